@@ -1,0 +1,27 @@
+# How the project's own static libraries are declared.
+
+include(CheckLinkerFlag)
+
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+  -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+  # Host expressions must round as Python's do.
+  -ffp-contract=off)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+check_linker_flag(CXX -fuse-ld=lld-22 ARRJIT_HAS_LLD)
+if(ARRJIT_HAS_LLD)
+  add_link_options(-fuse-ld=lld-22)
+endif()
+
+# arrjit_component(<name> [MLIR] SOURCES <file>... [LINKS <target>...])
+#
+# MLIR marks a component that includes the dialects, and so shares their
+# precompiled header.
+function(arrjit_component name)
+  cmake_parse_arguments(ARG "MLIR" "" "SOURCES;LINKS" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PUBLIC ${ARG_LINKS})
+  if(ARG_MLIR)
+    arrjit_use_mlir(${name})
+  endif()
+endfunction()

@@ -1,0 +1,93 @@
+# LLVM and MLIR 22, linked from their static archives.
+#
+# Debian's CMake packages would pull in the shared LLVM and z3, and a shared
+# LLVM clashes with the other copies that a host process may hold.
+
+find_program(ARRJIT_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+
+function(llvm_config variable)
+  execute_process(COMMAND ${ARRJIT_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output
+    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(output)
+  set(${variable} ${output} PARENT_SCOPE)
+endfunction()
+
+llvm_config(LLVM_VERSION --version)
+if(NOT LLVM_VERSION MATCHES "^22\\.")
+  message(FATAL_ERROR "arrjit needs LLVM 22, but ${ARRJIT_LLVM_CONFIG} is "
+    "${LLVM_VERSION}. Set ARRJIT_LLVM_CONFIG to LLVM 22's llvm-config.")
+endif()
+llvm_config(LLVM_INCLUDE_DIR --includedir)
+llvm_config(LLVM_LIBRARY_DIR --libdir)
+llvm_config(LLVM_TOOLS_DIR --bindir)
+llvm_config(llvm_archives --link-static --libfiles
+  x86 aarch64 nvptx spirv orcjit passes irreader linker)
+list(FILTER llvm_archives EXCLUDE REGEX "Polly")
+file(GLOB mlir_archives ${LLVM_LIBRARY_DIR}/libMLIR*.a)
+list(FILTER mlir_archives EXCLUDE REGEX "MLIRCAPI|Test|ExecutionEngine")
+find_program(ARRJIT_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_DIR} REQUIRED)
+
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(ARRJIT_ZSTD zstd REQUIRED)
+
+# The linker takes only the members that it needs.
+add_library(ArrjitLLVM INTERFACE)
+target_include_directories(ArrjitLLVM SYSTEM INTERFACE
+  ${LLVM_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/include)
+list(JOIN mlir_archives "," mlir_group)
+list(JOIN llvm_archives "," llvm_group)
+target_link_libraries(ArrjitLLVM INTERFACE
+  "$<LINK_GROUP:RESCAN,${mlir_group},${llvm_group}>"
+  ZLIB::ZLIB ${ARRJIT_ZSTD} Threads::Threads ${CMAKE_DL_LIBS})
+
+# The compiler's own code takes little of a compilation's time, and takes half
+# as long to build at -O1.
+set(ARRJIT_MLIR_FLAGS $<$<CONFIG:Release>:-O1>)
+
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+add_library(ArrjitPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(ArrjitPrecompiled PRIVATE ArrjitLLVM)
+target_compile_options(ArrjitPrecompiled PRIVATE ${ARRJIT_MLIR_FLAGS}
+  $<$<CXX_COMPILER_ID:Clang>:-Xclang -fno-pch-timestamp>)
+target_precompile_headers(ArrjitPrecompiled PRIVATE
+  <mlir/Dialect/Arith/IR/Arith.h> <mlir/Dialect/Math/IR/Math.h>
+  <mlir/Dialect/SCF/IR/SCF.h> <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/IR/BuiltinOps.h> <mlir/IR/IRMapping.h> <mlir/Pass/Pass.h>
+  <functional> <map> <span> <unordered_map> <unordered_set> <variant>)
+
+function(arrjit_use_mlir target)
+  target_link_libraries(${target} PUBLIC ArrjitLLVM)
+  target_compile_options(${target} PRIVATE ${ARRJIT_MLIR_FLAGS})
+  target_precompile_headers(${target} REUSE_FROM ArrjitPrecompiled)
+  add_dependencies(${target} ArrjitGenerated)
+endfunction()
+
+add_custom_target(ArrjitGenerated)
+
+# arrjit_dialect(<Name>): generates the C++ for Dialect/<Name>/<Name>Ops.td.
+function(arrjit_dialect name)
+  string(TOLOWER ${name} dialect)
+  set(folder include/arrjit/Dialect/${name})
+  set(source ${PROJECT_SOURCE_DIR}/${folder}/${name}Ops.td)
+  set(parts Dialect Ops Types Attrs)
+  set(generators dialect op typedef attrdef)
+  set(suffixes h cpp)
+  set(halves decls defs)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  foreach(part generator IN ZIP_LISTS parts generators)
+    foreach(suffix half IN ZIP_LISTS suffixes halves)
+      set(output ${PROJECT_BINARY_DIR}/${folder}/${name}${part}.${suffix}.inc)
+      add_custom_command(OUTPUT ${output}
+        COMMAND ${ARRJIT_MLIR_TBLGEN} -gen-${generator}-${half} ${source}
+          -dialect=${dialect} -typedefs-dialect=${dialect}
+          -attrdefs-dialect=${dialect} -I ${LLVM_INCLUDE_DIR}
+          -I ${PROJECT_SOURCE_DIR}/include --write-if-changed -o ${output}
+        DEPENDS ${source}
+          ${PROJECT_SOURCE_DIR}/include/arrjit/Dialect/Kernel/KernelBase.td)
+      list(APPEND outputs ${output})
+    endforeach()
+  endforeach()
+  add_custom_target(Arrjit${name}Generated DEPENDS ${outputs})
+  add_dependencies(ArrjitGenerated Arrjit${name}Generated)
+endfunction()

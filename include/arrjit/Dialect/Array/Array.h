@@ -1,0 +1,29 @@
+// The array dialect. ArrayOps.td describes each op.
+
+#ifndef ARRJIT_DIALECT_ARRAY_ARRAY_H
+#define ARRJIT_DIALECT_ARRAY_ARRAY_H
+
+#include "arrjit/Dialect/Kernel/Kernel.h"
+
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+
+#include "arrjit/Dialect/Array/ArrayDialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "arrjit/Dialect/Array/ArrayTypes.h.inc"
+#define GET_OP_CLASSES
+#include "arrjit/Dialect/Array/ArrayOps.h.inc"
+
+namespace arrjit::array {
+
+inline ArrayType typeOf(mlir::Value array) {
+  return llvm::cast<ArrayType>(array.getType());
+}
+
+inline llvm::ArrayRef<Expr> shapeOf(mlir::Value array) {
+  return typeOf(array).getShape();
+}
+
+} // namespace arrjit::array
+
+#endif // ARRJIT_DIALECT_ARRAY_ARRAY_H

@@ -1,0 +1,326 @@
+#ifndef ARRJIT_DIALECT_ARRAY_OPS
+#define ARRJIT_DIALECT_ARRAY_OPS
+
+include "arrjit/Dialect/Kernel/KernelBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+
+def Array_Dialect : Dialect {
+  let name = "array";
+  let cppNamespace = "::arrjit::array";
+  let summary = "Whole-array values, and the steps of a program";
+  let description = [{
+    An array is an immutable function from indices to scalars, with no layout
+    and no storage until fusion finds that it needs some. Memory is explicit and
+    ordered: `read` takes a snapshot of a buffer and `write` changes one.
+
+    In every expression on an op, i0, i1... are the indices of its result (for
+    `write`, of its input). Nothing broadcasts or converts by itself.
+  }];
+  let dependentDialects = ["arrjit::kernel::KernelDialect"];
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Array_ArrayType : TypeDef<Array_Dialect, "Array"> {
+  let mnemonic = "of";
+  let summary = "an array with symbolic extents";
+  let description = [{ `!array.of<f32 ["n0_0", "4"]>` }];
+  let parameters = (ins "::mlir::Type":$elementType,
+                        Kernel_ExprListAttr:$extents);
+  let assemblyFormat = "`<` $elementType $extents `>`";
+  let builders = [
+    TypeBuilderWithInferredContext<(ins "::mlir::Type":$elementType,
+                                        "::llvm::ArrayRef<Expr>":$shape), [{
+      auto *context = elementType.getContext();
+      return $_get(context, elementType,
+                   kernel::ExprListAttr::get(context, shape.vec()));
+    }]>
+  ];
+  let extraClassDeclaration = [{
+    ::llvm::ArrayRef<Expr> getShape() const { return getExtents().getValue(); }
+    size_t getRank() const { return getShape().size(); }
+  }];
+}
+
+class Array_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Array_Dialect, mnemonic, traits>;
+
+// An op that stands directly in a program, and has a verifier.
+class Array_StepOp<string mnemonic, list<Trait> traits = []>
+    : Array_Op<mnemonic, traits # [HasParent<"ProgramOp">]> {
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// The program and its memory
+//===----------------------------------------------------------------------===//
+
+def Array_ProgramOp : Array_Op<"program", [IsolatedFromAbove, NoTerminator,
+                                           SingleBlock, NoRegionArguments]> {
+  let summary = "One entry, typed for one signature";
+  let description = [{
+    Its ops take effect in order. Fusion replaces those on array values by
+    `kernel.grid`s, and the rest become the steps of the plan.
+  }];
+  let arguments = (ins StrAttr:$entry);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = "$entry attr-dict-with-keyword $bodyRegion";
+}
+
+def Array_ArgumentOp : Array_StepOp<"argument", [Pure]> {
+  let summary = "The memory of an array argument";
+  let description = [{
+    Offset 0 is its first element. There is one such op for an argument, and
+    two arguments may overlap. `span` bounds the bytes from its lowest element
+    to the end of its highest.
+
+    ```mlir
+    %x = array.argument 0 span "4*n0_0"
+    ```
+  }];
+  let arguments = (ins I32Attr:$number, Kernel_ExprAttr:$span);
+  let results = (outs Kernel_BufferType:$buffer);
+  let assemblyFormat = "$number `span` $span attr-dict";
+}
+
+def Array_AllocOp : Array_StepOp<"alloc"> {
+  let summary = "New memory, for a result or a temporary";
+  let description = [{
+    `reason` tells the user why a temporary exists. It is dropped if the buffer
+    turns out to be a result.
+
+    ```mlir
+    %t = array.alloc "8*n0_0" zeroed because "it is stored into"
+    ```
+  }];
+  let arguments = (ins Kernel_ExprAttr:$bytes, UnitAttr:$zeroed,
+                       DefaultValuedStrAttr<StrAttr, "">:$reason);
+  let results = (outs Res<Kernel_BufferType, "", [MemAlloc]>:$buffer);
+  let assemblyFormat =
+      "$bytes (`zeroed` $zeroed^)? (`because` $reason^)? attr-dict";
+}
+
+def Array_ReadOp : Array_StepOp<"read", [MemoryEffects<[MemRead]>]> {
+  let summary = "The elements that a buffer holds at this point";
+  let description = [{
+    `offset` gives each element's byte, as for `kernel.load`. A later write does
+    not change the result.
+
+    ```mlir
+    %a = array.read %x["s0_0*i0 + 4*i1"] : <f32 ["n0_0", "n0_1"]>
+    ```
+  }];
+  let arguments = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
+                       UnitAttr:$swapped);
+  let results = (outs Array_ArrayType:$result);
+  let assemblyFormat = [{
+    $buffer `[` $offset `]` (`swapped` $swapped^)? attr-dict `:` type($result)
+  }];
+}
+
+def Array_WriteOp : Array_StepOp<"write", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Stores every element of an array";
+  let description = [{
+    The input may have been read from the same bytes: fusion adds a copy where
+    that needs one.
+
+    ```mlir
+    array.write %a, %out["4*i0"] : <f32 ["n0_0"]>
+    ```
+  }];
+  let arguments = (ins Array_ArrayType:$input, Kernel_BufferType:$buffer,
+                       Kernel_ExprAttr:$offset, UnitAttr:$swapped);
+  let assemblyFormat = [{
+    $input `,` $buffer `[` $offset `]` (`swapped` $swapped^)? attr-dict `:`
+    type($input)
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Array values
+//===----------------------------------------------------------------------===//
+
+def Array_MapOp : Array_StepOp<"map", [RecursiveMemoryEffects]> {
+  let summary = "Runs element code at every index";
+  let description = [{
+    Inputs and results all have the extents `shape`, and there may be none of
+    either. The body takes an element of each input and yields one of each
+    result. From outside it may use only buffers.
+
+    A body may load from buffers, which it sees as they are at this point. One
+    that stores or updates runs exactly once for each index, here, after its
+    inputs have been read. Any other runs only for the elements that are used.
+
+    ```mlir
+    %c = array.map ["n0_0"] (%a) : (!array.of<f32 ["n0_0"]>)
+        -> !array.of<f32 ["n0_0"]> {
+    ^bb0(%x: f32):
+      %y = arith.mulf %x, %x : f32
+      kernel.yield %y : f32
+    }
+    ```
+  }];
+  let arguments = (ins Kernel_ExprListAttr:$shape,
+                       Variadic<Array_ArrayType>:$inputs);
+  let results = (outs Variadic<Array_ArrayType>:$results);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    $shape `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)
+    $bodyRegion
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getBodyRegion().front(); }
+  }];
+}
+
+def Array_ViewOp : Array_StepOp<"view", [Pure]> {
+  let summary = "The input's elements at other indices";
+  let description = [{
+    `map` has an expression for each axis of the input. Slices, transposes,
+    broadcasts, reshapes, rolls and reflections are all views. The map must be
+    in range wherever the result is used.
+
+    ```mlir
+    %t = array.view %a["i1", "i0 + 1"] : <f32 ["2", "5"]> -> <f32 ["4", "2"]>
+    ```
+  }];
+  let arguments = (ins Array_ArrayType:$input, Kernel_ExprListAttr:$map);
+  let results = (outs Array_ArrayType:$result);
+  let assemblyFormat =
+      "$input `` $map attr-dict `:` type($input) `->` type($result)";
+  let hasFolder = 1;
+}
+
+def Array_ChooseOp : Array_StepOp<"choose", [Pure, SameOperandsAndResultType]> {
+  let summary = "At each index, the first input whose condition holds";
+  let description = [{
+    The last input has no condition. Only the chosen input is evaluated, so an
+    input may be a view that is out of range elsewhere. This is concatenation,
+    stacking and constant padding.
+
+    ```mlir
+    %joined = array.choose ["lt(i0, n0_0)"] %a, %b : <f32 ["n0_0 + n1_0"]>
+    ```
+  }];
+  let arguments = (ins Kernel_ExprListAttr:$conditions,
+                       Variadic<Array_ArrayType>:$inputs);
+  let results = (outs Array_ArrayType:$result);
+  let assemblyFormat = "$conditions $inputs attr-dict `:` type($result)";
+}
+
+def Array_ReduceOp : Array_StepOp<"reduce", [Pure]> {
+  let summary = "Folds some axes away";
+  let description = [{
+    The inputs have one shape, and `axes` ascends. The combiner takes two tuples
+    of elements and yields one. It must be associative and commutative, with
+    `identities` as its neutral tuple, and may use no value from outside. Its
+    last argument is an i1 that is true only if the second tuple is known to
+    come later in C order, which spares `argmax` a comparison.
+
+    A result that is just the `arith.addf` of its two arguments is summed in
+    blocks with compensation, and left to right under 8 terms.
+
+    ```mlir
+    %s = array.reduce %a over [1] from [0.0 : f32]
+        : (!array.of<f32 ["2", "5"]>) -> !array.of<f32 ["2"]> {
+    ^bb0(%p: f32, %q: f32, %inOrder: i1):
+      %r = arith.addf %p, %q : f32
+      kernel.yield %r : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Array_ArrayType>:$inputs,
+                       DenseI64ArrayAttr:$axes, ArrayAttr:$identities);
+  let results = (outs Variadic<Array_ArrayType>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $inputs `over` $axes `from` $identities attr-dict `:`
+    functional-type($inputs, $results) $combiner
+  }];
+}
+
+def Array_ScanOp : Array_StepOp<"scan", [Pure]> {
+  let summary = "The inclusive running fold along one axis";
+  let description = [{
+    The combiner and identities are as for `array.reduce`.
+
+    ```mlir
+    %s = array.scan %a along 0 from [0 : i64]
+        : (!array.of<i64 ["9"]>) -> !array.of<i64 ["9"]> {...}
+    ```
+  }];
+  let arguments = (ins Variadic<Array_ArrayType>:$inputs, I32Attr:$axis,
+                       ArrayAttr:$identities);
+  let results = (outs Variadic<Array_ArrayType>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $inputs `along` $axis `from` $identities attr-dict `:`
+    functional-type($inputs, $results) $combiner
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// The host's part
+//===----------------------------------------------------------------------===//
+
+def Array_CheckOp : Array_StepOp<"check"> {
+  let summary = "Fails the call unless a host condition holds";
+  let description = [{
+    `kind`, `message` and `details` are as for `kernel.fault`. A check that uses
+    no variable runs before the first kernel.
+
+    ```mlir
+    array.check "lt(0, n0_0)" else "value" "max of {} elements" ["n0_0"]
+    ```
+  }];
+  let arguments = (ins Kernel_ExprAttr:$condition, StrAttr:$kind,
+                       StrAttr:$message, Kernel_ExprListAttr:$details);
+  let assemblyFormat = "$condition `else` $kind $message $details attr-dict";
+}
+
+def Array_FetchOp : Array_StepOp<"fetch"> {
+  let summary = "Waits for the device and sets a host variable from memory";
+  let description = [{
+    The bytes are zero-extended. Faults reported so far are raised first.
+
+    ```mlir
+    array.fetch %count["0"] bytes 8 into 0
+    ```
+  }];
+  let arguments = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
+                       I32Attr:$bytes, I32Attr:$variable);
+  let assemblyFormat =
+      "$buffer `[` $offset `]` `bytes` $bytes `into` $variable attr-dict";
+}
+
+def Array_ResultOp : Array_StepOp<"result"> {
+  let summary = "Gives the caller its next result, as an array";
+  let description = [{
+    The buffer is an allocation, or the `out` argument for this result. `dtype`
+    is what `DType::parse` reads.
+
+    ```mlir
+    array.result %r["0"] "<f4" shape ["n0_0"] strides ["4"]
+    ```
+  }];
+  let arguments = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
+                       StrAttr:$dtype, Kernel_ExprListAttr:$shape,
+                       Kernel_ExprListAttr:$strides);
+  let assemblyFormat = [{
+    $buffer `[` $offset `]` $dtype `shape` $shape `strides` $strides attr-dict
+  }];
+}
+
+def Array_HostResultOp : Array_StepOp<"host_result"> {
+  let summary = "Gives the caller its next result, as a Python scalar";
+  let description = [{
+    A complex number has two words, and the others one.
+
+    ```mlir
+    array.host_result "<i8" ["n0_0"]
+    ```
+  }];
+  let arguments = (ins StrAttr:$dtype, Kernel_ExprListAttr:$words);
+  let assemblyFormat = "$dtype $words attr-dict";
+}
+
+#endif // ARRJIT_DIALECT_ARRAY_OPS

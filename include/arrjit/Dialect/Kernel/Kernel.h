@@ -1,0 +1,37 @@
+// The kernel dialect. KernelOps.td describes each op.
+
+#ifndef ARRJIT_DIALECT_KERNEL_KERNEL_H
+#define ARRJIT_DIALECT_KERNEL_KERNEL_H
+
+#include "arrjit/Symbolic/Expr.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace arrjit {
+
+using ExprList = std::vector<Expr>;
+
+// MLIR finds these two by their names.
+// NOLINTBEGIN(readability-identifier-naming)
+inline llvm::hash_code hash_value(const Expr &expr) { return expr.hash(); }
+inline llvm::hash_code hash_value(const ExprList &list) {
+  return llvm::hash_combine_range(list);
+}
+// NOLINTEND(readability-identifier-naming)
+
+} // namespace arrjit
+
+#include "arrjit/Dialect/Kernel/KernelDialect.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "arrjit/Dialect/Kernel/KernelAttrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "arrjit/Dialect/Kernel/KernelTypes.h.inc"
+#define GET_OP_CLASSES
+#include "arrjit/Dialect/Kernel/KernelOps.h.inc"
+
+#endif // ARRJIT_DIALECT_KERNEL_KERNEL_H

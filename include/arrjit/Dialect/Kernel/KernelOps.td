@@ -1,0 +1,234 @@
+#ifndef ARRJIT_DIALECT_KERNEL_OPS
+#define ARRJIT_DIALECT_KERNEL_OPS
+
+include "arrjit/Dialect/Kernel/KernelBase.td"
+
+class Kernel_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Kernel_Dialect, mnemonic, traits>;
+
+//===----------------------------------------------------------------------===//
+// Index spaces
+//===----------------------------------------------------------------------===//
+
+def Kernel_GridOp : Kernel_Op<"grid", [NoTerminator, SingleBlock,
+                                       NoRegionArguments]> {
+  let summary = "One kernel: runs its body at every index, in any order";
+  let description = [{
+    Index `indices[k]` runs from 0 to `extents[k] - 1`. With no indices the
+    body runs once.
+
+    ```mlir
+    kernel.grid ["i0"] below ["n0_0"] {
+      %x = kernel.load %a["4*i0"] : f32
+      kernel.store %x, %b["4*i0"] : f32
+    }
+    ```
+  }];
+  let arguments = (ins Kernel_ExprListAttr:$indices,
+                       Kernel_ExprListAttr:$extents);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat =
+      "$indices `below` $extents attr-dict-with-keyword $bodyRegion";
+  let hasVerifier = 1;
+}
+
+def Kernel_LoopOp : Kernel_Op<"loop", [RecursiveMemoryEffects]> {
+  let summary = "An inner index space, which may reduce what its body yields";
+  let description = [{
+    With results, the yielded values are folded by `combiner` (see
+    `array.reduce`), starting from `identities`. Without, the iterations are
+    independent but for any `kernel.scan`, and the combiner is empty. An extent
+    may depend on the indices around the loop.
+
+    ```mlir
+    %sum = kernel.loop ["i1"] below ["n0_1"] from [0.0 : f32] -> f32 {
+      %x = kernel.load %a["s0_0*i0 + 4*i1"] : f32
+      kernel.yield %x : f32
+    } combine {
+    ^bb0(%p: f32, %q: f32, %inOrder: i1):
+      %r = arith.addf %p, %q : f32
+      kernel.yield %r : f32
+    }
+    ```
+  }];
+  let arguments = (ins Kernel_ExprListAttr:$indices,
+                       Kernel_ExprListAttr:$extents,
+                       DefaultValuedAttr<ArrayAttr, "{}">:$identities);
+  let results = (outs Variadic<Kernel_Scalar>:$results);
+  let regions = (region SizedRegion<1>:$bodyRegion,
+                        MaxSizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $indices `below` $extents (`from` $identities^ `->` type($results))?
+    attr-dict-with-keyword $bodyRegion (`combine` $combiner^)?
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getBodyRegion().front(); }
+  }];
+  let hasVerifier = 1;
+}
+
+def Kernel_ScanOp : Kernel_Op<"scan", [HasParent<"LoopOp">, AttrSizedOperandSegments]> {
+  let summary = "The fold of its inputs over the loop's iterations so far";
+  let description = [{
+    Inclusive. The loop around it has one index. The fold starts from `seeds`,
+    which are defined outside the loop, or from `identities` if there are none.
+
+    ```mlir
+    %total = kernel.scan %x from [0 : i64] : i64 -> i64 combine {...}
+    ```
+  }];
+  let arguments = (ins Variadic<Kernel_Scalar>:$inputs,
+                       Variadic<Kernel_Scalar>:$seeds, ArrayAttr:$identities);
+  let results = (outs Variadic<Kernel_Scalar>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $inputs (`after` $seeds^ `:` type($seeds))? `from` $identities attr-dict `:`
+    type($inputs) `->` type($results) `combine` $combiner
+  }];
+  let hasVerifier = 1;
+}
+
+def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator]> {
+  let summary = "Ends a region of this dialect or the array dialect";
+  let description = "The parent says what the values mean.";
+  let arguments = (ins Variadic<Kernel_Scalar>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+//===----------------------------------------------------------------------===//
+// Element code
+//===----------------------------------------------------------------------===//
+
+def Kernel_ValueOp : Kernel_Op<"value", [Pure]> {
+  let summary = "The value of a symbolic expression";
+  let description = [{
+    This is how element code reads its indices and the host's scalars. A type
+    under 64 bits takes the low bits, and a float takes them as its pattern.
+    Float operations may appear only in parts that the host can compute.
+
+    ```mlir
+    %column = kernel.value "i1" : i64
+    %gain = kernel.value "ftosingle(scalar(1, 0))" : f32
+    ```
+  }];
+  let arguments = (ins Kernel_ExprAttr:$expr);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = "$expr attr-dict `:` type($result)";
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+// An access at a byte offset, in which x0, x1... stand for the `positions`.
+// An i1 is a byte in memory, true if nonzero. `swapped` reverses the bytes.
+// Any alignment is allowed, and the offset must be in range.
+class Kernel_AccessOp<string mnemonic, list<Trait> traits = []>
+    : Kernel_Op<mnemonic, traits> {
+  dag place = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
+                   Variadic<I64>:$positions, UnitAttr:$swapped);
+  string placeFormat = [{
+    $buffer `[` $offset `]` (`(` $positions^ `)`)? (`swapped` $swapped^)?
+  }];
+  let hasVerifier = 1;
+}
+
+def Kernel_LoadOp : Kernel_AccessOp<"load", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads one scalar";
+  let description = [{
+    ```mlir
+    %x = kernel.load %table["8*x0"](%position) : f64
+    ```
+  }];
+  let arguments = place;
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = placeFormat # "attr-dict `:` type($result)";
+}
+
+def Kernel_StoreOp : Kernel_AccessOp<"store", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes one scalar";
+  let description = [{
+    Where two indices store to one place, either may win.
+
+    ```mlir
+    kernel.store %x, %image["4*i0 + 3"] : i8
+    ```
+  }];
+  let arguments = !con((ins Kernel_Scalar:$value), place);
+  let assemblyFormat =
+      "$value `,`" # placeFormat # "attr-dict `:` type($value)";
+}
+
+def Kernel_UpdateOp
+    : Kernel_AccessOp<"update", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Folds a scalar into memory, losing no other index's update";
+  let description = [{
+    The combiner takes the old value, the new one, and an i1 that it ignores.
+    On a GPU the updates to one place happen in any order.
+
+    ```mlir
+    kernel.update %one, %counts["8*x0"](%bin) : i64 combine {...}
+    ```
+  }];
+  let arguments = !con((ins Kernel_Scalar:$value), place);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = "$value `,`" # placeFormat #
+                       "attr-dict `:` type($value) `combine` $combiner";
+}
+
+def Kernel_FaultOp : Kernel_Op<"fault", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Makes the call fail, once its kernels have finished";
+  let description = [{
+    Execution goes on, so the code around it must stay safe. `kind` names an
+    `ErrorKind`. In `message`, each `{}` is the next of the host's `details`,
+    and `{value}` is the operand.
+
+    ```mlir
+    kernel.fault "index" "index {value} is past {}" ["n0_0"], %i
+    ```
+  }];
+  let arguments = (ins StrAttr:$kind, StrAttr:$message,
+                       Kernel_ExprListAttr:$details, I64:$value);
+  let assemblyFormat = "$kind $message $details `,` $value attr-dict";
+  let hasVerifier = 1;
+}
+
+def Kernel_MathOp : Kernel_Op<"math", [Pure]> {
+  let summary = "Calls the target's math library";
+  let description = [{
+    `function` is the name of libm's double version, and the types select the
+    precision. `half_to_float` and `float_to_half` convert an i16 that holds a
+    float16. What is exact and has an instruction (`sqrt`, `floor`, `fma`...)
+    uses the `math` dialect instead.
+
+    ```mlir
+    %y = kernel.math "atan2"(%a, %b) : (f32, f32) -> f32
+    ```
+  }];
+  let arguments = (ins StrAttr:$function, Variadic<Kernel_Scalar>:$inputs);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = [{
+    $function `(` $inputs `)` attr-dict `:` functional-type($inputs, results)
+  }];
+}
+
+def Kernel_CallOp : Kernel_Op<"call", [NoMemoryEffect]> {
+  let summary = "Calls a C function that the host links";
+  let description = [{
+    The function is pure and thread-safe, and is called only for elements that
+    reach the op. `signedness` has a letter for each input, `s` or `u`, which
+    says how the C ABI extends a narrow integer.
+
+    ```mlir
+    %y = kernel.call "jn"(%n, %x) signedness "ss" : (i32, f64) -> f64
+    ```
+  }];
+  let arguments = (ins StrAttr:$function, Variadic<Kernel_Scalar>:$inputs,
+                       StrAttr:$signedness);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = [{
+    $function `(` $inputs `)` `signedness` $signedness attr-dict `:`
+    functional-type($inputs, results)
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // ARRJIT_DIALECT_KERNEL_OPS

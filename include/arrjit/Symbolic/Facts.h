@@ -1,0 +1,67 @@
+// What a compilation may take for granted about its arguments.
+
+#ifndef ARRJIT_SYMBOLIC_FACTS_H
+#define ARRJIT_SYMBOLIC_FACTS_H
+
+#include "arrjit/Symbolic/Expr.h"
+
+#include <unordered_map>
+#include <unordered_set>
+
+namespace arrjit {
+
+/// Gives the value that a leaf (Extent, Stride, Scalar, Address or Overlap) has
+/// in the call being compiled.
+using SampleCall = std::function<int64_t(HostOp, int64_t, int64_t)>;
+
+/// Answers the compiler's questions from one sample call, and records each
+/// answer as a guard. The calls that give the same answers are a class, and
+/// share the compiled variant. Compiling ahead of time has no sample.
+class Facts {
+public:
+  explicit Facts(SampleCall call = nullptr) : call(std::move(call)) {}
+
+  bool hasSample() const { return call != nullptr; }
+
+  /// The value in the sample call. Adds no guard, so it is for error messages
+  /// and for choosing which question to ask.
+  std::optional<int64_t> peek(const Expr &expr);
+
+  /// The truth of `condition` in every call that this variant serves, or
+  /// nothing if only the run will tell.
+  std::optional<bool> decide(const Expr &condition);
+  bool holds(const Expr &condition) { return decide(condition) == true; }
+
+  /// Like holds(), but with no sample the condition is required of callers.
+  bool assume(const Expr &condition);
+
+  /// For a choice that is right either way. What cannot be decided is guessed
+  /// from estimates.
+  bool likely(const Expr &condition);
+
+  /// Like holds(a == b), and also makes one a name for the other if it can.
+  bool unify(const Expr &a, const Expr &b);
+  /// Applies what unify() has learnt.
+  Expr canonical(const Expr &expr) const;
+  /// Grows with each name that unify() removes.
+  size_t unified() const { return names.size(); }
+
+  /// A host value that a step of the plan will set, and a guess at it.
+  Expr variable(unsigned number, const Expr &estimate);
+
+  const std::vector<Expr> &guards() const { return guardList; }
+
+private:
+  void addGuard(const Expr &condition);
+
+  SampleCall call;
+  std::vector<Expr> guardList;
+  std::unordered_set<Expr> guardSet;
+  std::unordered_map<Expr, int64_t> sampled;
+  std::unordered_map<Expr, Expr> names;
+  std::unordered_map<Expr, Expr> estimates;
+};
+
+} // namespace arrjit
+
+#endif // ARRJIT_SYMBOLIC_FACTS_H

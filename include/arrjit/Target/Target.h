@@ -1,0 +1,56 @@
+// The back ends: from an LLVM module of kernels to code that a driver loads.
+//
+// Kernels are the module's defined functions with the attribute
+// "arrjit-kernel", whose value is the group size on a GPU. Global memory is
+// address space 1 there, and a group's local memory is a global variable in
+// address space 3. Kernels reach all that differs between targets through these
+// declarations, which the back end defines or renames:
+//
+//   arrjit.math.<name>.<type>  libm's function <name>, or half_to_float (from
+//                              i16) or float_to_half (to i16). <type> is such
+//                              as f32 or v16f64; vectors may have any length.
+//   arrjit.extern.<name>       A C function that the host links.
+//   i32 arrjit.thread_id()     The thread's place in its group.
+//   i32 arrjit.group_id()
+//   void arrjit.barrier()      Orders the group's accesses to local memory.
+//   i32 arrjit.shuffle(i32 value, i32 lane)   PTX only: `value` as that lane of
+//                              the warp holds it. The whole warp takes part.
+
+#ifndef ARRJIT_TARGET_TARGET_H
+#define ARRJIT_TARGET_TARGET_H
+
+#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Support/Options.h"
+
+#include <string>
+#include <vector>
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace arrjit {
+
+enum class CodeForm : uint8_t {
+  Loadable, ///< An object file, PTX text or a SPIR-V module.
+  LLVM,     ///< The optimised IR, as text.
+  Assembly, ///< Assembly, PTX or disassembled SPIR-V.
+};
+
+struct Code {
+  std::string bytes;
+  std::vector<plan::Import> imports;
+};
+
+/// The CPU that `triple` and `arch` name, or this machine's if both are empty.
+TargetInfo describeCPU(const std::string &triple = {},
+                       const std::string &arch = {});
+
+/// Consumes `module`, which has no triple or data layout yet. Throws Error
+/// instead of letting LLVM see what it cannot compile. Calls must not overlap.
+Code generateCode(llvm::Module &module, const TargetInfo &target,
+                  const CompileOptions &options, CodeForm form);
+
+} // namespace arrjit
+
+#endif // ARRJIT_TARGET_TARGET_H

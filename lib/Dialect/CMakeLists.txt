@@ -1,0 +1,2 @@
+arrjit_dialect(Kernel)
+arrjit_dialect(Array)

@@ -1,0 +1,2 @@
+add_subdirectory(arrjit)
+add_subdirectory(arrjit-opt)
