@@ -1,0 +1,540 @@
+/* arrjit's C interface, which is its stable ABI. It needs only C99.
+ *
+ * - A function that can fail returns a status. If its last argument, `error`,
+ *   is not NULL, that receives an object to pass to arrjit_error_free, or NULL
+ *   on success. A failure leaves the other outputs unset.
+ * - A struct that starts with `struct_size` may grow. Zero it and set that
+ *   field, as ARRJIT_INIT does. Zero is every field's default, and NULL stands
+ *   for a struct of defaults. The other structs never change.
+ * - Any thread may call any function, on shared objects too.
+ * - Text is UTF-8. What the library returns belongs to the object that it came
+ *   from, and what it is given is not used after the call.
+ * - The functions that free or release accept NULL. */
+
+#ifndef ARRJIT_ARRJIT_H
+#define ARRJIT_ARRJIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(ARRJIT_STATIC)
+#define ARRJIT_API
+#elif !defined(_WIN32)
+#define ARRJIT_API __attribute__((visibility("default")))
+#elif defined(ARRJIT_BUILDING)
+#define ARRJIT_API __declspec(dllexport)
+#else
+#define ARRJIT_API __declspec(dllimport)
+#endif
+
+/* arrjit_call_options options = ARRJIT_INIT(arrjit_call_options); */
+#define ARRJIT_INIT(type) {sizeof(type)}
+
+#define ARRJIT_MAX_RANK 32
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size)
+ */
+
+/* Such as "0.1.0". */
+ARRJIT_API const char *arrjit_version(void);
+
+/* ---- Errors ------------------------------------------------------------- */
+
+typedef enum arrjit_status {
+  ARRJIT_OK = 0,
+  /* Named for the exception that Python or NumPy would raise. */
+  ARRJIT_ERROR_SYNTAX = 1,
+  ARRJIT_ERROR_NAME = 2,
+  ARRJIT_ERROR_TYPE = 3,
+  ARRJIT_ERROR_VALUE = 4,
+  ARRJIT_ERROR_INDEX = 5,
+  ARRJIT_ERROR_AXIS = 6,
+  ARRJIT_ERROR_ATTRIBUTE = 7,
+  ARRJIT_ERROR_OVERFLOW = 8,
+  ARRJIT_ERROR_ZERO_DIVISION = 9,
+  ARRJIT_ERROR_RECURSION = 10,
+  ARRJIT_ERROR_NOT_IMPLEMENTED = 11,
+  ARRJIT_ERROR_MEMORY = 12,
+  ARRJIT_ERROR_FILE = 13,
+  ARRJIT_ERROR_ASSERTION = 14,
+
+  ARRJIT_ERROR_LIMIT = 32,       /* A stated limit was passed. */
+  ARRJIT_ERROR_LINK = 33,        /* An external function was not resolved. */
+  ARRJIT_ERROR_UNAVAILABLE = 34, /* The target cannot be used here. */
+  ARRJIT_ERROR_DEVICE = 35,      /* A driver call failed. */
+  ARRJIT_ERROR_INTERNAL = 36,    /* A bug in arrjit. */
+  ARRJIT_ERROR_CANCELLED = 37,   /* `should_stop` said so. */
+  ARRJIT_ERROR_TIMEOUT = 38      /* `timeout_seconds` passed. */
+} arrjit_status;
+
+/* Made only by the library, which may add fields. No string is NULL. */
+typedef struct arrjit_error {
+  arrjit_status status;
+  /* Characters, counted from 1. Both are 0 if the error has no place. */
+  uint32_t line;
+  uint32_t column;
+  const char *message;
+  const char *file;
+  const char *source_line;
+  /* "file:line:column: message", then the source line and a caret. */
+  const char *formatted;
+} arrjit_error;
+
+ARRJIT_API void arrjit_error_free(arrjit_error *error);
+
+/* Text or binary output. A zero byte follows the last of `size`. */
+typedef struct arrjit_bytes {
+  const char *data;
+  size_t size;
+} arrjit_bytes;
+
+ARRJIT_API void arrjit_bytes_free(arrjit_bytes *bytes);
+
+/* ---- Element types ------------------------------------------------------ */
+
+/* Equal types have one address, which is valid until the process ends. */
+typedef struct arrjit_dtype arrjit_dtype;
+
+typedef enum arrjit_scalar_type {
+  ARRJIT_BOOL = 0,
+  ARRJIT_INT8 = 1,
+  ARRJIT_INT16 = 2,
+  ARRJIT_INT32 = 3,
+  ARRJIT_INT64 = 4,
+  ARRJIT_UINT8 = 5,
+  ARRJIT_UINT16 = 6,
+  ARRJIT_UINT32 = 7,
+  ARRJIT_UINT64 = 8,
+  ARRJIT_FLOAT16 = 9,
+  ARRJIT_BFLOAT16 = 10,
+  ARRJIT_FLOAT32 = 11,
+  ARRJIT_FLOAT64 = 12,
+  ARRJIT_COMPLEX64 = 13,
+  ARRJIT_COMPLEX128 = 14
+} arrjit_scalar_type;
+
+/* In the host's byte order. NULL if `type` is none of the above. */
+ARRJIT_API const arrjit_dtype *arrjit_dtype_of(arrjit_scalar_type type);
+
+/* Takes a name ("float32", "unsigned char", "uchar4"), a type string ("<f4",
+ * ">bfloat16"), a record as a .npy header lists it ("[('a', '<f4'), ('',
+ * '|V4'),
+ * (('title', 'b'), '<i2', (3,))]"), or NumPy's dictionary of 'names',
+ * 'formats', 'offsets', 'titles' and 'itemsize' for fields at any offsets. */
+ARRJIT_API arrjit_status arrjit_dtype_parse(const char *text,
+                                            const arrjit_dtype **dtype,
+                                            arrjit_error **error);
+
+/* What arrjit_dtype_parse reads back: a type string, or for a record a Python
+ * literal, which is the list if the fields are in order and do not overlap. */
+ARRJIT_API const char *arrjit_dtype_text(const arrjit_dtype *dtype);
+/* For people: "float32", "uchar4". */
+ARRJIT_API const char *arrjit_dtype_name(const arrjit_dtype *dtype);
+ARRJIT_API int64_t arrjit_dtype_size(const arrjit_dtype *dtype);
+/* 1 for a scalar, 2 to 16 for a vector and 0 for any other record. Unless it is
+ * 0, `lane` (which may be NULL) receives the type of a lane. */
+ARRJIT_API int arrjit_dtype_lanes(const arrjit_dtype *dtype,
+                                  arrjit_scalar_type *lane);
+/* Whether it is a scalar in the opposite byte order to the host's. */
+ARRJIT_API int arrjit_dtype_is_swapped(const arrjit_dtype *dtype);
+
+typedef struct arrjit_field {
+  const char *name;
+  const char *title; /* Empty if it has none. */
+  const arrjit_dtype *dtype;
+  int64_t offset;
+  int32_t rank; /* Of a sub-array, in C order. */
+  const int64_t *shape;
+} arrjit_field;
+
+/* NULL past the last field, and so at once for a scalar. */
+ARRJIT_API const arrjit_field *arrjit_dtype_field(const arrjit_dtype *dtype,
+                                                  size_t index);
+
+/* ---- Devices ------------------------------------------------------------ */
+
+/* Where arrays live and kernels run. NULL stands for the CPU. */
+typedef struct arrjit_device arrjit_device;
+
+typedef enum arrjit_driver {
+  ARRJIT_DRIVER_CPU = 0,
+  ARRJIT_DRIVER_CUDA = 1,
+  ARRJIT_DRIVER_OPENCL = 2
+} arrjit_driver;
+
+/* Made only by the library, which may add fields. No string is NULL. */
+typedef struct arrjit_device_info {
+  arrjit_driver driver;
+  int32_t ordinal;    /* Among the driver's devices. */
+  const char *target; /* "cpu", "cuda:0", "opencl:1" */
+  const char *name;
+  int32_t available;
+  const char *reason;      /* Why it is not available. */
+  const char *advice;      /* What to do about that. */
+  const char *code_format; /* "object", "ptx" or "spirv" */
+  const char *arch;        /* Such as "sm_90"; may be empty. */
+  int64_t memory_bytes;    /* 0 if unknown. */
+  int32_t processors;
+  int32_t has_float64;
+  int32_t has_exact_divide; /* float32 / and sqrt are correctly rounded. */
+  int32_t has_denormals;    /* Of float32. */
+} arrjit_device_info;
+
+/* Lists the CPU, then CUDA's devices, then OpenCL's, and gives NULL past the
+ * last. A driver that is absent or has no device has one unavailable entry. A
+ * driver is loaded only when `index` reaches it. */
+ARRJIT_API const arrjit_device_info *arrjit_device_list(size_t index);
+
+/* `target` is "cpu", "cuda" or "opencl", with an optional ":N". Without a
+ * number it is the first available device. These stay open until the process
+ * ends, and releasing one is optional. */
+ARRJIT_API arrjit_status arrjit_device_open(const char *target,
+                                            arrjit_device **device,
+                                            arrjit_error **error);
+
+/* A device that works in the host's CUcontext or cl_context. `native_device` is
+ * a cl_device_id, or NULL for the context's first; CUDA ignores it. One context
+ * gives one device. A CUcontext must outlive its device. Release the result. */
+ARRJIT_API arrjit_status arrjit_device_adopt(arrjit_driver driver,
+                                             void *context, void *native_device,
+                                             arrjit_device **device,
+                                             arrjit_error **error);
+
+/* The device that a CUdeviceptr belongs to. Release the result. */
+ARRJIT_API arrjit_status arrjit_device_of_cuda_pointer(const void *pointer,
+                                                       arrjit_device **device,
+                                                       arrjit_error **error);
+
+ARRJIT_API void arrjit_device_retain(arrjit_device *device);
+ARRJIT_API void arrjit_device_release(arrjit_device *device);
+
+ARRJIT_API const arrjit_device_info *
+arrjit_device_describe(const arrjit_device *device);
+/* Its CUcontext or cl_context. */
+ARRJIT_API void *arrjit_device_context(const arrjit_device *device);
+
+/* A stream is a CUstream or an in-order cl_command_queue. NULL is the device's
+ * own: CUDA's legacy default stream, or a queue that the device made. */
+
+/* Waits for the work on `stream`. */
+ARRJIT_API arrjit_status arrjit_device_synchronize(arrjit_device *device,
+                                                   void *stream,
+                                                   arrjit_error **error);
+
+/* Makes later work on `consumer` wait for the work now on `producer`. The host
+ * does not wait. */
+ARRJIT_API arrjit_status arrjit_device_order_streams(arrjit_device *device,
+                                                     void *producer,
+                                                     void *consumer,
+                                                     arrjit_error **error);
+
+/* Each device keeps freed buffers for reuse, up to a limit in bytes. */
+ARRJIT_API int64_t arrjit_pool_bytes(arrjit_device *device);
+ARRJIT_API int64_t arrjit_pool_limit(arrjit_device *device);
+ARRJIT_API void arrjit_pool_set_limit(arrjit_device *device, int64_t bytes);
+ARRJIT_API void arrjit_pool_empty(arrjit_device *device);
+
+/* The threads that one CPU call may use, its caller included. Setting 0 or less
+ * restores the default: ARRJIT_NUM_THREADS, or what affinity and quotas allow.
+ */
+ARRJIT_API int arrjit_get_num_threads(void);
+ARRJIT_API void arrjit_set_num_threads(int count);
+
+/* ---- Arrays ------------------------------------------------------------- */
+
+enum { ARRJIT_VIEW_READ_ONLY = 1 };
+
+/* Describes elements without owning them. */
+typedef struct arrjit_view {
+  /* A host pointer, a CUdeviceptr or a cl_mem. */
+  void *data;
+  /* Bytes from `data` to the element whose indices are all 0. */
+  int64_t offset;
+  const arrjit_dtype *dtype;
+  int32_t rank;
+  uint32_t flags;
+  const int64_t *shape;
+  /* In bytes, of any sign. NULL means C order. */
+  const int64_t *strides;
+  /* NULL for host memory. */
+  arrjit_device *device;
+  /* The stream that orders work on these elements, or NULL if there is none to
+   * wait for. A call on another stream runs after the work that is on this one,
+   * and before any that is added later. CUDA's legacy default stream is
+   * (void *)1 here. */
+  void *stream;
+} arrjit_view;
+
+/* Owns elements, and counts references. A CUstream that an array was made on
+ * must outlive its last use. */
+typedef struct arrjit_array arrjit_array;
+
+/* Its strides are never NULL. */
+ARRJIT_API const arrjit_view *arrjit_array_view(const arrjit_array *array);
+ARRJIT_API void arrjit_array_retain(arrjit_array *array);
+ARRJIT_API void arrjit_array_release(arrjit_array *array);
+
+/* Copies to a new array on `device`, or on the host if that is NULL. Elements
+ * without gaps keep their order in memory, and others are put in C order. Host
+ * memory is no longer in use when this returns. */
+ARRJIT_API arrjit_status arrjit_array_copy(const arrjit_view *source,
+                                           arrjit_device *device, void *stream,
+                                           arrjit_array **array,
+                                           arrjit_error **error);
+
+/* These two take a DLTensor, which each of DLPack's managed tensors holds. */
+
+/* Wraps the DLTensor at `tensor`, with the `flags` and `stream` of a view. If
+ * this succeeds, `release(owner)` is called when the array dies, unless NULL.
+ */
+ARRJIT_API arrjit_status arrjit_array_from_dlpack(
+    const void *tensor, uint32_t flags, void *stream, void (*release)(void *),
+    void *owner, arrjit_array **array, arrjit_error **error);
+
+/* Fills in the DLTensor at `tensor`, which is valid while the array lives, and
+ * orders `stream` after the array's unless it is NULL. */
+ARRJIT_API arrjit_status arrjit_array_to_dlpack(arrjit_array *array,
+                                                void *stream, void *tensor,
+                                                arrjit_error **error);
+
+/* ---- Arguments and results ---------------------------------------------- */
+
+typedef enum arrjit_value_kind {
+  /* The parameter takes its default, or the result is allocated. */
+  ARRJIT_VALUE_ABSENT = 0,
+  ARRJIT_VALUE_ARRAY = 1,
+  /* A NumPy scalar or one record, in host memory, passed by value. */
+  ARRJIT_VALUE_SCALAR = 2,
+  /* Python's scalars, which are weak: they adapt to the other operand's type.
+   */
+  ARRJIT_VALUE_BOOL = 3,
+  ARRJIT_VALUE_INT = 4,
+  ARRJIT_VALUE_FLOAT = 5,
+  ARRJIT_VALUE_COMPLEX = 6,
+  /* A compile-time value, as program text: "None", "'edge'", "(0, 1)",
+   * "float32", or an integer of any size. */
+  ARRJIT_VALUE_STATIC = 7
+} arrjit_value_kind;
+
+typedef struct arrjit_scalar {
+  const arrjit_dtype *dtype;
+  const void *data;
+} arrjit_scalar;
+
+typedef struct arrjit_value {
+  arrjit_value_kind kind;
+  union {
+    arrjit_view array;
+    arrjit_scalar scalar;
+    int64_t integer; /* BOOL and INT */
+    double real;
+    double parts[2]; /* COMPLEX: real, imaginary */
+    const char *literal;
+  } as;
+} arrjit_value;
+
+/* What one call returned. */
+typedef struct arrjit_results arrjit_results;
+
+ARRJIT_API size_t arrjit_results_count(const arrjit_results *results);
+/* Whether the function returned a tuple, of however many results. */
+ARRJIT_API int arrjit_results_is_tuple(const arrjit_results *results);
+/* An ARRAY (of rank 0 for a NumPy scalar), BOOL, INT, FLOAT or COMPLEX. */
+ARRJIT_API const arrjit_value *
+arrjit_results_value(const arrjit_results *results, size_t index);
+/* The owner of a new array's elements: retain it to keep them. NULL for a
+ * Python scalar, and for a result that went to one of `outs`. */
+ARRJIT_API arrjit_array *arrjit_results_array(const arrjit_results *results,
+                                              size_t index);
+ARRJIT_API void arrjit_results_free(arrjit_results *results);
+
+/* ---- Modules ------------------------------------------------------------ */
+
+/* A parsed program, and the variants compiled from it so far. */
+typedef struct arrjit_module arrjit_module;
+/* An entry of a module, valid while the module lives. */
+typedef struct arrjit_function arrjit_function;
+
+/* What `extern` may name: either the functions that the shared library at
+ * `path` itself defines, or one `name` at an `address`. Earlier links win. */
+typedef struct arrjit_link {
+  const char *path;
+  const char *name;
+  void *address;
+} arrjit_link;
+
+typedef struct arrjit_module_options {
+  size_t struct_size;
+  /* What errors call the text. */
+  const char *file_name;
+  const arrjit_link *links;
+  size_t link_count;
+  /* Asked, during arrjit_module_create, about each built-in name that a script
+   * uses as a value (`e`, `gamma`). Nonzero makes it a parameter instead. */
+  int (*is_variable)(void *context, const char *name);
+  void *context;
+  /* Overrides the choice of schedules, for tests and tuning: "row,split". */
+  const char *schedule;
+  /* Refuses anything but one expression. */
+  int32_t expression_only;
+  /* Allows FMA contraction, reassociation and approximate functions. */
+  int32_t fastmath;
+  /* Puts float32 where NumPy makes float64 from integers and literals. */
+  int32_t default_float32;
+  int32_t reserved;
+} arrjit_module_options;
+
+/* Parses `size` bytes of UTF-8 or UTF-16. Text that ends in an expression or
+ * defines no function is a script: it has one entry, "expression", whose
+ * parameters are its free names in order of appearance. */
+ARRJIT_API arrjit_status arrjit_module_create(
+    const char *text, size_t size, const arrjit_module_options *options,
+    arrjit_module **module, arrjit_error **error);
+
+/* Reads an emitted "plan", which holds machine code and must be
+ * trusted. The module's one entry serves the calls that the plan was compiled
+ * for, and refuses others. Of the options, only the links matter. */
+ARRJIT_API arrjit_status arrjit_module_load(
+    const char *plan, size_t size, const arrjit_module_options *options,
+    arrjit_module **module, arrjit_error **error);
+
+/* No call of its functions may be running. Results outlive it. */
+ARRJIT_API void arrjit_module_free(arrjit_module *module);
+
+ARRJIT_API int arrjit_module_is_script(const arrjit_module *module);
+/* The entries in order of definition, and NULL past the last. */
+ARRJIT_API arrjit_function *arrjit_module_function(arrjit_module *module,
+                                                   size_t index);
+/* A NULL or empty name means the last entry. */
+ARRJIT_API arrjit_status arrjit_module_find(arrjit_module *module,
+                                            const char *name,
+                                            arrjit_function **function,
+                                            arrjit_error **error);
+
+/* Made only by the library, which may add fields. */
+typedef struct arrjit_parameter {
+  const char *name;
+  int32_t has_default;
+  /* Declared static: a Python scalar given for it is compiled in. */
+  int32_t is_static;
+} arrjit_parameter;
+
+ARRJIT_API const char *arrjit_function_name(const arrjit_function *function);
+/* NULL past the last. */
+ARRJIT_API const arrjit_parameter *
+arrjit_function_parameter(const arrjit_function *function, size_t index);
+/* How many variants of it have been compiled. */
+ARRJIT_API int64_t
+arrjit_function_compilations(const arrjit_function *function);
+
+/* ---- Calls -------------------------------------------------------------- */
+
+typedef struct arrjit_call_options {
+  size_t struct_size;
+  /* NULL runs the call where its arrays live. Given a GPU and host arrays, the
+   * call copies in, runs, copies back and returns host arrays. */
+  arrjit_device *device;
+  /* NULL is the stream of the first array that has one, or the device's own. */
+  void *stream;
+  /* An ARRAY or ABSENT for each result, or none. */
+  const arrjit_value *outs;
+  size_t out_count;
+  /* On a GPU, the threads in a group and the most groups in a launch. */
+  int32_t block;
+  int32_t grid;
+  /* The most bytes that the call may hold in new buffers at once. */
+  int64_t memory_limit;
+  /* Ends a CPU call that has run this long. Compiling does not count. */
+  double timeout_seconds;
+  /* Asked every few milliseconds of a CPU call. Nonzero ends the call. */
+  int (*should_stop)(void *context);
+  /* Called at most once, before the call compiles, waits for a device or starts
+   * long work. An interpreter releases its lock here. */
+  void (*before_blocking)(void *context);
+  /* For those two, which run on the calling thread. */
+  void *context;
+} arrjit_call_options;
+
+/* Calls with an argument for each parameter, in order; any left off the end are
+ * ABSENT. Compiles a variant if none serves. A call on device arrays returns
+ * once its work is on the stream. `results` may be NULL to discard them. */
+ARRJIT_API arrjit_status arrjit_call(arrjit_function *function,
+                                     const arrjit_value *arguments,
+                                     size_t count,
+                                     const arrjit_call_options *options,
+                                     arrjit_results **results,
+                                     arrjit_error **error);
+
+/* Gives the types and shapes that the call would return, without touching any
+ * element. An extent that depends on the data is -1. */
+ARRJIT_API arrjit_status arrjit_infer(arrjit_function *function,
+                                      const arrjit_value *arguments,
+                                      size_t count,
+                                      const arrjit_call_options *options,
+                                      arrjit_results **results,
+                                      arrjit_error **error);
+
+/* Made only by the library, which may add fields. */
+typedef struct arrjit_explanation {
+  /* The kernels with their source lines, schedules and traffic, why each
+   * temporary exists, and the compiler's remarks. */
+  const char *text;
+  int32_t kernels;
+  int32_t temporaries;
+  /* By all the kernels, or -1 if that depends on the data. */
+  int64_t bytes_moved;
+} arrjit_explanation;
+
+/* Says what the call would do, without running it. */
+ARRJIT_API arrjit_status arrjit_explain(arrjit_function *function,
+                                        const arrjit_value *arguments,
+                                        size_t count,
+                                        const arrjit_call_options *options,
+                                        arrjit_explanation **explanation,
+                                        arrjit_error **error);
+ARRJIT_API void arrjit_explanation_free(arrjit_explanation *explanation);
+
+/* ---- Emitting code ------------------------------------------------------ */
+
+typedef struct arrjit_emit_options {
+  size_t struct_size;
+  /* Either a sample call, */
+  const arrjit_value *arguments;
+  size_t argument_count;
+  const arrjit_value *outs;
+  size_t out_count;
+  /* or, if `arguments` is NULL, types such as "x: float32[:, ::1]" for the
+   * parameters that the program does not annotate. */
+  const char *const *annotations;
+  size_t annotation_count;
+  /* Either a device to compile for, */
+  arrjit_device *device;
+  /* or, needing none, "cpu", "cuda" or "opencl". NULL is what `kind` implies,
+   * and otherwise "cpu". */
+  const char *target;
+  /* An LLVM CPU name, or "sm_80". NULL is this CPU, or the oldest GPU. */
+  const char *arch;
+  /* An LLVM triple, for another CPU or system. */
+  const char *triple;
+} arrjit_emit_options;
+
+/* `kind` is "array", "kernel", "llvm", "asm", "obj", "ptx", "spirv",
+ * "spirv-text" or "plan". The last is JSON that holds the code and says how to
+ * run it. */
+ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
+                                     const char *kind,
+                                     const arrjit_emit_options *options,
+                                     arrjit_bytes **output,
+                                     arrjit_error **error);
+
+/* NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ARRJIT_ARRJIT_H */
