@@ -15,8 +15,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(CompilerCache)
 include(Components)
 include(StaticLLVM)
 
 add_subdirectory(lib)
 add_subdirectory(tools)
+
+option(ARRJIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+if(ARRJIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
