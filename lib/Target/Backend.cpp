@@ -1,0 +1,76 @@
+#include "Backend.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace arrjit::target {
+
+/// Registers all at once, as LLVM's registry must not change while it is read.
+static void registerTargets() {
+#define ARRJIT_REGISTER(Name)                                                  \
+  LLVMInitialize##Name##TargetInfo();                                          \
+  LLVMInitialize##Name##TargetMC();                                            \
+  LLVMInitialize##Name##Target();                                              \
+  LLVMInitialize##Name##AsmPrinter()
+  ARRJIT_REGISTER(X86);
+  ARRJIT_REGISTER(AArch64);
+  ARRJIT_REGISTER(NVPTX);
+  ARRJIT_REGISTER(SPIRV);
+#undef ARRJIT_REGISTER
+}
+
+const Target &lookupTarget(const Triple &triple) {
+  static std::once_flag registered;
+  std::call_once(registered, registerTargets);
+  std::string problem;
+  const Target *target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target)
+    throw Error(ErrorKind::Internal, problem);
+  return *target;
+}
+
+std::unique_ptr<TargetMachine> makeMachine(const Triple &triple, StringRef arch,
+                                           StringRef features) {
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  return std::unique_ptr<TargetMachine>(
+      lookupTarget(triple).createTargetMachine(triple, arch, features, options,
+                                               Reloc::PIC_));
+}
+
+TargetMachine &sharedMachine(const Triple &triple, StringRef arch,
+                             StringRef features) {
+  // Never destroyed: another thread may be compiling when the process exits.
+  static auto &machines = *new StringMap<std::unique_ptr<TargetMachine>>;
+  auto &machine = machines[(triple.str() + " " + arch + " " + features).str()];
+  if (!machine)
+    machine = makeMachine(triple, arch, features);
+  return *machine;
+}
+
+std::string runCodeGenerator(TargetMachine &machine, Module &module,
+                             CodeGenFileType type) {
+  SmallString<0> bytes;
+  raw_svector_ostream stream(bytes);
+  auto passes = std::make_unique<legacy::PassManager>();
+  if (machine.addPassesToEmitFile(*passes, stream, nullptr, type))
+    throw Error(ErrorKind::Internal,
+                "LLVM cannot write " + machine.getTargetTriple().str());
+  try {
+    passes->run(module);
+  } catch (...) {
+    // Passes that a fatal error stopped halfway are not safe to destroy.
+    [[maybe_unused]] auto *abandoned = passes.release();
+    throw;
+  }
+  // The last bytes are flushed when the passes are destroyed.
+  passes.reset();
+  return std::string(bytes);
+}
+
+} // namespace arrjit::target

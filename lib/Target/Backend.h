@@ -1,0 +1,65 @@
+// What a back end provides, and the steps that the three have in common.
+
+#ifndef ARRJIT_LIB_TARGET_BACKEND_H
+#define ARRJIT_LIB_TARGET_BACKEND_H
+
+#include "arrjit/Target/Target.h"
+
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <memory>
+
+namespace arrjit::target {
+
+/// generateCode() runs these stages in order, on one module.
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  virtual llvm::TargetMachine &machine() = 0;
+  /// Optimises the module and replaces the arrjit.* declarations.
+  virtual void lower(llvm::Module &module) = 0;
+  /// The allow-list. Vector types are asked about before their elements.
+  virtual bool supports(const llvm::Type &type) const = 0;
+  virtual bool supports(const llvm::Instruction &instruction) const = 0;
+  virtual Code emit(llvm::Module &module, CodeForm form) = 0;
+};
+
+std::unique_ptr<Backend> makeCPUBackend(const TargetInfo &target);
+std::unique_ptr<Backend> makeNVPTXBackend(const TargetInfo &target,
+                                          const CompileOptions &options);
+std::unique_ptr<Backend> makeSPIRVBackend(const TargetInfo &target,
+                                          const CompileOptions &options);
+
+const llvm::Target &lookupTarget(const llvm::Triple &triple);
+
+/// Generates position-independent code, and fuses only what has `contract`.
+std::unique_ptr<llvm::TargetMachine> makeMachine(const llvm::Triple &triple,
+                                                 llvm::StringRef arch,
+                                                 llvm::StringRef features);
+
+/// The same, made once for the process.
+llvm::TargetMachine &sharedMachine(const llvm::Triple &triple,
+                                   llvm::StringRef arch,
+                                   llvm::StringRef features);
+
+std::string runCodeGenerator(llvm::TargetMachine &machine, llvm::Module &module,
+                             llvm::CodeGenFileType type);
+
+/// Leaves vectors only in loads and stores of a width that GPUs have, and in
+/// what packs and unpacks their values.
+void scalarize(llvm::Module &module, llvm::TargetMachine &machine);
+
+/// Throws unless `backend` supports every instruction and type in `module`.
+void checkLegality(const llvm::Module &module, const Backend &backend);
+
+template <typename T> std::string toString(const T &printable) {
+  std::string text;
+  llvm::raw_string_ostream(text) << printable;
+  return llvm::StringRef(text).trim().str();
+}
+
+} // namespace arrjit::target
+
+#endif // ARRJIT_LIB_TARGET_BACKEND_H

@@ -1,0 +1,114 @@
+#include "Builtins.h"
+
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace arrjit::target {
+
+void rewriteCalls(Module &module, StringRef prefix, CallRewrite rewrite) {
+  SmallVector<Function *> callees;
+  for (Function &function : module)
+    if (function.isDeclaration() && function.getName().starts_with(prefix))
+      callees.push_back(&function);
+
+  for (Function *callee : callees) {
+    for (User *user : to_vector(callee->users())) {
+      auto *call = dyn_cast<CallInst>(user);
+      if (!call || call->getCalledFunction() != callee)
+        continue;
+      Builder builder(call);
+      Value *replacement = rewrite(builder, *call);
+      if (!replacement)
+        continue;
+      if (!call->use_empty())
+        call->replaceAllUsesWith(replacement);
+      call->eraseFromParent();
+    }
+  }
+  for (Function *callee : callees)
+    if (callee->use_empty())
+      callee->eraseFromParent();
+}
+
+StringRef mathName(const CallInst &call) {
+  StringRef name = call.getCalledFunction()->getName();
+  return name.drop_front(mathPrefix.size()).split('.').first;
+}
+
+/// The first floating-point type in a signature, which selects the precision.
+static Type *mathType(Type *result, ArrayRef<Value *> arguments) {
+  for (Value *argument : arguments)
+    if (argument->getType()->isFPOrFPVectorTy())
+      return argument->getType();
+  return result;
+}
+
+std::string libmName(const CallInst &call) {
+  SmallVector<Value *> arguments(call.args());
+  bool single =
+      mathType(call.getType(), arguments)->getScalarType()->isFloatTy();
+  return (mathName(call) + (single ? "f" : "")).str();
+}
+
+CallInst *callFunction(Builder &builder, const Twine &name, Type *result,
+                       ArrayRef<Value *> arguments) {
+  SmallVector<Type *> parameters;
+  for (Value *argument : arguments)
+    parameters.push_back(argument->getType());
+  FunctionCallee callee =
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+          name.str(), FunctionType::get(result, parameters, false));
+  cast<Function>(callee.getCallee())->setDoesNotThrow();
+  return builder.CreateCall(callee, arguments);
+}
+
+CallInst *callMath(Builder &builder, StringRef name, Type *result,
+                   ArrayRef<Value *> arguments) {
+  Type *type = mathType(result, arguments);
+  std::string suffix = "f" + std::to_string(type->getScalarSizeInBits());
+  if (auto *vector = dyn_cast<FixedVectorType>(type))
+    suffix = "v" + std::to_string(vector->getNumElements()) + suffix;
+  CallInst *call = callFunction(builder, mathPrefix + name + "." + suffix,
+                                result, arguments);
+  call->getCalledFunction()->setDoesNotAccessMemory();
+  call->getCalledFunction()->setWillReturn();
+  return call;
+}
+
+unsigned groupSize(const Function &kernel) {
+  unsigned size = 0;
+  StringRef text = kernel.getFnAttribute(kernelAttribute).getValueAsString();
+  if (text.getAsInteger(10, size) || size == 0)
+    throw Error(ErrorKind::Internal,
+                "kernel '" + kernel.getName().str() + "' has no group size");
+  return size;
+}
+
+std::vector<plan::Import> importExternals(Module &module) {
+  std::vector<plan::Import> imports;
+  for (Function &function : module) {
+    StringRef symbol = function.getName();
+    if (!function.isDeclaration() || function.use_empty() ||
+        !symbol.consume_front(externPrefix))
+      continue;
+    std::string name = symbol.str();
+    function.setName(name);
+    if (function.getName() != name)
+      throw Error(ErrorKind::Link, "the external function '" + name +
+                                       "' has the name of a generated one");
+    function.addFnAttr(Attribute::NoBuiltin);
+    imports.push_back({plan::Import::Kind::External, name, name});
+  }
+  return imports;
+}
+
+void scopeAtomicsToDevice(Module &module) {
+  SyncScope::ID device = module.getContext().getOrInsertSyncScopeID("device");
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (instruction.isAtomic())
+        setAtomicSyncScopeID(&instruction, device);
+}
+
+} // namespace arrjit::target

@@ -1,0 +1,60 @@
+// Helpers for replacing the declarations that Target.h describes.
+
+#ifndef ARRJIT_LIB_TARGET_BUILTINS_H
+#define ARRJIT_LIB_TARGET_BUILTINS_H
+
+#include "arrjit/Runtime/Plan.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+
+namespace arrjit::target {
+
+constexpr llvm::StringLiteral kernelAttribute = "arrjit-kernel";
+constexpr llvm::StringLiteral mathPrefix = "arrjit.math.";
+constexpr llvm::StringLiteral externPrefix = "arrjit.extern.";
+
+using Builder = llvm::IRBuilder<>;
+
+/// Builds what replaces a call, or returns null to keep it. Any value will do
+/// for a call that has no result.
+using CallRewrite =
+    llvm::function_ref<llvm::Value *(Builder &, llvm::CallInst &)>;
+
+/// Rewrites the calls of each declaration whose name starts with `prefix`, and
+/// erases those that are left unused.
+void rewriteCalls(llvm::Module &module, llvm::StringRef prefix,
+                  CallRewrite rewrite);
+
+/// "exp" for a call of arrjit.math.exp.v8f32.
+llvm::StringRef mathName(const llvm::CallInst &call);
+/// "expf" for the same.
+std::string libmName(const llvm::CallInst &call);
+
+/// Calls the function `name`, declaring it first if need be.
+llvm::CallInst *callFunction(Builder &builder, const llvm::Twine &name,
+                             llvm::Type *result,
+                             llvm::ArrayRef<llvm::Value *> arguments);
+
+/// Calls the arrjit.math declaration for these types.
+llvm::CallInst *callMath(Builder &builder, llvm::StringRef name,
+                         llvm::Type *result,
+                         llvm::ArrayRef<llvm::Value *> arguments);
+
+/// Replaces half_to_float and float_to_half, by integer code unless the target
+/// has instructions for them.
+void lowerHalfConversions(llvm::Module &module, bool hasInstructions);
+
+/// The number of threads in a GPU kernel's group.
+unsigned groupSize(const llvm::Function &kernel);
+
+/// Gives external functions their C names, by which GPU code imports them.
+std::vector<plan::Import> importExternals(llvm::Module &module);
+
+/// Orders atomic operations within the device. LLVM's default includes the
+/// host, which costs more and which OpenCL 1.2 lacks.
+void scopeAtomicsToDevice(llvm::Module &module);
+
+} // namespace arrjit::target
+
+#endif // ARRJIT_LIB_TARGET_BUILTINS_H

@@ -1,0 +1,122 @@
+// The CPU back end: a position-independent object file.
+
+#include "Backend.h"
+#include "Builtins.h"
+#include "CPU/Processor.h"
+#include "Passes.h"
+
+#include "llvm/Object/ObjectFile.h"
+
+using namespace llvm;
+
+namespace arrjit::target {
+namespace {
+
+/// What LLVM may call in place of an instruction, and the C library has.
+constexpr StringLiteral libraryCalls[] = {
+    "memcpy",   "memmove",      "memset",    "floor",      "floorf",
+    "ceil",     "ceilf",        "trunc",     "truncf",     "fma",
+    "fmaf",     "fmod",         "roundeven", "roundevenf", "fmodf",
+    "__chkstk", "___chkstk_ms", "_fltused"};
+
+template <typename T> T orThrow(Expected<T> result) {
+  if (!result)
+    throw Error(ErrorKind::Internal, "cannot read the generated object: " +
+                                         llvm::toString(result.takeError()));
+  return std::move(*result);
+}
+
+plan::Import describeImport(const Module &module, StringRef symbol) {
+  if (char prefix = module.getDataLayout().getGlobalPrefix())
+    symbol.consume_front(StringRef(&prefix, 1));
+  StringRef name = symbol;
+  if (name.consume_front(externPrefix))
+    return {plan::Import::Kind::External, symbol.str(), name.str()};
+  if (!module.getFunction(name) && !is_contained(libraryCalls, name))
+    throw Error(ErrorKind::NotImplemented,
+                "the code needs '" + name.str() +
+                    "' from a compiler's support library");
+  return {plan::Import::Kind::System, symbol.str(), name.str()};
+}
+
+/// Reads the object, since the code generator adds calls of its own.
+std::vector<plan::Import> listImports(const Module &module, StringRef bytes) {
+  auto file =
+      orThrow(object::ObjectFile::createObjectFile(MemoryBufferRef(bytes, "")));
+  std::vector<plan::Import> imports;
+  for (const object::SymbolRef &symbol : file->symbols()) {
+    StringRef name = orThrow(symbol.getName());
+    if ((orThrow(symbol.getFlags()) & object::SymbolRef::SF_Undefined) &&
+        !name.empty() && name != "_GLOBAL_OFFSET_TABLE_")
+      imports.push_back(describeImport(module, name));
+  }
+  return imports;
+}
+
+class CPUBackend final : public Backend {
+public:
+  explicit CPUBackend(const TargetInfo &target)
+      : processor(Processor::get(target.triple, target.arch)),
+        targetMachine(sharedMachine(processor.triple, processor.arch,
+                                    processor.features)) {}
+
+  TargetMachine &machine() override { return targetMachine; }
+
+  void lower(Module &module) override {
+    // LLVM would otherwise split AVX-512 vectors in two.
+    std::string bits = std::to_string(8 * processor.vectorBytes);
+    for (Function &function : module) {
+      if (function.isDeclaration())
+        continue;
+      function.addFnAttr("prefer-vector-width", bits);
+      function.addFnAttr("min-legal-vector-width", bits);
+    }
+    runPasses(module, targetMachine,
+              {Step::PromoteAllocas, Step::MergeExpressions,
+               Step::CombineInstructions, Step::SimplifyBranches,
+               Step::HoistFromLoops, Step::MergeExpressions,
+               Step::SimplifyBranches});
+    // Last, so that no call is folded by other means than it would run.
+    lowerMath(module, processor);
+  }
+
+  bool supports(const Type &type) const override {
+    return type.isIntegerTy() || type.isPointerTy() || type.isFloatTy() ||
+           type.isDoubleTy() || isa<FixedVectorType>(type) ||
+           (type.isHalfTy() && processor.hasHalfConversions);
+  }
+
+  bool supports(const Instruction &instruction) const override {
+    const auto *call = dyn_cast<CallInst>(&instruction);
+    if (!call)
+      return true;
+    const Function *callee = call->getCalledFunction();
+    if (!callee)
+      return !call->isInlineAsm();
+    StringRef name = callee->getName();
+    return !callee->isTargetIntrinsic() &&
+           (!name.starts_with("arrjit.") || name.starts_with(externPrefix));
+  }
+
+  Code emit(Module &module, CodeForm form) override {
+    if (form == CodeForm::Assembly)
+      return {runCodeGenerator(targetMachine, module,
+                               CodeGenFileType::AssemblyFile)};
+    Code code{
+        runCodeGenerator(targetMachine, module, CodeGenFileType::ObjectFile)};
+    code.imports = listImports(module, code.bytes);
+    return code;
+  }
+
+private:
+  const Processor &processor;
+  TargetMachine &targetMachine;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeCPUBackend(const TargetInfo &target) {
+  return std::make_unique<CPUBackend>(target);
+}
+
+} // namespace arrjit::target

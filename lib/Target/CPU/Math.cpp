@@ -1,0 +1,141 @@
+// Math functions on the CPU. A function has one routine for every vector
+// length, so that a result does not depend on its position in an array.
+
+#include "Builtins.h"
+#include "CPU/Processor.h"
+
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/Support/DynamicLibrary.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace arrjit::target {
+namespace {
+
+using Routine = function_ref<Value *(ArrayRef<Value *>)>;
+
+/// The name of glibc's vector form of the call's function, if there is one.
+std::optional<std::string> libmvecName(const CallInst &call, unsigned lanes,
+                                       const Processor &processor) {
+  static sys::DynamicLibrary libmvec =
+      sys::DynamicLibrary::getLibrary("libmvec.so.1");
+  if (!processor.sharesHostSystem || !libmvec.isValid())
+    return std::nullopt;
+  char isa = 'n';
+  if (processor.triple.isX86())
+    isa = "bd e"[processor.vectorBytes / 16 - 1];
+  std::string name = std::string("_ZGV") + isa + "N" + std::to_string(lanes) +
+                     std::string(call.arg_size(), 'v') + "_" + libmName(call);
+  if (!libmvec.getAddressOfSymbol(name.c_str()))
+    return std::nullopt;
+  return name;
+}
+
+/// Applies `routine`, which takes `width` lanes, to vectors of any length.
+/// Spare lanes repeat a real one: garbage might take a slow path.
+Value *applyInPieces(Builder &b, CallInst &call, unsigned width,
+                     Routine routine) {
+  auto *type = dyn_cast<FixedVectorType>(call.getType());
+  if (!type) {
+    SmallVector<Value *> splats;
+    for (Value *argument : call.args())
+      splats.push_back(b.CreateVectorSplat(width, argument));
+    return b.CreateExtractElement(routine(splats), uint64_t{0});
+  }
+
+  unsigned lanes = type->getNumElements();
+  SmallVector<Value *> pieces;
+  for (unsigned first = 0; first < lanes; first += width) {
+    SmallVector<int> mask;
+    for (unsigned lane = first; lane < first + width; ++lane)
+      mask.push_back(static_cast<int>(lane % lanes));
+    SmallVector<Value *> arguments;
+    for (Value *argument : call.args())
+      arguments.push_back(
+          lanes == width ? argument : b.CreateShuffleVector(argument, mask));
+    pieces.push_back(routine(arguments));
+  }
+  Value *whole = pieces.size() == 1 ? pieces[0] : concatenateVectors(b, pieces);
+  if (whole->getType() == type)
+    return whole;
+  return b.CreateShuffleVector(whole, createSequentialMask(0, lanes, 0));
+}
+
+/// Applies a scalar routine to each lane, in a loop to keep the code short.
+Value *applyPerLane(Builder &b, CallInst &call, Routine routine) {
+  SmallVector<Value *> arguments(call.args());
+  auto *type = dyn_cast<FixedVectorType>(call.getType());
+  if (!type)
+    return routine(arguments);
+
+  BasicBlock &entry = call.getFunction()->getEntryBlock();
+  auto makeSlot = [&](Type *held) {
+    return Builder(&entry, entry.begin()).CreateAlloca(held);
+  };
+  SmallVector<AllocaInst *> slots;
+  for (Value *argument : arguments) {
+    slots.push_back(makeSlot(argument->getType()));
+    b.CreateStore(argument, slots.back());
+  }
+  AllocaInst *results = makeSlot(type);
+
+  auto [body, lane] = SplitBlockAndInsertSimpleForLoop(
+      b.getInt64(type->getNumElements()), call.getIterator());
+  b.SetInsertPoint(body);
+  for (auto [argument, slot] : zip(arguments, slots)) {
+    Type *element = argument->getType()->getScalarType();
+    argument = b.CreateLoad(element, b.CreateGEP(element, slot, lane));
+  }
+  Value *result = routine(arguments);
+  b.CreateStore(result, b.CreateGEP(result->getType(), results, lane));
+  b.SetInsertPoint(&call);
+  return b.CreateLoad(type, results);
+}
+
+CallInst *callLibrary(Builder &b, const Twine &name, Type *result,
+                      ArrayRef<Value *> arguments) {
+  CallInst *call = callFunction(b, name, result, arguments);
+  call->addFnAttr(Attribute::NoBuiltin);
+  return call;
+}
+
+Value *callLibm(Builder &b, const CallInst &call, ArrayRef<Value *> arguments) {
+  Type *result = call.getType()->getScalarType();
+  StringRef name = mathName(call);
+  // glibc's float versions of these are off by up to 8 ULP.
+  if (result->isFloatTy() && (name == "tgamma" || name == "lgamma")) {
+    Value *wide = b.CreateFPExt(arguments[0], b.getDoubleTy());
+    return b.CreateFPTrunc(callLibrary(b, name, wide->getType(), wide), result);
+  }
+  return callLibrary(b, libmName(call), result, arguments);
+}
+
+Value *lowerCall(Builder &b, CallInst &call, const Processor &processor) {
+  unsigned width =
+      8 * processor.vectorBytes / call.getType()->getScalarSizeInBits();
+  if (std::optional<std::string> name = libmvecName(call, width, processor))
+    return applyInPieces(b, call, width, [&](ArrayRef<Value *> arguments) {
+      CallInst *piece =
+          callLibrary(b, *name, arguments[0]->getType(), arguments);
+      if (processor.triple.isAArch64()) {
+        piece->setCallingConv(CallingConv::AArch64_VectorCall);
+        piece->getCalledFunction()->setCallingConv(piece->getCallingConv());
+      }
+      return piece;
+    });
+  return applyPerLane(b, call, [&](ArrayRef<Value *> arguments) {
+    return callLibm(b, call, arguments);
+  });
+}
+
+} // namespace
+
+void lowerMath(Module &module, const Processor &processor) {
+  lowerHalfConversions(module, processor.hasHalfConversions);
+  rewriteCalls(module, mathPrefix, [&](Builder &b, CallInst &call) {
+    return lowerCall(b, call, processor);
+  });
+}
+
+} // namespace arrjit::target

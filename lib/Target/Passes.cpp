@@ -1,0 +1,78 @@
+#include "Passes.h"
+
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/IPO/AlwaysInliner.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopRotation.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/Scalarizer.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+
+using namespace llvm;
+
+namespace arrjit::target {
+namespace {
+
+void run(ModulePassManager &passes, Module &module, TargetMachine &machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager cycles;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(cycles);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, cycles, modules);
+  passes.run(module, modules);
+}
+
+void add(FunctionPassManager &passes, Step step) {
+  switch (step) {
+  case Step::PromoteAllocas:
+    return passes.addPass(SROAPass(SROAOptions::ModifyCFG));
+  case Step::MergeExpressions:
+    return passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
+  case Step::SimplifyBranches:
+    return passes.addPass(SimplifyCFGPass());
+  case Step::CombineInstructions:
+    return passes.addPass(InstCombinePass());
+  case Step::HoistFromLoops: {
+    // Rotation first: a load or call can leave only a body that surely runs.
+    LoopPassManager loopPasses;
+    loopPasses.addPass(LoopRotatePass());
+    loopPasses.addPass(LICMPass(LICMOptions()));
+    return passes.addPass(createFunctionToLoopPassAdaptor(
+        std::move(loopPasses), /*UseMemorySSA=*/true));
+  }
+  case Step::SplitVectors:
+    return passes.addPass(ScalarizerPass());
+  case Step::RemoveDeadCode:
+    return passes.addPass(ADCEPass());
+  }
+}
+
+} // namespace
+
+void runPasses(Module &module, TargetMachine &machine, ArrayRef<Step> steps) {
+  FunctionPassManager functionPasses;
+  for (Step step : steps)
+    add(functionPasses, step);
+  ModulePassManager modulePasses;
+  modulePasses.addPass(
+      createModuleToFunctionPassAdaptor(std::move(functionPasses)));
+  run(modulePasses, module, machine);
+}
+
+void inlineFunctions(Module &module, TargetMachine &machine) {
+  ModulePassManager passes;
+  passes.addPass(AlwaysInlinerPass(/*InsertLifetime=*/false));
+  passes.addPass(GlobalDCEPass());
+  run(passes, module, machine);
+}
+
+} // namespace arrjit::target

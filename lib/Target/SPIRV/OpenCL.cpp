@@ -1,0 +1,78 @@
+#include "SPIRV/OpenCL.h"
+#include "Builtins.h"
+
+using namespace llvm;
+
+namespace arrjit::target {
+namespace {
+
+/// The functions that libm and OpenCL C share. LLVM would leave any other name
+/// as an import, for the driver to stumble on.
+constexpr StringLiteral mathFunctions[] = {
+    "acos",  "acosh",     "asin",   "asinh",     "atan",  "atan2", "atanh",
+    "cbrt",  "cos",       "cosh",   "erf",       "erfc",  "exp",   "exp10",
+    "exp2",  "expm1",     "fdim",   "fmax",      "fmin",  "fmod",  "hypot",
+    "ilogb", "ldexp",     "lgamma", "log",       "log10", "log1p", "log2",
+    "logb",  "nextafter", "pow",    "remainder", "round", "sin",   "sinh",
+    "tan",   "tanh",      "tgamma"};
+
+constexpr unsigned localMemoryFence = 1; // CLK_LOCAL_MEM_FENCE
+
+CallInst *callBuiltin(Builder &b, StringRef name, StringRef parameterCodes,
+                      Type *result, ArrayRef<Value *> arguments) {
+  return callFunction(b, "_Z" + Twine(name.size()) + name + parameterCodes,
+                      result, arguments);
+}
+
+Value *lowerMath(Builder &b, CallInst &call) {
+  if (!is_contained(mathFunctions, mathName(call)))
+    return nullptr;
+  std::string codes;
+  for (Value *argument : call.args()) {
+    Type *type = argument->getType();
+    if (type->isIntegerTy())
+      codes += 'i';
+    else
+      codes += type->isFloatTy() ? 'f' : 'd';
+  }
+  return callBuiltin(b, mathName(call), codes, call.getType(),
+                     SmallVector<Value *>(call.args()));
+}
+
+void lowerId(Module &module, StringRef name, StringRef builtin) {
+  rewriteCalls(module, name, [&](Builder &b, CallInst &call) {
+    Value *id = callBuiltin(b, builtin, "j", b.getInt64Ty(), b.getInt32(0));
+    return b.CreateTrunc(id, call.getType());
+  });
+}
+
+Value *lowerBarrier(Builder &b, CallInst &) {
+  CallInst *barrier = callBuiltin(b, "barrier", "j", b.getVoidTy(),
+                                  b.getInt32(localMemoryFence));
+  barrier->getCalledFunction()->setConvergent();
+  return barrier;
+}
+
+/// `ctz` came with OpenCL 2.0.
+Value *lowerTrailingZeros(Builder &b, CallInst &call) {
+  Value *value = call.getArgOperand(0);
+  Value *less = b.CreateSub(value, ConstantInt::get(value->getType(), 1));
+  return b.CreateUnaryIntrinsic(Intrinsic::ctpop,
+                                b.CreateAnd(b.CreateNot(value), less));
+}
+
+} // namespace
+
+void lowerToOpenCLBuiltins(Module &module) {
+  lowerHalfConversions(module, /*hasInstructions=*/false);
+  rewriteCalls(module, mathPrefix, lowerMath);
+  lowerId(module, "arrjit.thread_id", "get_local_id");
+  lowerId(module, "arrjit.group_id", "get_group_id");
+  rewriteCalls(module, "arrjit.barrier", lowerBarrier);
+  rewriteCalls(module, "llvm.cttz.", lowerTrailingZeros);
+  for (StringRef hint : {"llvm.lifetime.", "llvm.assume",
+                         "llvm.experimental.noalias.scope.decl"})
+    rewriteCalls(module, hint, [](Builder &, CallInst &call) { return &call; });
+}
+
+} // namespace arrjit::target

@@ -1,0 +1,137 @@
+// The SPIR-V back end: version 1.0, for OpenCL 1.2 with the IL extension.
+//
+// The driver optimises the module again, so this runs only passes that invent
+// no types or intrinsics: LLVM's SPIR-V writer takes few, and some wrongly.
+
+#include "Backend.h"
+#include "Builtins.h"
+#include "Passes.h"
+#include "SPIRV/OpenCL.h"
+
+#include "spirv-tools/libspirv.hpp"
+
+#include <cstring>
+
+using namespace llvm;
+
+namespace arrjit::target {
+namespace {
+
+void markKernel(Function &kernel) {
+  kernel.setCallingConv(CallingConv::SPIR_KERNEL);
+  Builder b(kernel.getContext());
+  SmallVector<Metadata *> sizes;
+  for (unsigned size : {groupSize(kernel), 1U, 1U})
+    sizes.push_back(ConstantAsMetadata::get(b.getInt32(size)));
+  kernel.setMetadata("reqd_work_group_size",
+                     MDNode::get(kernel.getContext(), sizes));
+}
+
+/// Every function but a kernel is called as OpenCL C's are.
+void setCallingConventions(Module &module) {
+  for (Function &function : module) {
+    if (function.hasFnAttribute(kernelAttribute)) {
+      markKernel(function);
+    } else if (!function.isIntrinsic()) {
+      function.setCallingConv(CallingConv::SPIR_FUNC);
+      for (User *user : function.users())
+        if (auto *call = dyn_cast<CallInst>(user))
+          call->setCallingConv(CallingConv::SPIR_FUNC);
+    }
+  }
+}
+
+bool isSupported(const CallInst &call) {
+  static constexpr Intrinsic::ID supported[] = {
+      Intrinsic::sqrt,      Intrinsic::fabs,       Intrinsic::copysign,
+      Intrinsic::floor,     Intrinsic::ceil,       Intrinsic::trunc,
+      Intrinsic::roundeven, Intrinsic::fma,        Intrinsic::ctpop,
+      Intrinsic::ctlz,      Intrinsic::bswap,      Intrinsic::smin,
+      Intrinsic::smax,      Intrinsic::umin,       Intrinsic::umax,
+      Intrinsic::abs,       Intrinsic::fptosi_sat, Intrinsic::fptoui_sat,
+      Intrinsic::memcpy};
+  const Function *callee = call.getCalledFunction();
+  if (!callee || callee->getName().starts_with("arrjit."))
+    return false;
+  return !callee->isIntrinsic() ||
+         (is_contained(supported, callee->getIntrinsicID()) &&
+          !call.getType()->isIntegerTy(1));
+}
+
+class SPIRVBackend final : public Backend {
+public:
+  // The machine keeps tables about its module, so it cannot be shared.
+  SPIRVBackend(const TargetInfo &target, const CompileOptions &options)
+      : hasFloat64(target.hasFloat64), fastmath(options.fastmath),
+        targetMachine(
+            makeMachine(Triple("spirv64v1.0-unknown-unknown"), "", "")) {}
+
+  TargetMachine &machine() override { return *targetMachine; }
+
+  void lower(Module &module) override {
+    scalarize(module, *targetMachine);
+    scopeAtomicsToDevice(module);
+    lowerToOpenCLBuiltins(module);
+    imports = importExternals(module);
+    setCallingConventions(module);
+    // Without this, each kernel is marked ContractionOff.
+    if (fastmath)
+      module.getOrInsertNamedMetadata("opencl.enable.FP_CONTRACT");
+  }
+
+  bool supports(const Type &type) const override {
+    if (const auto *vector = dyn_cast<FixedVectorType>(&type))
+      return is_contained({2U, 4U, 8U, 16U}, vector->getNumElements()) &&
+             !vector->getElementType()->isPointerTy() &&
+             !vector->getElementType()->isIntegerTy(1);
+    if (type.isIntegerTy())
+      return is_contained({1U, 8U, 16U, 32U, 64U}, type.getIntegerBitWidth());
+    return type.isPointerTy() || type.isFloatTy() ||
+           (type.isDoubleTy() && hasFloat64);
+  }
+
+  bool supports(const Instruction &instruction) const override {
+    if (const auto *call = dyn_cast<CallInst>(&instruction))
+      return isSupported(*call);
+    if (const auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+      return update->getType()->isIntegerTy(32);
+    if (const auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+      return exchange->getNewValOperand()->getType()->isIntegerTy(32);
+    return !instruction.isAtomic();
+  }
+
+  Code emit(Module &module, CodeForm form) override {
+    std::string bytes =
+        runCodeGenerator(*targetMachine, module, CodeGenFileType::ObjectFile);
+    std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
+    std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint32_t));
+
+    spvtools::SpirvTools tools(SPV_ENV_OPENCL_1_2);
+    std::string problems;
+    tools.SetMessageConsumer([&](spv_message_level_t, const char *,
+                                 const spv_position_t &,
+                                 const char *message) { problems += message; });
+    if (!tools.Validate(words) ||
+        (form == CodeForm::Assembly &&
+         !tools.Disassemble(words, &bytes,
+                            SPV_BINARY_TO_TEXT_OPTION_INDENT |
+                                SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES)))
+      throw Error(ErrorKind::Internal, "invalid SPIR-V: " + problems);
+    return {std::move(bytes), imports};
+  }
+
+private:
+  bool hasFloat64;
+  bool fastmath;
+  std::unique_ptr<TargetMachine> targetMachine;
+  std::vector<plan::Import> imports;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeSPIRVBackend(const TargetInfo &target,
+                                          const CompileOptions &options) {
+  return std::make_unique<SPIRVBackend>(target, options);
+}
+
+} // namespace arrjit::target

@@ -1,0 +1,173 @@
+// A GPU thread computes one lane at a time, but moves up to 16 bytes at once.
+
+#include "Backend.h"
+#include "Builtins.h"
+#include "Passes.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace arrjit::target {
+namespace {
+
+unsigned laneCount(const Value *vector) {
+  return cast<FixedVectorType>(vector->getType())->getNumElements();
+}
+
+Value *buildLanes(Builder &b, Type *type,
+                  function_ref<Value *(unsigned)> buildLane) {
+  Value *result = PoisonValue::get(type);
+  for (unsigned lane = 0; lane < laneCount(result); ++lane) {
+    Value *element = buildLane(lane);
+    result = b.CreateInsertElement(result, element, b.getInt32(lane));
+  }
+  return result;
+}
+
+Value *laneOf(Builder &b, Value *vector, unsigned lane) {
+  return b.CreateExtractElement(vector, b.getInt32(lane));
+}
+
+/// A vector load or store, masked or not, to be made one lane at a time.
+struct Access {
+  Instruction *original;
+  Value *address; ///< A pointer, or a vector of them.
+  Align alignment;
+  Value *mask;
+  Value *data; ///< What is stored, or what a load gives for a masked lane.
+
+  bool isLoad() const { return !original->getType()->isVoidTy(); }
+};
+
+Value *accessLane(Builder &b, const Access &access, unsigned lane) {
+  Type *element = access.data->getType()->getScalarType();
+  Value *address = access.address;
+  Align alignment = access.alignment;
+  if (address->getType()->isVectorTy()) {
+    address = laneOf(b, address, lane);
+  } else {
+    uint64_t offset =
+        lane * access.original->getDataLayout().getTypeStoreSize(element);
+    address = b.CreatePtrAdd(address, b.getInt64(offset));
+    alignment = commonAlignment(alignment, offset);
+  }
+  if (!access.isLoad())
+    return b.CreateAlignedStore(laneOf(b, access.data, lane), address,
+                                alignment);
+  LoadInst *load = b.CreateAlignedLoad(element, address, alignment);
+  load->copyMetadata(*access.original, LLVMContext::MD_invariant_load);
+  return load;
+}
+
+Value *accessLaneIfEnabled(Builder &b, const Access &access, unsigned lane) {
+  Value *enabled = laneOf(b, access.mask, lane);
+  if (enabled == b.getTrue())
+    return accessLane(b, access, lane);
+
+  Value *otherwise = access.isLoad() ? laneOf(b, access.data, lane) : nullptr;
+  BasicBlock *before = b.GetInsertBlock();
+  b.SetInsertPoint(SplitBlockAndInsertIfThen(enabled, b.GetInsertPoint(),
+                                             /*Unreachable=*/false));
+  BasicBlock *taken = b.GetInsertBlock();
+  Value *result = accessLane(b, access, lane);
+  b.SetInsertPoint(access.original);
+  if (!otherwise)
+    return result;
+  PHINode *merged = b.CreatePHI(result->getType(), 2);
+  merged->addIncoming(result, taken);
+  merged->addIncoming(otherwise, before);
+  return merged;
+}
+
+void split(const Access &access) {
+  Builder b(access.original);
+  auto each = [&](unsigned lane) {
+    return accessLaneIfEnabled(b, access, lane);
+  };
+  if (access.isLoad())
+    access.original->replaceAllUsesWith(
+        buildLanes(b, access.data->getType(), each));
+  else
+    for (unsigned lane = 0; lane < laneCount(access.data); ++lane)
+      each(lane);
+  access.original->eraseFromParent();
+}
+
+std::optional<Access> maskedAccess(IntrinsicInst &call) {
+  auto operand = [&](unsigned index) { return call.getArgOperand(index); };
+  switch (call.getIntrinsicID()) {
+  case Intrinsic::masked_load:
+  case Intrinsic::masked_gather:
+    return Access{&call, operand(0), call.getParamAlign(0).valueOrOne(),
+                  operand(1), operand(2)};
+  case Intrinsic::masked_store:
+  case Intrinsic::masked_scatter:
+    return Access{&call, operand(1), call.getParamAlign(1).valueOrOne(),
+                  operand(2), operand(0)};
+  default:
+    return std::nullopt;
+  }
+}
+
+/// The access that `instruction` makes, if a GPU cannot make it whole.
+std::optional<Access> accessToSplit(Instruction &instruction) {
+  if (auto *call = dyn_cast<IntrinsicInst>(&instruction))
+    return maskedAccess(*call);
+  if (!isa<LoadInst, StoreInst>(instruction))
+    return std::nullopt;
+  auto *type = dyn_cast<FixedVectorType>(getLoadStoreType(&instruction));
+  if (!type || is_contained({2U, 4U, 8U, 16U}, type->getNumElements()))
+    return std::nullopt;
+  auto *store = dyn_cast<StoreInst>(&instruction);
+  return Access{&instruction, getLoadStorePointerOperand(&instruction),
+                getLoadStoreAlignment(&instruction),
+                ConstantInt::getTrue(CmpInst::makeCmpResultType(type)),
+                store ? store->getValueOperand() : PoisonValue::get(type)};
+}
+
+Value *splitMathCall(Builder &b, CallInst &call) {
+  if (!call.getType()->isVectorTy())
+    return nullptr;
+  return buildLanes(b, call.getType(), [&](unsigned lane) {
+    SmallVector<Value *> arguments;
+    for (Value *argument : call.args())
+      arguments.push_back(laneOf(b, argument, lane));
+    return callMath(b, mathName(call), call.getType()->getScalarType(),
+                    arguments);
+  });
+}
+
+Value *splitReduceOr(Builder &b, CallInst &call) {
+  Value *vector = call.getArgOperand(0);
+  Value *result = laneOf(b, vector, 0);
+  for (unsigned lane = 1; lane < laneCount(vector); ++lane)
+    result = b.CreateOr(result, laneOf(b, vector, lane));
+  return result;
+}
+
+} // namespace
+
+void scalarize(Module &module, TargetMachine &machine) {
+  runPasses(module, machine, {Step::PromoteAllocas, Step::MergeExpressions});
+
+  SmallVector<Instruction *> candidates;
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (instruction.mayReadOrWriteMemory())
+        candidates.push_back(&instruction);
+  for (Instruction *instruction : candidates)
+    if (std::optional<Access> access = accessToSplit(*instruction))
+      split(*access);
+  rewriteCalls(module, mathPrefix, splitMathCall);
+  rewriteCalls(module, "llvm.vector.reduce.or.", splitReduceOr);
+  rewriteCalls(module, "llvm.prefetch.",
+               [](Builder &, CallInst &call) { return &call; });
+
+  runPasses(module, machine,
+            {Step::SplitVectors, Step::MergeExpressions, Step::RemoveDeadCode,
+             Step::SimplifyBranches});
+}
+
+} // namespace arrjit::target
