@@ -10,10 +10,10 @@
 namespace arrjit {
 
 namespace limits {
-constexpr size_t sourceBytes = size_t{16} << 20;
-/// Of brackets, blocks and prefix operators. Keeps the parser within a small
-/// thread's stack.
-constexpr unsigned nesting = 200;
+constexpr size_t sourceBytes = size_t{4} << 20;
+/// Of blocks, brackets, and operators that wait for their right operand. Keeps
+/// the parser within a small thread's stack.
+constexpr unsigned nesting = 300;
 /// Of the whole tree, where `a + b + c` and `elif` also add a level each. Code
 /// that recurses this far must run on the compiler's own thread.
 constexpr unsigned treeDepth = 20000;

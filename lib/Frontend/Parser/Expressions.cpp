@@ -1,0 +1,278 @@
+// The grammar of expressions.
+
+#include "Parser.h"
+
+#include <unordered_set>
+
+namespace arrjit::parser {
+
+using ast::BinaryOp;
+using ast::CompareOp;
+using ast::Expression;
+using ast::UnaryOp;
+
+bool Parser::atExpression() const {
+  if (token.kind != TokenKind::Symbol)
+    return token.kind == TokenKind::Name || token.kind == TokenKind::Number ||
+           token.kind == TokenKind::String;
+  return at("(") || at("[") || at("*") || at("...") || at("None") ||
+         at("True") || at("False") || at("lambda") ||
+         findOp(token.text, UnaryOp::Not);
+}
+
+/// One item, or a tuple of them without brackets.
+const Expression *Parser::parseTuple(Rule item) {
+  ast::Position start = token.position;
+  const Expression *first = (this->*item)();
+  bool isIndex = item == &Parser::parseIndex;
+  if (!at(",") && !first->as<ast::Starred>())
+    return first;
+  if (!at(",") && !isIndex)
+    fail(start, "a starred value must be in a tuple, a list or a call");
+  ast::Sequence tuple{{first}};
+  while (accept(",") && (atExpression() || (isIndex && at(":"))))
+    tuple.items.push_back((this->*item)());
+  return make(start, std::move(tuple));
+}
+
+const Expression *Parser::parseItem() {
+  if (!at("*"))
+    return parseExpression();
+  ast::Position position = advance();
+  return make(position, ast::Starred{parseOperators(Precedence::BitOr)});
+}
+
+// Stops before `in`.
+const Expression *Parser::parseTargetItem() {
+  return at("*") ? parseItem() : parseOperators(Precedence::BitOr);
+}
+
+const Expression *Parser::parseExpression() {
+  if (at("lambda"))
+    return parseLambda();
+  const Expression *then = parseOperators(Precedence::Or);
+  if (!at("if"))
+    return then;
+  Nesting nesting(*this);
+  ast::Position position = advance();
+  const Expression *condition = parseOperators(Precedence::Or);
+  expect("else");
+  return make(position, ast::Conditional{condition, then, parseExpression()});
+}
+
+const Expression *Parser::parseLambda() {
+  Nesting nesting(*this);
+  ast::Function &function = arena.functions.emplace_back();
+  function.name = "<lambda>";
+  function.position = advance();
+  function.parameters = parseParameters(":");
+  append(function.body, function.position, ast::Return{parseExpression()});
+  return make(function.position, ast::Lambda{&function});
+}
+
+//===----------------------------------------------------------------------===//
+// Operators
+//===----------------------------------------------------------------------===//
+
+Precedence Parser::operatorPrecedence() const {
+  if (token.kind != TokenKind::Symbol)
+    return Precedence::None;
+  if (auto op = findOp(token.text, BinaryOp::BitXor))
+    return precedenceOf(*op);
+  if (at("not") || findOp(token.text, CompareOp::NotIn))
+    return Precedence::Compare;
+  if (at("and"))
+    return Precedence::And;
+  return at("or") ? Precedence::Or : Precedence::None;
+}
+
+const Expression *Parser::parseOperators(Precedence loosest) {
+  Nesting nesting(*this);
+  const Expression *left = parsePrefix(loosest);
+  for (Precedence level = operatorPrecedence(); level >= loosest;
+       level = operatorPrecedence()) {
+    if (level == Precedence::Compare) {
+      left = parseComparison(left);
+      continue;
+    }
+    auto op = findOp(token.text, BinaryOp::BitXor);
+    ast::Position position = advance();
+    // `**` groups to the right, and its exponent may have a sign.
+    const Expression *right = parseOperators(
+        level == Precedence::Power
+            ? Precedence::Prefix
+            : static_cast<Precedence>(static_cast<int>(level) + 1));
+    left = op ? make(position, ast::Binary{*op, left, right})
+              : make(position,
+                     ast::Logical{level == Precedence::And, left, right});
+  }
+  return left;
+}
+
+const Expression *Parser::parseComparison(const Expression *first) {
+  ast::Position position = token.position;
+  ast::Compare chain{{}, {first}};
+  while (operatorPrecedence() == Precedence::Compare) {
+    CompareOp op =
+        findOp(token.text, CompareOp::NotIn).value_or(CompareOp::NotIn);
+    advance();
+    if (op == CompareOp::NotIn)
+      expect("in");
+    else if (op == CompareOp::Is && accept("not"))
+      op = CompareOp::IsNot;
+    chain.ops.push_back(op);
+    chain.operands.push_back(parseOperators(Precedence::BitOr));
+  }
+  return make(position, std::move(chain));
+}
+
+const Expression *Parser::parsePrefix(Precedence loosest) {
+  auto op = findOp(token.text, UnaryOp::Not);
+  Precedence level = op == UnaryOp::Not ? Precedence::Not : Precedence::Prefix;
+  if (op && level >= loosest) {
+    ast::Position position = advance();
+    return make(position, ast::Unary{*op, parseOperators(level)});
+  }
+  return parseSuffixes(at("(") || at("[") ? parseBrackets(at("["))
+                                          : parseAtom());
+}
+
+//===----------------------------------------------------------------------===//
+// Calls, subscripts and attributes
+//===----------------------------------------------------------------------===//
+
+const Expression *Parser::parseSuffixes(const Expression *object) {
+  while (true) {
+    if (at("(")) {
+      object = parseCall(object);
+    } else if (at("[")) {
+      ast::Position position = advance();
+      object = make(position,
+                    ast::Subscript{object, parseTuple(&Parser::parseIndex)});
+      expect("]");
+    } else if (accept(".")) {
+      ast::Position position = token.position;
+      object = make(position, ast::Attribute{object, expectName()});
+    } else {
+      return object;
+    }
+  }
+}
+
+const Expression *Parser::parseCall(const Expression *callee) {
+  advance();
+  ast::Call call{callee};
+  std::unordered_set<std::string_view> keywords;
+  while (!accept(")")) {
+    if (at("**"))
+      fail(token.position, "'**' in a call is not supported");
+    const Expression *argument = parseItem();
+    const auto *name = argument->as<ast::Name>();
+    if (name && accept("=")) {
+      if (!keywords.insert(name->id).second)
+        fail(argument->position, "this keyword argument is repeated");
+      call.keywords.push_back({name->id, parseExpression()});
+    } else if (!keywords.empty() && !argument->as<ast::Starred>()) {
+      fail(argument->position, "positional argument follows keyword argument");
+    } else {
+      call.arguments.push_back(at("for") ? parseComprehension(argument)
+                                         : argument);
+    }
+    if (!accept(",") && !at(")"))
+      failExpected("',' or ')'");
+  }
+  return make(callee->position, std::move(call));
+}
+
+const Expression *Parser::parseIndex() {
+  ast::Position position = token.position;
+  ast::Slice slice{at(":") ? nullptr : parseItem()};
+  if ((slice.start && slice.start->as<ast::Starred>()) || !accept(":"))
+    return slice.start;
+  if (atExpression())
+    slice.stop = parseExpression();
+  if (accept(":") && atExpression())
+    slice.step = parseExpression();
+  return make(position, slice);
+}
+
+//===----------------------------------------------------------------------===//
+// Atoms
+//===----------------------------------------------------------------------===//
+
+const Expression *Parser::parseBrackets(bool isList) {
+  std::string_view closer = isList ? "]" : ")";
+  ast::Position position = advance();
+  ast::Sequence sequence{{}, isList};
+  while (!accept(closer)) {
+    const Expression *item = parseItem();
+    if (sequence.items.empty() && !item->as<ast::Starred>()) {
+      bool isComprehension = at("for");
+      if (isComprehension)
+        item = parseComprehension(item);
+      if (isComprehension || (!isList && at(closer))) {
+        expect(closer);
+        return item;
+      }
+    }
+    sequence.items.push_back(item);
+    if (!accept(",") && !at(closer))
+      failExpected(isList ? "',' or ']'" : "',' or ')'");
+  }
+  return make(position, std::move(sequence));
+}
+
+const Expression *Parser::parseComprehension(const Expression *element) {
+  ast::Position position = token.position;
+  ast::Comprehension comprehension{element};
+  Nesting nesting(*this);
+  while (accept("for")) {
+    if (comprehension.clauses.size() == limits::nesting)
+      fail(position, "this comprehension has too many 'for' clauses",
+           ErrorKind::Limit);
+    auto &clause = comprehension.clauses.emplace_back();
+    clause.target = parseTarget();
+    clause.iterable = parseOperators(Precedence::Or);
+    while (accept("if"))
+      clause.conditions.push_back(parseOperators(Precedence::Or));
+  }
+  return make(position, std::move(comprehension));
+}
+
+const Expression *Parser::parseAtom() {
+  ast::Position position = token.position;
+  if (token.kind == TokenKind::Name)
+    return make(position, ast::Name{expectName()});
+  if (token.kind == TokenKind::String)
+    return parseStrings();
+  if (token.kind == TokenKind::Number) {
+    const Expression *number =
+        &arena.expressions.emplace_back(numberValue(token));
+    advance();
+    return number;
+  }
+  if (accept("None"))
+    return make(position, ast::None{});
+  if (accept("..."))
+    return make(position, ast::Ellipsis{});
+  if (accept("True"))
+    return make(position, ast::Bool{true});
+  if (accept("False"))
+    return make(position, ast::Bool{false});
+  failExpected("an expression");
+}
+
+const Expression *Parser::parseStrings() {
+  ast::Position position = token.position;
+  ast::String string;
+  for (; token.kind == TokenKind::String; advance()) {
+    // An assertion's message is still useful with its fields unfilled.
+    if (!inAssertMessage &&
+        token.text.find_first_of("fF") < token.text.find_first_of("'\""))
+      fail(token.position, "f-strings are not supported");
+    string.value += stringValue(token);
+  }
+  return make(position, std::move(string));
+}
+
+} // namespace arrjit::parser

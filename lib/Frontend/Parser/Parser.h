@@ -1,0 +1,139 @@
+// A recursive-descent parser with one token of lookahead.
+
+#ifndef ARRJIT_FRONTEND_PARSER_PARSER_H
+#define ARRJIT_FRONTEND_PARSER_PARSER_H
+
+#include "Lexer.h"
+
+namespace arrjit::parser {
+
+/// Python's, loosest first.
+enum class Precedence : uint8_t {
+  None,
+  Or,
+  And,
+  Not,
+  Compare,
+  BitOr,
+  BitXor,
+  BitAnd,
+  Shift,
+  Sum,
+  Product,
+  Prefix,
+  Power,
+};
+
+Precedence precedenceOf(ast::BinaryOp op);
+
+/// The operator spelled `text`, among those up to `last`.
+template <typename Op>
+std::optional<Op> findOp(std::string_view text, Op last) {
+  for (int op = 0; op <= static_cast<int>(last); ++op)
+    if (ast::spelling(static_cast<Op>(op)) == text)
+      return static_cast<Op>(op);
+  return std::nullopt;
+}
+
+class Parser {
+public:
+  Parser(std::string_view text, std::string file, ast::Arena &arena,
+         std::vector<Program::Section> &sections)
+      : lexer(text, std::move(file), arena, sections), arena(arena),
+        token(lexer.next()) {}
+
+  // Each takes the whole text.
+  ast::Block parseModule();
+  const ast::Expression *parseLoneExpression();
+  ast::Parameter parseLoneParameter();
+
+private:
+  using Rule = const ast::Expression *(Parser::*)();
+
+  /// One level of the parser's own recursion.
+  class Nesting {
+  public:
+    explicit Nesting(Parser &parser);
+    Nesting(const Nesting &) = delete;
+    Nesting &operator=(const Nesting &) = delete;
+    ~Nesting() { --depth; }
+
+  private:
+    unsigned &depth;
+  };
+
+  // Parser.cpp
+  bool at(std::string_view symbol) const {
+    return token.kind == TokenKind::Symbol && token.text == symbol;
+  }
+  ast::Position advance();
+  bool accept(std::string_view symbol);
+  bool accept(TokenKind kind);
+  void expect(std::string_view symbol);
+  std::string expectName();
+  void expectEnd();
+  [[noreturn]] void failExpected(std::string_view what) const;
+
+  /// Not inlined, to keep nodes out of the frames that recurse.
+  template <typename Form>
+  [[gnu::noinline]] const ast::Expression *make(ast::Position position,
+                                                Form form) {
+    return &arena.expressions.emplace_back(
+        ast::Expression{{position, std::move(form)}});
+  }
+  template <typename Form>
+  [[gnu::noinline]] void append(ast::Block &block, ast::Position position,
+                                Form form) {
+    block.push_back(&arena.statements.emplace_back(
+        ast::Statement{{position, std::move(form)}}));
+  }
+
+  // Expressions.cpp
+  bool atExpression() const;
+  Precedence operatorPrecedence() const;
+  const ast::Expression *parseTuple(Rule item);
+  const ast::Expression *parseItem();
+  const ast::Expression *parseTargetItem();
+  const ast::Expression *parseExpression();
+  const ast::Expression *parseLambda();
+  const ast::Expression *parseOperators(Precedence loosest);
+  const ast::Expression *parseComparison(const ast::Expression *first);
+  const ast::Expression *parsePrefix(Precedence loosest);
+  const ast::Expression *parseSuffixes(const ast::Expression *object);
+  const ast::Expression *parseCall(const ast::Expression *callee);
+  const ast::Expression *parseIndex();
+  const ast::Expression *parseBrackets(bool isList);
+  const ast::Expression *parseComprehension(const ast::Expression *element);
+  [[gnu::noinline]] const ast::Expression *parseAtom();
+  const ast::Expression *parseStrings();
+
+  // Statements.cpp
+  void parseStatement(ast::Block &block);
+  void parseLine(ast::Block &block);
+  void parseSimpleStatement(ast::Block &block);
+  void parseAssignment(ast::Block &block);
+  void parseAssert(ast::Block &block);
+  void parseImport(ast::Block &block);
+  void parseFromImport(ast::Block &block);
+  std::vector<std::string> parsePath();
+  void parseIf(ast::Block &block);
+  void parseLoop(ast::Block &block);
+  void parseDef(ast::Block &block);
+  ast::Block parseBlock();
+  std::vector<ast::Parameter> parseParameters(std::string_view closer);
+  ast::Parameter parseParameter(bool annotated);
+  const ast::Expression *parseAnnotation();
+  const ast::Expression *parseTarget();
+
+  Lexer lexer;
+  ast::Arena &arena;
+  Token token;
+  unsigned depth = 0;
+  bool inFunction = false;
+  bool inLoop = false;
+  bool inAssertMessage = false;
+};
+
+} // namespace arrjit::parser
+
+#endif // ARRJIT_FRONTEND_PARSER_PARSER_H

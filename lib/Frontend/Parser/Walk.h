@@ -1,0 +1,20 @@
+// Questions about a whole tree, answered without recursion.
+
+#ifndef ARRJIT_FRONTEND_PARSER_WALK_H
+#define ARRJIT_FRONTEND_PARSER_WALK_H
+
+#include "arrjit/Frontend/AST.h"
+
+namespace arrjit::parser {
+
+/// Throws if the tree is deeper than limits::treeDepth.
+void checkDepth(const ast::Block &block);
+void checkDepth(const ast::Expression *expression);
+
+/// A parameter for each name that is read before it is bound, other than to be
+/// called.
+std::vector<ast::Parameter> freeNames(const ast::Block &block);
+
+} // namespace arrjit::parser
+
+#endif // ARRJIT_FRONTEND_PARSER_WALK_H

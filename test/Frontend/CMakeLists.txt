@@ -1,0 +1,1 @@
+arrjit_unit_test(Parser SOURCES Parser.cpp LINKS ArrjitParser)
