@@ -4,7 +4,7 @@ arrjit_component(ArrjitTarget
   SOURCES
     Backend.cpp Builtins.cpp Half.cpp Legality.cpp Passes.cpp Scalarize.cpp
     Target.cpp
-    CPU/CPU.cpp CPU/Math.cpp CPU/Processor.cpp
+    CPU/CPU.cpp CPU/InlineMath.cpp CPU/Math.cpp CPU/Processor.cpp
     NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp
     SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp
   LINKS ArrjitSupport ArrjitLLVM SPIRV-Tools-static)

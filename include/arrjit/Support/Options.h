@@ -4,8 +4,22 @@
 #define ARRJIT_SUPPORT_OPTIONS_H
 
 #include <string>
+#include <vector>
 
 namespace arrjit {
+
+/// External functions that become part of the generated code. See
+/// Target/LinkedCode.h.
+struct LinkedCode {
+  enum class Format { Bitcode, PTX, SPIRV };
+
+  Format format = Format::Bitcode;
+  std::string path; ///< For messages.
+  std::string bytes;
+  std::vector<std::string> functions; ///< Those that it exports.
+
+  bool operator==(const LinkedCode &) const = default;
+};
 
 struct CompileOptions {
   /// Allows FMA contraction, reassociation and approximate functions.
@@ -15,6 +29,8 @@ struct CompileOptions {
   /// Overrides the choice of schedules, for tests and tuning: a comma-separated
   /// list such as "row,split". See Schedule/Schedule.h.
   std::string forcedSchedule;
+  /// In the order of preference.
+  std::vector<LinkedCode> linkedCode;
 
   bool operator==(const CompileOptions &) const = default;
 };

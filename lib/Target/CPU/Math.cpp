@@ -2,6 +2,7 @@
 // length, so that a result does not depend on its position in an array.
 
 #include "Builtins.h"
+#include "CPU/InlineMath.h"
 #include "CPU/Processor.h"
 
 #include "llvm/Analysis/VectorUtils.h"
@@ -112,6 +113,8 @@ Value *callLibm(Builder &b, const CallInst &call, ArrayRef<Value *> arguments) {
 }
 
 Value *lowerCall(Builder &b, CallInst &call, const Processor &processor) {
+  if (Value *expanded = processor.hasFMA ? expandMath(b, call) : nullptr)
+    return expanded;
   unsigned width =
       8 * processor.vectorBytes / call.getType()->getScalarSizeInBits();
   if (std::optional<std::string> name = libmvecName(call, width, processor))

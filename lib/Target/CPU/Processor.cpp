@@ -73,6 +73,7 @@ Processor describe(const std::string &triple, const std::string &arch) {
   } else if (has("+avx2") && has("+fma")) {
     processor.vectorBytes = 32;
   }
+  processor.hasFMA = !isX86 || has("+fma");
   processor.hasHalfConversions = !isX86 || has("+f16c");
   processor.sharesHostSystem =
       processor.triple.getArch() == host.getArch() &&

@@ -24,6 +24,7 @@ struct Processor {
 
   unsigned vectorBytes = 16;
   bool hasByteMasks = false;
+  bool hasFMA = false;
   bool hasHalfConversions = false;
   /// Whether the code will see this machine's system libraries.
   bool sharesHostSystem = false;

@@ -9,6 +9,7 @@
 #include "SPIRV/OpenCL.h"
 
 #include "spirv-tools/libspirv.hpp"
+#include "llvm/IR/InstIterator.h"
 
 #include <cstring>
 
@@ -41,21 +42,52 @@ void setCallingConventions(Module &module) {
   }
 }
 
+/// LLVM writes invalid code for most of these on an i1, and converts true to
+/// +1.0 as if it were unsigned.
+Value *rewriteBoolean(Builder &b, Instruction &instruction) {
+  bool fromBoolean = instruction.getNumOperands() > 0 &&
+                     instruction.getOperand(0)->getType()->isIntegerTy(1);
+  if (isa<SIToFPInst>(instruction) && fromBoolean)
+    return b.CreateSIToFP(
+        b.CreateSExt(instruction.getOperand(0), b.getInt32Ty()),
+        instruction.getType());
+  if (!instruction.getType()->isIntegerTy(1))
+    return nullptr;
+  if (isa<TruncInst>(instruction))
+    return b.CreateIsNotNull(b.CreateAnd(instruction.getOperand(0), 1));
+  auto *extreme = dyn_cast<MinMaxIntrinsic>(&instruction);
+  if (!extreme && instruction.getOpcode() != Instruction::Mul)
+    return nullptr;
+  bool either = extreme && is_contained({Intrinsic::umax, Intrinsic::smin},
+                                        extreme->getIntrinsicID());
+  return b.CreateBinOp(either ? Instruction::Or : Instruction::And,
+                       instruction.getOperand(0), instruction.getOperand(1));
+}
+
+void rewriteBooleans(Function &function) {
+  for (Instruction &instruction :
+       make_early_inc_range(instructions(function))) {
+    Builder b(&instruction);
+    if (Value *replacement = rewriteBoolean(b, instruction)) {
+      instruction.replaceAllUsesWith(replacement);
+      instruction.eraseFromParent();
+    }
+  }
+}
+
 bool isSupported(const CallInst &call) {
   static constexpr Intrinsic::ID supported[] = {
-      Intrinsic::sqrt,      Intrinsic::fabs,       Intrinsic::copysign,
-      Intrinsic::floor,     Intrinsic::ceil,       Intrinsic::trunc,
-      Intrinsic::roundeven, Intrinsic::fma,        Intrinsic::ctpop,
-      Intrinsic::ctlz,      Intrinsic::bswap,      Intrinsic::smin,
-      Intrinsic::smax,      Intrinsic::umin,       Intrinsic::umax,
-      Intrinsic::abs,       Intrinsic::fptosi_sat, Intrinsic::fptoui_sat,
-      Intrinsic::memcpy};
+      Intrinsic::sqrt,      Intrinsic::fabs,  Intrinsic::copysign,
+      Intrinsic::floor,     Intrinsic::ceil,  Intrinsic::trunc,
+      Intrinsic::roundeven, Intrinsic::fma,   Intrinsic::ctpop,
+      Intrinsic::ctlz,      Intrinsic::bswap, Intrinsic::smin,
+      Intrinsic::smax,      Intrinsic::umin,  Intrinsic::umax,
+      Intrinsic::abs,       Intrinsic::memcpy};
   const Function *callee = call.getCalledFunction();
   if (!callee || callee->getName().starts_with("arrjit."))
     return false;
   return !callee->isIntrinsic() ||
-         (is_contained(supported, callee->getIntrinsicID()) &&
-          !call.getType()->isIntegerTy(1));
+         is_contained(supported, callee->getIntrinsicID());
 }
 
 class SPIRVBackend final : public Backend {
@@ -72,6 +104,8 @@ public:
     scalarize(module, *targetMachine);
     scopeAtomicsToDevice(module);
     lowerToOpenCLBuiltins(module);
+    for (Function &function : module)
+      rewriteBooleans(function);
     imports = importExternals(module);
     setCallingConventions(module);
     // Without this, each kernel is marked ContractionOff.

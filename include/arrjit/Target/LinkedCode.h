@@ -1,0 +1,19 @@
+// Reading the files whose functions are compiled into kernels.
+
+#ifndef ARRJIT_TARGET_LINKEDCODE_H
+#define ARRJIT_TARGET_LINKEDCODE_H
+
+#include "arrjit/Support/Options.h"
+
+#include <optional>
+
+namespace arrjit {
+
+/// Reads and checks a .bc, .ll, .c, .ptx or .spv file. Any other name gives
+/// nothing: it is for the system's loader. Throws an Error that names the file.
+/// Any thread may call this.
+std::optional<LinkedCode> readLinkedCode(const std::string &path);
+
+} // namespace arrjit
+
+#endif // ARRJIT_TARGET_LINKEDCODE_H
