@@ -45,6 +45,8 @@ public:
   Expr canonical(const Expr &expr) const;
   /// Grows with each name that unify() removes.
   size_t unified() const { return names.size(); }
+  /// Forgets every guard but those that unify() relies on.
+  void restart();
 
   /// A host value that a step of the plan will set, and a guess at it.
   Expr variable(unsigned number, const Expr &estimate);
@@ -56,6 +58,7 @@ private:
 
   SampleCall call;
   std::vector<Expr> guardList;
+  std::vector<Expr> equalities;
   std::unordered_set<Expr> guardSet;
   std::unordered_map<Expr, int64_t> sampled;
   std::unordered_map<Expr, Expr> names;

@@ -25,7 +25,7 @@ def Array_ArrayType : TypeDef<Array_Dialect, "Array"> {
   let summary = "an array with symbolic extents";
   let description = [{ `!array.of<f32 ["n0_0", "4"]>` }];
   let parameters = (ins "::mlir::Type":$elementType,
-                        Kernel_ExprListAttr:$extents);
+                        "::arrjit::kernel::ExprListAttr":$extents);
   let assemblyFormat = "`<` $elementType $extents `>`";
   let builders = [
     TypeBuilderWithInferredContext<(ins "::mlir::Type":$elementType,

@@ -1,0 +1,88 @@
+// Questions and rewrites that several passes share.
+
+#ifndef ARRJIT_DIALECT_KERNEL_UTILS_H
+#define ARRJIT_DIALECT_KERNEL_UTILS_H
+
+#include "arrjit/Dialect/Kernel/Kernel.h"
+#include "arrjit/Support/Error.h"
+
+namespace arrjit::kernel {
+
+/// A load, store or update, seen alike.
+struct Access {
+  mlir::Operation *op = nullptr;
+  mlir::Value buffer;
+  Expr offset;
+  mlir::ValueRange positions;
+  mlir::Type type;
+  bool swapped = false;
+
+  static std::optional<Access> of(mlir::Operation *op);
+  bool writes() const { return !llvm::isa<LoadOp>(op); }
+  int64_t bytes() const;
+};
+
+/// Every access in or under `op`, in order.
+std::vector<Access> accessesIn(mlir::Operation *op);
+
+/// The bytes that a scalar takes in memory.
+int64_t bytesOf(mlir::Type scalar);
+
+/// Roughly how many simple instructions `op` takes for one element, not
+/// counting the ops inside it.
+int64_t costOf(mlir::Operation *op);
+
+/// Copies `block` to the builder's position, and gives what it yields.
+llvm::SmallVector<mlir::Value> inlineBlock(mlir::OpBuilder &builder,
+                                           mlir::Block &block,
+                                           mlir::ValueRange arguments);
+
+/// Merges repeated computations and drops unused ones.
+void removeRedundancy(mlir::Operation *root);
+
+/// Visits or rewrites the expressions on `op` itself. Those that name a loop's
+/// or grid's own indices are left out.
+void forEachExpr(mlir::Operation *op,
+                 llvm::function_ref<void(const Expr &)> visit);
+void rewriteExprs(mlir::Operation *op,
+                  llvm::function_ref<Expr(const Expr &)> rewrite);
+
+/// Replaces an index in all that lies under `root`.
+void replaceIndex(mlir::Operation *root, const Expr &index, const Expr &value);
+
+/// An index that nothing under `root` binds.
+Expr unusedIndex(mlir::Operation *root);
+
+/// A grid's or loop's indices and their extents.
+struct Space {
+  ExprList indices;
+  ExprList extents;
+
+  static Space of(mlir::Operation *gridOrLoop);
+  void setOn(mlir::Operation *gridOrLoop) const;
+  size_t size() const { return indices.size(); }
+  void insert(size_t position, const Expr &index, const Expr &extent);
+  void erase(size_t position);
+};
+
+/// Whether result `k` of a combiner is the float sum of its two arguments.
+bool isFloatSum(mlir::Region &combiner, unsigned k);
+
+/// Checks that `combiner` folds two tuples of `types` into one.
+mlir::LogicalResult verifyCombiner(mlir::Operation *op, mlir::Region &combiner,
+                                   mlir::TypeRange types);
+mlir::LogicalResult verifyIdentities(mlir::Operation *op,
+                                     mlir::ArrayAttr identities,
+                                     mlir::TypeRange types);
+mlir::LogicalResult verifyYield(mlir::Operation *op, mlir::Block &block,
+                                mlir::TypeRange types);
+/// Checks the parts of a fault or a check.
+mlir::LogicalResult verifyMessage(mlir::Operation *op, llvm::StringRef kind,
+                                  llvm::ArrayRef<Expr> details);
+
+/// The place in program text that an op came from.
+SourceLocation sourceLocation(mlir::Location location);
+
+} // namespace arrjit::kernel
+
+#endif // ARRJIT_DIALECT_KERNEL_UTILS_H

@@ -1,0 +1,176 @@
+// The array dialect's verifiers and folder.
+
+#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Support/DType.h"
+
+using namespace mlir;
+
+namespace arrjit::array {
+namespace {
+
+/// Checks that `exprs` use only the indices of an array of this rank.
+LogicalResult verifyRank(Operation *op, ArrayRef<Expr> exprs, size_t rank) {
+  for (const Expr &expr : exprs)
+    if (expr.hasOperands() ||
+        (!expr.indices().empty() && expr.indices().back() >= rank))
+      return op->emitOpError("has '")
+             << expr.str() << "' where there are " << rank << " indices";
+  return success();
+}
+
+LogicalResult verifyHost(Operation *op, ArrayRef<Expr> exprs) {
+  return verifyRank(op, exprs, 0);
+}
+
+LogicalResult verifyShapes(Operation *op, ValueRange arrays,
+                           ArrayRef<Expr> shape) {
+  for (Value array : arrays)
+    if (shapeOf(array) != shape)
+      return op->emitOpError("has ")
+             << array.getType() << " where the extents must be "
+             << kernel::ExprListAttr::get(op->getContext(), shape.vec());
+  return success();
+}
+
+SmallVector<Type> elementTypes(ValueRange arrays) {
+  return llvm::map_to_vector(
+      arrays, [](Value array) { return typeOf(array).getElementType(); });
+}
+
+/// What a reduction and a scan have in common.
+template <typename OpT> LogicalResult verifyFold(OpT op, ArrayRef<int64_t> axes) {
+  SmallVector<Type> types = elementTypes(op.getInputs());
+  if (types.empty() || types != elementTypes(op.getResults()))
+    return op.emitOpError("needs a result of the same type for each input");
+  ArrayRef<Expr> shape = shapeOf(op.getInputs().front());
+  int64_t previous = -1;
+  for (int64_t axis : axes) {
+    if (axis <= previous || axis >= static_cast<int64_t>(shape.size()))
+      return op.emitOpError("has the misplaced axis ") << axis;
+    previous = axis;
+  }
+  return success(
+      succeeded(verifyShapes(op, op.getInputs(), shape)) &&
+      succeeded(kernel::verifyIdentities(op, op.getIdentities(), types)) &&
+      succeeded(kernel::verifyCombiner(op, op.getCombiner(), types)));
+}
+
+LogicalResult verifyDType(Operation *op, StringRef text) {
+  try {
+    DType::parse(text);
+  } catch (const Error &error) {
+    return op->emitOpError("has a bad dtype: ") << error.message;
+  }
+  return success();
+}
+
+} // namespace
+
+LogicalResult ArgumentOp::verify() { return verifyHost(*this, getSpan()); }
+LogicalResult AllocOp::verify() { return verifyHost(*this, getBytes()); }
+
+LogicalResult ReadOp::verify() {
+  return verifyRank(*this, getOffset(), getType().getRank());
+}
+
+LogicalResult WriteOp::verify() {
+  return verifyRank(*this, getOffset(), typeOf(getInput()).getRank());
+}
+
+LogicalResult MapOp::verify() {
+  if (failed(verifyHost(*this, getShape())) ||
+      failed(verifyShapes(*this, getInputs(), getShape())) ||
+      failed(verifyShapes(*this, getResults(), getShape())))
+    return failure();
+  if (!llvm::equal(getBody()->getArgumentTypes(), elementTypes(getInputs())))
+    return emitOpError("needs a body that takes an element of each input");
+  WalkResult walk = getBodyRegion().walk([&](Operation *op) {
+    bool valid = true;
+    kernel::forEachExpr(op, [&](const Expr &expr) {
+      valid &= expr.indices().empty() || expr.indices().back() < getShape().size();
+    });
+    for (Value operand : op->getOperands())
+      valid &= isa<kernel::BufferType>(operand.getType()) ||
+               getBodyRegion().isAncestor(operand.getParentRegion());
+    return valid ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  if (walk.wasInterrupted())
+    return emitOpError("uses an index or a value from outside its body");
+  return kernel::verifyYield(*this, *getBody(), elementTypes(getResults()));
+}
+
+LogicalResult ViewOp::verify() {
+  ArrayType input = typeOf(getInput());
+  if (input.getElementType() != getType().getElementType())
+    return emitOpError("cannot change the element type");
+  if (getMap().size() != input.getRank())
+    return emitOpError("needs an expression for each axis of its input");
+  return verifyRank(*this, getMap(), getType().getRank());
+}
+
+OpFoldResult ViewOp::fold(FoldAdaptor) {
+  if (getInput().getType() == getType() &&
+      llvm::equal(getMap(), indexRange(0, getType().getRank())))
+    return getInput();
+  auto inner = getInput().getDefiningOp<ViewOp>();
+  if (!inner)
+    return {};
+  ExprList composed;
+  for (const Expr &expr : inner.getMap())
+    composed.push_back(expr.at(getMap()));
+  setMap(composed);
+  getInputMutable().assign(inner.getInput());
+  return getResult();
+}
+
+LogicalResult ChooseOp::verify() {
+  if (getConditions().size() + 1 != getInputs().size())
+    return emitOpError("needs a condition for each input but the last");
+  return verifyRank(*this, getConditions(), getType().getRank());
+}
+
+LogicalResult ReduceOp::verify() {
+  if (failed(verifyFold(*this, getAxes())))
+    return failure();
+  ExprList kept;
+  for (auto [axis, extent] : llvm::enumerate(shapeOf(getInputs().front())))
+    if (!llvm::is_contained(getAxes(), static_cast<int64_t>(axis)))
+      kept.push_back(extent);
+  return verifyShapes(*this, getResults(), kept);
+}
+
+LogicalResult ScanOp::verify() {
+  if (failed(verifyFold(*this, static_cast<int64_t>(getAxis()))))
+    return failure();
+  return verifyShapes(*this, getResults(), shapeOf(getInputs().front()));
+}
+
+LogicalResult CheckOp::verify() {
+  if (failed(verifyHost(*this, getCondition())))
+    return failure();
+  return kernel::verifyMessage(*this, getKind(), getDetails());
+}
+
+LogicalResult FetchOp::verify() {
+  if (getBytes() == 0 || getBytes() > 8)
+    return emitOpError("reads 1 to 8 bytes");
+  return verifyHost(*this, getOffset());
+}
+
+LogicalResult ResultOp::verify() {
+  if (getShape().size() != getStrides().size())
+    return emitOpError("needs a stride for each extent");
+  return success(succeeded(verifyHost(*this, getOffset())) &&
+                 succeeded(verifyHost(*this, getShape())) &&
+                 succeeded(verifyHost(*this, getStrides())) &&
+                 succeeded(verifyDType(*this, getDtype())));
+}
+
+LogicalResult HostResultOp::verify() {
+  if (failed(verifyHost(*this, getWords())))
+    return failure();
+  return verifyDType(*this, getDtype());
+}
+
+} // namespace arrjit::array

@@ -1,0 +1,100 @@
+// The kernel dialect's verifiers and folder.
+
+#include "arrjit/Dialect/Kernel/Utils.h"
+
+using namespace mlir;
+
+namespace arrjit::kernel {
+namespace {
+
+LogicalResult verifySpace(Operation *op) {
+  Space space = Space::of(op);
+  if (space.indices.size() != space.extents.size())
+    return op->emitOpError("needs one extent for each index");
+  for (const Expr &index : space.indices)
+    if (index.op() != HostOp::Index || llvm::count(space.indices, index) > 1)
+      return op->emitOpError("needs distinct indices, but has '")
+             << index.str() << "'";
+  return success();
+}
+
+LogicalResult verifyOperands(Operation *op, const Expr &expr, size_t count) {
+  bool inRange = true;
+  if (expr.hasOperands())
+    expr.walk([&](const Expr &part) {
+      inRange &= part.op() != HostOp::Operand ||
+                 static_cast<size_t>(part.immediate(0)) < count;
+    });
+  if (!inRange)
+    return op->emitOpError("names an operand that it does not have");
+  return success();
+}
+
+template <typename OpT> LogicalResult verifyAccess(OpT op) {
+  return verifyOperands(op, op.getOffset(), op.getPositions().size());
+}
+
+} // namespace
+
+LogicalResult GridOp::verify() {
+  if (!llvm::all_of(getExtents(), [](const Expr &e) { return e.isHost(); }))
+    return emitOpError("has an extent that the host cannot compute");
+  return verifySpace(*this);
+}
+
+LogicalResult LoopOp::verify() {
+  if (failed(verifySpace(*this)) ||
+      failed(verifyYield(*this, *getBody(), getResultTypes())) ||
+      failed(verifyIdentities(*this, getIdentities(), getResultTypes())))
+    return failure();
+  if (getIndices().empty())
+    return emitOpError("needs an index");
+  if (getNumResults() == 0)
+    return success();
+  return verifyCombiner(*this, getCombiner(), getResultTypes());
+}
+
+LogicalResult ScanOp::verify() {
+  if ((*this)->getParentOfType<LoopOp>().getIndices().size() != 1)
+    return emitOpError("must be in a loop with one index");
+  if (getInputs().getTypes() != getResultTypes() ||
+      (!getSeeds().empty() && getSeeds().getTypes() != getResultTypes()))
+    return emitOpError("needs inputs, seeds and results of the same types");
+  if (failed(verifyIdentities(*this, getIdentities(), getResultTypes())))
+    return failure();
+  return verifyCombiner(*this, getCombiner(), getResultTypes());
+}
+
+LogicalResult ValueOp::verify() { return verifyOperands(*this, getExpr(), 0); }
+
+OpFoldResult ValueOp::fold(FoldAdaptor) {
+  std::optional<int64_t> value = getExpr().constant();
+  if (!value)
+    return {};
+  APInt bits = APInt(64, *value).trunc(getType().getIntOrFloatBitWidth());
+  if (auto type = dyn_cast<FloatType>(getType()))
+    return FloatAttr::get(type, APFloat(type.getFloatSemantics(), bits));
+  return IntegerAttr::get(getType(), bits);
+}
+
+LogicalResult LoadOp::verify() { return verifyAccess(*this); }
+LogicalResult StoreOp::verify() { return verifyAccess(*this); }
+
+LogicalResult UpdateOp::verify() {
+  if (failed(verifyAccess(*this)))
+    return failure();
+  return verifyCombiner(*this, getCombiner(), getValue().getType());
+}
+
+LogicalResult FaultOp::verify() {
+  return verifyMessage(*this, getKind(), getDetails());
+}
+
+LogicalResult CallOp::verify() {
+  if (getSignedness().size() != getInputs().size() ||
+      getSignedness().find_first_not_of("su") != StringRef::npos)
+    return emitOpError("needs an 's' or a 'u' for each input");
+  return success();
+}
+
+} // namespace arrjit::kernel

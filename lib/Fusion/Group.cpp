@@ -1,0 +1,547 @@
+// Decides which values are stored and which outputs share a kernel.
+//
+// One pass runs from the last op to the first, so each value is reached with
+// all of its uses known. It then either passes those uses on to its inputs, or
+// is stored and becomes the output of an earlier kernel.
+
+#include "Group.h"
+
+#include "Summary.h"
+#include "arrjit/Dialect/Kernel/Utils.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace arrjit::array;
+
+namespace arrjit::fusion {
+namespace {
+
+/// Instructions an element that a trip through memory is taken to be worth.
+constexpr int64_t costOfStoring = 48;
+/// A broadcast value is stored once it costs as much as a library function.
+constexpr int64_t costlyToBroadcast = 16;
+/// Under this many elements, another launch costs more than recomputing.
+constexpr int64_t fewElements = 1 << 14;
+/// Bounds the code that even a free value may expand into.
+constexpr size_t maxUses = 400;
+/// More streams than this defeat a CPU's prefetchers and registers.
+constexpr size_t maxCPUParameterBytes = 1024;
+
+using IndexSet = std::vector<unsigned>;
+
+struct OpenGroup {
+  Group *group = nullptr;
+  size_t position = 0;
+  bool onlyTemporaries = true;
+  Parameters parameters;
+  std::vector<Footprint> reads;
+};
+
+struct Use {
+  OpenGroup *owner = nullptr;
+  ExprList at;
+  /// The indices bound at each depth of loops, outer ones included.
+  std::vector<IndexSet> scopes;
+  /// Nonzero if the element is needed only under some condition.
+  unsigned branch = 0;
+  bool underScan = false;
+
+  bool operator==(const Use &) const = default;
+};
+
+struct Store {
+  Footprint footprint;
+  OpenGroup *owner = nullptr;
+};
+
+/// Whether two uses are one, or other lanes of one iteration.
+bool sharesIteration(const Use &a, const Use &b) {
+  return a.owner == b.owner && a.branch == b.branch &&
+         llvm::equal(a.at, b.at, [](const Expr &p, const Expr &q) {
+           return p == q || (p.constant() && q.constant());
+         });
+}
+
+size_t countEvaluations(ArrayRef<Use> uses) {
+  size_t count = 0;
+  for (auto [k, use] : llvm::enumerate(uses))
+    count += llvm::none_of(uses.take_front(k), [&use = use](const Use &other) {
+      return sharesIteration(use, other);
+    });
+  return count;
+}
+
+/// The axes to write out one by one: short ones that select between inputs, and
+/// a short last one that would otherwise be all that a vector could run along.
+uint64_t unrolledAxes(WriteOp write, const Summary &summary) {
+  ArrayRef<Expr> shape = shapeOf(write.getInput());
+  uint64_t wanted = summary.chosenAxes, unrolled = 0;
+  if (shape.size() > 1 &&
+      (summary.isUneven || isUneven(write.getOffset(), shape)))
+    wanted |= uint64_t{1} << (shape.size() - 1);
+  auto scan = write.getInput().getDefiningOp<ScanOp>();
+  int64_t points = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    int64_t extent = shape[axis].constant().value_or(0);
+    if (((wanted >> axis) & 1) && extent > 1 && extent <= maxUnrolled / points &&
+        !(scan && scan.getAxis() == axis)) {
+      unrolled |= uint64_t{1} << axis;
+      points *= extent;
+    }
+  }
+  return unrolled;
+}
+
+Group makeGroup(ArrayRef<Expr> shape, uint64_t unrolled) {
+  Group group;
+  group.shape = shape.vec();
+  ExprList counts;
+  for (auto [axis, extent] : llvm::enumerate(shape)) {
+    bool isUnrolled = ((unrolled >> axis) & 1) || extent.is(1);
+    counts.push_back(isUnrolled ? extent : Expr(1));
+    if (!isUnrolled)
+      group.axes.push_back(axis);
+  }
+  group.points = allIndices(counts);
+  for (ExprList &point : group.points)
+    for (unsigned axis : group.axes)
+      point[axis] = Expr::index(axis);
+  return group;
+}
+
+/// Gives `op` a temporary for each used result, and returns the writes.
+SmallVector<WriteOp> addTemporaries(Operation *op, StringRef reason) {
+  OpBuilder builder(op->getContext());
+  builder.setInsertionPointAfter(op);
+  SmallVector<WriteOp> writes;
+  for (Value result : op->getResults()) {
+    if (result.use_empty())
+      continue;
+    ArrayType type = typeOf(result);
+    Expr stride = kernel::bytesOf(type.getElementType()), offset = 0;
+    for (size_t axis = type.getRank(); axis-- > 0;) {
+      offset = offset + stride * Expr::index(axis);
+      stride = stride * type.getShape()[axis];
+    }
+    Location loc = op->getLoc();
+    Value buffer = AllocOp::create(builder, loc, stride, false, reason);
+    auto write = WriteOp::create(builder, loc, result, buffer, offset);
+    result.replaceAllUsesExcept(
+        ReadOp::create(builder, loc, type, buffer, offset), write);
+    writes.push_back(write);
+  }
+  return writes;
+}
+
+SmallVector<Footprint> storesOf(Operation *op) {
+  if (auto write = dyn_cast<WriteOp>(op))
+    return {Footprint::of(write)};
+  SmallVector<Footprint> footprints;
+  for (const kernel::Access &access : kernel::accessesIn(op))
+    if (access.writes())
+      footprints.push_back({access.buffer});
+  return footprints;
+}
+
+class Grouper {
+public:
+  Grouper(Facts &facts, const TargetInfo &target)
+      : facts(facts), target(target),
+        parameterBudget(target.isGPU() ? target.maxParameterBytes * 3 / 4
+                                       : maxCPUParameterBytes) {}
+
+  std::deque<Group> run(ProgramOp program);
+
+private:
+  void summarise(ProgramOp program);
+  void visit(Operation *op);
+
+  OpenGroup &openGroup(Group group);
+  bool canJoin(WriteOp write, const Group &layout, bool isTemporary);
+  void addOutput(WriteOp write, OpenGroup &owner);
+  void addWrite(WriteOp write);
+  void addPinned(MapOp map);
+  void store(Operation *op, ArrayRef<Use> uses, StringRef reason);
+
+  StringRef reasonToStore(Operation *op, ArrayRef<Use> uses);
+  bool isOverwritten(Operation *op, const Use &use);
+  bool readsOwnElement(const ExposedRead &read, const Use &use,
+                       const Footprint &store);
+  bool isBroadcast(const Use &use);
+  bool suitsRows(Operation *fold, const Group &group, const IndexSet &rows);
+  bool placeReduction(Operation *reduce, const Use &use);
+  bool placeScan(ScanOp scan, const Use &use);
+
+  void addUse(Value array, Use use);
+  void passOn(Operation *op, Use use);
+  Use enterLoop(ReduceOp reduce, Use use);
+
+  Facts &facts;
+  const TargetInfo &target;
+  size_t parameterBudget;
+  Summaries summaries;
+
+  std::deque<Group> groups;
+  std::deque<OpenGroup> openGroups;
+  /// The kernel that runs next, if an earlier output may still join it.
+  OpenGroup *next = nullptr;
+  size_t position = 0;
+  /// The program's own stores from here on, by position.
+  std::multimap<size_t, Store> stores;
+  DenseMap<Operation *, SmallVector<Use, 1>> usesOf;
+  /// Reductions' indices, which are numbered after any group's.
+  static constexpr unsigned firstLoopIndex = 64;
+  ExprList loopExtents;
+  unsigned branches = 0;
+};
+
+/// Also cuts the program wherever a kernel would need too many parameters.
+void Grouper::summarise(ProgramOp program) {
+  llvm::MapVector<Value, Operation *> lastStores;
+  for (Operation &op : *program.getBody())
+    for (const Footprint &footprint : storesOf(&op))
+      lastStores[footprint.buffer] = &op;
+
+  for (Operation &op : *program.getBody()) {
+    if (!isArrayValueOp(&op))
+      continue;
+    const Summary &summary = summaries.add(&op, [&](Value buffer) {
+      return llvm::any_of(lastStores, [&](auto &entry) {
+        return overlapOf(buffer, entry.first, facts) != Overlap::None &&
+               op.isBeforeInBlock(entry.second);
+      });
+    });
+    if (isPinned(&op))
+      addTemporaries(&op, "the function that computes it also stores");
+    else if (summary.parameters.bytes() > parameterBudget / 2 &&
+             !isa<ViewOp, ReadOp>(op) &&
+             !llvm::all_of(op.getUsers(), llvm::IsaPred<WriteOp>))
+      addTemporaries(&op, "one kernel cannot take more arguments");
+  }
+}
+
+OpenGroup &Grouper::openGroup(Group group) {
+  groups.push_back(std::move(group));
+  next = &openGroups.emplace_back(OpenGroup{&groups.back(), position});
+  return *next;
+}
+
+bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
+  if (!next || next->group->shape != layout.shape ||
+      next->group->axes != layout.axes)
+    return false;
+  // A value may be stored just to escape the next kernel's writes.
+  if (isTemporary && !next->onlyTemporaries)
+    return false;
+  if (write.getInput().getDefiningOp<ScanOp>() && next->group->rowAxes)
+    return false;
+  Parameters joined = summaries.of(write.getInput()).parameters;
+  joined.add(next->parameters);
+  if (joined.bytes() > parameterBudget)
+    return false;
+
+  Footprint written = Footprint::of(write);
+  auto isApart = [&](const Footprint &other) {
+    return areDisjoint(written, other, facts);
+  };
+  return llvm::all_of(next->reads, isApart) &&
+         llvm::all_of(next->group->outputs, [&](Operation *output) {
+           return isApart(Footprint::of(cast<WriteOp>(output)));
+         });
+}
+
+void Grouper::addOutput(WriteOp write, OpenGroup &owner) {
+  owner.group->outputs.push_back(write);
+  owner.parameters.add(summaries.of(write.getInput()).parameters);
+  owner.parameters.buffers.insert(write.getBuffer());
+  owner.parameters.add(write.getOffset());
+  for (const ExprList &point : owner.group->points)
+    addUse(write.getInput(), {&owner, point, {owner.group->axes}});
+}
+
+void Grouper::addWrite(WriteOp write) {
+  // The results of a pinned map are written by its own kernel.
+  if (isPinned(write.getInput().getDefiningOp()))
+    return;
+  Group layout = makeGroup(shapeOf(write.getInput()),
+                           unrolledAxes(write, summaries.of(write.getInput())));
+  OpenGroup &owner = canJoin(write, layout, /*isTemporary=*/false)
+                         ? *next
+                         : openGroup(std::move(layout));
+  owner.onlyTemporaries = false;
+  addOutput(write, owner);
+  stores.emplace(position, Store{Footprint::of(write), &owner});
+}
+
+void Grouper::addPinned(MapOp map) {
+  OpenGroup &owner = openGroup(makeGroup(map.getShape(), 0));
+  Group &group = *owner.group;
+  llvm::append_range(group.outputs, map->getUsers());
+  llvm::sort(group.outputs,
+             [](Operation *a, Operation *b) { return b->isBeforeInBlock(a); });
+  group.outputs.push_back(map);
+  for (const Footprint &footprint : storesOf(map))
+    stores.emplace(position, Store{footprint, &owner});
+  // As if under a condition, which keeps loops out of the kernel.
+  passOn(map, {&owner, group.points.front(), {group.axes}, ++branches});
+  next = nullptr;
+}
+
+void Grouper::store(Operation *op, ArrayRef<Use> uses, StringRef reason) {
+  SmallVector<WriteOp> writes = addTemporaries(op, reason);
+  for (const Use &use : uses)
+    for (WriteOp write : writes)
+      use.owner->reads.push_back(Footprint::of(write));
+
+  Group layout = makeGroup(shapeOf(op->getResult(0)),
+                           unrolledAxes(writes.front(), summaries.of(op)));
+  OpenGroup &owner = canJoin(writes.front(), layout, /*isTemporary=*/true)
+                         ? *next
+                         : openGroup(std::move(layout));
+  for (WriteOp write : llvm::reverse(writes))
+    addOutput(write, owner);
+  for (const Use &use : usesOf.lookup(op)) {
+    if (isa<ScanOp>(op) && isLoopingFold(op))
+      placeScan(cast<ScanOp>(op), use);
+    passOn(op, use);
+  }
+}
+
+/// A kernel loads before it stores, so an iteration may read what it replaces.
+bool Grouper::readsOwnElement(const ExposedRead &read, const Use &use,
+                              const Footprint &store) {
+  const Group &group = *use.owner->group;
+  if (!read.offset || !store.offset || read.footprint.bytes > store.bytes ||
+      overlapOf(read.footprint.buffer, store.buffer, facts) !=
+          Overlap::SameStart ||
+      !std::ranges::includes(store.offset->indices(), group.axes))
+    return false;
+  Expr place = read.offset->at(use.at);
+  return llvm::any_of(group.points, [&](const ExprList &point) {
+    return store.offset->at(point) == place;
+  });
+}
+
+bool Grouper::isOverwritten(Operation *op, const Use &use) {
+  std::vector<ExposedRead> reads =
+      isLoopingFold(op) ? summaries.readsUnder(op) : summaries.of(op).reads;
+  for (const ExposedRead &read : reads) {
+    for (auto &[at, store] :
+         llvm::make_range(stores.upper_bound(position),
+                          stores.upper_bound(use.owner->position))) {
+      if (store.owner == use.owner &&
+          readsOwnElement(read, use, store.footprint))
+        continue;
+      if (!areDisjoint(read.footprint, store.footprint, facts))
+        return true;
+    }
+  }
+  return false;
+}
+
+/// Whether a large kernel would compute each element many times over.
+bool Grouper::isBroadcast(const Use &use) {
+  IndexSet needed = indicesIn(use.at);
+  Expr repeats = 1, total = 1;
+  for (unsigned index : use.scopes.back()) {
+    const Expr &extent = index < firstLoopIndex
+                             ? use.owner->group->shape[index]
+                             : loopExtents[index - firstLoopIndex];
+    total = total * extent;
+    if (!llvm::is_contained(needed, index))
+      repeats = repeats * extent;
+  }
+  return !needed.empty() && !repeats.is(1) &&
+         facts.likely(both(lt(4, repeats), lt(fewElements, total)));
+}
+
+/// Whether one thread or work-group can take a whole row, and read it twice.
+bool Grouper::suitsRows(Operation *fold, const Group &group,
+                        const IndexSet &rows) {
+  Expr rowCount = 1, rowLength = 1;
+  for (unsigned axis : group.axes) {
+    Expr &size = llvm::is_contained(rows, axis) ? rowCount : rowLength;
+    size = size * group.shape[axis];
+  }
+  Expr folded = product(foldedExtents(fold));
+  std::optional<unsigned> dense = summaries.of(fold->getOperand(0)).denseAxis;
+  if (dense && !llvm::is_contained(foldedAxes(fold), *dense) &&
+      !facts.likely(le(folded, maxUnrolled)))
+    return false;
+  int64_t enoughRows = target.isGPU() ? target.processors : 16;
+  return facts.likely(either(le(enoughRows, rowCount),
+                             le(max(rowLength, folded), fewElements)));
+}
+
+/// A reduction can run inside a kernel at the depth whose indices are exactly
+/// those that it depends on. Anywhere else it would be repeated.
+bool Grouper::placeReduction(Operation *reduce, const Use &use) {
+  Group &group = *use.owner->group;
+  IndexSet needed = indicesIn(use.at);
+  for (const Expr &expr : use.at)
+    for (unsigned index : expr.indices())
+      if (!expr.coefficient(Expr::index(index)))
+        return false;
+  if (needed == use.scopes.back())
+    return true;
+  if (llvm::is_contained(llvm::drop_begin(use.scopes), needed))
+    return true;
+  if (!std::ranges::includes(use.scopes.front(), needed) ||
+      !suitsRows(reduce, group, needed))
+    return false;
+  if (needed == group.axes)
+    return true;
+  if (!group.rowAxes)
+    group.rowAxes = needed;
+  return group.rowAxes == needed;
+}
+
+/// A scan can run inside a kernel that walks its whole axis, in order.
+bool Grouper::placeScan(ScanOp scan, const Use &use) {
+  Group &group = *use.owner->group;
+  ExprList others = use.at;
+  Expr along = std::exchange(others[scan.getAxis()], 0);
+  if (use.underScan || use.scopes.size() > 1 || along.op() != HostOp::Index ||
+      group.shape[along.indices().front()] != foldedExtents(scan).front())
+    return false;
+  IndexSet rows = group.axes;
+  llvm::erase(rows, along.indices().front());
+  if (indicesIn(others) != rows)
+    return false;
+  if (!group.rowAxes)
+    group.rowAxes = rows;
+  return group.rowAxes == rows;
+}
+
+StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
+  // A view may be out of range where it is not used, so its input is judged.
+  if (isa<ViewOp>(op))
+    return {};
+  if (llvm::any_of(uses, [&](auto &use) { return isOverwritten(op, use); }))
+    return "what it reads is overwritten before or while it is used";
+  if (isa<ReadOp>(op))
+    return {};
+  if (uses.size() > maxUses)
+    return "it is used in very many places";
+  auto evaluations = static_cast<int64_t>(countEvaluations(uses));
+
+  if (isLoopingFold(op)) {
+    if (evaluations > 1)
+      return "a reduction or scan would be repeated for each of its uses";
+    auto scan = dyn_cast<ScanOp>(op);
+    bool placed = llvm::all_of(uses, [&](const Use &use) {
+      return use.branch == 0 &&
+             (scan ? placeScan(scan, use) : placeReduction(op, use));
+    });
+    return placed ? "" : "a reduction or scan must finish before it is used";
+  }
+
+  const Summary &summary = summaries.of(op);
+  if ((evaluations - 1) * summary.cost > costOfStoring &&
+      !(summary.followsFold && countEvaluations(uses) <= 3 &&
+        llvm::all_of(uses, [&](auto &use) { return use.owner == uses[0].owner; })))
+    return "it is costly, and each element is used several times";
+  if (summary.cost >= costlyToBroadcast && !summary.followsFold &&
+      llvm::any_of(uses, [&](const Use &use) { return isBroadcast(use); }))
+    return "it is costly, and it is broadcast";
+  return {};
+}
+
+void Grouper::addUse(Value array, Use use) {
+  auto &uses = usesOf[array.getDefiningOp()];
+  if (!llvm::is_contained(uses, use))
+    uses.push_back(std::move(use));
+}
+
+Use Grouper::enterLoop(ReduceOp reduce, Use use) {
+  ExprList extents = foldedExtents(reduce);
+  ExprList indices =
+      indexRange(firstLoopIndex + loopExtents.size(), extents.size());
+  llvm::append_range(loopExtents, extents);
+  for (auto [index, extent] : llvm::zip(indices, extents))
+    if (extent.is(1))
+      index = 0;
+
+  IndexSet around = indicesIn(use.at);
+  llvm::erase_if(use.scopes, [&](const IndexSet &scope) {
+    return scope.size() >= around.size();
+  });
+  use.scopes.push_back(around);
+  use.at = joinIndices(reduce, use.at, indices);
+  use.scopes.push_back(indicesIn(use.at));
+  return use;
+}
+
+void Grouper::passOn(Operation *op, Use use) {
+  auto useInputs = [&](const Use &inner) {
+    for (Value input : op->getOperands())
+      addUse(input, inner);
+  };
+  if (auto read = dyn_cast<ReadOp>(op)) {
+    use.owner->reads.push_back(Footprint::of(read));
+  } else if (auto view = dyn_cast<ViewOp>(op)) {
+    use.at = viewedIndices(view, use.at);
+    useInputs(use);
+  } else if (auto choose = dyn_cast<ChooseOp>(op)) {
+    SmallVector<Choice> choices = choicesAt(choose, use.at);
+    for (const Choice &choice : choices) {
+      use.branch = choices.size() > 1 ? ++branches : use.branch;
+      addUse(choice.input, use);
+    }
+  } else if (isa<MapOp>(op)) {
+    for (const kernel::Access &access : kernel::accessesIn(op))
+      use.owner->reads.push_back({access.buffer});
+    useInputs(use);
+  } else if (!isLoopingFold(op)) {
+    for (ExprList &term : unrolledTerms(op, use.at)) {
+      use.at = std::move(term);
+      useInputs(use);
+    }
+  } else if (auto reduce = dyn_cast<ReduceOp>(op)) {
+    useInputs(enterLoop(reduce, use));
+  } else {
+    use.underScan = true;
+    useInputs(use);
+  }
+}
+
+void Grouper::visit(Operation *op) {
+  if (auto write = dyn_cast<WriteOp>(op))
+    return addWrite(write);
+  if (isPinned(op))
+    return addPinned(cast<MapOp>(op));
+  if (isa<FetchOp>(op))
+    next = nullptr;
+
+  SmallVector<Use, 1> uses = usesOf.lookup(op);
+  usesOf.erase(op);
+  if (uses.empty())
+    return;
+  if (StringRef reason = reasonToStore(op, uses); !reason.empty())
+    return store(op, uses, reason);
+  for (auto [k, use] : llvm::enumerate(uses)) {
+    // A reduction that several loops use runs once, outside them.
+    auto isSameElement = [&use = use](const Use &u) { return u.at == use.at; };
+    if (!isLoopingFold(op) ||
+        llvm::none_of(ArrayRef(uses).take_front(k), isSameElement))
+      passOn(op, use);
+  }
+}
+
+std::deque<Group> Grouper::run(ProgramOp program) {
+  summarise(program);
+  SmallVector<Operation *> ops(llvm::make_pointer_range(*program.getBody()));
+  for (position = ops.size(); position-- > 0;)
+    visit(ops[position]);
+  return std::move(groups);
+}
+
+} // namespace
+
+std::deque<Group> formGroups(ProgramOp program, Facts &facts,
+                             const TargetInfo &target) {
+  return Grouper(facts, target).run(program);
+}
+
+} // namespace arrjit::fusion

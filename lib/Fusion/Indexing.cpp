@@ -1,0 +1,105 @@
+#include "Indexing.h"
+
+#include "arrjit/Dialect/Kernel/Utils.h"
+
+using namespace mlir;
+using namespace arrjit::array;
+
+namespace arrjit::fusion {
+
+bool isArrayValueOp(Operation *op) {
+  return isa<ReadOp, MapOp, ViewOp, ChooseOp, ReduceOp, ScanOp>(op);
+}
+
+bool isPinned(Operation *op) {
+  return isa<MapOp>(op) &&
+         llvm::any_of(kernel::accessesIn(op),
+                      [](const kernel::Access &a) { return a.writes(); });
+}
+
+bool isLoopingFold(Operation *op) {
+  if (!isa<ReduceOp, ScanOp>(op))
+    return false;
+  ExprList extents = foldedExtents(op);
+  if (isa<ScanOp>(op))
+    return !extents.front().is(1);
+  auto isShort = [](const Expr &extent) {
+    return extent.constant().value_or(maxUnrolled + 1) <= maxUnrolled;
+  };
+  return !llvm::all_of(extents, isShort) || !isShort(product(extents));
+}
+
+SmallVector<int64_t> foldedAxes(Operation *fold) {
+  if (auto scan = dyn_cast<ScanOp>(fold))
+    return {scan.getAxis()};
+  return llvm::to_vector(cast<ReduceOp>(fold).getAxes());
+}
+
+ExprList foldedExtents(Operation *fold) {
+  ExprList extents;
+  for (int64_t axis : foldedAxes(fold))
+    extents.push_back(shapeOf(fold->getOperand(0))[axis]);
+  return extents;
+}
+
+ExprList joinIndices(ReduceOp reduce, const ExprList &kept,
+                     const ExprList &folded) {
+  ExprList joined = kept;
+  for (auto [axis, index] : llvm::zip(reduce.getAxes(), folded))
+    joined.insert(joined.begin() + axis, index);
+  return joined;
+}
+
+std::vector<ExprList> allIndices(const ExprList &shape) {
+  std::vector<ExprList> indices(1);
+  for (const Expr &extent : shape) {
+    std::vector<ExprList> longer;
+    for (const ExprList &prefix : indices)
+      for (int64_t k = 0; k < extent.immediate(0); ++k)
+        longer.emplace_back(prefix).emplace_back(k);
+    indices = std::move(longer);
+  }
+  return indices;
+}
+
+std::vector<ExprList> unrolledTerms(Operation *fold, const ExprList &at) {
+  auto reduce = dyn_cast<ReduceOp>(fold);
+  if (!reduce)
+    return {at};
+  std::vector<ExprList> terms = allIndices(foldedExtents(fold));
+  for (ExprList &term : terms)
+    term = joinIndices(reduce, at, term);
+  return terms;
+}
+
+ExprList viewedIndices(ViewOp view, const ExprList &at) {
+  ExprList viewed;
+  for (const Expr &expr : view.getMap())
+    viewed.push_back(expr.at(at));
+  return viewed;
+}
+
+SmallVector<Choice> choicesAt(ChooseOp choose, const ExprList &at) {
+  SmallVector<Choice> choices;
+  for (auto [k, input] : llvm::enumerate(choose.getInputs())) {
+    Expr condition = k < choose.getConditions().size()
+                         ? choose.getConditions()[k].at(at)
+                         : Expr(1);
+    if (!condition.is(0))
+      choices.push_back({condition, input});
+    if (condition.is(1))
+      break;
+  }
+  return choices;
+}
+
+std::vector<unsigned> indicesIn(const ExprList &exprs) {
+  std::vector<unsigned> numbers;
+  for (const Expr &expr : exprs)
+    llvm::append_range(numbers, expr.indices());
+  llvm::sort(numbers);
+  numbers.erase(llvm::unique(numbers), numbers.end());
+  return numbers;
+}
+
+} // namespace arrjit::fusion

@@ -1,0 +1,32 @@
+// The storage behind an Expr.
+
+#ifndef ARRJIT_LIB_SYMBOLIC_EXPRNODE_H
+#define ARRJIT_LIB_SYMBOLIC_EXPRNODE_H
+
+#include "arrjit/Symbolic/Expr.h"
+
+#include <array>
+
+namespace arrjit {
+
+struct ExprNode {
+  HostOp op = HostOp::Constant;
+  std::array<int64_t, 2> immediates = {};
+  std::vector<Expr> operands;
+
+  // Derived from the above.
+  size_t hash = 0;
+  std::vector<unsigned> indices;
+  bool hasOperands = false;
+  bool hasVariables = false;
+  bool isNonNegative = false;
+
+  /// The one node with these parts. Simplifies nothing.
+  static Expr intern(HostOp op, std::vector<Expr> operands,
+                     std::array<int64_t, 2> immediates = {});
+  static const ExprNode &of(const Expr &expr) { return *expr.node; }
+};
+
+} // namespace arrjit
+
+#endif // ARRJIT_LIB_SYMBOLIC_EXPRNODE_H

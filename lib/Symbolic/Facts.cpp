@@ -1,0 +1,127 @@
+#include "arrjit/Symbolic/Facts.h"
+
+#include <array>
+
+namespace arrjit {
+namespace {
+
+/// With no sample to go by, schedules are chosen for arrays that are large
+/// enough for the choice to matter.
+constexpr int64_t guessedExtent = 4096;
+
+int64_t guess(HostOp op, int64_t, int64_t) {
+  return op == HostOp::Address || op == HostOp::Overlap ? 0 : guessedExtent;
+}
+
+int64_t evaluate(const Expr &expr, const SampleCall &leafValue,
+                 std::unordered_map<Expr, int64_t> &known) {
+  if (std::optional<int64_t> value = expr.constant())
+    return *value;
+  if (auto found = known.find(expr); found != known.end())
+    return found->second;
+  std::vector<int64_t> values;
+  for (const Expr &operand : expr.operands())
+    values.push_back(evaluate(operand, leafValue, known));
+
+  int64_t result = 0;
+  if (values.empty()) {
+    result = leafValue(expr.op(), expr.immediate(0), expr.immediate(1));
+  } else if (hostOpInfo(expr.op()).operands == 2) {
+    result = values.front();
+    for (size_t k = 1; k < values.size(); ++k)
+      result = applyHostOp(expr.op(), result, values[k], 0);
+  } else {
+    values.resize(3);
+    result = applyHostOp(expr.op(), values[0], values[1], values[2]);
+  }
+  known.emplace(expr, result);
+  return result;
+}
+
+Expr substitute(const Expr &expr, const std::unordered_map<Expr, Expr> &table) {
+  if (table.empty())
+    return expr;
+  return expr.rewrite([&](const Expr &part) -> std::optional<Expr> {
+    auto found = table.find(part);
+    if (found == table.end())
+      return std::nullopt;
+    return substitute(found->second, table);
+  });
+}
+
+} // namespace
+
+std::optional<int64_t> Facts::peek(const Expr &expr) {
+  if (!call || !expr.isHost() || expr.hasVariables())
+    return expr.constant();
+  return evaluate(expr, call, sampled);
+}
+
+void Facts::addGuard(const Expr &condition) {
+  if (!condition.constant() && guardSet.insert(condition).second)
+    guardList.push_back(condition);
+}
+
+std::optional<bool> Facts::decide(const Expr &condition) {
+  Expr question = canonical(condition);
+  if (guardSet.contains(question))
+    return true;
+  std::optional<int64_t> answer = peek(question);
+  if (!answer)
+    return std::nullopt;
+  addGuard(*answer ? question : negate(question));
+  return *answer != 0;
+}
+
+bool Facts::assume(const Expr &condition) {
+  if (std::optional<bool> answer = decide(condition))
+    return *answer;
+  if (!condition.isHost() || condition.hasVariables())
+    return false;
+  addGuard(canonical(condition));
+  return true;
+}
+
+bool Facts::likely(const Expr &condition) {
+  Expr question = substitute(condition, estimates);
+  if (std::optional<bool> answer = decide(question))
+    return *answer;
+  std::unordered_map<Expr, int64_t> known;
+  return evaluate(question, guess, known) != 0;
+}
+
+bool Facts::unify(const Expr &a, const Expr &b) {
+  std::array<Expr, 2> sides = {canonical(a), canonical(b)};
+  Expr equality = eq(sides[0], sides[1]);
+  if (!holds(equality))
+    return false;
+  // Of two extents, the earlier argument's keeps its name.
+  if (Expr::before(sides[0], sides[1]))
+    std::swap(sides[0], sides[1]);
+  for (int k : {0, 1}) {
+    if (sides[k].op() == HostOp::Extent && !sides[1 - k].uses(sides[k])) {
+      names.emplace(sides[k], sides[1 - k]);
+      equalities.push_back(equality);
+      break;
+    }
+  }
+  return true;
+}
+
+Expr Facts::canonical(const Expr &expr) const {
+  return substitute(expr, names);
+}
+
+void Facts::restart() {
+  guardList = equalities;
+  guardSet = {equalities.begin(), equalities.end()};
+  estimates.clear();
+}
+
+Expr Facts::variable(unsigned number, const Expr &estimate) {
+  Expr leaf = Expr::leaf(HostOp::Variable, number);
+  estimates.insert_or_assign(leaf, estimate);
+  return leaf;
+}
+
+} // namespace arrjit
