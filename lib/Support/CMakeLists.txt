@@ -1,0 +1,1 @@
+arrjit_component(ArrjitSupport SOURCES DType.cpp DTypeText.cpp Error.cpp HostOp.cpp)

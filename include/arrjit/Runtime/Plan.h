@@ -151,6 +151,8 @@ struct Plan {
   std::string entry;
   TargetInfo target;
   Signature signature;
+  /// The entry's, one for each argument that is not an out. The JIT adds them.
+  std::vector<std::string> parameterNames;
 
   /// In evaluation order. Those that the guards need come first.
   std::vector<Value> values;

@@ -53,10 +53,11 @@ public:
   /// The vector type with pyopencl's layout.
   static DType vector(ScalarKind lane, unsigned lanes);
   /// A NumPy, C, OpenCL or npy_* name, vectors included. "float" and "int" are
-  /// C's here.
+  /// C's here. "int8" and "float16" are NumPy's; the vectors are "cl_int8".
   static std::optional<DType> fromName(std::string_view name);
   /// A name, a type string such as "<f4", or a record as a .npy header spells
-  /// it. Throws an error that names what is unsupported.
+  /// it or as NumPy's dictionary of names, formats, offsets, titles and
+  /// itemsize. Throws an error that names what is unsupported.
   static DType parse(std::string_view text);
 
   bool isRecord() const { return fieldsAndSize != nullptr; }
@@ -91,6 +92,12 @@ struct Field {
 
   bool operator==(const Field &) const = default;
 };
+
+/// NumPy's own limit.
+constexpr int64_t maxRecordSize = (int64_t{1} << 31) - 1;
+
+/// The bytes of a field, sub-array and all. Throws past maxRecordSize.
+int64_t fieldSize(const Field &field);
 
 } // namespace arrjit
 

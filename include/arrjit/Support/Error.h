@@ -26,12 +26,15 @@ enum class ErrorKind : uint8_t {
   NotImplemented,
   Memory,
   File,
+  Assertion,
 
   Limit,       ///< A stated limit was passed.
   Link,        ///< An external function could not be resolved.
   Unavailable, ///< The target cannot be used on this machine.
   Device,      ///< A driver call failed.
   Internal,    ///< A bug in arrjit.
+  Cancelled,   ///< The host asked a call to stop.
+  Timeout,     ///< A call ran past its deadline.
 };
 
 /// The lower-case name that IR and stored plans use: "value", "zero_division".
