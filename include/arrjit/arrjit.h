@@ -286,11 +286,16 @@ ARRJIT_API arrjit_status arrjit_array_copy(const arrjit_view *source,
                                            arrjit_array **array,
                                            arrjit_error **error);
 
+/* Makes an array of elements that belong to the host. If this succeeds,
+ * `release(owner)` is called when the array dies, unless it is NULL. */
+ARRJIT_API arrjit_status arrjit_array_wrap(const arrjit_view *view,
+                                           void (*release)(void *), void *owner,
+                                           arrjit_array **array,
+                                           arrjit_error **error);
+
 /* These two take a DLTensor, which each of DLPack's managed tensors holds. */
 
-/* Wraps the DLTensor at `tensor`, with the `flags` and `stream` of a view. If
- * this succeeds, `release(owner)` is called when the array dies, unless NULL.
- */
+/* Like arrjit_array_wrap. `flags` and `stream` are those of a view. */
 ARRJIT_API arrjit_status arrjit_array_from_dlpack(
     const void *tensor, uint32_t flags, void *stream, void (*release)(void *),
     void *owner, arrjit_array **array, arrjit_error **error);
@@ -359,8 +364,8 @@ typedef struct arrjit_module arrjit_module;
 /* An entry of a module, valid while the module lives. */
 typedef struct arrjit_function arrjit_function;
 
-/* What `extern` may name: either the functions that the shared library at
- * `path` itself defines, or one `name` at an `address`. Earlier links win. */
+/* What `extern` may name: either the functions that the shared library or
+ * other code at `path` itself defines, or one `name` at an `address`. */
 typedef struct arrjit_link {
   const char *path;
   const char *name;
@@ -450,7 +455,7 @@ typedef struct arrjit_call_options {
   int64_t memory_limit;
   /* Ends a CPU call that has run this long. Compiling does not count. */
   double timeout_seconds;
-  /* Asked every few milliseconds of a CPU call. Nonzero ends the call. */
+  /* Asked about every 20 ms of a CPU call. Nonzero ends the call. */
   int (*should_stop)(void *context);
   /* Called at most once, before the call compiles, waits for a device or starts
    * long work. An interpreter releases its lock here. */
@@ -523,8 +528,8 @@ typedef struct arrjit_emit_options {
 } arrjit_emit_options;
 
 /* `kind` is "array", "kernel", "llvm", "asm", "obj", "ptx", "spirv",
- * "spirv-text" or "plan". The last is JSON that holds the code and says how to
- * run it. */
+ * "spirv-text", "manifest" (JSON that says how to run the code) or "plan" (the
+ * same with the code in it). */
 ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
                                      const char *kind,
                                      const arrjit_emit_options *options,
