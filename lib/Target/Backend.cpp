@@ -2,6 +2,7 @@
 
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 
 #include <mutex>
@@ -24,9 +25,27 @@ static void registerTargets() {
 #undef ARRJIT_REGISTER
 }
 
+/// Some settings are only options. They are safe to set, since the process
+/// shares this copy of LLVM with nobody.
+static void setOption(StringRef name, StringRef value) {
+  if (cl::Option *option = cl::getRegisteredOptions().lookup(name))
+    option->addOccurrence(0, name, value);
+}
+
+void initializeLLVM() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    registerTargets();
+    install_fatal_error_handler([](void *, const char *reason, bool) {
+      throw Error(ErrorKind::Internal, std::string("LLVM failed: ") + reason);
+    });
+    // Otherwise reading an invalid file with debug information is fatal.
+    setOption("disable-auto-upgrade-debug-info", "true");
+  });
+}
+
 const Target &lookupTarget(const Triple &triple) {
-  static std::once_flag registered;
-  std::call_once(registered, registerTargets);
+  initializeLLVM();
   std::string problem;
   const Target *target = TargetRegistry::lookupTarget(triple, problem);
   if (!target)

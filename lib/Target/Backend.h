@@ -32,6 +32,10 @@ std::unique_ptr<Backend> makeNVPTXBackend(const TargetInfo &target,
 std::unique_ptr<Backend> makeSPIRVBackend(const TargetInfo &target,
                                           const CompileOptions &options);
 
+/// Registers the targets, and makes LLVM's fatal errors throw. Any thread may
+/// call it, any number of times.
+void initializeLLVM();
+
 const llvm::Target &lookupTarget(const llvm::Triple &triple);
 
 /// Generates position-independent code, and fuses only what has `contract`.
@@ -51,8 +55,9 @@ std::string runCodeGenerator(llvm::TargetMachine &machine, llvm::Module &module,
 /// what packs and unpacks their values.
 void scalarize(llvm::Module &module, llvm::TargetMachine &machine);
 
-/// Throws unless `backend` supports every instruction and type in `module`.
-void checkLegality(const llvm::Module &module, const Backend &backend);
+/// The first instruction that `backend` does not support, or null.
+const llvm::Instruction *findIllegal(const llvm::Module &module,
+                                     const Backend &backend);
 
 template <typename T> std::string toString(const T &printable) {
   std::string text;

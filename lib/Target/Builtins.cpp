@@ -6,6 +6,14 @@ using namespace llvm;
 
 namespace arrjit::target {
 
+static void replace(Instruction &old, Value *replacement) {
+  if (!replacement)
+    return;
+  if (!old.use_empty())
+    old.replaceAllUsesWith(replacement);
+  old.eraseFromParent();
+}
+
 void rewriteCalls(Module &module, StringRef prefix, CallRewrite rewrite) {
   SmallVector<Function *> callees;
   for (Function &function : module)
@@ -18,17 +26,46 @@ void rewriteCalls(Module &module, StringRef prefix, CallRewrite rewrite) {
       if (!call || call->getCalledFunction() != callee)
         continue;
       Builder builder(call);
-      Value *replacement = rewrite(builder, *call);
-      if (!replacement)
-        continue;
-      if (!call->use_empty())
-        call->replaceAllUsesWith(replacement);
-      call->eraseFromParent();
+      replace(*call, rewrite(builder, *call));
     }
   }
   for (Function *callee : callees)
     if (callee->use_empty())
       callee->eraseFromParent();
+}
+
+void rewriteInstructions(
+    Module &module, function_ref<Value *(Builder &, Instruction &)> rewrite) {
+  for (Function &function : module) {
+    for (Instruction &old : make_early_inc_range(instructions(function))) {
+      Builder builder(&old);
+      replace(old, rewrite(builder, old));
+    }
+  }
+}
+
+LanesCall::LanesCall(CallInst &call)
+    : function(cast<Function>(call.getArgOperand(0))),
+      mask(call.getArgOperand(1)), arguments(drop_begin(call.args(), 2)) {}
+
+CallInst *LanesCall::callScalar(Builder &builder,
+                                ArrayRef<Value *> lane) const {
+  // The declaration says how the C ABI extends narrow integers.
+  CallInst *call = builder.CreateCall(function, lane);
+  call->setAttributes(
+      function->getAttributes().removeFnAttributes(builder.getContext()));
+  return call;
+}
+
+bool isMathFunction(StringRef name) {
+  static constexpr StringLiteral names[] = {
+      "acos",  "acosh",     "asin",   "asinh",     "atan",  "atan2", "atanh",
+      "cbrt",  "cos",       "cosh",   "erf",       "erfc",  "exp",   "exp10",
+      "exp2",  "expm1",     "fdim",   "fmax",      "fmin",  "fmod",  "hypot",
+      "ilogb", "ldexp",     "lgamma", "log",       "log10", "log1p", "log2",
+      "logb",  "nextafter", "pow",    "remainder", "round", "sin",   "sinh",
+      "tan",   "tanh",      "tgamma"};
+  return is_contained(names, name);
 }
 
 StringRef mathName(const CallInst &call) {

@@ -13,6 +13,7 @@ namespace arrjit::target {
 constexpr llvm::StringLiteral kernelAttribute = "arrjit-kernel";
 constexpr llvm::StringLiteral mathPrefix = "arrjit.math.";
 constexpr llvm::StringLiteral externPrefix = "arrjit.extern.";
+constexpr llvm::StringLiteral lanesPrefix = "arrjit.lanes.";
 
 using Builder = llvm::IRBuilder<>;
 
@@ -25,6 +26,26 @@ using CallRewrite =
 /// erases those that are left unused.
 void rewriteCalls(llvm::Module &module, llvm::StringRef prefix,
                   CallRewrite rewrite);
+
+/// The same for every instruction.
+void rewriteInstructions(
+    llvm::Module &module,
+    llvm::function_ref<llvm::Value *(Builder &, llvm::Instruction &)> rewrite);
+
+/// The parts of an arrjit.lanes call.
+struct LanesCall {
+  explicit LanesCall(llvm::CallInst &call);
+
+  llvm::CallInst *callScalar(Builder &builder,
+                             llvm::ArrayRef<llvm::Value *> lane) const;
+
+  llvm::Function *function;
+  llvm::Value *mask;
+  llvm::SmallVector<llvm::Value *> arguments;
+};
+
+/// Whether libm, libdevice and OpenCL C all have a function of this name.
+bool isMathFunction(llvm::StringRef name);
 
 /// "exp" for a call of arrjit.math.exp.v8f32.
 llvm::StringRef mathName(const llvm::CallInst &call);

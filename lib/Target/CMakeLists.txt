@@ -1,13 +1,15 @@
-find_package(SPIRV-Tools REQUIRED)
+find_package(SPIRV-Tools-opt REQUIRED)
+find_package(SPIRV-Tools-link REQUIRED)
 
 arrjit_component(ArrjitTarget
   SOURCES
     Backend.cpp Builtins.cpp Half.cpp Legality.cpp Passes.cpp Scalarize.cpp
     Target.cpp
-    CPU/CPU.cpp CPU/InlineMath.cpp CPU/Math.cpp CPU/Processor.cpp
+    CPU/CPU.cpp CPU/InlineMath.cpp CPU/Lanes.cpp CPU/Math.cpp CPU/Processor.cpp
     NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp
-    SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp
-  LINKS ArrjitSupport ArrjitLLVM SPIRV-Tools-static)
+    SPIRV/Binary.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp
+    Link/Bitcode.cpp Link/Link.cpp Link/PTX.cpp
+  LINKS ArrjitSupport ArrjitLLVM SPIRV-Tools-link)
 target_include_directories(ArrjitTarget PRIVATE .)
 target_compile_options(ArrjitTarget PRIVATE ${ARRJIT_MLIR_FLAGS})
 target_precompile_headers(ArrjitTarget PRIVATE

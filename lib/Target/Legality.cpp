@@ -25,19 +25,14 @@ bool isPlain(const Instruction &instruction) {
 
 class Checker {
 public:
-  Checker(const Module &module, const Backend &backend)
-      : module(module), backend(backend) {}
+  explicit Checker(const Backend &backend) : backend(backend) {}
 
-  void check(const Instruction &instruction) {
-    bool legal = isPlain(instruction) && backend.supports(instruction) &&
-                 isLegal(instruction.getType());
-    for (const Value *operand : instruction.operand_values())
-      legal = legal && isLegal(operand->getType());
-    if (!legal)
-      throw Error(ErrorKind::NotImplemented,
-                  "the " + module.getTargetTriple().getArchName().str() +
-                      " back end cannot compile '" + toString(instruction) +
-                      "' in " + instruction.getFunction()->getName().str());
+  bool isLegal(const Instruction &instruction) {
+    return isPlain(instruction) && backend.supports(instruction) &&
+           isLegal(instruction.getType()) &&
+           all_of(instruction.operand_values(), [&](const Value *operand) {
+             return isLegal(operand->getType());
+           });
   }
 
 private:
@@ -53,18 +48,19 @@ private:
     return true;
   }
 
-  const Module &module;
   const Backend &backend;
   SmallPtrSet<Type *, 32> legalTypes;
 };
 
 } // namespace
 
-void checkLegality(const Module &module, const Backend &backend) {
-  Checker checker(module, backend);
+const Instruction *findIllegal(const Module &module, const Backend &backend) {
+  Checker checker(backend);
   for (const Function &function : module)
     for (const Instruction &instruction : instructions(function))
-      checker.check(instruction);
+      if (!checker.isLegal(instruction))
+        return &instruction;
+  return nullptr;
 }
 
 } // namespace arrjit::target

@@ -8,6 +8,7 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
+#include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/Scalarizer.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
@@ -49,6 +50,13 @@ void add(FunctionPassManager &passes, Step step) {
     return passes.addPass(createFunctionToLoopPassAdaptor(
         std::move(loopPasses), /*UseMemorySSA=*/true));
   }
+  case Step::UnrollShortLoops: {
+    LoopPassManager loopPasses;
+    loopPasses.addPass(LoopRotatePass());
+    loopPasses.addPass(LoopFullUnrollPass());
+    return passes.addPass(
+        createFunctionToLoopPassAdaptor(std::move(loopPasses)));
+  }
   case Step::SplitVectors:
     return passes.addPass(ScalarizerPass());
   case Step::RemoveDeadCode:
@@ -69,6 +77,10 @@ void runPasses(Module &module, TargetMachine &machine, ArrayRef<Step> steps) {
 }
 
 void inlineFunctions(Module &module, TargetMachine &machine) {
+  if (none_of(module, [](const Function &function) {
+        return function.hasFnAttribute(Attribute::AlwaysInline);
+      }))
+    return;
   ModulePassManager passes;
   passes.addPass(AlwaysInlinerPass(/*InsertLifetime=*/false));
   passes.addPass(GlobalDCEPass());

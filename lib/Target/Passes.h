@@ -21,6 +21,8 @@ enum class Step : uint8_t {
   /// May make any integer width and any generic intrinsic.
   CombineInstructions,
   HoistFromLoops,
+  /// Removes loops with a small constant count, such as a polynomial's.
+  UnrollShortLoops,
   /// Splits vector operations into lanes, but for loads and stores.
   SplitVectors,
   RemoveDeadCode,

@@ -30,6 +30,34 @@ Value *laneOf(Builder &b, Value *vector, unsigned lane) {
   return b.CreateExtractElement(vector, b.getInt32(lane));
 }
 
+SmallVector<Value *> laneOfEach(Builder &b, ArrayRef<Value *> vectors,
+                                unsigned lane) {
+  SmallVector<Value *> elements;
+  for (Value *vector : vectors)
+    elements.push_back(laneOf(b, vector, lane));
+  return elements;
+}
+
+/// Branches around what `build` makes. `otherwise` is null if it has no value.
+Value *buildIf(Builder &b, Value *condition, Value *otherwise,
+               function_ref<Value *()> build) {
+  if (condition == b.getTrue())
+    return build();
+  Instruction *after = &*b.GetInsertPoint();
+  BasicBlock *before = b.GetInsertBlock();
+  b.SetInsertPoint(
+      SplitBlockAndInsertIfThen(condition, after, /*Unreachable=*/false));
+  BasicBlock *taken = b.GetInsertBlock();
+  Value *result = build();
+  b.SetInsertPoint(after);
+  if (!otherwise)
+    return nullptr;
+  PHINode *merged = b.CreatePHI(result->getType(), 2);
+  merged->addIncoming(result, taken);
+  merged->addIncoming(otherwise, before);
+  return merged;
+}
+
 /// A vector load or store, masked or not, to be made one lane at a time.
 struct Access {
   Instruction *original;
@@ -61,30 +89,12 @@ Value *accessLane(Builder &b, const Access &access, unsigned lane) {
   return load;
 }
 
-Value *accessLaneIfEnabled(Builder &b, const Access &access, unsigned lane) {
-  Value *enabled = laneOf(b, access.mask, lane);
-  if (enabled == b.getTrue())
-    return accessLane(b, access, lane);
-
-  Value *otherwise = access.isLoad() ? laneOf(b, access.data, lane) : nullptr;
-  BasicBlock *before = b.GetInsertBlock();
-  b.SetInsertPoint(SplitBlockAndInsertIfThen(enabled, b.GetInsertPoint(),
-                                             /*Unreachable=*/false));
-  BasicBlock *taken = b.GetInsertBlock();
-  Value *result = accessLane(b, access, lane);
-  b.SetInsertPoint(access.original);
-  if (!otherwise)
-    return result;
-  PHINode *merged = b.CreatePHI(result->getType(), 2);
-  merged->addIncoming(result, taken);
-  merged->addIncoming(otherwise, before);
-  return merged;
-}
-
 void split(const Access &access) {
   Builder b(access.original);
   auto each = [&](unsigned lane) {
-    return accessLaneIfEnabled(b, access, lane);
+    Value *otherwise = access.isLoad() ? laneOf(b, access.data, lane) : nullptr;
+    return buildIf(b, laneOf(b, access.mask, lane), otherwise,
+                   [&] { return accessLane(b, access, lane); });
   };
   if (access.isLoad())
     access.original->replaceAllUsesWith(
@@ -130,12 +140,20 @@ std::optional<Access> accessToSplit(Instruction &instruction) {
 Value *splitMathCall(Builder &b, CallInst &call) {
   if (!call.getType()->isVectorTy())
     return nullptr;
+  SmallVector<Value *> arguments(call.args());
   return buildLanes(b, call.getType(), [&](unsigned lane) {
-    SmallVector<Value *> arguments;
-    for (Value *argument : call.args())
-      arguments.push_back(laneOf(b, argument, lane));
     return callMath(b, mathName(call), call.getType()->getScalarType(),
-                    arguments);
+                    laneOfEach(b, arguments, lane));
+  });
+}
+
+Value *splitLanesCall(Builder &b, CallInst &original) {
+  LanesCall call(original);
+  Value *zero = Constant::getNullValue(call.function->getReturnType());
+  return buildLanes(b, original.getType(), [&](unsigned lane) {
+    return buildIf(b, laneOf(b, call.mask, lane), zero, [&] {
+      return call.callScalar(b, laneOfEach(b, call.arguments, lane));
+    });
   });
 }
 
@@ -150,6 +168,8 @@ Value *splitReduceOr(Builder &b, CallInst &call) {
 } // namespace
 
 void scalarize(Module &module, TargetMachine &machine) {
+  rewriteCalls(module, lanesPrefix, splitLanesCall);
+  inlineFunctions(module, machine);
   runPasses(module, machine, {Step::PromoteAllocas, Step::MergeExpressions});
 
   SmallVector<Instruction *> candidates;

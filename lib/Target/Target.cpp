@@ -2,9 +2,10 @@
 
 #include "Backend.h"
 #include "Builtins.h"
+#include "ErrorTrap.h"
+#include "Link/Link.h"
 
-#include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Verifier.h"
 
@@ -13,46 +14,10 @@ using namespace llvm;
 namespace arrjit::target {
 namespace {
 
-/// While this lives, LLVM's errors become exceptions and its warnings are
-/// dropped. By default it prints both, and ends the process on an error.
-class ErrorTrap {
-public:
-  explicit ErrorTrap(LLVMContext &context)
-      : context(context), previous(context.getDiagnosticHandler()),
-        fatalErrors(onFatalError) {
-    context.setDiagnosticHandler(std::make_unique<DiagnosticHandler>());
-    context.setDiagnosticHandlerCallBack(onDiagnostic, this);
-  }
-  ErrorTrap(const ErrorTrap &) = delete;
-  ErrorTrap &operator=(const ErrorTrap &) = delete;
-  ~ErrorTrap() { context.setDiagnosticHandler(std::move(previous)); }
-
-  void throwIfFailed() const {
-    if (!firstError.empty())
-      fail(firstError);
-  }
-
-private:
-  [[noreturn]] static void fail(const std::string &reason) {
-    throw Error(ErrorKind::Internal, "LLVM failed: " + reason);
-  }
-
-  static void onFatalError(void *, const char *reason, bool) { fail(reason); }
-
-  static void onDiagnostic(const DiagnosticInfo *diagnostic, void *self) {
-    std::string &error = static_cast<ErrorTrap *>(self)->firstError;
-    if (diagnostic->getSeverity() != DS_Error || !error.empty())
-      return;
-    raw_string_ostream stream(error);
-    DiagnosticPrinterRawOStream printer(stream);
-    diagnostic->print(printer);
-  }
-
-  LLVMContext &context;
-  std::unique_ptr<DiagnosticHandler> previous;
-  ScopedFatalErrorHandler fatalErrors;
-  std::string firstError;
-};
+void throwIfFailed(const ErrorTrap &trap) {
+  if (!trap.error().empty())
+    throw Error(ErrorKind::Internal, "LLVM failed: " + trap.error());
+}
 
 std::unique_ptr<Backend> makeBackend(const TargetInfo &target,
                                      const CompileOptions &options) {
@@ -85,6 +50,20 @@ void describeFunctions(Module &module) {
   }
 }
 
+/// The lowering makes only what the back ends take, so linked code is suspect.
+[[noreturn]] void refuse(const Instruction &instruction,
+                         ArrayRef<std::string> inlined) {
+  std::string problem =
+      "the " +
+      Triple::getArchTypeName(
+          instruction.getModule()->getTargetTriple().getArch())
+          .str() +
+      " back end cannot compile '" + toString(instruction) + "'";
+  if (!inlined.empty())
+    cannotLink(join(inlined, "' or '"), problem);
+  throw Error(ErrorKind::NotImplemented, problem);
+}
+
 /// Infinities and NaNs keep their meaning: programs test for them.
 void allowFastMath(Module &module) {
   FastMathFlags flags = FastMathFlags::getFast();
@@ -109,15 +88,18 @@ arrjit::Code arrjit::generateCode(Module &module, const TargetInfo &target,
   module.setDataLayout(backend->machine().createDataLayout());
   verify(module);
 
+  std::vector<std::string> inlined =
+      linkBitcode(module, backend->machine(), options.linkedCode);
   describeFunctions(module);
   if (options.fastmath)
     allowFastMath(module);
   backend->lower(module);
-  trap.throwIfFailed();
-  checkLegality(module, *backend);
+  throwIfFailed(trap);
+  if (const Instruction *illegal = findIllegal(module, *backend))
+    refuse(*illegal, inlined);
 
   Code code = form == CodeForm::LLVM ? Code{toString(module) + "\n"}
                                      : backend->emit(module, form);
-  trap.throwIfFailed();
+  throwIfFailed(trap);
   return code;
 }

@@ -1,5 +1,6 @@
 // arrjit-codegen: runs a back end on a file of LLVM IR, for the lit tests.
 
+#include "arrjit/Target/LinkedCode.h"
 #include "arrjit/Target/Target.h"
 
 #include "llvm/IR/LLVMContext.h"
@@ -31,6 +32,7 @@ int main(int argc, char **argv) {
   cl::opt<std::string> emit("emit", cl::init("asm"),
                             cl::desc("asm, llvm, code or imports"));
   cl::opt<bool> fastmath("fastmath");
+  cl::list<std::string> links("link");
   cl::ParseCommandLineOptions(argc, argv);
 
   llvm::LLVMContext context;
@@ -47,8 +49,11 @@ int main(int argc, char **argv) {
     form = CodeForm::LLVM;
 
   try {
+    CompileOptions options{.fastmath = fastmath};
+    for (const std::string &path : links)
+      options.linkedCode.push_back(readLinkedCode(path).value());
     Code code = generateCode(*module, describe(targetName, triple, arch),
-                             {.fastmath = fastmath}, form);
+                             options, form);
     if (emit != "imports") {
       llvm::outs() << code.bytes;
       return 0;

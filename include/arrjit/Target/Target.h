@@ -10,6 +10,8 @@
 //                              i16) or float_to_half (to i16). <type> is such
 //                              as f32 or v16f64; vectors may have any length.
 //   arrjit.extern.<name>       A C function that the host links.
+//   arrjit.lanes.<any>(ptr function, mask, vectors...)   Calls such a function
+//                              for each enabled lane, and gives the results.
 //   i32 arrjit.thread_id()     The thread's place in its group.
 //   i32 arrjit.group_id()
 //   void arrjit.barrier()      Orders the group's accesses to local memory.

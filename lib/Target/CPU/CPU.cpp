@@ -2,6 +2,7 @@
 
 #include "Backend.h"
 #include "Builtins.h"
+#include "CPU/Lanes.h"
 #include "CPU/Processor.h"
 #include "Passes.h"
 
@@ -53,6 +54,15 @@ std::vector<plan::Import> listImports(const Module &module, StringRef bytes) {
   return imports;
 }
 
+Value *lowerLanes(Builder &b, CallInst &original) {
+  LanesCall call(original);
+  if (Value *wide = widenFunction(b, *call.function, call.arguments, call.mask))
+    return wide;
+  return applyPerLane(
+      b, original.getType(), call.arguments, call.mask,
+      [&](ArrayRef<Value *> lane) { return call.callScalar(b, lane); });
+}
+
 class CPUBackend final : public Backend {
 public:
   explicit CPUBackend(const TargetInfo &target)
@@ -71,6 +81,8 @@ public:
       function.addFnAttr("prefer-vector-width", bits);
       function.addFnAttr("min-legal-vector-width", bits);
     }
+    rewriteCalls(module, lanesPrefix, lowerLanes);
+    inlineFunctions(module, targetMachine);
     runPasses(module, targetMachine,
               {Step::PromoteAllocas, Step::MergeExpressions,
                Step::CombineInstructions, Step::SimplifyBranches,

@@ -3,18 +3,16 @@
 
 #include "Builtins.h"
 #include "CPU/InlineMath.h"
+#include "CPU/Lanes.h"
 #include "CPU/Processor.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/Support/DynamicLibrary.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
 namespace arrjit::target {
 namespace {
-
-using Routine = function_ref<Value *(ArrayRef<Value *>)>;
 
 /// The name of glibc's vector form of the call's function, if there is one.
 std::optional<std::string> libmvecName(const CallInst &call, unsigned lanes,
@@ -63,37 +61,6 @@ Value *applyInPieces(Builder &b, CallInst &call, unsigned width,
   return b.CreateShuffleVector(whole, createSequentialMask(0, lanes, 0));
 }
 
-/// Applies a scalar routine to each lane, in a loop to keep the code short.
-Value *applyPerLane(Builder &b, CallInst &call, Routine routine) {
-  SmallVector<Value *> arguments(call.args());
-  auto *type = dyn_cast<FixedVectorType>(call.getType());
-  if (!type)
-    return routine(arguments);
-
-  BasicBlock &entry = call.getFunction()->getEntryBlock();
-  auto makeSlot = [&](Type *held) {
-    return Builder(&entry, entry.begin()).CreateAlloca(held);
-  };
-  SmallVector<AllocaInst *> slots;
-  for (Value *argument : arguments) {
-    slots.push_back(makeSlot(argument->getType()));
-    b.CreateStore(argument, slots.back());
-  }
-  AllocaInst *results = makeSlot(type);
-
-  auto [body, lane] = SplitBlockAndInsertSimpleForLoop(
-      b.getInt64(type->getNumElements()), call.getIterator());
-  b.SetInsertPoint(body);
-  for (auto [argument, slot] : zip(arguments, slots)) {
-    Type *element = argument->getType()->getScalarType();
-    argument = b.CreateLoad(element, b.CreateGEP(element, slot, lane));
-  }
-  Value *result = routine(arguments);
-  b.CreateStore(result, b.CreateGEP(result->getType(), results, lane));
-  b.SetInsertPoint(&call);
-  return b.CreateLoad(type, results);
-}
-
 CallInst *callLibrary(Builder &b, const Twine &name, Type *result,
                       ArrayRef<Value *> arguments) {
   CallInst *call = callFunction(b, name, result, arguments);
@@ -127,9 +94,11 @@ Value *lowerCall(Builder &b, CallInst &call, const Processor &processor) {
       }
       return piece;
     });
-  return applyPerLane(b, call, [&](ArrayRef<Value *> arguments) {
-    return callLibm(b, call, arguments);
-  });
+  auto scalar = [&](ArrayRef<Value *> lane) { return callLibm(b, call, lane); };
+  SmallVector<Value *> arguments(call.args());
+  if (!call.getType()->isVectorTy())
+    return scalar(arguments);
+  return applyPerLane(b, call.getType(), arguments, nullptr, scalar);
 }
 
 } // namespace

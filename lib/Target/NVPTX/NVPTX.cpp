@@ -2,6 +2,7 @@
 
 #include "Backend.h"
 #include "Builtins.h"
+#include "Link/Link.h"
 #include "NVPTX/Libdevice.h"
 #include "Passes.h"
 
@@ -119,7 +120,7 @@ bool isSupported(Intrinsic::ID intrinsic) {
 class NVPTXBackend final : public Backend {
 public:
   NVPTXBackend(const TargetInfo &target, const CompileOptions &options)
-      : architecture(findArchitecture(target.arch)), fastmath(options.fastmath),
+      : architecture(findArchitecture(target.arch)), options(options),
         targetMachine(sharedMachine(
             Triple(target.driver == Driver::OpenCL ? "nvptx64-nvidia-nvcl"
                                                    : "nvptx64-nvidia-cuda"),
@@ -143,8 +144,12 @@ public:
               {Step::CombineInstructions, Step::HoistFromLoops,
                Step::SimplifyBranches});
     linkLibdevice(module, targetMachine, architecture.computeCapability,
-                  fastmath);
+                  options.fastmath);
     imports = importExternals(module);
+    // Linked PTX may have its own copy of libdevice's tables and helpers.
+    for (GlobalObject &object : module.global_objects())
+      if (object.hasLocalLinkage())
+        object.setName(("arrjit_" + object.getName()).str());
   }
 
   bool supports(const Type &type) const override {
@@ -169,14 +174,16 @@ public:
   }
 
   Code emit(Module &module, CodeForm) override {
-    return {
+    Code code{
         runCodeGenerator(targetMachine, module, CodeGenFileType::AssemblyFile),
         imports};
+    linkPTX(code, options.linkedCode);
+    return code;
   }
 
 private:
   Architecture architecture;
-  bool fastmath;
+  const CompileOptions &options;
   TargetMachine &targetMachine;
   std::vector<plan::Import> imports;
 };

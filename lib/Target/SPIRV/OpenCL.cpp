@@ -6,16 +6,6 @@ using namespace llvm;
 namespace arrjit::target {
 namespace {
 
-/// The functions that libm and OpenCL C share. LLVM would leave any other name
-/// as an import, for the driver to stumble on.
-constexpr StringLiteral mathFunctions[] = {
-    "acos",  "acosh",     "asin",   "asinh",     "atan",  "atan2", "atanh",
-    "cbrt",  "cos",       "cosh",   "erf",       "erfc",  "exp",   "exp10",
-    "exp2",  "expm1",     "fdim",   "fmax",      "fmin",  "fmod",  "hypot",
-    "ilogb", "ldexp",     "lgamma", "log",       "log10", "log1p", "log2",
-    "logb",  "nextafter", "pow",    "remainder", "round", "sin",   "sinh",
-    "tan",   "tanh",      "tgamma"};
-
 constexpr unsigned localMemoryFence = 1; // CLK_LOCAL_MEM_FENCE
 
 CallInst *callBuiltin(Builder &b, StringRef name, StringRef parameterCodes,
@@ -25,7 +15,8 @@ CallInst *callBuiltin(Builder &b, StringRef name, StringRef parameterCodes,
 }
 
 Value *lowerMath(Builder &b, CallInst &call) {
-  if (!is_contained(mathFunctions, mathName(call)))
+  // LLVM would leave any other name as an import, for the driver to fail on.
+  if (!isMathFunction(mathName(call)))
     return nullptr;
   std::string codes;
   for (Value *argument : call.args()) {

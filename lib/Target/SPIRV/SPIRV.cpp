@@ -5,13 +5,12 @@
 
 #include "Backend.h"
 #include "Builtins.h"
-#include "Passes.h"
+#include "Link/Link.h"
+#include "SPIRV/Binary.h"
 #include "SPIRV/OpenCL.h"
 
-#include "spirv-tools/libspirv.hpp"
-#include "llvm/IR/InstIterator.h"
-
-#include <cstring>
+#include "llvm/IR/ReplaceConstant.h"
+#include "llvm/IR/Verifier.h"
 
 using namespace llvm;
 
@@ -64,37 +63,69 @@ Value *rewriteBoolean(Builder &b, Instruction &instruction) {
                        instruction.getOperand(0), instruction.getOperand(1));
 }
 
-void rewriteBooleans(Function &function) {
-  for (Instruction &instruction :
-       make_early_inc_range(instructions(function))) {
-    Builder b(&instruction);
-    if (Value *replacement = rewriteBoolean(b, instruction)) {
-      instruction.replaceAllUsesWith(replacement);
-      instruction.eraseFromParent();
+/// Moves a pointer, and those made from it, to another address space.
+void moveUsers(Value *pointer, PointerType *type) {
+  SmallVector<Value *> pending{pointer};
+  while (!pending.empty()) {
+    for (User *user : to_vector(pending.pop_back_val()->users())) {
+      if (auto *copy = dyn_cast<MemCpyInst>(user)) {
+        copy->setCalledFunction(Intrinsic::getOrInsertDeclaration(
+            copy->getModule(), Intrinsic::memcpy,
+            {copy->getRawDest()->getType(), type,
+             copy->getLength()->getType()}));
+      } else if (isa<GetElementPtrInst, PHINode, SelectInst>(user) &&
+                 user->getType() != type) {
+        user->mutateType(type);
+        pending.push_back(user);
+      }
     }
   }
 }
 
+/// Linked code's tables must lie in OpenCL's constant address space.
+void moveTablesToConstantMemory(Module &module) {
+  constexpr unsigned constantMemory = 2;
+  auto *type = PointerType::get(module.getContext(), constantMemory);
+  bool moved = false;
+  for (GlobalVariable &table : module.globals()) {
+    if (table.getAddressSpace() != 0)
+      continue;
+    convertUsersOfConstantsToInstructions({&table});
+    table.mutateType(type);
+    moveUsers(&table, type);
+    moved = true;
+  }
+  if (moved && verifyModule(module))
+    throw Error(ErrorKind::Link,
+                "OpenCL cannot run linked code that stores a table's address, "
+                "or mixes it with a variable's");
+}
+
 bool isSupported(const CallInst &call) {
   static constexpr Intrinsic::ID supported[] = {
-      Intrinsic::sqrt,      Intrinsic::fabs,  Intrinsic::copysign,
-      Intrinsic::floor,     Intrinsic::ceil,  Intrinsic::trunc,
-      Intrinsic::roundeven, Intrinsic::fma,   Intrinsic::ctpop,
-      Intrinsic::ctlz,      Intrinsic::bswap, Intrinsic::smin,
-      Intrinsic::smax,      Intrinsic::umin,  Intrinsic::umax,
-      Intrinsic::abs,       Intrinsic::memcpy};
+      Intrinsic::sqrt,      Intrinsic::fabs,     Intrinsic::copysign,
+      Intrinsic::floor,     Intrinsic::ceil,     Intrinsic::trunc,
+      Intrinsic::roundeven, Intrinsic::fma,      Intrinsic::ctpop,
+      Intrinsic::ctlz,      Intrinsic::bswap,    Intrinsic::smin,
+      Intrinsic::smax,      Intrinsic::umin,     Intrinsic::umax,
+      Intrinsic::abs,       Intrinsic::minnum,   Intrinsic::maxnum,
+      Intrinsic::fshl,      Intrinsic::fshr,     Intrinsic::sadd_sat,
+      Intrinsic::ssub_sat,  Intrinsic::uadd_sat, Intrinsic::usub_sat,
+      Intrinsic::memcpy,    Intrinsic::memset};
   const Function *callee = call.getCalledFunction();
   if (!callee || callee->getName().starts_with("arrjit."))
     return false;
-  return !callee->isIntrinsic() ||
-         is_contained(supported, callee->getIntrinsicID());
+  if (callee->isIntrinsic())
+    return is_contained(supported, callee->getIntrinsicID());
+  // All else was inlined, unless it is recursive.
+  return callee->isDeclaration();
 }
 
 class SPIRVBackend final : public Backend {
 public:
   // The machine keeps tables about its module, so it cannot be shared.
   SPIRVBackend(const TargetInfo &target, const CompileOptions &options)
-      : hasFloat64(target.hasFloat64), fastmath(options.fastmath),
+      : hasFloat64(target.hasFloat64), options(options),
         targetMachine(
             makeMachine(Triple("spirv64v1.0-unknown-unknown"), "", "")) {}
 
@@ -104,12 +135,12 @@ public:
     scalarize(module, *targetMachine);
     scopeAtomicsToDevice(module);
     lowerToOpenCLBuiltins(module);
-    for (Function &function : module)
-      rewriteBooleans(function);
+    rewriteInstructions(module, rewriteBoolean);
+    moveTablesToConstantMemory(module);
     imports = importExternals(module);
     setCallingConventions(module);
     // Without this, each kernel is marked ContractionOff.
-    if (fastmath)
+    if (options.fastmath)
       module.getOrInsertNamedMetadata("opencl.enable.FP_CONTRACT");
   }
 
@@ -135,28 +166,20 @@ public:
   }
 
   Code emit(Module &module, CodeForm form) override {
-    std::string bytes =
-        runCodeGenerator(*targetMachine, module, CodeGenFileType::ObjectFile);
-    std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
-    std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint32_t));
-
-    spvtools::SpirvTools tools(SPV_ENV_OPENCL_1_2);
-    std::string problems;
-    tools.SetMessageConsumer([&](spv_message_level_t, const char *,
-                                 const spv_position_t &,
-                                 const char *message) { problems += message; });
-    if (!tools.Validate(words) ||
-        (form == CodeForm::Assembly &&
-         !tools.Disassemble(words, &bytes,
-                            SPV_BINARY_TO_TEXT_OPTION_INDENT |
-                                SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES)))
+    Code code{
+        runCodeGenerator(*targetMachine, module, CodeGenFileType::ObjectFile),
+        imports};
+    linkSPIRV(code, options.linkedCode);
+    if (std::string problems = findSPIRVProblems(code.bytes); !problems.empty())
       throw Error(ErrorKind::Internal, "invalid SPIR-V: " + problems);
-    return {std::move(bytes), imports};
+    if (form == CodeForm::Assembly)
+      code.bytes = disassembleSPIRV(code.bytes);
+    return code;
   }
 
 private:
   bool hasFloat64;
-  bool fastmath;
+  const CompileOptions &options;
   std::unique_ptr<TargetMachine> targetMachine;
   std::vector<plan::Import> imports;
 };

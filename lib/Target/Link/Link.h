@@ -1,0 +1,40 @@
+// External functions that are compiled into the kernels, in three formats.
+
+#ifndef ARRJIT_LIB_TARGET_LINK_LINK_H
+#define ARRJIT_LIB_TARGET_LINK_LINK_H
+
+#include "arrjit/Target/Target.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/Twine.h"
+
+namespace llvm {
+class TargetMachine;
+} // namespace llvm
+
+namespace arrjit::target {
+
+[[noreturn]] void cannotLink(const std::string &path,
+                             const llvm::Twine &reason);
+
+/// Each checks `code.bytes`, may rewrite them, and lists `code.functions`.
+void inspectBitcode(LinkedCode &code);
+void inspectPTX(LinkedCode &code);
+void inspectSPIRV(LinkedCode &code);
+
+/// Defines the module's arrjit.extern functions that some bitcode exports, as
+/// internal ones that are ready to inline. Gives the paths that it used.
+std::vector<std::string> linkBitcode(llvm::Module &module,
+                                     llvm::TargetMachine &machine,
+                                     llvm::ArrayRef<LinkedCode> available);
+
+/// Each adds to finished code the files that define its imports.
+void linkPTX(Code &code, llvm::ArrayRef<LinkedCode> available);
+void linkSPIRV(Code &code, llvm::ArrayRef<LinkedCode> available);
+
+/// Removes from `code` the imports that `file` defines, and gives their names.
+std::vector<std::string> takeImports(Code &code, const LinkedCode &file);
+
+} // namespace arrjit::target
+
+#endif // ARRJIT_LIB_TARGET_LINK_LINK_H

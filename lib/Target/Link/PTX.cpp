@@ -1,0 +1,127 @@
+// Linking PTX by joining the texts. CUDA's driver has a linker, but NVIDIA's
+// OpenCL and emitted files need one self-contained module.
+
+#include "Link/Link.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace arrjit::target {
+namespace {
+
+struct Header {
+  unsigned version = 0; ///< 78 for 7.8.
+  unsigned architecture = 0;
+  StringRef body; ///< All that follows.
+};
+
+std::optional<Header> parseHeader(StringRef text) {
+  SmallVector<StringRef> parts;
+  if (!Regex("\\.version[ \t]+([0-9]+)\\.([0-9])[[:space:]]+"
+             "\\.target[ \t]+sm_([0-9]+)[^\n]*[[:space:]]+"
+             "\\.address_size[ \t]+64")
+           .match(text, &parts))
+    return std::nullopt;
+  auto number = [&](unsigned part) {
+    unsigned value = 0;
+    to_integer(parts[part], value, 10);
+    return value;
+  };
+  return Header{10 * number(1) + number(2), number(3),
+                text.substr(parts[0].end() - text.begin())};
+}
+
+/// A function's declaration, or the head of its definition.
+struct Prototype {
+  StringRef name;
+  std::string widths; ///< "(32, 64) -> (64)"
+  StringRef text;     ///< With the final ';' or '{'.
+};
+
+/// PTX calls pass untyped bits, and widen integers to 32 of them.
+std::string widthsOf(StringRef parameters) {
+  SmallVector<StringRef> widths;
+  SmallVector<StringRef> parts;
+  Regex type("\\.[bsuf](8|16|32|64)[[:space:]]");
+  while (type.match(parameters, &parts)) {
+    widths.push_back(parts[1]);
+    parameters = parameters.substr(parts[0].end() - parameters.begin());
+  }
+  return "(" + join(widths, ", ") + ")";
+}
+
+std::vector<Prototype> findFunctions(StringRef text, StringRef linkage) {
+  Regex head(("\\.(" + linkage +
+              ")[[:space:]]+\\.func[[:space:]]*(\\([^)]*\\))?[[:space:]]*"
+              "([[:alnum:]_$]+)[[:space:]]*(\\([^)]*\\))?[^;{]*[;{]")
+                 .str());
+  std::vector<Prototype> found;
+  SmallVector<StringRef> parts;
+  while (head.match(text, &parts)) {
+    found.push_back(
+        {parts[3], widthsOf(parts[4]) + " -> " + widthsOf(parts[2]), parts[0]});
+    text = text.substr(parts[0].end() - text.begin());
+  }
+  return found;
+}
+
+std::vector<Prototype> findDefinitions(StringRef text) {
+  std::vector<Prototype> found = findFunctions(text, "visible|weak");
+  std::erase_if(found, [](const Prototype &function) {
+    return function.text.ends_with(";");
+  });
+  return found;
+}
+
+/// PTX does not let an `.extern` function be defined, so its declaration goes.
+void removeDeclaration(std::string &text, const Prototype &definition,
+                       const std::string &path) {
+  for (const Prototype &declared : findFunctions(text, "extern")) {
+    if (declared.name != definition.name)
+      continue;
+    if (declared.widths != definition.widths)
+      cannotLink(path, "it defines '" + definition.name + "' on " +
+                           definition.widths +
+                           " bits, but the prototype says " + declared.widths);
+    text.erase(declared.text.data() - text.data(), declared.text.size());
+    return;
+  }
+}
+
+} // namespace
+
+void inspectPTX(LinkedCode &code) {
+  StringRef text = code.bytes;
+  if (!parseHeader(text))
+    cannotLink(code.path, "it does not start as 64-bit PTX does");
+  if (text.count('{') != text.count('}'))
+    cannotLink(code.path, "it ends inside a function");
+  for (const Prototype &function : findDefinitions(text))
+    code.functions.push_back(function.name.str());
+}
+
+void linkPTX(Code &code, ArrayRef<LinkedCode> available) {
+  for (const LinkedCode &file : available) {
+    if (file.format != LinkedCode::Format::PTX)
+      continue;
+    std::vector<std::string> names = takeImports(code, file);
+    if (names.empty())
+      continue;
+    for (const Prototype &definition : findDefinitions(file.bytes))
+      if (is_contained(names, definition.name))
+        removeDeclaration(code.bytes, definition, file.path);
+
+    Header ours = *parseHeader(code.bytes);
+    Header theirs = *parseHeader(file.bytes);
+    unsigned version = std::max(ours.version, theirs.version);
+    unsigned architecture = std::max(ours.architecture, theirs.architecture);
+    code.bytes = (".version " + Twine(version / 10) + "." +
+                  Twine(version % 10) + "\n.target sm_" + Twine(architecture) +
+                  "\n.address_size 64" + theirs.body + "\n" + ours.body)
+                     .str();
+  }
+}
+
+} // namespace arrjit::target
