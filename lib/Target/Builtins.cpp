@@ -113,6 +113,18 @@ CallInst *callMath(Builder &builder, StringRef name, Type *result,
   return call;
 }
 
+void widenGammaFunctions(Module &module) {
+  rewriteCalls(module, mathPrefix, [](Builder &b, CallInst &call) -> Value * {
+    StringRef name = mathName(call);
+    if ((name != "tgamma" && name != "lgamma") ||
+        !call.getType()->getScalarType()->isFloatTy())
+      return nullptr;
+    Type *wide = call.getType()->getWithNewType(b.getDoubleTy());
+    Value *argument = b.CreateFPExt(call.getArgOperand(0), wide);
+    return b.CreateFPTrunc(callMath(b, name, wide, argument), call.getType());
+  });
+}
+
 unsigned groupSize(const Function &kernel) {
   unsigned size = 0;
   StringRef text = kernel.getFnAttribute(kernelAttribute).getValueAsString();

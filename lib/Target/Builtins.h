@@ -62,6 +62,10 @@ llvm::CallInst *callMath(Builder &builder, llvm::StringRef name,
                          llvm::Type *result,
                          llvm::ArrayRef<llvm::Value *> arguments);
 
+/// Computes the float32 gamma and lgamma in float64. glibc's and libdevice's
+/// own are off by more than 4 ULP.
+void widenGammaFunctions(llvm::Module &module);
+
 /// Replaces half_to_float and float_to_half, by integer code unless the target
 /// has instructions for them.
 void lowerHalfConversions(llvm::Module &module, bool hasInstructions);

@@ -68,17 +68,6 @@ CallInst *callLibrary(Builder &b, const Twine &name, Type *result,
   return call;
 }
 
-Value *callLibm(Builder &b, const CallInst &call, ArrayRef<Value *> arguments) {
-  Type *result = call.getType()->getScalarType();
-  StringRef name = mathName(call);
-  // glibc's float versions of these are off by up to 8 ULP.
-  if (result->isFloatTy() && (name == "tgamma" || name == "lgamma")) {
-    Value *wide = b.CreateFPExt(arguments[0], b.getDoubleTy());
-    return b.CreateFPTrunc(callLibrary(b, name, wide->getType(), wide), result);
-  }
-  return callLibrary(b, libmName(call), result, arguments);
-}
-
 Value *lowerCall(Builder &b, CallInst &call, const Processor &processor) {
   if (Value *expanded = processor.hasFMA ? expandMath(b, call) : nullptr)
     return expanded;
@@ -94,7 +83,10 @@ Value *lowerCall(Builder &b, CallInst &call, const Processor &processor) {
       }
       return piece;
     });
-  auto scalar = [&](ArrayRef<Value *> lane) { return callLibm(b, call, lane); };
+  auto scalar = [&](ArrayRef<Value *> lane) {
+    return callLibrary(b, libmName(call), call.getType()->getScalarType(),
+                       lane);
+  };
   SmallVector<Value *> arguments(call.args());
   if (!call.getType()->isVectorTy())
     return scalar(arguments);
@@ -104,6 +96,7 @@ Value *lowerCall(Builder &b, CallInst &call, const Processor &processor) {
 } // namespace
 
 void lowerMath(Module &module, const Processor &processor) {
+  widenGammaFunctions(module);
   lowerHalfConversions(module, processor.hasHalfConversions);
   rewriteCalls(module, mathPrefix, [&](Builder &b, CallInst &call) {
     return lowerCall(b, call, processor);

@@ -139,6 +139,7 @@ public:
     lowerThreadBuiltins(module);
     scopeAtomicsToDevice(module);
     scalarize(module, targetMachine);
+    widenGammaFunctions(module);
     lowerHalfConversions(module, /*hasInstructions=*/true);
     runPasses(module, targetMachine,
               {Step::CombineInstructions, Step::HoistFromLoops,
