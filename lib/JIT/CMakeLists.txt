@@ -1,0 +1,4 @@
+arrjit_component(ArrjitJIT
+  SOURCES Emit.cpp Explain.cpp Function.cpp Module.cpp ObjectLoader.cpp
+  LINKS ArrjitCompiler ArrjitFrontend ArrjitParser ArrjitRuntime ArrjitTarget
+    ArrjitLLVM)

@@ -1,0 +1,99 @@
+// Programs that compile a variant for each class of call that they meet.
+
+#ifndef ARRJIT_JIT_MODULE_H
+#define ARRJIT_JIT_MODULE_H
+
+#include "arrjit/Runtime/Executable.h"
+#include "arrjit/Runtime/Links.h"
+#include "arrjit/Support/Options.h"
+
+#include <deque>
+
+struct arrjit_module {};
+struct arrjit_function {};
+
+namespace arrjit {
+class Program;
+struct CompileRequest;
+} // namespace arrjit
+
+namespace arrjit::jit {
+
+class Module;
+
+struct Explanation {
+  std::string text;
+  int kernels = 0;
+  int temporaries = 0;
+  /// Nothing if it depends on the data.
+  std::optional<int64_t> bytesMoved = 0;
+};
+
+class Function : public arrjit_function {
+public:
+  Function(Module &module, std::string name,
+           std::vector<arrjit_parameter> parameters)
+      : module(module), name(std::move(name)),
+        parameters(std::move(parameters)) {}
+
+  /// The variant that serves `call`, compiled now if there is none.
+  Ref<runtime::Executable> variantFor(runtime::Call &call);
+
+  Explanation explain(runtime::Call &call);
+  /// See arrjit_emit.
+  std::string emit(std::string_view kind, const arrjit_emit_options &options);
+
+  Module &module;
+  const std::string name;
+  const std::vector<arrjit_parameter> parameters;
+  std::atomic<int64_t> compilations = 0;
+
+private:
+  struct Variant {
+    uint64_t hash;
+    Ref<runtime::Executable> executable;
+  };
+
+  Ref<runtime::Executable> find(const runtime::Call &call);
+  void insert(Variant variant);
+  std::shared_ptr<std::mutex> buildMutex();
+  Ref<runtime::Executable> build(const runtime::Call &call);
+  /// `sample` may be null.
+  CompileRequest request(const runtime::Call *sample, TargetInfo target) const;
+  plan::Plan compilePlan(const CompileRequest &request) const;
+
+  // These three are guarded by Lock::Variants.
+  /// The most recently used first.
+  std::vector<Variant> variants;
+  std::shared_ptr<std::mutex> building;
+  unsigned buildingGeneration = 0;
+};
+
+class Module : public arrjit_module {
+public:
+  /// See arrjit_module_create and arrjit_module_load.
+  Module(std::string_view text, const arrjit_module_options &given);
+  Module(plan::Plan plan, const arrjit_module_options &given);
+  ~Module();
+
+  /// An empty name means the last.
+  Function &find(std::string_view name);
+  /// Empty if the place is not in the program.
+  std::string sourceLine(const SourceLocation &location) const;
+  bool isScript() const;
+
+  CompileOptions options;
+  /// Before the functions, so that it outlives their code.
+  runtime::Links links;
+  /// It has one of these two.
+  std::unique_ptr<const Program> program;
+  std::optional<plan::Plan> storedPlan;
+  std::deque<Function> functions;
+};
+
+/// What the compiler should know about a device.
+TargetInfo targetOf(const runtime::Device &device);
+
+} // namespace arrjit::jit
+
+#endif // ARRJIT_JIT_MODULE_H

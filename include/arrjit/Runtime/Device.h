@@ -1,0 +1,195 @@
+// What a plan runs on: the CPU, or one context of a GPU driver.
+
+#ifndef ARRJIT_RUNTIME_DEVICE_H
+#define ARRJIT_RUNTIME_DEVICE_H
+
+#include "arrjit/Runtime/BufferPool.h"
+#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Support/Ref.h"
+#include "arrjit/arrjit.h"
+
+#include <functional>
+#include <span>
+
+struct arrjit_device {};
+
+namespace arrjit::runtime {
+
+class Supervisor;
+
+/// "cpu", "cuda" or "opencl".
+std::string_view driverName(Driver driver);
+std::optional<Driver> parseDriver(std::string_view name);
+/// "object", "ptx" or "spirv".
+std::string_view formatName(CodeFormat format);
+std::optional<CodeFormat> parseFormat(std::string_view name);
+
+/// A device, or the lack of one. Never freed.
+struct DeviceInfo {
+  TargetInfo target;
+  int ordinal = 0;
+  std::string model;
+  /// Why it cannot be used, or empty.
+  std::string reason;
+  std::string advice;
+  int64_t memoryBytes = 0;
+  bool hasDenormals = true;
+  /// A CUdevice or a cl_device_id.
+  intptr_t native = 0;
+
+  /// "cuda:0". This and `exported` are set by publish().
+  std::string name;
+  arrjit_device_info exported = {};
+
+  static const DeviceInfo *publish(DeviceInfo info);
+};
+
+/// A place in a device's memory. Only OpenCL needs the two halves apart.
+struct Pointer {
+  void *handle = nullptr;
+  int64_t offset = 0;
+
+  uintptr_t address() const {
+    return reinterpret_cast<uintptr_t>(handle) + offset;
+  }
+  char *bytes() const { return reinterpret_cast<char *>(address()); }
+};
+
+/// A launch step with its values worked out.
+struct Dispatch {
+  const plan::Launch &step;
+  /// One for each of the step's parameters.
+  std::span<int64_t> words;
+  int64_t units;
+  int64_t grain;
+  Stream stream;
+  Supervisor &supervisor;
+};
+
+/// A plan's kernels, loaded on a device that outlives them.
+class Code {
+public:
+  virtual ~Code() = default;
+  virtual void launch(const Dispatch &dispatch) = 0;
+};
+
+using NativeKernel = void (*)(const int64_t *, int64_t, int64_t);
+
+struct NativeCode {
+  /// One for each of the plan's kernels.
+  std::vector<NativeKernel> kernels;
+  /// Keeps them in memory.
+  std::shared_ptr<void> owner;
+};
+
+/// Links a plan's object file into the process. The runtime has no linker.
+using ObjectLoader = std::function<NativeCode(const plan::Plan &)>;
+
+/// Every method but the noexcept ones may throw. Streams have been resolved.
+class Device : public arrjit_device, public RefCounted {
+public:
+  ~Device() override;
+
+  Driver driver() const { return info.target.driver; }
+  bool isGPU() const { return info.target.isGPU(); }
+
+  /// Checks a stream that a host gave, and puts the device's own for null.
+  virtual Stream resolve(Stream stream) = 0;
+  /// Checks that `bytes` bytes at `start` are this device's, where it can tell.
+  /// Gives the same place, named so that aliases have one handle.
+  virtual Pointer resolve(Pointer start, int64_t bytes) { return start; }
+
+  /// Aligned to at least 64 bytes. Null if memory is out.
+  virtual void *allocate(int64_t bytes) = 0;
+  /// Work that uses the memory may still be running.
+  virtual void free(void *handle, int64_t bytes) noexcept = 0;
+
+  virtual void zero(Pointer to, int64_t bytes, Stream stream) = 0;
+  virtual void copy(Pointer to, Pointer from, int64_t bytes, Stream stream) = 0;
+  /// These two return when the host's memory is no longer in use.
+  virtual void upload(Pointer to, const void *from, int64_t bytes,
+                      Stream stream) = 0;
+  virtual void download(void *to, Pointer from, int64_t bytes,
+                        Stream stream) = 0;
+
+  virtual std::unique_ptr<Code> load(const plan::Plan &plan,
+                                     const ObjectLoader &loader) = 0;
+
+  virtual void synchronize(Stream stream) {}
+  /// Makes later work on `consumer` wait for what is now on `producer`.
+  virtual void order(Stream producer, Stream consumer) {}
+  /// For drivers that count references to a stream.
+  virtual void retainStream(Stream stream) noexcept {}
+  virtual void releaseStream(Stream stream) noexcept {}
+
+  /// Whether work on `stream` is being recorded in a graph, and not run.
+  virtual bool isCapturing(Stream stream) { return false; }
+  /// Keeps `resources` for as long as that graph.
+  virtual void keepWithGraph(Stream stream,
+                             const std::shared_ptr<void> &resources) {}
+
+  const DeviceInfo &info;
+  /// A CUcontext or a cl_context.
+  void *const context;
+  /// A subclass empties it in its destructor, while it can still free.
+  BufferPool pool;
+
+protected:
+  Device(const DeviceInfo &info, void *context, int64_t smallestPooled,
+         int64_t poolLimit)
+      : info(info), context(context), pool(*this, smallestPooled, poolLimit) {}
+};
+
+/// Owns memory on a device.
+class Allocation {
+public:
+  Allocation() = default;
+  Allocation(Device &device, int64_t bytes, Stream stream)
+      : device(device), block(device.pool.take(bytes, stream)), size(bytes) {}
+  Allocation(Allocation &&) noexcept = default;
+  Allocation &operator=(Allocation &&other) noexcept {
+    reset();
+    device = std::move(other.device);
+    block = other.block;
+    size = other.size;
+    reusable = other.reusable;
+    return *this;
+  }
+  ~Allocation() { reset(); }
+
+  explicit operator bool() const { return static_cast<bool>(device); }
+  Pointer start() const { return {block.handle, 0}; }
+  int64_t bytes() const { return size; }
+  /// For memory that is used in ways that its own stream does not order.
+  void neverReuse() { reusable = false; }
+  void reset() noexcept;
+
+private:
+  Ref<Device> device;
+  BufferPool::Block block;
+  int64_t size = 0;
+  bool reusable = true;
+};
+
+Device &cpuDevice();
+
+/// The device behind a handle of the C API.
+inline Device &deviceOf(arrjit_device *handle) {
+  return handle ? *static_cast<Device *>(handle) : cpuDevice();
+}
+
+/// The CPU, then each GPU driver's devices. Null past the last.
+const DeviceInfo *listDevice(size_t index);
+/// Takes "cuda" or "cuda:1". The device is never closed.
+Device &openDevice(std::string_view target);
+Ref<Device> adoptDevice(Driver driver, void *context, void *nativeDevice);
+Ref<Device> deviceOfCUDAPointer(const void *pointer);
+Ref<Device> deviceOfOpenCLBuffer(void *buffer);
+
+/// The threads that a CPU launch may use. Setting 0 restores the default.
+unsigned threadCount();
+void setThreadCount(unsigned count);
+
+} // namespace arrjit::runtime
+
+#endif // ARRJIT_RUNTIME_DEVICE_H

@@ -1,0 +1,46 @@
+// A plan that is loaded on a device.
+
+#ifndef ARRJIT_RUNTIME_EXECUTABLE_H
+#define ARRJIT_RUNTIME_EXECUTABLE_H
+
+#include "arrjit/Runtime/Call.h"
+
+namespace arrjit::runtime {
+
+/// Immutable, so any number of calls may run it at once.
+class Executable : public RefCounted {
+public:
+  /// Throws if the plan is inconsistent or the device will not take it.
+  Executable(plan::Plan compiled, Device &device, const ObjectLoader &loader);
+
+  /// Whether the call has the plan's signature and passes its guards.
+  bool serves(const Call &call) const;
+
+  /// These need a call that it serves.
+  Results run(Call &call);
+  Results infer(const Call &call) const;
+  /// Each of the plan's values, or nothing where it depends on the data. Throws
+  /// what the call would throw before it ran any kernel.
+  std::vector<std::optional<int64_t>> predict(const Call &call) const;
+
+  const plan::Plan plan;
+
+private:
+  class Frame;
+  class Run;
+
+  Ref<Device> device;
+  std::unique_ptr<Code> code;
+  std::vector<const arrjit_dtype *> argumentTypes;
+  std::vector<const arrjit_dtype *> resultTypes;
+  /// How many values the guards need.
+  size_t guardValues = 0;
+  /// For each variable, the values that depend on it, in order.
+  std::vector<std::vector<plan::ValueId>> dependents;
+  /// Whether a step waits for the device.
+  bool waits = false;
+};
+
+} // namespace arrjit::runtime
+
+#endif // ARRJIT_RUNTIME_EXECUTABLE_H

@@ -1,0 +1,73 @@
+// All that the runtime asks of the operating system.
+
+#ifndef ARRJIT_RUNTIME_PLATFORM_H
+#define ARRJIT_RUNTIME_PLATFORM_H
+
+#include <cfenv>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace arrjit::runtime {
+
+class SharedLibrary {
+public:
+  /// Throws a Link error with the loader's reason.
+  explicit SharedLibrary(const std::string &path);
+
+  /// Looks in the library and in those that it depends on.
+  void *find(const char *name) const;
+  /// Only a function that this library itself defines.
+  void *findOwnFunction(const char *name) const;
+
+private:
+  std::shared_ptr<void> handle;
+};
+
+/// Page-aligned memory, in huge pages where there are any. Null if it is out.
+void *allocatePages(size_t bytes);
+void freePages(void *pages, size_t bytes);
+
+int64_t physicalMemory();
+std::string processorName();
+/// What this process's affinity mask and container quota allow.
+unsigned usableProcessors();
+
+/// Starts a detached thread that takes no signals. False if that fails.
+bool startThread(std::function<void()> body);
+/// For the body of a spin loop.
+void relaxProcessor();
+
+/// Rounds to nearest, keeps denormals and masks traps on this thread, until it
+/// is destroyed.
+class DefaultFloatMode {
+public:
+  DefaultFloatMode();
+  DefaultFloatMode(const DefaultFloatMode &) = delete;
+  DefaultFloatMode &operator=(const DefaultFloatMode &) = delete;
+  ~DefaultFloatMode();
+
+private:
+#ifdef __x86_64__
+  unsigned saved;
+#else
+  std::fenv_t saved;
+#endif
+};
+
+/// The process's locks. One is taken only while holding earlier ones. `fork`
+/// takes them all, so a child finds each free and its data whole.
+enum class Lock : uint8_t { Compiler, Devices, Variants, Types, Pool };
+
+/// Objects that share a kind of lock are spread over several mutexes.
+[[nodiscard]] std::unique_lock<std::mutex> lock(Lock kind,
+                                                const void *object = nullptr);
+
+/// Changes in the child of each fork.
+unsigned forkGeneration();
+
+} // namespace arrjit::runtime
+
+#endif // ARRJIT_RUNTIME_PLATFORM_H

@@ -1,0 +1,177 @@
+// Modules, and calling, explaining and emitting their functions.
+
+#include "Boundary.h"
+
+#include "arrjit/JIT/Module.h"
+#include "arrjit/Runtime/PlanIO.h"
+
+using namespace arrjit;
+using namespace arrjit::capi;
+using jit::Function;
+using jit::Module;
+using runtime::Call;
+
+namespace {
+
+/// A struct of the C interface, with the string that it points into.
+template <typename Struct> struct WithText : Struct {
+  std::string owned;
+};
+
+const Function *functionOf(const arrjit_function *handle) {
+  return static_cast<const Function *>(handle);
+}
+
+std::string_view textOf(const char *text, size_t size) {
+  return {size > 0 ? required(text, "text") : "", size};
+}
+
+/// Runs `body` on the function, and adds the source line to any error.
+template <typename Body>
+arrjit_status withFunction(arrjit_function *handle, arrjit_error **error,
+                           Body body) {
+  return guarded(error, [&] {
+    Function &function = *static_cast<Function *>(required(handle, "function"));
+    try {
+      body(function);
+    } catch (Error &thrown) {
+      if (thrown.sourceLine.empty())
+        thrown.sourceLine = function.module.sourceLine(thrown.location);
+      throw;
+    }
+  });
+}
+
+template <typename Body>
+arrjit_status withCall(arrjit_function *handle, const arrjit_value *arguments,
+                       size_t count, const arrjit_call_options *given,
+                       arrjit_error **error, Body body) {
+  return withFunction(handle, error, [&](Function &function) {
+    arrjit_call_options options = readOptions(given);
+    if (count > 0)
+      required(arguments, "arguments");
+    Call call(function.name, function.parameters, {arguments, count}, options);
+    body(function, call);
+  });
+}
+
+} // namespace
+
+arrjit_status arrjit_module_create(const char *text, size_t size,
+                                   const arrjit_module_options *options,
+                                   arrjit_module **module,
+                                   arrjit_error **error) {
+  return guarded(error, [&] {
+    required(module, "module");
+    *module = new Module(textOf(text, size), readOptions(options));
+  });
+}
+
+arrjit_status arrjit_module_load(const char *plan, size_t size,
+                                 const arrjit_module_options *options,
+                                 arrjit_module **module, arrjit_error **error) {
+  return guarded(error, [&] {
+    required(module, "module");
+    *module = new Module(plan::read(textOf(plan, size)), readOptions(options));
+  });
+}
+
+void arrjit_module_free(arrjit_module *module) {
+  delete static_cast<Module *>(module);
+}
+
+int arrjit_module_is_script(const arrjit_module *module) {
+  return module && static_cast<const Module *>(module)->isScript();
+}
+
+arrjit_function *arrjit_module_function(arrjit_module *module, size_t index) {
+  auto *self = static_cast<Module *>(module);
+  return self && index < self->functions.size() ? &self->functions[index]
+                                                : nullptr;
+}
+
+arrjit_status arrjit_module_find(arrjit_module *module, const char *name,
+                                 arrjit_function **function,
+                                 arrjit_error **error) {
+  return guarded(error, [&] {
+    auto *self = static_cast<Module *>(required(module, "module"));
+    *required(function, "function") = &self->find(name ? name : "");
+  });
+}
+
+const char *arrjit_function_name(const arrjit_function *function) {
+  return function ? functionOf(function)->name.c_str() : "";
+}
+
+const arrjit_parameter *
+arrjit_function_parameter(const arrjit_function *function, size_t index) {
+  return function && index < functionOf(function)->parameters.size()
+             ? &functionOf(function)->parameters[index]
+             : nullptr;
+}
+
+int64_t arrjit_function_compilations(const arrjit_function *function) {
+  return function ? functionOf(function)->compilations.load() : 0;
+}
+
+arrjit_status arrjit_call(arrjit_function *function,
+                          const arrjit_value *arguments, size_t count,
+                          const arrjit_call_options *options,
+                          arrjit_results **results, arrjit_error **error) {
+  return withCall(function, arguments, count, options, error,
+                  [&](Function &self, Call &call) {
+                    runtime::Results made = self.variantFor(call)->run(call);
+                    if (results)
+                      *results = made.release();
+                  });
+}
+
+arrjit_status arrjit_infer(arrjit_function *function,
+                           const arrjit_value *arguments, size_t count,
+                           const arrjit_call_options *options,
+                           arrjit_results **results, arrjit_error **error) {
+  return withCall(function, arguments, count, options, error,
+                  [&](Function &self, Call &call) {
+                    required(results, "results");
+                    *results = self.variantFor(call)->infer(call).release();
+                  });
+}
+
+arrjit_status arrjit_explain(arrjit_function *function,
+                             const arrjit_value *arguments, size_t count,
+                             const arrjit_call_options *options,
+                             arrjit_explanation **explanation,
+                             arrjit_error **error) {
+  auto body = [&](Function &self, Call &call) {
+    required(explanation, "explanation");
+    jit::Explanation found = self.explain(call);
+    auto *made = new WithText<arrjit_explanation>{
+        {nullptr, found.kernels, found.temporaries,
+         found.bytesMoved.value_or(-1)},
+        std::move(found.text)};
+    made->text = made->owned.c_str();
+    *explanation = made;
+  };
+  return withCall(function, arguments, count, options, error, body);
+}
+
+void arrjit_explanation_free(arrjit_explanation *explanation) {
+  delete static_cast<WithText<arrjit_explanation> *>(explanation);
+}
+
+arrjit_status arrjit_emit(arrjit_function *function, const char *kind,
+                          const arrjit_emit_options *options,
+                          arrjit_bytes **output, arrjit_error **error) {
+  return withFunction(function, error, [&](Function &self) {
+    required(output, "output");
+    auto *made = new WithText<arrjit_bytes>{
+        {}, self.emit(required(kind, "kind"), readOptions(options))};
+    made->data = made->owned.c_str();
+    made->size = made->owned.size();
+    *output = made;
+  });
+}
+
+void arrjit_bytes_free(arrjit_bytes *bytes) {
+  delete static_cast<WithText<arrjit_bytes> *>(bytes);
+}

@@ -1,0 +1,117 @@
+// Compiling a function to text or code, without loading it.
+
+#include "arrjit/Compiler/Compiler.h"
+#include "arrjit/JIT/Module.h"
+#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Target/Target.h"
+
+#include <algorithm>
+
+namespace arrjit::jit {
+namespace {
+
+struct Kind {
+  std::string_view name;
+  /// Either the compiler stops here and shows its work,
+  std::optional<Stage> stage;
+  /// or this makes the output from the plan.
+  std::string (*write)(const plan::Plan &) = nullptr;
+  std::optional<CodeFormat> format;
+};
+
+std::string codeOf(const plan::Plan &plan) {
+  if (plan.code.empty())
+    throw Error(ErrorKind::Value,
+                "there is no code to emit: the program needs no kernel");
+  return plan.code;
+}
+
+constexpr Kind kinds[] = {
+    {"array", Stage::Array},
+    {"kernel", Stage::Kernel},
+    {"llvm", Stage::LLVM},
+    {"asm", Stage::Assembly},
+    {"obj", {}, codeOf, CodeFormat::Object},
+    {"ptx", {}, codeOf, CodeFormat::PTX},
+    {"spirv", {}, codeOf, CodeFormat::SPIRV},
+    {"spirv-text", Stage::Assembly, nullptr, CodeFormat::SPIRV},
+    {"manifest", {}, plan::writeManifest},
+    {"plan", {}, plan::write},
+};
+
+const Kind &findKind(std::string_view name) {
+  const Kind *found = std::ranges::find(kinds, name, &Kind::name);
+  if (found != std::end(kinds))
+    return *found;
+  std::string names;
+  for (const Kind &kind : kinds)
+    names += (names.empty() ? "" : ", ") + std::string(kind.name);
+  throw Error(ErrorKind::Value, "cannot emit '" + std::string(name) +
+                                    "': expected one of " + names);
+}
+
+/// A target that no device stands behind.
+TargetInfo describeTarget(const arrjit_emit_options &options,
+                          std::optional<CodeFormat> format) {
+  // Each driver's own format has its number.
+  std::optional<Driver> driver =
+      options.target ? runtime::parseDriver(options.target)
+                     : static_cast<Driver>(format.value_or(CodeFormat::Object));
+  if (!driver)
+    return targetOf(runtime::openDevice(options.target));
+  std::string arch = options.arch ? options.arch : "";
+  if (driver == Driver::CPU) {
+    auto guard = runtime::lock(runtime::Lock::Compiler);
+    return describeCPU(options.triple ? options.triple : "", arch);
+  }
+  if (options.triple && *options.triple)
+    throw Error(ErrorKind::Value, "only the CPU target takes a triple");
+  if (driver == Driver::OpenCL && format != CodeFormat::PTX && arch.empty())
+    return {.driver = *driver, .format = CodeFormat::SPIRV};
+  return {.driver = *driver,
+          .format = CodeFormat::PTX,
+          .arch = arch,
+          .maxGroupSize = 1024,
+          .maxParameterBytes = 4096};
+}
+
+} // namespace
+
+std::string Function::emit(std::string_view kindName,
+                           const arrjit_emit_options &options) {
+  const Kind &kind = findKind(kindName);
+  if (module.storedPlan && (kind.stage || kind.format))
+    throw Error(ErrorKind::Value,
+                "a loaded plan can only be emitted as a plan or a manifest");
+  if (module.storedPlan)
+    return kind.write(*module.storedPlan);
+
+  TargetInfo target = options.device
+                          ? targetOf(runtime::deviceOf(options.device))
+                          : describeTarget(options, kind.format);
+  if (kind.format && kind.format != target.format)
+    throw Error(ErrorKind::Value,
+                "cannot emit " + std::string(kind.name) + " for " +
+                    std::string(runtime::driverName(target.driver)) +
+                    ", whose code here is " +
+                    std::string(runtime::formatName(target.format)));
+  arrjit_call_options callOptions{.outs = options.outs,
+                                  .out_count = options.out_count};
+  std::optional<runtime::Call> sample;
+  if (options.arguments)
+    sample.emplace(name, parameters,
+                   std::span(options.arguments, options.argument_count),
+                   callOptions);
+  CompileRequest asked = request(sample ? &*sample : nullptr, target);
+  for (size_t i = 0; i < options.annotation_count; ++i) {
+    if (!options.annotations || !options.annotations[i])
+      throw Error(ErrorKind::Value, "an annotation is null");
+    asked.annotations.emplace_back(options.annotations[i]);
+  }
+  if (!kind.stage)
+    return kind.write(compilePlan(asked));
+  auto guard = runtime::lock(runtime::Lock::Compiler);
+  return compileToText(asked, *kind.stage);
+}
+
+} // namespace arrjit::jit

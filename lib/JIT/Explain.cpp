@@ -1,0 +1,111 @@
+// What a call would do, for people.
+
+#include "arrjit/JIT/Module.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace arrjit::jit {
+namespace {
+
+std::string count(int number, const char *one, const char *many) {
+  return std::to_string(number) + " " + (number == 1 ? one : many);
+}
+
+std::string formatBytes(std::optional<int64_t> bytes) {
+  if (!bytes)
+    return "a data-dependent number of bytes";
+  if (*bytes < 1000)
+    return count(static_cast<int>(*bytes), "byte", "bytes");
+  auto scaled = static_cast<double>(*bytes) / 1000;
+  const char *prefix = "kMGTPE";
+  for (; scaled >= 1000; scaled /= 1000)
+    ++prefix;
+  char digits[16];
+  char *end = std::to_chars(digits, std::end(digits), scaled,
+                            std::chars_format::fixed, 1)
+                  .ptr;
+  return std::string(digits, end) + " " + *prefix + "B";
+}
+
+class Explainer {
+public:
+  Explainer(const Module &module, const runtime::Executable &executable,
+            const runtime::Call &call)
+      : module(module), plan(executable.plan), known(executable.predict(call)) {
+  }
+
+  Explanation run(const std::string &where) {
+    for (const plan::Step &step : plan.steps)
+      std::visit([this](const auto &each) { add(each); }, step);
+    for (const plan::Remark &remark : plan.remarks) {
+      body += "note: " + remark.text + "\n";
+      addLines({&remark.location, 1});
+    }
+    result.text = plan.entry + " on " + where + ": " +
+                  count(result.kernels, "kernel", "kernels") + ", " +
+                  count(result.temporaries, "temporary", "temporaries") + ", " +
+                  formatBytes(result.bytesMoved) + " moved\n" + body;
+    return result;
+  }
+
+private:
+  void add(const plan::Launch &step) {
+    const plan::Kernel &kernel = plan.kernels[step.kernel];
+    std::optional<int64_t> bytes = known[kernel.bytesMoved];
+    if (bytes && result.bytesMoved)
+      *result.bytesMoved += *bytes;
+    else
+      result.bytesMoved.reset();
+    body += "kernel " + std::to_string(++result.kernels) + ": " +
+            kernel.schedule + "; moves " + formatBytes(bytes) + "\n";
+    addLines(kernel.lines);
+  }
+
+  void add(const plan::Allocate &step) {
+    const plan::Buffer &buffer = plan.buffers[step.buffer];
+    if (buffer.reason.empty())
+      return;
+    body += "temporary " + std::to_string(++result.temporaries) + ": " +
+            formatBytes(known[step.bytes]) + "; " + buffer.reason + "\n";
+    addLines({&buffer.location, 1});
+  }
+
+  void add(const plan::Fetch &) { addWait("read a value"); }
+  void add(const plan::CheckFaults &) { addWait("check for errors"); }
+  void add(const plan::Check &) {}
+  void add(const plan::Release &) {}
+
+  void addWait(const std::string &purpose) {
+    if (plan.target.isGPU())
+      body += "the host waits for the device, to " + purpose + "\n";
+  }
+
+  void addLines(std::span<const SourceLocation> locations) {
+    std::vector<std::string> shown;
+    for (const SourceLocation &location : locations) {
+      std::string place = location.file + ":" + std::to_string(location.line);
+      if (location.line == 0 || std::ranges::count(shown, place))
+        continue;
+      std::string line = module.sourceLine(location);
+      line.erase(0, line.find_first_not_of(" \t"));
+      body += "  " + place + (line.empty() ? "" : ": ") + line + "\n";
+      shown.push_back(place);
+    }
+  }
+
+  const Module &module;
+  const plan::Plan &plan;
+  std::vector<std::optional<int64_t>> known;
+  std::string body;
+  Explanation result;
+};
+
+} // namespace
+
+Explanation Function::explain(runtime::Call &call) {
+  Ref<runtime::Executable> variant = variantFor(call);
+  return Explainer(module, *variant, call).run(call.device->info.name);
+}
+
+} // namespace arrjit::jit

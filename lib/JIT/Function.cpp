@@ -1,0 +1,161 @@
+// Finding, compiling and keeping a function's variants.
+
+#include "ObjectLoader.h"
+
+#include "arrjit/Compiler/Compiler.h"
+#include "arrjit/JIT/Module.h"
+
+#include <algorithm>
+
+namespace arrjit::jit {
+
+using runtime::Call;
+using runtime::Executable;
+using runtime::Lock;
+
+namespace {
+
+/// Far more than a program meets, unless a static argument keeps changing.
+constexpr size_t maxVariants = 256;
+
+std::string describe(const ArgumentType &type) {
+  switch (type.kind) {
+  case ArgumentKind::Array:
+    return "a " + std::to_string(type.rank) + "-d array of " +
+           (type.dtype.isSwapped() ? type.dtype.str() : type.dtype.name());
+  case ArgumentKind::Scalar:
+    return "a " + type.dtype.name() + " scalar";
+  case ArgumentKind::Weak:
+    return "a weak " + type.dtype.name() + " scalar";
+  case ArgumentKind::Static:
+    return type.literal;
+  default:
+    return "absent";
+  }
+}
+
+/// Throws unless the plan was made for this kind of device and these types.
+void checkStoredPlan(const plan::Plan &plan, const Call &call) {
+  const TargetInfo &wanted = plan.target;
+  TargetInfo actual = targetOf(*call.device);
+  if (wanted.driver != actual.driver || wanted.format != actual.format)
+    throw Error(
+        ErrorKind::Value,
+        "the plan holds " + std::string(runtime::formatName(wanted.format)) +
+            " code for " + std::string(runtime::driverName(wanted.driver)) +
+            ", which cannot run on " + call.device->info.name);
+  if (!wanted.isGPU() && wanted.vectorBytes > actual.vectorBytes)
+    throw Error(ErrorKind::Unavailable,
+                "the plan needs a CPU with " +
+                    std::to_string(8 * wanted.vectorBytes) + "-bit vectors");
+  Signature signature = call.signature();
+  if (signature.outs != plan.signature.outs)
+    throw Error(ErrorKind::Type, "the plan was compiled for " +
+                                     std::to_string(plan.signature.outs) +
+                                     " outs, not " +
+                                     std::to_string(signature.outs));
+  for (size_t i = 0; i < signature.arguments.size(); ++i) {
+    std::string given = describe(signature.arguments[i]);
+    std::string needed = describe(plan.signature.arguments[i]);
+    if (given != needed)
+      throw Error(ErrorKind::Type, call.describe(i) + " is " + given +
+                                       ", but the plan needs " + needed);
+  }
+}
+
+} // namespace
+
+Ref<Executable> Function::variantFor(Call &call) {
+  if (call.options.block || call.options.grid)
+    throw Error(ErrorKind::NotImplemented, "block and grid are not supported");
+  if (Ref<Executable> found = find(call))
+    return found;
+  call.supervisor.willBlock();
+  std::shared_ptr<std::mutex> mutex = buildMutex();
+  std::scoped_lock guard(*mutex);
+  if (Ref<Executable> found = find(call))
+    return found;
+  Ref<Executable> built = build(call);
+  insert({call.hash, built});
+  return built;
+}
+
+Ref<Executable> Function::find(const Call &call) {
+  auto guard = runtime::lock(Lock::Variants, this);
+  auto found = std::ranges::find_if(variants, [&](const Variant &variant) {
+    return variant.hash == call.hash && variant.executable->serves(call);
+  });
+  if (found == variants.end())
+    return {};
+  std::rotate(variants.begin(), found, found + 1);
+  return variants.front().executable;
+}
+
+void Function::insert(Variant variant) {
+  // Freed after the lock is released, since that may wait for a device.
+  Variant evicted;
+  auto guard = runtime::lock(Lock::Variants, this);
+  if (variants.size() == maxVariants) {
+    evicted = std::move(variants.back());
+    variants.pop_back();
+  }
+  variants.insert(variants.begin(), std::move(variant));
+}
+
+/// Held while a variant is built, so that it is built once. This cannot be one
+/// of the locks that `fork` takes, since a driver's compiler may itself fork.
+/// So a child, whose parent may have held it, makes its own.
+std::shared_ptr<std::mutex> Function::buildMutex() {
+  auto guard = runtime::lock(Lock::Variants, this);
+  if (!building || buildingGeneration != runtime::forkGeneration())
+    building = std::make_shared<std::mutex>();
+  buildingGeneration = runtime::forkGeneration();
+  return building;
+}
+
+Ref<Executable> Function::build(const Call &call) {
+  plan::Plan plan;
+  if (module.storedPlan) {
+    checkStoredPlan(*module.storedPlan, call);
+    plan = *module.storedPlan;
+  } else {
+    plan = compilePlan(request(&call, targetOf(*call.device)));
+    ++compilations;
+  }
+  auto executable = Ref<Executable>::adopt(
+      new Executable(std::move(plan), *call.device, [&](const auto &loaded) {
+        return loadObject(loaded, module.links);
+      }));
+  if (executable->serves(call))
+    return executable;
+  if (module.storedPlan)
+    throw Error(ErrorKind::Value,
+                "the plan was compiled for other shapes, strides, alignment or "
+                "overlap than these arguments have");
+  throw Error(ErrorKind::Internal,
+              "a variant does not serve the call that it was compiled for");
+}
+
+CompileRequest Function::request(const Call *sample, TargetInfo target) const {
+  CompileRequest request{.program = module.program.get(),
+                         .entry = name,
+                         .target = std::move(target),
+                         .options = module.options};
+  if (sample) {
+    request.signature = sample->signature();
+    request.sample = [sample](HostOp leaf, int64_t first, int64_t second) {
+      return sample->read(leaf, first, second);
+    };
+  }
+  return request;
+}
+
+plan::Plan Function::compilePlan(const CompileRequest &request) const {
+  auto guard = runtime::lock(Lock::Compiler);
+  plan::Plan plan = compile(request);
+  for (const arrjit_parameter &parameter : parameters)
+    plan.parameterNames.emplace_back(parameter.name);
+  return plan;
+}
+
+} // namespace arrjit::jit

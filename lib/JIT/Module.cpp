@@ -1,0 +1,94 @@
+#include "arrjit/JIT/Module.h"
+
+#include "arrjit/Frontend/Functions.h"
+#include "arrjit/Frontend/Program.h"
+#include "arrjit/Target/LinkedCode.h"
+#include "arrjit/Target/Target.h"
+
+namespace arrjit::jit {
+namespace {
+
+/// Moves the files that become part of the kernels to `options`, and gives the
+/// links that are resolved when the code is loaded.
+std::vector<arrjit_link> separateLinks(const arrjit_module_options &given,
+                                       CompileOptions &options) {
+  if (given.link_count > 0 && !given.links)
+    throw Error(ErrorKind::Value, "links is null");
+  std::vector<arrjit_link> native;
+  for (const arrjit_link &link : std::span(given.links, given.link_count)) {
+    std::optional<LinkedCode> code;
+    if (link.path)
+      code = readLinkedCode(link.path);
+    if (code)
+      options.linkedCode.push_back(std::move(*code));
+    else
+      native.push_back(link);
+  }
+  return native;
+}
+
+} // namespace
+
+Module::Module(std::string_view text, const arrjit_module_options &given)
+    : options{.fastmath = given.fastmath != 0,
+              .defaultFloat32 = given.default_float32 != 0,
+              .forcedSchedule = given.schedule ? given.schedule : ""},
+      links(separateLinks(given, options)) {
+  ParseOptions parsing;
+  if (given.file_name)
+    parsing.file = given.file_name;
+  parsing.expressionOnly = given.expression_only != 0;
+  parsing.isBuiltin = [&](std::string_view name) {
+    return isBuiltinName(name) &&
+           !(given.is_variable &&
+             given.is_variable(given.context, std::string(name).c_str()));
+  };
+  program = std::make_unique<Program>(text, parsing);
+  for (const ast::Function *entry : program->entries()) {
+    std::vector<arrjit_parameter> parameters;
+    parameters.reserve(entry->parameters.size());
+    for (const ast::Parameter &parameter : entry->parameters)
+      parameters.push_back({parameter.name.c_str(),
+                            parameter.defaultValue != nullptr,
+                            parameter.isStatic});
+    functions.emplace_back(*this, entry->name, std::move(parameters));
+  }
+}
+
+Module::Module(plan::Plan plan, const arrjit_module_options &given)
+    : links(separateLinks(given, options)), storedPlan(std::move(plan)) {
+  std::vector<arrjit_parameter> parameters;
+  for (const std::string &name : storedPlan->parameterNames) {
+    ArgumentKind kind = storedPlan->signature.arguments[parameters.size()].kind;
+    parameters.push_back({name.c_str(), kind == ArgumentKind::Absent,
+                          kind == ArgumentKind::Static});
+  }
+  functions.emplace_back(*this, storedPlan->entry, std::move(parameters));
+}
+
+Module::~Module() = default;
+
+Function &Module::find(std::string_view name) {
+  if (program)
+    name = program->entry(name).name;
+  for (Function &function : functions)
+    if (name.empty() || function.name == name)
+      return function;
+  throw Error(ErrorKind::Name, "the plan has no entry '" + std::string(name) +
+                                   "', only '" + functions.front().name + "'");
+}
+
+std::string Module::sourceLine(const SourceLocation &location) const {
+  return program ? program->sourceLine(location) : std::string();
+}
+
+bool Module::isScript() const { return program && program->isScript(); }
+
+TargetInfo targetOf(const runtime::Device &device) {
+  if (device.isGPU())
+    return device.info.target;
+  auto guard = runtime::lock(runtime::Lock::Compiler);
+  return describeCPU();
+}
+
+} // namespace arrjit::jit

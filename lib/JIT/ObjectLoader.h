@@ -1,0 +1,16 @@
+// Linking a plan's object file into this process. Includes no LLVM header.
+
+#ifndef ARRJIT_JIT_OBJECTLOADER_H
+#define ARRJIT_JIT_OBJECTLOADER_H
+
+#include "arrjit/Runtime/Device.h"
+#include "arrjit/Runtime/Links.h"
+
+namespace arrjit::jit {
+
+runtime::NativeCode loadObject(const plan::Plan &plan,
+                               const runtime::Links &links);
+
+} // namespace arrjit::jit
+
+#endif // ARRJIT_JIT_OBJECTLOADER_H

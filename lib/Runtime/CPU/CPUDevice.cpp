@@ -1,0 +1,101 @@
+// The host as a device. Everything on it has finished when it returns.
+
+#include "ThreadPool.h"
+
+#include "arrjit/Runtime/Platform.h"
+#include "arrjit/Runtime/Supervisor.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+namespace arrjit::runtime {
+namespace {
+
+/// Below this, malloc reuses memory itself and pages do not fault.
+constexpr int64_t smallestPooled = int64_t{64} << 10;
+/// One huge page.
+constexpr int64_t smallestMapped = int64_t{2} << 20;
+constexpr int64_t maxPoolLimit = int64_t{2} << 30;
+constexpr size_t alignment = 64;
+
+class CPUCode final : public Code {
+public:
+  explicit CPUCode(NativeCode code) : code(std::move(code)) {}
+
+  void launch(const Dispatch &dispatch) override {
+    runInParallel(code.kernels[dispatch.step.kernel], dispatch);
+    dispatch.supervisor.throwIfStopped();
+  }
+
+private:
+  NativeCode code;
+};
+
+class CPUDevice final : public Device {
+public:
+  explicit CPUDevice(const DeviceInfo &info)
+      : Device(info, nullptr, smallestPooled,
+               std::min(info.memoryBytes / 8, maxPoolLimit)) {}
+
+  using Device::resolve;
+  Stream resolve(Stream stream) override {
+    if (stream)
+      throw Error(ErrorKind::Value, "a stream was given, but the CPU has none");
+    return nullptr;
+  }
+
+  void *allocate(int64_t bytes) override {
+    if (bytes >= smallestMapped)
+      return allocatePages(bytes);
+    // aligned_alloc takes several times as long as malloc. The byte before the
+    // block says how far it was moved up.
+    auto *raw = static_cast<unsigned char *>(std::malloc(bytes + alignment));
+    if (!raw)
+      return nullptr;
+    size_t moved = alignment - (reinterpret_cast<uintptr_t>(raw) % alignment);
+    raw[moved - 1] = moved;
+    return raw + moved;
+  }
+
+  void free(void *handle, int64_t bytes) noexcept override {
+    auto *block = static_cast<unsigned char *>(handle);
+    if (bytes >= smallestMapped)
+      freePages(block, bytes);
+    else
+      std::free(block - block[-1]);
+  }
+
+  void zero(Pointer to, int64_t bytes, Stream) override {
+    std::memset(to.bytes(), 0, bytes);
+  }
+  void copy(Pointer to, Pointer from, int64_t bytes, Stream) override {
+    std::memcpy(to.bytes(), from.bytes(), bytes);
+  }
+  void upload(Pointer to, const void *from, int64_t bytes, Stream) override {
+    std::memcpy(to.bytes(), from, bytes);
+  }
+  void download(void *to, Pointer from, int64_t bytes, Stream) override {
+    std::memcpy(to, from.bytes(), bytes);
+  }
+
+  std::unique_ptr<Code> load(const plan::Plan &plan,
+                             const ObjectLoader &loader) override {
+    return std::make_unique<CPUCode>(loader(plan));
+  }
+};
+
+const DeviceInfo &describeHost() {
+  DeviceInfo info{.model = processorName(), .memoryBytes = physicalMemory()};
+  info.target.processors = usableProcessors();
+  return *DeviceInfo::publish(std::move(info));
+}
+
+} // namespace
+
+Device &cpuDevice() {
+  static Device &device = *new CPUDevice(describeHost());
+  return device;
+}
+
+} // namespace arrjit::runtime

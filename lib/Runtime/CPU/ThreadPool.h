@@ -1,0 +1,19 @@
+// Spreading a CPU kernel over threads.
+
+#ifndef ARRJIT_RUNTIME_CPU_THREADPOOL_H
+#define ARRJIT_RUNTIME_CPU_THREADPOOL_H
+
+#include "arrjit/Runtime/Device.h"
+
+namespace arrjit::runtime {
+
+/// Runs all the units, on this thread and as many workers as they are worth.
+/// Returns early if the supervisor stops the call.
+void runInParallel(NativeKernel kernel, const Dispatch &dispatch);
+
+/// What a kernel imports as `arrjit_should_stop`, to ask inside a long loop.
+int32_t kernelShouldStop();
+
+} // namespace arrjit::runtime
+
+#endif // ARRJIT_RUNTIME_CPU_THREADPOOL_H

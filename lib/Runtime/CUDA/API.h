@@ -1,0 +1,85 @@
+// The part of the CUDA Driver API that we use, so that no toolkit is needed.
+
+#ifndef ARRJIT_RUNTIME_CUDA_API_H
+#define ARRJIT_RUNTIME_CUDA_API_H
+
+#include <cstddef>
+#include <cstdint>
+
+namespace arrjit::runtime::cuda {
+
+// Contexts, streams, modules, functions, events and graphs are all pointers.
+using Handle = void *;
+using Address = uint64_t;
+using Status = int;
+
+constexpr Status success = 0;
+constexpr Status errorOutOfMemory = 2;
+
+constexpr uintptr_t legacyStream = 1;
+constexpr uintptr_t perThreadStream = 2;
+
+constexpr int attributeMaxThreadsPerBlock = 1;
+constexpr int attributeMultiprocessorCount = 16;
+constexpr int attributeCapabilityMajor = 75;
+constexpr int attributeCapabilityMinor = 76;
+constexpr int pointerContext = 1;
+constexpr int pointerDeviceOrdinal = 9;
+constexpr int jitErrorLog = 5;
+constexpr int jitErrorLogSize = 6;
+constexpr unsigned eventDisableTiming = 2;
+constexpr int captureModeRelaxed = 2;
+constexpr unsigned userObjectNoDestructorSync = 1;
+constexpr unsigned graphUserObjectMove = 1;
+
+// X(name, suffix, parameters...). The suffix picks the version of the function
+// that has these parameters. The newest, for user objects, came in CUDA 11.3.
+#define ARRJIT_CUDA_FUNCTIONS(X)                                               \
+  X(cuInit, "", unsigned)                                                      \
+  X(cuGetErrorName, "", Status, const char **)                                 \
+  X(cuGetErrorString, "", Status, const char **)                               \
+  X(cuDeviceGetCount, "", int *)                                               \
+  X(cuDeviceGet, "", int *, int)                                               \
+  X(cuDeviceGetName, "", char *, int, int)                                     \
+  X(cuDeviceGetAttribute, "", int *, int, int)                                 \
+  X(cuDeviceTotalMem, "_v2", size_t *, int)                                    \
+  X(cuDevicePrimaryCtxRetain, "", Handle *, int)                               \
+  X(cuCtxGetCurrent, "", Handle *)                                             \
+  X(cuCtxGetDevice, "", int *)                                                 \
+  X(cuCtxPushCurrent, "_v2", Handle)                                           \
+  X(cuCtxPopCurrent, "_v2", Handle *)                                          \
+  X(cuPointerGetAttribute, "", void *, int, Address)                           \
+  X(cuMemAlloc, "_v2", Address *, size_t)                                      \
+  X(cuMemFree, "_v2", Address)                                                 \
+  X(cuMemsetD8Async, "", Address, unsigned char, size_t, Handle)               \
+  X(cuMemcpyDtoDAsync, "_v2", Address, Address, size_t, Handle)                \
+  X(cuMemcpyHtoDAsync, "_v2", Address, const void *, size_t, Handle)           \
+  X(cuMemcpyDtoHAsync, "_v2", void *, Address, size_t, Handle)                 \
+  X(cuModuleLoadDataEx, "", Handle *, const void *, unsigned, int *, void **)  \
+  X(cuModuleGetFunction, "", Handle *, Handle, const char *)                   \
+  X(cuModuleUnload, "", Handle)                                                \
+  X(cuLaunchKernel, "", Handle, unsigned, unsigned, unsigned, unsigned,        \
+    unsigned, unsigned, unsigned, Handle, void **, void **)                    \
+  X(cuStreamSynchronize, "", Handle)                                           \
+  X(cuStreamWaitEvent, "", Handle, Handle, unsigned)                           \
+  X(cuEventCreate, "", Handle *, unsigned)                                     \
+  X(cuEventRecord, "", Handle, Handle)                                         \
+  X(cuEventDestroy, "_v2", Handle)                                             \
+  X(cuStreamIsCapturing, "", Handle, int *)                                    \
+  X(cuStreamGetCaptureInfo, "_v2", Handle, int *, uint64_t *, Handle *,        \
+    const Handle **, size_t *)                                                 \
+  X(cuThreadExchangeStreamCaptureMode, "", int *)                              \
+  X(cuUserObjectCreate, "", Handle *, void *, void (*)(void *), unsigned,      \
+    unsigned)                                                                  \
+  X(cuUserObjectRelease, "", Handle, unsigned)                                 \
+  X(cuGraphRetainUserObject, "", Handle, Handle, unsigned, unsigned)
+
+struct API {
+#define ARRJIT_DECLARE(name, suffix, ...) Status (*name)(__VA_ARGS__) = nullptr;
+  ARRJIT_CUDA_FUNCTIONS(ARRJIT_DECLARE)
+#undef ARRJIT_DECLARE
+};
+
+} // namespace arrjit::runtime::cuda
+
+#endif // ARRJIT_RUNTIME_CUDA_API_H

@@ -1,0 +1,120 @@
+// Loading a plan, and all that it can say about a call without running.
+
+#include "Frame.h"
+
+#include "arrjit/Runtime/PlanIO.h"
+
+#include <algorithm>
+
+namespace arrjit::runtime {
+namespace {
+
+std::vector<std::vector<plan::ValueId>>
+findDependents(std::span<const plan::Value> values) {
+  std::vector<std::vector<plan::ValueId>> dependents;
+  for (const plan::Value &value : values)
+    if (value.op == HostOp::Variable)
+      dependents.resize(
+          std::max<size_t>(dependents.size(), value.inputs[0] + 1));
+  for (int64_t variable = 0; variable < std::ssize(dependents); ++variable) {
+    std::vector<bool> depends(values.size());
+    for (plan::ValueId id = 0; id < values.size(); ++id) {
+      const plan::Value &value = values[id];
+      depends[id] = value.op == HostOp::Variable && value.inputs[0] == variable;
+      for (unsigned k = 0; k < hostOpInfo(value.op).operands; ++k)
+        depends[id] = depends[id] || depends[value.inputs[k]];
+      if (depends[id])
+        dependents[variable].push_back(id);
+    }
+  }
+  return dependents;
+}
+
+} // namespace
+
+Executable::Executable(plan::Plan compiled, Device &device,
+                       const ObjectLoader &loader)
+    : plan(std::move(compiled)), device(device) {
+  plan::verify(plan);
+  for (const ArgumentType &type : plan.signature.arguments) {
+    bool typed =
+        type.kind != ArgumentKind::Static && type.kind != ArgumentKind::Absent;
+    argumentTypes.push_back(typed ? intern(type.dtype) : nullptr);
+  }
+  for (const plan::Result &result : plan.results)
+    resultTypes.push_back(intern(result.dtype));
+  for (plan::ValueId guard : plan.guards)
+    guardValues = std::max<size_t>(guardValues, guard + 1);
+  dependents = findDependents(plan.values);
+  waits = std::ranges::any_of(plan.steps, [](const plan::Step &step) {
+    return std::holds_alternative<plan::Fetch>(step) ||
+           std::holds_alternative<plan::CheckFaults>(step);
+  });
+  if (device.isGPU() && !plan.imports.empty())
+    throw Error(ErrorKind::Link,
+                "the external function '" + plan.imports.front().name +
+                    "' has no definition for " + device.info.name +
+                    ": link it as C, LLVM bitcode or " +
+                    (plan.target.format == CodeFormat::PTX ? "PTX" : "SPIR-V"));
+  if (!plan.kernels.empty())
+    code = device.load(plan, loader);
+}
+
+bool Executable::serves(const Call &call) const {
+  if (call.device != device.get() ||
+      call.arguments.size() != argumentTypes.size())
+    return false;
+  for (size_t i = 0; i < argumentTypes.size(); ++i) {
+    const Argument &given = call.arguments[i];
+    const ArgumentType &wanted = plan.signature.arguments[i];
+    if (given.kind != wanted.kind || given.view.dtype != argumentTypes[i] ||
+        given.view.rank != static_cast<int32_t>(wanted.rank) ||
+        (given.kind == ArgumentKind::Static && given.bytes != wanted.literal))
+      return false;
+  }
+  Frame frame(*this, call, guardValues);
+  return std::ranges::all_of(plan.guards,
+                             [&](plan::ValueId guard) { return frame[guard]; });
+}
+
+std::vector<std::optional<int64_t>>
+Executable::predict(const Call &call) const {
+  Frame frame(*this, call, plan.values.size());
+  std::vector<std::optional<int64_t>> known;
+  known.reserve(plan.values.size());
+  for (plan::ValueId id = 0; id < plan.values.size(); ++id)
+    known.emplace_back(frame[id]);
+  for (const std::vector<plan::ValueId> &ids : dependents)
+    for (plan::ValueId id : ids)
+      known[id].reset();
+  for (const plan::Step &step : plan.steps)
+    if (const auto *check = std::get_if<plan::Check>(&step))
+      if (known[check->condition])
+        frame.check(*check);
+  return known;
+}
+
+Results Executable::infer(const Call &call) const {
+  std::vector<std::optional<int64_t>> known = predict(call);
+  Frame frame(*this, call, plan.values.size());
+  auto results =
+      std::make_unique<arrjit_results>(plan.results.size(), plan.returnsTuple);
+  for (size_t index = 0; index < plan.results.size(); ++index) {
+    const plan::Result &result = plan.results[index];
+    arrjit_results::Item &item = results->items[index];
+    if (result.kind == plan::Result::Kind::Scalar) {
+      item.value = {frame.scalar(result).kind};
+      continue;
+    }
+    Frame::Axes axes;
+    arrjit_view view = frame.layout(index, axes);
+    view.offset = 0;
+    for (size_t axis = 0; axis < result.shape.size(); ++axis)
+      axes[axis] = known[result.shape[axis]].value_or(-1);
+    item.layout = Ref<Array>::adopt(new Array(view));
+    item.value = {ARRJIT_VALUE_ARRAY, {.array = item.layout->view}};
+  }
+  return results;
+}
+
+} // namespace arrjit::runtime

@@ -1,0 +1,107 @@
+#include "Frame.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace arrjit::runtime {
+
+/// The commonest operations are repeated here, to save a call for each.
+[[gnu::always_inline]] inline int64_t
+Executable::Frame::evaluate(const plan::Value &value) const {
+  auto [a, b, c] = value.inputs;
+  switch (value.op) {
+  case HostOp::Constant:
+    return a;
+  case HostOp::Extent:
+    return call.arguments[a].view.shape[b];
+  case HostOp::Stride:
+    return call.arguments[a].view.strides[b];
+  case HostOp::Scalar:
+  case HostOp::Address:
+  case HostOp::Overlap:
+    return call.read(value.op, a, b);
+  case HostOp::Variable:
+    return variables[a];
+  case HostOp::Add:
+    return static_cast<int64_t>(static_cast<uint64_t>(values[a]) + values[b]);
+  case HostOp::Mul:
+    return static_cast<int64_t>(static_cast<uint64_t>(values[a]) * values[b]);
+  case HostOp::Eq:
+    return values[a] == values[b];
+  case HostOp::Lt:
+    return values[a] < values[b];
+  default:
+    // An unused input is 0, and value 0 is a leaf.
+    return applyHostOp(value.op, values[a], values[b], values[c]);
+  }
+}
+
+Executable::Frame::Frame(const Executable &executable, const Call &call,
+                         size_t count)
+    : executable(executable), call(call), values(count),
+      variables(executable.dependents.size()) {
+  std::ranges::fill(variables, 0);
+  const plan::Value *nodes = executable.plan.values.data();
+  for (size_t id = 0; id < count; ++id)
+    values[id] = evaluate(nodes[id]);
+}
+
+void Executable::Frame::set(uint32_t variable, int64_t value) {
+  if (variable >= variables.size())
+    return;
+  variables[variable] = value;
+  for (plan::ValueId id : executable.dependents[variable])
+    values[id] = evaluate(executable.plan.values[id]);
+}
+
+void Executable::Frame::raise(const plan::Message &message,
+                              int64_t reported) const {
+  std::string text;
+  auto next = message.values.begin();
+  for (std::string_view rest = message.text; !rest.empty();) {
+    if (rest.starts_with("{}") && next != message.values.end()) {
+      text += std::to_string(values[*next++]);
+      rest.remove_prefix(2);
+    } else if (std::string_view slot = "{value}"; rest.starts_with(slot)) {
+      text += std::to_string(reported);
+      rest.remove_prefix(slot.size());
+    } else {
+      text += rest.front();
+      bool doubled = rest.starts_with("{{") || rest.starts_with("}}");
+      rest.remove_prefix(doubled ? 2 : 1);
+    }
+  }
+  throw Error(message.kind, text, message.location);
+}
+
+arrjit_view Executable::Frame::layout(size_t index, Axes &axes) const {
+  const plan::Result &result = executable.plan.results[index];
+  size_t rank = result.shape.size();
+  for (size_t axis = 0; axis < rank; ++axis) {
+    axes[axis] = values[result.shape[axis]];
+    axes[rank + axis] = values[result.strides[axis]];
+  }
+  return {.offset = values[result.offset],
+          .dtype = executable.resultTypes[index],
+          .rank = static_cast<int32_t>(rank),
+          .shape = axes.data(),
+          .strides = axes.data() + rank};
+}
+
+arrjit_value Executable::Frame::scalar(const plan::Result &result) const {
+  int64_t word = values[result.words.front()];
+  auto real = std::bit_cast<double>(word);
+  switch (result.dtype.scalar()) {
+  case ScalarKind::Bool:
+    return {ARRJIT_VALUE_BOOL, {.integer = word != 0}};
+  case ScalarKind::Int64:
+    return {ARRJIT_VALUE_INT, {.integer = word}};
+  case ScalarKind::Float64:
+    return {ARRJIT_VALUE_FLOAT, {.real = real}};
+  default:
+    return {ARRJIT_VALUE_COMPLEX,
+            {.parts = {real, std::bit_cast<double>(values[result.words[1]])}}};
+  }
+}
+
+} // namespace arrjit::runtime

@@ -1,0 +1,237 @@
+// One device in one OpenCL context.
+
+#include "OpenCLDriver.h"
+
+namespace arrjit::runtime {
+namespace {
+
+OpenCLDriver &api() { return OpenCLDriver::get(); }
+
+/// A forked child must leave its parent's objects alone.
+template <auto Release> struct Releaser {
+  template <typename T> void operator()(T *object) const {
+    if (!api().isInherited())
+      (api().*Release)(object);
+  }
+};
+template <typename Handle, auto Release>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Release>>;
+
+cl_command_queue queueOf(Stream stream) {
+  return static_cast<cl_command_queue>(stream);
+}
+cl_mem memoryOf(Pointer pointer) { return static_cast<cl_mem>(pointer.handle); }
+
+class OpenCLCode final : public Code {
+public:
+  OpenCLCode(const Device &device, const plan::Plan &plan);
+  void launch(const Dispatch &dispatch) override;
+
+private:
+  struct Kernel {
+    Owned<cl_kernel, &OpenCLDriver::clReleaseKernel> handle;
+    size_t groupSize;
+  };
+
+  Owned<cl_program, &OpenCLDriver::clReleaseProgram> program;
+  std::vector<Kernel> kernels;
+  /// A cl_kernel holds its arguments until it is enqueued.
+  std::mutex launching;
+};
+
+OpenCLCode::OpenCLCode(const Device &device, const plan::Plan &plan) {
+  auto *context = static_cast<cl_context>(device.context);
+  auto *id = reinterpret_cast<cl_device_id>(device.info.native);
+  const TargetInfo &target = device.info.target;
+  const auto *code = reinterpret_cast<const unsigned char *>(plan.code.c_str());
+  size_t size = plan.code.size();
+  const char *options = "";
+  cl_int status = CL_SUCCESS;
+  if (target.format == CodeFormat::PTX) {
+    program.reset(api().clCreateProgramWithBinary(context, 1, &id, &size, &code,
+                                                  nullptr, &status));
+  } else {
+    program.reset(api().findCreateWithIL(id)(context, code, size, &status));
+    if (target.hasExactDivide)
+      options = "-cl-fp32-correctly-rounded-divide-sqrt";
+  }
+  checkOpenCL(status, "load the code");
+  try {
+    checkOpenCL(
+        api().clBuildProgram(program.get(), 1, &id, options, nullptr, nullptr),
+        "build the code");
+  } catch (Error &error) {
+    error.message += "\n" + queryText(api().clGetProgramBuildInfo,
+                                      program.get(), id, CL_PROGRAM_BUILD_LOG);
+    throw;
+  }
+  for (const plan::Kernel &kernel : plan.kernels) {
+    Kernel &made = kernels.emplace_back(Kernel{nullptr, kernel.groupSize});
+    made.handle.reset(
+        api().clCreateKernel(program.get(), kernel.symbol.c_str(), &status));
+    checkOpenCL(status, "find a kernel");
+  }
+}
+
+void OpenCLCode::launch(const Dispatch &dispatch) {
+  const Kernel &kernel = kernels[dispatch.step.kernel];
+  size_t threads = dispatch.units * kernel.groupSize;
+  std::scoped_lock guard(launching);
+  for (cl_uint i = 0; i < dispatch.words.size(); ++i) {
+    bool narrow =
+        dispatch.step.parameters[i].kind == plan::KernelParameter::Kind::Int32;
+    checkOpenCL(api().clSetKernelArg(kernel.handle.get(), i, narrow ? 4 : 8,
+                                     &dispatch.words[i]),
+                "pass an argument");
+  }
+  checkOpenCL(api().clEnqueueNDRangeKernel(
+                  queueOf(dispatch.stream), kernel.handle.get(), 1, nullptr,
+                  &threads, &kernel.groupSize, 0, nullptr, nullptr),
+              "launch a kernel");
+  checkOpenCL(api().clFlush(queueOf(dispatch.stream)), "launch a kernel");
+}
+
+class OpenCLDevice final : public Device {
+public:
+  OpenCLDevice(const DeviceInfo &info, cl_context handle)
+      : Device(info, handle, 0, gpuPoolLimit(info)) {
+    checkOpenCL(api().clRetainContext(handle), "use the context");
+    ownContext.reset(handle);
+    cl_int status = CL_SUCCESS;
+    queue.reset(api().clCreateCommandQueue(handle, id(), 0, &status));
+    checkOpenCL(status, "make a queue");
+  }
+  ~OpenCLDevice() override { pool.empty(); }
+
+  Stream resolve(Stream stream) override {
+    api().checkUsable();
+    if (!stream || stream == queue.get())
+      return queue.get();
+    auto ask = [&]<typename T>(cl_command_queue_info what, T) {
+      return query<T>("use the queue", api().clGetCommandQueueInfo,
+                      queueOf(stream), what);
+    };
+    if (ask(CL_QUEUE_CONTEXT, cl_context()) != context ||
+        ask(CL_QUEUE_DEVICE, cl_device_id()) != id())
+      throw Error(ErrorKind::Value,
+                  "the queue belongs to another OpenCL context or device");
+    if (ask(CL_QUEUE_PROPERTIES, cl_command_queue_properties()) &
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+      throw Error(ErrorKind::Value, "the queue must be an in-order one");
+    return stream;
+  }
+
+  Pointer resolve(Pointer start, int64_t bytes) override {
+    api().checkUsable();
+    auto ask = [&]<typename T>(cl_mem_info what, T) {
+      return query<T>("use the buffer", api().clGetMemObjectInfo,
+                      memoryOf(start), what);
+    };
+    if (ask(CL_MEM_CONTEXT, cl_context()) != context)
+      throw Error(ErrorKind::Value,
+                  "its buffer belongs to another OpenCL context");
+    if (start.offset < 0 ||
+        start.offset + bytes > static_cast<int64_t>(ask(CL_MEM_SIZE, size_t())))
+      throw Error(ErrorKind::Value, "it reaches outside its OpenCL buffer");
+    cl_mem parent = ask(CL_MEM_ASSOCIATED_MEMOBJECT, cl_mem());
+    if (!parent)
+      return start;
+    return {parent,
+            start.offset + static_cast<int64_t>(ask(CL_MEM_OFFSET, size_t()))};
+  }
+
+  void *allocate(int64_t bytes) override {
+    cl_int status = CL_SUCCESS;
+    cl_mem memory = api().clCreateBuffer(ownContext.get(), CL_MEM_READ_WRITE,
+                                         bytes, nullptr, &status);
+    if (status == CL_INVALID_BUFFER_SIZE || status == CL_OUT_OF_RESOURCES ||
+        status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+        status == CL_OUT_OF_HOST_MEMORY)
+      return nullptr;
+    checkOpenCL(status, "allocate memory");
+    return memory;
+  }
+
+  void free(void *handle, int64_t) noexcept override {
+    Releaser<&OpenCLDriver::clReleaseMemObject>()(memoryOf({handle}));
+  }
+
+  void zero(Pointer to, int64_t bytes, Stream stream) override {
+    cl_uint pattern = 0;
+    checkOpenCL(api().clEnqueueFillBuffer(queueOf(stream), memoryOf(to),
+                                          &pattern, sizeof(pattern), to.offset,
+                                          bytes, 0, nullptr, nullptr),
+                "clear memory");
+  }
+
+  void copy(Pointer to, Pointer from, int64_t bytes, Stream stream) override {
+    checkOpenCL(api().clEnqueueCopyBuffer(queueOf(stream), memoryOf(from),
+                                          memoryOf(to), from.offset, to.offset,
+                                          bytes, 0, nullptr, nullptr),
+                "copy memory");
+  }
+
+  void upload(Pointer to, const void *from, int64_t bytes,
+              Stream stream) override {
+    checkOpenCL(api().clEnqueueWriteBuffer(queueOf(stream), memoryOf(to),
+                                           CL_TRUE, to.offset, bytes, from, 0,
+                                           nullptr, nullptr),
+                "copy to the device");
+  }
+
+  void download(void *to, Pointer from, int64_t bytes, Stream stream) override {
+    checkOpenCL(api().clEnqueueReadBuffer(queueOf(stream), memoryOf(from),
+                                          CL_TRUE, from.offset, bytes, to, 0,
+                                          nullptr, nullptr),
+                "copy from the device");
+  }
+
+  std::unique_ptr<Code> load(const plan::Plan &plan,
+                             const ObjectLoader &) override {
+    return std::make_unique<OpenCLCode>(*this, plan);
+  }
+
+  void synchronize(Stream stream) override {
+    checkOpenCL(api().clFinish(queueOf(stream)), "finish a queue's work");
+  }
+
+  void order(Stream producer, Stream consumer) override {
+    const char *action = "order two queues";
+    cl_event event = nullptr;
+    checkOpenCL(api().clEnqueueMarkerWithWaitList(queueOf(producer), 0, nullptr,
+                                                  &event),
+                action);
+    Owned<cl_event, &OpenCLDriver::clReleaseEvent> owned(event);
+    // Another queue may wait only for what has been submitted.
+    checkOpenCL(api().clFlush(queueOf(producer)), action);
+    checkOpenCL(api().clEnqueueBarrierWithWaitList(queueOf(consumer), 1, &event,
+                                                   nullptr),
+                action);
+  }
+
+  void retainStream(Stream stream) noexcept override {
+    if (stream && !api().isInherited())
+      api().clRetainCommandQueue(queueOf(stream));
+  }
+
+  void releaseStream(Stream stream) noexcept override {
+    if (stream)
+      Releaser<&OpenCLDriver::clReleaseCommandQueue>()(queueOf(stream));
+  }
+
+private:
+  cl_device_id id() const {
+    return reinterpret_cast<cl_device_id>(info.native);
+  }
+
+  Owned<cl_context, &OpenCLDriver::clReleaseContext> ownContext;
+  Owned<cl_command_queue, &OpenCLDriver::clReleaseCommandQueue> queue;
+};
+
+} // namespace
+
+Device *makeOpenCLDevice(const DeviceInfo &info, cl_context context) {
+  return new OpenCLDevice(info, context);
+}
+
+} // namespace arrjit::runtime

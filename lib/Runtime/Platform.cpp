@@ -1,0 +1,216 @@
+#include "arrjit/Runtime/Platform.h"
+
+#include "arrjit/Support/Error.h"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace arrjit::runtime {
+namespace {
+
+constexpr size_t hugePageBytes = size_t{2} << 20;
+
+size_t roundToHugePages(size_t bytes) {
+  return (bytes + hugePageBytes - 1) / hugePageBytes * hugePageBytes;
+}
+
+/// How many processors' worth of time the control group at `folder` may use, or
+/// 0 if it has no limit. Version 2 has one file, and version 1 has two.
+unsigned quotaAt(const std::string &folder) {
+  int64_t quota = 0;
+  int64_t period = 0;
+  std::ifstream("/sys/fs/cgroup" + folder + "/cpu.max") >> quota >> period;
+  if (period == 0) {
+    std::string prefix = "/sys/fs/cgroup/cpu" + folder + "/cpu.cfs_";
+    std::ifstream(prefix + "quota_us") >> quota;
+    std::ifstream(prefix + "period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
+}
+
+/// The tightest limit of this process's control groups and their ancestors.
+unsigned applyQuotas(unsigned processors) {
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    size_t slash = line.find('/');
+    bool limitsTime = line.starts_with("0::") || line.find(":cpu,") < slash ||
+                      line.find(":cpu:") < slash;
+    if (!limitsTime || slash == std::string::npos)
+      continue;
+    std::string folder = line.substr(slash) + "/";
+    do {
+      folder.erase(folder.rfind('/'));
+      if (unsigned quota = quotaAt(folder))
+        processors = std::min(processors, quota);
+    } while (!folder.empty());
+  }
+  return processors;
+}
+
+constexpr size_t lockKinds = static_cast<size_t>(Lock::Pool) + 1;
+constexpr size_t mutexesPerKind = 7;
+
+struct alignas(64) PaddedMutex : std::mutex {};
+constinit PaddedMutex mutexes[lockKinds * mutexesPerKind];
+constinit std::atomic<unsigned> generation = 0;
+
+void lockAll() {
+  for (PaddedMutex &mutex : mutexes)
+    mutex.lock();
+}
+
+void unlockAll() {
+  for (PaddedMutex &mutex : mutexes)
+    mutex.unlock();
+}
+
+[[maybe_unused]] const int forkHandlers =
+    pthread_atfork(lockAll, unlockAll, [] {
+      ++generation;
+      unlockAll();
+    });
+
+} // namespace
+
+SharedLibrary::SharedLibrary(const std::string &path) {
+  void *opened = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!opened)
+    throw Error(ErrorKind::Link, dlerror());
+  handle.reset(opened, dlclose);
+}
+
+void *SharedLibrary::find(const char *name) const {
+  return dlsym(handle.get(), name);
+}
+
+void *SharedLibrary::findOwnFunction(const char *name) const {
+  void *address = find(name);
+  void *library = nullptr;
+  void *definer = nullptr;
+  void *entry = nullptr;
+  Dl_info place;
+  if (!address || dlinfo(handle.get(), RTLD_DI_LINKMAP, &library) != 0 ||
+      !dladdr1(address, &place, &definer, RTLD_DL_LINKMAP) ||
+      definer != library)
+    return nullptr;
+  // An indirect function resolves to code that has no entry of its own.
+  dladdr1(address, &place, &entry, RTLD_DL_SYMENT);
+  const auto *symbol = static_cast<const ElfW(Sym) *>(entry);
+  bool isData = symbol && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT;
+  return isData ? nullptr : address;
+}
+
+void *allocatePages(size_t bytes) {
+  // Map a little more, so that the part that is kept starts on a huge page.
+  bytes = roundToHugePages(bytes);
+  void *mapped = mmap(nullptr, bytes + hugePageBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED)
+    return nullptr;
+  auto address = reinterpret_cast<uintptr_t>(mapped);
+  size_t skipped = roundToHugePages(address) - address;
+  char *pages = static_cast<char *>(mapped) + skipped;
+  if (skipped)
+    munmap(mapped, skipped);
+  munmap(pages + bytes, hugePageBytes - skipped);
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  return pages;
+}
+
+void freePages(void *pages, size_t bytes) {
+  munmap(pages, roundToHugePages(bytes));
+}
+
+int64_t physicalMemory() {
+  return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+}
+
+std::string processorName() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);)
+    if (size_t colon = line.find(": ");
+        line.starts_with("model name") && colon != std::string::npos)
+      return line.substr(colon + 2);
+  return "CPU";
+}
+
+unsigned usableProcessors() {
+  cpu_set_t allowed;
+  unsigned processors = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                            ? CPU_COUNT(&allowed)
+                            : std::thread::hardware_concurrency();
+  return applyQuotas(std::max(processors, 1U));
+}
+
+bool startThread(std::function<void()> body) {
+  sigset_t blocked;
+  sigset_t previous;
+  sigfillset(&blocked);
+  // A fault in an external function should still reach the host's handler.
+  for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
+    sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  bool started = true;
+  try {
+    std::thread(std::move(body)).detach();
+  } catch (const std::exception &) {
+    started = false;
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return started;
+}
+
+#ifdef __x86_64__
+
+void relaxProcessor() { _mm_pause(); }
+
+// Writing the control register is slow, so it is left alone when it is right.
+constexpr unsigned defaultControl = 0x1F80;
+constexpr unsigned exceptionFlags = 0x3F;
+
+DefaultFloatMode::DefaultFloatMode() : saved(_mm_getcsr()) {
+  if ((saved & ~exceptionFlags) != defaultControl)
+    _mm_setcsr(defaultControl);
+}
+
+DefaultFloatMode::~DefaultFloatMode() {
+  if ((saved & ~exceptionFlags) != defaultControl)
+    _mm_setcsr(saved);
+}
+
+#else
+
+void relaxProcessor() { std::this_thread::yield(); }
+
+DefaultFloatMode::DefaultFloatMode() {
+  std::fegetenv(&saved);
+  std::fesetenv(FE_DFL_ENV);
+}
+
+DefaultFloatMode::~DefaultFloatMode() { std::fesetenv(&saved); }
+
+#endif
+
+std::unique_lock<std::mutex> lock(Lock kind, const void *object) {
+  size_t index = (static_cast<size_t>(kind) * mutexesPerKind) +
+                 (reinterpret_cast<uintptr_t>(object) % mutexesPerKind);
+  return std::unique_lock<std::mutex>(mutexes[index]);
+}
+
+unsigned forkGeneration() { return generation.load(std::memory_order_relaxed); }
+
+} // namespace arrjit::runtime

@@ -1,0 +1,304 @@
+// Running a plan's steps.
+
+#include "Frame.h"
+#include "Staging.h"
+
+namespace arrjit::runtime {
+
+class Executable::Run {
+public:
+  Run(Executable &executable, Call &call)
+      : executable(executable), plan(executable.plan), call(call),
+        device(*call.device), frame(executable, call, plan.values.size()),
+        buffers(plan.buffers.size()) {}
+
+  Results operator()();
+
+private:
+  struct Buffer {
+    Pointer start;
+    Allocation memory;
+    /// The result that has taken `memory` over.
+    Array *result = nullptr;
+  };
+
+  /// What a CUDA graph needs for as long as it may be launched.
+  struct Captured {
+    Ref<Executable> executable;
+    std::vector<Allocation> temporaries;
+    std::vector<Ref<Array>> results;
+  };
+
+  void bindArguments();
+  void stageArguments();
+  void beginCapture();
+  template <typename Action> void forEachOtherStream(Action action);
+  Allocation allocate(Device &where, int64_t bytes);
+  void runSteps();
+  Results collect();
+  void collectArray(size_t index, arrjit_results::Item &item);
+
+  void perform(const plan::Check &step) { frame.check(step); }
+  void perform(const plan::Allocate &step);
+  void perform(const plan::Release &step);
+  void perform(const plan::Launch &step);
+  void perform(const plan::Fetch &step);
+  void perform(const plan::CheckFaults &step);
+  void download(void *to, plan::BufferId buffer, int64_t offset, int64_t bytes);
+
+  Executable &executable;
+  const plan::Plan &plan;
+  Call &call;
+  Device &device;
+  Frame frame;
+  Scratch<Buffer, 16> buffers;
+  std::vector<Allocation> stagedCopies;
+  std::shared_ptr<Captured> captured;
+  int64_t heldBytes = 0;
+};
+
+Results Executable::run(Call &call) { return Run(*this, call)(); }
+
+Results Executable::Run::operator()() {
+  bindArguments();
+  call.supervisor.start();
+  if (!device.isGPU()) {
+    runSteps();
+    return collect();
+  }
+  if (device.isCapturing(call.stream))
+    beginCapture();
+  if (call.staged)
+    stageArguments();
+  forEachOtherStream([&](Stream other) { device.order(other, call.stream); });
+  auto handBack = [&](Stream other) { device.order(call.stream, other); };
+  try {
+    runSteps();
+  } catch (const Error &) {
+    // Kernels that were launched before the error still use the arguments.
+    forEachOtherStream(handBack);
+    throw;
+  }
+  forEachOtherStream(handBack);
+  for (size_t id = 0; call.staged && id < buffers.size(); ++id)
+    if (const plan::Buffer &buffer = plan.buffers[id];
+        buffer.argument >= 0 && buffer.written)
+      copyBack(call.arguments[buffer.argument].view, buffers[id].start, device,
+               call.stream);
+  return collect();
+}
+
+void Executable::Run::bindArguments() {
+  for (size_t id = 0; id < buffers.size(); ++id) {
+    const plan::Buffer &buffer = plan.buffers[id];
+    if (buffer.argument < 0)
+      continue;
+    const View &view = call.arguments[buffer.argument].view;
+    if (buffer.written && (view.flags & ARRJIT_VIEW_READ_ONLY))
+      throw Error(ErrorKind::Value,
+                  call.describe(buffer.argument) +
+                      " is read-only, but the program stores into it",
+                  buffer.location);
+    if (!view.data && view.span() > 0)
+      throw Error(ErrorKind::Value, call.describe(buffer.argument) +
+                                        " is invalid: its data is null");
+    if (!call.staged)
+      buffers[id].start = view.first();
+  }
+}
+
+void Executable::Run::stageArguments() {
+  call.supervisor.willBlock();
+  for (const StagedGroup &group : groupForStaging(plan, call)) {
+    auto offsetOf = [&](uintptr_t address) {
+      return static_cast<int64_t>(address - group.base());
+    };
+    stagedCopies.push_back(allocate(device, offsetOf(group.end)));
+    void *handle = stagedCopies.back().start().handle;
+    device.upload({handle, offsetOf(group.begin)},
+                  reinterpret_cast<const void *>(group.begin),
+                  offsetOf(group.end) - offsetOf(group.begin), call.stream);
+    for (plan::BufferId id : group.buffers) {
+      const View &view = call.arguments[plan.buffers[id].argument].view;
+      buffers[id].start = {handle, offsetOf(view.position())};
+    }
+  }
+}
+
+void Executable::Run::beginCapture() {
+  if (call.staged || executable.waits)
+    throw Error(ErrorKind::Value,
+                std::string("this call cannot be captured in a graph, since it "
+                            "waits for the device ") +
+                    (call.staged ? "to copy host arrays"
+                                 : "to check an index or read a value"));
+  captured = std::make_shared<Captured>(Captured{Ref<Executable>(executable)});
+  device.keepWithGraph(call.stream, captured);
+}
+
+/// A graph cannot depend on work outside it: whoever launches it orders that.
+template <typename Action>
+void Executable::Run::forEachOtherStream(Action action) {
+  Stream previous = nullptr;
+  for (const Argument &argument : call.arguments) {
+    if (argument.kind != ArgumentKind::Array || captured)
+      continue;
+    Stream stream = argument.view.stream;
+    if (stream && stream != call.stream && stream != previous)
+      action(previous = stream);
+  }
+}
+
+Allocation Executable::Run::allocate(Device &where, int64_t bytes) {
+  int64_t limit = call.options.memory_limit;
+  if (limit > 0 && bytes > limit - heldBytes)
+    throw Error(ErrorKind::Memory,
+                "the call needs " + std::to_string(bytes) + " bytes beside " +
+                    std::to_string(heldBytes) +
+                    " in use, which is over its memory limit of " +
+                    std::to_string(limit));
+  // A graph may run on any stream, so it must not get a block that has work
+  // pending. None that the pool keeps is marked with the null stream.
+  Allocation memory(where, bytes,
+                    where.isGPU() && !captured ? call.stream : nullptr);
+  if (captured)
+    memory.neverReuse();
+  heldBytes += bytes;
+  return memory;
+}
+
+void Executable::Run::runSteps() {
+  for (const plan::Step &step : plan.steps)
+    std::visit([this](const auto &each) { perform(each); }, step);
+}
+
+void Executable::Run::perform(const plan::Allocate &step) {
+  perform(plan::Release{step.buffer});
+  Buffer &buffer = buffers[step.buffer];
+  int64_t bytes = frame[step.bytes];
+  buffer.memory = allocate(device, bytes);
+  buffer.start = buffer.memory.start();
+  if (step.zeroed && bytes > 0)
+    device.zero(buffer.start, (bytes + 3) & -4, call.stream);
+}
+
+void Executable::Run::perform(const plan::Release &step) {
+  Allocation &memory = buffers[step.buffer].memory;
+  if (!memory)
+    return;
+  if (captured) {
+    captured->temporaries.push_back(std::move(memory));
+    return;
+  }
+  heldBytes -= memory.bytes();
+  memory.reset();
+}
+
+void Executable::Run::perform(const plan::Launch &step) {
+  int64_t units = frame[step.units];
+  if (units <= 0)
+    return;
+  bool splitPointers = device.driver() == Driver::OpenCL;
+  Scratch<int64_t, 128> words(step.parameters.size());
+  int64_t *word = words.begin();
+  for (auto [kind, id] : step.parameters) {
+    using Kind = plan::KernelParameter::Kind;
+    if (kind == Kind::Buffer) {
+      Pointer start = buffers[id].start;
+      *word++ = static_cast<int64_t>(
+          splitPointers ? Pointer{start.handle}.address() : start.address());
+    } else {
+      *word++ =
+          kind == Kind::BufferOffset ? buffers[id].start.offset : frame[id];
+    }
+  }
+  executable.code->launch({step, words, units,
+                           std::max<int64_t>(frame[step.grain], 1), call.stream,
+                           call.supervisor});
+}
+
+void Executable::Run::download(void *to, plan::BufferId buffer, int64_t offset,
+                               int64_t bytes) {
+  if (device.isGPU())
+    call.supervisor.willBlock();
+  Pointer from = buffers[buffer].start;
+  from.offset += offset;
+  if (bytes > 0)
+    device.download(to, from, bytes, call.stream);
+}
+
+void Executable::Run::perform(const plan::Fetch &step) {
+  int64_t value = 0;
+  download(&value, step.buffer, frame[step.offset], step.bytes);
+  frame.set(step.variable, value);
+}
+
+void Executable::Run::perform(const plan::CheckFaults &step) {
+  struct Fault {
+    int64_t flag;
+    int64_t value;
+  };
+  Scratch<Fault, 32> faults(step.faults.size());
+  download(faults.begin(), step.buffer, 0,
+           static_cast<int64_t>(faults.size() * sizeof(Fault)));
+  for (size_t k = 0; k < faults.size(); ++k)
+    if (faults[k].flag)
+      frame.raise(step.faults[k], faults[k].value);
+}
+
+Results Executable::Run::collect() {
+  auto results =
+      std::make_unique<arrjit_results>(plan.results.size(), plan.returnsTuple);
+  for (size_t index = 0; index < plan.results.size(); ++index) {
+    if (plan.results[index].kind == plan::Result::Kind::Scalar)
+      results->items[index].value = frame.scalar(plan.results[index]);
+    else
+      collectArray(index, results->items[index]);
+  }
+  for (plan::BufferId id = 0; captured && id < buffers.size(); ++id)
+    perform(plan::Release{id});
+  return results;
+}
+
+void Executable::Run::collectArray(size_t index, arrjit_results::Item &item) {
+  plan::BufferId id = plan.results[index].buffer;
+  Buffer &buffer = buffers[id];
+  Frame::Axes axes;
+  arrjit_view view = frame.layout(index, axes);
+  auto place = [&](Pointer start, arrjit_device *where, Stream stream) {
+    start.offset += view.offset;
+    bool split = where && device.driver() == Driver::OpenCL;
+    view.data = split ? start.handle : start.bytes();
+    view.offset = split ? start.offset : 0;
+    view.device = where;
+    view.stream = stream;
+    auto array = Ref<Array>::adopt(new Array(view));
+    item.value = {ARRJIT_VALUE_ARRAY, {.array = array->view}};
+    return array;
+  };
+  if (int32_t argument = plan.buffers[id].argument; argument >= 0) {
+    const View &out = call.arguments[argument].view;
+    item.layout = place(out.first(), out.device, out.stream);
+    return;
+  }
+  if (call.staged && !buffer.result) {
+    Allocation host = allocate(cpuDevice(), buffer.memory.bytes());
+    download(host.start().handle, id, 0, host.bytes());
+    perform(plan::Release{id});
+    buffer.start = host.start();
+    buffer.memory = std::move(host);
+  }
+  bool onDevice = device.isGPU() && !call.staged;
+  item.array = onDevice ? place(buffer.start, &device, call.stream)
+                        : place(buffer.start, nullptr, nullptr);
+  if (buffer.result) {
+    item.array->base = Ref<Array>(*buffer.result);
+    return;
+  }
+  item.array->memory = std::move(buffer.memory);
+  buffer.result = item.array.get();
+  if (captured)
+    captured->results.push_back(item.array);
+}
+
+} // namespace arrjit::runtime
