@@ -7,7 +7,7 @@ arrjit_component(ArrjitTarget
     Target.cpp
     CPU/CPU.cpp CPU/InlineMath.cpp CPU/Lanes.cpp CPU/Math.cpp CPU/Processor.cpp
     NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp
-    SPIRV/Binary.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp
+    SPIRV/Binary.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
     Link/Bitcode.cpp Link/Link.cpp Link/PTX.cpp
   LINKS ArrjitSupport ArrjitLLVM SPIRV-Tools-link)
 target_include_directories(ArrjitTarget PRIVATE .)
@@ -15,3 +15,11 @@ target_compile_options(ArrjitTarget PRIVATE ${ARRJIT_MLIR_FLAGS})
 target_precompile_headers(ArrjitTarget PRIVATE
   <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h>
   <llvm/IR/Module.h> <llvm/Target/TargetMachine.h>)
+
+# See SPIRV/Writer.cpp.
+execute_process(OUTPUT_VARIABLE symbols ERROR_QUIET COMMAND_ERROR_IS_FATAL ANY
+  COMMAND ${CMAKE_NM} -P ${LLVM_LIBRARY_DIR}/libLLVMSPIRVCodeGen.a)
+if(symbols MATCHES "SPIRVModuleAnalysis3MAIE B [0-9a-f]+ ([0-9a-f]+)")
+  target_compile_definitions(ArrjitTarget PRIVATE
+    ARRJIT_SPIRV_STATE_BYTES=0x${CMAKE_MATCH_1})
+endif()

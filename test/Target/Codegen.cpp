@@ -12,56 +12,71 @@
 using namespace arrjit;
 namespace cl = llvm::cl;
 
-static TargetInfo describe(const std::string &name, const std::string &triple,
-                           const std::string &arch) {
-  if (name == "cpu")
+namespace {
+
+cl::opt<std::string> input(cl::Positional, cl::Required);
+cl::opt<std::string> targetName("target", cl::init("cpu"),
+                                cl::desc("cpu, cuda, nvcl or spirv"));
+cl::opt<std::string> triple("triple");
+cl::opt<std::string> arch("arch");
+cl::opt<std::string> emit("emit", cl::init("asm"),
+                          cl::desc("asm, llvm, code or imports"));
+cl::opt<bool> fastmath("fastmath");
+cl::list<std::string> links("link");
+cl::opt<unsigned> repeat("repeat",
+                         cl::desc("Compile again, and expect the same bytes"));
+
+TargetInfo describeTarget() {
+  if (targetName == "cpu")
     return describeCPU(triple, arch);
   TargetInfo target;
-  target.driver = name == "cuda" ? Driver::CUDA : Driver::OpenCL;
-  target.format = name == "spirv" ? CodeFormat::SPIRV : CodeFormat::PTX;
+  target.driver = targetName == "cuda" ? Driver::CUDA : Driver::OpenCL;
+  target.format = targetName == "spirv" ? CodeFormat::SPIRV : CodeFormat::PTX;
   target.arch = arch;
   return target;
 }
 
-int main(int argc, char **argv) {
-  cl::opt<std::string> input(cl::Positional, cl::init("-"));
-  cl::opt<std::string> targetName("target", cl::init("cpu"),
-                                  cl::desc("cpu, cuda, nvcl or spirv"));
-  cl::opt<std::string> triple("triple");
-  cl::opt<std::string> arch("arch");
-  cl::opt<std::string> emit("emit", cl::init("asm"),
-                            cl::desc("asm, llvm, code or imports"));
-  cl::opt<bool> fastmath("fastmath");
-  cl::list<std::string> links("link");
-  cl::ParseCommandLineOptions(argc, argv);
-
+Code compile() {
   llvm::LLVMContext context;
   llvm::SMDiagnostic diagnostic;
   auto module = llvm::parseIRFile(input, diagnostic, context);
-  if (!module) {
-    diagnostic.print(argv[0], llvm::errs());
-    return 1;
-  }
+  if (!module)
+    throw Error(ErrorKind::Syntax, "line " +
+                                       std::to_string(diagnostic.getLineNo()) +
+                                       ": " + diagnostic.getMessage().str());
+  CompileOptions options{.fastmath = fastmath};
+  for (const std::string &path : links)
+    options.linkedCode.push_back(readLinkedCode(path).value());
   CodeForm form = CodeForm::Loadable;
   if (emit == "asm")
     form = CodeForm::Assembly;
   else if (emit == "llvm")
     form = CodeForm::LLVM;
+  return generateCode(*module, describeTarget(), options, form);
+}
 
+void print(const Code &code) {
+  if (emit != "imports") {
+    llvm::outs() << code.bytes;
+    return;
+  }
+  for (const plan::Import &import : code.imports) {
+    bool isSystem = import.kind == plan::Import::Kind::System;
+    llvm::outs() << (isSystem ? "system " : "external ") << import.symbol << " "
+                 << import.name << "\n";
+  }
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  cl::ParseCommandLineOptions(argc, argv);
   try {
-    CompileOptions options{.fastmath = fastmath};
-    for (const std::string &path : links)
-      options.linkedCode.push_back(readLinkedCode(path).value());
-    Code code = generateCode(*module, describe(targetName, triple, arch),
-                             options, form);
-    if (emit != "imports") {
-      llvm::outs() << code.bytes;
-      return 0;
-    }
-    for (const plan::Import &import : code.imports)
-      llvm::outs() << (import.kind == plan::Import::Kind::System ? "system "
-                                                                 : "external ")
-                   << import.symbol << " " << import.name << "\n";
+    Code code = compile();
+    for (unsigned round = 0; round < repeat; ++round)
+      if (compile().bytes != code.bytes)
+        throw Error(ErrorKind::Internal, "the same input gave other bytes");
+    print(code);
     return 0;
   } catch (const Error &error) {
     llvm::errs() << "error: " << error.message << "\n";

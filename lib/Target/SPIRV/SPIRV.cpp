@@ -8,6 +8,7 @@
 #include "Link/Link.h"
 #include "SPIRV/Binary.h"
 #include "SPIRV/OpenCL.h"
+#include "SPIRV/Writer.h"
 
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/IR/Verifier.h"
@@ -166,6 +167,7 @@ public:
   }
 
   Code emit(Module &module, CodeForm form) override {
+    resetSPIRVWriter();
     Code code{
         runCodeGenerator(*targetMachine, module, CodeGenFileType::ObjectFile),
         imports};

@@ -10,10 +10,6 @@
 ; IMPORTS-DAG: external arrjit.extern.j0 j0
 ; IMPORTS-DAG: system floor floor
 
-; RUN: arrjit-codegen %s --emit code > %t.1
-; RUN: arrjit-codegen %s --emit code > %t.2
-; RUN: cmp %t.1 %t.2
-
 ; AVX512-LABEL: square:
 ; AVX512: vmulps {{.*}}%zmm
 ; AVX512: vaddps {{.*}}%zmm
