@@ -1,0 +1,347 @@
+#include "Call.h"
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+namespace arrjit::python {
+namespace {
+
+using OwnedResults = Owned<arrjit_results, arrjit_results_free>;
+
+/// Each look at Python's signals may wait 5 ms for the GIL, and a person does
+/// not notice this much delay.
+constexpr std::chrono::milliseconds pollInterval(50);
+
+std::string quoted(nb::handle object) { return nb::repr(object).c_str(); }
+
+template <typename Number>
+Number positiveOption(nb::handle name, nb::handle object) {
+  Number number = 0;
+  if (!nb::try_cast(object, number) || !(number > 0))
+    raiseError(ARRJIT_ERROR_VALUE,
+               quoted(name) + " must be a positive " +
+                   (std::is_integral_v<Number> ? "integer" : "number") +
+                   " in range, not " + quoted(object));
+  return number;
+}
+
+nb::object makePythonScalar(const arrjit_value &value) {
+  switch (value.kind) {
+  case ARRJIT_VALUE_BOOL:
+    return nb::bool_(value.as.integer != 0);
+  case ARRJIT_VALUE_INT:
+    return nb::int_(value.as.integer);
+  case ARRJIT_VALUE_FLOAT:
+    return nb::float_(value.as.real);
+  default:
+    return stealOrThrow(
+        PyComplex_FromDoubles(value.as.parts[0], value.as.parts[1]));
+  }
+}
+
+/// Gives None, one object or a tuple, as the program's `return` does.
+template <typename Make>
+nb::object gather(const arrjit_results *results, Make make) {
+  size_t count = arrjit_results_count(results);
+  if (!arrjit_results_is_tuple(results))
+    return count ? make(0) : nb::none();
+  nb::object tuple = stealOrThrow(PyTuple_New(static_cast<Py_ssize_t>(count)));
+  for (size_t i = 0; i < count; ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, make(i).release().ptr());
+  return tuple;
+}
+
+} // namespace
+
+void Values::reset(size_t newSize) {
+  count = newSize;
+  many.resize(count > few.size() ? count : 0);
+  for (size_t i = 0; i < count; ++i)
+    data()[i].kind = ARRJIT_VALUE_ABSENT;
+}
+
+Call::Call(const Entry &entry, nb::handle target)
+    : entry(entry), target(target) {
+  arguments.reset(entry.parameters.size());
+}
+
+nb::handle Call::keep(nb::object object) {
+  return temporaries.emplace_back(std::move(object));
+}
+
+void Call::refuse(const std::string &problem) const {
+  raiseError(ARRJIT_ERROR_TYPE,
+             arrjit_function_name(entry.function) + ("() " + problem));
+}
+
+//===----------------------------------------------------------------------===//
+// Arguments
+//===----------------------------------------------------------------------===//
+
+bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
+  PyObject *object = handle.ptr();
+  if (PyArray_CheckExact(object)) {
+    value.kind = ARRJIT_VALUE_ARRAY;
+    value.as.array = viewOfNumPy(handle);
+  } else if (handle.type().is(hooks.arrayType) && nb::inst_ready(handle)) {
+    value.kind = ARRJIT_VALUE_ARRAY;
+    value.as.array = nb::inst_ptr<Array>(handle)->view();
+    returnsDeviceArrays = true;
+  } else if (PyFloat_CheckExact(object)) {
+    value.kind = ARRJIT_VALUE_FLOAT;
+    value.as.real = PyFloat_AS_DOUBLE(object);
+  } else if (PyLong_CheckExact(object) || PyBool_Check(object)) {
+    int overflow = 0;
+    value.kind = PyBool_Check(object) ? ARRJIT_VALUE_BOOL : ARRJIT_VALUE_INT;
+    value.as.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    return overflow == 0;
+  } else if (PyComplex_CheckExact(object)) {
+    value.kind = ARRJIT_VALUE_COMPLEX;
+    value.as.parts[0] = PyComplex_RealAsDouble(object);
+    value.as.parts[1] = PyComplex_ImagAsDouble(object);
+  } else if (PyArray_IsScalar(object, Generic) && !PyUnicode_Check(object)) {
+    arrjit_view view =
+        viewOfNumPy(keep(stealOrThrow(PyArray_FromScalar(object, nullptr))));
+    value.kind = ARRJIT_VALUE_SCALAR;
+    value.as.scalar = {view.dtype, view.data};
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Call::convert(arrjit_value &value, nb::handle object, bool isStatic) {
+  // The library compiles in a Python scalar by itself.
+  bool needsLiteral = isStatic && !PyLong_CheckExact(object.ptr());
+  if (!needsLiteral && convertPlain(value, object))
+    return;
+  nb::handle converted = keep(hooks.convertArgument(object, isStatic));
+  if (converted.is(Py_NotImplemented))
+    throw LazyArgument();
+  if (!convertPlain(value, converted)) {
+    value.kind = ARRJIT_VALUE_STATIC;
+    value.as.literal = nb::cast<const char *>(converted);
+  }
+}
+
+void Call::setArgument(size_t index, nb::handle object) {
+  convert(arguments[index], object, entry.parameters[index].isStatic);
+}
+
+void Call::setOuts(nb::handle object) {
+  out = object;
+  bool isTuple = PyTuple_Check(out.ptr());
+  outs.reset(isTuple ? nb::len(out) : 1);
+  for (size_t i = 0; i < outs.size(); ++i) {
+    nb::handle item = isTuple ? PyTuple_GET_ITEM(out.ptr(), i) : out;
+    if (item.is_none())
+      continue;
+    convert(outs[i], item, /*isStatic=*/false);
+    if (outs[i].kind != ARRJIT_VALUE_ARRAY || PyList_Check(item.ptr()))
+      refuse(
+          std::string("needs an array or a tuple of arrays for 'out', not ") +
+          Py_TYPE(item.ptr())->tp_name);
+  }
+  options.outs = outs.data();
+  options.out_count = outs.size();
+}
+
+void Call::setOption(nb::handle name, nb::handle object) {
+  static constexpr std::string_view names[] = {
+      "out",  "target",       "stream",  "block",
+      "grid", "memory_limit", "timeout", "should_stop"};
+  std::string_view text = nb::cast<const char *>(name);
+  if (std::ranges::find(names, text) == std::end(names))
+    refuse("got an unexpected keyword argument " + quoted(name));
+  if (object.is_none())
+    return;
+
+  if (text == "out") {
+    setOuts(object);
+  } else if (text == "target") {
+    target = object;
+  } else if (text == "stream") {
+    stream = object;
+    options.stream = toStream(object);
+  } else if (text == "block") {
+    options.block = positiveOption<int32_t>(name, object);
+  } else if (text == "grid") {
+    options.grid = positiveOption<int32_t>(name, object);
+  } else if (text == "memory_limit") {
+    options.memory_limit = positiveOption<int64_t>(name, object);
+  } else if (text == "timeout") {
+    options.timeout_seconds = positiveOption<double>(name, object);
+  } else if (PyCallable_Check(object.ptr())) {
+    stopCallback = object;
+  } else {
+    refuse("needs a function for 'should_stop'");
+  }
+}
+
+void Call::bind(PyObject *positional, PyObject *keywords) {
+  size_t count = PyTuple_GET_SIZE(positional);
+  if (count > entry.positional)
+    refuse("takes " + std::to_string(entry.positional) +
+           " positional arguments but " + std::to_string(count) +
+           " were given");
+  for (size_t i = 0; i < count; ++i)
+    setArgument(i, PyTuple_GET_ITEM(positional, i));
+  if (!keywords)
+    return;
+
+  for (auto item : nb::borrow<nb::dict>(keywords)) {
+    nb::handle name = item.first;
+    if (!PyUnicode_Check(name.ptr()))
+      refuse("keywords must be strings");
+    auto found = std::ranges::find_if(entry.parameters, [&](const auto &p) {
+      return p.name.is(name) ||
+             (!PyUnicode_CHECK_INTERNED(name.ptr()) && p.name.equal(name));
+    });
+    size_t index = found - entry.parameters.begin();
+    if (index == entry.parameters.size())
+      setOption(name, item.second);
+    else if (index < count)
+      refuse("got multiple values for argument " + quoted(name));
+    else
+      setArgument(index, item.second);
+  }
+}
+
+void Call::bindDefaults(PyObject *defaults) {
+  for (size_t i = 0; i < arguments.size(); ++i)
+    if (isAbsent(i))
+      if (auto *value =
+              PyDict_GetItem(defaults, entry.parameters[i].name.ptr()))
+        setArgument(i, value);
+}
+
+void Call::openDevice() {
+  if (target.is_none())
+    return;
+  if (!nb::isinstance<Device>(target))
+    target = keep(hooks.openDevice(target));
+  options.device = nb::cast<const Device &>(target).handle.get();
+}
+
+//===----------------------------------------------------------------------===//
+// Running
+//===----------------------------------------------------------------------===//
+
+void Call::releaseGIL() {
+  if (!releasedThread)
+    releasedThread = PyEval_SaveThread();
+}
+
+void Call::restoreGIL() {
+  if (releasedThread)
+    PyEval_RestoreThread(std::exchange(releasedThread, nullptr));
+}
+
+bool Call::shouldStop() {
+  auto now = std::chrono::steady_clock::now();
+  if (now < nextPoll)
+    return false;
+  restoreGIL();
+  bool stop = true;
+  try {
+    if (PyErr_CheckSignals() < 0)
+      throw nb::python_error();
+    stop = stopCallback && static_cast<bool>(nb::bool_(stopCallback()));
+  } catch (nb::python_error &error) {
+    interruption.emplace(std::move(error));
+  }
+  releaseGIL();
+  nextPoll = std::chrono::steady_clock::now() + pollInterval;
+  return stop;
+}
+
+nb::object Call::makeResult(const arrjit_results *results, size_t index) {
+  if (index < outs.size() && outs[index].kind == ARRJIT_VALUE_ARRAY)
+    return nb::borrow(PyTuple_Check(out.ptr())
+                          ? PyTuple_GET_ITEM(out.ptr(), index)
+                          : out.ptr());
+  arrjit_array *array = arrjit_results_array(results, index);
+  if (!array)
+    return makePythonScalar(*arrjit_results_value(results, index));
+  if (returnsDeviceArrays)
+    return makeDeviceArray(array, stream);
+  // This turns a 0-d array into a scalar.
+  return stealOrThrow(PyArray_Return(reinterpret_cast<PyArrayObject *>(
+      makeNumPyArray(array).release().ptr())));
+}
+
+nb::object Call::run() {
+  openDevice();
+  options.context = this;
+  options.before_blocking = [](void *self) {
+    static_cast<Call *>(self)->releaseGIL();
+  };
+  options.should_stop = [](void *self) -> int {
+    return static_cast<Call *>(self)->shouldStop();
+  };
+
+  arrjit_results *results = nullptr;
+  arrjit_error *error = nullptr;
+  arrjit_status status =
+      arrjit_call(entry.function, arguments.data(), arguments.size(), &options,
+                  &results, &error);
+  restoreGIL();
+  OwnedResults owned(results);
+  if (interruption) {
+    arrjit_error_free(error);
+    throw std::move(*interruption);
+  }
+  if (status != ARRJIT_OK)
+    raiseError(error);
+  return gather(results, [&](size_t i) { return makeResult(results, i); });
+}
+
+nb::object Call::infer() {
+  openDevice();
+  arrjit_results *results = nullptr;
+  checkedWithoutGIL(arrjit_infer, entry.function, arguments.data(),
+                    arguments.size(), &options, &results);
+  OwnedResults owned(results);
+  return gather(results, [&](size_t i) -> nb::object {
+    const arrjit_value &value = *arrjit_results_value(results, i);
+    if (value.kind != ARRJIT_VALUE_ARRAY)
+      return makePythonScalar(value);
+    nb::list type;
+    type.append(makeTuple(value.as.array.shape, value.as.array.rank));
+    type.append(toNumPy(value.as.array.dtype));
+    return type;
+  });
+}
+
+nb::tuple Call::explain() {
+  openDevice();
+  arrjit_explanation *explanation = nullptr;
+  checkedWithoutGIL(arrjit_explain, entry.function, arguments.data(),
+                    arguments.size(), &options, &explanation);
+  Owned<arrjit_explanation, arrjit_explanation_free> owned(explanation);
+  return nb::make_tuple(owned->text, owned->kernels, owned->temporaries,
+                        owned->bytes_moved);
+}
+
+nb::bytes Call::emit(const char *kind) {
+  arrjit_emit_options emitOptions = ARRJIT_INIT(arrjit_emit_options);
+  // A driver's bare name asks for code for any of its devices, and needs none.
+  if (nb::isinstance<nb::str>(target) &&
+      !std::strchr(nb::cast<const char *>(target), ':'))
+    emitOptions.target = nb::cast<const char *>(target);
+  else
+    openDevice();
+  emitOptions.device = options.device;
+  emitOptions.arguments = arguments.data();
+  emitOptions.argument_count = arguments.size();
+  emitOptions.outs = options.outs;
+  emitOptions.out_count = options.out_count;
+  arrjit_bytes *output = nullptr;
+  checkedWithoutGIL(arrjit_emit, entry.function, kind, &emitOptions, &output);
+  Owned<arrjit_bytes, arrjit_bytes_free> owned(output);
+  return nb::bytes(owned->data, owned->size);
+}
+
+} // namespace arrjit::python

@@ -1,0 +1,103 @@
+// One call: Python's arguments as the C API's, and its results as Python's.
+
+#ifndef ARRJIT_PYTHON_CALL_H
+#define ARRJIT_PYTHON_CALL_H
+
+#include "Binding.h"
+
+#include <array>
+#include <chrono>
+#include <optional>
+#include <vector>
+
+namespace arrjit::python {
+
+/// A function of a module, and what its calls need to know of it.
+struct Entry {
+  struct Parameter {
+    nb::object name; ///< Interned.
+    bool isStatic = false;
+  };
+
+  std::shared_ptr<arrjit_module> module;
+  arrjit_function *function = nullptr;
+  std::vector<Parameter> parameters;
+  /// How many of the parameters may be given by position.
+  size_t positional = 0;
+};
+
+/// Thrown when an argument, such as a Dask array, has no elements yet.
+struct LazyArgument : std::exception {};
+
+/// Values that start out absent. The usual few take no allocation.
+class Values {
+public:
+  Values() = default;
+  Values(const Values &) = delete;
+  Values &operator=(const Values &) = delete;
+
+  void reset(size_t newSize);
+  size_t size() const { return count; }
+  arrjit_value *data() { return many.empty() ? few.data() : many.data(); }
+  arrjit_value &operator[](size_t index) { return data()[index]; }
+
+private:
+  std::array<arrjit_value, 8> few;
+  std::vector<arrjit_value> many;
+  size_t count = 0;
+};
+
+/// The objects that it is given must outlive it.
+class Call {
+public:
+  /// `target` is None, or what the `openDevice` hook takes.
+  Call(const Entry &entry, nb::handle target);
+
+  /// A keyword that names no parameter is an option. `keywords` may be null.
+  void bind(PyObject *positional, PyObject *keywords);
+  /// Gives the parameters that are still absent their values in a dictionary.
+  void bindDefaults(PyObject *defaults);
+  void setArgument(size_t index, nb::handle object);
+  void setOption(nb::handle name, nb::handle object);
+  /// Keeps an object alive for as long as the call.
+  nb::handle keep(nb::object object);
+  bool isAbsent(size_t index) {
+    return arguments[index].kind == ARRJIT_VALUE_ABSENT;
+  }
+
+  nb::object run();
+  /// Like `run`, with a list of a shape and a dtype in place of each array.
+  nb::object infer();
+  /// Gives the fields of an arrjit_explanation.
+  nb::tuple explain();
+  nb::bytes emit(const char *kind);
+
+private:
+  void convert(arrjit_value &value, nb::handle object, bool isStatic);
+  bool convertPlain(arrjit_value &value, nb::handle object);
+  void setOuts(nb::handle object);
+  void openDevice();
+  nb::object makeResult(const arrjit_results *results, size_t index);
+  [[noreturn]] void refuse(const std::string &problem) const;
+
+  void releaseGIL();
+  void restoreGIL();
+  bool shouldStop();
+
+  const Entry &entry;
+  Values arguments, outs;
+  arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
+  nb::handle target, out, stream, stopCallback;
+  /// Converted arguments, which the values point into.
+  std::vector<nb::object> temporaries;
+  bool returnsDeviceArrays = false;
+
+  PyThreadState *releasedThread = nullptr;
+  std::chrono::steady_clock::time_point nextPoll;
+  /// What a signal handler or `stopCallback` raised.
+  std::optional<nb::python_error> interruption;
+};
+
+} // namespace arrjit::python
+
+#endif // ARRJIT_PYTHON_CALL_H

@@ -1,0 +1,140 @@
+"""What is handed to the library: text with its options, and the values that go with it."""
+
+import ctypes
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from arrjit import _core, _errors
+
+# How many parsed programs `evaluate`, `jit` and unpickling keep, with their compiled code.
+CACHED_MODULES = 256
+
+
+class Options(TypedDict, total=False):
+    """The keywords that `compile`, `expression`, `evaluate`, `jit` and `elementwise` share."""
+
+    target: Any
+    """Where calls run. By default, where their arrays live."""
+    link: Any
+    """What `extern` may name: a library's path, a dictionary of addresses, or a list of both."""
+    fastmath: bool
+    """Allows FMA contraction, reassociation and approximate functions."""
+    default_float: DTypeLike
+    """float32 puts float32 wherever NumPy makes float64 from integers and literals."""
+    schedule: str
+    """Overrides the choice of schedules, for tests and tuning."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """A shared library, or one function at an address."""
+
+    path: str = ""
+    name: str = ""
+    address: int = 0
+    owner: object = field(default=None, compare=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.name:
+            raise _errors.TypeError(
+                f"cannot pickle a function that links '{self.name}' by address: link a library"
+            )
+        return Link, (self.path,)
+
+
+def _address(name: str, function: Any) -> int:
+    function = getattr(function, "address", function)  # Numba's cfunc has one.
+    if isinstance(function, ctypes.c_void_p) or hasattr(function, "restype"):
+        function = ctypes.cast(function, ctypes.c_void_p).value
+    if not isinstance(function, int) or function <= 0:
+        raise _errors.TypeError(f"'{name}' must be linked to an address, not {function!r}")
+    return function
+
+
+def to_links(link: Any) -> tuple[Link, ...]:
+    if link is None:
+        return ()
+    if isinstance(link, str | os.PathLike):
+        return (Link(os.fspath(link)),)
+    if isinstance(link, ctypes.CDLL):
+        return to_links(link._name)
+    if isinstance(link, Mapping):
+        return tuple(Link("", name, _address(name, item), item) for name, item in link.items())
+    if isinstance(link, list | tuple):
+        return tuple(one for item in link for one in to_links(item))
+    raise _errors.TypeError(f"link takes library paths and dictionaries of addresses, not {link!r}")
+
+
+@dataclass(frozen=True)
+class Source:
+    """The arguments of arrjit_module_create."""
+
+    text: str
+    file_name: str = "<program>"
+    links: tuple[Link, ...] = ()
+    variables: tuple[str, ...] = ()
+    """Built-in names that are an expression's variables instead."""
+    schedule: str = ""
+    expression_only: bool = False
+    fastmath: bool = False
+    default_float32: bool = False
+
+    def parse(self) -> _core.Module:
+        return _core.parse_module(
+            self.text.encode(errors="surrogatepass"),
+            self.file_name,
+            [(link.path, link.name, link.address) for link in self.links],
+            self.variables,
+            self.schedule,
+            self.expression_only,
+            self.fastmath,
+            self.default_float32,
+        )
+
+
+parse_cached = functools.lru_cache(CACHED_MODULES)(Source.parse)
+
+
+def make_source(text: str, file_name: str, **options: Unpack[Options]) -> Source:
+    if not isinstance(text, str):
+        raise _errors.TypeError(f"a program is a str, not {type(text).__name__}")
+    for name in options.keys() - Options.__annotations__.keys():
+        raise _errors.TypeError(f"unexpected keyword argument '{name}'")
+    default_float = options.get("default_float")
+    if np.dtype(np.float32) != default_float != np.dtype(np.float64):
+        raise _errors.ValueError(f"default_float must be float32 or float64, not {default_float!r}")
+    return Source(
+        text,
+        file_name,
+        to_links(options.get("link")),
+        schedule=options.get("schedule") or "",
+        fastmath=bool(options.get("fastmath")),
+        default_float32=np.dtype(default_float) == np.float32,
+    )
+
+
+Guard = tuple[Any, ...]
+"""A fact about Python's state that the binding checks on each call. It is one of
+(dictionary, key, value), (dictionary, absent key), (list, None, its items as a tuple) and
+(object, attribute, value). Values are compared by identity."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """One function of a source, ready to call."""
+
+    source: Source
+    entry: str
+    keyword_only: int = 0
+    """How many of the last parameters cannot be given by position."""
+    defaults: dict[str, object] = field(default_factory=dict)
+    """Values for the parameters that a call leaves out."""
+    hidden: tuple[str, ...] = ()
+    """The parameters, all with defaults, that pass captured arrays."""
+    guards: tuple[Guard, ...] = ()

@@ -1,0 +1,14 @@
+"""Gives the binding the Python code that it calls. The package imports this before all else."""
+
+from arrjit import _arrays, _core, _devices, _dtypes, _errors, _values
+
+_core.install_hooks(
+    make_error=_errors.from_status,
+    dtype_text=_dtypes.text,
+    scalar_dtype=_dtypes.scalar,
+    convert_argument=_values.convert_argument,
+    open_device=_devices.device,
+    stream_handle=_devices.stream_handle,
+    array_type=_arrays.DeviceArray,
+)
+_devices.offer_libdevice()

@@ -1,0 +1,173 @@
+"""Finds a Python function's source, and rewrites it without moving any column."""
+
+import ast
+import functools
+import linecache
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from arrjit import _errors
+
+Definition = ast.FunctionDef | ast.Lambda
+Located = ast.expr | ast.stmt | ast.arg
+
+_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+@functools.lru_cache(8)
+def _definitions(text: str) -> list[Definition]:
+    """Outer ones come before those inside them."""
+    try:
+        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, Definition)]
+    except SyntaxError:
+        return []
+
+
+def _span(node: Located) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+
+
+def _is_source_of(node: Definition, code: types.CodeType) -> bool:
+    if isinstance(node, ast.FunctionDef):
+        first = node.decorator_list[0] if node.decorator_list else node
+        return (node.name, first.lineno) == (code.co_name, code.co_firstlineno)
+    if (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
+        return False
+    # A line may hold several lambdas, so see where the instructions come from.
+    start, end = _span(node.body)
+    return all(
+        start <= (line, column or 0) and (end_line, end_column) <= end
+        for line, end_line, column, end_column in code.co_positions()
+        if line and end_line and end_column
+    )
+
+
+def parameters(node: Definition) -> list[ast.arg]:
+    a = node.args
+    return [arg for arg in (*a.posonlyargs, *a.args, a.vararg, *a.kwonlyargs, a.kwarg) if arg]
+
+
+def body(node: Definition) -> list[ast.stmt] | list[ast.expr]:
+    return node.body if isinstance(node, ast.FunctionDef) else [node.body]
+
+
+def _bound_names(node: ast.AST) -> Iterator[str]:
+    """The names that a statement binds in its own scope."""
+    if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+        yield node.id
+    elif isinstance(node, ast.alias):
+        yield node.asname or node.name.partition(".")[0]
+    elif isinstance(node, ast.FunctionDef):
+        yield node.name
+    elif not isinstance(node, ast.Lambda | _COMPREHENSIONS):
+        for child in ast.iter_child_nodes(node):
+            yield from _bound_names(child)
+
+
+def _steps_inward(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) or (
+        isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant)
+    )
+
+
+def free_uses(definition: Definition) -> Iterator[list[Any]]:
+    """Each use of a name from outside, as the nodes of `name`, `name.a`, `name.a["b"]`..."""
+
+    def scope(node: Definition, bound: set[str]) -> Iterator[tuple[ast.AST, set[str]]]:
+        inner = bound | {arg.arg for arg in parameters(node)}
+        inner.update(name for statement in body(node) for name in _bound_names(statement))
+        return ((statement, inner) for statement in body(node))
+
+    pending = list(scope(definition, set()))
+    while pending:
+        node, bound = pending.pop()
+        chain: list[Any] = [node]
+        while _steps_inward(chain[0]):
+            chain.insert(0, chain[0].value)
+        node, children = chain[0], list(ast.iter_child_nodes(chain[0]))
+        if isinstance(node, ast.Name) and node.id not in bound:
+            yield chain
+        elif isinstance(node, Definition):
+            pending += scope(node, bound)
+            children = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+            children += getattr(node, "decorator_list", [])
+        elif isinstance(node, ast.AnnAssign):
+            children.remove(node.annotation)
+        elif isinstance(node, _COMPREHENSIONS):
+            first = node.generators[0]
+            pending.append((first.iter, bound))
+            children = [*(child for child in children if child is not first), *first.ifs]
+            bound = bound | {name for each in node.generators for name in _bound_names(each.target)}
+        pending += ((child, bound) for child in children)
+
+
+class FunctionSource:
+    """A function with its syntax tree, read when this is made in case the file changes."""
+
+    def __init__(self, function: types.FunctionType) -> None:
+        code = function.__code__
+        self.function, self.file = function, code.co_filename
+        linecache.checkcache(self.file)
+        self.lines = linecache.getlines(self.file, function.__globals__)
+        found = [node for node in _definitions("".join(self.lines)) if _is_source_of(node, code)]
+        if not found:
+            raise _errors.OSError(
+                f"Python has no source for {function.__qualname__} in {self.file}: "
+                "give its text to arrjit.compile instead"
+            )
+        self.node = found[-1]
+
+    def column(self, line: int, offset: int) -> int:
+        """Turns the syntax tree's count of bytes into one of characters."""
+        return len(self.lines[line - 1].encode()[:offset].decode())
+
+    def place(self, node: Located) -> tuple[str, int, int, str]:
+        """The location arguments of an error."""
+        column = self.column(node.lineno, node.col_offset) + 1
+        return self.file, node.lineno, column, self.lines[node.lineno - 1].rstrip("\n")
+
+
+class BodyEditor:
+    """The text of a function's body."""
+
+    def __init__(self, source: FunctionSource) -> None:
+        self.source = source
+        statements = body(source.node)
+        self.first = (getattr(statements[0], "decorator_list", None) or statements)[0].lineno
+        start, end = _span(statements[0])[0], _span(statements[-1])[1]
+        self.lines = [line.rstrip("\n") for line in source.lines[self.first - 1 : end[0]]]
+        self.lines[-1] = self.lines[-1][: source.column(*end)]
+        if start[0] == self.first and self.lines[0][: source.column(*start)].strip():
+            self._overwrite((self.first, 0), start, "")
+
+    def _overwrite(self, start: tuple[int, int], end: tuple[int, int], text: str) -> None:
+        for number in range(start[0], end[0] + 1):
+            line = self.lines[number - self.first]
+            left = self.source.column(*start) if number == start[0] else 0
+            right = self.source.column(*end) if number == end[0] else len(line)
+            rest = line[right:] if number == end[0] else "\\"
+            self.lines[number - self.first] = line[:left] + text.ljust(right - left) + rest
+            text = ""
+
+    def width(self, node: Located) -> int:
+        """How long a name can replace the node."""
+        start, end = _span(node)
+        right = self.source.column(*end) if start[0] == end[0] else None
+        return len(self.lines[start[0] - self.first][self.source.column(*start) : right])
+
+    def replace(self, node: Located, text: str) -> None:
+        self._overwrite(*_span(node), text)
+
+    def erase_annotation(self, arg: ast.arg) -> None:
+        self._overwrite((arg.lineno, arg.col_offset + len(arg.arg.encode())), _span(arg)[1], "")
+
+    def text(self) -> str:
+        """Indented by two spaces or more, under a comment that says where it came from."""
+        lines = self.lines
+        directive = f'#line {self.first} "{self.source.file}"'
+        if isinstance(self.source.node, ast.Lambda):
+            return "\n".join(["  return (", directive, *lines, "  )"])
+        if not lines[0].startswith(("  ", "\t")):
+            lines = [" " + line for line in lines]
+        return "\n".join([directive, *lines])

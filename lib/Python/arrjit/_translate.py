@@ -1,0 +1,286 @@
+"""Turns Python functions, with the globals and closures that they use, into program text.
+
+Bodies are copied, not traced. Each function goes inside a maker, whose parameters are the names
+that it takes from outside, so functions from different modules cannot disturb one another:
+
+    def _make0(np, SCALE, table):
+     def f(x):
+    #line 13 "user.py"
+        return np.sin(x) * SCALE + table
+     return f
+    def _link(_captured0):
+     _function0 = _make0(np, 2.5, _captured0)
+     return _function0
+    def f(x, _captured0):
+     return _link(_captured0)(x)
+"""
+
+import ast
+import builtins
+import dataclasses
+import functools
+import math
+import re
+import sys
+import types
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from arrjit import _arrays, _errors, _values
+from arrjit._program import Guard, Link, Program, Source
+from arrjit._sources import BodyEditor, FunctionSource, free_uses, parameters
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True, eq=False)
+class PythonFunction:
+    source: FunctionSource
+    elementwise: bool = False
+    links: tuple[Link, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class ExternFunction:
+    prototype: str
+    links: tuple[Link, ...]
+
+
+@functools.cache
+def _library_names() -> dict[int, str]:
+    """The program's names for the modules and functions of NumPy and Python, by identity."""
+    names = {id(sys.modules["arrjit"].elementwise): "elementwise"}
+    modules = {"np": np, "np.linalg": np.linalg, "np.lib.stride_tricks": np.lib.stride_tricks}
+    for prefix, module in (*modules.items(), ("math", math), ("", builtins)):
+        names.setdefault(id(module), prefix)
+        for name, value in vars(module).items():
+            if not name.startswith("_") and (callable(value) or name.endswith("grid")):
+                names.setdefault(id(value), f"{prefix}.{name}".lstrip("."))
+    return names
+
+
+def _array_annotation(arg: ast.arg) -> str:
+    """An annotation such as `float32[:, :]`, quoted or not. Python's usual ones are dropped."""
+    node = arg.annotation
+    text = ast.unparse(node) if node else ""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        text = node.value
+    found = re.fullmatch(r"(?:\w+\.)?(\w+\[[\d\s:,]*:[\d\s:,]*\])", text)
+    return f": {found[1]}" if found else ""
+
+
+def whole_parameters(definition: PythonFunction) -> set[str]:
+    """Those that an element-wise function takes as arrays."""
+    return {arg.arg for arg in parameters(definition.source.node) if _array_annotation(arg)}
+
+
+class _Translator:
+    def __init__(self) -> None:
+        self.makers: list[str] = []
+        self.steps: list[str] = []
+        self.links: list[Link] = []
+        self.captured: dict[str, object] = {}
+        self.guards: dict[tuple[int, object], Guard] = {}
+        self.made: dict[object, str | None] = {}
+
+    def look_up(self, holder: Any, key: Any) -> Any:
+        """Reads a dictionary's item or an object's attribute, and watches it from now on."""
+        is_dict = isinstance(holder, dict)
+        value = dict.get(holder, key, _ABSENT) if is_dict else getattr(holder, key, _ABSENT)
+        self.guards[id(holder), key] = (holder, key) if value is _ABSENT else (holder, key, value)
+        return value
+
+    def spell(self, value: Any) -> str:
+        """An expression for a value, which may use the steps so far."""
+        if name := _library_names().get(id(value)):
+            return name
+        if isinstance(value, list):
+            self.guards[id(value), None] = (value, None, tuple(value))
+        if text := _values.literal(value, self.spell):
+            return text
+        definition = getattr(value, "_definition", None)
+        if isinstance(definition, ExternFunction):
+            self.links += definition.links
+            return f"extern({definition.prototype!r})"
+        if isinstance(definition, PythonFunction):
+            return self.make(definition)
+        if isinstance(value, types.FunctionType):
+            return self.make(PythonFunction(FunctionSource(value)))
+        if not isinstance(value, np.generic):
+            _arrays.asarray(value)  # Raises if it is not an array.
+        known = (name for name, other in self.captured.items() if other is value)
+        name = next(known, f"_captured{len(self.captured)}")
+        self.captured[name] = value
+        return name
+
+    def outer_value(self, function: types.FunctionType, chain: list[Any]) -> tuple[Any, Any]:
+        """Follows `name.a["b"]` through modules, objects and dictionaries, as far as a value
+        that a program can hold. Gives the node at which it stopped, and the value."""
+        node, *rest = chain
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        if node.id in cells:
+            value = self.look_up(cells[node.id], "cell_contents")
+        else:
+            value = self.look_up(function.__globals__, node.id)
+        for step in rest:
+            is_attribute = isinstance(step, ast.Attribute)
+            is_named_item = is_attribute and step.attr in getattr(type(value), "_fields", ())
+            if not is_named_item and _is_plain(value):
+                break
+            inner = self.look_up(value, step.attr if is_attribute else step.slice.value)
+            if inner is _ABSENT or is_attribute == isinstance(value, dict):
+                raise _errors.AttributeError(f"{ast.unparse(step)} is not defined")
+            node, value = step, inner
+        return node, value
+
+    def bind_outer_names(self, source: FunctionSource, editor: BodyEditor) -> dict[str, str]:
+        """The maker's parameters, with its arguments."""
+        taken = set(re.findall(r"\w+", "\n".join([*editor.lines, ast.unparse(source.node.args)])))
+        renamed: dict[str, str] = {}
+        bound: dict[str, str] = {}
+        for chain in free_uses(source.node):
+            try:
+                node, value = self.outer_value(source.function, chain)
+                name = ast.unparse(node)
+                if value is _ABSENT or _is_itself(source, name, value):
+                    continue
+                if node is not chain[0]:
+                    if name not in renamed:
+                        renamed[name] = _fresh_name(name[: editor.width(node)], taken)
+                    name = renamed[name]
+                    editor.replace(node, name)
+                if name not in bound:
+                    bound[name] = self.spell(value)
+            except _errors.Error as error:
+                if error.line:
+                    raise
+                message = f"cannot compile {ast.unparse(chain[-1])}: {error.message}"
+                raise type(error)(message, *source.place(chain[0])) from None
+        return bound
+
+    def make(self, definition: PythonFunction) -> str:
+        """Adds a function, after all that it uses, and gives its variable."""
+        source = definition.source
+        key = source.function, definition.elementwise
+        if key in self.made:
+            if variable := self.made[key]:
+                return variable
+            raise _errors.RecursionError("functions that call each other are not supported")
+        self.made[key] = None
+        self.links += definition.links
+
+        editor = BodyEditor(source)
+        for node in ast.walk(source.node):
+            if isinstance(node, ast.FunctionDef) and node is not source.node:
+                for arg in parameters(node):
+                    if not _array_annotation(arg):
+                        editor.erase_annotation(arg)
+        bound = self.bind_outer_names(source, editor)
+        defaults = _defaults(source.function)
+        bound |= {f"_default_{name}": self.spell(value) for name, value in defaults.items()}
+
+        header = _header(source, defaults)
+        name, number = _name_of(source), len(self.makers)
+        self.makers += [
+            f"def _make{number}({', '.join(bound)}):\n"
+            + (" @elementwise\n" if definition.elementwise else "")
+            + f'#line {source.node.lineno} "{source.file}"\n'
+            + f" def {name}({header}):\n{editor.text()}\n return {name}"
+        ]
+        variable = self.made[key] = f"_function{number}"
+        self.steps.append(f"{variable} = _make{number}({', '.join(bound.values())})")
+        return variable
+
+    def finish(self, source: Source, lines: list[str], entry: str) -> Program:
+        text = "\n".join([*self.makers, *lines])
+        links = tuple(dict.fromkeys([*source.links, *self.links]))
+        source = dataclasses.replace(source, text=text, links=links, expression_only=False)
+        guards = tuple(self.guards.values())
+        return Program(source, entry, len(self.captured), self.captured, (*self.captured,), guards)
+
+
+def _is_plain(value: object) -> bool:
+    """Whether the program, rather than Python, should look inside a value."""
+    kinds = (np.generic, np.dtype, tuple, list, str, int, float, complex, slice, range)
+    protocols = ("__array__", "__dlpack__", "__cuda_array_interface__")
+    return (
+        value is _ABSENT
+        or id(value) in _library_names()
+        or isinstance(value, kinds)
+        or (hasattr(value, "dtype") and any(hasattr(type(value), name) for name in protocols))
+    )
+
+
+def _is_itself(source: FunctionSource, name: str, value: object) -> bool:
+    return name == _name_of(source) and getattr(value, "__wrapped__", value) is source.function
+
+
+def _fresh_name(text: str, taken: set[str]) -> str:
+    name = re.sub(r"\W", "_", text)
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _name_of(source: FunctionSource) -> str:
+    return getattr(source.node, "name", "_lambda")
+
+
+def _defaults(function: types.FunctionType) -> dict[str, object]:
+    code = function.__code__
+    names = reversed(code.co_varnames[: code.co_argcount])
+    positional = zip(names, reversed(function.__defaults__ or ()), strict=False)
+    return dict(positional) | (function.__kwdefaults__ or {})
+
+
+def _header(source: FunctionSource, defaults: Collection[str]) -> str:
+    arguments = source.node.args
+    for arg in filter(None, (arguments.vararg, arguments.kwarg)):
+        message = "a compiled function cannot take *args or **kwargs"
+        raise _errors.TypeError(message, *source.place(arg))
+    items = [
+        arg.arg + _array_annotation(arg) + (f" = _default_{arg.arg}" if arg.arg in defaults else "")
+        for arg in parameters(source.node)
+    ]
+    if arguments.kwonlyargs:
+        items.insert(-len(arguments.kwonlyargs), "*")
+    return ", ".join(items)
+
+
+def translate_function(
+    options: Source, definition: PythonFunction, static: Collection[str]
+) -> Program:
+    """A program whose entry calls the function. `options` is a source with no text."""
+    translator, source = _Translator(), definition.source
+    variable = translator.make(definition)
+    names = [arg.arg for arg in parameters(source.node)]
+    keyword_only = {arg.arg for arg in source.node.args.kwonlyargs}
+    captured = ", ".join(translator.captured)
+    declared = [f"{name}: static" if name in static else name for name in names]
+    passed = [f"{name}={name}" if name in keyword_only else name for name in names]
+    place = f'#line {source.node.lineno} "{source.file}"'
+    lines = [
+        place,
+        f"def _link({captured}): {'; '.join(translator.steps)}; return {variable}",
+        place,
+        f"def {_name_of(source)}({', '.join([*declared, *translator.captured])}):"
+        f" return _link({captured})({', '.join(passed)})",
+    ]
+    program = translator.finish(options, lines, _name_of(source))
+    return dataclasses.replace(
+        program,
+        keyword_only=program.keyword_only + len(keyword_only),
+        defaults=program.defaults | _defaults(source.function),
+    )
+
+
+def translate_script(source: Source, functions: Mapping[str, object]) -> Program:
+    """A script, after definitions of the compiled functions that it names."""
+    translator = _Translator()
+    bindings = [f"{name} = {translator.spell(value)}" for name, value in functions.items()]
+    lines = [*translator.steps, *bindings, f'#line 1 "{source.file_name}"', source.text]
+    return translator.finish(source, lines, "expression")

@@ -1,0 +1,78 @@
+"""Pickling, and Dask arrays."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import arrjit
+from harness import assert_same, random_array, run_python
+
+TABLE = np.array([1, 10, 100], np.float32)
+
+
+@arrjit.elementwise
+def look_up(x, gain=1.0):
+    return TABLE[int(abs(x)) % 3] * gain, x > 0
+
+
+@arrjit.jit
+def laplacian(u):
+    return u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1]
+
+
+U = random_array((60, 50))
+
+
+def test_functions_pickle_as_text():
+    j0 = arrjit.extern("double j0(double)", link="libm.so.6")
+    module = arrjit.compile("def half(x): return x / 2", default_float=np.float32)
+    things = pickle.dumps((look_up, j0, module, arrjit.expression("-x")))
+    run = run_python(
+        "import pickle, numpy as np\n"
+        f"look_up, j0, module, negate = pickle.loads({things!r})\n"
+        "x = np.arange(3)\n"
+        "print(look_up(x)[0], j0(0 * x), module.half(x).dtype, negate(x))"
+    )
+    assert run.stdout == "[  1.  10. 100.] [1. 1. 1.] float32 [ 0 -1 -2]\n", run.stderr
+
+
+def test_an_address_does_not_pickle():
+    with pytest.raises(TypeError, match="'f' by address"):
+        pickle.dumps(arrjit.extern("int f(int)", link=1234))
+
+
+def test_elementwise_functions_map_lazily():
+    da = pytest.importorskip("dask.array")
+    gains = random_array(50, seed=1)
+    for gain, lazy_gain in [(0.5, 0.5), (gains, gains), (gains, da.from_array(gains, 7))]:
+        results = look_up(da.from_array(U, (25, 20)), gain=lazy_gain)
+        assert [(type(r), r.dtype) for r in results] == [(da.Array, np.float32), (da.Array, bool)]
+        assert_same(da.compute(*results), look_up(U, gain))
+
+
+def test_other_functions_are_refused():
+    da = pytest.importorskip("dask.array")
+    with pytest.raises(TypeError, match="map_overlap"):
+        laplacian(da.from_array(U))
+
+
+def test_stencil_on_a_cluster():
+    distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
+    stencil = da.map_overlap(
+        laplacian,
+        da.from_array(U, (20, 25)),
+        depth=1,
+        boundary="periodic",
+        trim=False,
+        chunks=(20, 25),
+        meta=U[:0, :0],
+    )
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, processes=True, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        assert len(client.nthreads()) == 2
+        result = client.compute(stencil).result(timeout=120)
+    assert_same(result, laplacian.__wrapped__(np.pad(U, 1, "wrap")))

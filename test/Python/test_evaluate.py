@@ -1,0 +1,67 @@
+"""Where `evaluate` finds its names."""
+
+import types
+
+import numpy as np
+import pytest
+
+import arrjit
+from harness import assert_same
+
+GAIN = 3
+X = np.arange(4.0)
+
+
+def test_locals_then_globals():
+    shift = 0.5
+    assert_same(arrjit.evaluate("GAIN * X + shift"), 3 * X + shift)
+
+    def inner(GAIN):
+        return arrjit.evaluate("GAIN * X")
+
+    assert_same(inner(5), 5 * X)
+
+
+def test_a_mapping_hides_the_caller():
+    assert_same(arrjit.evaluate("x + 1", types.MappingProxyType({"x": X})), X + 1)
+    with pytest.raises(NameError, match="'GAIN'"):
+        arrjit.evaluate("x * GAIN", {"x": X})
+
+
+def test_data_shadows_a_built_in_but_functions_and_modules_do_not():
+    assert arrjit.evaluate("e + 1", {}) == np.e + 1
+    assert_same(arrjit.evaluate("e + gamma", {"e": X, "gamma": 2}), X + 2)
+    assert arrjit.evaluate("e + 1", {}) == np.e + 1
+    assert_same(arrjit.evaluate("np.abs(X) + sqrt(X)", {**vars(np), "np": np, "X": X}), X + X**0.5)
+
+
+def test_variables_may_have_the_names_of_options():
+    out = np.empty(4)
+    assert arrjit.evaluate("out + target", {"out": X, "target": 1}, out=out) is out
+    assert_same(out, X + 1)
+
+
+def test_compiled_functions_are_callable():
+    table = np.array([10, 20, 30])
+    pick = arrjit.elementwise(lambda i: table[i] if i < 3 else -1)
+    assert_same(arrjit.evaluate("pick(i) + 1", {"pick": pick, "i": [2, 0, 7]}), [31, 11, 0])
+    with pytest.raises(NameError, match="<expression>:1:6: name 'j'"):
+        arrjit.evaluate("pick(j)", {"pick": pick})
+
+
+def test_statements():
+    x = X.copy()
+    assert arrjit.evaluate("x[1:] = x[:-1]") is None
+    assert_same(x, [0.0, 0.0, 1.0, 2.0])
+    with pytest.raises(SyntaxError):
+        arrjit.evaluate("x[1:] = x[:-1]", expression_only=True)
+
+
+def test_free_names():
+    assert arrjit.expression("sin(t) * amplitude + pi * t").parameters == ("t", "amplitude")
+    assert arrjit.expression("e * t", variables=["e"]).parameters == ("e", "t")
+
+
+def test_text_must_be_a_string():
+    with pytest.raises(TypeError, match="not bytes"):
+        arrjit.evaluate(b"X + 1")

@@ -1,0 +1,52 @@
+"""One suite on the CPU or on the GPUs, in a process whose environment was set up for it."""
+
+import argparse
+
+import costs
+import report
+import speed
+import workloads
+from sides import CPU_PEERS, GPU_PEERS, Arrjit, Side
+
+import arrjit
+
+# Large enough for the schedules of large arrays, and small enough that running takes little time.
+COMPILE_ELEMENTS = 1 << 20
+
+
+def open_peers(on_gpu: bool, names: list[str] | None) -> list[Side]:
+    peers = []
+    for peer in GPU_PEERS if on_gpu else CPU_PEERS:
+        if names is None or peer.name in names:
+            try:
+                peers.append(peer(on_gpu))
+            except ImportError as error:
+                print(f"{peer.name} is absent: {error}")
+    return peers
+
+
+def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) -> speed.Row:
+    on_gpu = targets != ["cpu"]
+    devices = {target: arrjit.device(target).name for target in targets}
+    where = ", ".join(f"{target} ({name})" for target, name in devices.items())
+    threads = "" if on_gpu else f", {arrjit.get_num_threads()} threads, {mode}"
+    print(f"\n== {suite} on {where}{threads}", flush=True)
+
+    ours = [Arrjit(t, fast) for fast in {False, options.fastmath} for t in targets]
+    peers = [] if suite == "memory" else open_peers(on_gpu, options.peers)
+    if suite == "compile":
+        peers = [peer for peer in peers if peer.compiles]
+    sides = [*ours, *peers]
+
+    if suite == "memory":
+        rows = report.print_memory(costs.memory(sides, options.calls, options.expressions))
+    else:
+        sizes = options.elements or [workloads.GPU_ELEMENTS if on_gpu else workloads.CPU_ELEMENTS]
+        measurements = {
+            "speed": speed.measure(sides, options.workloads, sizes, options.rounds),
+            "compile": costs.compile_time(sides, options.workloads, COMPILE_ELEMENTS),
+            "overhead": costs.overhead(sides, options.rounds),
+        }[suite]
+        names = [side.name for side in ours], [side.name for side in peers]
+        rows = report.print_times(measurements, *names, suite)
+    return {"suite": suite, "mode": mode, "devices": devices, "rows": rows}
