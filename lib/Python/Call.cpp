@@ -10,10 +10,6 @@ namespace {
 
 using OwnedResults = Owned<arrjit_results, arrjit_results_free>;
 
-/// Each look at Python's signals may wait 5 ms for the GIL, and a person does
-/// not notice this much delay.
-constexpr std::chrono::milliseconds pollInterval(50);
-
 std::string quoted(nb::handle object) { return nb::repr(object).c_str(); }
 
 template <typename Number>
@@ -240,9 +236,6 @@ void Call::restoreGIL() {
 }
 
 bool Call::shouldStop() {
-  auto now = std::chrono::steady_clock::now();
-  if (now < nextPoll)
-    return false;
   restoreGIL();
   bool stop = true;
   try {
@@ -253,7 +246,6 @@ bool Call::shouldStop() {
     interruption.emplace(std::move(error));
   }
   releaseGIL();
-  nextPoll = std::chrono::steady_clock::now() + pollInterval;
   return stop;
 }
 

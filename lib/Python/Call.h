@@ -6,7 +6,6 @@
 #include "Binding.h"
 
 #include <array>
-#include <chrono>
 #include <optional>
 #include <vector>
 
@@ -93,7 +92,6 @@ private:
   bool returnsDeviceArrays = false;
 
   PyThreadState *releasedThread = nullptr;
-  std::chrono::steady_clock::time_point nextPoll;
   /// What a signal handler or `stopCallback` raised.
   std::optional<nb::python_error> interruption;
 };

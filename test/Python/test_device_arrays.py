@@ -90,7 +90,7 @@ def test_dlpack_with_numpy():
     array = arrjit.to_device(X, "cpu")
     assert np.from_dlpack(array).ctypes.data == array.handle + array.offset
     with pytest.raises(BufferError):
-        np.from_dlpack(arrjit.to_device(np.zeros(2, arrjit.uchar4), "cpu"))
+        np.from_dlpack(arrjit.to_device(np.zeros(2, "i4,f4"), "cpu"))
 
 
 def test_buffer_protocol():

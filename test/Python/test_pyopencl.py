@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import arrjit
-from harness import assert_same, random_array
+from harness import assert_same, random_array, run_python
 
 cl = pytest.importorskip("pyopencl")
 cl_array = pytest.importorskip("pyopencl.array")
@@ -89,3 +89,11 @@ def test_refusals(queue, target):
     unordered = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
     with pytest.raises(ValueError, match="in order"):
         DOUBLE(theirs, stream=cl.CommandQueue(queue.context, properties=unordered))
+
+
+def test_pyopencl_works_when_imported_second(target):
+    run = run_python(
+        "import arrjit; arrjit.device('opencl')\n"
+        "import pyopencl; print(pyopencl.get_platforms()[0].get_devices()[0].name)"
+    )
+    assert run.returncode == 0, run.stderr

@@ -72,7 +72,9 @@ def count_mismatches(actual: Array, expected: Array) -> int:
 
 def verify(side: Side, result: Any, case: Case) -> None:
     for value, expected in zip(as_list(result), case.expected, strict=True):
-        if side.is_peer:
+        if isinstance(value, float):  # Numba returns a Python float for a scalar of any type.
+            actual = np.asarray(value, expected.dtype)
+        elif side.is_peer:
             actual = side.fetch(value.reshape(-1)[::PEER_SAMPLING])
             expected = expected.reshape(-1)[::PEER_SAMPLING]
         else:

@@ -1,5 +1,8 @@
 """Finding devices, and naming their streams."""
 
+import contextlib
+import functools
+import importlib
 import operator
 import os
 import sys
@@ -20,8 +23,18 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+@functools.cache
+def _let_pyopencl_go_first() -> None:
+    """pyopencl's wheels bring their own OpenCL loader, which crashes on the devices of a
+    cl_khr_icd 2 driver (such as PoCL 7) if an older loader was the first to list them."""
+    # A pyopencl that is absent, broken or finds no platform has nothing to protect.
+    with contextlib.suppress(Exception):
+        importlib.import_module("pyopencl").get_platforms()
+
+
 def devices(*, unavailable: bool = False) -> list[DeviceInfo]:
     """Lists the devices. With `unavailable`, also those that cannot be used, with the reason."""
+    _let_pyopencl_go_first()
     return [info for info in _core.list_devices() if unavailable or info.available]
 
 
@@ -30,6 +43,8 @@ def device(target: Any) -> Device:
     queue. Raises UnavailableError if it cannot be used."""
     if isinstance(target, str):
         if target not in _named:
+            if target.startswith("opencl"):
+                _let_pyopencl_go_first()
             _named[target] = _core.open_device(target)
         return _named[target]
     if isinstance(target, Device):

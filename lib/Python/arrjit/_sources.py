@@ -168,6 +168,6 @@ class BodyEditor:
         directive = f'#line {self.first} "{self.source.file}"'
         if isinstance(self.source.node, ast.Lambda):
             return "\n".join(["  return (", directive, *lines, "  )"])
-        if not lines[0].startswith(("  ", "\t")):
+        if not lines[0].startswith("  "):
             lines = [" " + line for line in lines]
         return "\n".join([directive, *lines])

@@ -19,7 +19,7 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
     if isinstance(value, np.generic):
         return None
     if isinstance(value, int):
-        return repr(value) if isinstance(value, bool) else hex(value)
+        return repr(value if isinstance(value, bool) else int(value))
     if isinstance(value, float):
         return repr(float(value)).replace("inf", "np.inf").replace("nan", "np.nan")
     if isinstance(value, complex):
