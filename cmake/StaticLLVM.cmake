@@ -61,6 +61,12 @@ function(arrjit_use_mlir target)
   target_compile_options(${target} PRIVATE ${ARRJIT_MLIR_FLAGS})
   target_precompile_headers(${target} REUSE_FROM ArrjitPrecompiled)
   add_dependencies(${target} ArrjitGenerated)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "EXECUTABLE")
+    # The precompiled header is built as for a library, without -fPIE.
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    target_compile_options(${target} PRIVATE -fPIC)
+  endif()
 endfunction()
 
 add_custom_target(ArrjitGenerated)

@@ -265,7 +265,8 @@ void KernelEmitter::emit() {
 
   Location loc = group.outputs.front()->getLoc();
   OpBuilder builder(group.outputs.front());
-  auto grid = kernel::GridOp::create(builder, loc, outer.indices, outer.extents);
+  auto grid =
+      kernel::GridOp::create(builder, loc, outer.indices, outer.extents);
   Scope top{nullptr, &grid.getBodyRegion().emplaceBlock()};
   if (inner.size() == 0)
     return emitOutputs(top);

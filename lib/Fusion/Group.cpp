@@ -84,8 +84,8 @@ uint64_t unrolledAxes(WriteOp write, const Summary &summary) {
   int64_t points = 1;
   for (size_t axis = shape.size(); axis-- > 0;) {
     int64_t extent = shape[axis].constant().value_or(0);
-    if (((wanted >> axis) & 1) && extent > 1 && extent <= maxUnrolled / points &&
-        !(scan && scan.getAxis() == axis)) {
+    if (((wanted >> axis) & 1) && extent > 1 &&
+        extent <= maxUnrolled / points && !(scan && scan.getAxis() == axis)) {
       unrolled |= uint64_t{1} << axis;
       points *= extent;
     }
@@ -440,7 +440,8 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
   const Summary &summary = summaries.of(op);
   if ((evaluations - 1) * summary.cost > costOfStoring &&
       !(summary.followsFold && countEvaluations(uses) <= 3 &&
-        llvm::all_of(uses, [&](auto &use) { return use.owner == uses[0].owner; })))
+        llvm::all_of(uses,
+                     [&](auto &use) { return use.owner == uses[0].owner; })))
     return "it is costly, and each element is used several times";
   if (summary.cost >= costlyToBroadcast && !summary.followsFold &&
       llvm::any_of(uses, [&](const Use &use) { return isBroadcast(use); }))

@@ -100,7 +100,8 @@ void summariseFold(Operation *fold, Summary &summary) {
     summary.cost = 0;
     summary.reads.clear();
   } else {
-    summary.cost = (summary.cost + 1) * product(foldedExtents(fold)).immediate(0);
+    summary.cost =
+        (summary.cost + 1) * product(foldedExtents(fold)).immediate(0);
   }
   for (ExposedRead &read : summary.reads)
     read.offset.reset();
@@ -139,7 +140,8 @@ void Parameters::add(const Expr &expr) {
 bool isUneven(const Expr &offset, ArrayRef<Expr> shape) {
   if (shape.size() < 2)
     return false;
-  Expr row = Expr::index(shape.size() - 2), last = Expr::index(shape.size() - 1);
+  Expr row = Expr::index(shape.size() - 2),
+       last = Expr::index(shape.size() - 1);
   return offset.replace(last, last - row * shape.back()).uses(row);
 }
 

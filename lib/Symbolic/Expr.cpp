@@ -131,8 +131,8 @@ Expr internConstant(int64_t value) {
 
 Expr ExprNode::intern(HostOp op, std::vector<Expr> operands,
                       std::array<int64_t, 2> immediates) {
-  size_t hash = mix(mix(mix(1, static_cast<uint64_t>(op)), immediates[0]),
-                    immediates[1]);
+  size_t hash =
+      mix(mix(mix(1, static_cast<uint64_t>(op)), immediates[0]), immediates[1]);
   for (const Expr &operand : operands)
     hash = mix(hash, operand.hash());
 

@@ -42,7 +42,8 @@ std::string termText(const Term &term) {
     text = std::to_string(magnitude);
   for (const Expr &factor : term.factors) {
     text += text.empty() ? "" : "*";
-    text += factor.op() == HostOp::Add ? "(" + factor.str() + ")" : factor.str();
+    text +=
+        factor.op() == HostOp::Add ? "(" + factor.str() + ")" : factor.str();
   }
   return text;
 }

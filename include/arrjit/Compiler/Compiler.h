@@ -27,7 +27,8 @@ struct CompileRequest {
 };
 
 /// The points at which compilation can stop and show its work.
-enum class Stage : uint8_t { Array, Kernel, LLVM, Assembly };
+/// Passes shows the IR after each of them, with the time that it took.
+enum class Stage : uint8_t { Array, Kernel, LLVM, Assembly, Passes };
 
 /// Both throw Error. Any thread may call them, whatever the size of its stack.
 plan::Plan compile(const CompileRequest &request);

@@ -39,7 +39,8 @@ SmallVector<Type> elementTypes(ValueRange arrays) {
 }
 
 /// What a reduction and a scan have in common.
-template <typename OpT> LogicalResult verifyFold(OpT op, ArrayRef<int64_t> axes) {
+template <typename OpT>
+LogicalResult verifyFold(OpT op, ArrayRef<int64_t> axes) {
   SmallVector<Type> types = elementTypes(op.getInputs());
   if (types.empty() || types != elementTypes(op.getResults()))
     return op.emitOpError("needs a result of the same type for each input");
@@ -88,7 +89,8 @@ LogicalResult MapOp::verify() {
   WalkResult walk = getBodyRegion().walk([&](Operation *op) {
     bool valid = true;
     kernel::forEachExpr(op, [&](const Expr &expr) {
-      valid &= expr.indices().empty() || expr.indices().back() < getShape().size();
+      valid &=
+          expr.indices().empty() || expr.indices().back() < getShape().size();
     });
     for (Value operand : op->getOperands())
       valid &= isa<kernel::BufferType>(operand.getType()) ||

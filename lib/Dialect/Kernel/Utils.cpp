@@ -166,6 +166,11 @@ bool isFloatSum(Region &combiner, unsigned k) {
          isOnlyAdded(block.getArgument(yield->getNumOperands() + k));
 }
 
+bool isIntegerSum(Region &combiner) {
+  Block &block = combiner.front();
+  return block.getOperations().size() == 2 && isa<arith::AddIOp>(block.front());
+}
+
 LogicalResult verifyYield(Operation *op, Block &block, TypeRange types) {
   auto yield = block.empty() ? nullptr : dyn_cast<YieldOp>(block.back());
   if (!yield || !llvm::equal(yield.getOperandTypes(), types))

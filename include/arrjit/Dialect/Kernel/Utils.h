@@ -67,6 +67,8 @@ struct Space {
 
 /// Whether result `k` of a combiner is the float sum of its two arguments.
 bool isFloatSum(mlir::Region &combiner, unsigned k);
+/// Whether a combiner of one value is just an integer addition.
+bool isIntegerSum(mlir::Region &combiner);
 
 /// Checks that `combiner` folds two tuples of `types` into one.
 mlir::LogicalResult verifyCombiner(mlir::Operation *op, mlir::Region &combiner,

@@ -1,0 +1,21 @@
+// Takes a scheduled program apart: kernels to a module, and the rest to a plan.
+
+#ifndef ARRJIT_COMPILER_PLANBUILDER_H
+#define ARRJIT_COMPILER_PLANBUILDER_H
+
+#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Symbolic/Facts.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace arrjit {
+
+/// Lowers each kernel into `kernels`. The plan still lacks its code and what
+/// the front end knows. It takes the guards, so `facts` must learn no more.
+plan::Plan buildPlan(array::ProgramOp program, mlir::ModuleOp kernels,
+                     Facts &facts, const TargetInfo &target);
+
+} // namespace arrjit
+
+#endif // ARRJIT_COMPILER_PLANBUILDER_H

@@ -1,0 +1,47 @@
+// Schedules the kernels of a program, and tells the lowering what was decided.
+
+#ifndef ARRJIT_SCHEDULE_KERNELS_H
+#define ARRJIT_SCHEDULE_KERNELS_H
+
+#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Schedule/Schedule.h"
+
+namespace arrjit {
+
+/// Simplifies each kernel's index spaces, splits those that leave the device
+/// idle, and gives each a schedule.
+void scheduleKernels(array::ProgramOp program, Facts &facts,
+                     const TargetInfo &target, const Forced &forced);
+
+Schedule scheduleOf(kernel::GridOp grid);
+
+/// On a loop: lanes run along its last index.
+constexpr llvm::StringLiteral lanesAttrName = "lanes";
+/// On a loop: it no longer runs in C order.
+constexpr llvm::StringLiteral reorderedAttrName = "reordered";
+
+/// How many bytes an access moves on when `index` grows by one, if that is a
+/// constant.
+std::optional<int64_t> stepOf(const kernel::Access &access, const Expr &index);
+
+/// Whether lanes this far apart are worth loading or storing as one block.
+bool isDenseStep(int64_t step, int64_t bytes);
+
+/// The loads in the grid's own block that a Tiled kernel transposes.
+llvm::SmallVector<kernel::LoadOp> transposedLoads(kernel::GridOp grid);
+
+/// The largest power of two up to `most` that divides the address at `offset`.
+/// With no sample call, arguments are required to be aligned to `natural`.
+int64_t alignmentOf(mlir::Value buffer, const Expr &offset, int64_t natural,
+                    int64_t most, Facts &facts);
+
+/// The part of an offset that is a constant.
+int64_t constantPart(const Expr &offset);
+
+/// How often `op` runs in one launch, at most.
+Expr executionsOf(mlir::Operation *op);
+
+} // namespace arrjit
+
+#endif // ARRJIT_SCHEDULE_KERNELS_H

@@ -1,0 +1,139 @@
+// How a kernel's index space is laid over vectors and threads. Choosing is a
+// function of a Profile, the target and the facts, and involves no IR.
+
+#ifndef ARRJIT_SCHEDULE_SCHEDULE_H
+#define ARRJIT_SCHEDULE_SCHEDULE_H
+
+#include "arrjit/Support/TargetInfo.h"
+#include "arrjit/Symbolic/Facts.h"
+
+namespace arrjit {
+
+enum class Skeleton : uint8_t {
+  /// Lanes run along the grid's last axis. Each runs any loop on its own.
+  Map,
+  /// GPU: a map whose threads take elements far apart, one access each. It
+  /// needs no alignment and suits any shape.
+  Spread,
+  /// A map that first transposes tiles of the inputs that lie the other way.
+  Tiled,
+  /// Lanes, and a GPU's threads, share the loops of one point of the grid.
+  Row,
+  /// CPU: a map that keeps a strip of accumulators in cache, so that its loop
+  /// reads memory in order.
+  Column,
+  /// One lane of one thread runs everything, in order.
+  Serial,
+};
+
+struct Schedule {
+  Skeleton skeleton = Skeleton::Map;
+  /// The elements that a thread handles at once.
+  unsigned width = 1;
+  /// GPU rows: the threads to a row, and the unrolled steps that each takes.
+  unsigned threads = 1;
+  unsigned steps = 1;
+  /// GPU rows: those steps cover the row, so it can stay in registers.
+  bool held = false;
+  /// CPU: stores bypass the cache.
+  bool streaming = false;
+
+  /// Such as "row width=4 threads=64 steps=4 held".
+  std::string str() const;
+  static Schedule parse(std::string_view text);
+};
+
+/// What a user or a test insists on, wherever a kernel allows it.
+struct Forced {
+  std::optional<Skeleton> skeleton;
+  std::optional<unsigned> width, threads, steps;
+  std::optional<bool> split, streaming;
+
+  /// Takes a skeleton's name, `split`, `nosplit`, `streaming`, `nostreaming`,
+  /// `width=N`, `threads=N` and `steps=N`, between commas or blanks.
+  static Forced parse(std::string_view text);
+};
+
+/// What the choice depends on, for a kernel whose best axes have been put last.
+struct Profile {
+  struct Loop {
+    /// The number of iterations; for a part of a split loop, of a whole part.
+    Expr length;
+    Expr laneExtent;
+    bool reduces = false;
+    bool scans = false;
+  };
+
+  std::vector<Expr> grid;
+  std::vector<Loop> loops;
+  /// The price of the loops' accesses with lanes along the grid, or the loops.
+  int64_t costAlongGrid = 0;
+  int64_t costAlongLoops = 0;
+  /// Instructions for one element.
+  int64_t work = 0;
+  /// In bytes: the smallest step of any dense access, the widest access, and
+  /// the widest value.
+  unsigned narrowestStep = 4;
+  unsigned widestAccess = 4;
+  unsigned widestValue = 4;
+  Expr storedBytes;
+  bool hasWhile = false;
+  bool hasUpdate = false;
+  /// Whether the target has no atomic form of some update.
+  bool needsOrder = false;
+  /// Whether a load is dense along the grid's last axis but one, not the last.
+  bool transposes = false;
+  /// Whether a loop reads new memory at each step for each point of the grid.
+  bool walksColumns = false;
+  /// Whether that many lanes of the grid's last axis make whole wide accesses.
+  std::function<bool(unsigned width)> isAligned;
+};
+
+/// How a long loop is cut, so that other threads can take the parts.
+struct Split {
+  /// The iterations in each part.
+  Expr length;
+  /// Part p takes iterations p, p + parts, and so on, in place of a run.
+  bool interleaved = false;
+};
+
+/// Float folds of fewer terms go left to right, as NumPy's do.
+constexpr int64_t minTermsInAnyOrder = 8;
+
+/// The columns whose accumulators a Column kernel keeps at once.
+constexpr int64_t columnStrip = 1024;
+
+/// `expr` as a sum of products of indices, each with a multiplier that the host
+/// can compute. The product 1, if there is one, comes first.
+std::vector<std::pair<Expr, Expr>> byIndices(const Expr &expr);
+
+/// Whether `expr` is a multiple of `factor`, whatever its indices are.
+bool isMultiple(const Expr &expr, int64_t factor, Facts &facts);
+
+class Chooser {
+public:
+  Chooser(const TargetInfo &target, Facts &facts, const Forced &forced)
+      : target(target), facts(facts), forced(forced) {}
+
+  bool isSerial(const Profile &profile) const;
+  /// Whether lanes should run along the loops and not the grid.
+  bool prefersRows(const Profile &profile);
+  std::optional<Split> split(const Profile &profile, const Profile::Loop &loop,
+                             bool rows);
+  Schedule schedule(const Profile &profile, bool rows);
+
+private:
+  Schedule forCPU(const Profile &profile, bool rows);
+  Schedule forGPUMap(const Profile &profile);
+  Schedule forGPURows(const Profile &profile);
+  bool wantsTiles(const Profile &profile);
+  bool wants(Skeleton skeleton, bool byDefault) const;
+
+  const TargetInfo &target;
+  Facts &facts;
+  const Forced &forced;
+};
+
+} // namespace arrjit
+
+#endif // ARRJIT_SCHEDULE_SCHEDULE_H

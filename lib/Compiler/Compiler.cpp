@@ -1,0 +1,160 @@
+// The whole pipeline, in order.
+
+#include "arrjit/Compiler/Compiler.h"
+
+#include "Workshop.h"
+#include "arrjit/Compiler/PlanBuilder.h"
+#include "arrjit/Frontend/Frontend.h"
+#include "arrjit/Fusion/Fusion.h"
+#include "arrjit/Schedule/Kernels.h"
+#include "arrjit/Target/Target.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Format.h"
+
+#include <chrono>
+
+using namespace mlir;
+
+namespace arrjit {
+namespace {
+
+class Compilation {
+public:
+  /// With a `stage`, the result is `text` and the plan may be incomplete.
+  Compilation(Workshop &workshop, const CompileRequest &request,
+              std::optional<Stage> stage)
+      : workshop(workshop), request(request), stage(stage),
+        facts(request.sample) {}
+
+  void run();
+
+  plan::Plan plan;
+  std::string text;
+
+private:
+  OwningOpRef<ModuleOp> newModule() {
+    return ModuleOp::create(UnknownLoc::get(&workshop.context));
+  }
+  void verify(ModuleOp module) const;
+  EntryInfo runFrontend(OwningOpRef<ModuleOp> &module);
+  void generate(ModuleOp kernels);
+  void endPass(StringRef name, ModuleOp module);
+  bool stopsAt(Stage reached, ModuleOp module);
+
+  using Clock = std::chrono::steady_clock;
+  Workshop &workshop;
+  const CompileRequest &request;
+  std::optional<Stage> stage;
+  Facts facts;
+  Clock::time_point passStart = Clock::now();
+};
+
+void Compilation::run() {
+  Forced forced = Forced::parse(request.options.forcedSchedule);
+  OwningOpRef<ModuleOp> module;
+  EntryInfo entry = runFrontend(module);
+  endPass("frontend", *module);
+  if (stopsAt(Stage::Array, *module))
+    return;
+  verify(*module);
+
+  auto program = cast<array::ProgramOp>(module->getBody()->front());
+  fuse(program, facts, request.target);
+  endPass("fuse", *module);
+
+  scheduleKernels(program, facts, request.target, forced);
+  endPass("schedule", *module);
+  if (stopsAt(Stage::Kernel, *module))
+    return;
+  verify(*module);
+
+  OwningOpRef<ModuleOp> kernels = newModule();
+  plan = buildPlan(program, *kernels, facts, request.target);
+  plan.signature = std::move(entry.signature);
+  plan.returnsTuple = entry.returnsTuple;
+  plan.remarks = std::move(entry.remarks);
+  endPass("lower-kernels", *kernels);
+
+  workshop.converter.convert(*kernels);
+  endPass("convert-to-llvm", *kernels);
+  if (!plan.kernels.empty())
+    generate(*kernels);
+}
+
+EntryInfo Compilation::runFrontend(OwningOpRef<ModuleOp> &module) {
+  while (true) {
+    size_t unified = facts.unified();
+    module = newModule();
+    EntryInfo entry = buildArrayProgram(request, facts, *module);
+    if (facts.unified() == unified)
+      return entry;
+    facts.restart();
+  }
+}
+
+void Compilation::generate(ModuleOp kernels) {
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(
+      kernels, context, "arrjit", /*disableVerification=*/!stage);
+  if (!module)
+    throw Error(ErrorKind::Internal,
+                "invalid LLVM IR: " + workshop.diagnostics);
+
+  CodeForm form = CodeForm::Loadable;
+  if (stage)
+    form = stage == Stage::LLVM ? CodeForm::LLVM : CodeForm::Assembly;
+  Code code = generateCode(*module, request.target, request.options, form);
+  endPass("generate-code", nullptr);
+  (stage ? text : plan.code) += code.bytes;
+  plan.imports = std::move(code.imports);
+}
+
+void Compilation::verify(ModuleOp module) const {
+  if (failed(mlir::verify(module)))
+    throw Error(ErrorKind::Internal, "invalid IR: " + workshop.diagnostics);
+}
+
+void Compilation::endPass(StringRef name, ModuleOp module) {
+  if (stage != Stage::Passes)
+    return;
+  std::chrono::duration<double, std::milli> taken = Clock::now() - passStart;
+  llvm::raw_string_ostream stream(text);
+  stream << "// " << name << llvm::format(": %.2f ms\n", taken.count());
+  if (module)
+    stream << module << "\n";
+  passStart = Clock::now();
+}
+
+bool Compilation::stopsAt(Stage reached, ModuleOp module) {
+  if (stage == reached)
+    llvm::raw_string_ostream(text) << module << "\n";
+  return stage == reached;
+}
+
+} // namespace
+
+plan::Plan compile(const CompileRequest &request) {
+  plan::Plan plan;
+  Workshop::run([&](Workshop &workshop) {
+    Compilation compilation(workshop, request, std::nullopt);
+    compilation.run();
+    plan = std::move(compilation.plan);
+  });
+  return plan;
+}
+
+std::string compileToText(const CompileRequest &request, Stage stage) {
+  std::string text;
+  Workshop::run([&](Workshop &workshop) {
+    Compilation compilation(workshop, request, stage);
+    compilation.run();
+    text = std::move(compilation.text);
+  });
+  return text;
+}
+
+} // namespace arrjit

@@ -1,0 +1,270 @@
+#include "arrjit/Compiler/PlanBuilder.h"
+
+#include "arrjit/Conversion/KernelToLLVM.h"
+#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Schedule/Kernels.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace arrjit::array;
+
+namespace arrjit {
+namespace {
+
+constexpr int64_t bytesPerFault = 16;
+
+/// A plan::Message whose values have no numbers yet.
+struct Message {
+  StringRef kind, text;
+  ArrayRef<Expr> details;
+  Location location;
+
+  template <typename OpT> static Message of(OpT op) {
+    return {op.getKind(), op.getMessage(), op.getDetails(), op.getLoc()};
+  }
+  bool operator==(const Message &) const = default;
+};
+
+/// Counts each buffer once for reading and once for writing, at most.
+Expr bytesMovedBy(kernel::GridOp grid) {
+  llvm::MapVector<std::pair<Value, unsigned>, Expr> traffic;
+  for (const kernel::Access &access : kernel::accessesIn(grid)) {
+    Expr &bytes = traffic[{access.buffer, access.writes()}];
+    bytes = bytes + executionsOf(access.op) * access.bytes();
+  }
+  Expr total = 0;
+  for (auto &[key, bytes] : traffic)
+    total = total + min(bytes, spanOf(key.first));
+  return total;
+}
+
+std::vector<SourceLocation> linesOf(kernel::GridOp grid) {
+  std::map<std::pair<StringRef, unsigned>, Location> lines;
+  grid.walk([&](Operation *op) {
+    if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
+      lines.emplace(std::pair(place.getFilename().strref(), place.getLine()),
+                    place);
+  });
+  std::vector<SourceLocation> sorted;
+  for (auto &[line, location] : lines)
+    sorted.push_back(kernel::sourceLocation(location));
+  return sorted;
+}
+
+bool isForeseenCheck(Operation *op) {
+  auto check = dyn_cast<CheckOp>(op);
+  return check && !check.getCondition().hasVariables() &&
+         llvm::none_of(check.getDetails(), std::mem_fn(&Expr::hasVariables));
+}
+
+class PlanBuilder {
+public:
+  PlanBuilder(ProgramOp program, Facts &facts, const TargetInfo &target)
+      : program(program), facts(facts) {
+    plan.entry = program.getEntry();
+    plan.target = target;
+  }
+
+  plan::Plan build(ModuleOp kernels);
+
+private:
+  void storeFaults();
+  void addStep(Operation *op);
+  void addLaunch(kernel::GridOp grid);
+  void addFaultCheck();
+
+  plan::ValueId valueOf(const Expr &expr);
+  plan::ValueId add(HostOp op, std::array<int64_t, 3> inputs);
+  std::vector<plan::ValueId> valuesOf(ArrayRef<Expr> exprs);
+  plan::BufferId bufferOf(Value buffer);
+  plan::Message messageOf(const Message &message);
+
+  ProgramOp program;
+  Facts &facts;
+  plan::Plan plan;
+  std::unordered_map<Expr, plan::ValueId> values;
+  DenseMap<Value, plan::BufferId> buffers;
+  DenseMap<Operation *, KernelCall> calls;
+  DenseMap<Operation *, SmallVector<Value>> lastUses;
+
+  std::vector<Message> faults;
+  Value faultBuffer;
+  bool mayHaveFaulted = false;
+};
+
+/// Turns each fault into stores to the plan's table of faults.
+void PlanBuilder::storeFaults() {
+  SmallVector<kernel::FaultOp> ops;
+  program.walk([&](kernel::FaultOp fault) { ops.push_back(fault); });
+  if (ops.empty())
+    return;
+  OpBuilder builder = OpBuilder::atBlockBegin(program.getBody());
+  auto table =
+      AllocOp::create(builder, program.getLoc(), Expr(), /*zeroed=*/true, "");
+  faultBuffer = table;
+  for (kernel::FaultOp fault : ops) {
+    int64_t number = llvm::find(faults, Message::of(fault)) - faults.begin();
+    if (static_cast<size_t>(number) == faults.size())
+      faults.push_back(Message::of(fault));
+    builder.setInsertionPoint(fault);
+    Location loc = fault.getLoc();
+    Value flag = arith::ConstantIntOp::create(builder, loc, 1, 64);
+    kernel::StoreOp::create(builder, loc, flag, table, bytesPerFault * number,
+                            {});
+    kernel::StoreOp::create(builder, loc, fault.getValue(), table,
+                            bytesPerFault * number + 8, {});
+    fault.erase();
+  }
+  table.setBytes(bytesPerFault * static_cast<int64_t>(faults.size()));
+}
+
+plan::ValueId PlanBuilder::add(HostOp op, std::array<int64_t, 3> inputs) {
+  plan.values.push_back({op, inputs});
+  return plan.values.size() - 1;
+}
+
+plan::ValueId PlanBuilder::valueOf(const Expr &expr) {
+  if (auto found = values.find(expr); found != values.end())
+    return found->second;
+  if (!expr.isHost())
+    throw Error(ErrorKind::Internal, "the host cannot compute " + expr.str());
+  std::vector<plan::ValueId> ids =
+      valuesOf({expr.operands().data(), expr.operands().size()});
+  plan::ValueId id = 0;
+  if (ids.empty()) {
+    id = add(expr.op(), {expr.immediate(0), expr.immediate(1)});
+  } else if (hostOpInfo(expr.op()).operands == 2) {
+    id = ids.front();
+    for (plan::ValueId next : llvm::drop_begin(ids))
+      id = add(expr.op(), {id, next});
+  } else {
+    ids.resize(3);
+    id = add(expr.op(), {ids[0], ids[1], ids[2]});
+  }
+  return values[expr] = id;
+}
+
+std::vector<plan::ValueId> PlanBuilder::valuesOf(ArrayRef<Expr> exprs) {
+  std::vector<plan::ValueId> ids;
+  for (const Expr &expr : exprs)
+    ids.push_back(valueOf(expr));
+  return ids;
+}
+
+plan::BufferId PlanBuilder::bufferOf(Value buffer) {
+  auto [entry, isNew] = buffers.try_emplace(buffer, plan.buffers.size());
+  if (!isNew)
+    return entry->second;
+  plan::Buffer &added = plan.buffers.emplace_back();
+  added.written = llvm::any_of(
+      buffer.getUsers(), llvm::IsaPred<kernel::StoreOp, kernel::UpdateOp>);
+  if (auto argument = buffer.getDefiningOp<ArgumentOp>()) {
+    added.argument = static_cast<int32_t>(argument.getNumber());
+  } else if (llvm::none_of(buffer.getUsers(), llvm::IsaPred<ResultOp>)) {
+    added.reason = buffer.getDefiningOp<AllocOp>().getReason();
+    added.location = kernel::sourceLocation(buffer.getLoc());
+  }
+  return entry->second;
+}
+
+plan::Message PlanBuilder::messageOf(const Message &message) {
+  return {parseErrorKind(message.kind).value_or(ErrorKind::Internal),
+          message.text.str(), valuesOf(message.details),
+          kernel::sourceLocation(message.location)};
+}
+
+void PlanBuilder::addLaunch(kernel::GridOp grid) {
+  const KernelCall &call = calls.at(grid);
+  plan::Launch launch{static_cast<uint32_t>(plan.kernels.size()),
+                      {},
+                      valueOf(call.units),
+                      valueOf(call.grain)};
+  for (const KernelCall::Parameter &parameter : call.parameters) {
+    launch.parameters.push_back(
+        {parameter.kind, parameter.buffer ? bufferOf(parameter.buffer)
+                                          : valueOf(parameter.value)});
+    mayHaveFaulted |= parameter.buffer && parameter.buffer == faultBuffer;
+  }
+  plan.kernels.push_back({"kernel" + std::to_string(launch.kernel),
+                          call.groupSize, scheduleOf(grid).str(), linesOf(grid),
+                          valueOf(bytesMovedBy(grid))});
+  plan.steps.emplace_back(std::move(launch));
+}
+
+void PlanBuilder::addFaultCheck() {
+  if (!std::exchange(mayHaveFaulted, false))
+    return;
+  plan::CheckFaults check{bufferOf(faultBuffer)};
+  for (const Message &fault : faults)
+    check.faults.push_back(messageOf(fault));
+  plan.steps.emplace_back(std::move(check));
+}
+
+void PlanBuilder::addStep(Operation *op) {
+  if (auto grid = dyn_cast<kernel::GridOp>(op)) {
+    addLaunch(grid);
+  } else if (auto alloc = dyn_cast<AllocOp>(op)) {
+    plan.steps.emplace_back(plan::Allocate{
+        bufferOf(alloc), valueOf(alloc.getBytes()), alloc.getZeroed()});
+  } else if (auto check = dyn_cast<CheckOp>(op)) {
+    plan.steps.emplace_back(plan::Check{valueOf(check.getCondition()),
+                                        messageOf(Message::of(check))});
+  } else if (auto fetch = dyn_cast<FetchOp>(op)) {
+    addFaultCheck();
+    plan.steps.emplace_back(
+        plan::Fetch{fetch.getVariable(), bufferOf(fetch.getBuffer()),
+                    valueOf(fetch.getOffset()), fetch.getBytes()});
+  } else if (auto result = dyn_cast<ResultOp>(op)) {
+    plan.results.push_back(
+        {plan::Result::Kind::Array, DType::parse(result.getDtype()),
+         bufferOf(result.getBuffer()), valueOf(result.getOffset()),
+         valuesOf(result.getShape()), valuesOf(result.getStrides())});
+  } else if (auto scalar = dyn_cast<HostResultOp>(op)) {
+    plan.results.push_back({.kind = plan::Result::Kind::Scalar,
+                            .dtype = DType::parse(scalar.getDtype()),
+                            .words = valuesOf(scalar.getWords())});
+  }
+  for (Value buffer : lastUses.lookup(op))
+    plan.steps.emplace_back(plan::Release{bufferOf(buffer)});
+}
+
+plan::Plan PlanBuilder::build(ModuleOp kernels) {
+  storeFaults();
+  Block &block = *program.getBody();
+  for (kernel::GridOp grid : block.getOps<kernel::GridOp>())
+    calls.try_emplace(grid,
+                      lowerKernel(grid, "kernel" + std::to_string(calls.size()),
+                                  kernels, facts, plan.target));
+  plan.guards = valuesOf(facts.guards());
+
+  for (AllocOp alloc : block.getOps<AllocOp>()) {
+    Operation *last = alloc;
+    for (Operation *user : alloc->getUsers())
+      if (Operation *step = block.findAncestorOpInBlock(*user);
+          last->isBeforeInBlock(step))
+        last = step;
+    if (alloc.getBuffer() != faultBuffer &&
+        llvm::none_of(alloc->getUsers(), llvm::IsaPred<ResultOp>))
+      lastUses[last].push_back(alloc);
+  }
+
+  // An error that the host can foresee leaves every output untouched.
+  for (bool foreseen : {true, false})
+    for (Operation &op : block)
+      if (isForeseenCheck(&op) == foreseen)
+        addStep(&op);
+  addFaultCheck();
+  return std::move(plan);
+}
+
+} // namespace
+
+plan::Plan buildPlan(ProgramOp program, ModuleOp kernels, Facts &facts,
+                     const TargetInfo &target) {
+  return PlanBuilder(program, facts, target).build(kernels);
+}
+
+} // namespace arrjit

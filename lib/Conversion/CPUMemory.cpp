@@ -1,0 +1,229 @@
+// Memory access with SIMD vectors, at any alignment.
+
+#include "Memory.h"
+
+using namespace mlir;
+using arrjit::kernel::Access;
+
+namespace arrjit::lowering {
+namespace {
+
+class CPUMemory final : public Memory {
+public:
+  using Memory::Memory;
+
+private:
+  Values loadCluster(const Cluster &cluster, const Frame &frame) override;
+  bool storeCluster(const Cluster &cluster, ValueRange slots,
+                    const Frame &frame) override;
+  Value gather(const Access &access, Value offsets,
+               const Frame &frame) override;
+  void scatter(const Access &access, Value stored, Value offsets,
+               const Frame &frame) override;
+
+  Value lowestAddress(const Cluster &cluster, const Frame &frame);
+  Value inMemoryOrder(Value lanes, const Cluster &cluster);
+  Value slotMask(const Cluster &cluster, const Frame &frame);
+  Value bytesToCopy(const Cluster &cluster, const Frame &frame, Type unit);
+  Value loadAll(const Cluster &cluster, const Frame &frame, Type type);
+  void storeAll(const Cluster &cluster, const Frame &frame, Value all);
+  Value maskOrAll(const Frame &frame);
+};
+
+bool isFull(const Cluster &cluster) {
+  return cluster.slots.size() == cluster.pitch() &&
+         !llvm::is_contained(cluster.slots, nullptr);
+}
+
+/// Narrow fields come apart faster by shifts than by byte shuffles.
+bool movesAsWords(const Cluster &cluster) {
+  return cluster.slotBytes() < 4 && cluster.pitch() > 1 &&
+         cluster.slots.size() == cluster.pitch() &&
+         std::abs(cluster.step) <= 8 && llvm::isPowerOf2_32(cluster.pitch());
+}
+
+Value CPUMemory::lowestAddress(const Cluster &cluster, const Frame &frame) {
+  return firstAddress(cluster.buffer,
+                      cluster.offset + std::min<int64_t>(cluster.step, 0) *
+                                           (frame.width - 1),
+                      frame);
+}
+
+Value CPUMemory::inMemoryOrder(Value lanes, const Cluster &cluster) {
+  unsigned width = widthOf(lanes);
+  if (cluster.step > 0)
+    return lanes;
+  return code.shuffle(lanes, lanes, width,
+                      [&](unsigned k) { return width - 1 - k; });
+}
+
+Value CPUMemory::maskOrAll(const Frame &frame) {
+  return frame.mask ? frame.mask
+                    : code.constant(code.getBoolAttr(true), frame.width);
+}
+
+Value CPUMemory::slotMask(const Cluster &cluster, const Frame &frame) {
+  Value lanes = inMemoryOrder(maskOrAll(frame), cluster);
+  unsigned pitch = cluster.pitch();
+  return code.shuffle(lanes, code.zero(lanes.getType()), frame.width * pitch,
+                      [&](unsigned k) {
+                        bool used = k % pitch < cluster.slots.size() &&
+                                    cluster.slots[k % pitch];
+                        return used ? k / pitch : frame.width;
+                      });
+}
+
+/// Without masks for narrow lanes, LLVM would test each one, so a tail goes
+/// through the stack. Gives null where that does not apply.
+Value CPUMemory::bytesToCopy(const Cluster &cluster, const Frame &frame,
+                             Type unit) {
+  if (!frame.count || cluster.step < 0 || function.target.hasByteMasks ||
+      kernel::bytesOf(unit) >= 4)
+    return nullptr;
+  auto lastLane =
+      static_cast<int64_t>(cluster.slots.size()) * cluster.slotBytes();
+  return code.add(code.mul(frame.count, cluster.step), lastLane - cluster.step);
+}
+
+/// Loads a whole cluster as `type`, which has an element to a slot or to a
+/// lane.
+Value CPUMemory::loadAll(const Cluster &cluster, const Frame &frame,
+                         Type type) {
+  Value address = lowestAddress(cluster, frame);
+  auto vector = cast<VectorType>(type);
+  if (!frame.mask)
+    return code.load(type, address, 1, function.isReadOnly(cluster.buffer));
+  if (Value bytes = bytesToCopy(cluster, frame, vector.getElementType())) {
+    Value copy = code.scratch(cluster.step * frame.width);
+    code.store(code.zero(type), copy, 1);
+    LLVM::MemcpyOp::create(code, copy, address, bytes, /*isVolatile=*/false);
+    return code.load(type, copy, 1);
+  }
+  Value mask = vector.getNumElements() == frame.width
+                   ? inMemoryOrder(frame.mask, cluster)
+                   : slotMask(cluster, frame);
+  return LLVM::MaskedLoadOp::create(code, type, address, mask, code.zero(type),
+                                    /*alignment=*/1);
+}
+
+Values CPUMemory::loadCluster(const Cluster &cluster, const Frame &frame) {
+  unsigned width = frame.width, pitch = cluster.pitch();
+  auto used = static_cast<unsigned>(cluster.slots.size());
+  Values slots;
+  if (pitch == 1 || movesAsWords(cluster)) {
+    Type word = pitch == 1 ? cluster.slotType
+                           : code.getIntegerType(8 * std::abs(cluster.step));
+    Value words =
+        inMemoryOrder(loadAll(cluster, frame, laneType(word, width)), cluster);
+    for (unsigned slot = 0; slot < used; ++slot)
+      slots.push_back(
+          pitch == 1 ? words
+                     : code.resize(code.shiftRight(
+                                       words, 8 * cluster.slotBytes() * slot),
+                                   cluster.slotType));
+    return slots;
+  }
+
+  Value low, high;
+  unsigned gap = 0;
+  if (frame.mask || used == pitch) {
+    low = high =
+        loadAll(cluster, frame, laneType(cluster.slotType, width * pitch));
+  } else {
+    // What follows the last lane's slots may not be there, so the upper half
+    // is loaded early by that much.
+    gap = pitch - used;
+    Type half = laneType(cluster.slotType, width / 2 * pitch);
+    Value address = lowestAddress(cluster, frame);
+    Value skip = code.integer((width / 2 * pitch - gap) * cluster.slotBytes(),
+                              code.getI64Type());
+    bool invariant = function.isReadOnly(cluster.buffer);
+    low = code.load(half, address, 1, invariant);
+    high = code.load(half, code.offsetBy(address, skip), 1, invariant);
+  }
+  for (unsigned slot = 0; slot < used; ++slot)
+    slots.push_back(code.shuffle(low, high, width, [&](unsigned lane) {
+      unsigned k = cluster.step > 0 ? lane : width - 1 - lane;
+      return k * pitch + slot + (k >= width / 2 ? gap : 0);
+    }));
+  return slots;
+}
+
+void CPUMemory::storeAll(const Cluster &cluster, const Frame &frame,
+                         Value all) {
+  Value address = lowestAddress(cluster, frame);
+  if (isFull(cluster) && !frame.mask) {
+    bool streams = llvm::is_contained(frame.streamed, cluster.slots.front());
+    code.store(all, address,
+               streams ? std::min<int64_t>(64, cluster.step * frame.width) : 1,
+               streams);
+    return;
+  }
+  if (Value bytes = isFull(cluster)
+                        ? bytesToCopy(cluster, frame, scalarTypeOf(all))
+                        : nullptr) {
+    Value copy = code.scratch(cluster.step * frame.width);
+    code.store(all, copy, 1);
+    LLVM::MemcpyOp::create(code, address, copy, bytes, /*isVolatile=*/false);
+    return;
+  }
+  Value mask = widthOf(all) == frame.width ? inMemoryOrder(frame.mask, cluster)
+                                           : slotMask(cluster, frame);
+  LLVM::MaskedStoreOp::create(code, all, address, mask, /*alignment=*/1);
+}
+
+bool CPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
+                             const Frame &frame) {
+  unsigned width = frame.width, pitch = cluster.pitch();
+  Value all;
+  if (pitch == 1) {
+    all = inMemoryOrder(slots.front(), cluster);
+  } else if (movesAsWords(cluster) && isFull(cluster)) {
+    Type word = code.getIntegerType(8 * std::abs(cluster.step));
+    all = code.zero(word);
+    for (unsigned slot = 0; slot < pitch; ++slot)
+      all = code.bitOr(code.shiftLeft(code.resize(slots[slot], word, false),
+                                      8 * cluster.slotBytes() * slot),
+                       all);
+    all = inMemoryOrder(all, cluster);
+  } else {
+    Values filled;
+    for (Value slot : slots)
+      filled.push_back(slot ? slot : slots.front());
+    Value joined = code.concatenate(filled);
+    all = code.shuffle(joined, joined, width * pitch, [&](unsigned k) {
+      unsigned lane = cluster.step > 0 ? k / pitch : width - 1 - k / pitch;
+      return (k % pitch < slots.size() ? k % pitch : 0) * width + lane;
+    });
+  }
+  storeAll(cluster, frame, all);
+  return true;
+}
+
+Value CPUMemory::gather(const Access &access, Value offsets,
+                        const Frame &frame) {
+  Value addresses = code.offsetBy(function.pointerTo(access.buffer), offsets);
+  Type type = laneType(storedType(access), widthOf(offsets));
+  if (widthOf(offsets) == 1)
+    return code.load(type, addresses, 1, function.isReadOnly(access.buffer));
+  return LLVM::masked_gather::create(code, type, addresses, maskOrAll(frame),
+                                     ValueRange(code.zero(type)),
+                                     /*alignment=*/1);
+}
+
+void CPUMemory::scatter(const Access &access, Value stored, Value offsets,
+                        const Frame &frame) {
+  Value addresses = code.offsetBy(function.pointerTo(access.buffer), offsets);
+  if (widthOf(offsets) == 1)
+    return code.store(stored, addresses, 1);
+  LLVM::masked_scatter::create(code, stored, addresses, maskOrAll(frame),
+                               /*alignment=*/1);
+}
+
+} // namespace
+
+std::unique_ptr<Memory> makeCPUMemory(Function &function) {
+  return std::make_unique<CPUMemory>(function);
+}
+
+} // namespace arrjit::lowering

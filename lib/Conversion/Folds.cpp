@@ -1,0 +1,204 @@
+#include "Folds.h"
+
+using namespace mlir;
+
+namespace arrjit::lowering {
+
+Accumulator::Accumulator(Body &body, Region &combiner, ArrayAttr identities,
+                         bool inOrder, bool compensates, unsigned width)
+    : body(body), code(body.code), combiner(&combiner), identities(identities),
+      inOrder(inOrder), block(identity(width)) {
+  for (unsigned k = 0; compensates && k < block.size(); ++k) {
+    if (kernel::isFloatSum(combiner, k)) {
+      sums.push_back(k);
+      totals.push_back(block[k]);
+      errors.push_back(code.zero(block[k].getType()));
+    }
+  }
+}
+
+Values Accumulator::identity(unsigned width) const {
+  Values tuple;
+  for (Attribute value : identities)
+    tuple.push_back(code.constant(cast<TypedAttr>(value), width));
+  return tuple;
+}
+
+Values Accumulator::combine(ValueRange a, ValueRange b, bool inOrder) const {
+  if (a.empty())
+    return {};
+  Values arguments(a);
+  llvm::append_range(arguments, b);
+  Frame frame{widthOf(arguments)};
+  arguments.push_back(code.constant(code.getBoolAttr(inOrder)));
+  return code.widen(body.emit(combiner->front(), frame, arguments),
+                    frame.width);
+}
+
+Values Accumulator::foldLanes(Values tuple) const {
+  for (unsigned half = widthOf(tuple) / 2; half > 0; half /= 2) {
+    auto halves = [&](unsigned first) {
+      return llvm::map_to_vector(tuple, [&](Value v) {
+        return code.shuffle(v, v, half, [&](unsigned k) { return first + k; });
+      });
+    };
+    Values low = halves(0);
+    tuple = combine(low, halves(half), /*inOrder=*/false);
+  }
+  return tuple;
+}
+
+Values Accumulator::scanLanes(Values tuple) const {
+  unsigned width = widthOf(tuple);
+  for (unsigned distance = 1; distance < width; distance *= 2) {
+    Values earlier = identity(width);
+    for (auto [shifted, value] : llvm::zip(earlier, tuple))
+      shifted = code.shuffle(shifted, value, width,
+                             [&](unsigned k) { return k + width - distance; });
+    tuple = combine(earlier, tuple, /*inOrder=*/true);
+  }
+  return tuple;
+}
+
+void Accumulator::add(ValueRange tuple, Value where) {
+  Values added = combine(block, tuple, inOrder);
+  block = where ? code.select(where, added, block) : added;
+}
+
+void Accumulator::endBlock() {
+  auto add = [&](Value a, Value b) { return code.binary<arith::AddFOp>(a, b); };
+  auto sub = [&](Value a, Value b) { return code.binary<arith::SubFOp>(a, b); };
+  for (auto [k, total, error] : llvm::zip(sums, totals, errors)) {
+    // Knuth's two-sum: `lost` is exactly what rounding took from `sum`.
+    Value sum = add(total, block[k]);
+    Value seen = sub(sum, total);
+    Value lostOfTotal = sub(total, sub(sum, seen));
+    Value lost = add(lostOfTotal, sub(block[k], seen));
+    error = add(error, lost);
+    total = sum;
+    block[k] = identity(widthOf(sum))[k];
+  }
+}
+
+Values Accumulator::valueOf(Values tuple) const {
+  for (auto [k, total, error] : llvm::zip(sums, totals, errors)) {
+    // An error of zero would lose a -0.0, and after an infinity it is a NaN.
+    Value matters = arith::CmpFOp::create(code, arith::CmpFPredicate::ONE,
+                                          error, code.zero(error.getType()));
+    Value correction = code.select(
+        matters, error,
+        code.constant(code.getFloatAttr(scalarTypeOf(error), -0.0)));
+    tuple[k] = code.binary<arith::AddFOp>(
+        total, code.binary<arith::AddFOp>(correction, tuple[k]));
+  }
+  return tuple;
+}
+
+Values Accumulator::valueWith(ValueRange tuple) const {
+  return valueOf(combine(block, tuple, /*inOrder=*/true));
+}
+
+void Accumulator::listState(SmallVectorImpl<Value *> &state) {
+  for (Values *values : {&block, &totals, &errors})
+    llvm::append_range(state, llvm::make_pointer_range(*values));
+}
+
+Folds::Folds(Body &body, kernel::LoopOp loop, unsigned reductionWidth,
+             unsigned scanWidth)
+    : body(body), code(body.code), loop(loop) {
+  // Each run of the last index ends a block, which a short sum must not see.
+  bool compensates = loop.getIndices().size() == 1 ||
+                     !body.function.facts.holds(
+                         lt(product(loop.getExtents()), minTermsInAnyOrder));
+  accumulators.emplace_back(body, loop.getCombiner(), loop.getIdentities(),
+                            !loop->hasAttr(reorderedAttrName), compensates,
+                            reductionWidth);
+  for (kernel::ScanOp scan : loop.getBody()->getOps<kernel::ScanOp>()) {
+    Accumulator &running = accumulators.emplace_back(
+        body, scan.getCombiner(), scan.getIdentities(), true, true, scanWidth);
+    if (scan.getSeeds().empty())
+      continue;
+    running.add(llvm::map_to_vector(
+        scan.getSeeds(), [&](Value seed) { return body.lookup(seed); }));
+    running.endBlock();
+  }
+  inexact = llvm::any_of(
+      state(), [](Value value) { return isa<FloatType>(scalarTypeOf(value)); });
+}
+
+void Folds::step(const Frame &frame, Value where, Scan scan) {
+  Accumulator *next = accumulators.begin();
+  auto onScan = [&](kernel::ScanOp, ValueRange inputs) {
+    Accumulator &running = *++next;
+    if (scan)
+      return scan(running, code.widen(inputs, frame.width));
+    running.add(inputs);
+    return running.value();
+  };
+  reduction().add(body.emit(*loop.getBody(), frame, {}, onScan), where);
+}
+
+SmallVector<Value *> Folds::places() {
+  SmallVector<Value *> all;
+  for (Accumulator &accumulator : accumulators)
+    accumulator.listState(all);
+  return all;
+}
+
+Values Folds::state() {
+  return llvm::map_to_vector(places(), [](Value *place) { return *place; });
+}
+
+void Folds::setState(ValueRange values) {
+  for (auto [place, value] : llvm::zip_equal(places(), values))
+    *place = value;
+}
+
+void Folds::when(Value condition, function_ref<void()> run) {
+  Values before = state();
+  setState(code.ifElse(
+      condition,
+      [&] {
+        run();
+        return state();
+      },
+      [&] { return before; }));
+}
+
+void Folds::repeat(Value from, Value to, int64_t step,
+                   function_ref<void(Value)> run) {
+  setState(code.loop(from, to, step, state(), [&](Value i, ValueRange carried) {
+    setState(carried);
+    run(i);
+    return state();
+  }));
+}
+
+void Folds::endBlock() {
+  for (Accumulator &accumulator : accumulators)
+    accumulator.endBlock();
+}
+
+void Folds::repeatInBlocks(Value from, Value to, int64_t step,
+                           function_ref<void(Value)> run) {
+  if (llvm::none_of(accumulators, std::mem_fn(&Accumulator::hasSums)))
+    return repeat(from, to, step, run);
+  repeat(from, to, step * termsPerBlock, [&](Value first) {
+    repeat(first, code.min(code.add(first, step * termsPerBlock), to), step,
+           run);
+    endBlock();
+  });
+}
+
+void Folds::forEachRun(kernel::LoopOp over, const Frame &frame,
+                       function_ref<void(const Frame &, Value)> run,
+                       size_t depth) {
+  Value extent = body.function.index(over.getExtents()[depth], frame);
+  if (depth + 1 == over.getIndices().size())
+    return run(frame, extent);
+  repeat(code.zero(extent.getType()), extent, 1, [&](Value i) {
+    forEachRun(over, frame.with(over.getIndices()[depth], i), run, depth + 1);
+  });
+}
+
+} // namespace arrjit::lowering

@@ -1,0 +1,101 @@
+// The running state of a loop's reduction and scans.
+
+#ifndef ARRJIT_LIB_CONVERSION_FOLDS_H
+#define ARRJIT_LIB_CONVERSION_FOLDS_H
+
+#include "Body.h"
+
+namespace arrjit::lowering {
+
+/// The tuple that one combiner accumulates.
+///
+/// A float sum adds a short block of terms plainly, and then moves the block
+/// into a total whose rounding errors are kept apart. That is as accurate as
+/// pairwise summation, and needs no stack of partial sums.
+class Accumulator {
+public:
+  Accumulator(Body &body, mlir::Region &combiner, mlir::ArrayAttr identities,
+              bool inOrder, bool compensates, unsigned width);
+
+  Values identity(unsigned width) const;
+  /// Whether `b` follows `a` makes no difference to the result, only the cost.
+  Values combine(ValueRange a, ValueRange b, bool inOrder) const;
+  /// Folds the lanes into one.
+  Values foldLanes(Values tuple) const;
+  /// Gives each lane the fold of the lanes up to it.
+  Values scanLanes(Values tuple) const;
+
+  /// `where` may be null.
+  void add(ValueRange tuple, Value where = nullptr);
+  void endBlock();
+  Values value() const { return valueOf(block); }
+  /// What value() would be after add(tuple).
+  Values valueWith(ValueRange tuple) const;
+
+  bool hasSums() const { return !totals.empty(); }
+  /// Appends a pointer to each value that a loop must carry.
+  void listState(llvm::SmallVectorImpl<Value *> &state);
+
+private:
+  Values valueOf(Values tuple) const;
+
+  Body &body;
+  Code &code;
+  mlir::Region *combiner;
+  mlir::ArrayAttr identities;
+  bool inOrder;
+  Values block;
+  /// The places in the tuple that are float sums, with their totals and errors.
+  llvm::SmallVector<unsigned> sums;
+  Values totals, errors;
+};
+
+/// Its control flow carries the state, so callers may treat that as mutable.
+class Folds {
+public:
+  /// For code that folds nothing.
+  explicit Folds(Body &body) : body(body), code(body.code) {}
+  Folds(Body &body, kernel::LoopOp loop, unsigned reductionWidth,
+        unsigned scanWidth);
+
+  Accumulator &reduction() { return accumulators.front(); }
+  /// Whether the result depends on how the terms are grouped.
+  bool isInexact() const { return inexact; }
+
+  /// Runs the loop's body once. By default each lane scans on its own, and
+  /// every lane's term counts.
+  using Scan = llvm::function_ref<Values(Accumulator &, ValueRange)>;
+  void step(const Frame &frame, Value where = nullptr, Scan scan = nullptr);
+
+  void when(Value condition, llvm::function_ref<void()> run);
+  void repeat(Value from, Value to, int64_t step,
+              llvm::function_ref<void(Value)> run);
+  /// Also ends a block of the sums every few steps, and at the end.
+  void repeatInBlocks(Value from, Value to, int64_t step,
+                      llvm::function_ref<void(Value)> run);
+  void endBlock();
+  /// Loops over all of a loop's indices but the last, whose extent it gives.
+  void forEachRun(kernel::LoopOp over, const Frame &frame,
+                  llvm::function_ref<void(const Frame &, Value extent)> run,
+                  size_t depth = 0);
+
+  Values state();
+  void setState(ValueRange values);
+
+private:
+  llvm::SmallVector<Value *> places();
+
+  Body &body;
+  Code &code;
+  kernel::LoopOp loop;
+  /// The reduction, which may be of no values, and then each scan.
+  llvm::SmallVector<Accumulator, 2> accumulators;
+  bool inexact = false;
+};
+
+/// As many terms as NumPy adds in a row before it starts pairing.
+constexpr int64_t termsPerBlock = 16;
+
+} // namespace arrjit::lowering
+
+#endif // ARRJIT_LIB_CONVERSION_FOLDS_H

@@ -1,0 +1,270 @@
+// Memory access from one GPU thread, where each access must be aligned.
+
+#include "Memory.h"
+
+#include "arrjit/Dialect/Array/Aliasing.h"
+
+#include <map>
+
+using namespace mlir;
+using arrjit::kernel::Access;
+
+namespace arrjit::lowering {
+namespace {
+
+constexpr int64_t widestAccess = 16;
+constexpr auto relaxed = LLVM::AtomicOrdering::monotonic;
+
+/// A cluster cut into aligned pieces, which are numbered from `origin`.
+struct Pieces {
+  Expr origin;
+  /// From the origin to the cluster's first slot.
+  int64_t shift = 0;
+  int64_t bytes = 0;
+
+  /// The piece that holds a slot of a lane, and the slot's place in it.
+  std::pair<int64_t, unsigned> find(const Cluster &cluster, unsigned lane,
+                                    unsigned slot) const {
+    int64_t place = shift + cluster.step * lane + cluster.slotBytes() * slot;
+    int64_t piece = llvm::divideFloorSigned(place, bytes);
+    return {piece, (place - piece * bytes) / cluster.slotBytes()};
+  }
+};
+
+class GPUMemory final : public Memory {
+public:
+  using Memory::Memory;
+
+private:
+  Values loadCluster(const Cluster &cluster, const Frame &frame) override;
+  bool storeCluster(const Cluster &cluster, ValueRange slots,
+                    const Frame &frame) override;
+  Value gather(const Access &access, Value offsets,
+               const Frame &frame) override;
+  void scatter(const Access &access, Value stored, Value offsets,
+               const Frame &frame) override;
+  void updateAt(kernel::UpdateOp op, Value operand, Value offset,
+                Combine combine) override;
+
+  std::optional<Pieces> cut(const Cluster &cluster, const Frame &frame);
+  bool isAligned(const Access &access);
+  Value loadScalar(const Access &access, Value offset);
+  void storeScalar(const Access &access, Value stored, Value offset);
+  Value atomicAdd(Value address, Value operand);
+  void addInHalves(Value address, Value operand);
+  void swapUntilDone(const Access &access, Value offset, Combine combine);
+};
+
+std::optional<Pieces> GPUMemory::cut(const Cluster &cluster,
+                                     const Frame &frame) {
+  int64_t shift = constantPart(cluster.offset);
+  if (!frame.laneIndex || frame.mask || shift % cluster.slotBytes() != 0)
+    return std::nullopt;
+  Expr origin = cluster.offset - shift;
+  int64_t bytes = alignmentOf(
+      cluster.buffer,
+      origin.replace(*frame.laneIndex, *frame.laneIndex * frame.width),
+      cluster.slotBytes(), widestAccess, function.facts);
+  if (bytes <= cluster.slotBytes())
+    return std::nullopt;
+  return Pieces{origin, shift, bytes};
+}
+
+/// An aligned piece that holds one byte of an array lies in mapped memory.
+Values GPUMemory::loadCluster(const Cluster &cluster, const Frame &frame) {
+  std::optional<Pieces> pieces = cut(cluster, frame);
+  if (!pieces)
+    return {};
+  Type type = laneType(cluster.slotType, pieces->bytes / cluster.slotBytes());
+  std::map<int64_t, Value> loaded;
+  Values slots(cluster.slots.size());
+  for (unsigned slot = 0; slot < slots.size(); ++slot) {
+    if (!cluster.slots[slot])
+      continue;
+    Values lanes;
+    for (unsigned lane = 0; lane < frame.width; ++lane) {
+      auto [piece, place] = pieces->find(cluster, lane, slot);
+      if (!loaded[piece])
+        loaded[piece] = code.load(
+            type,
+            firstAddress(cluster.buffer, pieces->origin + piece * pieces->bytes,
+                         frame),
+            pieces->bytes, function.isReadOnly(cluster.buffer));
+      lanes.push_back(code.lane(loaded[piece], place));
+    }
+    slots[slot] = code.fromLanes(lanes);
+  }
+  return slots;
+}
+
+bool GPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
+                             const Frame &frame) {
+  std::optional<Pieces> pieces = cut(cluster, frame);
+  if (!pieces)
+    return false;
+  std::map<int64_t, Values> contents;
+  for (unsigned slot = 0; slot < slots.size(); ++slot) {
+    for (unsigned lane = 0; slots[slot] && lane < frame.width; ++lane) {
+      auto [piece, place] = pieces->find(cluster, lane, slot);
+      contents[piece].resize(pieces->bytes / cluster.slotBytes());
+      contents[piece][place] = code.lane(slots[slot], lane);
+    }
+  }
+  auto put = [&](ValueRange values, int64_t offset) {
+    code.store(code.fromLanes(values),
+               firstAddress(cluster.buffer, pieces->origin + offset, frame),
+               values.size() * cluster.slotBytes());
+  };
+  code.when(frame.live, [&] {
+    for (const auto &[piece, values] : contents) {
+      int64_t offset = piece * pieces->bytes;
+      if (!llvm::is_contained(values, nullptr)) {
+        put(values, offset);
+        continue;
+      }
+      for (Value value : values) {
+        if (value)
+          put(value, offset);
+        offset += cluster.slotBytes();
+      }
+    }
+  });
+  return true;
+}
+
+bool GPUMemory::isAligned(const Access &access) {
+  return alignmentOf(access.buffer, access.offset, access.bytes(),
+                     access.bytes(), function.facts) == access.bytes();
+}
+
+Value GPUMemory::loadScalar(const Access &access, Value offset) {
+  Value base = function.pointerTo(access.buffer);
+  bool invariant = function.isReadOnly(access.buffer);
+  if (isAligned(access))
+    return code.load(storedType(access), code.offsetBy(base, offset),
+                     access.bytes(), invariant);
+  Type word = code.getIntegerType(8 * access.bytes());
+  Value bits = code.zero(word);
+  for (int64_t k = 0; k < access.bytes(); ++k) {
+    Value byte =
+        code.load(code.getI8Type(), code.offsetBy(base, code.add(offset, k)), 1,
+                  invariant);
+    bits =
+        code.bitOr(code.shiftLeft(code.resize(byte, word, false), 8 * k), bits);
+  }
+  return code.bitcast(bits, storedType(access));
+}
+
+void GPUMemory::storeScalar(const Access &access, Value stored, Value offset) {
+  Value base = function.pointerTo(access.buffer);
+  if (isAligned(access))
+    return code.store(stored, code.offsetBy(base, offset), access.bytes());
+  Value bits = code.bitcast(stored, code.getIntegerType(8 * access.bytes()));
+  for (int64_t k = 0; k < access.bytes(); ++k)
+    code.store(code.resize(code.shiftRight(bits, 8 * k), code.getI8Type()),
+               code.offsetBy(base, code.add(offset, k)), 1);
+}
+
+Value GPUMemory::gather(const Access &access, Value offsets,
+                        const Frame &frame) {
+  if (widthOf(offsets) == 1)
+    return loadScalar(access, offsets);
+  Values lanes;
+  for (unsigned k = 0; k < frame.width; ++k) {
+    auto loadLane = [&] {
+      return Values{loadScalar(access, code.lane(offsets, k))};
+    };
+    lanes.append(
+        frame.mask
+            ? code.ifElse(code.lane(frame.mask, k), loadLane,
+                          [&] { return Values{code.zero(storedType(access))}; })
+            : loadLane());
+  }
+  return code.fromLanes(lanes);
+}
+
+void GPUMemory::scatter(const Access &access, Value stored, Value offsets,
+                        const Frame &frame) {
+  Value enabled = code.both(frame.mask, frame.live);
+  for (unsigned k = 0; k < frame.width; ++k)
+    code.when(code.lane(enabled, k), [&] {
+      storeScalar(access, code.lane(stored, k), code.lane(offsets, k));
+    });
+}
+
+Value GPUMemory::atomicAdd(Value address, Value operand) {
+  return LLVM::AtomicRMWOp::create(code,
+                                   isa<FloatType>(operand.getType())
+                                       ? LLVM::AtomicBinOp::fadd
+                                       : LLVM::AtomicBinOp::add,
+                                   address, operand, relaxed);
+}
+
+/// OpenCL promises only 32-bit atomics. The sum is right once all have ended.
+void GPUMemory::addInHalves(Value address, Value operand) {
+  Type half = code.getI32Type();
+  Value low = code.resize(operand, half);
+  Value sum = code.add(atomicAdd(address, low), low);
+  Value carry = code.compare(arith::CmpIPredicate::ult, sum, low);
+  Value high = code.add(code.resize(code.shiftRight(operand, 32), half),
+                        code.resize(carry, half));
+  code.when(code.negate(code.equal(high, 0)), [&] {
+    atomicAdd(code.offsetBy(address, code.integer(4, half)), high);
+  });
+}
+
+/// Replaces the word that holds the element, until no other thread got between.
+void GPUMemory::swapUntilDone(const Access &access, Value offset,
+                              Combine combine) {
+  Type word = code.getIntegerType(std::max<int64_t>(32, 8 * access.bytes()));
+  Type bits = code.getIntegerType(8 * access.bytes());
+  Value within = code.zero(offset.getType());
+  if (access.bytes() < 4)
+    within = code.bitAnd(
+        code.add(offset, function.index(array::addressOf(access.buffer))), 3);
+  Value address = code.offsetBy(function.pointerTo(access.buffer),
+                                code.sub(offset, within));
+  Value shift = code.resize(code.mul(within, 8), word);
+
+  auto trySwap = [&](ValueRange expected) {
+    Value old = code.resize(code.shiftRight(expected[0], shift), bits);
+    Value updated = encode(
+        combine(decode(code.bitcast(old, storedType(access)), access)), access);
+    Value change =
+        code.resize(code.bitXor(old, code.bitcast(updated, bits)), word, false);
+    Value outcome = LLVM::AtomicCmpXchgOp::create(
+        code, address, expected[0],
+        code.bitXor(expected[0], code.shiftLeft(change, shift)), relaxed,
+        relaxed);
+    Value found = LLVM::ExtractValueOp::create(code, outcome, 0);
+    return Values{code.compare(arith::CmpIPredicate::ne, found, expected[0]),
+                  found};
+  };
+  code.loopWhile(code.load(word, address, kernel::bytesOf(word)), trySwap,
+                 [](ValueRange found) { return Values(found); });
+}
+
+void GPUMemory::updateAt(kernel::UpdateOp op, Value operand, Value offset,
+                         Combine combine) {
+  if (function.schedule.skeleton == Skeleton::Serial)
+    return Memory::updateAt(op, operand, offset, combine);
+  Access access = Access::of(op).value_or(Access{});
+  Value address = code.offsetBy(function.pointerTo(access.buffer), offset);
+  // PTX's atomic float32 add flushes denormals, so that takes the general way.
+  bool adds = kernel::isIntegerSum(op.getCombiner()) ||
+              (access.type.isF64() && kernel::isFloatSum(op.getCombiner(), 0));
+  if (!adds || access.bytes() < 4)
+    swapUntilDone(access, offset, combine);
+  else if (access.bytes() == 8 && function.target.format == CodeFormat::SPIRV)
+    addInHalves(address, operand);
+  else
+    atomicAdd(address, operand);
+}
+
+} // namespace
+
+std::unique_ptr<Memory> makeGPUMemory(Function &function) {
+  return std::make_unique<GPUMemory>(function);
+}
+
+} // namespace arrjit::lowering

@@ -1,0 +1,130 @@
+#include "Team.h"
+
+using namespace mlir;
+
+namespace arrjit::lowering {
+namespace {
+
+constexpr unsigned localAddressSpace = 3;
+
+} // namespace
+
+LocalArray::LocalArray(Code &code, Type element, int64_t size)
+    : code(code), element(element),
+      stored(element.isInteger(1) ? code.getI8Type() : element),
+      arrayType(LLVM::LLVMArrayType::get(stored, size)) {
+  Block *module = code.module().getBody();
+  std::string name = "local" + std::to_string(module->getOperations().size());
+  OpBuilder builder = OpBuilder::atBlockBegin(module);
+  auto global = LLVM::GlobalOp::create(
+      builder, code.getLoc(), arrayType, /*isConstant=*/false,
+      LLVM::Linkage::Internal, name, Attribute(), kernel::bytesOf(stored),
+      localAddressSpace);
+  base = code.atEntry([&] { return LLVM::AddressOfOp::create(code, global); });
+}
+
+Value LocalArray::addressOf(Value position) const {
+  return LLVM::GEPOp::create(code, base.getType(), arrayType, base,
+                             ArrayRef<LLVM::GEPArg>{0, position});
+}
+
+Value LocalArray::get(Value position) const {
+  Values lanes;
+  for (unsigned k = 0; k < widthOf(position); ++k)
+    lanes.push_back(code.load(stored, addressOf(code.lane(position, k)),
+                              kernel::bytesOf(stored)));
+  return code.resize(code.fromLanes(lanes), element);
+}
+
+void LocalArray::set(Value position, Value value) const {
+  value = code.resize(value, stored);
+  for (unsigned k = 0; k < widthOf(position); ++k)
+    code.store(code.lane(value, k), addressOf(code.lane(position, k)),
+               kernel::bytesOf(stored));
+}
+
+void emitBarrier(Code &code) {
+  code.call("arrjit.barrier", nullptr, {}, /*pure=*/false);
+}
+
+Value Team::shuffle(Value value, Value lane) {
+  Type word = code.getI32Type();
+  unsigned bits = value.getType().getIntOrFloatBitWidth();
+  Type integer = code.getIntegerType(bits);
+  Value source = code.bitcast(value, integer), result = code.zero(integer);
+  for (unsigned shift = 0; shift < bits; shift += 32) {
+    Value part =
+        code.call("arrjit.shuffle", word,
+                  {code.resize(code.shiftRight(source, shift), word), lane},
+                  /*pure=*/false);
+    result = code.bitOr(
+        code.shiftLeft(code.resize(part, integer, false), shift), result);
+  }
+  return code.bitcast(result, value.getType());
+}
+
+/// Joins each run of `distance` threads with its neighbour, by shuffles.
+void Team::joinPairs(const Accumulator &accumulator, unsigned distance,
+                     Folded &state) {
+  Value partner = code.bitAnd(code.bitXor(thread, distance), warp - 1);
+  Values other;
+  for (Value value : state.all)
+    other.push_back(shuffle(value, partner));
+  if (!state.before.empty())
+    state.before =
+        code.select(code.equal(code.bitAnd(thread, distance), 0), state.before,
+                    accumulator.combine(other, state.before, true));
+  state.all = accumulator.combine(state.all, other, false);
+}
+
+/// Joins `count` runs of `distance` threads. Each thread folds them all itself,
+/// which takes one barrier where a tree would take several.
+void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
+                             unsigned count, Folded &state) {
+  Value run = code.shiftRight(thread, llvm::Log2_32(distance));
+  SmallVector<LocalArray> arrays;
+  for (Value value : state.all)
+    arrays.emplace_back(code, value.getType(), groupSize / distance);
+  code.when(code.equal(code.bitAnd(thread, distance - 1), 0), [&] {
+    for (auto [array, value] : llvm::zip(arrays, state.all))
+      array.set(run, value);
+  });
+  emitBarrier(code);
+
+  Value first = code.bitAnd(run, -int64_t{count});
+  Values all = accumulator.identity(1), before = all;
+  for (unsigned k = 0; k < count; ++k) {
+    Value position = code.add(first, k);
+    if (!state.before.empty())
+      before = code.select(
+          code.compare(arith::CmpIPredicate::eq, position, run), all, before);
+    Values next;
+    for (const LocalArray &array : arrays)
+      next.push_back(array.get(position));
+    all = k == 0 ? next : accumulator.combine(all, next, false);
+  }
+  state.all = all;
+  if (state.before.empty())
+    return;
+  state.before = accumulator.combine(before, state.before, true);
+  // A scan comes round again, and must not overwrite what others still read.
+  emitBarrier(code);
+}
+
+Team::Folded Team::fold(const Accumulator &accumulator, Values mine,
+                        bool scans) {
+  Folded state{scans ? accumulator.identity(1) : Values(), std::move(mine)};
+  if (state.all.empty())
+    return state;
+  unsigned distance = 1;
+  for (; distance < std::min(size, warp); distance *= 2)
+    joinPairs(accumulator, distance, state);
+  while (distance < size) {
+    unsigned count = std::min(size / distance, warp > 1 ? 32U : 16U);
+    joinThroughMemory(accumulator, distance, count, state);
+    distance *= count;
+  }
+  return state;
+}
+
+} // namespace arrjit::lowering

@@ -1,0 +1,59 @@
+// The GPU threads that share one row, and how they pass values around.
+
+#ifndef ARRJIT_LIB_CONVERSION_TEAM_H
+#define ARRJIT_LIB_CONVERSION_TEAM_H
+
+#include "Folds.h"
+
+namespace arrjit::lowering {
+
+/// An array in a group's local memory.
+class LocalArray {
+public:
+  LocalArray(Code &code, Type element, int64_t size);
+  /// `position` may be a vector.
+  Value get(Value position) const;
+  void set(Value position, Value value) const;
+
+private:
+  Value addressOf(Value position) const;
+
+  Code &code;
+  Type element, stored, arrayType;
+  Value base;
+};
+
+void emitBarrier(Code &code);
+
+/// A run of `size` threads of a group. Every thread of the group must reach
+/// each of these calls.
+class Team {
+public:
+  Team(Function &function, Value thread, unsigned size, unsigned groupSize)
+      : code(function.code), thread(thread), size(size), groupSize(groupSize),
+        warp(function.target.format == CodeFormat::PTX ? 32 : 1) {}
+
+  struct Folded {
+    /// Of the threads before this one. Computed only for a scan.
+    Values before;
+    Values all;
+  };
+  Folded fold(const Accumulator &accumulator, Values mine, bool scans);
+
+private:
+  Value shuffle(Value value, Value lane);
+  void joinPairs(const Accumulator &accumulator, unsigned distance,
+                 Folded &state);
+  void joinThroughMemory(const Accumulator &accumulator, unsigned distance,
+                         unsigned count, Folded &state);
+
+  Code &code;
+  Value thread;
+  unsigned size, groupSize;
+  /// The threads that can reach one another's registers.
+  unsigned warp;
+};
+
+} // namespace arrjit::lowering
+
+#endif // ARRJIT_LIB_CONVERSION_TEAM_H

@@ -1,0 +1,266 @@
+// The heuristics. None looks at the number of CPU threads or, for a fold, at
+// alignment, since those must not change a sum's bits.
+
+#include "arrjit/Schedule/Schedule.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace arrjit {
+namespace {
+
+constexpr unsigned maxCPUWidth = 64;
+/// With fewer independent pieces than this, a CPU splits a long loop.
+constexpr int64_t enoughCPUTasks = 16;
+/// Elements in a part of a split loop: tens of microseconds of streaming.
+constexpr int64_t cpuPartElements = 1 << 15;
+/// Each part of a column reduction stores a whole row, so they are kept few.
+constexpr int64_t maxColumnParts = 32;
+/// A result this large would push itself out of the last-level cache.
+constexpr int64_t streamingBytes = 12 << 20;
+/// Shorter runs of elements would be mostly partial cache lines.
+constexpr int64_t streamingRun = 256;
+/// The widest access that a GPU thread can make.
+constexpr unsigned gpuAccessBytes = 16;
+/// Threads that one multiprocessor keeps in flight.
+constexpr int64_t threadsPerProcessor = 2048;
+/// The elements of a row that a GPU thread takes at a time.
+constexpr unsigned elementsPerThread = 16;
+/// A GPU splits rows longer than this, if it has too few of them.
+constexpr int64_t longGPURow = 8192;
+/// An element this costly hides its own loads, and is large to repeat.
+constexpr int64_t heavyWork = 300;
+/// A tile's sides must reach this for a transposing kernel to pay.
+constexpr int64_t minTileSide = 16;
+/// Forced splits are tiny, so that small tests cross several parts.
+constexpr int64_t forcedPartLength = 64;
+
+Expr longestLoop(const Profile &profile) {
+  Expr longest = 0;
+  for (const Profile::Loop &loop : profile.loops)
+    longest = max(longest, loop.length);
+  return longest;
+}
+
+bool isFold(const Profile::Loop &loop) { return loop.reduces || loop.scans; }
+
+unsigned gpuWidth(const Profile &profile) {
+  if (profile.hasWhile || profile.hasUpdate || profile.work > heavyWork)
+    return 1;
+  return std::clamp(gpuAccessBytes / profile.narrowestStep, 1U,
+                    4 * gpuAccessBytes / profile.widestAccess);
+}
+
+} // namespace
+
+std::vector<std::pair<Expr, Expr>> byIndices(const Expr &expr) {
+  std::vector<std::pair<Expr, Expr>> parts;
+  for (Term &term : expr.terms()) {
+    Term indices;
+    std::erase_if(term.factors, [&](const Expr &factor) {
+      if (!factor.isHost())
+        indices.factors.push_back(factor);
+      return !factor.isHost();
+    });
+    auto found =
+        std::ranges::find(parts, indices.expr(), &std::pair<Expr, Expr>::first);
+    if (found == parts.end())
+      parts.emplace_back(indices.expr(), term.expr());
+    else
+      found->second = found->second + term.expr();
+  }
+  std::ranges::sort(parts, Expr::before, &std::pair<Expr, Expr>::first);
+  return parts;
+}
+
+bool isMultiple(const Expr &expr, int64_t factor, Facts &facts) {
+  if (expr.op() == HostOp::Min && !expr.isHost())
+    return isMultiple(expr.operands()[0], factor, facts) &&
+           isMultiple(expr.operands()[1], factor, facts);
+  std::vector<Expr> doubtful;
+  for (const Term &term : expr.terms())
+    if (term.coefficient % factor != 0)
+      doubtful.push_back(term.expr());
+  Expr bits = 0;
+  for (const auto &[indices, multiplier] : byIndices(sum(doubtful))) {
+    if (multiplier.constant())
+      return false;
+    bits = Expr::get(HostOp::Or, {bits, multiplier});
+  }
+  return facts.holds(eq(0, Expr::get(HostOp::And, {bits, factor - 1})));
+}
+
+bool Chooser::wants(Skeleton skeleton, bool byDefault) const {
+  return forced.skeleton ? forced.skeleton == skeleton : byDefault;
+}
+
+bool Chooser::isSerial(const Profile &profile) const {
+  return profile.needsOrder || forced.skeleton == Skeleton::Serial;
+}
+
+bool Chooser::prefersRows(const Profile &profile) {
+  if (profile.loops.empty() ||
+      facts.likely(lt(longestLoop(profile), minTermsInAnyOrder)))
+    return false;
+  if (profile.grid.empty())
+    return true;
+  if (forced.skeleton)
+    return forced.skeleton == Skeleton::Row;
+  return profile.costAlongLoops < profile.costAlongGrid ||
+         facts.likely(lt(product(profile.grid), 4));
+}
+
+std::optional<Split> Chooser::split(const Profile &profile,
+                                    const Profile::Loop &loop, bool rows) {
+  bool interleaved = target.isGPU() && !rows && !loop.scans;
+  if (forced.split) {
+    if (!*forced.split || !facts.likely(lt(forcedPartLength, loop.length)))
+      return std::nullopt;
+    return Split{forcedPartLength, interleaved};
+  }
+
+  // Each case says what makes a shortage of work, and how short a part may be.
+  Expr points = product(profile.grid), isShortOfWork, length;
+  if (!target.isGPU() && rows) {
+    isShortOfWork = lt(points, enoughCPUTasks);
+    length = cpuPartElements;
+  } else if (!target.isGPU()) {
+    isShortOfWork =
+        lt(points, enoughCPUTasks * (profile.walksColumns ? columnStrip : 16));
+    length = max(max(64, ceilDiv(cpuPartElements, points)),
+                 ceilDiv(loop.length, maxColumnParts));
+  } else if (rows) {
+    isShortOfWork = both(lt(points, 4 * int64_t{target.processors}),
+                         lt(longGPURow, loop.length));
+    Expr even = ceilDiv(loop.length * points, 8 * 4096 * target.processors);
+    length = 4096 * min(8, max(1, even));
+  } else {
+    int64_t lanes = threadsPerProcessor * target.processors;
+    isShortOfWork = lt(points, lanes / 2);
+    length = max(32, ceilDiv(loop.length * points, 4 * lanes));
+  }
+  if (!facts.likely(both(isShortOfWork, le(2 * length, loop.length))))
+    return std::nullopt;
+  return Split{length, interleaved};
+}
+
+bool Chooser::wantsTiles(const Profile &profile) {
+  if (!profile.transposes || !profile.loops.empty() || profile.hasWhile ||
+      profile.hasUpdate)
+    return false;
+  Expr shorterSide = min(profile.grid.back(), profile.grid.end()[-2]);
+  return wants(Skeleton::Tiled,
+               !forced.skeleton && facts.likely(le(minTileSide, shorterSide)));
+}
+
+Schedule Chooser::forCPU(const Profile &profile, bool rows) {
+  Schedule schedule;
+  if (profile.grid.empty() && !rows)
+    return schedule;
+  // A register of the narrowest access, in at most two of the widest value.
+  unsigned width =
+      target.vectorBytes /
+      std::max(std::min(profile.narrowestStep, 8U), profile.widestValue / 2);
+  // A chain of dependent steps leaves the core idle without a second one.
+  bool scans = std::ranges::any_of(profile.loops, &Profile::Loop::scans);
+  bool isChained = profile.hasWhile ||
+                   (!scans && !profile.loops.empty() &&
+                    (!rows || facts.likely(le(256, longestLoop(profile)))));
+  if (isChained && width * profile.widestValue <= target.vectorBytes)
+    width *= 2;
+  schedule.width = forced.width.value_or(std::min(width, maxCPUWidth));
+
+  bool isOneFold = profile.loops.size() == 1 && isFold(profile.loops.front());
+  if (rows)
+    schedule.skeleton = Skeleton::Row;
+  else if (wantsTiles(profile))
+    schedule.skeleton = Skeleton::Tiled;
+  else if (isOneFold &&
+           wants(Skeleton::Column,
+                 profile.walksColumns &&
+                     facts.likely(both(lt(schedule.width, profile.grid.back()),
+                                       lt(16, longestLoop(profile))))))
+    schedule.skeleton = Skeleton::Column;
+
+  if (schedule.skeleton != Skeleton::Column && (rows || profile.loops.empty()))
+    schedule.streaming =
+        forced.streaming
+            ? *forced.streaming
+            : facts.likely(both(le(streamingBytes, profile.storedBytes),
+                                le(streamingRun, rows ? longestLoop(profile)
+                                                      : profile.grid.back())));
+  return schedule;
+}
+
+Schedule Chooser::forGPUMap(const Profile &profile) {
+  if (profile.grid.empty())
+    return {Skeleton::Spread};
+  if (target.maxGroupSize >= 256 && wantsTiles(profile))
+    return {Skeleton::Tiled, forced.width == 16U ? 16U : 4U};
+  unsigned width = std::min(forced.width.value_or(gpuWidth(profile)), 16U);
+  if (width > 1 && wants(Skeleton::Map, true) &&
+      (profile.grid.size() == 1 ||
+       isMultiple(profile.grid.back(), width, facts)) &&
+      profile.isAligned(width))
+    return {Skeleton::Map, width};
+  // A loop's extent may differ between lanes that are far apart.
+  if (!profile.loops.empty() || profile.hasUpdate)
+    return {Skeleton::Spread};
+  return {Skeleton::Spread,
+          forced.width.value_or(gpuWidth(profile) == 1 && profile.work > 16 &&
+                                        profile.narrowestStep < gpuAccessBytes
+                                    ? 1
+                                    : 4)};
+}
+
+Schedule Chooser::forGPURows(const Profile &profile) {
+  Schedule schedule{Skeleton::Row};
+  bool scans = std::ranges::any_of(profile.loops, &Profile::Loop::scans);
+  // Lanes scan far more cheaply than threads do.
+  schedule.width = std::min(
+      forced.width.value_or(std::max(gpuWidth(profile), scans ? 4U : 1U)),
+      elementsPerThread);
+  for (const Profile::Loop &loop : profile.loops)
+    if (!isMultiple(loop.laneExtent, schedule.width, facts))
+      schedule.width = 1;
+
+  // A row that is read again is worth a class for each power of two.
+  bool isReread = profile.loops.size() > 1;
+  unsigned perThread =
+      profile.work > heavyWork || scans ? 4 : elementsPerThread;
+  unsigned mostThreads = std::bit_floor(
+      std::min(target.maxGroupSize,
+               isReread && target.format == CodeFormat::PTX ? 1024U : 256U));
+  Expr longest = 0;
+  for (const Profile::Loop &loop : profile.loops)
+    longest =
+        max(longest, loop.laneExtent.isHost() ? loop.laneExtent : loop.length);
+  unsigned capacity = 16;
+  while (capacity < mostThreads * perThread &&
+         facts.likely(lt(capacity, longest)))
+    capacity *= isReread ? 2 : 4;
+
+  // Fewer threads to a row would leave parts of each memory sector unused.
+  unsigned threads = std::max({capacity / perThread, 4U, 8 / schedule.width});
+  schedule.threads = std::min(forced.threads.value_or(threads), mostThreads);
+  unsigned steps = std::clamp(capacity / schedule.threads, 1U, perThread);
+  schedule.steps =
+      forced.steps.value_or(scans ? 1 : std::max(steps / schedule.width, 1U));
+  schedule.held =
+      isReread &&
+      std::ranges::all_of(profile.loops, [&](const Profile::Loop &loop) {
+        int64_t covered =
+            int64_t{schedule.threads} * schedule.steps * schedule.width;
+        return facts.holds(
+            both(lt(0, loop.laneExtent), le(loop.laneExtent, covered)));
+      });
+  return schedule;
+}
+
+Schedule Chooser::schedule(const Profile &profile, bool rows) {
+  if (!target.isGPU())
+    return forCPU(profile, rows);
+  return rows ? forGPURows(profile) : forGPUMap(profile);
+}
+
+} // namespace arrjit

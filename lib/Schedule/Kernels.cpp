@@ -1,0 +1,175 @@
+// Applies the Chooser's decisions to the IR.
+
+#include "Rewrites.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace arrjit::kernel;
+using namespace arrjit::scheduling;
+
+namespace arrjit {
+namespace {
+
+constexpr llvm::StringLiteral scheduleAttrName = "schedule";
+
+void setSchedule(GridOp grid, const Schedule &schedule) {
+  grid->setAttr(scheduleAttrName,
+                StringAttr::get(grid.getContext(), schedule.str()));
+}
+
+/// Turns the grid into a loop inside a grid of one point.
+void serialise(GridOp grid) {
+  Space space = Space::of(grid);
+  if (space.size() > 0) {
+    OpBuilder builder(grid.getContext());
+    auto loop =
+        LoopOp::create(builder, grid.getLoc(), TypeRange(), space.indices,
+                       space.extents, builder.getArrayAttr({}));
+    loop.getBodyRegion().takeBody(grid.getBodyRegion());
+    builder.setInsertionPointToEnd(loop.getBody());
+    YieldOp::create(builder, grid.getLoc(), ValueRange());
+    grid.getBodyRegion().emplaceBlock().push_back(loop);
+    Space().setOn(grid);
+  }
+  setSchedule(grid, {Skeleton::Serial});
+}
+
+/// Makes the last axis but one the one along which most loads are transposed.
+void orderForTiles(GridOp grid) {
+  Space original = Space::of(grid), best = original;
+  size_t most = transposedLoads(grid).size();
+  for (size_t k = 0; k + 2 < original.size(); ++k) {
+    Space trial = original;
+    trial.erase(k);
+    trial.insert(trial.size() - 1, original.indices[k], original.extents[k]);
+    trial.setOn(grid);
+    if (size_t count = transposedLoads(grid).size(); count > most) {
+      most = count;
+      best = trial;
+    }
+  }
+  best.setOn(grid);
+}
+
+bool foldsFloats(LoopOp loop) {
+  auto hasFloat = [](Operation *op) {
+    return llvm::any_of(op->getResultTypes(), llvm::IsaPred<FloatType>);
+  };
+  return hasFloat(loop) ||
+         llvm::any_of(loop.getBody()->getOps<ScanOp>(), hasFloat);
+}
+
+/// Gives the loop to the lanes, unless it has so few terms that their order is
+/// promised. If only the run will tell, it gets both forms.
+void giveToLanes(LoopOp loop, Facts &facts) {
+  auto part = loop->getAttrOfType<ExprListAttr>(partAttrName);
+  Expr isLong = le(minTermsInAnyOrder,
+                   part ? part.getValue().back() : product(loop.getExtents()));
+  std::optional<bool> decided = foldsFloats(loop) ? facts.decide(isLong) : true;
+  OpBuilder builder(loop);
+  if (!decided) {
+    Location loc = loop.getLoc();
+    auto branch = scf::IfOp::create(
+        builder, loc, loop.getResultTypes(),
+        ValueOp::create(builder, loc, builder.getI1Type(), isLong),
+        /*addThenBlock=*/true, /*addElseBlock=*/true);
+    loop.replaceAllUsesWith(branch.getResults());
+    builder.setInsertionPointToEnd(branch.elseBlock());
+    scf::YieldOp::create(builder, loc, builder.clone(*loop)->getResults());
+    builder.setInsertionPointToEnd(branch.thenBlock());
+    loop->moveBefore(scf::YieldOp::create(builder, loc, loop.getResults()));
+  }
+  if (decided != false)
+    loop->setAttr(lanesAttrName, builder.getUnitAttr());
+}
+
+class Scheduler {
+public:
+  Scheduler(Facts &facts, const TargetInfo &target, const Forced &forced)
+      : facts(facts), target(target), forced(forced),
+        chooser(target, facts, forced) {}
+
+  void schedule(GridOp grid);
+
+private:
+  void distribute(GridOp grid, bool maySplit);
+  void finish(GridOp grid, bool rows);
+
+  Facts &facts;
+  const TargetInfo &target;
+  const Forced &forced;
+  Chooser chooser;
+};
+
+void Scheduler::finish(GridOp grid, bool rows) {
+  setSchedule(grid, chooser.schedule(profileOf(grid, target, facts), rows));
+  if (rows)
+    for (LoopOp loop : llvm::to_vector(grid.getOps<LoopOp>()))
+      giveToLanes(loop, facts);
+}
+
+void Scheduler::distribute(GridOp grid, bool maySplit) {
+  Profile profile = profileOf(grid, target, facts);
+  if (chooser.isSerial(profile))
+    return serialise(grid);
+  bool rows = chooser.prefersRows(profile);
+
+  // Splitting a row's reductions is no help while one thread still writes it.
+  SmallVector<LoopOp> loops(grid.getOps<LoopOp>());
+  bool isOneScan = loops.size() == 1 && profile.loops.front().scans;
+  maySplit &= (rows || !profile.grid.empty()) &&
+              (isOneScan || llvm::all_of(profile.loops, [](auto &loop) {
+                 return loop.reduces;
+               }));
+  // An estimate that never shrinks must not split for ever.
+  bool mayRepeat = !forced.split && facts.hasSample();
+  bool wasSplit = false;
+  for (auto [loop, shape] : llvm::zip(loops, profile.loops)) {
+    std::optional<Split> split =
+        maySplit ? chooser.split(profile, shape, rows) : std::nullopt;
+    if (!split)
+      continue;
+    SplitKernels kernels = splitLoop(loop, *split, rows, facts);
+    finish(kernels.parts, rows);
+    if (kernels.carries) {
+      distribute(kernels.carries, /*maySplit=*/false);
+      return finish(grid, rows);
+    }
+    wasSplit = true;
+  }
+  if (wasSplit)
+    return distribute(grid, mayRepeat);
+  finish(grid, rows);
+}
+
+void Scheduler::schedule(GridOp grid) {
+  mergeLoops(grid);
+  removeRedundancy(grid);
+  grid->walk([](Operation *op) {
+    if (isa<GridOp, LoopOp>(op)) {
+      collapseSpace(op);
+      orderSpace(op);
+    }
+  });
+  orderForTiles(grid);
+  distribute(grid, /*maySplit=*/true);
+}
+
+} // namespace
+
+void scheduleKernels(array::ProgramOp program, Facts &facts,
+                     const TargetInfo &target, const Forced &forced) {
+  Scheduler scheduler(facts, target, forced);
+  for (GridOp grid : llvm::to_vector(program.getOps<GridOp>()))
+    scheduler.schedule(grid);
+}
+
+Schedule scheduleOf(GridOp grid) {
+  auto text = grid->getAttrOfType<StringAttr>(scheduleAttrName);
+  if (!text)
+    throw Error(ErrorKind::Internal, "a kernel has no schedule");
+  return Schedule::parse(text.getValue());
+}
+
+} // namespace arrjit

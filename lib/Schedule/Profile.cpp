@@ -1,0 +1,206 @@
+// Reads off a kernel how it touches memory and how much it computes.
+
+#include "Rewrites.h"
+#include "arrjit/Dialect/Array/Aliasing.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <bit>
+
+using namespace mlir;
+using namespace arrjit::kernel;
+
+namespace arrjit {
+namespace {
+
+/// Each needs a tile of its own in cache or local memory.
+constexpr size_t maxTransposedLoads = 3;
+/// What a loop is assumed to multiply the price of its accesses by.
+constexpr int64_t loopWeight = 16;
+
+int64_t priceOf(const Access &access, const Expr &index) {
+  std::optional<int64_t> step = stepOf(access, index);
+  if (step == 0 && !access.writes())
+    return 0;
+  if (step && isDenseStep(*step, access.bytes()))
+    return std::abs(*step) == access.bytes() ? 1 : 2;
+  // One scatter costs more than the gathers that a tile can make up for.
+  return access.writes() ? 8 * (maxTransposedLoads + 1) : 8;
+}
+
+bool hasAtomicForm(UpdateOp update, const TargetInfo &target, Facts &facts) {
+  int64_t bytes = bytesOf(update.getValue().getType());
+  return target.isGPU() && !update.getSwapped() &&
+         alignmentOf(update.getBuffer(), update.getOffset(), bytes, bytes,
+                     facts) == bytes &&
+         (bytes <= 4 || target.format == CodeFormat::PTX ||
+          isIntegerSum(update.getCombiner()));
+}
+
+/// The indices that lanes could run along where `op` stands.
+ExprList laneCandidates(Operation *op) {
+  ExprList indices;
+  while ((op = op->getParentOp()))
+    if (isa<GridOp, LoopOp>(op) && Space::of(op).size() > 0)
+      indices.push_back(Space::of(op).indices.back());
+  return indices;
+}
+
+void profileAccesses(GridOp grid, Profile &profile) {
+  std::optional<int64_t> narrowest;
+  int64_t widest = 1;
+  for (const Access &access : accessesIn(grid)) {
+    ExprList candidates = laneCandidates(access.op);
+    for (const Expr &index : candidates) {
+      std::optional<int64_t> step = stepOf(access, index);
+      if (step == 0)
+        continue;
+      int64_t bytes = step && isDenseStep(*step, access.bytes())
+                          ? std::abs(*step)
+                          : std::max<int64_t>(access.bytes(), 4);
+      // Records of 12 bytes line up as their 4-byte fields do.
+      narrowest = std::min(narrowest.value_or(bytes), bytes & -bytes);
+      widest = std::max(widest, access.bytes());
+    }
+    if (access.writes())
+      profile.storedBytes =
+          profile.storedBytes + executionsOf(access.op) * access.bytes();
+    profile.walksColumns |= candidates.size() > 1 &&
+                            access.offset.uses(candidates.front()) &&
+                            access.offset.uses(candidates.back());
+  }
+  profile.narrowestStep = narrowest.value_or(4);
+  profile.widestAccess = widest;
+}
+
+bool isAligned(GridOp grid, unsigned width, Facts &facts) {
+  Expr lane = grid.getIndices().back();
+  return llvm::all_of(accessesIn(grid), [&](const Access &access) {
+    std::optional<int64_t> step = stepOf(access, lane);
+    if (step == 0)
+      return true;
+    if (!step || !isDenseStep(*step, access.bytes()))
+      return !access.positions.empty();
+    Expr start = access.offset.replace(lane, lane * width);
+    // A shifted load takes two aligned ones, and a store has no such way out.
+    int64_t shift = constantPart(start);
+    if (access.writes() && *step > 0)
+      shift %= *step;
+    int64_t block = std::abs(*step) * width;
+    int64_t wanted = std::min<int64_t>(16, block & -block);
+    return alignmentOf(access.buffer, start - shift, access.bytes(), wanted,
+                       facts) == wanted;
+  });
+}
+
+} // namespace
+
+std::optional<int64_t> stepOf(const Access &access, const Expr &index) {
+  std::optional<Expr> step = access.offset.coefficient(index);
+  return step && access.positions.empty() ? step->constant() : std::nullopt;
+}
+
+bool isDenseStep(int64_t step, int64_t bytes) {
+  return step != 0 && step % bytes == 0 && std::abs(step) <= 16 * bytes &&
+         std::abs(step) <= 64;
+}
+
+SmallVector<LoadOp> transposedLoads(GridOp grid) {
+  SmallVector<LoadOp> loads;
+  ArrayRef<Expr> indices = grid.getIndices();
+  if (indices.size() < 2)
+    return loads;
+  for (Operation &op : *grid.getBody()) {
+    // A load that follows a store may depend on it.
+    if (llvm::any_of(accessesIn(&op), std::mem_fn(&Access::writes)))
+      break;
+    std::optional<Access> load = Access::of(&op);
+    if (load && loads.size() < maxTransposedLoads &&
+        stepOf(*load, indices.end()[-2]) == load->bytes() &&
+        priceOf(*load, indices.back()) > 2)
+      loads.push_back(cast<LoadOp>(op));
+  }
+  return loads;
+}
+
+int64_t alignmentOf(Value buffer, const Expr &offset, int64_t natural,
+                    int64_t most, Facts &facts) {
+  Expr address = array::addressOf(buffer) + offset;
+  if (!facts.hasSample()) {
+    address = address.rewrite([&](const Expr &part) -> std::optional<Expr> {
+      if (part.op() != HostOp::Address && part.op() != HostOp::Stride)
+        return std::nullopt;
+      facts.assume(eq(0, Expr::get(HostOp::And, {part, natural - 1})));
+      return part * natural;
+    });
+  }
+  int64_t alignment = most;
+  while (alignment > 1 && !isMultiple(address, alignment, facts))
+    alignment /= 2;
+  return alignment;
+}
+
+int64_t constantPart(const Expr &offset) {
+  const Expr &last =
+      offset.op() == HostOp::Add ? offset.operands().back() : offset;
+  return last.constant().value_or(0);
+}
+
+Expr executionsOf(Operation *op) {
+  Expr count = 1;
+  for (; !isa<GridOp>(op); op = op->getParentOp())
+    if (auto loop = dyn_cast<LoopOp>(op->getParentOp()))
+      count = count * scheduling::lengthOf(loop);
+  return count * product(cast<GridOp>(op).getExtents());
+}
+
+Expr scheduling::lengthOf(LoopOp loop) {
+  if (auto part = loop->getAttrOfType<ExprListAttr>(partAttrName))
+    return part.getValue().front();
+  return product(loop.getExtents());
+}
+
+int64_t scheduling::laneCost(Operation *root, const Expr &index) {
+  int64_t total = 0;
+  for (const Access &access : accessesIn(root)) {
+    Operation *around = access.op->getParentOfType<LoopOp>();
+    bool isInner = around && root->isProperAncestor(around);
+    total += priceOf(access, index) * (isInner ? loopWeight : 1);
+  }
+  return total;
+}
+
+Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
+                              Facts &facts) {
+  Profile profile;
+  profile.grid = grid.getExtents().vec();
+  for (LoopOp loop : grid.getOps<LoopOp>()) {
+    profile.loops.push_back({lengthOf(loop), loop.getExtents().back(),
+                             loop.getNumResults() > 0,
+                             !loop.getBody()->getOps<ScanOp>().empty()});
+    profile.costAlongLoops += laneCost(loop, loop.getIndices().back());
+    if (!profile.grid.empty())
+      profile.costAlongGrid += laneCost(loop, grid.getIndices().back());
+  }
+  profile.widestValue = 1;
+  grid.getBodyRegion().walk([&](Operation *op) {
+    profile.work += costOf(op);
+    profile.hasWhile |= isa<scf::WhileOp>(op);
+    for (Type type : op->getResultTypes())
+      profile.widestValue =
+          std::max<unsigned>(profile.widestValue, bytesOf(type));
+    if (auto update = dyn_cast<UpdateOp>(op)) {
+      profile.hasUpdate = true;
+      profile.needsOrder |= !hasAtomicForm(update, target, facts);
+    }
+  });
+  profileAccesses(grid, profile);
+  profile.transposes = !transposedLoads(grid).empty();
+  profile.isAligned = [grid, &facts](unsigned width) {
+    return isAligned(grid, width, facts);
+  };
+  return profile;
+}
+
+} // namespace arrjit

@@ -1,0 +1,49 @@
+// The steps of scheduleKernels.
+
+#ifndef ARRJIT_LIB_SCHEDULE_REWRITES_H
+#define ARRJIT_LIB_SCHEDULE_REWRITES_H
+
+#include "arrjit/Schedule/Kernels.h"
+
+namespace arrjit::scheduling {
+
+/// On a part of a split loop: the iterations of a whole part, and of the loop.
+constexpr llvm::StringLiteral partAttrName = "part";
+
+/// The iterations of a loop; for a part of a split loop, of a whole part.
+Expr lengthOf(kernel::LoopOp loop);
+
+/// Runs sibling reductions over the same extents as one loop.
+void mergeLoops(kernel::GridOp grid);
+
+/// Joins the indices of a grid or loop that only ever appear as one.
+void collapseSpace(mlir::Operation *gridOrLoop);
+
+/// Puts last the index along which vectors would be cheapest.
+void orderSpace(mlir::Operation *gridOrLoop);
+
+/// Makes `merged` fold the concatenated tuples of `combiners`.
+void concatenateCombiners(llvm::ArrayRef<mlir::Region *> combiners,
+                          mlir::Region &merged);
+
+/// The price of running lanes along `index`, for the accesses under `root`.
+int64_t laneCost(mlir::Operation *root, const Expr &index);
+
+Profile profileOf(kernel::GridOp grid, const TargetInfo &target, Facts &facts);
+
+/// The kernels that splitting a loop makes, besides the one that held it.
+struct SplitKernels {
+  /// Folds each part.
+  kernel::GridOp parts;
+  /// For a scan, turns the parts' totals into running ones.
+  kernel::GridOp carries;
+};
+
+/// A reduction is left folding its parts' totals. A scan is left scanning each
+/// part on its own, from the total before it.
+SplitKernels splitLoop(kernel::LoopOp loop, const Split &split, bool rows,
+                       Facts &facts);
+
+} // namespace arrjit::scheduling
+
+#endif // ARRJIT_LIB_SCHEDULE_REWRITES_H

@@ -1,0 +1,176 @@
+// Merges, collapses and orders index spaces.
+
+#include "Rewrites.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace arrjit::kernel;
+
+namespace arrjit::scheduling {
+namespace {
+
+/// Whether every use of the two indices is through `outer * extent + inner`.
+bool canJoin(Operation *root, const Expr &outer, const Expr &inner,
+             const Expr &extent) {
+  Expr shifted = inner - outer * extent;
+  WalkResult walk = root->walk([&](Operation *op) {
+    bool joins = true;
+    forEachExpr(op, [&](const Expr &expr) {
+      joins &=
+          !(expr.uses(inner) ? expr.replace(inner, shifted) : expr).uses(outer);
+    });
+    return joins ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  return !walk.wasInterrupted();
+}
+
+void markReordered(Operation *gridOrLoop) {
+  if (isa<LoopOp>(gridOrLoop))
+    gridOrLoop->setAttr(reorderedAttrName,
+                        UnitAttr::get(gridOrLoop->getContext()));
+}
+
+bool joinOnePair(Operation *root, Space &space) {
+  for (size_t inner = space.size(); inner-- > 0;) {
+    for (size_t outer = space.size(); outer-- > 0;) {
+      if (outer == inner ||
+          !canJoin(root, space.indices[outer], space.indices[inner],
+                   space.extents[inner]))
+        continue;
+      if (outer + 1 != inner)
+        markReordered(root);
+      replaceIndex(root, space.indices[outer], 0);
+      space.extents[inner] = space.extents[inner] * space.extents[outer];
+      space.erase(outer);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Moves what `second` needs above `first`, unless it needs `first` itself.
+bool hoistInputs(LoopOp first, LoopOp second) {
+  Block *block = first->getBlock();
+  llvm::SetVector<Operation *> needed;
+  needed.insert(second);
+  for (size_t k = 0; k < needed.size(); ++k) {
+    needed[k]->walk([&](Operation *user) {
+      for (Value operand : user->getOperands())
+        if (Operation *source = operand.getDefiningOp();
+            source && source->getBlock() == block &&
+            !source->isBeforeInBlock(first))
+          needed.insert(source);
+    });
+  }
+  if (needed.contains(first))
+    return false;
+  SmallVector<Operation *> moved = llvm::to_vector(llvm::drop_begin(needed));
+  llvm::sort(moved,
+             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  for (Operation *op : moved)
+    op->moveBefore(first);
+  return true;
+}
+
+LoopOp merge(LoopOp first, LoopOp second) {
+  for (auto [from, to] : llvm::zip(second.getIndices(), first.getIndices()))
+    replaceIndex(second, from, to);
+  SmallVector<Type> types;
+  SmallVector<Attribute> identities;
+  for (LoopOp loop : {first, second}) {
+    llvm::append_range(types, loop.getResultTypes());
+    llvm::append_range(identities, loop.getIdentities());
+  }
+  OpBuilder builder(first);
+  auto merged =
+      LoopOp::create(builder, first.getLoc(), types, first.getIndices(),
+                     first.getExtents(), builder.getArrayAttr(identities));
+  concatenateCombiners({&first.getCombiner(), &second.getCombiner()},
+                       merged.getCombiner());
+
+  builder.createBlock(&merged.getBodyRegion());
+  SmallVector<Value> yielded;
+  for (LoopOp loop : {first, second}) {
+    loop.replaceAllUsesWith(
+        merged.getResults().slice(yielded.size(), loop.getNumResults()));
+    yielded.append(inlineBlock(builder, *loop.getBody(), {}));
+    loop.erase();
+  }
+  YieldOp::create(builder, merged.getLoc(), yielded);
+  return merged;
+}
+
+void mergeLoopsIn(Block &block) {
+  SmallVector<LoopOp> kept;
+  for (LoopOp loop : llvm::to_vector(block.getOps<LoopOp>())) {
+    auto *sibling = llvm::find_if(kept, [&](LoopOp other) {
+      return other.getNumResults() > 0 && loop.getNumResults() > 0 &&
+             other.getExtents() == loop.getExtents() &&
+             hoistInputs(other, loop);
+    });
+    if (sibling == kept.end())
+      kept.push_back(loop);
+    else
+      *sibling = merge(*sibling, loop);
+  }
+  for (LoopOp loop : kept)
+    mergeLoopsIn(*loop.getBody());
+}
+
+} // namespace
+
+void mergeLoops(GridOp grid) { mergeLoopsIn(*grid.getBody()); }
+
+void collapseSpace(Operation *gridOrLoop) {
+  Space space = Space::of(gridOrLoop);
+  while (joinOnePair(gridOrLoop, space))
+    space.setOn(gridOrLoop);
+}
+
+void orderSpace(Operation *gridOrLoop) {
+  Space space = Space::of(gridOrLoop);
+  if (space.size() < 2)
+    return;
+  // Vectors along an axis that is known to be tiny would be mostly empty.
+  auto price = [&](size_t k) {
+    return std::pair(space.extents[k].constant().value_or(8) < 8,
+                     laneCost(gridOrLoop, space.indices[k]));
+  };
+  size_t best = space.size() - 1;
+  for (size_t k = best; k-- > 0;)
+    if (price(k) < price(best))
+      best = k;
+  if (best + 1 == space.size())
+    return;
+  Expr index = space.indices[best], extent = space.extents[best];
+  space.erase(best);
+  space.insert(space.size(), index, extent);
+  space.setOn(gridOrLoop);
+  markReordered(gridOrLoop);
+}
+
+void concatenateCombiners(ArrayRef<Region *> combiners, Region &merged) {
+  Location loc = merged.getParentOp()->getLoc();
+  Block &block = merged.emplaceBlock();
+  for (int tuple = 0; tuple < 2; ++tuple)
+    for (Region *combiner : combiners)
+      for (Type type : combiner->front().getTerminator()->getOperandTypes())
+        block.addArgument(type, loc);
+  size_t total = block.getNumArguments() / 2;
+  Value inOrder = block.addArgument(IntegerType::get(loc.getContext(), 1), loc);
+
+  OpBuilder builder = OpBuilder::atBlockEnd(&block);
+  SmallVector<Value> results;
+  for (Region *combiner : combiners) {
+    size_t count = combiner->getNumArguments() / 2;
+    SmallVector<Value> arguments;
+    for (size_t start : {results.size(), total + results.size()})
+      llvm::append_range(arguments, block.getArguments().slice(start, count));
+    arguments.push_back(inOrder);
+    results.append(inlineBlock(builder, combiner->front(), arguments));
+  }
+  YieldOp::create(builder, loc, results);
+}
+
+} // namespace arrjit::scheduling

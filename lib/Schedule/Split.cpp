@@ -1,0 +1,243 @@
+// Cuts a long reduction or scan into parts that run side by side.
+
+#include "Rewrites.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace arrjit::kernel;
+
+namespace arrjit::scheduling {
+namespace {
+
+/// An outer axis this long is cut in preference to the lanes' own.
+constexpr int64_t longOuterAxis = 32;
+
+void eraseFrom(Operation *first) {
+  Block *block = first->getBlock();
+  while (&block->back() != first)
+    block->back().erase();
+  first->erase();
+}
+
+class Splitter {
+public:
+  Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts);
+  SplitKernels run();
+
+private:
+  void addPartIndex(GridOp to, LoopOp restricted) const;
+  Expr placeOf(size_t k, const Expr &which) const;
+  SmallVector<Value> loadTotals(OpBuilder &builder, const Expr &which) const;
+  void storeTotals(OpBuilder &builder, ValueRange totals) const;
+  LoopOp turnIntoReduction(LoopOp scanning) const;
+  GridOp makeParts();
+  GridOp makeCarries(Region &combiner) const;
+  void foldTotals();
+  void seedScans();
+
+  LoopOp loop;
+  GridOp grid;
+  Location loc;
+  bool rows;
+  bool interleaved;
+  size_t axis = 0;
+  Expr part, partCount, partExtent;
+  SmallVector<ScanOp> scans;
+  SmallVector<Type> types;
+  SmallVector<Attribute> identities;
+  SmallVector<Value> buffers;
+};
+
+Splitter::Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts)
+    : loop(loop), grid(cast<GridOp>(loop->getParentOp())), loc(loop.getLoc()),
+      rows(rows), interleaved(split.interleaved), part(unusedIndex(grid)),
+      scans(loop.getBody()->getOps<ScanOp>()) {
+  ExprList extents = loop.getExtents().vec();
+  while (axis + 1 < extents.size() &&
+         !facts.likely(le(longOuterAxis, extents[axis])))
+    ++axis;
+  Expr extent = std::exchange(extents[axis], 1);
+  partExtent = ceilDiv(split.length, max(1, product(extents)));
+  // Parts of the lanes' axis start on whole vectors.
+  if (extents.size() > 1 && axis + 1 == extents.size())
+    partExtent = 64 * ceilDiv(partExtent, 64);
+  partCount = ceilDiv(extent, partExtent);
+
+  llvm::append_range(types, loop.getResultTypes());
+  llvm::append_range(identities, loop.getIdentities());
+  for (ScanOp scan : scans) {
+    llvm::append_range(types, scan.getResultTypes());
+    llvm::append_range(identities, scan.getIdentities());
+  }
+}
+
+/// Gives the grid an index over the parts, and the loop one part to run.
+void Splitter::addPartIndex(GridOp to, LoopOp restricted) const {
+  Space outer = Space::of(to), inner = Space::of(restricted);
+  outer.insert(outer.size() - (rows ? 0 : 1), part, partCount);
+  outer.setOn(to);
+
+  Expr whole = product(inner.extents);
+  Expr index = inner.indices[axis];
+  Expr extent = std::exchange(inner.extents[axis], partExtent);
+  restricted->setAttr(
+      partAttrName,
+      ExprListAttr::get(loc.getContext(), {product(inner.extents), whole}));
+  inner.extents[axis] = interleaved
+                            ? ceilDiv(extent - part, partCount)
+                            : min(partExtent, extent - part * partExtent);
+  inner.setOn(restricted);
+  replaceIndex(restricted, index,
+               interleaved ? index * partCount + part
+                           : part * partExtent + index);
+}
+
+/// The totals are dense along whichever axis the lanes run along.
+Expr Splitter::placeOf(size_t k, const Expr &which) const {
+  Space space = Space::of(grid);
+  space.insert(space.size() - (rows ? 0 : 1), which, partCount);
+  Expr linear = 0;
+  for (auto [index, extent] : llvm::zip(space.indices, space.extents))
+    linear = linear * extent + index;
+  return linear * bytesOf(types[k]);
+}
+
+SmallVector<Value> Splitter::loadTotals(OpBuilder &builder,
+                                        const Expr &which) const {
+  SmallVector<Value> totals;
+  for (auto [k, buffer] : llvm::enumerate(buffers))
+    totals.push_back(LoadOp::create(builder, loc, types[k], buffer,
+                                    placeOf(k, which), ValueRange()));
+  return totals;
+}
+
+void Splitter::storeTotals(OpBuilder &builder, ValueRange totals) const {
+  for (auto [k, total] : llvm::enumerate(totals))
+    StoreOp::create(builder, loc, total, buffers[k], placeOf(k, part),
+                    ValueRange());
+}
+
+LoopOp Splitter::turnIntoReduction(LoopOp scanning) const {
+  OpBuilder builder(scanning);
+  auto reduction =
+      LoopOp::create(builder, loc, types, scanning.getIndices(),
+                     scanning.getExtents(), builder.getArrayAttr(identities));
+  reduction.getBodyRegion().takeBody(scanning.getBodyRegion());
+  scanning.erase();
+
+  SmallVector<Region *> combiners;
+  SmallVector<Value> inputs;
+  SmallVector<ScanOp> copies(reduction.getBody()->getOps<ScanOp>());
+  for (ScanOp scan : copies) {
+    combiners.push_back(&scan.getCombiner());
+    llvm::append_range(inputs, scan.getInputs());
+  }
+  concatenateCombiners(combiners, reduction.getCombiner());
+
+  // All that depends on a scan goes, which includes every store.
+  eraseFrom(copies.back()->getNextNode());
+  llvm::SmallPtrSet<Operation *, 8> doomed;
+  for (Operation &op : *reduction.getBody())
+    op.walk([&](Operation *user) {
+      if (isa<ScanOp>(user) || llvm::any_of(user->getOperands(), [&](Value v) {
+            return doomed.contains(v.getDefiningOp());
+          }))
+        doomed.insert(&op);
+    });
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(*reduction.getBody())))
+    if (doomed.contains(&op))
+      op.erase();
+  builder.setInsertionPointToEnd(reduction.getBody());
+  YieldOp::create(builder, loc, inputs);
+  return reduction;
+}
+
+GridOp Splitter::makeParts() {
+  OpBuilder builder(grid);
+  for (Type type : types)
+    buffers.push_back(array::AllocOp::create(
+        builder, loc, product(grid.getExtents()) * partCount * bytesOf(type),
+        false, "it holds the totals of the parts of a long reduction or scan"));
+
+  IRMapping mapping;
+  auto parts = cast<GridOp>(builder.clone(*grid, mapping));
+  auto copy = cast<LoopOp>(mapping.lookup(loop.getOperation()));
+  if (Operation *next = copy->getNextNode())
+    eraseFrom(next);
+  if (!scans.empty())
+    copy = turnIntoReduction(copy);
+  addPartIndex(parts, copy);
+  builder.setInsertionPointToEnd(parts.getBody());
+  storeTotals(builder, copy.getResults());
+  removeRedundancy(parts);
+  return parts;
+}
+
+GridOp Splitter::makeCarries(Region &combiner) const {
+  OpBuilder builder(grid);
+  Space outer = Space::of(grid);
+  auto carries = GridOp::create(builder, loc, outer.indices, outer.extents);
+  builder.createBlock(&carries.getBodyRegion());
+  auto over = LoopOp::create(builder, loc, TypeRange(), part, partCount,
+                             builder.getArrayAttr({}));
+  builder.createBlock(&over.getBodyRegion());
+  auto scan = ScanOp::create(builder, loc, types, loadTotals(builder, part),
+                             ValueRange(), builder.getArrayAttr(identities));
+  IRMapping mapping;
+  combiner.cloneInto(&scan.getCombiner(), mapping);
+  storeTotals(builder, scan.getResults());
+  YieldOp::create(builder, loc, ValueRange());
+  return carries;
+}
+
+void Splitter::foldTotals() {
+  eraseFrom(&loop.getBody()->front());
+  Space{{part}, {partCount}}.setOn(loop);
+  OpBuilder builder = OpBuilder::atBlockEnd(loop.getBody());
+  YieldOp::create(builder, loc, loadTotals(builder, part));
+  if (interleaved || axis > 0)
+    loop->setAttr(reorderedAttrName, builder.getUnitAttr());
+  removeRedundancy(grid);
+}
+
+void Splitter::seedScans() {
+  OpBuilder builder(loop);
+  SmallVector<Value> seeds = loadTotals(builder, max(part - 1, 0));
+  Value isFirst =
+      ValueOp::create(builder, loc, builder.getI1Type(), eq(part, 0));
+  for (auto [seed, identity] : llvm::zip(seeds, identities))
+    seed = arith::SelectOp::create(
+        builder, loc, isFirst,
+        arith::ConstantOp::create(builder, loc, cast<TypedAttr>(identity)),
+        seed);
+  ArrayRef<Value> rest = seeds;
+  for (ScanOp scan : scans) {
+    scan.getSeedsMutable().assign(rest.take_front(scan.getNumResults()));
+    rest = rest.drop_front(scan.getNumResults());
+  }
+  addPartIndex(grid, loop);
+}
+
+SplitKernels Splitter::run() {
+  SplitKernels kernels{makeParts()};
+  if (scans.empty()) {
+    foldTotals();
+    return kernels;
+  }
+  LoopOp reduction = llvm::to_vector(kernels.parts.getOps<LoopOp>()).back();
+  kernels.carries = makeCarries(reduction.getCombiner());
+  seedScans();
+  return kernels;
+}
+
+} // namespace
+
+SplitKernels splitLoop(LoopOp loop, const Split &split, bool rows,
+                       Facts &facts) {
+  return Splitter(loop, split, rows, facts).run();
+}
+
+} // namespace arrjit::scheduling
