@@ -22,8 +22,7 @@ constexpr size_t integerDigits = 4300;
 
 struct ParseOptions {
   /// What errors call the text. A comment `#line 12 "model.py"` between
-  /// top-level statements renames and renumbers the lines after it, and those
-  /// may be indented as they were in that file.
+  /// statements renames and renumbers the lines after it.
   std::string file = "<program>";
   /// Says which free names of a script are not its parameters. A host answers
   /// false for a built-in name that its caller's variable shadows.

@@ -129,12 +129,11 @@ void Lexer::startLine() {
 }
 
 void Lexer::indentTo(Indentation indentation) {
-  for (; levels.size() > 1 &&
-         (atSectionStart || indentation.wide < levels.back().wide);
+  for (; levels.size() > 1 && indentation.wide < levels.back().wide;
        levels.pop_back())
     --owedLevels;
-  if (std::exchange(atSectionStart, false) ||
-      indentation.wide < levels.back().wide)
+  // The top level may be indented.
+  if (levels.empty() || indentation.wide < levels.back().wide)
     levels = {indentation};
 
   Indentation outer = levels.back();
@@ -174,7 +173,7 @@ bool Lexer::readLineDirective() {
   position = {&arena.files.emplace_back(quoted.substr(2, quoted.size() - 3)),
               number, 1};
   sections.push_back({position.file, number, offset});
-  atSectionStart = true;
+
   return true;
 }
 

@@ -67,7 +67,7 @@ private:
   ast::Position position;
 
   bool atLineStart = true;
-  bool atSectionStart = true;
+
   std::vector<Indentation> levels;
   /// Tokens owed: positive for an indent, negative for dedents.
   int owedLevels = 0;

@@ -1,0 +1,208 @@
+#include "Folds.h"
+
+#include "RealMath.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace arrjit::frontend {
+namespace {
+
+enum class Neutral : uint8_t { Zero, One, AllBits, Lowest, Highest, NaN };
+
+/// A ufunc that is associative and commutative.
+struct Monoid {
+  std::string_view ufunc;
+  /// For floats, and for the other types.
+  Neutral real;
+  Neutral whole;
+  bool foldsEmpty = true;
+};
+
+constexpr auto monoids = std::to_array<Monoid>({
+    {"add", Neutral::Zero, Neutral::Zero},
+    {"multiply", Neutral::One, Neutral::One},
+    {"maximum", Neutral::Lowest, Neutral::Lowest, false},
+    {"minimum", Neutral::Highest, Neutral::Highest, false},
+    {"fmax", Neutral::NaN, Neutral::Lowest, false},
+    {"fmin", Neutral::NaN, Neutral::Highest, false},
+    {"logical_and", Neutral::One, Neutral::One},
+    {"logical_or", Neutral::Zero, Neutral::Zero},
+    {"logical_xor", Neutral::Zero, Neutral::Zero},
+    {"bitwise_and", Neutral::Zero, Neutral::AllBits},
+    {"bitwise_or", Neutral::Zero, Neutral::Zero},
+    {"bitwise_xor", Neutral::Zero, Neutral::Zero},
+    {"gcd", Neutral::Zero, Neutral::Zero},
+    {"hypot", Neutral::Zero, Neutral::Zero},
+    {"logaddexp", Neutral::Lowest, Neutral::Lowest},
+    {"logaddexp2", Neutral::Lowest, Neutral::Lowest},
+});
+
+const Monoid &monoidOf(Context &c, std::string_view ufunc) {
+  const auto *found = std::ranges::find(monoids, ufunc, &Monoid::ufunc);
+  if (found == monoids.end())
+    c.fail(ErrorKind::NotImplemented,
+           "cannot reduce or accumulate with " + std::string(ufunc) +
+               ": only a ufunc whose order does not matter can, such as add or "
+               "maximum");
+  return *found;
+}
+
+int64_t bitsOf(Neutral neutral, ScalarKind kind) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  bool real = isFloat(kind);
+  switch (neutral) {
+  case Neutral::Zero:
+    return 0;
+  case Neutral::One:
+    return real ? floatBits(1, kind) : 1;
+  case Neutral::AllBits:
+    return -1;
+  case Neutral::Lowest:
+    return real ? floatBits(-infinity, kind) : minimumOf(kind);
+  case Neutral::Highest:
+    return real ? floatBits(infinity, kind)
+                : static_cast<int64_t>(maximumOf(kind));
+  case Neutral::NaN:
+    break;
+  }
+  return floatBits(std::numeric_limits<double>::quiet_NaN(), kind);
+}
+
+/// The bits of each part of the neutral element.
+std::vector<int64_t> neutralBits(const Monoid &monoid, ScalarKind kind) {
+  Neutral neutral = isFloat(realKind(kind)) ? monoid.real : monoid.whole;
+  std::vector<int64_t> bits = {bitsOf(neutral, realKind(kind))};
+  if (isComplex(kind))
+    bits.push_back(neutral == Neutral::One ? 0 : bits[0]);
+  return bits;
+}
+
+Builder::Combiner combinerOf(Context &c, std::string_view ufunc,
+                             ScalarKind kind) {
+  return [&c, ufunc, kind](const Scalars &a, const Scalars &b, const Scalar &) {
+    Value result = c.call(ufunc, {Element{kind, a}, Element{kind, b}});
+    return toElement(c, result, kind).scalars;
+  };
+}
+
+/// The layout of `array`, less the axes that were folded away.
+AxisOrder keptOrder(const Array &array, const Axes &folded) {
+  Axes kept = otherAxes(folded, array.rank());
+  AxisOrder order;
+  for (unsigned axis : commonOrder({array}))
+    if (auto found = std::ranges::find(kept, axis); found != kept.end())
+      order.push_back(found - kept.begin());
+  return order;
+}
+
+/// Whether `a` comes before `b` in the search for an extreme. NaN is first.
+Scalar beats(Context &c, const Element &a, const Element &b, bool largest) {
+  ScalarKind kind = a.dtype.scalar();
+  if (isComplex(kind)) {
+    auto test = [&](std::string_view ufunc, Values operands) {
+      return toElement(c, c.call(ufunc, std::move(operands))).scalars[0];
+    };
+    return ~test("isnan", {b}) &
+           (test("isnan", {a}) | test(largest ? "greater" : "less", {a, b}));
+  }
+  const Scalar &x = a.scalars[0], &y = b.scalars[0];
+  if (!isFloat(kind))
+    return largest ? x > y : x < y;
+  return ~(largest ? x <= y : x >= y) & ~isNan(y);
+}
+
+} // namespace
+
+ScalarKind foldKind(Context &c, std::string_view ufunc, ScalarKind kind) {
+  monoidOf(c, ufunc);
+  if ((ufunc == "add" || ufunc == "multiply") &&
+      categoryOf(kind) <= Category::Integer)
+    return isUnsigned(kind) ? ScalarKind::UInt64 : ScalarKind::Int64;
+  Array sample = filled(c, {}, integer(0), kind);
+  return compute(c, ufunc, {sample, sample}).dtype.scalar();
+}
+
+bool foldsEmpty(Context &c, std::string_view ufunc) {
+  return monoidOf(c, ufunc).foldsEmpty;
+}
+
+Array neutralUnless(Context &c, std::string_view ufunc, const Array &array,
+                    const Array &mask) {
+  ScalarKind kind = array.dtype.scalar();
+  return mapArrays(c, array.shape, {array, mask}, [&](const Elements &x) {
+    Element neutral{kind};
+    for (int64_t bits : neutralBits(monoidOf(c, ufunc), kind))
+      neutral.scalars.push_back(c.builder.value(bits, realKind(kind)));
+    return Elements{selectElement(x[1].scalars[0], x[0], neutral)};
+  })[0];
+}
+
+Array fold(Context &c, std::string_view ufunc, const Array &array, Axes axes) {
+  if (axes.empty())
+    return copy(c, array, commonOrder({array}));
+  std::ranges::sort(axes);
+  ScalarKind kind = widened(array.dtype.scalar());
+  Planes planes = c.builder.reduce(
+      toPlanes(c, toArray(c, array, kind)), {axes.begin(), axes.end()},
+      neutralBits(monoidOf(c, ufunc), kind), combinerOf(c, ufunc, kind));
+  return toArray(c,
+                 fromPlanes(kind, without(array.shape, axes), planes,
+                            keptOrder(array, axes)),
+                 array.dtype.scalar());
+}
+
+Array runningFold(Context &c, std::string_view ufunc, const Array &array,
+                  unsigned axis) {
+  ScalarKind kind = widened(array.dtype.scalar());
+  std::vector<int64_t> neutral = neutralBits(monoidOf(c, ufunc), kind);
+  // A reduction starts from 0.0, but a scan keeps a leading -0.0.
+  if (ufunc == "add" && isFloat(realKind(kind)))
+    std::ranges::fill(neutral, floatBits(-0.0, realKind(kind)));
+  Planes planes = c.builder.scan(toPlanes(c, toArray(c, array, kind)), axis,
+                                 neutral, combinerOf(c, ufunc, kind));
+  return toArray(c, fromPlanes(kind, array.shape, planes, commonOrder({array})),
+                 array.dtype.scalar());
+}
+
+Array firstExtreme(Context &c, const Array &array, const Axes &axes,
+                   bool largest) {
+  Exprs kept = without(array.shape, axes), extents, indices;
+  if (axes.empty())
+    return filled(c, kept, integer(0), ScalarKind::Int64);
+  for (unsigned axis : axes) {
+    extents.push_back(array.shape[axis]);
+    indices.push_back(Expr::index(axis));
+  }
+  ScalarKind kind = widened(array.dtype.scalar());
+  if (kind == ScalarKind::Bool)
+    kind = ScalarKind::UInt8;
+  ScalarKind counter = counterKind(c, product(extents));
+  Planes planes = toPlanes(c, toArray(c, array, kind));
+  planes.push_back(
+      toPlanes(c, fromIndices(c, array.shape, linearIndex(indices, extents),
+                              counter))[0]);
+
+  // Position 0 is right if nothing beats the neutral value.
+  std::vector<int64_t> neutral =
+      neutralBits(monoidOf(c, largest ? "maximum" : "minimum"), kind);
+  neutral.push_back(0);
+  auto combine = [&](const Scalars &p, const Scalars &q,
+                     const Scalar &inOrder) {
+    Element a{kind, p}, b{kind, q};
+    a.scalars.pop_back();
+    b.scalars.pop_back();
+    Scalar winsTie =
+        ~inOrder & ~beats(c, a, b, largest) & (q.back() < p.back());
+    return selectElement(beats(c, b, a, largest) | winsTie, {kind, q},
+                         {kind, p})
+        .scalars;
+  };
+  Plane positions =
+      c.builder.reduce(planes, {axes.begin(), axes.end()}, neutral, combine)
+          .back();
+  return toArray(c, fromPlanes(counter, kept, {positions}), ScalarKind::Int64);
+}
+
+} // namespace arrjit::frontend

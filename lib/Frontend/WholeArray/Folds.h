@@ -1,0 +1,30 @@
+// Reductions and scans by a ufunc, on arrays of numbers.
+
+#ifndef ARRJIT_LIB_FRONTEND_WHOLEARRAY_FOLDS_H
+#define ARRJIT_LIB_FRONTEND_WHOLEARRAY_FOLDS_H
+
+#include "Common.h"
+
+namespace arrjit::frontend {
+
+/// The type in which NumPy folds `kind` by default. Throws if the ufunc cannot
+/// be reordered, or does not take the type.
+ScalarKind foldKind(Context &c, std::string_view ufunc, ScalarKind kind);
+/// Whether NumPy lets the ufunc reduce no elements.
+bool foldsEmpty(Context &c, std::string_view ufunc);
+/// Replaces the elements outside `mask` by one that changes no fold.
+Array neutralUnless(Context &c, std::string_view ufunc, const Array &array,
+                    const Array &mask);
+
+// Both work in the array's own type, or in float32 if that has 16 bits.
+Array fold(Context &c, std::string_view ufunc, const Array &array, Axes axes);
+Array runningFold(Context &c, std::string_view ufunc, const Array &array,
+                  unsigned axis);
+
+/// The position in C order, among `axes`, of the first extreme or first NaN.
+Array firstExtreme(Context &c, const Array &array, const Axes &axes,
+                   bool largest);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_WHOLEARRAY_FOLDS_H

@@ -1,0 +1,261 @@
+// Arrays that are pieced together from others, or from triangles of others.
+
+#include "Common.h"
+
+namespace arrjit::frontend {
+namespace {
+
+//===----------------------------------------------------------------------===//
+// Concatenation
+//===----------------------------------------------------------------------===//
+
+std::vector<Array> toArrays(Context &c, const Call &call, const Value &values) {
+  std::vector<Array> arrays;
+  for (const Value &value : toItems(c, values))
+    arrays.push_back(toArray(c, value));
+  if (arrays.empty())
+    c.fail(ErrorKind::Value, call.name + "() needs at least one array");
+  return arrays;
+}
+
+/// The shape of the first array, once the others match it but for `axis`.
+Exprs matchShapes(Context &c, const std::vector<Array> &arrays, unsigned axis) {
+  const Exprs &shape = arrays[0].shape;
+  for (size_t k = 1; k < arrays.size(); ++k) {
+    auto number = static_cast<int64_t>(k);
+    if (arrays[k].rank() != shape.size())
+      c.fail(ErrorKind::Value,
+             "all the input arrays must have same number of dimensions, but "
+             "array 0 is " +
+                 describe(arrays[0]) + " and array " + std::to_string(k) +
+                 " is " + describe(arrays[k]));
+    for (unsigned other : otherAxes({axis}, shape.size()))
+      requireEqual(c, shape[other], arrays[k].shape[other],
+                   {ErrorKind::Value,
+                    "the arrays to be joined must match, but along dimension "
+                    "{} array 0 has size {} and array {} has size {}",
+                    {other, shape[other], number, arrays[k].shape[other]}});
+  }
+  return shape;
+}
+
+Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
+           const DType &dtype) {
+  Exprs shape = matchShapes(c, arrays, axis), ends;
+  for (const Array &array : arrays)
+    ends.push_back(array.shape[axis] + (ends.empty() ? 0 : ends.back()));
+  shape[axis] = ends.back();
+
+  std::vector<Array> pieces;
+  Exprs conditions;
+  for (size_t k = 0; k < arrays.size(); ++k) {
+    Exprs map = indexRange(0, shape.size());
+    conditions.push_back(lt(map[axis], ends[k]));
+    const Expr &extent = arrays[k].shape[axis];
+    map[axis] = extent.is(1) ? 0 : map[axis] - (ends[k] - extent);
+    pieces.push_back(view(copy(c, toArray(c, arrays[k], dtype)), shape, map));
+  }
+  conditions.pop_back();
+  return choose(c, conditions, pieces);
+}
+
+Array joinAlong(Context &c, std::vector<Array> arrays, const Value &axis,
+                const Value &dtype = {}) {
+  if (axis.is<None>())
+    for (Array &array : arrays)
+      array = flattened(array);
+  if (arrays[0].rank() == 0)
+    c.fail(ErrorKind::Value, "zero-dimensional arrays cannot be concatenated");
+  DType type = dtype.is<None>() ? commonDType(c, arrays) : toDType(c, dtype);
+  for (const Array &array : arrays)
+    requireSameKind(c, array, type, "concatenate");
+  return join(c, arrays,
+              axis.is<None>() ? 0 : toAxis(c, axis, arrays[0].rank()), type);
+}
+
+Value concatenate(Context &c, const Call &call) {
+  return joinAlong(c, toArrays(c, call, call["arrays"]), call["axis"],
+                   call["dtype"]);
+}
+
+Value append(Context &c, const Call &call) {
+  return joinAlong(c, {toArray(c, call["arr"]), toArray(c, call["values"])},
+                   call["axis"]);
+}
+
+Value stack(Context &c, const Call &call) {
+  std::vector<Array> arrays = toArrays(c, call, call["arrays"]);
+  size_t rank = arrays[0].rank();
+  unsigned axis = toAxis(c, call["axis"], rank + 1);
+  for (Array &array : arrays) {
+    if (array.rank() != rank)
+      c.fail(ErrorKind::Value, "all input arrays must have the same shape");
+    array = insertAxes(array, {axis});
+  }
+  return joinAlong(c, arrays, integer(axis), call["dtype"]);
+}
+
+/// Joins along `axis`, or the last if there are fewer, after `lift` has given
+/// each array its axes.
+auto stackWith(Array (*lift)(const Array &), size_t axis) {
+  return [=](Context &c, const Call &call) -> Value {
+    std::vector<Array> arrays = toArrays(c, call, call["tup"]);
+    for (Array &array : arrays)
+      array = lift(array);
+    auto along = static_cast<int64_t>(std::min(axis, arrays[0].rank() - 1));
+    return joinAlong(c, arrays, integer(along), call["dtype"]);
+  };
+}
+
+Array asLine(const Array &a) { return atLeast(a, 1); }
+Array asRows(const Array &a) { return atLeast(a, 2); }
+Array asColumns(const Array &a) {
+  return a.rank() < 2 ? insertAxes(asLine(a), {1}) : a;
+}
+Array asLayers(const Array &a) {
+  return a.rank() < 3 ? insertAxes(asRows(a), {2}) : a;
+}
+
+//===----------------------------------------------------------------------===//
+// Repetition
+//===----------------------------------------------------------------------===//
+
+Expr repeatedExtent(Context &c, const Expr &extent, const Expr &times) {
+  c.require(le(0, times),
+            {ErrorKind::Value, "the number of repeats cannot be negative"});
+  c.require(negate(Expr::get(HostOp::MulOverflows, {extent, times})),
+            {ErrorKind::Value, "array is too big"});
+  return extent * times;
+}
+
+Value tile(Context &c, const Call &call) {
+  Exprs times = toShape(c, call["reps"]);
+  Array a = atLeast(toArray(c, call["A"]), times.size());
+  for (size_t k = 0; k < times.size(); ++k) {
+    unsigned axis = a.rank() - times.size() + k;
+    if (!times[k].is(1))
+      a = remapAxis(a, axis, repeatedExtent(c, a.shape[axis], times[k]),
+                    mod(Expr::index(axis), a.shape[axis]));
+  }
+  return copy(c, a);
+}
+
+Value repeat(Context &c, const Call &call) {
+  auto [a, axis] = alongAxis(c, toArray(c, call["a"]), call["axis"]);
+  if (isSingle(call["repeats"])) {
+    Expr times = toInteger(c, call["repeats"]);
+    return copy(c, remapAxis(a, axis, repeatedExtent(c, a.shape[axis], times),
+                             floorDiv(Expr::index(axis), times)));
+  }
+  Array given = toArray(c, call["repeats"]);
+  requireSameKind(c, given, ScalarKind::Int64, "repeat");
+  Array times =
+      broadcastTo(c, toArray(c, given, ScalarKind::Int64), {a.shape[axis]});
+  times =
+      checked(c, times, compute(c, "less", {times, integer(0)}),
+              {ErrorKind::Value, "repeats may not contain negative values"});
+  Expr total = c.fetch(compute(c, "sum", {times}), a.shape[axis]);
+  c.require(le(0, total), {ErrorKind::Value, "array is too big"});
+  Value sources = c.call("searchsorted",
+                         {c.call("cumsum", {times}),
+                          fromIndices(c, {total}, Expr::index(0)), "right"});
+  return c.call("take", {a, sources, integer(axis)});
+}
+
+//===----------------------------------------------------------------------===//
+// Diagonals and triangles
+//===----------------------------------------------------------------------===//
+
+/// How far above diagonal `k` an index is, in the last two of `rank` axes.
+Expr aboveDiagonal(Context &c, const Value &k, size_t rank = 2) {
+  return Expr::index(rank - 1) - Expr::index(rank - 2) - toInteger(c, k);
+}
+
+Array pattern(Context &c, const Call &call, const Expr &condition) {
+  Value columns = call[call.has("M") ? "M" : "N"];
+  return toArray(c,
+                 fromIndices(c, toShape(c, Tuple({call["N"], columns})),
+                             condition, ScalarKind::Bool),
+                 dtypeOr(c, call, c.defaultFloat()));
+}
+
+auto triangle(int64_t side) {
+  return [side](Context &c, const Call &call) -> Value {
+    Array m = toArray(c, call["m"]);
+    if (m.rank() == 0)
+      c.fail(ErrorKind::Type, call.name + "() takes an array, not a scalar");
+    if (m.rank() == 1)
+      m = placeAxes(m, {m.shape[0], m.shape[0]}, {1});
+    return zeroUnless(c, le(0, side * aboveDiagonal(c, call["k"], m.rank())),
+                      m);
+  };
+}
+
+auto triangleIndices(const char *builtin) {
+  return [builtin](Context &c, const Call &call) {
+    Exprs shape =
+        toShape(c, Tuple({call["n"], call[call.has("m") ? "m" : "n"]}));
+    Array all = filled(c, shape, integer(1), ScalarKind::Bool);
+    return c.call("nonzero", {c.call(builtin, {all, call["k"]})});
+  };
+}
+
+Value diag(Context &c, const Call &call) {
+  Array v = toArray(c, call["v"]);
+  if (v.rank() == 2)
+    return c.call("diagonal", {v, call["k"]});
+  if (v.rank() != 1)
+    c.fail(ErrorKind::Value, "Input must be 1- or 2-d.");
+  Expr k = toInteger(c, call["k"]);
+  Expr side = v.shape[0] + maxNow(c, k, -k);
+  Expr along = Expr::index(0) + minNow(c, k, 0);
+  return zeroUnless(c, eq(aboveDiagonal(c, integer(k)), 0),
+                    view(copy(c, v), {side, side}, {along}));
+}
+
+} // namespace
+
+Section joiningSection() {
+  const std::string several = "tup, *, dtype=None";
+  return {
+      "Joining and repeating",
+      {{"concatenate concat", "arrays, axis=0, out=None, *, dtype=None",
+        concatenate, "Joins arrays along an axis."},
+       {"append", "arr, values, axis=None", append, "Joins two arrays."},
+       {"stack", "arrays, axis=0, out=None, *, dtype=None", stack,
+        "Joins arrays along a new axis."},
+       {"hstack", several, stackWith(asLine, 1), "Joins arrays side by side."},
+       {"vstack", several, stackWith(asRows, 0), "Joins arrays as rows."},
+       {"column_stack", several, stackWith(asColumns, 1),
+        "Joins arrays as columns."},
+       {"dstack", several, stackWith(asLayers, 2),
+        "Joins arrays along the third axis."},
+       {"tile", "A, reps", tile, "Repeats a whole array."},
+       {"repeat .repeat()", "a, repeats, axis=None", repeat,
+        "Repeats each element. An array of counts makes the host wait."},
+       {"eye", "N, M=None, k=0, dtype=None",
+        [](Context &c, const Call &call) -> Value {
+          return pattern(c, call, eq(aboveDiagonal(c, call["k"]), 0));
+        },
+        "Ones on a diagonal."},
+       {"identity", "n, dtype=None",
+        [](Context &c, const Call &call) {
+          return c.call("eye", {call["n"]}, {{"dtype", call["dtype"]}});
+        },
+        "The identity matrix."},
+       {"tri", "N, M=None, k=0, dtype=None",
+        [](Context &c, const Call &call) -> Value {
+          return pattern(c, call, le(aboveDiagonal(c, call["k"]), 0));
+        },
+        "Ones on and below a diagonal."},
+       {"tril", "m, k=0", triangle(-1), "Zeros what is above a diagonal."},
+       {"triu", "m, k=0", triangle(1), "Zeros what is below a diagonal."},
+       {"tril_indices", "n, k=0, m=None", triangleIndices("tril"),
+        "The indices of a lower triangle."},
+       {"triu_indices", "n, k=0, m=None", triangleIndices("triu"),
+        "The indices of an upper triangle."},
+       {"diag", "v, k=0", diag,
+        "A matrix with this diagonal, or a matrix's diagonal."}}};
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,250 @@
+// The same elements in another shape.
+
+#include "Common.h"
+
+#include <algorithm>
+
+namespace arrjit::frontend {
+namespace {
+
+using Extents = std::span<const Expr>;
+
+/// Some neighbouring axes of the old shape, and those that they become.
+struct Group {
+  Extents from;
+  Extents to;
+};
+
+/// Parts two shapes wherever the sizes on one side are plainly equal. An axis
+/// that a reshape leaves alone then needs no division.
+void findGroups(Extents from, Extents to, std::vector<Group> &groups) {
+  for (size_t i = 1; i < from.size(); ++i) {
+    Expr before = product(from.first(i)), after = product(from.subspan(i));
+    for (size_t j = 1; j < to.size(); ++j) {
+      if (before != product(to.first(j)) && after != product(to.subspan(j)))
+        continue;
+      findGroups(from.first(i), to.first(j), groups);
+      return findGroups(from.subspan(i), to.subspan(j), groups);
+    }
+  }
+  groups.push_back({from, to});
+}
+
+Axes unitAxes(const Exprs &shape) {
+  Axes axes;
+  for (unsigned axis = 0; axis < shape.size(); ++axis)
+    if (shape[axis].is(1))
+      axes.push_back(axis);
+  return axes;
+}
+
+/// Drops axes of extent 1.
+Array dropAxes(Array array, Axes axes) {
+  std::ranges::sort(axes, std::greater());
+  for (unsigned axis : axes)
+    array = fixAxis(array, axis, 0);
+  return array;
+}
+
+/// The byte strides that the array has in NumPy, in memory here or not.
+Exprs numpyStrides(const Array &array) {
+  Exprs strides(array.rank());
+  if (array.parts.empty())
+    return strides;
+  auto storage = std::make_shared<Storage>(*array.storage);
+  if (!storage->buffer) {
+    Exprs dense =
+        denseStrides(storage->shape, storage->order, storage->dtype.size());
+    for (size_t k = 0; k < dense.size(); ++k)
+      storage->offset = storage->offset + dense[k] * Expr::index(k);
+  }
+  Array placed = array;
+  placed.storage = storage;
+  Expr offset = addressesOf(placed)[0].offset;
+  Exprs at(array.rank() + leavesOf(array.dtype)[0].shape.size());
+  Expr origin = offset.at(at);
+  for (size_t k = 0; k < strides.size(); ++k) {
+    at[k] = 1;
+    strides[k] = offset.at(at) - origin;
+    at[k] = 0;
+  }
+  return strides;
+}
+
+/// Whether NumPy could reshape without a copy: the axes that merge must lie one
+/// within the other in memory.
+bool canView(Context &c, const Array &array, const Exprs &shape) {
+  Array a = dropAxes(array, unitAxes(array.shape));
+  Exprs to = without(shape, unitAxes(shape)), strides = numpyStrides(a);
+  std::vector<Group> groups;
+  findGroups(a.shape, to, groups);
+  size_t first = 0;
+  for (const Group &group : groups) {
+    for (size_t k = first + 1; k < first + group.from.size(); ++k) {
+      Expr nested = eq(strides[k - 1], strides[k] * a.shape[k]);
+      if (c.facts.decide(nested) == false &&
+          !c.facts.holds(le(min(a.shape[k - 1], a.shape[k]), 1)))
+        return false;
+    }
+    first += group.from.size();
+  }
+  return true;
+}
+
+/// Fills in the one extent that may be negative, and checks the size.
+Exprs completeShape(Context &c, const Expr &size, Exprs shape) {
+  checkRank(c, shape.size());
+  Message mismatch{ErrorKind::Value, {}, {size}};
+  mismatch.text = "cannot reshape array of size {} into shape " +
+                  shapeText(shape, mismatch.details);
+  Axes unknown;
+  for (unsigned axis = 0; axis < shape.size(); ++axis) {
+    if (c.facts.holds(lt(shape[axis], 0)))
+      unknown.push_back(axis);
+    else
+      c.require(le(0, shape[axis]), mismatch);
+  }
+  if (unknown.size() > 1)
+    c.fail(ErrorKind::Value, "can only specify one unknown dimension");
+
+  Expr known = 1;
+  for (const Expr &extent : without(shape, unknown)) {
+    if (extent.op() != HostOp::Extent)
+      c.require(negate(Expr::get(HostOp::MulOverflows, {known, extent})),
+                mismatch);
+    known = known * extent;
+  }
+  if (!unknown.empty()) {
+    c.require(ne(known, 0), mismatch);
+    shape[unknown[0]] = floorDiv(size, known);
+  }
+  c.require(eq(product(shape), size), mismatch);
+  return shape;
+}
+
+bool inFortranOrder(Context &c, const Call &call) {
+  return toChoice(c, call, "order", {"C", "F"}) == "F";
+}
+
+Array transposedIf(Context &c, bool transposed, const Array &array) {
+  return transposed ? compute(c, "transpose", {array}) : array;
+}
+
+Array reshape(Context &c, const Call &call, const Value &extents) {
+  bool fortran = inFortranOrder(c, call);
+  Array a = transposedIf(c, fortran, toArray(c, call["a"]));
+  Exprs shape = completeShape(c, product(a.shape), toIntegers(c, extents));
+  if (fortran)
+    std::ranges::reverse(shape);
+  Array result = reshaped(a, shape);
+  return transposedIf(c, fortran,
+                      canView(c, a, shape) ? result : copy(c, result));
+}
+
+Value reshapeMethod(Context &c, const Call &call) {
+  Values extents = toItems(c, call["shape"]);
+  if (extents.empty())
+    c.fail(ErrorKind::Type, "reshape() needs a shape");
+  return reshape(c, call, extents.size() == 1 ? extents[0] : call["shape"]);
+}
+
+Value ravel(Context &c, const Call &call) {
+  Array a = transposedIf(c, inFortranOrder(c, call), toArray(c, call["a"]));
+  return isContiguous(c, a) ? flattened(a) : copy(c, flattened(a));
+}
+
+Value flatten(Context &c, const Call &call) {
+  return copy(c, flattened(transposedIf(c, inFortranOrder(c, call),
+                                        toArray(c, call["a"]))));
+}
+
+Value squeeze(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  Axes axes = toAxes(c, call["axis"], a.rank());
+  if (call.has("axis")) {
+    for (unsigned axis : axes)
+      c.require(eq(a.shape[axis], 1),
+                {ErrorKind::Value, "cannot select an axis to squeeze out which "
+                                   "has size not equal to one"});
+    return dropAxes(a, axes);
+  }
+  std::erase_if(axes, [&](unsigned axis) {
+    std::optional<bool> isUnit = c.facts.decide(eq(a.shape[axis], 1));
+    if (!isUnit)
+      c.fail(ErrorKind::Value, "squeeze() needs an axis here, since the "
+                               "extents are not known before the program runs");
+    return !*isUnit;
+  });
+  return dropAxes(a, axes);
+}
+
+Value expandDims(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  size_t rank = a.rank() + toIntegers(c, call["axis"]).size();
+  checkRank(c, rank);
+  return insertAxes(a, toAxes(c, call["axis"], rank));
+}
+
+auto withRank(size_t rank) {
+  return [rank](Context &c, const Call &call) -> Value {
+    Array a = atLeast(toArray(c, call["a"]), std::min<size_t>(rank, 2));
+    return a.rank() < rank ? insertAxes(a, {2}) : a;
+  };
+}
+
+} // namespace
+
+Array reshaped(const Array &array, const Exprs &shape) {
+  Array a = dropAxes(array, unitAxes(array.shape));
+  Axes units = unitAxes(shape);
+  Exprs to = without(shape, units), map;
+  std::vector<Group> groups;
+  findGroups(a.shape, to, groups);
+  unsigned first = 0;
+  for (const Group &group : groups) {
+    Expr linear = linearIndex(indexRange(first, group.to.size()), group.to);
+    map = splice(map, map.size(), 0, splitIndex(linear, group.from));
+    first += group.to.size();
+  }
+  return insertAxes(view(a, to, map), units);
+}
+
+bool isContiguous(Context &c, const Array &array) {
+  Exprs strides = numpyStrides(array);
+  Expr dense = array.dtype.size();
+  for (size_t k = array.rank(); k-- > 0;) {
+    if (!c.facts.likely(eq(strides[k], dense)) &&
+        !c.facts.holds(le(array.shape[k], 1)))
+      return false;
+    dense = dense * array.shape[k];
+  }
+  return true;
+}
+
+Section reshapeSection() {
+  return {"Reshaping",
+          {{"reshape", "a, shape, order='C'",
+            [](Context &c, const Call &call) -> Value {
+              return reshape(c, call, call["shape"]);
+            },
+            "A view where NumPy gives one. One extent may be -1."},
+           {".reshape()", "a, *shape, order='C'", reshapeMethod,
+            "The same, as a method."},
+           {"ravel .ravel()", "a, order='C'", ravel,
+            "The elements in one axis: a view if they are contiguous."},
+           {".flatten()", "a, order='C'", flatten,
+            "A copy of the elements in one axis."},
+           {".flat", "a",
+            [](Context &c, const Call &call) -> Value {
+              return flattened(toArray(c, call["a"]));
+            },
+            "The elements in one axis, always as a view."},
+           {"squeeze .squeeze()", "a, axis=None", squeeze,
+            "Drops axes of extent 1."},
+           {"expand_dims", "a, axis", expandDims, "Adds axes of extent 1."},
+           {"atleast_1d", "a", withRank(1), "Adds an axis to a scalar."},
+           {"atleast_2d", "a", withRank(2), "Adds leading axes up to two."},
+           {"atleast_3d", "a", withRank(3), "Adds axes up to three."}}};
+}
+
+} // namespace arrjit::frontend

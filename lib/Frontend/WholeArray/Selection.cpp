@@ -1,0 +1,240 @@
+#include "Selection.h"
+
+#include "Members.h"
+
+namespace arrjit::frontend {
+namespace {
+
+/// A selection as one index space.
+struct Lookup {
+  /// The selected elements. Expr::operand(k) is the position that pick k gives.
+  Array elements;
+  /// Their indices have the shape of `elements`.
+  std::vector<Pick> picks;
+  Exprs extents;
+};
+
+/// The true elements of a flat mask, numbered.
+struct Compaction {
+  Array mask;
+  Array ranks; ///< How many are true, up to and including each.
+  Expr count;
+};
+
+//===----------------------------------------------------------------------===//
+// Masks
+//===----------------------------------------------------------------------===//
+
+// The count comes first, so that the scan can fuse with the stores.
+Compaction number(Context &c, const Array &mask) {
+  Expr size = product(mask.shape);
+  Array flat = flattened(copy(c, mask));
+  Keywords counter = {{"dtype", Type{counterKind(c, size)}}};
+  return {flat, compute(c, "cumsum", {flat}, counter),
+          c.fetch(compute(c, "sum", {flat}, counter), size)};
+}
+
+/// Keeps the slices along `axis` at which the mask is true.
+Array compact(Context &c, const Array &array, unsigned axis,
+              const Compaction &kept) {
+  Array result =
+      uninitialized(c, array.dtype, splice(array.shape, axis, 1, {kept.count}),
+                    "a mask selects it");
+  Array slots =
+      remapAxis(result, axis, array.shape[axis], Expr::operand(0) - 1);
+  mapArrays(c, array.shape,
+            {placeAxes(kept.mask, array.shape, {axis}),
+             placeAxes(kept.ranks, array.shape, {axis}), array},
+            [&](const Elements &x) {
+              Scalar rank = convert(x[1].scalars[0], ScalarKind::Int64);
+              store(c, Place{slots, {rank}, x[0].scalars[0]}, x[2]);
+              return Elements{};
+            });
+  return result;
+}
+
+Array gatherMasked(Context &c, const Selection &selection) {
+  const Pick &mask = selection.picks[0];
+  const Array &base = selection.base;
+  Array merged =
+      reshaped(base, splice(base.shape, mask.axis, mask.indices.rank(),
+                            {product(mask.indices.shape)}));
+  return compact(c, merged, mask.axis, number(c, mask.indices));
+}
+
+//===----------------------------------------------------------------------===//
+// Integer indices
+//===----------------------------------------------------------------------===//
+
+/// Replaces masks by the coordinates of their true elements.
+Selection withIntegerPicks(Context &c, Selection selection) {
+  std::vector<Pick> picks;
+  for (const Pick &pick : selection.picks) {
+    if (!pick.isMask()) {
+      picks.push_back(pick);
+      continue;
+    }
+    unsigned axis = pick.axis;
+    for (const Array &coordinates : nonzero(c, pick.indices))
+      picks.push_back({coordinates, axis++});
+  }
+  selection.picks = picks;
+  return selection;
+}
+
+Exprs commonShape(Context &c, const std::vector<Pick> &picks) {
+  std::vector<Exprs> shapes;
+  shapes.reserve(picks.size());
+  for (const Pick &pick : picks)
+    shapes.push_back(pick.indices.shape);
+  try {
+    return broadcastShapes(c, shapes);
+  } catch (Error &error) {
+    if (error.kind == ErrorKind::Value) {
+      error.kind = ErrorKind::Index;
+      error.message = "shape mismatch of indexing arrays: " + error.message;
+    }
+    throw;
+  }
+}
+
+Lookup lookUp(Context &c, const Selection &given) {
+  Selection selection = withIntegerPicks(c, given);
+  const Array &base = selection.base;
+  Exprs common = commonShape(c, selection.picks);
+
+  Lookup lookup;
+  Exprs map(base.rank());
+  Axes picked;
+  for (const Pick &pick : selection.picks) {
+    map[pick.axis] = Expr::operand(picked.size());
+    picked.push_back(pick.axis);
+    lookup.extents.push_back(base.shape[pick.axis]);
+  }
+  Exprs shape =
+      splice(without(base.shape, picked), selection.position, 0, common);
+  checkRank(c, shape.size());
+  Axes commonAxes = axisRange(selection.position, common.size());
+  Axes from = otherAxes(picked, base.rank());
+  Axes to = otherAxes(commonAxes, shape.size());
+  for (size_t k = 0; k < from.size(); ++k)
+    map[from[k]] = Expr::index(to[k]);
+  lookup.elements = view(base, shape, map);
+
+  for (Pick pick : selection.picks) {
+
+    pick.indices =
+        placeAxes(broadcastTo(c, pick.indices, common), shape, commonAxes);
+    // A byte always falls within a table of 256.
+    ScalarKind kind = pick.indices.dtype.scalar();
+    if (isUnsigned(kind) && bitWidth(kind) <= 16 &&
+        c.facts.holds(
+            lt(static_cast<int64_t>(maximumOf(kind)), base.shape[pick.axis])))
+      pick.checkedAxis.reset();
+    lookup.picks.push_back(pick);
+  }
+  return lookup;
+}
+
+/// In element code, wraps and checks the indices.
+Place placeOf(Context &c, const Lookup &lookup, const Elements &indices) {
+  Place place{lookup.elements};
+  for (size_t k = 0; k < lookup.picks.size(); ++k) {
+    std::optional<unsigned> axis = lookup.picks[k].checkedAxis;
+    place.positions.push_back(
+        axis ? checkedPosition(c, indices[k], lookup.extents[k], *axis,
+                               place.inRange)
+             : convert(indices[k].scalars[0], ScalarKind::Int64));
+  }
+  return place;
+}
+
+std::vector<Array> indicesOf(const Lookup &lookup) {
+  std::vector<Array> indices;
+  for (const Pick &pick : lookup.picks)
+    indices.push_back(pick.indices);
+  return indices;
+}
+
+/// Runs `access` on each selected place and the element of `value` for it.
+void forEachPlace(
+    Context &c, const Selection &selection, const Value &value,
+    const std::function<void(const Place &, const Element &)> &access) {
+  prepareStore(c, selection.base);
+  Lookup lookup = lookUp(c, selection);
+  const Array &elements = lookup.elements;
+  Array values = toArray(c, value, elements.dtype);
+  while (values.rank() > elements.rank() &&
+         c.facts.holds(eq(values.shape[0], 1)))
+    values = fixAxis(values, 0, 0);
+  std::vector<Array> inputs = indicesOf(lookup);
+  inputs.push_back(broadcastTo(c, values, elements.shape,
+                               "shape mismatch: value array of shape % could "
+                               "not be broadcast to indexing result of "
+                               "shape %"));
+  mapArrays(c, elements.shape, inputs, [&](const Elements &x) {
+    access(placeOf(c, lookup, x), x.back());
+    return Elements{};
+  });
+}
+
+} // namespace
+
+Selection inRange(const Array &array, const Array &indices, unsigned axis) {
+  return {array, {{indices, axis}}, axis};
+}
+
+std::vector<Array> nonzero(Context &c, const Array &mask) {
+  Compaction kept = number(c, mask);
+  std::vector<Array> coordinates;
+  for (const Expr &index : splitIndex(Expr::index(0), mask.shape))
+    coordinates.push_back(
+        compact(c, fromIndices(c, kept.mask.shape, index), 0, kept));
+  return coordinates;
+}
+
+Array gather(Context &c, const Selection &selection) {
+  const Pick &first = selection.picks[0];
+  if (selection.picks.size() == 1 && first.isMask() &&
+      selection.position == first.axis)
+    return gatherMasked(c, selection);
+  materialize(c, selection.base, "it is indexed by an array");
+  Lookup lookup = lookUp(c, selection);
+  Array result = mapArrays(c, lookup.elements.shape, indicesOf(lookup),
+                           [&](const Elements &x) {
+                             return Elements{load(c, placeOf(c, lookup, x))};
+                           })[0];
+  // Element code has lost the byte order.
+  return toArray(c, result, selection.base.dtype);
+}
+
+void scatter(Context &c, const Selection &selection, const Value &value) {
+  forEachPlace(c, selection, value, [&](const Place &place, const Element &x) {
+    store(c, place, x);
+  });
+}
+
+void scatterUpdate(Context &c, const Selection &selection,
+                   const std::string &ufunc, const Value &value) {
+  const DType &dtype = selection.base.dtype;
+  // The parts of a complex number are updated one at a time.
+  if (dtype.isRecord()
+          ? !dtype.vectorShape()
+          : isComplex(dtype.scalar()) && ufunc != "add" && ufunc != "subtract")
+    c.fail(ErrorKind::NotImplemented,
+           ufunc + ".at() does not support " + dtype.name());
+  auto combine = [&](const Scalars &old, const Scalars &x, const Scalar &) {
+    Value result = c.call(ufunc, {Element::of(old[0]), Element::of(x[0])});
+    return toElement(c, result, old[0].kind).scalars;
+  };
+  forEachPlace(c, selection, value, [&](const Place &place, const Element &x) {
+    ifInRange(c, place, [&] {
+      auto next = x.scalars.begin();
+      for (const Address &address : scalarAddresses(place))
+        c.builder.update(*next++, address, combine);
+      return Scalars{};
+    });
+  });
+}
+
+} // namespace arrjit::frontend

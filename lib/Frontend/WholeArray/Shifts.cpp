@@ -1,0 +1,210 @@
+// Padding, rolling and differences: arrays read at a shifted index.
+
+#include "Common.h"
+
+#include <array>
+
+namespace arrjit::frontend {
+namespace {
+
+/// For the two ends of an axis.
+template <typename T> using Ends = std::array<T, 2>;
+
+/// Repeats a list of one item, as broadcasting would.
+Values toCount(Context &c, const Value &value, size_t count,
+               const std::string &what) {
+  Values items = isSingle(value) ? Values{value} : toItems(c, value);
+  if (items.size() != 1 && items.size() != count)
+    c.fail(ErrorKind::Value, what + " has " + std::to_string(items.size()) +
+                                 " items, but needs 1 or " +
+                                 std::to_string(count));
+  items.resize(count, Value(items[0]));
+  return items;
+}
+
+/// One value, one pair, or a pair for each axis.
+std::vector<Ends<Value>> toPairs(Context &c, const Call &call,
+                                 const std::string &parameter, size_t rank) {
+  Value value = call[parameter];
+  if (isSingle(value) || toItems(c, value).empty() ||
+      isSingle(toItems(c, value)[0]))
+    value = Tuple({value});
+  std::vector<Ends<Value>> pairs;
+  for (const Value &item : toCount(c, value, rank, parameter)) {
+    Values pair = toCount(c, item, 2, "a pair in " + parameter);
+    pairs.push_back({pair[0], pair[1]});
+  }
+  return pairs;
+}
+
+/// An axis that is read at `at`, which may lie up to `reach` past either end.
+struct Overhang {
+  Expr at;
+  Expr extent;
+  Ends<Expr> reach;
+
+  /// Whether `at` is within each end.
+  Ends<Expr> within() const {
+    return {reach[0].is(0) ? 1 : inside(at),
+            reach[1].is(0) ? 1 : inside(extent - 1 - at)};
+  }
+};
+
+/// Where an index past each end leads. The general forms divide, so they are
+/// kept for borders wider than the axis.
+Ends<Expr> borderIndices(Context &c, const Overhang &axis,
+                         const std::string &mode) {
+  const auto &[at, n, reach] = axis;
+  if (mode == "edge")
+    return {0, n - 1};
+  Expr widest = max(reach[0], reach[1]);
+  if (mode == "wrap")
+    return c.facts.holds(le(widest, n)) ? Ends<Expr>{at + n, at - n}
+                                        : Ends<Expr>{mod(at, n), mod(at, n)};
+  // "symmetric" repeats the last element, and "reflect" does not.
+  Expr repeats = mode == "symmetric" ? 1 : 0;
+  Expr period = 2 * (n - 1 + repeats);
+  if (c.facts.holds(lt(widest, n + repeats)))
+    return {-at - repeats, period - repeats - at};
+  period = max(period, 1);
+  Expr phase = mod(at, period);
+  Expr folded = min(phase, period - repeats - phase);
+  return {folded, folded};
+}
+
+Expr indexWithBorder(Context &c, const Overhang &axis,
+                     const std::string &mode) {
+  Ends<Expr> within = axis.within(), border = borderIndices(c, axis, mode);
+  return select(within[0], select(within[1], axis.at, border[1]), border[0]);
+}
+
+Array padWithConstants(Context &c, const Call &call, const Array &interior,
+                       const std::vector<Overhang> &axes) {
+  auto constant = [&](const Value &value) {
+    return filled(c, interior.shape, value, interior.dtype);
+  };
+  if (isSingle(call["constant_values"])) {
+    Expr within = 1;
+    for (const Overhang &axis : axes)
+      within = both(within, both(axis.within()[0], axis.within()[1]));
+    return choose(c, {within}, {interior, constant(call["constant_values"])});
+  }
+  // In a corner, the last axis wins.
+  auto values = toPairs(c, call, "constant_values", axes.size());
+  Exprs conditions;
+  std::vector<Array> arrays;
+  for (size_t k = axes.size(); k-- > 0;) {
+    for (size_t end : {0, 1}) {
+      conditions.push_back(negate(axes[k].within()[end]));
+      arrays.push_back(constant(values[k][end]));
+    }
+  }
+  arrays.push_back(interior);
+  return choose(c, conditions, arrays);
+}
+
+Value pad(Context &c, const Call &call) {
+  Array a = copy(c, toArray(c, call["array"]));
+  std::string mode = toChoice(
+      c, call, "mode", {"constant", "edge", "reflect", "symmetric", "wrap"});
+  std::vector<Overhang> axes;
+  Exprs shape, map;
+  for (const Ends<Value> &widths : toPairs(c, call, "pad_width", a.rank())) {
+    Ends<Expr> reach = {toInteger(c, widths[0]), toInteger(c, widths[1])};
+    // The upper bound keeps the sum of three extents from wrapping.
+    for (const Expr &width : reach)
+      c.require(both(le(0, width), lt(width, int64_t{1} << 60)),
+                {ErrorKind::Value, "cannot pad by {} elements", {width}});
+    auto number = static_cast<unsigned>(axes.size());
+    const Overhang &axis = axes.emplace_back(
+        Overhang{Expr::index(number) - reach[0], a.shape[number], reach});
+    shape.push_back(axis.extent + reach[0] + reach[1]);
+    if (mode != "constant")
+      c.require(either(lt(0, axis.extent), eq(shape.back(), 0)),
+                {ErrorKind::Value,
+                 "can't extend empty axis {} using modes other than 'constant'",
+                 {number}});
+    map.push_back(mode == "constant" ? axis.at
+                                     : indexWithBorder(c, axis, mode));
+  }
+  Array padded = view(a, shape, map);
+  return mode == "constant" ? padWithConstants(c, call, padded, axes)
+                            : copy(c, padded);
+}
+
+Array rollAxis(Context &c, const Array &a, unsigned axis, Expr shift) {
+  const Expr &extent = a.shape[axis];
+  if (!c.facts.holds(both(le(-extent, shift), le(shift, extent))))
+    shift = mod(shift, max(extent, 1));
+  Overhang overhang{Expr::index(axis) - shift,
+                    extent,
+                    {maxNow(c, shift, 0), selectNow(c, lt(shift, 0), 1, 0)}};
+  Ends<Expr> within = overhang.within();
+  return remapAxis(a, axis, extent,
+                   select(within[0],
+                          select(within[1], overhang.at, overhang.at - extent),
+                          overhang.at + extent));
+}
+
+Value roll(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  Array rolled = copy(c, call.has("axis") ? a : flattened(a));
+  Value axes = call.has("axis") ? call["axis"] : integer(0);
+  size_t count =
+      std::max(toIntegers(c, axes).size(), toIntegers(c, call["shift"]).size());
+  Values shifts = toCount(c, call["shift"], count, "shift");
+  Values along = toCount(c, axes, count, "axis");
+  for (size_t k = 0; k < count; ++k)
+    rolled = rollAxis(c, rolled, toAxis(c, along[k], rolled.rank()),
+                      toInteger(c, shifts[k]));
+  return copy(c, reshaped(rolled, a.shape), commonOrder({a}));
+}
+
+Value diff(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  int64_t order = toConstant(c, call["n"], "n");
+  if (order == 0)
+    return a;
+  if (order < 0)
+    c.fail(ErrorKind::Value,
+           "order must be non-negative but got " + std::to_string(order));
+  if (a.rank() == 0)
+    c.fail(ErrorKind::Value,
+           "diff requires input that is at least one dimensional");
+  unsigned axis = toAxis(c, call["axis"], a.rank());
+
+  Values pieces;
+  for (const char *part : {"prepend", "a", "append"}) {
+    if (!call.has(part))
+      continue;
+    Array piece = toArray(c, call[part]);
+    pieces.emplace_back(
+        piece.rank() > 0 ? piece
+                         : placeAxes(piece, splice(a.shape, axis, 1, {1}), {}));
+  }
+  if (pieces.size() > 1)
+    a = compute(c, "concatenate", {Tuple(pieces), integer(axis)});
+  for (; order > 0; --order) {
+    Expr count = maxNow(c, a.shape[axis] - 1, 0);
+    a = compute(c,
+                a.dtype == DType(ScalarKind::Bool) ? "not_equal" : "subtract",
+                {sliceAxis(a, axis, 1, count), sliceAxis(a, axis, 0, count)});
+  }
+  return a;
+}
+
+} // namespace
+
+Section shiftSection() {
+  return {
+      "Padding and shifting",
+      {{"pad", "array, pad_width, mode='constant', *, constant_values=0", pad,
+        "Adds a border. The modes are constant, edge, reflect, symmetric "
+        "and wrap."},
+       {"roll", "a, shift, axis=None", roll,
+        "Shifts elements, bringing those that fall off back in."},
+       {"diff", "a, n=1, axis=-1, prepend=None, append=None", diff,
+        "The differences between neighbours."}}};
+}
+
+} // namespace arrjit::frontend
