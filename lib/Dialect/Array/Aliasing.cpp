@@ -44,17 +44,19 @@ std::optional<Lattice> latticeOf(const Footprint &footprint) {
   return lattice;
 }
 
-/// A number that divides every stride of both.
-Expr commonPeriod(const Lattice &a, const Lattice &b) {
+/// The condition that the two take turns, as two fields or two columns do.
+Expr areInterleaved(const Lattice &a, const Lattice &b) {
   ExprList strides = a.strides;
   llvm::append_range(strides, b.strides);
-  if (!strides.empty() && llvm::all_equal(strides))
-    return strides.front();
   int64_t divisor = 0;
   for (const Expr &stride : strides)
-    for (const Term &term : stride.terms())
-      divisor = std::gcd(divisor, term.coefficient);
-  return divisor;
+    divisor = std::gcd(divisor, stride.constant().value_or(0));
+  Expr period = divisor != 0 || strides.empty() ? divisor : strides.back();
+  Expr phase = mod(b.start - a.start, period);
+  Expr condition = both(le(a.bytes, phase), le(phase + b.bytes, period));
+  for (const Expr &stride : strides)
+    condition = both(condition, eq(0, mod(stride, period)));
+  return condition;
 }
 
 } // namespace
@@ -93,15 +95,9 @@ bool areDisjoint(const Footprint &a, const Footprint &b, Facts &facts) {
   std::optional<Lattice> p = latticeOf(a), q = latticeOf(b);
   if (!p || !q || p->start == q->start)
     return false;
-
-  // Interleaved, as two fields or two columns are.
-  Expr period = commonPeriod(*p, *q);
-  Expr phase = mod(q->start - p->start, period);
-  if (facts.holds(both(lt(0, period), both(le(p->bytes, phase),
-                                           le(phase + q->bytes, period)))))
-    return true;
   return facts.holds(
-      either(le(p->end(), q->begin()), le(q->end(), p->begin())));
+      either(areInterleaved(*p, *q),
+             either(le(p->end(), q->begin()), le(q->end(), p->begin()))));
 }
 
 Expr spanOf(Value buffer) {
