@@ -1,0 +1,133 @@
+// The operations on Array that the built-ins are made of. All of them take any
+// dtype, records included.
+
+#ifndef ARRJIT_LIB_FRONTEND_ARRAYS_H
+#define ARRJIT_LIB_FRONTEND_ARRAYS_H
+
+#include "Context.h"
+
+namespace arrjit::frontend {
+
+/// Axes from the slowest in memory to the fastest. Empty means C order.
+using AxisOrder = std::vector<unsigned>;
+
+//===----------------------------------------------------------------------===//
+// Making arrays
+//===----------------------------------------------------------------------===//
+
+/// numpy.asarray. A tuple or list goes to the built-in `array`.
+Array toArray(Context &c, const Value &value);
+/// The same, converted to `dtype` as an assignment would: a Python integer
+/// must fit, and a number fills every lane or field.
+Array toArray(Context &c, const Value &value, const DType &dtype);
+
+/// A new array, from one plane for each leaf of `dtype`. A leaf's axes follow
+/// `shape`.
+Array fromPlanes(const DType &dtype, const Exprs &shape, Planes planes,
+                 AxisOrder order = {});
+/// The view of all of a storage.
+Array wholeOf(std::shared_ptr<Storage> storage);
+/// The elements as they are now, in the form that fromPlanes() takes.
+Planes toPlanes(Context &c, const Array &array);
+/// A new array of the elements as they are now. It costs nothing by itself.
+Array copy(Context &c, const Array &array, AxisOrder order = {});
+
+//===----------------------------------------------------------------------===//
+// Views
+//===----------------------------------------------------------------------===//
+
+/// `map` has an index for each axis of `array`, in terms of the view's.
+Array view(const Array &array, const Exprs &shape, const Exprs &map);
+
+/// A vector array as its lanes, with one more axis; and back.
+Array splitLanes(const Array &vectors);
+Array joinLanes(const Array &lanes, const DType &vector);
+
+/// Whether the view is all of its storage, unchanged.
+bool isWhole(const Array &array);
+
+/// NumPy's common shape, or its error.
+Exprs broadcastShapes(Context &c, const std::vector<Exprs> &shapes);
+/// Raises `error` unless `array` broadcasts to `shape`. In its text, the first
+/// "%" stands for the array's shape and the second for `shape`.
+Array broadcastTo(Context &c, const Array &array, const Exprs &shape,
+                  std::string_view error = "could not broadcast input array "
+                                           "from shape % into shape %");
+/// Raises `message` unless two extents are equal, and makes them one if it can.
+void requireEqual(Context &c, const Expr &a, const Expr &b,
+                  const Message &message);
+
+/// NumPy's order 'K' for a result of arrays that have one shape.
+AxisOrder commonOrder(const std::vector<Array> &arrays);
+
+//===----------------------------------------------------------------------===//
+// Element code
+//===----------------------------------------------------------------------===//
+
+using Elements = std::vector<Element>;
+
+/// One map over arrays that all have `shape`. In `body`, index k is
+/// `c.builder.value(Expr::index(k))`. Results of rank 0 are scalars.
+std::vector<Array>
+mapArrays(Context &c, const Exprs &shape, const std::vector<Array> &inputs,
+          const std::function<Elements(const Elements &)> &body);
+
+using ValueBody = std::function<Values(const Values &)>;
+
+/// Broadcasts the arrays among `operands` and runs `body` on their Elements.
+/// Other operands reach it as they are. In element code it just runs `body`.
+Values mapValues(Context &c, const Values &operands, const ValueBody &body);
+/// The same for numbers, lane by lane on vectors and item by item on local
+/// arrays: `body` sees only single numbers, each a Host or an Element.
+Values mapNumbers(Context &c, Values operands, const ValueBody &body);
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+/// The byte strides of a dense array.
+Exprs denseStrides(const Exprs &shape, const AxisOrder &order, int64_t size);
+/// Gives a storage new memory, and then writes its planes there.
+void allocate(Context &c, Storage &storage, const std::string &reason);
+void writePlanes(Context &c, Storage &storage);
+/// Moves the storage to memory unless it is there. `reason` completes "a
+/// temporary exists because".
+void materialize(Context &c, const Array &array, const std::string &reason);
+/// For an array in memory, the address of each leaf of the element (i0, i1...).
+/// A leaf's own indices follow the array's.
+std::vector<Address> addressesOf(const Array &array);
+/// Raises NumPy's error if `array` is read-only, and materializes it.
+void prepareStore(Context &c, const Array &array);
+/// `target[...] = value`, with its conversion and broadcast.
+void store(Context &c, const Array &target, const Value &value);
+/// What `out=` and `+=` do: a same_kind cast, then a store. `operation` is
+/// named in the error.
+void storeResult(Context &c, const Array &target, const Value &value,
+                 std::string_view operation);
+
+/// In element code, these access one element of a place, if it is in range.
+/// Build the place with view() and Expr::operand(k). Any indices that it has
+/// are those of the map.
+Element load(Context &c, const Place &place);
+void store(Context &c, const Place &place, const Element &element);
+/// For a place in memory, one address for each scalar of its Element.
+std::vector<Address> scalarAddresses(const Place &place);
+Scalars ifInRange(Context &c, const Place &place,
+                  const std::function<Scalars()> &access);
+
+//===----------------------------------------------------------------------===//
+// Subscripts, outside element code
+//===----------------------------------------------------------------------===//
+
+// A field's name, or a lane's number on a single record, never gets here. A
+// single record is a view, as in NumPy, while a single number is a copy.
+Value getItem(Context &c, const Array &array, const Value &index);
+void setItem(Context &c, const Array &array, const Value &index,
+             const Value &value);
+/// `array[index] op= operand`, where `op` names a ufunc.
+void updateItem(Context &c, const Array &array, const Value &index,
+                std::string_view op, const Value &operand);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_ARRAYS_H

@@ -1,0 +1,145 @@
+// Writes the array dialect. The rest of the front end sees no MLIR.
+
+#ifndef ARRJIT_LIB_FRONTEND_BUILDER_H
+#define ARRJIT_LIB_FRONTEND_BUILDER_H
+
+#include "Scalar.h"
+
+#include "arrjit/Frontend/AST.h"
+#include "arrjit/Symbolic/Expr.h"
+
+namespace mlir {
+class Block;
+class MLIRContext;
+class ModuleOp;
+} // namespace mlir
+
+namespace arrjit::frontend {
+
+using Exprs = std::vector<Expr>;
+
+/// An immutable array of one real kind: a value of the array dialect.
+struct Plane {
+  void *handle = nullptr;
+  ScalarKind kind = ScalarKind::Float64;
+};
+
+using Planes = std::vector<Plane>;
+
+struct Buffer {
+  void *handle = nullptr;
+
+  explicit operator bool() const { return handle != nullptr; }
+  bool operator==(const Buffer &) const = default;
+};
+
+/// A byte of a buffer. In element code, Expr::operand(k) is `positions[k]`,
+/// which is an int64.
+struct Address {
+  Buffer buffer;
+  Expr offset;
+  bool swapped = false;
+  Scalars positions;
+};
+
+/// Each "{}" in `text` stands for the next of `details`.
+struct Message {
+  ErrorKind kind;
+  std::string text;
+  Exprs details;
+};
+
+/// Element code that is not yet part of an op.
+class Region {
+public:
+  explicit Region(Builder &builder);
+  Region(const Region &) = delete;
+  Region &operator=(const Region &) = delete;
+  ~Region();
+
+  Scalar addArgument(ScalarKind kind);
+  /// Appends the element code that `emit` makes. May be called many times.
+  void append(const std::function<void()> &emit);
+
+private:
+  friend class Builder;
+  Builder &builder;
+  mlir::Block *block;
+};
+
+/// ArrayOps.td and KernelOps.td say what each op means. Ops on whole arrays go
+/// to the end of the program, even while a region is being written, and so come
+/// before the op that will hold that region.
+class Builder {
+public:
+  using Body = std::function<Scalars(const Scalars &)>;
+  using Combiner = std::function<Scalars(const Scalars &, const Scalars &,
+                                         const Scalar &inOrder)>;
+
+  Builder(mlir::ModuleOp module, const std::string &entry);
+
+  /// Where the ops that are made next come from.
+  ast::Position position;
+
+  bool inElementCode() const { return current != nullptr; }
+  /// Removes the ops that nothing uses.
+  void finish();
+
+  // Whole arrays.
+  Buffer argument(unsigned number, const Expr &span);
+  Buffer alloc(const Expr &bytes, bool zeroed, const std::string &reason);
+  Plane read(const Address &address, ScalarKind kind, const Exprs &shape);
+  void write(const Plane &plane, const Address &address);
+  Planes map(const Exprs &shape, const Planes &inputs, const Body &body);
+  Plane view(const Plane &plane, const Exprs &shape, const Exprs &map);
+  Plane choose(const Exprs &conditions, const Planes &inputs);
+  /// An identity is given by its bits.
+  Planes reduce(const Planes &inputs, const std::vector<int64_t> &axes,
+                const std::vector<int64_t> &identities,
+                const Combiner &combiner);
+  Planes scan(const Planes &inputs, unsigned axis,
+              const std::vector<int64_t> &identities, const Combiner &combiner);
+
+  // The host's steps.
+  void check(const Expr &condition, const Message &message);
+  void fetch(const Address &address, unsigned bytes, unsigned variable);
+  void result(const Address &address, const DType &dtype, const Exprs &shape,
+              const Exprs &strides);
+  void hostResult(const DType &dtype, const Exprs &words);
+
+  // Element code. Scalar.h has the arithmetic.
+  /// An index, a host scalar or a constant. A float is given by its bits.
+  Scalar value(const Expr &bits, ScalarKind kind = ScalarKind::Int64);
+  Scalar load(const Address &address, ScalarKind kind);
+  void store(const Scalar &value, const Address &address);
+  void update(const Scalar &value, const Address &address,
+              const Combiner &combiner);
+  /// Fails the call if `condition` holds. `value`, an int64, is "{value}".
+  void faultIf(const Scalar &condition, const Message &message,
+               const Scalar &value = {});
+  Scalar call(const std::string &function, const Scalars &arguments,
+              ScalarKind result);
+
+  /// Runs `then` only where `condition` holds. Elsewhere the results are zero.
+  Scalars when(const Scalar &condition, const std::function<Scalars()> &then);
+  /// These two empty the regions. A literal stands for a value that is not
+  /// used.
+  Scalars branch(const Scalar &condition, Region &then, const Scalars &ifTrue,
+                 Region &otherwise, const Scalars &ifFalse);
+  /// Repeats `body`, whose arguments are the state, while the first scalar of
+  /// the state is true.
+  Scalars loop(const Scalars &initial, Region &body, const Scalars &next);
+
+private:
+  friend class Region;
+  friend struct Inserter;
+
+  mlir::MLIRContext *context;
+  mlir::Block *program;
+  mlir::Block *current = nullptr;
+  size_t operations = 0;
+};
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_BUILDER_H

@@ -1,0 +1,97 @@
+// What every part of the front end works with.
+
+#ifndef ARRJIT_LIB_FRONTEND_CONTEXT_H
+#define ARRJIT_LIB_FRONTEND_CONTEXT_H
+
+#include "Value.h"
+
+#include "arrjit/Support/Options.h"
+#include "arrjit/Symbolic/Facts.h"
+
+namespace arrjit::limits {
+constexpr size_t rank = 32;
+/// The items of a tuple, a list, or a loop that is unrolled.
+constexpr int64_t items = 100000;
+/// The real numbers in a record or local array that element code holds.
+constexpr int64_t localScalars = 4096;
+} // namespace arrjit::limits
+
+namespace arrjit::frontend {
+
+using Keywords = std::vector<std::pair<std::string, Value>>;
+
+struct Arguments {
+  Values positional;
+  Keywords keywords;
+};
+
+class Context {
+public:
+  Context(Builder &builder, Facts &facts, const CompileOptions &options)
+      : builder(builder), facts(facts), options(options) {}
+  Context(const Context &) = delete;
+  Context &operator=(const Context &) = delete;
+  virtual ~Context() = default;
+
+  /// Throws an error at the expression that is being evaluated.
+  [[noreturn]] void fail(ErrorKind kind, std::string text) const;
+  /// The same, with the details as they are in the sample call.
+  [[noreturn]] void fail(const Message &message) const;
+  /// Fails now if the host condition is known to be false, and otherwise makes
+  /// it a guard or a check.
+  void require(const Expr &condition, const Message &message);
+
+  /// Calls a built-in: call("add", {a, b}). It works in element code too, on
+  /// Elements, if the built-in may appear in an @elementwise function.
+  Value call(std::string_view builtin, Values positional,
+             Keywords keywords = {});
+  virtual Value invoke(const Value &callee, Arguments arguments) = 0;
+
+  /// Waits for the device and reads an integer or bool of rank 0.
+  Expr fetch(const Array &scalar, const Expr &estimate);
+
+  /// What NumPy's float64 is where it comes from integers and literals.
+  ScalarKind defaultFloat() const;
+  /// The layout that a new vector has.
+  DType vectorType(ScalarKind lane, unsigned lanes) const;
+  /// Adds to what `explain` says about the current expression.
+  void remark(std::string text);
+
+  Builder &builder;
+  Facts &facts;
+  const CompileOptions &options;
+
+  std::vector<DType> argumentVectors;
+  std::vector<std::pair<std::string, ast::Position>> remarks;
+  /// Whether the element code being written runs only for some elements.
+  bool conditional = false;
+
+private:
+  unsigned variables = 0;
+};
+
+/// A shape in a message, "({},{})", whose extents are added to `details`.
+std::string shapeText(const Exprs &shape, Exprs &details);
+
+/// Doubles the braces, so that a message shows `text` as it is.
+std::string escaped(std::string_view text);
+
+// Conversions of arguments. Each throws Python's error for a wrong type.
+
+/// An integer on the host. One that lives on the device is fetched.
+Expr toInteger(Context &c, const Value &value);
+/// One integer, or a sequence of them.
+Exprs toIntegers(Context &c, const Value &value);
+/// An integer that must be known now, such as an axis. One that was passed at
+/// run time is guarded, so that each of its values gets a variant.
+int64_t toConstant(Context &c, const Value &value, std::string_view what);
+/// A truth value that must be known now, likewise.
+bool toFlag(Context &c, const Value &value);
+/// A type, a type's name, or a list of fields.
+DType toDType(Context &c, const Value &value);
+/// What a `for` loop would visit, which must be a fixed number of items.
+Values toItems(Context &c, const Value &value);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_CONTEXT_H

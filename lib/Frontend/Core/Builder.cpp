@@ -1,0 +1,431 @@
+#include "Inserter.h"
+#include "Types.h"
+
+#include "arrjit/Dialect/Array/Array.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Iterators.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::limits {
+/// After unrolling and inlining. A program of this size compiles in minutes.
+constexpr size_t operations = 200000;
+} // namespace arrjit::limits
+
+namespace arrjit::frontend {
+namespace {
+
+constexpr auto programLevel = Inserter::Level::Program;
+
+mlir::Location locationOf(mlir::MLIRContext *context, ast::Position position) {
+  if (!position.file)
+    return mlir::UnknownLoc::get(context);
+  return mlir::FileLineColLoc::get(context, *position.file, position.line,
+                                   position.column);
+}
+
+template <typename Handle>
+llvm::SmallVector<mlir::Type>
+arrayTypes(Inserter &at, const std::vector<Handle> &items, const Exprs &shape) {
+  llvm::SmallVector<mlir::Type> types;
+  for (const Handle &item : items)
+    types.push_back(array::ArrayType::get(at.typeOf(item.kind), shape));
+  return types;
+}
+
+template <typename Handle>
+Planes planesOf(mlir::Operation *op, const std::vector<Handle> &models) {
+  Planes planes;
+  for (auto [result, model] : llvm::zip(op->getResults(), models))
+    planes.push_back({result.getAsOpaquePointer(), model.kind});
+  return planes;
+}
+
+mlir::ArrayAttr identitiesOf(Inserter &at, const std::vector<int64_t> &bits,
+                             const Planes &inputs) {
+  llvm::SmallVector<mlir::Attribute> attributes;
+  for (auto [identity, input] : llvm::zip_equal(bits, inputs))
+    attributes.push_back(at.attributeOf(identity, input.kind));
+  return at.getArrayAttr(attributes);
+}
+
+template <typename Yield>
+void terminate(Builder &builder, Region &region, const Scalars &values) {
+  region.append([&] {
+    Inserter at(builder);
+    Yield::create(at, at.location, unwrap(values));
+  });
+}
+
+template <typename Handle>
+void writeCombiner(Builder &builder, Region &region,
+                   const std::vector<Handle> &models,
+                   const Builder::Combiner &combiner) {
+  Scalars first, second, results;
+  for (Scalars *tuple : {&first, &second})
+    for (const Handle &model : models)
+      tuple->push_back(region.addArgument(model.kind));
+  Scalar inOrder = region.addArgument(ScalarKind::Bool);
+  region.append([&] { results = combiner(first, second, inOrder); });
+  terminate<kernel::YieldOp>(builder, region, results);
+}
+
+/// Whether a value can be used after `block`, where it may have been defined.
+/// A constant or a host value is moved out for that.
+bool hoist(const Scalar &scalar, mlir::Block *block, mlir::Block *outside) {
+  if (!scalar.handle || unwrap(scalar).getParentBlock() != block)
+    return true;
+  mlir::Operation *op = unwrap(scalar).getDefiningOp();
+  if (!llvm::isa<mlir::arith::ConstantOp, kernel::ValueOp>(op))
+    return false;
+  op->moveBefore(outside, outside->end());
+  return true;
+}
+
+Scalar orZero(Builder &builder, const Scalar &scalar, ScalarKind kind) {
+  return scalar.handle ? scalar : builder.value(0, kind);
+}
+
+} // namespace
+
+Inserter::Inserter(frontend::Builder &owner, Level level)
+    : OpBuilder(owner.context), owner(owner),
+      location(locationOf(owner.context, owner.position)) {
+  if (++owner.operations > limits::operations)
+    throw Error(ErrorKind::Limit,
+                "the program passes the limit of " +
+                    std::to_string(limits::operations) +
+                    " operations after unrolling and inlining",
+                owner.position.location());
+  mlir::Block *target = level == Level::Element ? owner.current : owner.program;
+  if (!target)
+    throw Error(ErrorKind::Internal, "element code outside a kernel",
+                owner.position.location());
+  setInsertionPointToEnd(target);
+}
+
+mlir::Type Inserter::typeOf(ScalarKind kind) {
+  if (kind == ScalarKind::Float32)
+    return getF32Type();
+  if (kind == ScalarKind::Float64)
+    return getF64Type();
+  return getIntegerType(bitWidth(kind));
+}
+
+mlir::TypedAttr Inserter::attributeOf(int64_t bits, ScalarKind kind) {
+  mlir::Type type = typeOf(kind);
+  llvm::APInt pattern = llvm::APInt(64, bits).trunc(bitWidth(kind));
+  if (auto real = llvm::dyn_cast<mlir::FloatType>(type))
+    return getFloatAttr(type, llvm::APFloat(real.getFloatSemantics(), pattern));
+  return getIntegerAttr(type, pattern);
+}
+
+Region::Region(Builder &builder) : builder(builder), block(new mlir::Block) {}
+Region::~Region() { delete block; }
+
+Scalar Region::addArgument(ScalarKind kind) {
+  Inserter at(builder, programLevel);
+  return at.wrap(block->addArgument(at.typeOf(kind), at.location), kind);
+}
+
+void Region::append(const std::function<void()> &emit) {
+  llvm::SaveAndRestore inside(builder.current, block);
+  emit();
+}
+
+Builder::Builder(mlir::ModuleOp module, const std::string &entry)
+    : context(module.getContext()) {
+  context->loadDialect<array::ArrayDialect>();
+  auto at = mlir::OpBuilder::atBlockEnd(module.getBody());
+  auto op = array::ProgramOp::create(at, module.getLoc(), entry);
+  program = &op.getBodyRegion().emplaceBlock();
+}
+
+void Builder::finish() {
+  program->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+      [](mlir::Operation *op) {
+        if (mlir::isOpTriviallyDead(op))
+          op->erase();
+      });
+}
+
+//===----------------------------------------------------------------------===//
+// Whole arrays
+//===----------------------------------------------------------------------===//
+
+Buffer Builder::argument(unsigned number, const Expr &span) {
+  Inserter at(*this, programLevel);
+  mlir::Value buffer = array::ArgumentOp::create(
+      at, at.location, kernel::BufferType::get(context), number, span);
+  return {buffer.getAsOpaquePointer()};
+}
+
+Buffer Builder::alloc(const Expr &bytes, bool zeroed,
+                      const std::string &reason) {
+  Inserter at(*this, programLevel);
+  mlir::Value buffer = array::AllocOp::create(
+      at, at.location, kernel::BufferType::get(context), bytes, zeroed, reason);
+  return {buffer.getAsOpaquePointer()};
+}
+
+Plane Builder::read(const Address &address, ScalarKind kind,
+                    const Exprs &shape) {
+  Inserter at(*this, programLevel);
+  mlir::Value plane = array::ReadOp::create(
+      at, at.location, array::ArrayType::get(at.typeOf(kind), shape),
+      unwrap(address.buffer), address.offset, address.swapped);
+  return {plane.getAsOpaquePointer(), kind};
+}
+
+void Builder::write(const Plane &plane, const Address &address) {
+  Inserter at(*this, programLevel);
+  array::WriteOp::create(at, at.location, unwrap(plane), unwrap(address.buffer),
+                         address.offset, address.swapped);
+}
+
+Planes Builder::map(const Exprs &shape, const Planes &inputs,
+                    const Body &body) {
+  Region region(*this);
+  Scalars elements, results;
+  for (const Plane &input : inputs)
+    elements.push_back(region.addArgument(input.kind));
+  region.append([&] { results = body(elements); });
+  terminate<kernel::YieldOp>(*this, region, results);
+
+  Inserter at(*this, programLevel);
+  auto op =
+      array::MapOp::create(at, at.location, arrayTypes(at, results, shape),
+                           llvm::ArrayRef(shape), unwrap(inputs));
+  op.getBodyRegion().push_back(std::exchange(region.block, nullptr));
+  return planesOf(op, results);
+}
+
+Plane Builder::view(const Plane &plane, const Exprs &shape, const Exprs &map) {
+  if (array::shapeOf(unwrap(plane)) == llvm::ArrayRef(shape) &&
+      map == indexRange(0, shape.size()))
+    return plane;
+  Inserter at(*this, programLevel);
+  mlir::Value result = array::ViewOp::create(
+      at, at.location, array::ArrayType::get(at.typeOf(plane.kind), shape),
+      unwrap(plane), llvm::ArrayRef(map));
+  return {result.getAsOpaquePointer(), plane.kind};
+}
+
+Plane Builder::choose(const Exprs &conditions, const Planes &inputs) {
+  if (inputs.size() == 1)
+    return inputs[0];
+  Inserter at(*this, programLevel);
+  mlir::Value result =
+      array::ChooseOp::create(at, at.location, unwrap(inputs[0]).getType(),
+                              llvm::ArrayRef(conditions), unwrap(inputs));
+  return {result.getAsOpaquePointer(), inputs[0].kind};
+}
+
+Planes Builder::reduce(const Planes &inputs, const std::vector<int64_t> &axes,
+                       const std::vector<int64_t> &identities,
+                       const Combiner &combiner) {
+  Region region(*this);
+  writeCombiner(*this, region, inputs, combiner);
+  Exprs kept;
+  for (auto [axis, extent] : llvm::enumerate(array::shapeOf(unwrap(inputs[0]))))
+    if (!llvm::is_contained(axes, static_cast<int64_t>(axis)))
+      kept.push_back(extent);
+
+  Inserter at(*this, programLevel);
+  auto op = array::ReduceOp::create(
+      at, at.location, arrayTypes(at, inputs, kept), unwrap(inputs),
+      llvm::ArrayRef(axes), identitiesOf(at, identities, inputs));
+  op.getCombiner().push_back(std::exchange(region.block, nullptr));
+  return planesOf(op, inputs);
+}
+
+Planes Builder::scan(const Planes &inputs, unsigned axis,
+                     const std::vector<int64_t> &identities,
+                     const Combiner &combiner) {
+  Region region(*this);
+  writeCombiner(*this, region, inputs, combiner);
+  Exprs shape = array::shapeOf(unwrap(inputs[0])).vec();
+
+  Inserter at(*this, programLevel);
+  auto op = array::ScanOp::create(at, at.location,
+                                  arrayTypes(at, inputs, shape), unwrap(inputs),
+                                  axis, identitiesOf(at, identities, inputs));
+  op.getCombiner().push_back(std::exchange(region.block, nullptr));
+  return planesOf(op, inputs);
+}
+
+//===----------------------------------------------------------------------===//
+// The host's steps
+//===----------------------------------------------------------------------===//
+
+void Builder::check(const Expr &condition, const Message &message) {
+  Inserter at(*this, programLevel);
+  array::CheckOp::create(at, at.location, condition,
+                         llvm::StringRef(errorKindName(message.kind)),
+                         message.text, llvm::ArrayRef(message.details));
+}
+
+void Builder::fetch(const Address &address, unsigned bytes, unsigned variable) {
+  Inserter at(*this, programLevel);
+  array::FetchOp::create(at, at.location, unwrap(address.buffer),
+                         address.offset, bytes, variable);
+}
+
+void Builder::result(const Address &address, const DType &dtype,
+                     const Exprs &shape, const Exprs &strides) {
+  Inserter at(*this, programLevel);
+  array::ResultOp::create(at, at.location, unwrap(address.buffer),
+                          address.offset, dtype.str(), llvm::ArrayRef(shape),
+                          llvm::ArrayRef(strides));
+}
+
+void Builder::hostResult(const DType &dtype, const Exprs &words) {
+  Inserter at(*this, programLevel);
+  array::HostResultOp::create(at, at.location, dtype.str(),
+                              llvm::ArrayRef(words));
+}
+
+//===----------------------------------------------------------------------===//
+// Element code
+//===----------------------------------------------------------------------===//
+
+Scalar Builder::value(const Expr &bits, ScalarKind kind) {
+  Inserter at(*this);
+  if (auto constant = bits.constant())
+    return at.wrap(mlir::arith::ConstantOp::create(
+                       at, at.location, at.attributeOf(*constant, kind)),
+                   kind);
+  return at.wrap(
+      kernel::ValueOp::create(at, at.location, at.typeOf(kind), bits), kind);
+}
+
+Scalar Builder::load(const Address &address, ScalarKind kind) {
+  Inserter at(*this);
+  return at.wrap(kernel::LoadOp::create(at, at.location, at.typeOf(kind),
+                                        unwrap(address.buffer), address.offset,
+                                        unwrap(address.positions),
+                                        address.swapped),
+                 kind);
+}
+
+void Builder::store(const Scalar &value, const Address &address) {
+  Inserter at(*this);
+  kernel::StoreOp::create(at, at.location, unwrap(value),
+                          unwrap(address.buffer), address.offset,
+                          unwrap(address.positions), address.swapped);
+}
+
+void Builder::update(const Scalar &value, const Address &address,
+                     const Combiner &combiner) {
+  Region region(*this);
+  writeCombiner(*this, region, Scalars{value}, combiner);
+  Inserter at(*this);
+  auto op = kernel::UpdateOp::create(
+      at, at.location, unwrap(value), unwrap(address.buffer), address.offset,
+      unwrap(address.positions), address.swapped);
+  op.getCombiner().push_back(std::exchange(region.block, nullptr));
+}
+
+void Builder::faultIf(const Scalar &condition, const Message &message,
+                      const Scalar &value) {
+  if (condition.isFalse())
+    return;
+  when(condition, [&] {
+    Scalar reported = orZero(*this, value, ScalarKind::Int64);
+    Inserter at(*this);
+    kernel::FaultOp::create(
+        at, at.location, llvm::StringRef(errorKindName(message.kind)),
+        message.text, llvm::ArrayRef(message.details), unwrap(reported));
+    return Scalars{};
+  });
+}
+
+Scalar Builder::call(const std::string &function, const Scalars &arguments,
+                     ScalarKind result) {
+  std::string signedness;
+  for (const Scalar &argument : arguments)
+    signedness += isUnsigned(argument.kind) || argument.kind == ScalarKind::Bool
+                      ? 'u'
+                      : 's';
+  Inserter at(*this);
+  return at.wrap(kernel::CallOp::create(at, at.location, at.typeOf(result),
+                                        function, unwrap(arguments),
+                                        signedness),
+                 result);
+}
+
+Scalars Builder::when(const Scalar &condition,
+                      const std::function<Scalars()> &then) {
+  if (condition.isTrue())
+    return then();
+  Region taken(*this), skipped(*this);
+  Scalars results, zeros;
+  taken.append([&] { results = then(); });
+  for (const Scalar &result : results)
+    zeros.push_back(value(0, result.kind));
+  return branch(condition, taken, results, skipped, zeros);
+}
+
+Scalars Builder::branch(const Scalar &condition, Region &then,
+                        const Scalars &ifTrue, Region &otherwise,
+                        const Scalars &ifFalse) {
+  // A choice between values from outside needs no result of the op.
+  Scalars results, thenYields, otherwiseYields;
+  std::vector<size_t> yielded;
+  for (auto [a, b] : llvm::zip_equal(ifTrue, ifFalse)) {
+    if (hoist(a, then.block, current) && hoist(b, otherwise.block, current)) {
+      results.push_back(!a.handle   ? b
+                        : !b.handle ? a
+                                    : select(condition, a, b));
+      continue;
+    }
+    yielded.push_back(results.size());
+    results.push_back(a.handle ? a : b);
+    thenYields.push_back(orZero(*this, a, b.kind));
+    otherwiseYields.push_back(orZero(*this, b, a.kind));
+  }
+  terminate<mlir::scf::YieldOp>(*this, then, thenYields);
+  terminate<mlir::scf::YieldOp>(*this, otherwise, otherwiseYields);
+
+  Inserter at(*this);
+  auto op = mlir::scf::IfOp::create(
+      at, at.location, mlir::ValueRange(unwrap(thenYields)).getTypes(),
+      unwrap(condition), /*addThenBlock=*/false, /*addElseBlock=*/false);
+  op.getThenRegion().push_back(std::exchange(then.block, nullptr));
+  op.getElseRegion().push_back(std::exchange(otherwise.block, nullptr));
+  for (auto [position, result] : llvm::zip(yielded, op.getResults()))
+    results[position].handle = result.getAsOpaquePointer();
+  return results;
+}
+
+Scalars Builder::loop(const Scalars &initial, Region &body,
+                      const Scalars &next) {
+  Scalars first, later, state;
+  Region test(*this);
+  for (auto [a, b] : llvm::zip_equal(initial, next)) {
+    ScalarKind kind = a.handle ? a.kind : b.kind;
+    first.push_back(orZero(*this, a, kind));
+    later.push_back(orZero(*this, b, kind));
+    state.push_back(test.addArgument(kind));
+  }
+  terminate<mlir::scf::YieldOp>(*this, body, later);
+  test.append([&] {
+    Inserter at(*this);
+    mlir::scf::ConditionOp::create(at, at.location, unwrap(state[0]),
+                                   unwrap(state));
+  });
+
+  Inserter at(*this);
+  llvm::SmallVector<mlir::Value> operands = unwrap(first);
+  auto op = mlir::scf::WhileOp::create(
+      at, at.location, mlir::ValueRange(operands).getTypes(), operands);
+  op.getBefore().push_back(std::exchange(test.block, nullptr));
+  op.getAfter().push_back(std::exchange(body.block, nullptr));
+  for (auto [scalar, result] : llvm::zip(state, op.getResults()))
+    scalar.handle = result.getAsOpaquePointer();
+  return state;
+}
+
+} // namespace arrjit::frontend

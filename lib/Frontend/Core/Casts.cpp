@@ -1,0 +1,253 @@
+// Conversions in element code.
+
+#include "Arrays.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "RealMath.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <cmath>
+
+namespace arrjit::frontend {
+namespace {
+
+using enum ScalarKind;
+
+Scalar widenHalf(const Scalar &a) {
+  if (a.kind == Float16)
+    return libm("half_to_float", {a}, Float32);
+  return bitcast(convert(bitcast(a, UInt16), UInt32) << 16, Float32);
+}
+
+Scalar toBFloat16(const Scalar &single) {
+  Scalar bits = bitcast(single, UInt32);
+  Scalar high = bits >> 16;
+  Scalar rounded = (bits + 0x7fff + (high & 1)) >> 16;
+  Scalar quiet = high | 0x40;
+  return bitcast(convert(select(isNan(single), quiet, rounded), UInt16),
+                 BFloat16);
+}
+
+/// Rounds to odd, so that rounding again to a half is as if done only once.
+Scalar narrowToOdd(const Scalar &a) {
+  Scalar nearest = convert(a, Float32);
+  Scalar before = abs(a), after = abs(convert(nearest, Float64));
+  Scalar bits = bitcast(nearest, UInt32);
+  Scalar truncated = select(after > before, bits - 1, bits);
+  return bitcast(
+      select((after > before) | (after < before), truncated | 1, bits),
+      Float32);
+}
+
+Scalar saturate(const Scalar &a, ScalarKind kind) {
+  auto lowest = static_cast<double>(minimumOf(kind));
+  auto highest = static_cast<double>(maximumOf(kind));
+  // For an unsigned kind, the lower clamp also takes NaN to 0.
+  Scalar x = isSigned(kind) ? select(isNan(a), 0, a) : a;
+  x = select(x > lowest, x, lowest);
+  if (bitWidth(kind) < bitWidth(a.kind)) {
+    x = select(x < highest, x, highest);
+    return convert(convert(x, bitWidth(kind) < 32 ? Int32 : kind), kind);
+  }
+  // As a float, `highest` is rounded up to the first value out of range.
+  Scalar tooBig = x >= highest;
+  return select(tooBig,
+                a.builder->value(static_cast<int64_t>(maximumOf(kind)), kind),
+                convert(select(tooBig, 0, x), kind));
+}
+
+Scalars castNumber(const Scalars &parts, ScalarKind kind) {
+  Scalar re = cast(parts[0], realKind(kind));
+  if (kind == Bool && parts.size() == 2)
+    return {re | cast(parts[1], Bool)};
+  if (!isComplex(kind))
+    return {re};
+  return {re, parts.size() == 2 ? cast(parts[1], re.kind) : like(re, 0)};
+}
+
+Scalar hostScalar(Context &c, const Expr &value, ScalarKind kind) {
+  if (kind == Float16)
+    return c.builder.value(Expr::get(HostOp::FToHalf, {value}), kind);
+  if (kind == BFloat16)
+    return cast(hostScalar(c, value, Float32), kind);
+  if (kind != Float32)
+    return c.builder.value(value, kind);
+  return c.builder.value(value.op() == HostOp::FFromSingle
+                             ? value.operands()[0]
+                             : Expr::get(HostOp::FToSingle, {value}),
+                         kind);
+}
+
+/// Converts on the host where it can, so that a device needs no float64.
+Scalars hostScalars(Context &c, const Host &host, ScalarKind kind) {
+  std::optional<Host> converted =
+      castHost(c, host, isHalf(kind) ? Float64 : kind);
+  if (!converted)
+    return castNumber({hostScalar(c, host.re, realKind(host.kind))}, kind);
+  Scalars scalars = {hostScalar(c, converted->re, realKind(kind))};
+  if (isComplex(kind))
+    scalars.push_back(hostScalar(c, converted->im, realKind(kind)));
+  return scalars;
+}
+
+Element recordOf(Context &c, const Values &members, const DType &dtype) {
+  requireLocalSize(c, dtype, {});
+  if (members.size() != membersOf(dtype).size())
+    c.fail(ErrorKind::Value, "cannot make " + dtype.name() + ", which has " +
+                                 std::to_string(membersOf(dtype).size()) +
+                                 " fields, from " +
+                                 std::to_string(members.size()) + " values");
+  Element record{dtype};
+  for (auto [member, field] : llvm::zip(members, membersOf(dtype)))
+    llvm::append_range(
+        record.scalars,
+        broadcastLocal(c, toElement(c, member, field.type), field.shape)
+            .scalars);
+  return record;
+}
+
+Element stack(Context &c, const Values &items, const DType &dtype) {
+  if (items.empty())
+    c.fail(ErrorKind::Value, "a local array cannot be empty");
+  Element result{nativeOrder(dtype)};
+  for (const Value &item : items) {
+    Element row = toElement(c, item, dtype);
+    if (&item != items.data() && row.shape != result.shape)
+      c.fail(ErrorKind::Value, "the items of an array must have one shape");
+    result.shape = row.shape;
+    llvm::append_range(result.scalars, row.scalars);
+  }
+  result.shape.insert(result.shape.begin(), static_cast<int64_t>(items.size()));
+  requireLocalSize(c, dtype, result.shape);
+  return result;
+}
+
+void collectTypes(Context &c, const Value &value, std::vector<Type> &types) {
+  if (const auto *tuple = value.as<Tuple>()) {
+    for (const Value &item : tuple->items())
+      collectTypes(c, item, types);
+    return;
+  }
+  std::optional<Type> type = typeOf(value);
+  if (!type)
+    c.fail(ErrorKind::Type, "an array cannot hold " + describe(value));
+  types.push_back({strengthen(c, *type)});
+}
+
+/// Loads a whole array, or a place, whose extents are fixed.
+Element loadAll(Context &c, const Place &place) {
+  const Array &array = place.array;
+  Element result{nativeOrder(array.dtype), {}, {}, array.weak};
+  for (const Expr &extent : array.shape) {
+    if (!extent.constant())
+      c.fail(ErrorKind::Type,
+             "an @elementwise function must index " + describe(array) +
+                 " to use it, unless an annotation fixes its extents");
+    result.shape.push_back(*extent.constant());
+  }
+  requireLocalSize(c, array.dtype, result.shape);
+  for (int64_t position = 0; position < countOf(result.shape); ++position) {
+    std::vector<int64_t> index = unravel(position, result.shape);
+    Place item{view(array, {}, {index.begin(), index.end()}), place.positions,
+               place.inRange};
+    llvm::append_range(result.scalars, load(c, item).scalars);
+  }
+  return result;
+}
+
+} // namespace
+
+Scalar cast(const Scalar &a, ScalarKind kind) {
+  if (a.kind == kind)
+    return a;
+  if (std::optional<double> constant = a.real(); constant && isFloat(kind))
+    return a.builder->value(floatBits(*constant, kind), kind);
+  if (isHalf(a.kind))
+    return cast(widenHalf(a), kind);
+  if (kind == Bool)
+    return a != 0;
+  if (kind == BFloat16)
+    return toBFloat16(cast(a, Float32));
+  if (kind == Float16)
+    return libm("float_to_half",
+                {a.kind == Float64 ? narrowToOdd(a) : cast(a, Float32)}, kind);
+  return isFloat(a.kind) && isInteger(kind) ? saturate(a, kind)
+                                            : convert(a, kind);
+}
+
+Element toElement(Context &c, const Value &value) {
+  if (const auto *element = value.as<Element>())
+    return *element;
+  if (const auto *array = value.as<Array>())
+    return loadAll(c, {*array});
+  if (const auto *place = value.as<Place>())
+    return loadAll(c, *place);
+  if (const auto *tuple = value.as<Tuple>()) {
+    std::vector<Type> types;
+    collectTypes(c, value, types);
+    return stack(c, tuple->items(), resultType(c, types).dtype);
+  }
+  const auto *host = value.as<Host>();
+  if (!host)
+    c.fail(ErrorKind::Type, "expected a number, not " + describe(value));
+  Element element =
+      toElement(c, value, strengthen(c, {host->kind, host->weak}));
+  element.weak = host->weak;
+  return element;
+}
+
+Element toElement(Context &c, const Value &value, const DType &dtype) {
+  if (const auto *tuple = value.as<Tuple>())
+    return dtype.isRecord() && !tuple->isList
+               ? recordOf(c, tuple->items(), dtype)
+               : stack(c, tuple->items(), dtype);
+  if (const auto *host = value.as<Host>(); host && !dtype.isRecord())
+    return {dtype.scalar(), hostScalars(c, *host, dtype.scalar())};
+  if (value.is<Host>())
+    return recordOf(c, Values(membersOf(dtype).size(), value), dtype);
+
+  Element source = toElement(c, value);
+  if (source.dtype == nativeOrder(dtype))
+    return {source.dtype, source.scalars, source.shape};
+  if (!source.shape.empty())
+    return stack(c, toItems(c, source), dtype);
+  if (source.single && realKind(laneKind(dtype)) == Float32)
+    return toElement(c, Element::of(*source.single), dtype);
+  if (!source.dtype.isRecord())
+    return dtype.isRecord()
+               ? recordOf(c, Values(membersOf(dtype).size(), source), dtype)
+               : Element{dtype.scalar(),
+                         castNumber(source.scalars, dtype.scalar())};
+  if (!dtype.isRecord() ||
+      membersOf(dtype).size() != membersOf(source.dtype).size())
+    c.fail(ErrorKind::Type,
+           "cannot convert " + source.dtype.name() + " to " + dtype.name());
+  return recordOf(c, toItems(c, source), dtype);
+}
+
+Element broadcastLocal(Context &c, const Element &element,
+                       const std::vector<int64_t> &shape) {
+  if (element.shape == shape)
+    return element;
+  requireLocalSize(c, element.dtype, shape);
+  if (element.shape.size() > shape.size() ||
+      !std::equal(element.shape.rbegin(), element.shape.rend(),
+                  shape.rbegin())) {
+    Message message{ErrorKind::Value, "could not broadcast from shape "};
+    message.text += shapeText(shapeOf(element), message.details);
+    message.text += " into shape ";
+    message.text += shapeText({shape.begin(), shape.end()}, message.details);
+    c.fail(message);
+  }
+  Element result{element.dtype, {}, shape};
+  for (int64_t done = 0; done < countOf(shape); done += countOf(element.shape))
+    llvm::append_range(result.scalars, element.scalars);
+  return result;
+}
+
+Scalar toCondition(Context &c, const Value &value) {
+  return toElement(c, value, Bool).scalars[0];
+}
+
+} // namespace arrjit::frontend

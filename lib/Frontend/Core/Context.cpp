@@ -1,0 +1,192 @@
+#include "Arrays.h"
+#include "Lookup.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "Operators.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace arrjit::frontend {
+
+void Context::fail(ErrorKind kind, std::string text) const {
+  throw Error(kind, std::move(text), builder.position.location());
+}
+
+void Context::fail(const Message &message) const {
+  std::string text;
+  auto detail = message.details.begin();
+  for (std::string_view rest = message.text; !rest.empty();) {
+    if (rest.starts_with("{}") && detail != message.details.end()) {
+      std::optional<int64_t> value = facts.peek(*detail);
+      text += value ? std::to_string(*value) : detail->str();
+      ++detail;
+      rest.remove_prefix(2);
+      continue;
+    }
+    text += rest[0];
+    rest.remove_prefix(rest.starts_with("{{") || rest.starts_with("}}") ? 2
+                                                                        : 1);
+  }
+  fail(message.kind, text);
+}
+
+void Context::require(const Expr &condition, const Message &message) {
+  std::optional<bool> known = facts.decide(condition);
+  if (known == true)
+    return;
+  if (conditional)
+    builder.faultIf(builder.value(negate(condition), ScalarKind::Bool),
+                    message);
+  else if (known)
+    fail(message);
+  else
+    builder.check(condition, message);
+}
+
+Value Context::call(std::string_view builtin, Values positional,
+                    Keywords keywords) {
+  return callBuiltin(*this, {std::string(builtin)},
+                     {std::move(positional), std::move(keywords)});
+}
+
+Expr Context::fetch(const Array &scalar, const Expr &estimate) {
+  Array word = toArray(*this, scalar, ScalarKind::Int64);
+  materialize(*this, word, "the host needs its value");
+  builder.fetch(addressesOf(word)[0], sizeof(int64_t), variables);
+  return facts.variable(variables++, estimate);
+}
+
+ScalarKind Context::defaultFloat() const {
+  return options.defaultFloat32 ? ScalarKind::Float32 : ScalarKind::Float64;
+}
+
+DType Context::vectorType(ScalarKind lane, unsigned lanes) const {
+  if (isComplex(lane))
+    fail(ErrorKind::Type, "a vector cannot have complex lanes");
+  for (const DType &dtype : argumentVectors)
+    if (auto shape = dtype.vectorShape();
+        shape && shape->lane == lane && shape->lanes == lanes)
+      return dtype;
+  return DType::vector(lane, lanes);
+}
+
+void Context::remark(std::string text) {
+  // A loop or a helper evaluates one expression many times.
+  bool repeated = llvm::any_of(remarks, [&](const auto &remark) {
+    return remark.second.line == builder.position.line && remark.first == text;
+  });
+  if (!repeated)
+    remarks.emplace_back(std::move(text), builder.position);
+}
+
+std::string shapeText(const Exprs &shape, Exprs &details) {
+  std::string text = "(";
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    text += axis == 0 ? "{}" : ",{}";
+  llvm::append_range(details, shape);
+  return text + (shape.size() == 1 ? ",)" : ")");
+}
+
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (char letter : text)
+    result.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  return result;
+}
+
+Expr toInteger(Context &c, const Value &value) {
+  std::optional<Type> type = typeOf(value);
+  if (!type || !isSingle(value) || type->dtype.isRecord() ||
+      categoryOf(type->dtype.scalar()) > Category::Integer)
+    c.fail(ErrorKind::Type,
+           describe(value) + " cannot be interpreted as an integer");
+  if (const auto *host = value.as<Host>()) {
+    if (host->big)
+      c.fail(ErrorKind::Overflow, "this integer does not fit in an int64");
+    if (host->kind == ScalarKind::UInt64)
+      c.require(le(0, host->re),
+                {ErrorKind::Overflow, "this integer does not fit in an int64"});
+    return host->re;
+  }
+  if (!c.builder.inElementCode()) {
+    // With nothing to go on, guess at a size that is neither tiny nor huge.
+    constexpr int64_t estimate = 1024;
+    return c.fetch(*value.as<Array>(), estimate);
+  }
+  if (auto constant = toElement(c, value).scalars[0].integer())
+    return *constant;
+  c.fail(ErrorKind::Type, "this integer must be the same for every element");
+}
+
+Exprs toIntegers(Context &c, const Value &value) {
+  if (isSingle(value) ||
+      !(value.is<Tuple>() || typeOf(value) || value.is<Slice>()))
+    return {toInteger(c, value)};
+  Exprs integers;
+  for (const Value &item : toItems(c, value))
+    integers.push_back(toInteger(c, item));
+  return integers;
+}
+
+int64_t toConstant(Context &c, const Value &value, std::string_view what) {
+  Expr integer = toInteger(c, value);
+  std::optional<int64_t> sample =
+      integer.hasVariables() ? std::nullopt : c.facts.peek(integer);
+  if (!sample || !c.facts.holds(eq(integer, *sample)))
+    c.fail(ErrorKind::Type,
+           std::string(what) + " must be known when the program is compiled");
+  return *sample;
+}
+
+bool toFlag(Context &c, const Value &value) {
+  Value truth = truthOf(c, value);
+  if (const auto *host = truth.as<Host>())
+    if (std::optional<bool> known = c.facts.decide(host->re))
+      return *known;
+  c.fail(ErrorKind::NotImplemented,
+         "a branch on a value that only the run will tell is not supported "
+         "yet in an array function; use where() or an @elementwise function");
+}
+
+DType toDType(Context &c, const Value &value) {
+  if (const auto *type = value.as<Type>())
+    return strengthen(c, *type);
+  if (value.is<None>())
+    return c.defaultFloat();
+  if (const auto *fields = value.as<Tuple>(); fields && fields->isList)
+    return toDType(c, c.call("dtype", {value}));
+  const auto *name = value.as<std::string>();
+  if (!name)
+    c.fail(ErrorKind::Type,
+           "cannot interpret " + describe(value) + " as a data type");
+  if (std::optional<Type> type = findType(c, *name, /*numpy=*/true))
+    return strengthen(c, *type);
+  return DType::parse(*name);
+}
+
+Values toItems(Context &c, const Value &value) {
+  if (const auto *tuple = value.as<Tuple>())
+    return tuple->items();
+  Values items;
+  if (const auto *text = value.as<std::string>()) {
+    for (char letter : *text)
+      items.emplace_back(std::string(1, letter));
+    return items;
+  }
+  Expr length = lengthOf(c, value);
+  if (!length.constant())
+    c.fail(ErrorKind::NotImplemented,
+           "a loop over " + describe(value) +
+               " whose length is a run-time value is not supported yet here; "
+               "use whole-array operations, an @elementwise function, or a "
+               "static parameter");
+  int64_t count = *length.constant();
+  if (count > limits::items || count < 0)
+    c.fail(ErrorKind::Limit, "unrolling this passes the limit of " +
+                                 std::to_string(limits::items) + " items");
+  for (int64_t position = 0; position < count; ++position)
+    items.push_back(loaded(c, subscript(c, value, Host::integer(position))));
+  return items;
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,245 @@
+// Runs element code over arrays, lanes and local arrays.
+
+#include "Arrays.h"
+#include "Members.h"
+#include "Numbers.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace arrjit::frontend {
+namespace {
+
+/// One plane for each scalar of the array's Element.
+Planes scalarPlanes(Context &c, const Array &array) {
+  requireLocalSize(c, array.dtype, {});
+  Planes leaves = toPlanes(c, array), planes;
+  for (const Slot &slot : slotsOf(array.dtype)) {
+    Exprs map = indexRange(0, array.rank());
+    llvm::append_range(map, slot.index);
+    planes.push_back(c.builder.view(leaves[slot.leaf], array.shape, map));
+  }
+  return planes;
+}
+
+/// Stacks planes of `shape` along the leaf's own axes.
+Plane stackLeaf(Context &c, const Exprs &shape, const Leaf &leaf,
+                Planes planes) {
+  Exprs whole = shape;
+  Expr position = 0;
+  for (int64_t extent : leaf.shape) {
+    position = position * extent + Expr::index(whole.size());
+    whole.emplace_back(extent);
+  }
+  if (planes.empty())
+    return c.builder.map(whole, {}, [&](const Scalars &) {
+      return Scalars{c.builder.value(0, leaf.kind)};
+    })[0];
+  Exprs conditions;
+  for (Plane &plane : planes) {
+    plane = c.builder.view(plane, whole, indexRange(0, shape.size()));
+    conditions.push_back(eq(position, static_cast<int64_t>(conditions.size())));
+  }
+  conditions.pop_back();
+  return c.builder.choose(conditions, planes);
+}
+
+/// The inverse of scalarPlanes(), which takes its planes from `next`.
+Array gatherPlanes(Context &c, const DType &dtype, const Exprs &shape,
+                   const AxisOrder &order, Planes::const_iterator &next) {
+  std::vector<Leaf> leaves = leavesOf(dtype);
+  std::vector<Planes> groups(leaves.size());
+  for (const Slot &slot : slotsOf(dtype))
+    groups[slot.leaf].push_back(*next++);
+  Planes planes;
+  for (auto [leaf, group] : llvm::zip(leaves, groups))
+    planes.push_back(stackLeaf(c, shape, leaf, group));
+  Array array = fromPlanes(dtype, shape, planes, order);
+  array.isScalar = shape.empty();
+  return array;
+}
+
+/// Broadcasts the arrays among `operands` in place, and returns them.
+std::vector<Array> broadcastArrays(Context &c, Values &operands, Exprs &shape) {
+  std::vector<Exprs> shapes;
+  for (const Value &operand : operands)
+    if (const auto *array = operand.as<Array>())
+      shapes.push_back(array->shape);
+  shape = broadcastShapes(c, shapes);
+  std::vector<Array> arrays;
+  for (Value &operand : operands) {
+    if (const auto *array = operand.as<Array>()) {
+      arrays.push_back(broadcastTo(c, *array, shape));
+      arrays.back().weak = array->weak;
+      operand = arrays.back();
+    }
+  }
+  return arrays;
+}
+
+/// The lanes of the vectors among `operands`, or 0.
+unsigned commonLanes(Context &c, const Values &operands) {
+  unsigned lanes = 0;
+  for (const Value &operand : operands) {
+    DType dtype = typeOf(operand).value().dtype;
+    auto vector = dtype.vectorShape();
+    if (!vector && dtype.isRecord())
+      c.fail(ErrorKind::Type, "cannot compute with the record " + dtype.name() +
+                                  "; use its fields");
+    if (vector && lanes != 0 && vector->lanes != lanes)
+      c.fail(ErrorKind::Type, "cannot combine vectors of " +
+                                  std::to_string(lanes) + " and " +
+                                  std::to_string(vector->lanes) + " lanes");
+    if (vector)
+      lanes = vector->lanes;
+  }
+  return lanes;
+}
+
+Values mapArrayLanes(Context &c, Values operands, unsigned lanes,
+                     const ValueBody &body) {
+  Exprs shape;
+  AxisOrder order = commonOrder(broadcastArrays(c, operands, shape));
+  Exprs withLanes = shape;
+  withLanes.emplace_back(lanes);
+  for (Value &operand : operands) {
+    const auto *array = operand.as<Array>();
+    if (!array)
+      continue;
+    Array spread = array->dtype.isRecord()
+                       ? splitLanes(*array)
+                       : view(*array, withLanes, indexRange(0, shape.size()));
+    spread.weak = array->weak;
+    operand = spread;
+  }
+  Values results = mapValues(c, operands, body);
+  for (Value &result : results) {
+    const Array &array = *result.as<Array>();
+    Array vectors = fromPlanes(c.vectorType(array.dtype.scalar(), lanes), shape,
+                               toPlanes(c, array), order);
+    vectors.isScalar = shape.empty();
+    result = vectors;
+  }
+  return results;
+}
+
+/// The number at an index and lane of the shape that `element` broadcasts to.
+Element numberAt(const Element &element, const std::vector<int64_t> &index,
+                 unsigned lane) {
+  int64_t position = 0;
+  size_t axis = index.size() - element.shape.size();
+  for (int64_t extent : element.shape)
+    position = position * extent + index[axis++] % extent;
+  auto first = element.scalars.begin() + position * scalarCount(element.dtype);
+  if (element.dtype.isRecord())
+    return Element::of(first[lane]);
+  if (element.shape.empty())
+    return element;
+  return {element.dtype, Scalars(first, first + scalarCount(element.dtype))};
+}
+
+Values mapLocals(Context &c, const Values &operands, unsigned lanes,
+                 const ValueBody &body) {
+  std::vector<Exprs> shapes;
+  for (const Value &operand : operands)
+    shapes.push_back(shapeOf(operand));
+  std::vector<int64_t> shape;
+  for (const Expr &extent : broadcastShapes(c, shapes))
+    shape.push_back(extent.constant().value());
+  if (shape.empty() && lanes == 0)
+    return body(operands);
+
+  Elements results;
+  unsigned width = std::max(lanes, 1U);
+  for (int64_t step = 0; step < countOf(shape) * width; ++step) {
+    Values numbers = operands;
+    for (Value &number : numbers)
+      if (const auto *element = number.as<Element>())
+        number = numberAt(*element, unravel(step / width, shape), step % width);
+    Values pieces = body(numbers);
+    results.resize(pieces.size());
+    for (auto [result, value] : llvm::zip(results, pieces)) {
+      Element piece = toElement(c, value);
+      result.dtype =
+          lanes ? c.vectorType(piece.dtype.scalar(), lanes) : piece.dtype;
+      result.shape = shape;
+      llvm::append_range(result.scalars, piece.scalars);
+    }
+  }
+  if (results.empty())
+    c.fail(ErrorKind::Value, "a local array cannot be empty");
+  return {results.begin(), results.end()};
+}
+
+} // namespace
+
+std::vector<Array>
+mapArrays(Context &c, const Exprs &shape, const std::vector<Array> &inputs,
+          const std::function<Elements(const Elements &)> &body) {
+  Planes inputPlanes;
+  for (const Array &input : inputs)
+    llvm::append_range(inputPlanes, scalarPlanes(c, input));
+
+  Elements outputs;
+  Planes planes = c.builder.map(shape, inputPlanes, [&](const Scalars &flat) {
+    Elements elements;
+    auto next = flat.begin();
+    for (const Array &input : inputs) {
+      auto first = std::exchange(next, next + scalarCount(input.dtype));
+      elements.push_back(
+          {nativeOrder(input.dtype), Scalars(first, next), {}, input.weak});
+    }
+    outputs = body(elements);
+    Scalars yielded;
+    for (const Element &output : outputs)
+      llvm::append_range(yielded, output.scalars);
+    return yielded;
+  });
+
+  AxisOrder order = commonOrder(inputs);
+  std::vector<Array> results;
+  auto next = planes.cbegin();
+  for (const Element &output : outputs) {
+    if (output.shape.empty()) {
+      results.push_back(gatherPlanes(c, output.dtype, shape, order, next));
+      continue;
+    }
+    // A local array gives the result more axes, as a sub-array field would.
+    DType holder = DType::record({{"items", "", output.dtype, 0, output.shape}},
+                                 output.dtype.size() * countOf(output.shape));
+    Array items = fieldOf(gatherPlanes(c, holder, shape, order, next), 0);
+    results.push_back(copy(c, items, commonOrder({items})));
+  }
+  return results;
+}
+
+Values mapValues(Context &c, const Values &operands, const ValueBody &body) {
+  if (c.builder.inElementCode())
+    return body(operands);
+  Values inside = operands;
+  Exprs shape;
+  std::vector<Array> inputs = broadcastArrays(c, inside, shape);
+  std::vector<Array> results =
+      mapArrays(c, shape, inputs, [&](const Elements &elements) {
+        auto next = elements.begin();
+        for (Value &operand : inside)
+          if (operand.is<Array>())
+            operand = *next++;
+        Elements outputs;
+        for (const Value &output : body(inside))
+          outputs.push_back(toElement(c, output));
+        return outputs;
+      });
+  return {results.begin(), results.end()};
+}
+
+Values mapNumbers(Context &c, Values operands, const ValueBody &body) {
+  for (Value &operand : operands)
+    operand = toOperand(c, operand, "this function");
+  unsigned lanes = commonLanes(c, operands);
+  if (c.builder.inElementCode())
+    return mapLocals(c, operands, lanes, body);
+  return lanes == 0 ? mapValues(c, operands, body)
+                    : mapArrayLanes(c, operands, lanes, body);
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,190 @@
+// Arrays in memory: allocation, stores, and access from element code.
+
+#include "Arrays.h"
+#include "Numbers.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace arrjit::frontend {
+namespace {
+
+/// The lanes that fill a vector and its padding, or 0 if lanes cannot.
+int64_t paddedLanes(const DType &dtype) {
+  auto vector = dtype.vectorShape();
+  if (!vector || dtype.size() % scalarSize(vector->lane) != 0)
+    return 0;
+  return dtype.size() / scalarSize(vector->lane);
+}
+
+bool hasGaps(const DType &dtype) {
+  int64_t bytes = 0;
+  for (const Leaf &leaf : leavesOf(dtype))
+    bytes += countOf(leaf.shape) * scalarSize(leaf.kind);
+  return bytes != dtype.size();
+}
+
+/// Adds lanes of zeros, so that one wide store also clears the padding.
+Plane padLanes(Context &c, const Storage &storage, int64_t lanes) {
+  Exprs shape = storage.shape;
+  shape.emplace_back(paddedLanes(storage.dtype));
+  const Plane &plane = storage.planes[0];
+  Plane zeros = c.builder.map(shape, {}, [&](const Scalars &) {
+    return Scalars{c.builder.value(0, plane.kind)};
+  })[0];
+  Exprs indices = indexRange(0, shape.size());
+  return c.builder.choose({lt(indices.back(), lanes)},
+                          {c.builder.view(plane, shape, indices), zeros});
+}
+
+} // namespace
+
+std::vector<Address> scalarAddresses(const Place &place) {
+  std::vector<Address> leaves = addressesOf(place.array), addresses;
+  for (const Slot &slot : slotsOf(place.array.dtype)) {
+    Address address = leaves[slot.leaf];
+    Exprs indices = indexRange(0, place.array.rank());
+    llvm::append_range(indices, slot.index);
+    if (!slot.index.empty())
+      address.offset = address.offset.at(indices);
+    address.positions = place.positions;
+    addresses.push_back(address);
+  }
+  return addresses;
+}
+
+Scalars ifInRange(Context &c, const Place &place,
+                  const std::function<Scalars()> &access) {
+  return place.inRange ? c.builder.when(*place.inRange, access) : access();
+}
+
+Exprs denseStrides(const Exprs &shape, const AxisOrder &order, int64_t size) {
+  Exprs strides(shape.size());
+  Expr stride = size;
+  for (unsigned axis : llvm::reverse(order)) {
+    strides[axis] = stride;
+    stride = stride * shape[axis];
+  }
+  return strides;
+}
+
+void allocate(Context &c, Storage &storage, const std::string &reason) {
+  Expr bytes = storage.dtype.size(), overflows = 0;
+  for (const Expr &extent : storage.shape) {
+    overflows =
+        either(overflows, Expr::get(HostOp::MulOverflows, {bytes, extent}));
+    bytes = bytes * extent;
+  }
+  c.require(negate(overflows),
+            {ErrorKind::Value,
+             "array is too big: its size in bytes does not fit in an int64"});
+
+  bool zeroed = hasGaps(storage.dtype) && paddedLanes(storage.dtype) == 0;
+  storage.buffer = c.builder.alloc(bytes, zeroed, reason);
+  storage.isAllocation = true;
+  Exprs strides =
+      denseStrides(storage.shape, storage.order, storage.dtype.size());
+  storage.offset = 0;
+  for (auto [axis, stride] : llvm::enumerate(strides))
+    if (!storage.shape[axis].is(1))
+      storage.offset = storage.offset + stride * Expr::index(axis);
+}
+
+void writePlanes(Context &c, Storage &storage) {
+  if (auto vector = storage.dtype.vectorShape();
+      vector && paddedLanes(storage.dtype) > vector->lanes)
+    storage.planes[0] = padLanes(c, storage, vector->lanes);
+  std::vector<Address> addresses =
+      addressesOf(wholeOf(std::make_shared<Storage>(storage)));
+  for (auto [plane, address] : llvm::zip_equal(storage.planes, addresses))
+    c.builder.write(plane, address);
+  storage.planes.clear();
+}
+
+void materialize(Context &c, const Array &array, const std::string &reason) {
+  if (array.storage->buffer)
+    return;
+  // This is a step of the program, even if element code asked for it.
+  bool conditional = std::exchange(c.conditional, false);
+  allocate(c, *array.storage, reason);
+  writePlanes(c, *array.storage);
+  c.conditional = conditional;
+}
+
+std::vector<Address> addressesOf(const Array &array) {
+  const Storage &storage = *array.storage;
+  std::vector<Leaf> leaves = leavesOf(storage.dtype);
+  std::vector<Address> addresses;
+  for (const Array::Part &part : array.parts) {
+    const Leaf &leaf = leaves[part.leaf];
+    Expr offset = storage.offset.at(part.map) + leaf.offset;
+    for (auto [axis, stride] : llvm::enumerate(leaf.strides))
+      offset = offset + stride * part.map[storage.shape.size() + axis];
+    addresses.push_back({storage.buffer, offset, leaf.swapped});
+  }
+  return addresses;
+}
+
+void prepareStore(Context &c, const Array &array) {
+  if (array.readOnly)
+    c.fail(ErrorKind::Value, "assignment destination is read-only");
+  materialize(c, array, "it is stored into");
+}
+
+void store(Context &c, const Array &target, const Value &value) {
+  Array source = toArray(c, value, target.dtype);
+  // NumPy drops leading axes of extent 1 that the target lacks.
+  while (source.rank() > target.rank() &&
+         c.facts.holds(eq(source.shape[0], 1))) {
+    Exprs map = indexRange(0, source.rank() - 1);
+    map.insert(map.begin(), 0);
+    source = view(source, {source.shape.begin() + 1, source.shape.end()}, map);
+  }
+  Planes planes = toPlanes(c, broadcastTo(c, source, target.shape));
+  if (!target.storage->buffer && !target.readOnly && isWhole(target)) {
+    target.storage->planes = planes;
+    return;
+  }
+  prepareStore(c, target);
+  std::vector<Address> addresses = addressesOf(target);
+  for (auto [plane, address] : llvm::zip_equal(planes, addresses))
+    c.builder.write(plane, address);
+}
+
+void storeResult(Context &c, const Array &target, const Value &value,
+                 std::string_view operation) {
+  Value result = toOperand(c, value, operation);
+  requireSameKind(c, result, target.dtype, operation);
+  if (const auto *array = result.as<Array>())
+    result = broadcastTo(c, *array, target.shape,
+                         "a result with shape % does not fit the output, "
+                         "whose shape is %");
+  store(c, target, result);
+}
+
+Element load(Context &c, const Place &place) {
+  const DType &dtype = place.array.dtype;
+  requireLocalSize(c, dtype, {});
+  materialize(c, place.array, "element code indexes it");
+  std::vector<Leaf> leaves = leavesOf(dtype);
+  std::vector<Slot> slots = slotsOf(dtype);
+  return {nativeOrder(dtype), ifInRange(c, place, [&] {
+            Scalars scalars;
+            for (const Address &address : scalarAddresses(place))
+              scalars.push_back(c.builder.load(
+                  address, leaves[slots[scalars.size()].leaf].kind));
+            return scalars;
+          })};
+}
+
+void store(Context &c, const Place &place, const Element &element) {
+  prepareStore(c, place.array);
+  Element converted = toElement(c, element, place.array.dtype);
+  std::vector<Address> addresses = scalarAddresses(place);
+  ifInRange(c, place, [&] {
+    for (auto [scalar, address] : llvm::zip_equal(converted.scalars, addresses))
+      c.builder.store(scalar, address);
+    return Scalars{};
+  });
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,75 @@
+#include "Value.h"
+
+namespace arrjit::frontend {
+namespace {
+
+std::string withArticle(const std::string &noun) {
+  return (noun.starts_with("int") ? "an " : "a ") + noun;
+}
+
+std::string describeNumbers(const DType &dtype, size_t rank, bool weak) {
+  if (rank > 0)
+    return "a " + std::to_string(rank) + "-D " + dtype.name() + " array";
+  if (!weak)
+    return withArticle(dtype.name());
+  const char *names[] = {"bool", "int", "float", "complex"};
+  return withArticle(names[static_cast<int>(categoryOf(dtype.scalar()))]);
+}
+
+struct Describer {
+  using Text = std::string;
+  Text operator()(None) const { return "None"; }
+  Text operator()(Ellipsis) const { return "'...'"; }
+  Text operator()(const std::string &) const { return "a string"; }
+  Text operator()(const Host &host) const {
+    return describeNumbers(host.kind, 0, host.weak);
+  }
+  Text operator()(const Array &array) const {
+    return describeNumbers(array.dtype, array.rank(), array.weak);
+  }
+  Text operator()(const Element &element) const {
+    return describeNumbers(element.dtype, element.shape.size(), element.weak);
+  }
+  Text operator()(const Place &place) const { return (*this)(place.array); }
+  Text operator()(const Tuple &tuple) const {
+    return (tuple.isList ? "a list of " : "a tuple of ") +
+           std::to_string(tuple.items().size());
+  }
+  Text operator()(const Slice &slice) const {
+    return slice.isRange ? "a range" : "a slice";
+  }
+  Text operator()(const Type &type) const {
+    return "the type " + type.dtype.name();
+  }
+  Text operator()(const Module &) const { return "a module"; }
+  Text operator()(const Function &) const { return "a function"; }
+  Text operator()(const BuiltinRef &) const { return "a function"; }
+  Text operator()(const Extern &) const { return "a function"; }
+  Text operator()(const Unusable &) const { return "a value of mixed types"; }
+};
+
+} // namespace
+
+Tuple::Tuple(Values items, bool isList)
+    : shared(std::make_shared<Values>(std::move(items))), isList(isList) {}
+
+Slice::Slice(const Value &start, const Value &stop, const Value &step,
+             bool isRange)
+    : bounds(Values{start, stop, step}), isRange(isRange) {}
+
+const Value &Slice::start() const { return bounds.items()[0]; }
+const Value &Slice::stop() const { return bounds.items()[1]; }
+const Value &Slice::step() const { return bounds.items()[2]; }
+
+std::string describe(const Value &value) {
+  return std::visit(Describer{}, value.form);
+}
+
+Value integerTuple(const Exprs &values) {
+  Values items;
+  for (const Expr &value : values)
+    items.emplace_back(Host::integer(value));
+  return Tuple(std::move(items));
+}
+
+} // namespace arrjit::frontend

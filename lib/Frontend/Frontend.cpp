@@ -1,0 +1,165 @@
+// Runs a program's top level, and then calls its entry with the arguments.
+
+#include "arrjit/Frontend/Frontend.h"
+
+#include "Interpreter/Boundary.h"
+#include "Numbers.h"
+
+#include "arrjit/Frontend/Program.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace arrjit {
+namespace {
+
+using namespace frontend;
+
+class Entry {
+public:
+  Entry(const CompileRequest &request, const ast::Function &definition,
+        Builder &builder, Facts &facts)
+      : request(request), definition(definition),
+        c(builder, facts, request.options) {}
+
+  EntryInfo build();
+
+private:
+  void readAnnotations();
+  ArgumentType declaredType(const ast::Parameter &parameter,
+                            const std::optional<Annotation> &annotation);
+  std::optional<Value> argument(unsigned number);
+
+  const CompileRequest &request;
+  const ast::Function &definition;
+  Interpreter c;
+  EntryInfo info;
+  /// The request's annotations by parameter, with their text.
+  std::map<std::string, std::pair<ast::Parameter, std::string>> overrides;
+  std::vector<std::unique_ptr<ast::Arena>> arenas;
+};
+
+void Entry::readAnnotations() {
+  for (const std::string &text : request.annotations) {
+    auto [arena, parameter] = parseParameter(text);
+    const std::string &name = parameter.name;
+    if (llvm::none_of(definition.parameters,
+                      [&](const auto &own) { return own.name == name; }))
+      c.fail(ErrorKind::Type,
+             "'" + definition.name + "' has no parameter '" + name + "'");
+    overrides[name] = {parameter, text};
+    arenas.push_back(std::move(arena));
+  }
+}
+
+ArgumentType Entry::declaredType(const ast::Parameter &parameter,
+                                 const std::optional<Annotation> &annotation) {
+  if (auto found = overrides.find(parameter.name);
+      found != overrides.end() && parameter.defaultValue && !annotation)
+    return {
+        ArgumentKind::Static,
+        {},
+        0,
+        llvm::StringRef(found->second.second).split('=').second.trim().str()};
+  if (!annotation || !annotation->type) {
+    if (!parameter.defaultValue)
+      c.fail(ErrorKind::Type, "the type of '" + parameter.name +
+                                  "' is not known; annotate it, as in '" +
+                                  parameter.name + ": float32[:, ::1]'");
+    return {ArgumentKind::Absent};
+  }
+  const Type &type = *annotation->type;
+  if (annotation->isArray)
+    return {ArgumentKind::Array, strengthen(c, type),
+            static_cast<unsigned>(annotation->axes.size())};
+  return {type.weak ? ArgumentKind::Weak : ArgumentKind::Scalar, type.dtype};
+}
+
+std::optional<Value> Entry::argument(unsigned number) {
+  const ast::Parameter &own = definition.parameters[number];
+  auto found = overrides.find(own.name);
+  const ast::Parameter &parameter =
+      found == overrides.end() ? own : found->second.first;
+  c.builder.position = own.position;
+  std::optional<Annotation> annotation = c.readAnnotation(parameter.annotation);
+  if (!request.sample)
+    info.signature.arguments.push_back(declaredType(parameter, annotation));
+
+  const ArgumentType &type = info.signature.arguments[number];
+  switch (type.kind) {
+  case ArgumentKind::Absent:
+    return std::nullopt;
+  case ArgumentKind::Array:
+    return arrayArgument(c, number, type,
+                         annotation.value_or(Annotation{}).axes, own.name);
+  case ArgumentKind::Static: {
+    auto [arena, root] = parseExpression(type.literal, "<" + own.name + ">");
+    arenas.push_back(std::move(arena));
+    return c.evaluate(*root);
+  }
+  default:
+    return scalarArgument(c, number, type);
+  }
+}
+
+EntryInfo Entry::build() {
+  c.builder.position = definition.position;
+  size_t count = definition.parameters.size();
+  if (request.sample)
+    info.signature = request.signature;
+  else
+    readAnnotations();
+  for (const ArgumentType &type : info.signature.arguments)
+    if (type.dtype.vectorShape())
+      c.argumentVectors.push_back(type.dtype);
+  if (request.sample &&
+      info.signature.arguments.size() != count + info.signature.outs)
+    c.fail(ErrorKind::Type, "'" + definition.name + "' takes " +
+                                std::to_string(count) + " arguments");
+
+  c.execute(request.program->statements());
+  Arguments arguments;
+  for (unsigned number = 0; number < count; ++number)
+    if (std::optional<Value> value = argument(number))
+      arguments.keywords.emplace_back(definition.parameters[number].name,
+                                      *value);
+  c.builder.position = definition.position;
+  std::vector<std::optional<Array>> outs(info.signature.outs);
+  for (auto [position, out] : llvm::enumerate(outs))
+    if (const ArgumentType &type = info.signature.arguments[count + position];
+        type.kind == ArgumentKind::Array)
+      out = arrayArgument(c, count + position, type, {}, "out");
+
+  Value result = c.invoke(c.lookup(definition.name), std::move(arguments));
+  info.returnsTuple = result.is<Tuple>() && !result.as<Tuple>()->isList;
+  if (!definition.body.empty())
+    c.builder.position = definition.body.back()->position;
+  emitResults(c,
+              info.returnsTuple   ? result.as<Tuple>()->items()
+              : result.is<None>() ? Values{}
+                                  : Values{result},
+              outs);
+  c.builder.finish();
+  for (auto &[text, position] : c.remarks)
+    info.remarks.push_back({text, position.location()});
+  return info;
+}
+
+} // namespace
+
+EntryInfo buildArrayProgram(const CompileRequest &request, Facts &facts,
+                            mlir::ModuleOp module) {
+  const ast::Function &definition = request.program->entry(request.entry);
+  Builder builder(module, definition.name);
+  Entry entry(request, definition, builder, facts);
+  try {
+    return entry.build();
+  } catch (Error &error) {
+    if (error.location.line == 0)
+      error.location = builder.position.location();
+    if (error.sourceLine.empty())
+      error.sourceLine = request.program->sourceLine(error.location);
+    throw;
+  }
+}
+
+} // namespace arrjit

@@ -1,0 +1,26 @@
+// Where a program meets its caller: arguments in, and results out.
+
+#ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_BOUNDARY_H
+#define ARRJIT_LIB_FRONTEND_INTERPRETER_BOUNDARY_H
+
+#include "Interpreter.h"
+
+#include "arrjit/Support/Signature.h"
+
+namespace arrjit::frontend {
+
+/// Specialises on the classes of its extents and strides in the sample call.
+/// With no sample, on what `axes` promise.
+Array arrayArgument(Context &c, unsigned number, const ArgumentType &type,
+                    const std::vector<Annotation::Axis> &axes,
+                    const std::string &name);
+/// A Python scalar, a NumPy scalar or one record.
+Value scalarArgument(Context &c, unsigned number, const ArgumentType &type);
+
+/// `outs` is empty, or has an entry for each result.
+void emitResults(Context &c, const Values &results,
+                 const std::vector<std::optional<Array>> &outs);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_INTERPRETER_BOUNDARY_H

@@ -1,0 +1,246 @@
+// Calls of the program's own functions, which are all inlined.
+
+#include "Arrays.h"
+#include "Interpreter.h"
+#include "Lookup.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "Operators.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::limits {
+constexpr size_t callDepth = 200;
+} // namespace arrjit::limits
+
+namespace arrjit::frontend {
+namespace {
+
+/// Whether they differ at most in byte order, or in a vector's padding.
+bool isSameType(const DType &a, const DType &b) {
+  auto x = a.vectorShape(), y = b.vectorShape();
+  return x && y ? x->lane == y->lane && x->lanes == y->lanes
+                : nativeOrder(a) == nativeOrder(b);
+}
+
+bool isAnyArray(const ast::Expression &annotation) {
+  const auto *name = annotation.as<ast::Name>();
+  const auto *access = annotation.as<ast::Attribute>();
+  return name ? name->id == "array" : access && access->name == "array";
+}
+
+Annotation::Axis readAxis(Context &c, const Value &value) {
+  const auto *slice = value.as<Slice>();
+  if (!slice) {
+    int64_t extent = toConstant(c, value, "an extent in an annotation");
+    if (extent < 0)
+      c.fail(ErrorKind::Value, "negative dimensions are not allowed");
+    return {extent};
+  }
+  if (!slice->start().is<None>() || !slice->stop().is<None>() ||
+      (!slice->step().is<None>() && !toInteger(c, slice->step()).is(1)))
+    c.fail(ErrorKind::Type,
+           "an axis in an annotation must be ':', '::1' or an extent");
+  return {std::nullopt, !slice->step().is<None>()};
+}
+
+void collectNumbers(Context &c, const Value &value, Values &numbers) {
+  if (const auto *tuple = value.as<Tuple>(); tuple && !tuple->isList)
+    for (const Value &item : tuple->items())
+      collectNumbers(c, item, numbers);
+  else if (!value.is<None>())
+    numbers.push_back(toOperand(c, value, "a function's result"));
+}
+
+/// The inverse, with other values in the places of the numbers.
+Value replaceNumbers(const Value &value, Values::const_iterator &next) {
+  const auto *tuple = value.as<Tuple>();
+  if (!tuple || tuple->isList)
+    return value.is<None>() ? value : *next++;
+  Values items;
+  for (const Value &item : tuple->items())
+    items.push_back(replaceNumbers(item, next));
+  return Tuple(std::move(items));
+}
+
+} // namespace
+
+std::optional<Annotation>
+Interpreter::readAnnotation(const ast::Expression *expression) {
+  if (!expression)
+    return std::nullopt;
+  if (isAnyArray(*expression))
+    return Annotation{std::nullopt, true};
+  const auto *axes = expression->as<ast::Subscript>();
+  const auto *name = (axes ? axes->object : expression)->as<ast::Name>();
+  const auto *index = axes ? axes->index->as<ast::Sequence>() : nullptr;
+  bool hasSlices =
+      axes && (index && !index->items.empty() ? index->items[0] : axes->index)
+                  ->as<ast::Slice>();
+  Value head;
+  ast::Position outer = builder.position;
+  try {
+    head = evaluate(axes ? *axes->object : *expression);
+  } catch (const Error &) {
+    // Pasted code has annotations that are meant for other tools.
+    if (hasSlices || (name && callStack.empty() && !facts.hasSample()))
+      throw;
+    builder.position = outer;
+  }
+  if (!head.is<Type>())
+    return std::nullopt;
+  Annotation annotation{*head.as<Type>(), axes != nullptr};
+  if (axes) {
+    Value items = evaluate(*axes->index);
+    for (const Value &axis : index ? toItems(*this, items) : Values{items})
+      annotation.axes.push_back(readAxis(*this, axis));
+  }
+  return annotation;
+}
+
+std::optional<Annotation>
+Interpreter::annotationIn(const Function &function,
+                          const ast::Expression *expression) {
+  llvm::SaveAndRestore outside(scope, function.enclosing);
+  return readAnnotation(expression);
+}
+
+Value Interpreter::conform(const std::string &name,
+                           const Annotation &annotation, const Value &value) {
+  auto failWith = [&](const std::string &wanted) {
+    fail(ErrorKind::Type,
+         name + " must be " + wanted + ", not " + describe(value));
+  };
+  if (!annotation.type) {
+    if (shapeOf(value).empty() && !value.is<Array>())
+      failWith("an array");
+    return value;
+  }
+  DType dtype = strengthen(*this, *annotation.type);
+  std::optional<Type> type = typeOf(value);
+  if (!annotation.isArray) {
+    if (!isSingle(value) || type->dtype.isRecord() != dtype.isRecord() ||
+        categoryOf(laneKind(type->dtype)) > categoryOf(laneKind(dtype)))
+      failWith("a single " + dtype.name());
+    return invoke(*annotation.type, {{value}});
+  }
+
+  Exprs shape = shapeOf(value);
+  if (!type || !isSameType(type->dtype, dtype) ||
+      shape.size() != annotation.axes.size())
+    failWith("a " + std::to_string(annotation.axes.size()) + "-D " +
+             dtype.name() + " array");
+  for (auto [axis, wanted, extent] : llvm::enumerate(annotation.axes, shape)) {
+    if (!wanted.extent)
+      continue;
+    requireEqual(*this, extent, *wanted.extent,
+                 {ErrorKind::Value,
+                  "axis " + std::to_string(axis) + " of " + escaped(name) +
+                      " must have extent {}, not {}",
+                  {*wanted.extent, extent}});
+    extent = *wanted.extent;
+  }
+  const auto *array = value.as<Array>();
+  return array ? view(*array, shape, indexRange(0, shape.size())) : value;
+}
+
+Value Interpreter::runBody(const Function &function, const Values &arguments) {
+  const ast::Function &definition = *function.definition;
+  if (builder.inElementCode() && llvm::is_contained(callStack, &definition))
+    fail(ErrorKind::Recursion,
+         "'" + definition.name +
+             "' calls itself, but an @elementwise function cannot be "
+             "recursive; use a loop");
+  if (callStack.size() >= limits::callDepth)
+    fail(ErrorKind::Recursion, "the calls of '" + definition.name +
+                                   "' pass the limit of " +
+                                   std::to_string(limits::callDepth) + " deep");
+
+  Scope &inner = scopes.emplace_back(Scope{function.enclosing});
+  for (auto [parameter, value] : llvm::zip(definition.parameters, arguments)) {
+    auto annotation = annotationIn(function, parameter.annotation);
+    inner.variables[parameter.name] =
+        annotation && !value.is<None>()
+            ? conform("'" + parameter.name + "'", *annotation, value)
+            : value;
+  }
+  llvm::SaveAndRestore inside(scope, &inner);
+  callStack.push_back(&definition);
+  resume();
+  execute(definition.body);
+  callStack.pop_back();
+
+  Value result = variable(flow::result);
+  ast::Position caller = std::exchange(builder.position, definition.position);
+  if (const auto *unusable = result.as<Unusable>())
+    fail(ErrorKind::Type,
+         "the result of '" + definition.name + "' " + unusable->reason);
+  if (!result.is<None>() && knownTruth(variable(flow::returned)) != true)
+    fail(ErrorKind::Type,
+         "'" + definition.name + "' does not return a value on every path");
+  if (auto annotation = annotationIn(function, definition.returns);
+      annotation && !annotation->isArray && isSingle(result))
+    result = invoke(*annotation->type, {{result}});
+  builder.position = caller;
+  return result;
+}
+
+Value Interpreter::mapFunction(const Function &function, Values arguments) {
+  Values operands;
+  std::vector<size_t> mapped;
+  for (auto [position, parameter, value] :
+       llvm::enumerate(function.definition->parameters, arguments)) {
+    auto annotation = annotationIn(function, parameter.annotation);
+    if (value.is<Tuple>() && value.as<Tuple>()->isList)
+      value = toArray(*this, value);
+    if (value.is<Array>() && !(annotation && annotation->isArray)) {
+      operands.push_back(value);
+      mapped.push_back(position);
+    }
+  }
+  Value result;
+  Values arrays = mapValues(*this, operands, [&](const Values &elements) {
+    for (auto [position, element] : llvm::zip(mapped, elements))
+      arguments[position] = element;
+    result = runBody(function, arguments);
+    Values numbers;
+    collectNumbers(*this, result, numbers);
+    return numbers;
+  });
+  auto next = arrays.cbegin();
+  return replaceNumbers(result, next);
+}
+
+Value Interpreter::callFunction(const Function &function, Arguments arguments) {
+  const ast::Function &definition = *function.definition;
+  std::vector<Parameter> parameters;
+  for (const ast::Parameter &parameter : definition.parameters)
+    parameters.push_back({parameter.name, parameter.defaultValue != nullptr,
+                          parameter.keywordOnly});
+  std::vector<std::optional<Value>> given =
+      bindArguments(*this, definition.name, parameters, std::move(arguments));
+  Values values;
+  auto nextDefault = function.defaults.items().begin();
+  for (auto [parameter, value] : llvm::zip(parameters, given)) {
+    values.push_back(value ? *value : *nextDefault);
+    nextDefault += parameter.hasDefault ? 1 : 0;
+  }
+  return function.elementwise && !builder.inElementCode()
+             ? mapFunction(function, std::move(values))
+             : runBody(function, values);
+}
+
+Value Interpreter::invoke(const Value &callee, Arguments arguments) {
+  if (const auto *function = callee.as<Function>())
+    return callFunction(*function, std::move(arguments));
+  if (const auto *builtin = callee.as<BuiltinRef>())
+    return callBuiltin(*this, *builtin, std::move(arguments));
+  if (const auto *type = callee.as<Type>())
+    return callType(*this, *type, std::move(arguments));
+  if (const auto *function = callee.as<Extern>())
+    return callExtern(*this, *function, arguments);
+  fail(ErrorKind::Type, describe(callee) + " is not callable");
+}
+
+} // namespace arrjit::frontend

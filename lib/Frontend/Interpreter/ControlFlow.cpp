@@ -1,0 +1,307 @@
+// Branches and loops. Element code has only `if` and `while` without exits, so
+// `break`, `continue` and `return` set flags that guard whatever follows them.
+
+#include "Interpreter.h"
+#include "Join.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "Operators.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+namespace {
+
+/// Element code unrolls a constant loop of up to this many passes, which keeps
+/// the indices of its local arrays constant...
+constexpr int64_t longestUnrolled = 16;
+/// ...as long as the nest makes no more copies of a statement than this.
+constexpr int64_t mostCopies = 256;
+
+using Joins = std::map<std::string, Join>;
+
+const Value *find(const Variables &variables, const std::string &name) {
+  auto found = variables.find(name);
+  return found == variables.end() ? nullptr : &found->second;
+}
+
+/// After a `return`, only the flow of control matters.
+void dropIfReturned(Variables &variables) {
+  if (knownTruth(variables[flow::returned]) == true)
+    std::erase_if(variables, [](const auto &variable) {
+      return !variable.first.starts_with("<");
+    });
+}
+
+/// Adds the variables at the end of a path. One that is new since `before`
+/// may hold scalars of that path alone. Returns whether any form changed.
+bool addPath(Context &c, Joins &joins, const Variables &path,
+             const Variables &before, const Variables &otherPath,
+             bool keepSingle) {
+  bool changed = false;
+  for (const auto &[name, value] : path) {
+    auto [join, isNew] = joins.try_emplace(name, value, keepSingle);
+    changed |= isNew || join->second.add(c, value);
+    const Value *old = find(before, name);
+    if (!otherPath.contains(name) && !(old && identical(*old, value)))
+      join->second.open(c, false);
+  }
+  return changed;
+}
+
+Scalars flatten(Context &c, const Joins &joins, const Variables &variables) {
+  Scalars scalars;
+  for (const auto &[name, join] : joins)
+    join.flatten(c, find(variables, name), scalars);
+  return scalars;
+}
+
+Variables rebuild(const Joins &joins,
+                  const std::function<Scalar(ScalarKind)> &next) {
+  Variables variables;
+  for (const auto &[name, join] : joins)
+    variables.emplace(name, join.rebuild(next));
+  return variables;
+}
+
+Variables rebuild(const Joins &joins, std::span<const Scalar> scalars) {
+  auto next = scalars.begin();
+  return rebuild(joins, [&](ScalarKind) { return *next++; });
+}
+
+Value pythonInteger(const Scalar &scalar) {
+  return weaken(Element::of(scalar));
+}
+
+} // namespace
+
+void Interpreter::resume() {
+  for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
+    variable(flag) = Host::boolean(0);
+  for (const char *name : {flow::result, flow::mayBreak, flow::mayContinue})
+    scope->variables.erase(name);
+}
+
+void Interpreter::unless(const char *flag, const Action &action) {
+  auto skip = [&] {
+    variable(flow::skipping) = variable(flag) = Host::boolean(1);
+    if (scope->variables.contains(flow::mayContinue))
+      return;
+    variable(flow::leaving) = Host::boolean(1);
+    if (!scope->variables.contains(flow::mayBreak))
+      variable(flow::returned) = Host::boolean(1);
+  };
+  branch(Value(variable(flag)), skip, [&] {
+    resume();
+    action();
+  });
+}
+
+void Interpreter::branch(const Value &condition, const Action &then,
+                         const Action &otherwise) {
+  if (std::optional<bool> known = knownTruth(condition))
+    return *known ? then() : otherwise();
+  Scalar test = toCondition(*this, condition);
+  Variables before = scope->variables;
+  auto take = [&](Region &region, const Action &action) {
+    appendConditional(*this, region, action);
+    dropIfReturned(scope->variables);
+    return std::exchange(scope->variables, before);
+  };
+  Region thenCode(builder), otherCode(builder);
+  Variables first = take(thenCode, then);
+  Variables second = take(otherCode, otherwise);
+
+  Joins joins;
+  addPath(*this, joins, first, before, second, true);
+  addPath(*this, joins, second, before, first, true);
+  Scalars a, b;
+  appendConditional(*this, thenCode, [&] { a = flatten(*this, joins, first); });
+  appendConditional(*this, otherCode,
+                    [&] { b = flatten(*this, joins, second); });
+  scope->variables =
+      rebuild(joins, builder.branch(test, thenCode, a, otherCode, b));
+}
+
+void Interpreter::run(const ast::If &statement) {
+  branch(
+      decide(evaluate(*statement.condition)), [&] { execute(statement.then); },
+      [&] { execute(statement.otherwise); });
+}
+
+void Interpreter::run(const ast::Continue &) {
+  variable(flow::skipping) = Host::boolean(1);
+  variable(flow::mayContinue) = None{};
+}
+
+void Interpreter::run(const ast::Break &) {
+  variable(flow::skipping) = variable(flow::leaving) = Host::boolean(1);
+  variable(flow::mayBreak) = None{};
+}
+
+void Interpreter::run(const ast::Return &statement) {
+  Value result = statement.value ? evaluate(*statement.value) : None{};
+  variable(flow::result) = result;
+  for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
+    variable(flag) = Host::boolean(1);
+}
+
+void Interpreter::endIteration() {
+  variable(flow::skipping) = variable(flow::leaving);
+  scope->variables.erase(flow::mayContinue);
+}
+
+void Interpreter::endLoop() {
+  variable(flow::skipping) = variable(flow::leaving) = variable(flow::returned);
+  scope->variables.erase(flow::mayBreak);
+}
+
+void Interpreter::unroll(const ast::For &loop, const Values &items) {
+  llvm::SaveAndRestore more(
+      copies, builder.inElementCode()
+                  ? std::min(copies * std::ssize(items), mostCopies)
+                  : copies);
+  for (const Value &item : items) {
+    if (knownTruth(variable(flow::leaving)) == true)
+      break;
+    countStep();
+    unless(flow::leaving, [&] {
+      assign(*loop.target, item);
+      execute(loop.body);
+      endIteration();
+    });
+  }
+  endLoop();
+}
+
+// A variable's type at the top of the loop is the promotion of its types before
+// the loop and after the body, so the body is written until that settles.
+void Interpreter::repeat(const ast::Block &block, const Scalar &test,
+                         const Action &body,
+                         const std::function<Scalar()> &again) {
+  Variables before = scope->variables;
+  Joins joins;
+  addPath(*this, joins, before, before, before, false);
+  for (const std::string &name : ast::assignedNames(block))
+    if (auto found = joins.find(name); found != joins.end())
+      found->second.open(*this, true);
+
+  while (true) {
+    Region code(builder);
+    code.addArgument(ScalarKind::Bool);
+    scope->variables =
+        rebuild(joins, [&](ScalarKind kind) { return code.addArgument(kind); });
+    Scalar proceed;
+    appendConditional(*this, code, [&] {
+      resume();
+      body();
+      endIteration();
+      proceed = again();
+    });
+    Variables after = scope->variables;
+    after[flow::skipping] = after[flow::leaving] = Host::boolean(0);
+    if (addPath(*this, joins, after, before, before, false))
+      continue;
+
+    Scalars first = flatten(*this, joins, before), next;
+    appendConditional(*this, code,
+                      [&] { next = flatten(*this, joins, after); });
+    first.insert(first.begin(), test);
+    next.insert(next.begin(), proceed);
+    Scalars last = builder.loop(first, code, next);
+    scope->variables = rebuild(joins, std::span(last).subspan(1));
+    return;
+  }
+}
+
+void Interpreter::run(const ast::While &loop) {
+  auto test = [&] { return truthOf(*this, evaluate(*loop.condition)); };
+  Value truth = test();
+  if (!builder.inElementCode()) {
+    for (; knownTruth(truth) == true; truth = test()) {
+      execute(loop.body);
+      endIteration();
+      if (knownTruth(variable(flow::leaving)) == true)
+        return endLoop();
+    }
+    if (!knownTruth(truth))
+      fail(ErrorKind::NotImplemented,
+           "a loop on a run-time value is not supported yet in an array "
+           "function; use an @elementwise function, or a static parameter");
+  }
+  if (knownTruth(truth) == false)
+    return;
+
+  bool endless = knownTruth(truth) == true;
+  auto again = [&] {
+    return toCondition(*this, choose(
+                                  Value(variable(flow::leaving)),
+                                  [] { return Host::boolean(0); },
+                                  [&] {
+                                    Value next = test();
+                                    endless &= knownTruth(next) == true;
+                                    return next;
+                                  }));
+  };
+  repeat(
+      loop.body, toCondition(*this, truth), [&] { execute(loop.body); }, again);
+  if (endless && !scope->variables.contains(flow::mayBreak))
+    variable(flow::returned) = Host::boolean(1);
+  endLoop();
+}
+
+void Interpreter::countThrough(const ast::For &loop, const Slice &range,
+                               const Value *indexed) {
+  Scalars bounds;
+  for (const Value &bound : range.bounds.items())
+    bounds.push_back(toElement(*this, bound, ScalarKind::Int64).scalars[0]);
+  const Scalar &stop = bounds[1], &step = bounds[2];
+  if (!range.step().is<Host>())
+    builder.faultIf(step == 0,
+                    {ErrorKind::Value, "range() arg 3 must not be zero"});
+  auto isWithin = [&](const Scalar &position) {
+    return select(step > 0, position < stop, (step < 0) & (position > stop));
+  };
+
+  std::string counter = "<counter " + std::to_string(depth) + ">";
+  variable(counter) = pythonInteger(bounds[0]);
+  Scalar next;
+  auto body = [&] {
+    Value position = variable(counter);
+    next = position.as<Element>()->scalars[0] + step;
+    variable(counter) = pythonInteger(next);
+    assign(*loop.target,
+           indexed ? loaded(*this, subscript(*this, *indexed, position))
+                   : position);
+    execute(loop.body);
+  };
+  repeat(loop.body, isWithin(bounds[0]), body, [&] {
+    return isWithin(next) & ~toCondition(*this, variable(flow::leaving));
+  });
+  scope->variables.erase(counter);
+  endLoop();
+}
+
+void Interpreter::run(const ast::For &loop) {
+  Value iterable = evaluate(*loop.iterable);
+  const auto *range = iterable.as<Slice>();
+  bool isWholeArray = iterable.is<Array>() || iterable.is<Place>();
+  if (!builder.inElementCode() || !(isWholeArray || (range && range->isRange)))
+    return unroll(loop, toItems(*this, iterable));
+
+  auto isHost = [](const Value &bound) { return bound.is<Host>(); };
+  if (isWholeArray || llvm::all_of(range->bounds.items(), isHost)) {
+    std::optional<int64_t> count = lengthOf(*this, iterable).constant();
+    if (count && *count <= longestUnrolled && *count * copies <= mostCopies)
+      return unroll(loop, toItems(*this, iterable));
+  }
+  if (!isWholeArray)
+    return countThrough(loop, *range, nullptr);
+  countThrough(loop,
+               Slice(Host::integer(0), Host::integer(lengthOf(*this, iterable)),
+                     Host::integer(1)),
+               &iterable);
+}
+
+} // namespace arrjit::frontend

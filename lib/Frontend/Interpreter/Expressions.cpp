@@ -1,0 +1,227 @@
+#include "HostMath.h"
+#include "Interpreter.h"
+#include "Join.h"
+#include "Lookup.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "Operators.h"
+
+#include "arrjit/Frontend/Program.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::limits {
+/// Expressions and statements evaluated, after unrolling and inlining.
+constexpr size_t steps = 500000;
+/// Of expressions within calls within expressions.
+constexpr size_t evaluationDepth = treeDepth + 5000;
+} // namespace arrjit::limits
+
+namespace arrjit::frontend {
+
+Interpreter::Interpreter(Builder &builder, Facts &facts,
+                         const CompileOptions &options)
+    : Context(builder, facts, options), scope(&scopes.emplace_back()) {
+  resume();
+}
+
+void Interpreter::countStep() {
+  if (++steps > limits::steps)
+    fail(ErrorKind::Limit, "the program passes the limit of " +
+                               std::to_string(limits::steps) +
+                               " steps after unrolling and inlining");
+  if (depth > limits::evaluationDepth)
+    fail(ErrorKind::Limit, "the program passes the limit of " +
+                               std::to_string(limits::evaluationDepth) +
+                               " levels of nesting after inlining");
+}
+
+// The position is not restored when an error passes, so that one which has no
+// place yet can be given this one.
+Value Interpreter::reference(const ast::Expression &expression) {
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  ast::Position outer = std::exchange(builder.position, expression.position);
+  countStep();
+  Value value = std::visit([this](const auto &form) { return visit(form); },
+                           expression.form);
+  builder.position = outer;
+  return value;
+}
+
+Value Interpreter::evaluate(const ast::Expression &expression) {
+  return loaded(*this, reference(expression));
+}
+
+Values Interpreter::evaluateAll(const ast::Expressions &expressions) {
+  Values values;
+  for (const ast::Expression *expression : expressions) {
+    if (const auto *starred = expression->as<ast::Starred>())
+      llvm::append_range(values, toItems(*this, evaluate(*starred->value)));
+    else
+      values.push_back(evaluate(*expression));
+    if (std::ssize(values) > limits::items)
+      fail(ErrorKind::Limit, "a sequence passes the limit of " +
+                                 std::to_string(limits::items) + " items");
+  }
+  return values;
+}
+
+Value Interpreter::lookup(const std::string &name) {
+  for (const Scope *outer = scope; outer; outer = outer->parent) {
+    auto found = outer->variables.find(name);
+    if (found == outer->variables.end())
+      continue;
+    if (const auto *unusable = found->second.as<Unusable>())
+      fail(ErrorKind::Type, "'" + name + "' " + unusable->reason);
+    return found->second;
+  }
+  if (std::optional<Value> builtin = findBuiltin(*this, name))
+    return *builtin;
+  std::vector<std::string> known;
+  for (const Scope *outer = scope; outer; outer = outer->parent)
+    for (const std::string &other : llvm::make_first_range(outer->variables))
+      if (!other.starts_with("<"))
+        known.push_back(other);
+  failUnknownName(*this, name, known);
+}
+
+Value Interpreter::decide(const Value &value) {
+  return builder.inElementCode() ? truthOf(*this, value)
+                                 : Host::boolean(toFlag(*this, value));
+}
+
+Value Interpreter::choose(const Value &condition,
+                          const std::function<Value()> &ifTrue,
+                          const std::function<Value()> &ifFalse) {
+  Value truth = decide(condition);
+  if (std::optional<bool> known = knownTruth(truth))
+    return *known ? ifTrue() : ifFalse();
+  return chooseValue(*this, toCondition(*this, truth), ifTrue, ifFalse);
+}
+
+Value Interpreter::define(const ast::Function &function) {
+  Values defaults;
+  for (const ast::Parameter &parameter : function.parameters)
+    if (parameter.defaultValue)
+      defaults.push_back(evaluate(*parameter.defaultValue));
+  return Function{&function, scope, Tuple(std::move(defaults))};
+}
+
+Value Interpreter::visit(const ast::Name &name) { return lookup(name.id); }
+Value Interpreter::visit(const ast::None &) { return None{}; }
+Value Interpreter::visit(const ast::Ellipsis &) { return Ellipsis{}; }
+Value Interpreter::visit(const ast::String &literal) { return literal.value; }
+
+Value Interpreter::visit(const ast::Bool &literal) {
+  return Host::boolean(literal.value);
+}
+
+Value Interpreter::visit(const ast::Integer &literal) {
+  return parseInteger(*this, literal.digits, literal.radix);
+}
+
+Value Interpreter::visit(const ast::Float &literal) {
+  if (literal.imaginary)
+    return Host{ScalarKind::Complex128, true, 0, Expr::real(literal.value)};
+  return Host::real(literal.value);
+}
+
+Value Interpreter::visit(const ast::Unary &unary) {
+  return applyOperator(*this, unary.op, evaluate(*unary.operand));
+}
+
+Value Interpreter::visit(const ast::Binary &binary) {
+  Value left = evaluate(*binary.left);
+  return applyOperator(*this, binary.op, left, evaluate(*binary.right));
+}
+
+Value Interpreter::visit(const ast::Logical &logical) {
+  Value left = evaluate(*logical.left);
+  std::function<Value()> stop = [&] { return left; };
+  std::function<Value()> proceed = [&] { return evaluate(*logical.right); };
+  return logical.isAnd ? choose(left, proceed, stop)
+                       : choose(left, stop, proceed);
+}
+
+Value Interpreter::compareFrom(const ast::Compare &chain, size_t link,
+                               const Value &left) {
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  Value right = evaluate(*chain.operands[link + 1]);
+  Value holds = applyOperator(*this, chain.ops[link], left, right);
+  if (link + 1 == chain.ops.size())
+    return holds;
+  return choose(
+      holds, [&] { return compareFrom(chain, link + 1, right); },
+      [&] { return holds; });
+}
+
+Value Interpreter::visit(const ast::Compare &chain) {
+  return compareFrom(chain, 0, evaluate(*chain.operands[0]));
+}
+
+Value Interpreter::visit(const ast::Conditional &choice) {
+  return choose(
+      evaluate(*choice.condition), [&] { return evaluate(*choice.then); },
+      [&] { return evaluate(*choice.otherwise); });
+}
+
+Value Interpreter::visit(const ast::Starred &) {
+  fail(ErrorKind::Syntax, "a starred expression cannot be used here");
+}
+
+Value Interpreter::visit(const ast::Call &call) {
+  Value callee = evaluate(*call.callee);
+  Arguments arguments{evaluateAll(call.arguments)};
+  for (const ast::Keyword &keyword : call.keywords)
+    arguments.keywords.emplace_back(keyword.name, evaluate(*keyword.value));
+  return invoke(callee, std::move(arguments));
+}
+
+Value Interpreter::visit(const ast::Attribute &access) {
+  return attribute(*this, reference(*access.object), access.name);
+}
+
+Value Interpreter::visit(const ast::Subscript &access) {
+  Value object = reference(*access.object);
+  return subscript(*this, object, evaluate(*access.index));
+}
+
+Value Interpreter::visit(const ast::Slice &slice) {
+  Values bounds;
+  for (const ast::Expression *bound : {slice.start, slice.stop, slice.step})
+    bounds.push_back(bound ? evaluate(*bound) : None{});
+  return Slice(bounds[0], bounds[1], bounds[2]);
+}
+
+Value Interpreter::visit(const ast::Sequence &sequence) {
+  return Tuple(evaluateAll(sequence.items), sequence.isList);
+}
+
+void Interpreter::comprehend(const ast::Comprehension &list, size_t clause,
+                             Values &items) {
+  if (clause == list.clauses.size())
+    return items.push_back(evaluate(*list.element));
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  const ast::Comprehension::Clause &loop = list.clauses[clause];
+  for (const Value &item : toItems(*this, evaluate(*loop.iterable))) {
+    assign(*loop.target, item);
+    if (llvm::all_of(loop.conditions, [&](const ast::Expression *condition) {
+          return toFlag(*this, evaluate(*condition));
+        }))
+      comprehend(list, clause + 1, items);
+  }
+}
+
+Value Interpreter::visit(const ast::Comprehension &list) {
+  llvm::SaveAndRestore inner(scope, &scopes.emplace_back(Scope{scope}));
+  Values items;
+  comprehend(list, 0, items);
+  return Tuple(std::move(items), true);
+}
+
+Value Interpreter::visit(const ast::Lambda &lambda) {
+  return define(*lambda.function);
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,158 @@
+// Walks the syntax tree with Values in place of data. What is known now decides
+// the path through the program, and the rest is emitted as ops.
+
+#ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H
+#define ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H
+
+#include "Context.h"
+
+#include <map>
+
+namespace arrjit::frontend {
+
+/// A function's variables. Its state of control is kept among them, under the
+/// names in `flow`, so that where paths meet it is joined like the rest.
+using Variables = std::map<std::string, Value, std::less<>>;
+
+namespace flow {
+/// Truth values: whether a `continue`, `break` or `return` has run; whether
+/// one of the last two has; whether the last has.
+constexpr const char *skipping = "<skipping>";
+constexpr const char *leaving = "<leaving>";
+constexpr const char *returned = "<returned>";
+constexpr const char *result = "<result>";
+/// Present if some path to here has passed a `break`, or a `continue`.
+constexpr const char *mayBreak = "<break>";
+constexpr const char *mayContinue = "<continue>";
+} // namespace flow
+
+struct Scope {
+  Scope *parent = nullptr;
+  Variables variables;
+};
+
+/// What a parameter's annotation asks for.
+struct Annotation {
+  struct Axis {
+    std::optional<int64_t> extent;
+    bool contiguous = false;
+  };
+
+  /// Empty for `array`, which is any array.
+  std::optional<Type> type;
+  bool isArray = false;
+  std::vector<Axis> axes;
+};
+
+class Interpreter final : public Context {
+public:
+  Interpreter(Builder &builder, Facts &facts, const CompileOptions &options);
+
+  void execute(std::span<const ast::Statement *const> block);
+  Value evaluate(const ast::Expression &expression);
+  Value lookup(const std::string &name);
+  Value invoke(const Value &callee, Arguments arguments) override;
+
+  /// Gives nothing for an annotation that is not a type of the language.
+  std::optional<Annotation> readAnnotation(const ast::Expression *expression);
+
+private:
+  using Action = std::function<void()>;
+
+  // Expressions.cpp
+  /// Like evaluate(), but leaves a single element in memory unread.
+  Value reference(const ast::Expression &expression);
+  Values evaluateAll(const ast::Expressions &expressions);
+  /// The truth of a value: known now, unless this is element code.
+  Value decide(const Value &value);
+  Value choose(const Value &condition, const std::function<Value()> &ifTrue,
+               const std::function<Value()> &ifFalse);
+  Value compareFrom(const ast::Compare &chain, size_t link, const Value &left);
+  void comprehend(const ast::Comprehension &list, size_t clause, Values &items);
+  Value define(const ast::Function &function);
+  void countStep();
+
+  Value visit(const ast::Name &name);
+  Value visit(const ast::None &none);
+  Value visit(const ast::Ellipsis &ellipsis);
+  Value visit(const ast::Bool &literal);
+  Value visit(const ast::Integer &literal);
+  Value visit(const ast::Float &literal);
+  Value visit(const ast::String &literal);
+  Value visit(const ast::Unary &unary);
+  Value visit(const ast::Binary &binary);
+  Value visit(const ast::Logical &logical);
+  Value visit(const ast::Compare &chain);
+  Value visit(const ast::Conditional &choice);
+  Value visit(const ast::Starred &starred);
+  Value visit(const ast::Call &call);
+  Value visit(const ast::Attribute &access);
+  Value visit(const ast::Subscript &access);
+  Value visit(const ast::Slice &slice);
+  Value visit(const ast::Sequence &sequence);
+  Value visit(const ast::Comprehension &list);
+  Value visit(const ast::Lambda &lambda);
+
+  // Statements.cpp
+  struct Member {
+    const ast::Expression *base;
+    Value object;
+    Value key;
+  };
+  Member memberOf(const ast::Expression &target);
+  void assign(const ast::Expression &target, const Value &value);
+  void assign(const Member &member, const Value &value);
+  void unpack(const ast::Expressions &targets, const Value &value);
+  void augmentName(const std::string &name, const ast::AugmentedAssign &update);
+
+  void run(const ast::Def &def);
+  void run(const ast::Evaluate &statement);
+  void run(const ast::Assign &statement);
+  void run(const ast::AugmentedAssign &update);
+  void run(const ast::Assert &statement);
+  void run(const ast::Import &statement);
+
+  // ControlFlow.cpp
+  void run(const ast::If &statement);
+  void run(const ast::While &loop);
+  void run(const ast::For &loop);
+  void run(const ast::Break &statement);
+  void run(const ast::Continue &statement);
+  void run(const ast::Return &statement);
+
+  Value &variable(const std::string &name) { return scope->variables[name]; }
+  void resume();
+  void unless(const char *flag, const Action &action);
+  void branch(const Value &condition, const Action &then,
+              const Action &otherwise);
+  void endIteration();
+  void endLoop();
+  void unroll(const ast::For &loop, const Values &items);
+  void countThrough(const ast::For &loop, const Slice &range,
+                    const Value *indexed);
+  /// `test` gives the condition before the first pass, and `again` after each.
+  void repeat(const ast::Block &block, const Scalar &test, const Action &body,
+              const std::function<Scalar()> &again);
+
+  // Calls.cpp
+  Value callFunction(const Function &function, Arguments arguments);
+  Value mapFunction(const Function &function, Values arguments);
+  Value runBody(const Function &function, const Values &arguments);
+  std::optional<Annotation> annotationIn(const Function &function,
+                                         const ast::Expression *expression);
+  Value conform(const std::string &name, const Annotation &annotation,
+                const Value &value);
+
+  /// Scopes outlive their calls, since a nested function may hold one.
+  std::deque<Scope> scopes;
+  Scope *scope;
+  std::vector<const ast::Function *> callStack;
+  size_t steps = 0;
+  size_t depth = 0;
+  /// How many copies of this statement element code's unrolled loops make.
+  int64_t copies = 1;
+};
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H

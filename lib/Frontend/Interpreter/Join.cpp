@@ -1,0 +1,239 @@
+#include "Join.h"
+#include "Numbers.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+namespace {
+
+bool isNumbers(const Value &value) {
+  return value.is<Host>() || value.is<Element>();
+}
+
+bool sameScalars(const Scalars &a, const Scalars &b) {
+  return llvm::equal(a, b, [](const Scalar &x, const Scalar &y) {
+    return x.handle == y.handle;
+  });
+}
+
+bool same(const Host &a, const Host &b) {
+  return a.kind == b.kind && a.weak == b.weak && a.re == b.re && a.im == b.im &&
+         a.big == b.big;
+}
+bool same(const Array &a, const Array &b) {
+  return a.storage == b.storage && a.dtype == b.dtype && a.shape == b.shape &&
+         llvm::equal(a.parts, b.parts, [](const auto &x, const auto &y) {
+           return x.leaf == y.leaf && x.map == y.map;
+         });
+}
+bool same(const Element &a, const Element &b) {
+  return a.dtype == b.dtype && a.weak == b.weak && a.shape == b.shape &&
+         sameScalars(a.scalars, b.scalars);
+}
+bool same(const Place &a, const Place &b) {
+  return same(a.array, b.array) && sameScalars(a.positions, b.positions);
+}
+bool same(const Tuple &a, const Tuple &b) {
+  return a.shared == b.shared ||
+         (a.isList == b.isList && llvm::equal(a.items(), b.items(), identical));
+}
+bool same(const Slice &a, const Slice &b) {
+  return a.isRange == b.isRange && same(a.bounds, b.bounds);
+}
+bool same(const Type &a, const Type &b) {
+  return a.dtype == b.dtype && a.weak == b.weak;
+}
+bool same(const Function &a, const Function &b) {
+  return a.definition == b.definition && a.enclosing == b.enclosing &&
+         same(a.defaults, b.defaults);
+}
+bool same(const BuiltinRef &a, const BuiltinRef &b) {
+  return a.name == b.name && a.self == b.self;
+}
+bool same(const Module &a, const Module &b) { return a.prefix == b.prefix; }
+bool same(const Extern &a, const Extern &b) { return a.name == b.name; }
+bool same(const std::string &a, const std::string &b) { return a == b; }
+bool same(const Unusable &, const Unusable &) { return true; }
+bool same(None, None) { return true; }
+bool same(Ellipsis, Ellipsis) { return true; }
+
+/// Whether a value that is not numbers refers to scalars of element code.
+bool holdsScalars(const Value &value) {
+  if (const auto *slice = value.as<Slice>())
+    return llvm::any_of(slice->bounds.items(), holdsScalars);
+  if (const auto *builtin = value.as<BuiltinRef>())
+    return builtin->self && holdsScalars(*builtin->self);
+  return value.is<Element>() || value.is<Place>();
+}
+
+} // namespace
+
+bool identical(const Value &a, const Value &b) {
+  return a.form.index() == b.form.index() &&
+         std::visit([&]<typename T>(const T &x) { return same(x, *b.as<T>()); },
+                    a.form);
+}
+
+bool Join::giveUp(std::string reason) {
+  form = Form::Fixed;
+  fixed = Unusable{std::move(reason)};
+  return true;
+}
+
+void Join::open(Context &c, bool hostsToo) {
+  if (const auto *tuple = fixed.as<Tuple>(); tuple && form == Form::Fixed) {
+    form = Form::Items;
+    for (const Value &item : tuple->items())
+      items.emplace_back(item, keepSingle);
+  }
+  if (form == Form::Items) {
+    for (Join &item : items)
+      item.open(c, hostsToo);
+  } else if (form == Form::Numbers) {
+    return;
+  } else if (const auto *element = fixed.as<Element>()) {
+    form = Form::Numbers;
+    type = {element->dtype, element->weak};
+    shape = element->shape;
+  } else if (fixed.is<Host>() && hostsToo) {
+    form = Form::Numbers;
+    type = {strengthen(c, *typeOf(fixed)), typeOf(fixed)->weak};
+  } else if (holdsScalars(fixed) && !hostsToo) {
+    giveUp("is " + describe(fixed) + " on only some paths");
+  }
+}
+
+bool Join::addNumbers(Context &c, const Value &value) {
+  const auto *element = value.as<Element>();
+  std::vector<int64_t> otherShape;
+  if (element)
+    otherShape = element->shape;
+  if (!shape.empty() && !otherShape.empty() && shape != otherShape)
+    return giveUp("is a local array whose shape differs from path to path");
+  Type common;
+  try {
+    common = resultType(c, {type, *typeOf(value)});
+  } catch (const Error &error) {
+    return giveUp("differs from path to path: " + error.message);
+  }
+  bool changed = !same(common, type) || shape.size() < otherShape.size();
+  type = common;
+  if (shape.empty())
+    shape = otherShape;
+  return changed;
+}
+
+bool Join::add(Context &c, const Value &value) {
+  if (fixed.is<Unusable>() || (form == Form::Fixed && identical(fixed, value)))
+    return false;
+  if (const auto *unusable = value.as<Unusable>())
+    return giveUp(unusable->reason);
+  bool changed = form == Form::Fixed;
+  if (isNumbers(fixed) && isNumbers(value)) {
+    open(c, true);
+    return addNumbers(c, value) || changed;
+  }
+  const Tuple *first = fixed.as<Tuple>(), *second = value.as<Tuple>();
+  if (!first || !second || first->items().size() != second->items().size())
+    return giveUp("is " + describe(fixed) + " on one path and " +
+                  (describe(fixed) == describe(value) ? "a different one"
+                                                      : describe(value)) +
+                  " on another");
+  if (form == Form::Fixed)
+    for (const Value &item : first->items())
+      items.emplace_back(item, keepSingle);
+  form = Form::Items;
+  for (auto [item, other] : llvm::zip(items, second->items()))
+    changed |= item.add(c, other);
+  return changed;
+}
+
+bool Join::hasSingle() const {
+  return keepSingle && type.weak && type.dtype == ScalarKind::Float64;
+}
+
+std::vector<ScalarKind> Join::kinds() const {
+  std::vector<Leaf> leaves = leavesOf(type.dtype);
+  std::vector<Slot> slots = slotsOf(type.dtype);
+  std::vector<ScalarKind> kinds;
+  for (int64_t item = 0; item < countOf(shape); ++item)
+    for (const Slot &slot : slots)
+      kinds.push_back(leaves[slot.leaf].kind);
+  if (hasSingle())
+    kinds.push_back(ScalarKind::Float32);
+  return kinds;
+}
+
+void Join::flatten(Context &c, const Value *value, Scalars &scalars) const {
+  if (form == Form::Items)
+    for (auto [position, item] : llvm::enumerate(items))
+      item.flatten(c, value ? &value->as<Tuple>()->items()[position] : nullptr,
+                   scalars);
+  if (form != Form::Numbers)
+    return;
+  if (!value) {
+    for (ScalarKind kind : kinds())
+      scalars.emplace_back().kind = kind;
+    return;
+  }
+  llvm::append_range(
+      scalars,
+      broadcastLocal(c, toElement(c, *value, type.dtype), shape).scalars);
+  if (hasSingle())
+    scalars.push_back(toElement(c, *value, ScalarKind::Float32).scalars[0]);
+}
+
+Value Join::rebuild(const std::function<Scalar(ScalarKind)> &next) const {
+  if (form == Form::Fixed)
+    return fixed;
+  if (form == Form::Items) {
+    Values values;
+    for (const Join &item : items)
+      values.push_back(item.rebuild(next));
+    return Tuple(std::move(values), fixed.as<Tuple>()->isList);
+  }
+  Element element{type.dtype, {}, shape, type.weak};
+  for (ScalarKind kind : kinds())
+    element.scalars.push_back(next(kind));
+  if (hasSingle()) {
+    element.single = element.scalars.back();
+    element.scalars.pop_back();
+  }
+  return element;
+}
+
+void appendConditional(Context &c, Region &region,
+                       const std::function<void()> &emit) {
+  llvm::SaveAndRestore conditional(c.conditional, true);
+  region.append(emit);
+}
+
+Value chooseValue(Context &c, const Scalar &condition,
+                  const std::function<Value()> &ifTrue,
+                  const std::function<Value()> &ifFalse) {
+  if (condition.integer())
+    return condition.isTrue() ? ifTrue() : ifFalse();
+  Region then(c.builder), otherwise(c.builder);
+  Value a, b;
+  appendConditional(c, then, [&] { a = ifTrue(); });
+  appendConditional(c, otherwise, [&] { b = ifFalse(); });
+  Join join(a, true);
+  join.add(c, b);
+  Scalars first, second;
+  appendConditional(c, then, [&] { join.flatten(c, &a, first); });
+  appendConditional(c, otherwise, [&] { join.flatten(c, &b, second); });
+  Scalars results = c.builder.branch(condition, then, first, otherwise, second);
+  auto next = results.begin();
+  Value value = join.rebuild([&](ScalarKind) { return *next++; });
+  if (const auto *unusable = value.as<Unusable>())
+    c.fail(ErrorKind::Type, "this value " + unusable->reason);
+  return value;
+}
+
+Value selectValue(Context &c, const Scalar &condition, const Value &a,
+                  const Value &b) {
+  return chooseValue(c, condition, [&] { return a; }, [&] { return b; });
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,206 @@
+// Blocks, and the statements that do not branch.
+
+#include "Arrays.h"
+#include "Interpreter.h"
+#include "Lookup.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "Operators.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+
+void Interpreter::execute(std::span<const ast::Statement *const> block) {
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  ast::Position outer = builder.position;
+  while (!block.empty()) {
+    builder.position = block[0]->position;
+    countStep();
+    std::visit([this](const auto &form) { run(form); }, block[0]->form);
+    block = block.subspan(1);
+    if (knownTruth(variable(flow::skipping)) != false && !block.empty()) {
+      unless(flow::skipping, [&] { execute(block); });
+      break;
+    }
+  }
+  builder.position = outer;
+}
+
+Interpreter::Member Interpreter::memberOf(const ast::Expression &target) {
+  if (const auto *access = target.as<ast::Subscript>())
+    return {access->object, reference(*access->object),
+            evaluate(*access->index)};
+  const auto &access = *target.as<ast::Attribute>();
+  Value object = reference(*access.object);
+  if (!typeOf(object) || object.is<Host>() ||
+      !namedPart(*this, object, access.name))
+    fail(ErrorKind::Attribute, describe(object) + " has no field '" +
+                                   access.name + "' to store into");
+  return {access.object, object, access.name};
+}
+
+void Interpreter::assign(const Member &member, const Value &value) {
+  std::optional<Value> changed =
+      storeMember(*this, member.object, member.key, value);
+  if (!changed)
+    return;
+  if (const auto *name = member.base->as<ast::Name>()) {
+    // The caller, or the enclosing function, would not see the change.
+    bool isShared =
+        !scope->variables.contains(name->id) ||
+        (!isSingle(member.object) &&
+         llvm::any_of(callStack.back()->parameters, [&](const auto &other) {
+           return other.name == name->id;
+         }));
+    if (isShared)
+      fail(ErrorKind::Type, "cannot store into '" + name->id +
+                                "', which is a copy; store into a variable of "
+                                "this function and return that");
+  }
+  assign(*member.base, *changed);
+}
+
+void Interpreter::unpack(const ast::Expressions &targets, const Value &value) {
+  auto isStarred = [](const ast::Expression *target) {
+    return target->as<ast::Starred>() != nullptr;
+  };
+  bool hasStar = llvm::any_of(targets, isStarred);
+  auto wanted = std::ssize(targets) - (hasStar ? 1 : 0);
+  Values items;
+  if (hasStar || !typeOf(value)) {
+    items = toItems(*this, value);
+  } else {
+    Expr length = lengthOf(*this, value);
+    requireEqual(*this, length, wanted,
+                 {ErrorKind::Value,
+                  "expected {} values to unpack, got {}",
+                  {wanted, length}});
+    for (int64_t position = 0; position < wanted; ++position)
+      items.push_back(
+          loaded(*this, subscript(*this, value, Host::integer(position))));
+  }
+  auto spare = std::ssize(items) - wanted;
+  if (spare < 0 || (spare > 0 && !hasStar))
+    fail(ErrorKind::Value, "expected " + std::to_string(wanted) +
+                               " values to unpack, got " +
+                               std::to_string(items.size()));
+  auto next = items.begin();
+  for (const ast::Expression *target : targets) {
+    if (const auto *starred = target->as<ast::Starred>()) {
+      assign(*starred->value, Tuple(Values(next, next + spare), true));
+      next += spare;
+    } else {
+      assign(*target, *next++);
+    }
+  }
+}
+
+void Interpreter::assign(const ast::Expression &target, const Value &value) {
+  ast::Position outer = std::exchange(builder.position, target.position);
+  if (const auto *name = target.as<ast::Name>())
+    variable(name->id) = value;
+  else if (const auto *sequence = target.as<ast::Sequence>())
+    unpack(sequence->items, value);
+  else if (target.as<ast::Attribute>() || target.as<ast::Subscript>())
+    assign(memberOf(target), value);
+  else
+    fail(ErrorKind::Type, "cannot store into a temporary value");
+  builder.position = outer;
+}
+
+void Interpreter::run(const ast::Assign &statement) {
+  Value value = evaluate(*statement.value);
+  for (const ast::Expression *target : statement.targets)
+    assign(*target, value);
+}
+
+void Interpreter::augmentName(const std::string &name,
+                              const ast::AugmentedAssign &update) {
+  Value old = lookup(name);
+  Value result = applyOperator(*this, update.op, loaded(*this, old),
+                               evaluate(*update.value));
+  const auto *array = old.as<Array>();
+  const auto *list = old.as<Tuple>();
+  if (array && !array->isScalar && !builder.inElementCode())
+    return storeResult(*this, *array, result, builtinFor(update.op));
+  if (list && list->isList && result.is<Tuple>() && !builder.inElementCode()) {
+    requireAcyclic(*this, *list, result);
+    list->items() = result.as<Tuple>()->items();
+    return;
+  }
+  if (!shapeOf(old).empty()) {
+    requireSameKind(*this, result, typeOf(old)->dtype, builtinFor(update.op));
+    if (auto changed = storeMember(*this, old, Tuple({}), result))
+      variable(name) = *changed;
+    return;
+  }
+  variable(name) = result;
+}
+
+void Interpreter::run(const ast::AugmentedAssign &update) {
+  if (const auto *name = update.target->as<ast::Name>())
+    return augmentName(name->id, update);
+  Member member = memberOf(*update.target);
+  const auto *array = member.object.as<Array>();
+  if (array && !builder.inElementCode() && isElementIndex(*array, member.key))
+    return updateItem(*this, *array, member.key, builtinFor(update.op),
+                      evaluate(*update.value));
+  Value old = loaded(*this, subscript(*this, member.object, member.key));
+  Value result = applyOperator(*this, update.op, old, evaluate(*update.value));
+  if (old.is<Array>() && !isSingle(old) && !builder.inElementCode())
+    return storeResult(*this, *old.as<Array>(), result, builtinFor(update.op));
+  assign(member, result);
+}
+
+void Interpreter::run(const ast::Def &def) {
+  Value function = define(*def.function);
+  for (const ast::Expression *decorator :
+       llvm::reverse(def.function->decorators))
+    function = invoke(evaluate(*decorator), {{function}});
+  variable(def.function->name) = function;
+}
+
+void Interpreter::run(const ast::Evaluate &statement) {
+  evaluate(*statement.value);
+}
+
+void Interpreter::run(const ast::Assert &statement) {
+  Value truth = truthOf(*this, evaluate(*statement.condition));
+  Message message{ErrorKind::Assertion, "assertion failed"};
+  if (const auto *text =
+          statement.message ? statement.message->as<ast::String>() : nullptr)
+    message.text = escaped(text->value);
+  if (const auto *host = truth.as<Host>())
+    return require(host->re, message);
+  mapValues(*this, {truth}, [&](const Values &holds) {
+    builder.faultIf(~toCondition(*this, holds[0]), message);
+    return Values{};
+  });
+}
+
+void Interpreter::run(const ast::Import &statement) {
+  // What cannot be imported is an error only if it is used.
+  Value value = Unusable{"comes from '" + llvm::join(statement.path, ".") +
+                         "', which is not supported"};
+  try {
+    std::optional<Value> found = findBuiltin(*this, statement.path[0]);
+    for (const std::string &name : llvm::drop_begin(statement.path))
+      found = found && found->is<Module>()
+                  ? std::optional(attribute(*this, *found, name))
+                  : std::nullopt;
+    if (found && (found->is<Module>() || statement.path.size() > 1))
+      value = *found;
+  } catch (const Error &error) {
+    value = Unusable{"cannot be imported: " + error.message};
+  }
+  if (!statement.name.empty())
+    variable(statement.name) = value;
+  else if (const auto *module = value.as<Module>())
+    for (const std::string &name : namesIn(*module))
+      variable(name) = moduleMember(*this, *module, name);
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,61 @@
+// Where the paths of element code meet, the values of a variable become one.
+
+#ifndef ARRJIT_LIB_FRONTEND_JOIN_H
+#define ARRJIT_LIB_FRONTEND_JOIN_H
+
+#include "Context.h"
+
+namespace arrjit::frontend {
+
+/// The form that several values share, and the scalars that carry it.
+class Join {
+public:
+  /// With `keepSingle`, a Python float is also carried as a float32.
+  Join(Value first, bool keepSingle)
+      : fixed(std::move(first)), keepSingle(keepSingle) {}
+
+  /// Makes room for another value. Returns whether the form changed.
+  bool add(Context &c, const Value &value);
+  /// Carries any numbers in scalars, even if they are the same so far. With
+  /// `hostsToo` false, those that the host knows stay as they are.
+  void open(Context &c, bool hostsToo);
+
+  /// Appends the scalars of `value`, or unused ones for null.
+  void flatten(Context &c, const Value *value, Scalars &scalars) const;
+  /// The inverse, which calls `next` for each scalar.
+  Value rebuild(const std::function<Scalar(ScalarKind)> &next) const;
+
+private:
+  enum class Form : uint8_t { Fixed, Numbers, Items };
+
+  bool addNumbers(Context &c, const Value &value);
+  bool giveUp(std::string reason);
+  std::vector<ScalarKind> kinds() const;
+  bool hasSingle() const;
+
+  Form form = Form::Fixed;
+  /// In the other forms, an example for messages.
+  Value fixed;
+  bool keepSingle;
+  Type type;
+  std::vector<int64_t> shape;
+  std::vector<Join> items;
+};
+
+/// Whether two values are certainly the same.
+bool identical(const Value &a, const Value &b);
+
+/// Evaluates only the side that the condition picks.
+Value chooseValue(Context &c, const Scalar &condition,
+                  const std::function<Value()> &ifTrue,
+                  const std::function<Value()> &ifFalse);
+Value selectValue(Context &c, const Scalar &condition, const Value &a,
+                  const Value &b);
+
+/// Appends code that runs only for some elements.
+void appendConditional(Context &c, Region &region,
+                       const std::function<void()> &emit);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_JOIN_H

@@ -1,0 +1,54 @@
+// Attributes and subscripts of any value. Where the object is a whole array in
+// element code, the result is a Place that has not been read yet.
+
+#ifndef ARRJIT_LIB_FRONTEND_MEMBERS_H
+#define ARRJIT_LIB_FRONTEND_MEMBERS_H
+
+#include "Context.h"
+
+namespace arrjit::frontend {
+
+Value attribute(Context &c, const Value &object, const std::string &name);
+Value subscript(Context &c, const Value &object, const Value &index);
+/// Reads a single element that is still only a reference to memory.
+Value loaded(Context &c, const Value &value);
+
+/// `object[key] = value`, where a string is also an attribute. What element
+/// code holds cannot change in place, so for that the new object is returned.
+std::optional<Value> storeMember(Context &c, const Value &object,
+                                 const Value &key, const Value &value);
+
+/// Refuses to put into a list what holds that list.
+void requireAcyclic(Context &c, const Tuple &list, const Value &item);
+
+/// Python's len(). A single record has the length of its fields.
+Expr lengthOf(Context &c, const Value &value);
+/// Whether `key` selects elements of the array, and not a field.
+bool isElementIndex(const Array &array, const Value &key);
+
+// Records.cpp
+
+Array fieldOf(const Array &array, unsigned field);
+/// The field, lane or swizzle of that name, or else the real or imaginary part,
+/// of an Array, Element or Place.
+std::optional<Value> namedPart(Context &c, const Value &object,
+                               std::string_view name);
+
+// Indexing.cpp: subscripts in element code.
+
+/// The positions that a slice with constant bounds takes from `size` items.
+std::vector<int64_t> slicePositions(Context &c, const Slice &slice,
+                                    int64_t size);
+/// A constant index, counted from the end if it is negative, and checked.
+std::optional<int64_t> constantPosition(Context &c, const Value &index,
+                                        int64_t size);
+/// Any other, as an int64. Out of range, it fails the call and clears
+/// `inRange`.
+Scalar checkedPosition(Context &c, const Value &index, const Expr &size,
+                       size_t axis, std::optional<Scalar> &inRange);
+Place indexPlace(Context &c, Place place, const Values &indices);
+Element indexLocal(Context &c, const Element &element, const Values &indices);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_MEMBERS_H
