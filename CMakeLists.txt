@@ -22,6 +22,7 @@ include(StaticLLVM)
 
 add_subdirectory(lib)
 add_subdirectory(tools)
+include(Install)
 
 option(ARRJIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(ARRJIT_BUILD_TESTS)

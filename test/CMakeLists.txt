@@ -17,9 +17,6 @@ function(arrjit_unit_test name)
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
   if(ARG_MLIR)
-    # The precompiled header is built for a library, with -fPIC.
-    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-    target_compile_options(${target} PRIVATE -fPIC)
     arrjit_use_mlir(${target})
   else()
     # GoogleTest's macros take several times as long to build when optimised.

@@ -1,0 +1,26 @@
+find_package(PNG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(arrjit-cli
+  Array.cpp
+  Bench.cpp
+  Commands.cpp
+  Compare.cpp
+  Compile.cpp
+  Failure.cpp
+  Files.cpp
+  Invocation.cpp
+  Literal.cpp
+  Npy.cpp
+  Png.cpp
+  Run.cpp
+  Status.cpp
+  Text.cpp
+  Values.cpp
+  main.cpp
+)
+target_link_libraries(arrjit-cli PRIVATE
+  arrjit PNG::PNG nlohmann_json::nlohmann_json)
+# The library does the heavy work, and this builds in half the time at -O1.
+target_compile_options(arrjit-cli PRIVATE $<$<CONFIG:Release>:-O1>)
+set_target_properties(arrjit-cli PROPERTIES OUTPUT_NAME arrjit)

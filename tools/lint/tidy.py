@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CLANG_TIDY = "clang-tidy-22"
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
+PLUGIN = ROOT / "tools" / "lint" / "SkipSystemHeaders.cpp"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arrjit-dev" / "tidy"
 
 
@@ -46,9 +47,20 @@ def file_digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
-def stamp(source: Source, build: Path, version: str) -> Path:
+def build_plugin(version: str) -> Path:
+    name = hashlib.sha256(version.encode() + file_digest(PLUGIN)).hexdigest()
+    library = CACHE / f"{name}.so"
+    if not library.exists():
+        flags = output_of("llvm-config-22", "--cxxflags").split()
+        partial = library.with_suffix(f".{os.getpid()}")
+        output_of("clang++-22", "-shared", "-fPIC", *flags, PLUGIN, "-o", partial)
+        partial.replace(library)
+    return library
+
+
+def stamp(source: Source, build: Path, plugin: Path) -> Path:
     """The file whose existence says that `source` has passed in its present state."""
-    digest = hashlib.sha256((version + source.command.replace(str(ROOT), "")).encode())
+    digest = hashlib.sha256((plugin.name + source.command.replace(str(ROOT), "")).encode())
     settings = [folder / ".clang-tidy" for folder in source.path.parents]
     headers = output_of("ninja", "-C", build, "-t", "deps", source.output).splitlines()[1:]
     for path in [*settings, source.path, *(build / line.strip() for line in headers)]:
@@ -57,9 +69,9 @@ def stamp(source: Source, build: Path, version: str) -> Path:
     return CACHE / digest.hexdigest()
 
 
-def check(source: Source, build: Path, passed: Path) -> bool:
+def check(source: Source, build: Path, plugin: Path, passed: Path) -> bool:
     start = time.monotonic()
-    command = [CLANG_TIDY, "--quiet", "-p", str(build), str(source.path)]
+    command = [CLANG_TIDY, "--quiet", f"--load={plugin}", "-p", str(build), str(source.path)]
     process = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     report = process.stdout if process.returncode else ""
     seconds = time.monotonic() - start
@@ -79,11 +91,11 @@ def main(arguments: list[str]) -> int:
         return 1
 
     CACHE.mkdir(parents=True, exist_ok=True)
-    version = output_of(CLANG_TIDY, "--version")
-    stamps = {source: stamp(source, build, version) for source in sources}
+    plugin = build_plugin(output_of(CLANG_TIDY, "--version"))
+    stamps = {source: stamp(source, build, plugin) for source in sources}
     stale = [source for source in sources if not stamps[source].exists()]
     with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failed = list(pool.map(lambda s: check(s, build, stamps[s]), stale)).count(False)
+        failed = list(pool.map(lambda s: check(s, build, plugin, stamps[s]), stale)).count(False)
     print(f"clang-tidy: {len(sources)} files, {len(stale)} checked anew, {failed} with findings")
     return 1 if failed else 0
 

@@ -1,0 +1,165 @@
+// arrjit bench.
+
+#include "Failure.h"
+#include "Files.h"
+#include "Invocation.h"
+#include "Literal.h"
+
+#include <chrono>
+#include <cstdlib>
+
+#include <nlohmann/json.hpp>
+
+namespace arrjit::cli {
+namespace {
+
+// With no --repeat: enough for a steady median, and short enough to wait for.
+constexpr size_t leastRuns = 5;
+constexpr double leastSeconds = 1;
+constexpr double progressInterval = 0.25;
+
+using Work = std::function<void()>;
+
+double secondsTaken(const Work &work) {
+  auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+struct Timing {
+  size_t runs = 0;
+  double median = 0;
+  double best = 0;
+};
+
+Timing measure(const std::string &label, std::optional<size_t> repeat,
+               const Work &work) {
+  bool showsProgress = isTerminal(stderr);
+  work();
+  std::vector<double> times;
+  double total = 0, shownAt = 0;
+  while (repeat ? times.size() < *repeat
+                : times.size() < leastRuns || total < leastSeconds) {
+    total += times.emplace_back(secondsTaken(work));
+    if (showsProgress && total - shownAt > progressInterval) {
+      note("\r" + label + ": " + counted(times.size(), "run") +
+           (repeat ? " of " + std::to_string(*repeat) : ""));
+      shownAt = total;
+    }
+  }
+  if (shownAt > 0)
+    note("\r\033[K");
+  std::sort(times.begin(), times.end());
+  return {times.size(), times[times.size() / 2], times.front()};
+}
+
+/// A copy that reads and writes `bytes` in all.
+Timing measureCopy(const Device &device, int64_t bytes,
+                   std::optional<size_t> repeat) {
+  std::vector<uint8_t> ones((bytes + 1) / 2, 1);
+  Array source = Array::copy(ones, device);
+  return measure("copy", repeat, [&] {
+    Array copy = Array::copy(source.view(), device);
+    device.synchronize();
+  });
+}
+
+struct Figures {
+  double compileSeconds = 0;
+  Explanation call;
+  Timing run;
+  std::optional<Timing> copy; ///< If the bytes moved are known.
+
+  double gigabytesPerSecond(const Timing &timing) const {
+    return static_cast<double>(call.bytesMoved) / 1e9 / timing.median;
+  }
+};
+
+std::string formatFixed(double number) {
+  char digits[32];
+  std::snprintf(digits, sizeof digits, "%.*f", number < 100 ? 2 : 0, number);
+  return digits;
+}
+
+std::string formatSeconds(double seconds) {
+  if (seconds < 1e-3)
+    return formatFixed(seconds * 1e6) + " us";
+  return seconds < 1 ? formatFixed(seconds * 1e3) + " ms"
+                     : formatFixed(seconds) + " s";
+}
+
+std::string asText(const Figures &figures, const arrjit_device_info &device) {
+  auto row = [&](const Timing &timing) {
+    std::string text = formatSeconds(timing.median);
+    if (figures.copy)
+      text += ", " + formatFixed(figures.gigabytesPerSecond(timing)) + " GB/s";
+    return text + " (median of " + std::to_string(timing.runs) + "; best " +
+           formatSeconds(timing.best) + ")\n";
+  };
+  return std::string("target   ") + device.target + ", " + device.name +
+         "\ncompile  " + formatSeconds(figures.compileSeconds) + ", " +
+         counted(figures.call.kernels, "kernel") + "\nrun      " +
+         row(figures.run) +
+         (figures.copy ? "copy     " + row(*figures.copy) : "");
+}
+
+std::string asJSON(const Figures &figures, const arrjit_device_info &device) {
+  using JSON = nlohmann::ordered_json;
+  auto rate = [&](const Timing &timing) {
+    return figures.copy ? JSON(figures.gigabytesPerSecond(timing)) : JSON();
+  };
+  int64_t bytes = figures.call.bytesMoved;
+  JSON json = {{"target", device.target},
+               {"device", device.name},
+               {"compile_seconds", figures.compileSeconds},
+               {"runs", figures.run.runs},
+               {"median_seconds", figures.run.median},
+               {"best_seconds", figures.run.best},
+               {"kernels", figures.call.kernels},
+               {"bytes", bytes < 0 ? JSON() : JSON(bytes)},
+               {"gb_per_second", rate(figures.run)},
+               {"copy_gb_per_second", rate(figures.copy.value_or(Timing()))}};
+  return json.dump(2, ' ', false, JSON::error_handler_t::replace) + "\n";
+}
+
+std::optional<size_t> parseRepeat(const OptionalText &text) {
+  if (!text)
+    return std::nullopt;
+  std::optional<size_t> count = parseNumber<size_t>(*text);
+  if (count < 1U)
+    throw Failure(ExitCode::Usage,
+                  "--repeat takes a count from 1 up, not " + quote(*text));
+  return count;
+}
+
+} // namespace
+
+void benchCommand(const Options &options) {
+  // A hit in the disk cache would hide the time that compiling takes.
+  setenv("ARRJIT_CACHE_DIR", "", /*replace=*/1);
+  std::optional<size_t> repeat = parseRepeat(options.repeat);
+  Device device = openDevice(options.target);
+  Invocation invocation = Invocation::load(options);
+  std::vector<Value> values = invocation.values();
+  std::vector<Array> resident;
+  for (size_t index = 0; index < values.size(); ++index)
+    if (const auto &array = invocation.arguments[index].array)
+      values[index] = resident.emplace_back(Array::copy(array->view(), device));
+
+  const Function &function = invocation.function;
+  arrjit_call_options onDevice = {.device = device.get()};
+  Figures figures;
+  figures.compileSeconds =
+      secondsTaken([&] { figures.call = function.explain(values, onDevice); });
+  figures.run = measure("run", repeat, [&] {
+    Results results = function.call(values, onDevice);
+    device.synchronize();
+  });
+  if (figures.call.bytesMoved > 0)
+    figures.copy = measureCopy(device, figures.call.bytesMoved, repeat);
+  print(options.json ? asJSON(figures, device.info())
+                     : asText(figures, device.info()));
+}
+
+} // namespace arrjit::cli

@@ -1,0 +1,100 @@
+// arrjit compile.
+
+#include "Failure.h"
+#include "Files.h"
+#include "Invocation.h"
+
+namespace arrjit::cli {
+namespace {
+
+struct Kind {
+  const char *name;
+  bool binary = false;
+  /// Of a module that has a manifest: the target that it implies.
+  const char *target = nullptr;
+};
+
+constexpr Kind kinds[] = {
+    {"array"},
+    {"kernel"},
+    {"passes"},
+    {"llvm"},
+    {"asm"},
+    {.name = "obj", .binary = true},
+    {.name = "ptx", .target = "cuda"},
+    {.name = "spirv", .binary = true, .target = "opencl"},
+    {"spirv-text"},
+    {"manifest"},
+    {"plan"},
+};
+
+const Kind &findKind(const OptionalText &name) {
+  std::vector<std::string> names;
+  for (const Kind &kind : kinds) {
+    if (name == kind.name)
+      return kind;
+    names.emplace_back(kind.name);
+  }
+  std::string hint = name ? didYouMean(*name, names) : "";
+  throw Failure(ExitCode::Usage,
+                (name ? "cannot emit " + quote(*name) : "give --emit=KIND") +
+                    (hint.empty() ? "; the kinds are " + join(names) : hint));
+}
+
+const char *orNull(const OptionalText &text) {
+  return text ? text->c_str() : nullptr;
+}
+
+/// Nothing for a stream, or for a kind that has no manifest.
+OptionalText manifestPath(const Options &options, const Kind &kind,
+                          const std::string &path) {
+  if (!kind.target || path == "-" || isStream(path))
+    return std::nullopt;
+  if (extensionOf(path) == ".json")
+    throw Failure(ExitCode::Usage,
+                  quote(path) + " is the name that the manifest would take");
+  // Without a GPU's name, the manifest for OpenCL is that of its SPIR-V.
+  if (options.emit == "ptx" && options.target == "opencl" && !options.arch)
+    throw Failure(ExitCode::Usage, "PTX for OpenCL needs --arch");
+  return withExtension(path, ".json");
+}
+
+} // namespace
+
+void compileCommand(const Options &options) {
+  const Kind &kind = findKind(options.emit);
+  if (options.outputs.size() > 1)
+    throw Failure(ExitCode::Usage, "--output is given twice");
+  std::string path = options.outputs.empty() ? "-" : options.outputs[0];
+  if (kind.binary)
+    refuseTerminal(path);
+  OptionalText manifest = manifestPath(options, kind, path);
+
+  Invocation invocation = Invocation::load(options);
+  if (invocation.anyGiven && !options.annotations.empty())
+    throw Failure(ExitCode::Usage, "give --arg or NAME=VALUE, not both");
+  std::vector<Value> values =
+      invocation.anyGiven ? invocation.values() : std::vector<Value>();
+  std::vector<arrjit_value> sample = lower(values);
+  std::vector<const char *> annotations;
+  annotations.reserve(options.annotations.size());
+  for (const std::string &annotation : options.annotations)
+    annotations.push_back(annotation.c_str());
+  arrjit_emit_options request = {
+      .arguments = sample.empty() ? nullptr : sample.data(),
+      .argument_count = sample.size(),
+      .annotations = annotations.data(),
+      .annotation_count = annotations.size(),
+      .target = options.target ? options.target->c_str() : kind.target,
+      .arch = orNull(options.arch),
+      .triple = orNull(options.triple)};
+
+  std::string code = invocation.function.emit(kind.name, request);
+  OutputFiles files;
+  files.add(path).write(code);
+  if (manifest)
+    files.add(*manifest).write(invocation.function.emit("manifest", request));
+  files.publish();
+}
+
+} // namespace arrjit::cli

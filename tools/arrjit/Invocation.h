@@ -1,0 +1,28 @@
+// The function and the arguments that a command line names.
+
+#ifndef ARRJIT_TOOLS_ARRJIT_INVOCATION_H
+#define ARRJIT_TOOLS_ARRJIT_INVOCATION_H
+
+#include "Commands.h"
+#include "Values.h"
+
+namespace arrjit::cli {
+
+struct Invocation {
+  static Invocation load(const Options &options);
+
+  /// Throws if a parameter has neither a value nor a default.
+  std::vector<Value> values() const;
+
+  Function function;
+  /// One for each parameter, and absent if it was not given.
+  std::vector<Argument> arguments;
+  bool anyGiven = false;
+};
+
+/// The CPU, if there is no target.
+Device openDevice(const OptionalText &target);
+
+} // namespace arrjit::cli
+
+#endif // ARRJIT_TOOLS_ARRJIT_INVOCATION_H

@@ -1,0 +1,192 @@
+// NumPy's .npy format, versions 1 to 3.
+
+#include "Failure.h"
+#include "Formats.h"
+#include "Literal.h"
+
+#include "arrjit/arrjit.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace arrjit::cli {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+constexpr size_t lengthOffset = magic.size() + 2;
+
+[[noreturn]] void fail(const std::string &reason) {
+  throw Failure(ExitCode::File, reason);
+}
+
+size_t lengthBytes(int version) { return version == 1 ? 2 : 4; }
+
+std::string latin1ToUtf8(std::string_view text) {
+  std::string result;
+  for (unsigned char code : text) {
+    if (code >= 0x80)
+      result += static_cast<char>(0xC0 | code >> 6);
+    result += static_cast<char>(code >= 0x80 ? 0x80 | (code & 0x3F) : code);
+  }
+  return result;
+}
+
+/// Takes the header off the front of `bytes`, and gives its text in UTF-8.
+std::string takeHeader(std::string_view &bytes) {
+  auto take = [&](size_t count) {
+    if (count > bytes.size())
+      fail("it ends inside its .npy header");
+    std::string_view taken = bytes.substr(0, count);
+    bytes.remove_prefix(count);
+    return taken;
+  };
+  int version = static_cast<unsigned char>(take(lengthOffset)[magic.size()]);
+  if (version < 1 || version > 3)
+    fail("it has .npy version " + std::to_string(version) +
+         ", and only 1 to 3 are known");
+  size_t length = 0;
+  for (size_t place = 0; place < lengthBytes(version); ++place)
+    length |= size_t{static_cast<unsigned char>(take(1)[0])} << 8 * place;
+  std::string_view text = take(length);
+  return version == 3 ? std::string(text) : latin1ToUtf8(text);
+}
+
+class Header {
+public:
+  explicit Header(std::string_view text) {
+    auto body = enclosedBy(trim(text), '{', '}');
+    if (!body)
+      fail("its .npy header is not a dictionary");
+    for (std::string_view entry : splitOutsideBrackets(*body, ',')) {
+      auto parts = splitOutsideBrackets(entry, ':');
+      if (parts.size() != 2 || !unquote(parts[0]))
+        fail("its .npy header is not a dictionary");
+      entries[*unquote(parts[0])] = parts[1];
+    }
+  }
+
+  const arrjit_dtype *dtype() const {
+    std::string_view text = get("descr");
+    if (text.find("'|O") != std::string_view::npos)
+      fail("it holds pickled Python objects, which are never loaded");
+    return arrjit::dtype(std::string(unquote(text).value_or(text)));
+  }
+
+  bool isFortran() const {
+    std::string_view text = get("fortran_order");
+    if (text != "True" && text != "False")
+      fail("'fortran_order' in its .npy header is not True or False");
+    return text == "True";
+  }
+
+  Shape shape() const {
+    auto tuple = enclosedBy(get("shape"), '(', ')');
+    if (!tuple)
+      fail("'shape' in its .npy header is not a tuple");
+    Shape extents;
+    for (std::string_view part : splitOutsideBrackets(*tuple, ',')) {
+      // Python 2 wrote long integers with a suffix.
+      part.remove_suffix(part.ends_with('L'));
+      extents.push_back(parseNumber<int64_t>(part).value_or(-1));
+      if (extents.back() < 0)
+        fail(quote(part) + " in its .npy header is not an extent");
+    }
+    return extents;
+  }
+
+private:
+  std::string_view get(std::string_view key) const {
+    auto entry = entries.find(key);
+    if (entry == entries.end())
+      fail("its .npy header has no " + quote(key));
+    return entry->second;
+  }
+
+  std::map<std::string_view, std::string_view> entries;
+};
+
+/// Extents of 0 count as 1, as they do in strides.
+bool overflows(const Shape &shape, int64_t itemSize) {
+  int64_t bytes = std::max<int64_t>(itemSize, 1);
+  for (int64_t extent : shape)
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes))
+      return true;
+  return false;
+}
+
+bool holdsBFloat16(const arrjit_dtype *dtype) {
+  arrjit_scalar_type lane = ARRJIT_BOOL;
+  if (arrjit_dtype_lanes(dtype, &lane) != 0)
+    return lane == ARRJIT_BFLOAT16;
+  return std::ranges::any_of(visibleFields(dtype), holdsBFloat16,
+                             &arrjit_field::dtype);
+}
+
+std::string headerText(const HostArray &array, bool fortran) {
+  std::string descr = arrjit_dtype_text(array.dtype);
+  return "{'descr': " + (descr.starts_with('[') ? descr : quote(descr)) +
+         ", 'fortran_order': " + (fortran ? "True" : "False") + ", 'shape': (" +
+         formatIndex(array.shape) + (array.shape.size() == 1 ? "," : "") +
+         "), }";
+}
+
+/// Pads as numpy.save does, so that both write the same file.
+std::string header(const HostArray &array, bool fortran) {
+  // NumPy leaves room for the slowest extent to grow to this many digits.
+  constexpr size_t growthDigits = 21;
+  constexpr size_t alignment = 64;
+  std::string text = headerText(array, fortran);
+  if (!array.shape.empty()) {
+    int64_t slowest = fortran ? array.shape.back() : array.shape.front();
+    text.append(growthDigits - std::to_string(slowest).size(), ' ');
+  }
+  int version = text.size() + alignment <= UINT16_MAX ? 1 : 2;
+  if (std::any_of(text.begin(), text.end(), [](char c) { return c & 0x80; }))
+    version = 3;
+  size_t unpadded = lengthOffset + lengthBytes(version) + text.size() + 1;
+  text.append(alignment - unpadded % alignment, ' ') += '\n';
+
+  std::string prefix(magic);
+  prefix += {static_cast<char>(version), 0};
+  for (size_t place = 0; place < lengthBytes(version); ++place)
+    prefix += static_cast<char>(text.size() >> 8 * place);
+  return prefix + text;
+}
+
+} // namespace
+
+bool isNpy(std::string_view bytes) { return bytes.starts_with(magic); }
+
+HostArray readNpy(const FileContents &file) {
+  std::string_view rest = file.text();
+  std::string text = takeHeader(rest);
+  Header header(text);
+  const arrjit_dtype *dtype = header.dtype();
+  Shape shape = header.shape();
+  if (overflows(shape, arrjit_dtype_size(dtype)))
+    fail("the shape (" + formatIndex(shape) + ") in its header is too large");
+
+  HostArray array =
+      HostArray::dense(dtype, shape, file.data + (file.size - rest.size()),
+                       file.owner, header.isFortran());
+  size_t needed = array.count() * array.itemSize();
+  if (needed > rest.size())
+    fail("its header promises " + array.describe() + ", which is " +
+         std::to_string(needed) + " bytes, but only " +
+         std::to_string(rest.size()) + " follow");
+  return array;
+}
+
+void writeNpy(const HostArray &array, OutputFile &file) {
+  if (holdsBFloat16(array.dtype))
+    file.fail(".npy has no bfloat16; cast to float32 first");
+  if (*arrjit_dtype_text(array.dtype) == '{')
+    file.fail(".npy cannot describe fields that overlap or are out of order");
+  bool fortran = !array.isDense(false) && array.isDense(true);
+  file.write(header(array, fortran));
+  HostArray dense = fortran ? array : array.inCOrder();
+  file.write(
+      {dense.data, static_cast<size_t>(dense.count() * dense.itemSize())});
+}
+
+} // namespace arrjit::cli
