@@ -36,9 +36,6 @@
 extern "C" {
 #endif
 
-/* NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size)
- */
-
 /* Such as "0.1.0". */
 ARRJIT_API const char *arrjit_version(void);
 
@@ -196,11 +193,11 @@ ARRJIT_API arrjit_status arrjit_device_open(const char *target,
                                             arrjit_device **device,
                                             arrjit_error **error);
 
-/* A device that works in the host's CUcontext or cl_context. `native_device` is
+/* A device that works in the host's CUcontext or cl_context. `native` is
  * a cl_device_id, or NULL for the context's first; CUDA ignores it. One context
  * gives one device. A CUcontext must outlive its device. Release the result. */
 ARRJIT_API arrjit_status arrjit_device_adopt(arrjit_driver driver,
-                                             void *context, void *native_device,
+                                             void *context, void *native,
                                              arrjit_device **device,
                                              arrjit_error **error);
 
@@ -432,7 +429,7 @@ ARRJIT_API const char *arrjit_function_name(const arrjit_function *function);
 /* NULL past the last. */
 ARRJIT_API const arrjit_parameter *
 arrjit_function_parameter(const arrjit_function *function, size_t index);
-/* How many variants of it have been compiled. */
+/* How many variants of it have been compiled, and not found on disk. */
 ARRJIT_API int64_t
 arrjit_function_compilations(const arrjit_function *function);
 
@@ -527,7 +524,7 @@ typedef struct arrjit_emit_options {
   const char *triple;
 } arrjit_emit_options;
 
-/* `kind` is "array", "kernel", "llvm", "asm", "obj", "ptx", "spirv",
+/* `kind` is "array", "kernel", "passes", "llvm", "asm", "obj", "ptx", "spirv",
  * "spirv-text", "manifest" (JSON that says how to run the code) or "plan" (the
  * same with the code in it). */
 ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
@@ -536,7 +533,23 @@ ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
                                      arrjit_bytes **output,
                                      arrjit_error **error);
 
-/* NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size) */
+/* ---- The disk cache ----------------------------------------------------- */
+
+/* Made only by the library, which may add fields. No string is NULL. */
+typedef struct arrjit_cache_info {
+  const char *folder;
+  /* Why the cache is not in use. Empty if it is. */
+  const char *problem;
+  int64_t entries;
+  int64_t bytes;
+  int64_t limit;
+} arrjit_cache_info;
+
+ARRJIT_API arrjit_status arrjit_cache_describe(arrjit_cache_info **info,
+                                               arrjit_error **error);
+ARRJIT_API void arrjit_cache_info_free(arrjit_cache_info *info);
+/* Removes the cache's own files from its folder, and nothing else. */
+ARRJIT_API arrjit_status arrjit_cache_clear(arrjit_error **error);
 
 #ifdef __cplusplus
 }

@@ -8,8 +8,9 @@ target_link_libraries(arrjit PRIVATE ArrjitJIT)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 # Worker threads run the library's code until the process ends, so it is never
-# unloaded.
+# unloaded. The disk cache is keyed by the build ID.
 target_link_options(arrjit PRIVATE
-  LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--no-undefined)
+  LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--no-undefined
+  LINKER:--build-id)
 set_target_properties(arrjit PROPERTIES LINK_DEPENDS ${exports}
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -82,14 +82,14 @@ arrjit_status arrjit_device_open(const char *target, arrjit_device **device,
 }
 
 arrjit_status arrjit_device_adopt(arrjit_driver driver, void *context,
-                                  void *native_device, arrjit_device **device,
+                                  void *native, arrjit_device **device,
                                   arrjit_error **error) {
   return guarded(error, [&] {
     required(device, "device");
     if (driver != ARRJIT_DRIVER_CUDA && driver != ARRJIT_DRIVER_OPENCL)
       throw Error(ErrorKind::Value, "only CUDA and OpenCL have contexts");
     *device = adoptDevice(static_cast<Driver>(driver),
-                          required(context, "context"), native_device)
+                          required(context, "context"), native)
                   .leak();
   });
 }

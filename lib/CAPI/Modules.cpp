@@ -1,7 +1,8 @@
-// Modules, and calling, explaining and emitting their functions.
+// Modules, their functions, and the cache of what those compile to.
 
 #include "Boundary.h"
 
+#include "arrjit/JIT/DiskCache.h"
 #include "arrjit/JIT/Module.h"
 #include "arrjit/Runtime/PlanIO.h"
 
@@ -16,6 +17,10 @@ namespace {
 /// A struct of the C interface, with the string that it points into.
 template <typename Struct> struct WithText : Struct {
   std::string owned;
+};
+
+struct OwnedCacheInfo : arrjit_cache_info {
+  jit::DiskCache cache;
 };
 
 const Function *functionOf(const arrjit_function *handle) {
@@ -174,4 +179,26 @@ arrjit_status arrjit_emit(arrjit_function *function, const char *kind,
 
 void arrjit_bytes_free(arrjit_bytes *bytes) {
   delete static_cast<WithText<arrjit_bytes> *>(bytes);
+}
+
+arrjit_status arrjit_cache_describe(arrjit_cache_info **info,
+                                    arrjit_error **error) {
+  return guarded(error, [&] {
+    required(info, "info");
+    auto made = std::make_unique<OwnedCacheInfo>();
+    const jit::DiskCache &cache = made->cache;
+    jit::DiskCache::Usage usage = cache.measure();
+    static_cast<arrjit_cache_info &>(*made) = {
+        cache.folder.c_str(), cache.problem.c_str(), usage.entries, usage.bytes,
+        cache.limit};
+    *info = made.release();
+  });
+}
+
+void arrjit_cache_info_free(arrjit_cache_info *info) {
+  delete static_cast<OwnedCacheInfo *>(info);
+}
+
+arrjit_status arrjit_cache_clear(arrjit_error **error) {
+  return guarded(error, [] { jit::DiskCache().clear(); });
 }

@@ -1,4 +1,6 @@
 arrjit_component(ArrjitJIT
-  SOURCES Emit.cpp Explain.cpp Function.cpp Module.cpp ObjectLoader.cpp
+  SOURCES
+    CacheKey.cpp DiskCache.cpp Emit.cpp Explain.cpp Function.cpp Module.cpp
+    ObjectLoader.cpp
   LINKS ArrjitCompiler ArrjitFrontend ArrjitParser ArrjitRuntime ArrjitTarget
     ArrjitLLVM)

@@ -29,6 +29,7 @@ std::string codeOf(const plan::Plan &plan) {
 constexpr Kind kinds[] = {
     {"array", Stage::Array},
     {"kernel", Stage::Kernel},
+    {"passes", Stage::Passes},
     {"llvm", Stage::LLVM},
     {"asm", Stage::Assembly},
     {"obj", {}, codeOf, CodeFormat::Object},

@@ -3,6 +3,7 @@
 #include "ObjectLoader.h"
 
 #include "arrjit/Compiler/Compiler.h"
+#include "arrjit/JIT/DiskCache.h"
 #include "arrjit/JIT/Module.h"
 
 #include <algorithm>
@@ -114,26 +115,47 @@ std::shared_ptr<std::mutex> Function::buildMutex() {
 }
 
 Ref<Executable> Function::build(const Call &call) {
-  plan::Plan plan;
-  if (module.storedPlan) {
-    checkStoredPlan(*module.storedPlan, call);
-    plan = *module.storedPlan;
-  } else {
-    plan = compilePlan(request(&call, targetOf(*call.device)));
-    ++compilations;
-  }
-  auto executable = Ref<Executable>::adopt(
-      new Executable(std::move(plan), *call.device, [&](const auto &loaded) {
-        return loadObject(loaded, module.links);
-      }));
-  if (executable->serves(call))
-    return executable;
   if (module.storedPlan)
-    throw Error(ErrorKind::Value,
-                "the plan was compiled for other shapes, strides, alignment or "
-                "overlap than these arguments have");
-  throw Error(ErrorKind::Internal,
-              "a variant does not serve the call that it was compiled for");
+    return loadStored(call);
+  CompileRequest asked = request(&call, targetOf(*call.device));
+  DiskCache cache;
+  std::string key =
+      cache.isOn() ? cacheKey(asked, module.file, call.device->info) : "";
+  Ref<Executable> executable;
+  cache.find(key, [&](plan::Plan plan, std::string_view driverBinary) {
+    executable = load(std::move(plan), call, driverBinary);
+    return static_cast<bool>(executable);
+  });
+  if (executable)
+    return executable;
+  executable = load(compilePlan(asked), call);
+  if (!executable)
+    throw Error(ErrorKind::Internal,
+                "a variant does not serve the call that it was compiled for");
+  ++compilations;
+  if (cache.isOn())
+    cache.store(key, executable->plan, executable->driverBinary());
+  return executable;
+}
+
+Ref<Executable> Function::load(plan::Plan plan, const Call &call,
+                               std::string_view driverBinary) const {
+  auto executable =
+      Ref<Executable>::adopt(new Executable(std::move(plan), *call.device));
+  if (!executable->serves(call))
+    return {};
+  auto link = [&](const plan::Plan &p) { return loadObject(p, module.links); };
+  executable->load({link, driverBinary});
+  return executable;
+}
+
+Ref<Executable> Function::loadStored(const Call &call) const {
+  checkStoredPlan(*module.storedPlan, call);
+  if (Ref<Executable> executable = load(*module.storedPlan, call))
+    return executable;
+  throw Error(ErrorKind::Value,
+              "the plan was compiled for other shapes, strides, alignment or "
+              "overlap than these arguments have");
 }
 
 CompileRequest Function::request(const Call *sample, TargetInfo target) const {

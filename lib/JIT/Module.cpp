@@ -37,6 +37,7 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
   ParseOptions parsing;
   if (given.file_name)
     parsing.file = given.file_name;
+  file = parsing.file;
   parsing.expressionOnly = given.expression_only != 0;
   parsing.isBuiltin = [&](std::string_view name) {
     return isBuiltinName(name) &&

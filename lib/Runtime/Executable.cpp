@@ -32,8 +32,7 @@ findDependents(std::span<const plan::Value> values) {
 
 } // namespace
 
-Executable::Executable(plan::Plan compiled, Device &device,
-                       const ObjectLoader &loader)
+Executable::Executable(plan::Plan compiled, Device &device)
     : plan(std::move(compiled)), device(device) {
   plan::verify(plan);
   for (const ArgumentType &type : plan.signature.arguments) {
@@ -50,14 +49,17 @@ Executable::Executable(plan::Plan compiled, Device &device,
     return std::holds_alternative<plan::Fetch>(step) ||
            std::holds_alternative<plan::CheckFaults>(step);
   });
-  if (device.isGPU() && !plan.imports.empty())
+}
+
+void Executable::load(const Loader &loader) {
+  if (device->isGPU() && !plan.imports.empty())
     throw Error(ErrorKind::Link,
                 "the external function '" + plan.imports.front().name +
-                    "' has no definition for " + device.info.name +
+                    "' has no definition for " + device->info.name +
                     ": link it as C, LLVM bitcode or " +
                     (plan.target.format == CodeFormat::PTX ? "PTX" : "SPIR-V"));
   if (!plan.kernels.empty())
-    code = device.load(plan, loader);
+    code = device->load(plan, loader);
 }
 
 bool Executable::serves(const Call &call) const {

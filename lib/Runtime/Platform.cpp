@@ -6,13 +6,17 @@
 #include <atomic>
 #include <csignal>
 #include <fstream>
+#include <span>
 #include <thread>
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -59,6 +63,27 @@ unsigned applyQuotas(unsigned processors) {
     } while (!folder.empty());
   }
   return processors;
+}
+
+bool isPrivate(const struct stat &status) {
+  return status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+std::string_view findBuildID(const dl_phdr_info &object) {
+  for (const ElfW(Phdr) &segment :
+       std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    const auto *next =
+        reinterpret_cast<const char *>(object.dlpi_addr + segment.p_vaddr);
+    const char *end = next + (segment.p_type == PT_NOTE ? segment.p_memsz : 0);
+    while (next + sizeof(ElfW(Nhdr)) <= end) {
+      const auto *note = reinterpret_cast<const ElfW(Nhdr) *>(next);
+      const char *body = next + sizeof(*note) + ((note->n_namesz + 3) & ~3U);
+      if (note->n_type == NT_GNU_BUILD_ID)
+        return {body, note->n_descsz};
+      next = body + ((note->n_descsz + 3) & ~3U);
+    }
+  }
+  return {};
 }
 
 constexpr size_t lockKinds = static_cast<size_t>(Lock::Pool) + 1;
@@ -154,6 +179,70 @@ unsigned usableProcessors() {
                             ? CPU_COUNT(&allowed)
                             : std::thread::hardware_concurrency();
   return applyQuotas(std::max(processors, 1U));
+}
+
+std::string buildIdentity() {
+  auto visit = [](dl_phdr_info *object, size_t, void *found) {
+    uintptr_t self =
+        reinterpret_cast<uintptr_t>(&generation) - object->dlpi_addr;
+    for (const ElfW(Phdr) &segment :
+         std::span(object->dlpi_phdr, object->dlpi_phnum))
+      if (segment.p_type == PT_LOAD && self - segment.p_vaddr < segment.p_memsz)
+        *static_cast<std::string_view *>(found) = findBuildID(*object);
+    return 0;
+  };
+  std::string_view id;
+  dl_iterate_phdr(visit, &id);
+  return id.empty() ? "" : std::string(id) + gnu_get_libc_version();
+}
+
+std::string userCacheFolder() {
+  if (const char *named = std::getenv("XDG_CACHE_HOME"); named && *named == '/')
+    return named;
+  const char *home = std::getenv("HOME");
+  return home && *home ? std::string(home) + "/.cache" : "";
+}
+
+bool isPrivate(const std::string &path) {
+  struct stat status;
+  return stat(path.c_str(), &status) == 0 && isPrivate(status);
+}
+
+bool makePrivateFolder(const std::string &path) {
+  for (size_t end = 0; (end = path.find('/', end + 1)) != std::string::npos;)
+    mkdir(path.substr(0, end).c_str(), S_IRWXU);
+  return mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST;
+}
+
+std::optional<std::string> readPrivateFile(const std::string &path,
+                                           size_t maxBytes) {
+  // The open file is checked, and not its name, which could be swapped.
+  int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0)
+    return std::nullopt;
+  std::shared_ptr<void> closer(nullptr, [file](void *) { close(file); });
+  struct stat status;
+  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+      !isPrivate(status) || static_cast<size_t>(status.st_size) > maxBytes)
+    return std::nullopt;
+  std::string contents(status.st_size, '\0');
+  if (read(file, contents.data(), contents.size()) != status.st_size)
+    return std::nullopt;
+  return contents;
+}
+
+bool publishFile(const std::string &path, std::string_view contents) {
+  std::string temporary = path + ".XXXXXX";
+  int file = mkostemp(temporary.data(), O_CLOEXEC);
+  if (file < 0)
+    return false;
+  bool written =
+      write(file, contents.data(), contents.size()) == std::ssize(contents);
+  if (close(file) == 0 && written &&
+      rename(temporary.c_str(), path.c_str()) == 0)
+    return true;
+  unlink(temporary.c_str());
+  return false;
 }
 
 bool startThread(std::function<void()> body) {

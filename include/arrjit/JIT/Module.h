@@ -58,6 +58,10 @@ private:
   void insert(Variant variant);
   std::shared_ptr<std::mutex> buildMutex();
   Ref<runtime::Executable> build(const runtime::Call &call);
+  /// Null if the plan does not serve the call.
+  Ref<runtime::Executable> load(plan::Plan plan, const runtime::Call &call,
+                                std::string_view driverBinary = {}) const;
+  Ref<runtime::Executable> loadStored(const runtime::Call &call) const;
   /// `sample` may be null.
   CompileRequest request(const runtime::Call *sample, TargetInfo target) const;
   plan::Plan compilePlan(const CompileRequest &request) const;
@@ -82,6 +86,8 @@ public:
   std::string sourceLine(const SourceLocation &location) const;
   bool isScript() const;
 
+  /// What errors call the text.
+  std::string file;
   CompileOptions options;
   /// Before the functions, so that it outlives their code.
   runtime::Links links;

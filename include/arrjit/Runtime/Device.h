@@ -29,6 +29,8 @@ struct DeviceInfo {
   TargetInfo target;
   int ordinal = 0;
   std::string model;
+  /// Of a driver whose binaries are stored.
+  std::string driverVersion;
   /// Why it cannot be used, or empty.
   std::string reason;
   std::string advice;
@@ -71,6 +73,8 @@ class Code {
 public:
   virtual ~Code() = default;
   virtual void launch(const Dispatch &dispatch) = 0;
+  /// What the driver made of the code, if that is worth storing.
+  virtual std::string driverBinary() const { return {}; }
 };
 
 using NativeKernel = void (*)(const int64_t *, int64_t, int64_t);
@@ -82,8 +86,13 @@ struct NativeCode {
   std::shared_ptr<void> owner;
 };
 
-/// Links a plan's object file into the process. The runtime has no linker.
-using ObjectLoader = std::function<NativeCode(const plan::Plan &)>;
+/// What a device may need to load a plan.
+struct Loader {
+  /// Links an object file into the process. The runtime has no linker.
+  std::function<NativeCode(const plan::Plan &)> link;
+  /// What Code::driverBinary gave for this plan before, if anything.
+  std::string_view driverBinary;
+};
 
 /// Every method but the noexcept ones may throw. Streams have been resolved.
 class Device : public arrjit_device, public RefCounted {
@@ -113,7 +122,7 @@ public:
                         Stream stream) = 0;
 
   virtual std::unique_ptr<Code> load(const plan::Plan &plan,
-                                     const ObjectLoader &loader) = 0;
+                                     const Loader &loader) = 0;
 
   virtual void synchronize(Stream stream) {}
   /// Makes later work on `consumer` wait for what is now on `producer`.

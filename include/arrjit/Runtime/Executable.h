@@ -7,11 +7,14 @@
 
 namespace arrjit::runtime {
 
-/// Immutable, so any number of calls may run it at once.
+/// Immutable once loaded, so any number of calls may run it at once.
 class Executable : public RefCounted {
 public:
-  /// Throws if the plan is inconsistent or the device will not take it.
-  Executable(plan::Plan compiled, Device &device, const ObjectLoader &loader);
+  /// Throws if the plan is inconsistent.
+  Executable(plan::Plan compiled, Device &device);
+  /// Needed once, before it runs.
+  void load(const Loader &loader);
+  std::string driverBinary() const { return code ? code->driverBinary() : ""; }
 
   /// Whether the call has the plan's signature and passes its guards.
   bool serves(const Call &call) const;

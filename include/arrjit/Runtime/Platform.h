@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 namespace arrjit::runtime {
@@ -34,6 +35,23 @@ int64_t physicalMemory();
 std::string processorName();
 /// What this process's affinity mask and container quota allow.
 unsigned usableProcessors();
+
+/// Names this build of the library, and the C library that it runs with. Empty
+/// if the library was linked without a build ID.
+std::string buildIdentity();
+
+/// Where this user's programs keep their caches. Empty if there is no home.
+std::string userCacheFolder();
+/// Whether it belongs to this user, and nobody else may write to it.
+bool isPrivate(const std::string &path);
+/// Makes the folder and any missing parents, for this user alone.
+bool makePrivateFolder(const std::string &path);
+/// Nothing unless it is a private regular file of at most `maxBytes`.
+std::optional<std::string> readPrivateFile(const std::string &path,
+                                           size_t maxBytes);
+/// The file appears whole or not at all. It is written first under its name
+/// plus a dot and a random suffix.
+bool publishFile(const std::string &path, std::string_view contents);
 
 /// Starts a detached thread that takes no signals. False if that fails.
 bool startThread(std::function<void()> body);

@@ -80,8 +80,8 @@ public:
   }
 
   std::unique_ptr<Code> load(const plan::Plan &plan,
-                             const ObjectLoader &loader) override {
-    return std::make_unique<CPUCode>(loader(plan));
+                             const Loader &loader) override {
+    return std::make_unique<CPUCode>(loader.link(plan));
   }
 };
 

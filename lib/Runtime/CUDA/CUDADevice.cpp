@@ -233,8 +233,7 @@ public:
     });
   }
 
-  std::unique_ptr<Code> load(const plan::Plan &plan,
-                             const ObjectLoader &) override {
+  std::unique_ptr<Code> load(const plan::Plan &plan, const Loader &) override {
     return std::make_unique<CUDACode>(context, plan);
   }
 
@@ -400,7 +399,8 @@ Ref<Device> deviceOfCUDAPointer(const void *pointer) {
     throw Error(ErrorKind::Value, "the pointer is not to CUDA memory");
   // Memory from a stream-ordered pool or a virtual mapping has no context.
   Handle context = nullptr;
-  api().cuPointerGetAttribute(&context, pointerContext, address);
+  api().cuPointerGetAttribute(static_cast<void *>(&context), pointerContext,
+                              address);
   if (context)
     return api().adopt(context, nullptr);
   return Ref<Device>(openDevice("cuda:" + std::to_string(ordinal)));

@@ -24,8 +24,10 @@ cl_mem memoryOf(Pointer pointer) { return static_cast<cl_mem>(pointer.handle); }
 
 class OpenCLCode final : public Code {
 public:
-  OpenCLCode(const Device &device, const plan::Plan &plan);
+  OpenCLCode(const Device &device, const plan::Plan &plan,
+             std::string_view binary);
   void launch(const Dispatch &dispatch) override;
+  std::string driverBinary() const override;
 
 private:
   struct Kernel {
@@ -33,28 +35,29 @@ private:
     size_t groupSize;
   };
 
+  bool isPTX;
   Owned<cl_program, &OpenCLDriver::clReleaseProgram> program;
   std::vector<Kernel> kernels;
   /// A cl_kernel holds its arguments until it is enqueued.
   std::mutex launching;
 };
 
-OpenCLCode::OpenCLCode(const Device &device, const plan::Plan &plan) {
+OpenCLCode::OpenCLCode(const Device &device, const plan::Plan &plan,
+                       std::string_view binary)
+    : isPTX(device.info.target.format == CodeFormat::PTX) {
   auto *context = static_cast<cl_context>(device.context);
   auto *id = reinterpret_cast<cl_device_id>(device.info.native);
-  const TargetInfo &target = device.info.target;
-  const auto *code = reinterpret_cast<const unsigned char *>(plan.code.c_str());
-  size_t size = plan.code.size();
-  const char *options = "";
+  std::string_view source = binary.empty() ? plan.code : binary;
+  const auto *code = reinterpret_cast<const unsigned char *>(source.data());
+  size_t size = source.size();
+  const char *options = device.info.target.hasExactDivide && !isPTX
+                            ? "-cl-fp32-correctly-rounded-divide-sqrt"
+                            : "";
   cl_int status = CL_SUCCESS;
-  if (target.format == CodeFormat::PTX) {
-    program.reset(api().clCreateProgramWithBinary(context, 1, &id, &size, &code,
-                                                  nullptr, &status));
-  } else {
-    program.reset(api().findCreateWithIL(id)(context, code, size, &status));
-    if (target.hasExactDivide)
-      options = "-cl-fp32-correctly-rounded-divide-sqrt";
-  }
+  program.reset(isPTX || !binary.empty()
+                    ? api().clCreateProgramWithBinary(context, 1, &id, &size,
+                                                      &code, nullptr, &status)
+                    : api().findCreateWithIL(id)(context, code, size, &status));
   checkOpenCL(status, "load the code");
   try {
     checkOpenCL(
@@ -71,6 +74,22 @@ OpenCLCode::OpenCLCode(const Device &device, const plan::Plan &plan) {
         api().clCreateKernel(program.get(), kernel.symbol.c_str(), &status));
     checkOpenCL(status, "find a kernel");
   }
+}
+
+std::string OpenCLCode::driverBinary() const {
+  // NVIDIA's binary is the PTX itself. A context with several devices has a
+  // list.
+  size_t size = 0;
+  if (isPTX ||
+      api().clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES,
+                             sizeof(size), &size, nullptr) != CL_SUCCESS)
+    return {};
+  std::string binary(size, '\0');
+  char *bytes = binary.data();
+  cl_int status =
+      api().clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof(bytes),
+                             static_cast<void *>(&bytes), nullptr);
+  return status == CL_SUCCESS ? binary : "";
 }
 
 void OpenCLCode::launch(const Dispatch &dispatch) {
@@ -187,8 +206,8 @@ public:
   }
 
   std::unique_ptr<Code> load(const plan::Plan &plan,
-                             const ObjectLoader &) override {
-    return std::make_unique<OpenCLCode>(*this, plan);
+                             const Loader &loader) override {
+    return std::make_unique<OpenCLCode>(*this, plan, loader.driverBinary);
   }
 
   void synchronize(Stream stream) override {

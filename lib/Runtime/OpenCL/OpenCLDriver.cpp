@@ -164,6 +164,9 @@ DeviceInfo OpenCLDriver::describe(cl_device_id device, int ordinal) const {
       .ordinal = ordinal,
       .model = queryText(clGetDeviceInfo, device, CL_DEVICE_NAME) + " (" +
                vendor + ")",
+      .driverVersion =
+          queryText(clGetPlatformInfo, platform, CL_PLATFORM_VERSION) + " " +
+          queryText(clGetDeviceInfo, device, CL_DRIVER_VERSION),
       .memoryBytes = static_cast<int64_t>(
           ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
       .hasDenormals = (single & CL_FP_DENORM) != 0,

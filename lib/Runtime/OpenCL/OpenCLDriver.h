@@ -33,6 +33,7 @@ namespace arrjit::runtime {
   X(clReleaseMemObject)                                                        \
   X(clCreateProgramWithBinary)                                                 \
   X(clBuildProgram)                                                            \
+  X(clGetProgramInfo)                                                          \
   X(clGetProgramBuildInfo)                                                     \
   X(clReleaseProgram)                                                          \
   X(clCreateKernel)                                                            \

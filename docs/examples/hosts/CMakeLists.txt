@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.25)
+project(softmax LANGUAGES CXX)
+
+find_package(arrjit 0.1 REQUIRED)
+
+add_executable(softmax softmax.cpp)
+target_compile_features(softmax PRIVATE cxx_std_20)
+target_link_libraries(softmax PRIVATE arrjit::arrjit)

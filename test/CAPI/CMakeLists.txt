@@ -1,0 +1,1 @@
+arrjit_unit_test(CAPI SOURCES CAPI.cpp LINKS arrjit)

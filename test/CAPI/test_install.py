@@ -1,0 +1,79 @@
+"""The installed package, and the examples of other hosts built against it."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from command_line import PROGRAM, ROOT
+
+EXAMPLES = ROOT / "docs" / "examples" / "hosts"
+
+
+def output(*command, **variables):
+    env = os.environ | {name: str(value) for name, value in variables.items()}
+    process = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+    assert process.returncode == 0, process.stdout + process.stderr
+    return process.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Installed in one place and then moved, as a package would be."""
+    folder = tmp_path_factory.mktemp("install")
+    output("cmake", "--install", PROGRAM.parent.parent, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def library(prefix):
+    (found,) = prefix.glob("lib*/**/libarrjit.so")
+    return found
+
+
+def test_the_library_exports_only_the_header(prefix, library):
+    symbols = output("nm", "-D", "--defined-only", "--without-symbol-versions", "-j", library)
+    exported = set(symbols.split()) - {"ARRJIT_0"}
+    header = (prefix / "include" / "arrjit" / "arrjit.h").read_text()
+    declared = {
+        part.split("(")[0].split()[-1].lstrip("*") for part in header.split("\nARRJIT_API")[1:]
+    }
+    assert exported == declared
+    dynamic = output("readelf", "--dynamic", library)
+    assert "[libarrjit.so.0]" in dynamic
+    assert not any(name in dynamic for name in ("LLVM", "MLIR", "libcuda", "libOpenCL"))
+
+
+def test_the_command(prefix):
+    assert "42" in output(prefix / "bin" / "arrjit", "run", "-e", "x * 2", "x=[21]")
+
+
+def test_c99_through_pkg_config(library, tmp_path):
+    folder = library.parent
+    flags = output(
+        "pkg-config", "--cflags", "--libs", "arrjit", PKG_CONFIG_PATH=folder / "pkgconfig"
+    )
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Werror"]
+    output("cc", *strict, EXAMPLES / "bessel.c", "-o", tmp_path / "bessel", *flags.split())
+    printed = output(tmp_path / "bessel", LD_LIBRARY_PATH=folder)
+    assert printed.split() == ["2.0000", "1.7652", "1.2239"]
+
+
+@pytest.fixture(scope="module")
+def softmax(prefix, tmp_path_factory):
+    build = tmp_path_factory.mktemp("softmax")
+    output("cmake", "-GNinja", "-S", EXAMPLES, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", build)
+    return build / "softmax"
+
+
+def test_cpp_through_the_cmake_package(softmax, target):
+    assert output(softmax, target) == "0.333 0.333 0.333\n0.090 0.245 0.665\n"
+
+
+@pytest.mark.skipif(not shutil.which("luajit"), reason="needs LuaJIT")
+def test_luajit(prefix, library):
+    header = prefix / "include" / "arrjit" / "arrjit.h"
+    printed = output("luajit", EXAMPLES / "formula.lua", header, library, "x**2 + 1")
+    assert printed == "0\t1\n1\t2\n2\t5\n3\t10\n"

@@ -1,0 +1,168 @@
+#include "StandInCUDA.h"
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+StandInCUDA &standIn() {
+  static StandInCUDA instance;
+  return instance;
+}
+
+namespace {
+
+enum Status { Success, OutOfMemory = 2, NoContext = 201, Unknown = 999 };
+
+StandInCUDA &state = standIn();
+bool isRelaxed = false;
+
+std::string nameOf(void *stream) {
+  return std::to_string(reinterpret_cast<uintptr_t>(stream));
+}
+
+template <typename Body> int attempt(Body body) {
+  if (state.callsUntilFailure > 0 && --state.callsUntilFailure == 0)
+    return Unknown;
+  body();
+  return Success;
+}
+
+template <typename Body> int inContext(Body body) {
+  return state.pushedContexts > 0 ? attempt(body) : NoContext;
+}
+
+template <typename T> int give(T *output, T value) {
+  *output = value;
+  return Success;
+}
+
+int copy(void *to, const void *from, size_t bytes) {
+  return inContext([&] { std::memcpy(to, from, bytes); });
+}
+
+} // namespace
+
+// Parameters that are not used are left off the end, as the C ABI allows.
+// NOLINTBEGIN(readability-identifier-naming)
+#pragma GCC visibility push(default)
+extern "C" {
+
+int cuInit() { return Success; }
+int cuGetErrorName(int, const char **name) { return give(name, "INJECTED"); }
+int cuGetErrorString(int, const char **text) { return give(text, "a fault"); }
+int cuDeviceGetCount(int *count) { return give(count, 1); }
+int cuDeviceGet(int *device) { return give(device, 0); }
+int cuDeviceGetName(char *name) { return give(name, 'G'); }
+int cuDeviceGetAttribute(int *value) { return give(value, 8); }
+int cuDeviceTotalMem_v2(size_t *bytes) { return give(bytes, size_t{1} << 30); }
+int cuPointerGetAttribute() { return Unknown; }
+
+int cuDevicePrimaryCtxRetain(void **context) {
+  return give<void *>(context, &state);
+}
+int cuCtxGetCurrent(void **context) {
+  return give<void *>(context, state.pushedContexts ? &state : nullptr);
+}
+int cuCtxGetDevice(int *device) { return give(device, 0); }
+int cuCtxPushCurrent_v2() {
+  return give(&state.pushedContexts, state.pushedContexts + 1);
+}
+int cuCtxPopCurrent_v2() {
+  return give(&state.pushedContexts, state.pushedContexts - 1);
+}
+
+int cuMemAlloc_v2(void **address, size_t bytes) {
+  if (state.capturing && !isRelaxed)
+    return Unknown;
+  if (bytes > state.freeBytes)
+    return OutOfMemory;
+  return inContext([&] {
+    *address = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
+    std::memset(*address, 0xAB, bytes);
+    state.allocations[*address] = bytes;
+    state.freeBytes -= bytes;
+  });
+}
+int cuMemFree_v2(void *address) {
+  state.freeBytes += state.allocations.extract(address).mapped();
+  std::free(address);
+  return Success;
+}
+int cuMemsetD8Async(void *to, unsigned char byte, size_t bytes) {
+  return inContext([&] { std::memset(to, byte, bytes); });
+}
+int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes) {
+  return copy(to, from, bytes);
+}
+int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes) {
+  return copy(to, from, bytes);
+}
+int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) {
+  return copy(to, from, bytes);
+}
+
+int cuModuleLoadDataEx(void **module) {
+  *module = &state;
+  return inContext([] { ++state.modules; });
+}
+int cuModuleGetFunction() {
+  return inContext([] {});
+}
+int cuModuleUnload() { return give(&state.modules, state.modules - 1); }
+int cuLaunchKernel(void *, unsigned groups, unsigned, unsigned, unsigned,
+                   unsigned, unsigned, unsigned, void *stream,
+                   void **parameters) {
+  return inContext([&] {
+    state.log.push_back("launch " + nameOf(stream));
+    state.kernel(parameters, groups);
+  });
+}
+
+int cuStreamSynchronize(void *stream) {
+  return inContext(
+      [&] { state.log.push_back("synchronize " + nameOf(stream)); });
+}
+int cuEventCreate(void ***event) {
+  return inContext([&] {
+    *event = new void *;
+    ++state.events;
+  });
+}
+int cuEventRecord(void **event, void *stream) {
+  return inContext([&] { *event = stream; });
+}
+int cuStreamWaitEvent(void *stream, void **event) {
+  return inContext([&] {
+    state.log.push_back(nameOf(stream) + " waits for " + nameOf(*event));
+  });
+}
+int cuEventDestroy_v2(void **event) {
+  delete event;
+  return give(&state.events, state.events - 1);
+}
+
+int cuStreamIsCapturing(void *stream, int *status) {
+  return inContext([&] { *status = stream == state.capturing; });
+}
+int cuStreamGetCaptureInfo_v2() {
+  return inContext([] {});
+}
+int cuThreadExchangeStreamCaptureMode(int *mode) {
+  bool was = isRelaxed;
+  isRelaxed = *mode == 2;
+  return give(mode, was ? 2 : 0);
+}
+int cuUserObjectCreate(void **, void *data, void (*destroy)(void *)) {
+  return attempt([&] { state.destroyGraph = [=] { destroy(data); }; });
+}
+int cuUserObjectRelease() {
+  state.destroyGraph();
+  return Success;
+}
+int cuGraphRetainUserObject() {
+  return attempt([] {});
+}
+
+} // extern "C"
+#pragma GCC visibility pop
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,1 @@
+arrjit_unit_test(Support SOURCES Support.cpp LINKS ArrjitSupport)
