@@ -32,6 +32,7 @@ def listed(config, option):
 
 
 def pytest_configure(config):
+    os.environ["ARRJIT_CACHE_DIR"] = ""  # Tests neither fill nor read the user's disk cache.
     listed(config, "--targets")
     listed(config, "--require-targets")
     config.addinivalue_line("markers", "targets(*names): give `target` only these values")

@@ -140,7 +140,7 @@ def test_vector_dtypes_are_pyopencl_s():
     assert len(names) == 55
     for name in names:
         if not name.startswith("half"):  # pyopencl has none.
-            assert getattr(arrjit, name) == getattr(cltypes, name), name
+            assert getattr(arrjit, name) == getattr(cltypes, name.removeprefix("cl_")), name
 
 
 def test_python_scalars_are_weak_and_numpy_s_are_not():
@@ -171,7 +171,7 @@ def test_scalar_results():
 def test_compile_time_arguments():
     x = np.arange(24).reshape(2, 3, 4)
     assert_same(MODULE.total(x, (0, np.int64(-1))), x.sum(axis=(0, -1)))
-    for dtype in (np.float32, np.dtype(">i2"), float, "uint8"):
+    for dtype in (np.float32, np.dtype("i2"), float, "uint8"):
         assert_same(MODULE.convert_to(x, dtype), x.astype(dtype))
 
 

@@ -25,7 +25,11 @@ def test_round_trip(target, layout):
     array = arrjit.to_device(x, target)
     assert (array.shape, array.dtype, array.ndim, array.nbytes) == (x.shape, x.dtype, 2, x.nbytes)
     assert array.device.driver == target
-    for copy in (array.to_numpy(), np.asarray(array), pickle.loads(pickle.dumps(array)).to_numpy()):
+    for copy in (
+        array.to_numpy(),
+        np.asarray(array),
+        pickle.loads(pickle.dumps(array, 5)).to_numpy(),
+    ):
         assert_same(copy, x)
 
 

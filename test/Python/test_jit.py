@@ -64,6 +64,10 @@ def test_libraries_under_any_name():
     check_jit(lambda x: norm(x, axis=0) + np.linalg.norm(x, axis=0), X, ulps=4)
 
 
+def test_python_s_own_functions():
+    check_jit(lambda x: (sum(x), max(x[0]), min(len(x), 3), bool(x.size), round(2.5)), X)
+
+
 def test_constants():
     shape, names, big, lowest, turn = (7, -1), ["edge"], 2**64 - 1, -math.inf, 1j
     dtype, single, inner, offset = np.dtype(">i2"), np.float32, slice(1, None), np.int8(-3)

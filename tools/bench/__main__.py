@@ -2,7 +2,7 @@
 
 suites:
   speed     run time of each workload, with a plain copy of as many bytes
-  compile   time of the first call beyond the second's, with the peers' disk caches off
+  compile   time of the first call beyond the second's, with the disk caches off
   overhead  a warm call on 16 elements
   memory    the process's size over many calls and many distinct expressions
 
@@ -42,6 +42,7 @@ ENVIRONMENTS = {
     },
 }
 NO_DISK_CACHES = {
+    "ARRJIT_CACHE_DIR": "",
     "CUDA_CACHE_DISABLE": "1",
     "POCL_KERNEL_CACHE": "0",
     "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
@@ -99,7 +100,7 @@ def parse_options() -> argparse.Namespace:
 
 def run_apart(suite: str, mode: str, targets: list[str], options: argparse.Namespace) -> Any:
     """malloc and the peers read their settings when a process starts."""
-    settings = ENVIRONMENTS[mode] | (NO_DISK_CACHES if suite == "compile" else {})
+    settings = ENVIRONMENTS[mode] | (NO_DISK_CACHES if suite in ("compile", "memory") else {})
     # JAX would take most of the GPU's memory, and OpenBLAS's settings break torch's ISA probe.
     with mock.patch.dict(os.environ, settings, XLA_PYTHON_CLIENT_PREALLOCATE="false"):
         for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

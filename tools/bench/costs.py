@@ -35,8 +35,12 @@ def start_up(x: np.ndarray) -> np.ndarray:
 
 def compile_time(sides: list[Side], names: list[str], elements: int) -> Iterator[Row]:
     # A process's first compilation also loads the compiler, so it has a row of its own.
-    first = {"(start-up)": Workload(start_up, lambda rng, n: [rng.random(n, np.float32)])}
-    for name, workload in (first | {name: WORKLOADS[name] for name in names}).items():
+    chosen = {"(start-up)": Workload(start_up, lambda rng, n: [rng.random(n, np.float32)])}
+    for name in names:
+        # A second workload of one function might find it compiled.
+        if all(WORKLOADS[name].function is not other.function for other in chosen.values()):
+            chosen[name] = WORKLOADS[name]
+    for name, workload in chosen.items():
         row: Row = {"workload": name, "elements": elements, "seconds": {}, "errors": {}}
         for side in sides:
             try:

@@ -3,6 +3,7 @@
 Each has the name of the NumPy function that it stands for.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -204,14 +205,23 @@ def alpha_blend(top: Array, bottom: Array) -> Array:
     return out
 
 
-@numba.vectorize(["int32(float64, float64)"], target="parallel")
-def mandelbrot(x0: float, y0: float) -> int:
+def escape_time(x0: float, y0: float) -> int:
     x, y = x0, y0
     for count in range(ESCAPE_LIMIT):
         if x * x + y * y > 4:
             return count
         x, y = x * x - y * y + x0, 2 * x * y + y0
     return ESCAPE_LIMIT
+
+
+@functools.cache
+def escape_times() -> Any:
+    """`vectorize` compiles at once, which belongs to the first call and not to the import."""
+    return numba.vectorize(["int32(float64, float64)"], target="parallel")(escape_time)
+
+
+def mandelbrot(x0: Array, y0: Array) -> Any:
+    return escape_times()(x0, y0)
 
 
 @parallel

@@ -100,7 +100,8 @@ class Function(_core.Callable):
     def _raise_undefined(self, name: str) -> NoReturn:
         source = self._program.source
         message = f"name '{name}' is not defined"
-        for number, line in enumerate(source.text.splitlines(), 1):
+        own_text = source.text.rpartition(f'#line 1 "{source.file_name}"\n')[2]
+        for number, line in enumerate(own_text.splitlines(), 1):
             if found := re.search(rf"(?<![\w.]){name}\b", line):
                 raise _errors.NameError(message, source.file_name, number, found.start() + 1, line)
         raise _errors.NameError(message)

@@ -167,7 +167,9 @@ class BodyEditor:
         lines = self.lines
         directive = f'#line {self.first} "{self.source.file}"'
         if isinstance(self.source.node, ast.Lambda):
-            return "\n".join(["  return (", directive, *lines, "  )"])
+            opening = "  return ("
+            first = lines[0].lstrip().rjust(len(lines[0]) - len(opening))
+            return "\n".join([directive, opening + first, *lines[1:]]) + ")"
         if not lines[0].startswith("  "):
             lines = [" " + line for line in lines]
         return "\n".join([directive, *lines])

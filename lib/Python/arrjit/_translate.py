@@ -54,11 +54,11 @@ def _library_names() -> dict[int, str]:
     """The program's names for the modules and functions of NumPy and Python, by identity."""
     names = {id(sys.modules["arrjit"].elementwise): "elementwise"}
     modules = {"np": np, "np.linalg": np.linalg, "np.lib.stride_tricks": np.lib.stride_tricks}
-    for prefix, module in (*modules.items(), ("math", math), ("", builtins)):
+    for prefix, module in (*modules.items(), ("math", math), ("builtins", builtins)):
         names.setdefault(id(module), prefix)
         for name, value in vars(module).items():
             if not name.startswith("_") and (callable(value) or name.endswith("grid")):
-                names.setdefault(id(value), f"{prefix}.{name}".lstrip("."))
+                names.setdefault(id(value), f"{prefix}.{name}")
     return names
 
 
@@ -125,6 +125,9 @@ class _Translator:
             value = self.look_up(cells[node.id], "cell_contents")
         else:
             value = self.look_up(function.__globals__, node.id)
+            # In a program a bare `sum` is NumPy's, and here it is Python's.
+            if value is _ABSENT and node.id in vars(np):
+                value = getattr(builtins, node.id, _ABSENT)
         for step in rest:
             is_attribute = isinstance(step, ast.Attribute)
             is_named_item = is_attribute and step.attr in getattr(type(value), "_fields", ())
