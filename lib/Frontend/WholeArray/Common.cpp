@@ -321,4 +321,9 @@ Element selectElement(const Scalar &condition, Element a, const Element &b) {
 
 Value integer(const Expr &value) { return Host::integer(value); }
 
+Value unsignedIfBig(Context &c, const Value &value) {
+  const auto *host = value.as<Host>();
+  return host && host->big ? castTo(c, value, ScalarKind::UInt64) : value;
+}
+
 } // namespace arrjit::frontend

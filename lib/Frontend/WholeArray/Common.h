@@ -135,6 +135,8 @@ ScalarKind widened(ScalarKind kind);
 DType commonDType(Context &c, const std::vector<Array> &arrays);
 Element selectElement(const Scalar &condition, Element a, const Element &b);
 Value integer(const Expr &value);
+/// Makes a uint64 of a Python integer that is no int64, as NumPy does.
+Value unsignedIfBig(Context &c, const Value &value);
 
 } // namespace arrjit::frontend
 

@@ -163,6 +163,14 @@ Value flatnonzero(Context &c, const Call &call) {
   return nonzero(c, flattened(toMask(c, call, call["a"])))[0];
 }
 
+Value argwhere(Context &c, const Call &call) {
+  Array mask = toMask(c, call, call["a"]);
+  Array rows =
+      compute(c, "stack", {c.call("nonzero", {atLeast(mask, 1)}), integer(1)});
+  // A scalar has no coordinates.
+  return sliceAxis(rows, 1, 0, static_cast<int64_t>(mask.rank()));
+}
+
 Value compress(Context &c, const Call &call) {
   Array mask = toMask(c, call, call["condition"]);
   if (mask.rank() != 1)
@@ -257,10 +265,7 @@ Section gatherSection() {
        {"where", "a", coordinates, "With one argument, `nonzero`.", false,
         hasOneArgument},
        {"flatnonzero", "a", flatnonzero, "`nonzero` of the flattened array."},
-       {"argwhere", "a",
-        [](Context &c, const Call &call) {
-          return c.call("stack", {coordinates(c, call), integer(1)});
-        },
+       {"argwhere", "a", argwhere,
         "The indices of the true elements, as rows."},
        {"compress", "condition, a, axis=None, out=None", compress,
         "The slices along an axis for which a condition is true."},

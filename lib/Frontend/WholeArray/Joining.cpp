@@ -56,7 +56,7 @@ Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
     pieces.push_back(view(copy(c, toArray(c, arrays[k], dtype)), shape, map));
   }
   conditions.pop_back();
-  return choose(c, conditions, pieces);
+  return copy(c, choose(c, conditions, pieces), commonOrder(arrays));
 }
 
 Array joinAlong(Context &c, std::vector<Array> arrays, const Value &axis,

@@ -51,8 +51,8 @@ Nest unnest(Context &c, const Value &value, bool ofRecords) {
 DType commonType(Context &c, Values &items) {
   std::vector<Type> types;
   for (Value &item : items) {
-    if (!item.is<Host>())
-      item = compute(c, "asarray", {item});
+    item = item.is<Host>() ? unsignedIfBig(c, item)
+                           : compute(c, "asarray", {item});
     types.push_back({strengthen(c, *typeOf(item))});
   }
   return types.empty() ? c.defaultFloat() : resultType(c, types).dtype;

@@ -18,7 +18,8 @@ Array asArray(Context &c, const Call &call, const Value &value) {
   Value source = value;
   if (const auto *range = value.as<Slice>(); range && range->isRange)
     source = c.call("arange", range->bounds.items());
-  Array array = dtype ? toArray(c, source, *dtype) : toArray(c, source);
+  Array array =
+      dtype ? toArray(c, source, *dtype) : toArray(c, unsignedIfBig(c, source));
   return array.isScalar ? copy(c, array) : array;
 }
 

@@ -55,7 +55,8 @@ Values draw(Context &c, const Call &call, Values operands,
                                 "() takes a counter and no size");
   size_t parameters = operands.size();
   for (const char *name : {"seed", "stream", "counter"})
-    operands.push_back(call.has(name) ? call[name] : integer(0));
+    operands.push_back(call.has(name) ? unsignedIfBig(c, call[name])
+                                      : integer(0));
   std::vector<Exprs> shapes;
   for (Value &operand : operands) {
     operand = toOperand(c, operand, call.name);

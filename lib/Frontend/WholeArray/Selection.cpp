@@ -82,20 +82,22 @@ Selection withIntegerPicks(Context &c, Selection selection) {
   return selection;
 }
 
+/// Broadcasts the picks, with an IndexError in place of the usual ValueError.
 Exprs commonShape(Context &c, const std::vector<Pick> &picks) {
-  std::vector<Exprs> shapes;
-  shapes.reserve(picks.size());
-  for (const Pick &pick : picks)
-    shapes.push_back(pick.indices.shape);
-  try {
-    return broadcastShapes(c, shapes);
-  } catch (Error &error) {
-    if (error.kind == ErrorKind::Value) {
-      error.kind = ErrorKind::Index;
-      error.message = "shape mismatch of indexing arrays: " + error.message;
-    }
-    throw;
+  Exprs common;
+  for (const Pick &pick : picks) {
+    const Exprs &shape = pick.indices.shape;
+    Message mismatch{ErrorKind::Index,
+                     "shape mismatch: indexing arrays could not be broadcast "
+                     "together with shapes "};
+    mismatch.text += shapeText(common, mismatch.details);
+    mismatch.text += " " + shapeText(shape, mismatch.details);
+    for (auto a = common.crbegin(), b = shape.crbegin();
+         a != common.crend() && b != shape.crend(); ++a, ++b)
+      c.require(either(eq(*a, *b), either(eq(*a, 1), eq(*b, 1))), mismatch);
+    common = broadcastShapes(c, {common, shape});
   }
+  return common;
 }
 
 Lookup lookUp(Context &c, const Selection &given) {

@@ -104,7 +104,7 @@ Array padWithConstants(Context &c, const Call &call, const Array &interior,
 }
 
 Value pad(Context &c, const Call &call) {
-  Array a = copy(c, toArray(c, call["array"]));
+  Array a = toArray(c, call["array"]);
   std::string mode = toChoice(
       c, call, "mode", {"constant", "edge", "reflect", "symmetric", "wrap"});
   std::vector<Overhang> axes;
@@ -127,9 +127,10 @@ Value pad(Context &c, const Call &call) {
     map.push_back(mode == "constant" ? axis.at
                                      : indexWithBorder(c, axis, mode));
   }
-  Array padded = view(a, shape, map);
-  return mode == "constant" ? padWithConstants(c, call, padded, axes)
-                            : copy(c, padded);
+  Array padded = view(copy(c, a), shape, map);
+  if (mode == "constant")
+    padded = padWithConstants(c, call, padded, axes);
+  return copy(c, padded, commonOrder({a}));
 }
 
 Array rollAxis(Context &c, const Array &a, unsigned axis, Expr shift) {
