@@ -1,0 +1,107 @@
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import arrjit
+from command_line import ROOT, invoke, on_terminal, succeeds
+
+COMMANDS = re.compile(r"^  (\w+)  +[A-Z]", re.MULTILINE)
+SCALE = ["compile", "-e", "2*a + 1", "--arg", "a: float32[:, ::1]"]
+
+
+def test_version():
+    assert succeeds("--version") == f"arrjit {arrjit.__version__}\n"
+
+
+@pytest.mark.targets("opencl")  # One example compares targets.
+def test_the_examples_in_the_help_and_the_manual_run(target):
+    os.symlink(ROOT / "docs", "docs")
+    commands = COMMANDS.findall(succeeds("--help"))
+    assert "run" in commands
+    pages = [succeeds(command, "--help") for command in commands]
+    examples = [re.findall(r"^  arrjit (.*)", page, re.MULTILINE) for page in pages]
+    assert all(examples)
+    for line in (line for page in examples for line in page):
+        succeeds(*shlex.split(line))
+
+    manual = (ROOT / "docs/command-line.md").read_text()
+    sessions = re.findall(r"^\$ arrjit (.*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
+    assert sessions
+    for line, printed in sessions:
+        output = succeeds(*shlex.split(line))
+        assert output == printed or not printed
+
+
+def test_devices(target):
+    name = arrjit.device(target).name
+    assert name in succeeds("devices")
+    assert name in succeeds("devices", target)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--emit=array", b"array."),
+        ("--emit=kernel", b"kernel."),
+        ("--emit=passes", b" ms"),
+        ("--emit=llvm", b"fmul <"),
+        ("--emit=llvm --target cuda", b"nvptx64"),
+        ("--emit=asm --triple x86_64-linux-gnu --cpu haswell", b"%ymm"),
+        ("--emit=obj --triple aarch64-linux-gnu", b"\x7fELF"),
+        ("--emit=ptx --arch sm_80", b".target sm_80"),
+        ("--emit=spirv", b"\x03\x02\x23\x07"),
+        ("--emit=spirv-text", b"OpEntryPoint Kernel"),
+        ("--emit=plan", b'"steps"'),
+    ],
+)
+def test_emit(options, expected):
+    process = invoke(*SCALE, *options.split())
+    assert process.returncode == 0, process.stderr
+    assert expected in process.stdout
+
+
+def test_emit_to_a_file():
+    assert succeeds(*SCALE, "--emit=llvm", "-o", "k.ll") == ""
+    assert Path("k.ll").read_text() == succeeds(*SCALE, "--emit=llvm")
+    assert os.listdir() == ["k.ll"]
+
+
+def test_fastmath_allows_contraction():
+    assert "fma." not in succeeds(*SCALE, "--emit=ptx")
+    assert "fma." in succeeds("compile", "-e", "a*a + 1", *SCALE[3:], "--emit=ptx", "--fastmath")
+
+
+def test_compiling_for_a_device(target):
+    text = succeeds("compile", "-e", "a + 1", "a=[1, 2]", "--emit=plan", "-t", f"{target}:0")
+    assert json.loads(text)["target"]["driver"] == target
+
+
+def test_bench(target):
+    call = ["bench", "-e", "a + b", "a=ones(4096)", "b=ones(4096)", "-n", "3", "-t", target]
+    figures = json.loads(succeeds(*call, "--json"))
+    assert figures["target"].startswith(target)
+    assert (figures["runs"], figures["bytes"]) == (3, 3 * 8 * 4096)
+    assert figures["compile_seconds"] > 0
+    assert 0 < figures["best_seconds"] <= figures["median_seconds"]
+    assert figures["gb_per_second"] == pytest.approx(3 * 8 * 4096e-9 / figures["median_seconds"])
+    assert figures["copy_gb_per_second"] > 0
+    assert re.search(r"compile .*\nrun .* GB/s.*\ncopy .* GB/s", succeeds(*call))
+
+
+def test_bench_shows_progress_on_a_terminal():
+    process, shown = on_terminal("stderr", "bench", "-e", "a + 1", "a=1")
+    assert process.returncode == 0
+    assert re.match(rb"\rrun: \d+ runs", shown)
+    assert b"GB/s" not in process.stdout  # Nothing is moved.
+
+
+def test_cache(monkeypatch):
+    assert re.search("^off .*ARRJIT_CACHE_DIR", succeeds("cache", env={"ARRJIT_CACHE_DIR": ""}))
+    monkeypatch.setenv("ARRJIT_CACHE_DIR", os.path.abspath("cache"))
+    succeeds("run", "-e", "arange(n)", "n=5")
+    assert succeeds("cache").split()[:4] == ["folder", os.path.abspath("cache"), "entries", "1"]
+    assert "entries   0\n" in succeeds("cache", "clear")

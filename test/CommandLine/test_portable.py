@@ -1,0 +1,138 @@
+"""Emitted modules, run by docs/examples/portable.py with only pyopencl or CuPy."""
+
+import json
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyopencl.cltypes
+import pytest
+
+import arrjit
+from command_line import NO_DRIVERS, PROGRAM, ROOT, fails, succeeds
+
+PORTABLE = runpy.run_path(ROOT / "docs/examples/portable.py")
+SIZES = [0, 1, 255, 1025, 300_007]
+gpu_targets = pytest.mark.targets("cuda", "opencl")
+needs_validator = pytest.mark.skipif(not shutil.which("spirv-val"), reason="no spirv-val")
+
+
+def emit(path, program, *types, options=(), env=None):
+    kind = "spirv" if path.endswith(".spv") else "ptx"
+    arguments = [f"--arg={each}" for each in types]
+    succeeds("compile", "-e", program, *arguments, *options, f"--emit={kind}", "-o", path, env=env)
+    if kind == "spirv" and shutil.which("spirv-val"):
+        subprocess.run(["spirv-val", "--target-env", "opencl1.2", path], check=True)
+    return json.loads(Path(path).with_suffix(".json").read_text())
+
+
+def load(target, program, *types, options=()):
+    """The function and its manifest. Of OpenCL's drivers, NVIDIA's takes PTX."""
+    device = arrjit.device(target)
+    path = "k.spv" if device.code_format == "spirv" else "k.ptx"
+    if target == "cuda":
+        pytest.importorskip("cupy")
+    elif path == "k.ptx":
+        options = [*options, "--target=opencl", f"--arch={device.arch}"]
+    manifest = emit(path, program, *types, options=options)
+    return PORTABLE["load"](path), manifest
+
+
+def normal(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+@gpu_targets
+def test_element_wise(target):
+    types = ["k: float", "a: float32[::1]", "b: float32[:]"]
+    function, manifest = load(target, "k / 3 * a + b*b", *types)
+    assert manifest["parameters"] == ["k", "a", "b"]
+    for size in SIZES:
+        a, b = normal(2, size)
+        np.testing.assert_array_equal(function(2.5, a, b), 2.5 / 3 * a + b * b, strict=True)
+    with pytest.raises(ValueError, match="shapes"):
+        function(2.5, normal(3), normal(4))
+
+
+@gpu_targets
+def test_uchar4(target):
+    program = "uchar4(image.z, image.y, image.x, indices(image.shape)[1] * step)"
+    function, _ = load(target, program, "image: uchar4[:, :]", "step: int")
+    for shape in [(1, 1), (3, 5), (0, 4), (301, 517)]:
+        lanes = np.random.default_rng(0).integers(0, 256, (*shape, 4), np.uint8)
+        result = function(lanes.view(pyopencl.cltypes.uchar4)[..., 0], 3)
+        assert result.dtype == pyopencl.cltypes.uchar4
+        alpha = (np.indices(shape)[1] * 3).astype(np.uint8)
+        expected = [lanes[..., 2], lanes[..., 1], lanes[..., 0], alpha]
+        np.testing.assert_array_equal([result[lane] for lane in "xyzw"], expected)
+
+
+@gpu_targets
+def test_two_stage_reduction(target):
+    function, manifest = load(target, "sum(x * x)", "x: float32[::1]", options=["--schedule=split"])
+    assert [step["step"] for step in manifest["steps"]].count("launch") == 2
+    assert any(buffer["reason"] for buffer in manifest["buffers"])
+    for size in SIZES:
+        x = normal(size)
+        np.testing.assert_allclose(function(x), np.sum(x * x, dtype=np.float64), rtol=1e-6)
+
+
+@gpu_targets
+def test_steps_that_wait_for_the_device(target):
+    program = "def f(x: int32[:], at: int32[:]):\n  x[0] = 7\n  return x[x > 0], x[at], len(x)"
+    function, _ = load(target, program)
+    x = np.array([0, -1, 5, -2], np.int32)
+    positive, taken, length = function(x, np.array([3, -2], np.int32))
+    assert (list(positive), list(taken), length, x[0]) == ([7, 5], [-2, 5], 4, 7)
+    with pytest.raises(IndexError, match="9"):
+        function(x, np.array([9], np.int32))
+
+
+def test_the_example_knows_every_host_operation():
+    table = (ROOT / "include/arrjit/Support/HostOps.def").read_text()
+    operations = re.findall(r'^ARRJIT_HOST_OP\(\w+, "(\w+)", 0,', table, re.MULTILINE)
+    assert set(operations) == set(PORTABLE["OPERATIONS"])
+
+
+@pytest.mark.targets("opencl")
+def test_the_manual_runs_without_arrjit(target):
+    if arrjit.device(target).code_format != "spirv":
+        pytest.skip("the device takes no SPIR-V")
+    page = (ROOT / "docs/portable.md").read_text()
+    shell, python = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("sh", "python"))
+    subprocess.run(shell.replace("arrjit", str(PROGRAM), 1), shell=True, check=True)
+    shutil.copy(ROOT / "docs/examples/portable.py", ".")
+    script = f"import sys; sys.modules['arrjit'] = None\n{python}"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert f"# {printed}" in python
+
+
+@pytest.mark.parametrize("path", ["k.spv", "k.ptx"])
+def test_no_device_is_needed_and_the_bytes_repeat(path):
+    outputs = []
+    for env in (None, NO_DRIVERS):
+        manifest = emit(path, "x - x.mean(axis=0), x.cumsum(axis=1)", "x: float32[:, :]", env=env)
+        outputs.append((manifest, Path(path).read_bytes()))
+    assert outputs[0] == outputs[1]
+
+
+@needs_validator
+@pytest.mark.parametrize(("element", "float64"), [("float32", False), ("float64", True)])
+def test_spirv_is_1_0_and_asks_only_for_what_it_uses(element, float64):
+    manifest = emit("k.spv", "sum(x * 0.1)", f"x: {element}[::1]")
+    text = subprocess.check_output(["spirv-dis", "k.spv"], text=True)
+    assert "Version: 1.0" in text
+    capabilities = set(re.findall(r"OpCapability (\w+)", text))
+    assert capabilities - {"Float64"} <= {"Kernel", "Addresses", "Linkage", "Int8", "Int64"}
+    assert ("Float64" in capabilities) == manifest["requires"]["cl_khr_fp64"] == float64
+
+
+def test_a_module_and_its_manifest_appear_together():
+    command = ["compile", "-e", "x + 1", "--arg", "x: int32[:]", "--emit=spirv", "-o"]
+    assert "manifest" in fails(2, *command, "k.json")
+    Path("k.json").mkdir()
+    assert "'k.json'" in fails(3, *command, "k.spv")
