@@ -28,6 +28,21 @@ void markKernel(Function &kernel) {
                      MDNode::get(kernel.getContext(), sizes));
 }
 
+/// PoCL gives each group its own copy of a local variable only if it is named
+/// as clang would name it: after its kernel, and a dot.
+void nameLocalMemory(Module &module) {
+  constexpr unsigned localMemory = 3;
+  for (GlobalVariable &variable : module.globals()) {
+    if (variable.getAddressSpace() != localMemory)
+      continue;
+    convertUsersOfConstantsToInstructions({&variable});
+    if (!variable.use_empty())
+      variable.setName(
+          cast<Instruction>(variable.user_back())->getFunction()->getName() +
+          ".local");
+  }
+}
+
 /// Every function but a kernel is called as OpenCL C's are.
 void setCallingConventions(Module &module) {
   for (Function &function : module) {
@@ -138,6 +153,7 @@ public:
     lowerToOpenCLBuiltins(module);
     rewriteInstructions(module, rewriteBoolean);
     moveTablesToConstantMemory(module);
+    nameLocalMemory(module);
     imports = importExternals(module);
     setCallingConventions(module);
     // Without this, each kernel is marked ContractionOff.
