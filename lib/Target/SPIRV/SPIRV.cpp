@@ -79,6 +79,15 @@ Value *rewriteBoolean(Builder &b, Instruction &instruction) {
                        instruction.getOperand(0), instruction.getOperand(1));
 }
 
+/// LLVM merges a zext of a trunc into an `and` of operands that differ in
+/// width. A freeze keeps the two apart, and costs nothing.
+Value *separateCasts(Builder &b, Instruction &instruction) {
+  if (!isa<ZExtInst>(instruction) || !isa<TruncInst>(instruction.getOperand(0)))
+    return nullptr;
+  return b.CreateZExt(b.CreateFreeze(instruction.getOperand(0)),
+                      instruction.getType());
+}
+
 /// Moves a pointer, and those made from it, to another address space.
 void moveUsers(Value *pointer, PointerType *type) {
   SmallVector<Value *> pending{pointer};
@@ -152,6 +161,7 @@ public:
     scopeAtomicsToDevice(module);
     lowerToOpenCLBuiltins(module);
     rewriteInstructions(module, rewriteBoolean);
+    rewriteInstructions(module, separateCasts);
     moveTablesToConstantMemory(module);
     nameLocalMemory(module);
     imports = importExternals(module);

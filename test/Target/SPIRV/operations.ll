@@ -18,6 +18,16 @@ define void @booleans(ptr addrspace(1) %p, i32 %a, i32 %b) "arrjit-kernel"="1" {
   ret void
 }
 
+; CHECK-LABEL: %casts = OpFunction
+; CHECK: OpUConvert %uchar
+; CHECK: OpUConvert %ushort
+define void @casts(ptr addrspace(1) %p, i32 %a) "arrjit-kernel"="1" {
+  %byte = trunc i32 %a to i8
+  %short = zext i8 %byte to i16
+  store i16 %short, ptr addrspace(1) %p
+  ret void
+}
+
 ; CHECK-LABEL: %trailing = OpFunction
 ; CHECK-NOT: ctz
 ; CHECK: OpBitCount
