@@ -74,9 +74,14 @@ bool Executable::serves(const Call &call) const {
         (given.kind == ArgumentKind::Static && given.bytes != wanted.literal))
       return false;
   }
+  // Another executable may have had this address.
+  call.guarded.owner = nullptr;
   Frame frame(*this, call, guardValues);
-  return std::ranges::all_of(plan.guards,
-                             [&](plan::ValueId guard) { return frame[guard]; });
+  for (plan::ValueId guard : plan.guards)
+    if (!frame[guard])
+      return false;
+  frame.save();
+  return true;
 }
 
 std::vector<std::optional<int64_t>>

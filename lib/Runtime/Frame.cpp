@@ -26,6 +26,8 @@ Executable::Frame::evaluate(const plan::Value &value) const {
     return static_cast<int64_t>(static_cast<uint64_t>(values[a]) + values[b]);
   case HostOp::Mul:
     return static_cast<int64_t>(static_cast<uint64_t>(values[a]) * values[b]);
+  case HostOp::And:
+    return values[a] & values[b];
   case HostOp::Eq:
     return values[a] == values[b];
   case HostOp::Lt:
@@ -42,8 +44,17 @@ Executable::Frame::Frame(const Executable &executable, const Call &call,
       variables(executable.dependents.size()) {
   std::ranges::fill(variables, 0);
   const plan::Value *nodes = executable.plan.values.data();
-  for (size_t id = 0; id < count; ++id)
+  size_t saved = call.guarded.owner == &executable ? executable.guardValues : 0;
+  std::copy_n(call.guarded.values, saved, values.begin());
+  for (size_t id = saved; id < count; ++id)
     values[id] = evaluate(nodes[id]);
+}
+
+void Executable::Frame::save() const {
+  if (values.size() > std::size(call.guarded.values))
+    return;
+  std::ranges::copy(values, call.guarded.values);
+  call.guarded.owner = &executable;
 }
 
 void Executable::Frame::set(uint32_t variable, int64_t value) {

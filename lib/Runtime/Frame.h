@@ -12,6 +12,9 @@ public:
   /// Evaluates the first `count` values, with every variable at 0.
   Frame(const Executable &executable, const Call &call, size_t count);
 
+  /// Leaves the values with the call, for the next frame to start from.
+  void save() const;
+
   int64_t operator[](plan::ValueId id) const { return values[id]; }
   /// Evaluates again all that depends on the variable.
   void set(uint32_t variable, int64_t value);

@@ -62,6 +62,13 @@ public:
   bool staged = false;
   Supervisor supervisor;
 
+  /// The values that the guards of `owner` needed, kept for its run.
+  struct GuardValues {
+    const void *owner = nullptr;
+    int64_t values[256];
+  };
+  mutable GuardValues guarded;
+
 private:
   void bind(size_t index, const arrjit_value &value, int64_t *&nextStrides);
   void makeStatic(Argument &argument);
