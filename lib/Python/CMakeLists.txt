@@ -64,9 +64,13 @@ if(SKBUILD)
     set(command ${libraries}/../bin/arrjit)
   else()
     set(command $<TARGET_FILE:arrjit-cli>)
+    add_dependencies(arrjit-python arrjit-cli)
   endif()
   install(PROGRAMS ${command} DESTINATION arrjit/bin COMPONENT wheel)
   string(REGEX MATCH "^[0-9]+" major ${SKBUILD_PROJECT_VERSION})
   install(PROGRAMS $<TARGET_FILE:arrjit> DESTINATION arrjit/lib
     RENAME libarrjit.so.${major} COMPONENT wheel)
+  install(CODE "execute_process(COMMAND \"${CMAKE_STRIP}\" bin/arrjit
+    lib/libarrjit.so.${major} WORKING_DIRECTORY \${CMAKE_INSTALL_PREFIX}/arrjit)"
+    COMPONENT wheel)
 endif()

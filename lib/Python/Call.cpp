@@ -206,6 +206,8 @@ void Call::bind(PyObject *positional, PyObject *keywords) {
 }
 
 void Call::bindDefaults(PyObject *defaults) {
+  if (PyDict_GET_SIZE(defaults) == 0)
+    return;
   for (size_t i = 0; i < arguments.size(); ++i)
     if (isAbsent(i))
       if (auto *value =

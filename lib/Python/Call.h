@@ -26,7 +26,11 @@ struct Entry {
 };
 
 /// Thrown when an argument, such as a Dask array, has no elements yet.
-struct LazyArgument : std::exception {};
+struct LazyArgument : std::exception {
+  const char *what() const noexcept override {
+    return "only a call takes a Dask array";
+  }
+};
 
 /// Values that start out absent. The usual few take no allocation.
 class Values {

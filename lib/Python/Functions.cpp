@@ -165,6 +165,8 @@ nb::object callInScopes(nb::handle self, const nb::tuple &scopes,
   State state(self);
   const Entry &entry = state.entry();
   Call call(entry, state.item(TargetItem));
+  for (auto [name, value] : options)
+    call.setOption(name, value);
   call.bindDefaults(state.item(DefaultsItem));
   for (size_t i = 0; i < entry.parameters.size(); ++i) {
     for (nb::handle scope : scopes)
@@ -174,8 +176,6 @@ nb::object callInScopes(nb::handle self, const nb::tuple &scopes,
     if (call.isAbsent(i))
       self.attr("_raise_undefined")(entry.parameters[i].name);
   }
-  for (auto [name, value] : options)
-    call.setOption(name, value);
   return call.run();
 }
 
@@ -246,17 +246,7 @@ void bindFunctions(nb::module_ &module) {
   module.def("parse_module", parseModule);
 
   bindCallable(module);
-  nb::register_exception_translator(
-      [](const std::exception_ptr &error, void *) {
-        try {
-          std::rethrow_exception(error);
-        } catch (const LazyArgument &) {
-          nb::object exception = hooks.makeError(
-              static_cast<int>(ARRJIT_ERROR_TYPE),
-              "only a call of an element-wise function takes Dask arrays");
-          PyErr_SetObject(exception.type().ptr(), exception.ptr());
-        }
-      });
+  nb::exception<LazyArgument>(module, "LazyArgument", PyExc_TypeError);
 }
 
 } // namespace arrjit::python

@@ -66,6 +66,7 @@ def test_keywords_and_defaults():
         ((X,), {"stream": "fast"}, "not a stream"),
         ((X,), {"should_stop": True}, "should_stop"),
         ((np.ma.masked_less(X, 2),), {}, "mask would be lost"),
+        ((X.view(np.matrix),), {}, "matrix"),
     ],
 )
 def test_bad_calls(args, kwargs, cause):

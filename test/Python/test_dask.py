@@ -51,10 +51,40 @@ def test_elementwise_functions_map_lazily():
         assert_same(da.compute(*results), look_up(U, gain))
 
 
-def test_other_functions_are_refused():
+def test_plainly_elementwise_array_code_maps_too():
+    da = pytest.importorskip("dask.array")
+    module = arrjit.compile("def total(x): return x.sum()\ndef f(x, k): return where(x > k, x, k)")
+    j0 = arrjit.extern("double j0(double)", link="libm.so.6")
+    for function in (
+        arrjit.jit(lambda x, k: np.floor(abs(x)).astype(np.int8) * k + j0(x) * np.pi),
+        lambda x, k: arrjit.evaluate("k * sqrt(x * x)"),
+        module.f,
+    ):
+        result = function(da.from_array(U, (25, 20)), 2)
+        assert result.chunksize == (25, 20)
+        assert_same(result.compute(), function(U, 2))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x - x.mean()",
+        "x / x.size",
+        "x / len(x)",
+        "x[::-1]",
+        "x.T",
+        "x @ x",
+        "x / np.linalg.norm(x)",
+        "cumsum(x, 0)",
+        "maximum.accumulate(x)",
+        "def f(v): return flip(v)\nf(x)",
+        "x + 1, 2",
+    ],
+)
+def test_other_code_is_refused(text):
     da = pytest.importorskip("dask.array")
     with pytest.raises(TypeError, match="map_overlap"):
-        laplacian(da.from_array(U))
+        arrjit.evaluate(text, {"x": da.ones((4, 4), chunks=2)})
 
 
 def test_stencil_on_a_cluster():

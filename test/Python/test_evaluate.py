@@ -35,6 +35,11 @@ def test_data_shadows_a_built_in_but_functions_and_modules_do_not():
     assert_same(arrjit.evaluate("np.abs(X) + sqrt(X)", {**vars(np), "np": np, "X": X}), X + X**0.5)
 
 
+def test_types_and_modules_as_variables():
+    variables = {"xp": np, "x": X, "kind": np.float32}
+    assert_same(arrjit.evaluate("xp.floor(x).astype(kind)", variables), X.astype(np.float32))
+
+
 def test_variables_may_have_the_names_of_options():
     out = np.empty(4)
     assert arrjit.evaluate("out + target", {"out": X, "target": 1}, out=out) is out

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import assert_same
 
 import arrjit
+from harness import assert_same
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("ARRJIT_BUILD_DIR", ROOT / "build")).resolve()

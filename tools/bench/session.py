@@ -32,7 +32,9 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
     threads = "" if on_gpu else f", {arrjit.get_num_threads()} threads, {mode}"
     print(f"\n== {suite} on {where}{threads}", flush=True)
 
-    ours = [Arrjit(t, fast) for fast in {False, options.fastmath} for t in targets]
+    ours = [Arrjit(target, fastmath=False) for target in targets]
+    if options.fastmath and suite != "memory":
+        ours += [Arrjit(target, fastmath=True) for target in targets]
     peers = [] if suite == "memory" else open_peers(on_gpu, options.peers)
     if suite == "compile":
         peers = [peer for peer in peers if peer.compiles]

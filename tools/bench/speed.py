@@ -118,6 +118,8 @@ def run_rounds(timers: dict[str, Timer], rounds: int) -> dict[str, Row]:
         for timer in timers.values():
             if not timer.side.on_gpu:
                 time.sleep(COOLING_SECONDS)
+                if timer.calls > 1:  # Waking its own threads would be much of a short timing.
+                    timer.side.wait(timer.call())
             timer.samples.append(timer.time())
     return {name: timer.summary() for name, timer in timers.items()}
 

@@ -175,12 +175,14 @@ def _from_pyopencl(array: Any) -> DeviceArray:
     )
 
 
-def _dtype_of_interface(interface: dict[str, Any]) -> np.dtype[Any] | None:
-    """None for a type that the interface cannot name, such as bfloat16."""
+def _dtype_of_interface(array: object, interface: dict[str, Any]) -> np.dtype[Any]:
     dtype: np.dtype[Any] = np.dtype(interface["typestr"])
-    if dtype.kind == "V":
-        dtype = np.lib.format.descr_to_dtype(interface.get("descr", dtype.descr))
-    return dtype if dtype.kind != "V" or dtype.names else None
+    if dtype.kind != "V":
+        return dtype
+    # The interface cannot name bfloat16, and Numba leaves out a record's fields.
+    if isinstance(own := getattr(array, "dtype", None), np.dtype):
+        return own
+    return np.lib.format.descr_to_dtype(interface.get("descr", dtype.str))
 
 
 def _from_cuda_interface(array: object, interface: dict[str, Any]) -> DeviceArray:
@@ -191,7 +193,7 @@ def _from_cuda_interface(array: object, interface: dict[str, Any]) -> DeviceArra
         _core.device_of_cuda_pointer(pointer) if pointer else "cuda",
         pointer or 0,
         interface["shape"],
-        _dtype_of_interface(interface) or interface["typestr"],
+        _dtype_of_interface(array, interface),
         strides=interface.get("strides"),
         stream=interface.get("stream"),
         read_only=bool(read_only),
@@ -248,9 +250,7 @@ def _from_protocols(value: Any) -> NDArray[Any] | DeviceArray | None:
     has_dlpack = hasattr(value, "__dlpack__")
     if not (is_instance(value, "torch", "Tensor") or is_instance(value, "jax", "Array")):
         interface = getattr(value, "__cuda_array_interface__", None)
-        if interface and not (
-            has_dlpack and ("stream" not in interface or _dtype_of_interface(interface) is None)
-        ):
+        if interface and ("stream" in interface or not has_dlpack):
             return _from_cuda_interface(value, interface)
     try:
         return np.asarray(memoryview(value))
@@ -271,6 +271,8 @@ def asarray(value: Any) -> NDArray[Any] | DeviceArray:
         return value
     if is_instance(value, "numpy.ma", "MaskedArray"):
         raise _errors.TypeError("a masked array is not supported, since its mask would be lost")
+    if isinstance(value, np.matrix):
+        raise _errors.TypeError("a numpy.matrix is not supported, since its `*` would change")
     if isinstance(value, np.ndarray | np.generic | int | float | complex):
         return np.asarray(value)
     if isinstance(value, list | tuple):

@@ -8,6 +8,7 @@ import types
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
+from arrjit import _core
 from arrjit._function import Function, function_of
 from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source
 from arrjit._translate import translate_script
@@ -80,7 +81,7 @@ def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: A
         scopes = (variables,)
 
     key: str | Source = text
-    if type(text) is not str or not _SOURCE_OPTIONS.isdisjoint(options):
+    if type(text) is not str or (options and not _SOURCE_OPTIONS.isdisjoint(options)):
         key = _make_source(
             text, **{name: options.pop(name) for name in _SOURCE_OPTIONS & {*options}}
         )
@@ -97,4 +98,10 @@ def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: A
                 break
     if meanings:
         function = _with_names(function, tuple(meanings))
-    return function._call_in_scopes(scopes, options)
+    try:
+        return function._call_in_scopes(scopes, options)
+    except _core.LazyArgument:
+        known = {name: value for scope in reversed(scopes) for name, value in scope.items()}
+    return function(
+        **{name: known[name] for name in function.parameters if name in known}, **options
+    )

@@ -109,8 +109,9 @@ class _Translator:
             return self.make(definition)
         if isinstance(value, types.FunctionType):
             return self.make(PythonFunction(FunctionSource(value)))
-        if not isinstance(value, np.generic):
-            _arrays.asarray(value)  # Raises if it is not an array.
+        if callable(value):
+            raise _errors.TypeError("it is not NumPy's, Python's or a plain function with source")
+        _arrays.asarray(value)  # Raises if it is not an array.
         known = (name for name, other in self.captured.items() if other is value)
         name = next(known, f"_captured{len(self.captured)}")
         self.captured[name] = value
@@ -122,7 +123,10 @@ class _Translator:
         node, *rest = chain
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         if node.id in cells:
-            value = self.look_up(cells[node.id], "cell_contents")
+            try:
+                value = self.look_up(cells[node.id], "cell_contents")
+            except ValueError:
+                raise _errors.NameError("it has no value yet") from None
         else:
             value = self.look_up(function.__globals__, node.id)
             # In a program a bare `sum` is NumPy's, and here it is Python's.
@@ -133,8 +137,10 @@ class _Translator:
             is_named_item = is_attribute and step.attr in getattr(type(value), "_fields", ())
             if not is_named_item and _is_plain(value):
                 break
+            if is_attribute == isinstance(value, dict):
+                break
             inner = self.look_up(value, step.attr if is_attribute else step.slice.value)
-            if inner is _ABSENT or is_attribute == isinstance(value, dict):
+            if inner is _ABSENT:
                 raise _errors.AttributeError(f"{ast.unparse(step)} is not defined")
             node, value = step, inner
         return node, value

@@ -1,5 +1,6 @@
 """Python values as the compile-time values of a program."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
     spell = spell_item or static_literal
     if value is None or value is Ellipsis:
         return "None" if value is None else "..."
+    if value is np or value is math:
+        return "np" if value is np else "math"
     if isinstance(value, str):
         return repr(str.__str__(value))
     if isinstance(value, np.generic):
