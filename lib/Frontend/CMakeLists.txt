@@ -50,6 +50,7 @@ arrjit_component(ArrjitFrontend MLIR
     WholeArray/Random.cpp
     WholeArray/Reductions.cpp
     WholeArray/Reshape.cpp
+    WholeArray/Searching.cpp
     WholeArray/Selection.cpp
     WholeArray/Shifts.cpp
     WholeArray/Statistics.cpp

@@ -147,7 +147,7 @@ def test_errors(target):
         v[v > 0] = v  # broadcast
         m[i] += 0.5  # same_kind
         m[m > 0] /= 2  # same_kind
-        take(v, v)  # same_kind
+        take(v, v)  # float64 array as indices
         take(v[:0], i, mode="clip")  # empty axis
         take_along_axis(m, i, 0)  # same number of dimensions
         nonzero(v[0])  # 0d

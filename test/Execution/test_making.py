@@ -132,6 +132,8 @@ def test_errors(target):
         zeros(-k)  # negative dimensions
         zeros(2.0)  # integer
         return zeros((2**40, 2**40))  # too big
+        broadcast_to(1, (2**40, 2**40))  # too big
+        diag(m, -2**63)  # no diagonal
         full(2, 300, uint8)  # 300
         array([[1, 2], [3]])  # inhomogeneous
         array([v, v[1:]])  # inhomogeneous
@@ -158,3 +160,10 @@ def test_errors(target):
         meshgrid(v, indexing="yx")  # indexing
     """
     check_errors(target, lines, m=M, v=V, k=3)
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("text", ["concatenate([x] * 4)", "tile(x, 4)", "kron(x, x)"])
+def test_a_size_never_wraps(target, text):
+    with pytest.raises(ValueError, match="too big"):
+        compiled(target, text)(x=np.broadcast_to(True, 2**62))

@@ -24,6 +24,7 @@ def test_searching_and_binning(target):
         searchsorted(s, x), s.searchsorted(n, "right"), searchsorted(s, -1), searchsorted(s[:0], m)
         searchsorted([1, 2, nan], [nan, 2, inf]), searchsorted([1, 2, nan], nan, side="right")
         histogram(n), histogram(m, 4, (-2, 2)), histogram(x, s), histogram(x[:0]), histogram([2, 2])
+        digitize(x, s), digitize(n, s, True), isin(m, [1, 2, 7]), isin(3, n)
         histogram(n, 3, weights=m[0]), histogram(x, 5, density=True)
     """
     check_values(target, lines, **DATA)
@@ -60,6 +61,8 @@ def test_summaries(target):
         polyval(s, x), polyval([1, 2], n), average(m)
         average(m, 1, abs(n)), average(n, weights=n * n)
         cov(m), cov(n), cov(m, n, ddof=0), cov(m.T, rowvar=False, bias=True), corrcoef(m)
+        gradient(n), gradient(m, 0.3), gradient(m, 2, 3), gradient(m[:2], axis=0)
+        trapezoid(s), trapezoid(m, n), trapezoid(m, dx=0.5, axis=0), trapezoid(s[:1])
         allclose(x, x + 1e-12), allclose(x, -x), array_equal(n, n * 1.0), array_equal(n, n[1:])
     """
     check_values(target, lines, **DATA, ulps=8, atol=1e-13)
@@ -75,6 +78,7 @@ def test_errors(target):
         return histogram(x / 0)  # finite
         return histogram(x, s[::-1])  # monotonically
         convolve(x, x[:0])  # empty
+        gradient(x[:1])  # at least two
         return average(s, weights=0 * s)  # sum to zero
         average(m, weights=n)  # shape
     """

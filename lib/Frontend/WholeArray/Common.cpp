@@ -7,10 +7,10 @@
 namespace arrjit::frontend {
 
 std::vector<Section> wholeArraySections() {
-  return {viewSection(),    reshapeSection(), makingSection(),
-          joiningSection(), shiftSection(),   reductionSection(),
-          productSection(), gatherSection(),  statisticsSection(),
-          randomSection()};
+  return {viewSection(),       reshapeSection(), makingSection(),
+          joiningSection(),    shiftSection(),   reductionSection(),
+          productSection(),    gatherSection(),  searchSection(),
+          statisticsSection(), randomSection()};
 }
 
 //===----------------------------------------------------------------------===//
@@ -46,7 +46,25 @@ Exprs toShape(Context &c, const Value &value) {
   for (const Expr &extent : shape)
     c.require(le(0, extent),
               {ErrorKind::Value, "negative dimensions are not allowed"});
+  checkSize(c, shape);
   return shape;
+}
+
+Expr toOffset(Context &c, const Value &value) {
+  constexpr int64_t bound = int64_t{1} << 60;
+  Expr offset = toInteger(c, value);
+  c.require(both(lt(-bound, offset), lt(offset, bound)),
+            {ErrorKind::Overflow, "there is no diagonal {}", {offset}});
+  return offset;
+}
+
+Array toLine(Context &c, const Call &call, const std::string &parameter) {
+  Array line = toArray(c, call[parameter]);
+  numberKind(c, call, line);
+  if (line.rank() != 1)
+    c.fail(ErrorKind::Value, call.name + "() takes a 1-D array as " +
+                                 parameter + ", not " + describe(line));
+  return line;
 }
 
 std::string toChoice(Context &c, const Call &call, std::string_view parameter,
@@ -79,6 +97,26 @@ void checkRank(Context &c, size_t rank) {
   if (rank > limits::rank)
     c.fail(ErrorKind::Limit, "an array may have at most " +
                                  std::to_string(limits::rank) + " dimensions");
+}
+
+void checkSize(Context &c, const Exprs &extents) {
+  Expr size = 1;
+  for (const Expr &extent : extents) {
+    if (!size.is(1))
+      c.require(negate(Expr::get(HostOp::MulOverflows, {size, extent})),
+                {ErrorKind::Value,
+                 "array is too big: its size does not fit in an int64"});
+    size = size * extent;
+  }
+}
+
+Array toArrayUpTo(Context &c, const Call &call, const std::string &parameter,
+                  Category highest) {
+  Array array = toArray(c, call[parameter]);
+  if (categoryOf(numberKind(c, call, array)) > highest)
+    c.fail(ErrorKind::Type, call.name + "() cannot take " + describe(array) +
+                                " as " + parameter);
+  return array;
 }
 
 ScalarKind numberKind(Context &c, const Call &call, const Array &array) {

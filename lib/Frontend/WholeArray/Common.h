@@ -19,6 +19,7 @@ Section shiftSection();
 Section reductionSection();
 Section productSection();
 Section gatherSection();
+Section searchSection();
 Section statisticsSection();
 Section randomSection();
 
@@ -31,6 +32,10 @@ unsigned toAxis(Context &c, const Value &value, size_t rank);
 /// One axis or several, in the order given. None is all of them.
 Axes toAxes(Context &c, const Value &value, size_t rank);
 Exprs toShape(Context &c, const Value &value);
+/// A diagonal's number, which is small enough to negate and add to an index.
+Expr toOffset(Context &c, const Value &value);
+/// A 1-D array of numbers.
+Array toLine(Context &c, const Call &call, const std::string &parameter);
 /// One of `choices`.
 std::string toChoice(Context &c, const Call &call, std::string_view parameter,
                      const std::vector<std::string> &choices);
@@ -41,6 +46,12 @@ std::pair<Array, unsigned> alongAxis(Context &c, const Array &array,
                                      const Value &axis);
 /// Raises NumPy's error for a result of too many axes.
 void checkRank(Context &c, size_t rank);
+/// Raises NumPy's error if the product of the extents passes an int64.
+void checkSize(Context &c, const Exprs &extents);
+/// Fails with a TypeError unless the parameter's numbers are of a category up
+/// to `highest`.
+Array toArrayUpTo(Context &c, const Call &call, const std::string &parameter,
+                  Category highest);
 /// Fails with a TypeError if `array` holds records or vectors.
 ScalarKind numberKind(Context &c, const Call &call, const Array &array);
 

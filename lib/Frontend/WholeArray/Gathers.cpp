@@ -5,10 +5,12 @@
 namespace arrjit::frontend {
 namespace {
 
-Array toIntegerArray(Context &c, const Call &call, const Value &value) {
-  if (typeOf(value))
-    requireSameKind(c, value, ScalarKind::Int64, call.name);
-  Array indices = toIndexArray(c, value);
+Array toIntegerArray(Context &c, const Call &call,
+                     const std::string &parameter) {
+  // An empty list counts as integers.
+  Array indices = call[parameter].is<Tuple>()
+                      ? toIndexArray(c, call[parameter])
+                      : toArrayUpTo(c, call, parameter, Category::Integer);
   return Pick{indices}.isMask() ? toArray(c, indices, ScalarKind::Int64)
                                 : indices;
 }
@@ -23,7 +25,7 @@ Array toTarget(Context &c, const Call &call, const Value &value) {
 
 /// Selects along one axis, by `mode`'s rule for indices that are out of range.
 Selection along(Context &c, const Call &call, const Array &a, unsigned axis) {
-  Array indices = toIntegerArray(c, call, call["indices"]);
+  Array indices = toIntegerArray(c, call, "indices");
   std::string mode = toChoice(c, call, "mode", {"raise", "wrap", "clip"});
   if (mode == "raise")
     return {a, {{indices, axis, axis}}, axis};
@@ -99,7 +101,7 @@ Value ufuncAt(Context &c, const Call &call) {
 }
 
 Value bincount(Context &c, const Call &call) {
-  Array x = toIntegerArray(c, call, call["x"]);
+  Array x = toIntegerArray(c, call, "x");
   if (x.rank() != 1)
     c.fail(ErrorKind::Value,
            "bincount() takes a 1-D array, not " + describe(x));
@@ -108,8 +110,7 @@ Value bincount(Context &c, const Call &call) {
             {ErrorKind::Value, "'minlength' must not be negative"});
   Value weights = integer(1);
   if (call.has("weights")) {
-    Array given = toArray(c, call["weights"]);
-    requireSameKind(c, given, ScalarKind::Float64, call.name);
+    Array given = toArrayUpTo(c, call, "weights", Category::Float);
     Message mismatch{ErrorKind::Value,
                      "The weights and list don't have the same length."};
     if (given.rank() != 1)
@@ -147,12 +148,15 @@ Array toMask(Context &c, const Call &call, const Value &value) {
   return toArray(c, array, ScalarKind::Bool);
 }
 
+Value toTuple(const std::vector<Array> &arrays) {
+  return Tuple(Values(arrays.begin(), arrays.end()));
+}
+
 Value coordinates(Context &c, const Call &call) {
   Array mask = toMask(c, call, call["a"]);
   if (mask.rank() == 0)
     c.fail(ErrorKind::Value, "Calling nonzero on 0d arrays is not allowed.");
-  std::vector<Array> arrays = nonzero(c, mask);
-  return Tuple(Values(arrays.begin(), arrays.end()));
+  return toTuple(nonzero(c, mask));
 }
 
 bool hasOneArgument(Context &, const Arguments &arguments) {
@@ -180,21 +184,17 @@ Value compress(Context &c, const Call &call) {
 
 Value unravelIndex(Context &c, const Call &call) {
   Exprs shape = toShape(c, call["shape"]);
-  Array rest =
-      toArray(c, toIntegerArray(c, call, call["indices"]), ScalarKind::Int64);
-  Value outside = c.call(
-      "logical_or", {c.call("less", {rest, integer(0)}),
-                     c.call("greater_equal", {rest, integer(product(shape))})});
-  rest = checked(c, rest, toArray(c, outside),
-                 {ErrorKind::Value,
-                  "an index is out of bounds for array with size {}",
-                  {product(shape)}});
-  Values indices(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    indices[axis] = c.call("remainder", {rest, integer(shape[axis])});
-    rest = compute(c, "floor_divide", {rest, integer(shape[axis])});
-  }
-  return Tuple(indices);
+  Array positions =
+      toArray(c, toIntegerArray(c, call, "indices"), ScalarKind::Int64);
+  Value outside =
+      c.call("logical_or",
+             {c.call("less", {positions, integer(0)}),
+              c.call("greater_equal", {positions, integer(product(shape))})});
+  positions = checked(c, positions, toArray(c, outside),
+                      {ErrorKind::Value,
+                       "an index is out of bounds for array with size {}",
+                       {product(shape)}});
+  return toTuple(unravel(c, positions, shape));
 }
 
 //===----------------------------------------------------------------------===//

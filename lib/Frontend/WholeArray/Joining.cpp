@@ -2,6 +2,8 @@
 
 #include "Common.h"
 
+#include <limits>
+
 namespace arrjit::frontend {
 namespace {
 
@@ -42,9 +44,14 @@ Exprs matchShapes(Context &c, const std::vector<Array> &arrays, unsigned axis) {
 Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
            const DType &dtype) {
   Exprs shape = matchShapes(c, arrays, axis), ends;
-  for (const Array &array : arrays)
-    ends.push_back(array.shape[axis] + (ends.empty() ? 0 : ends.back()));
-  shape[axis] = ends.back();
+  shape[axis] = 0;
+  for (const Array &array : arrays) {
+    if (!array.shape[axis].is(1) && !shape[axis].is(0))
+      c.require(negate(Expr::get(HostOp::AddOverflows,
+                                 {shape[axis], array.shape[axis]})),
+                {ErrorKind::Value, "array is too big"});
+    shape[axis] = ends.emplace_back(shape[axis] + array.shape[axis]);
+  }
 
   std::vector<Array> pieces;
   Exprs conditions;
@@ -120,12 +127,12 @@ Array asLayers(const Array &a) {
 // Repetition
 //===----------------------------------------------------------------------===//
 
-Expr repeatedExtent(Context &c, const Expr &extent, const Expr &times) {
+Expr repeatedExtent(Context &c, const Array &a, unsigned axis,
+                    const Expr &times) {
   c.require(le(0, times),
             {ErrorKind::Value, "the number of repeats cannot be negative"});
-  c.require(negate(Expr::get(HostOp::MulOverflows, {extent, times})),
-            {ErrorKind::Value, "array is too big"});
-  return extent * times;
+  checkSize(c, splice(splice(a.shape, axis, 1), 0, 0, {times, a.shape[axis]}));
+  return a.shape[axis] * times;
 }
 
 Value tile(Context &c, const Call &call) {
@@ -134,7 +141,7 @@ Value tile(Context &c, const Call &call) {
   for (size_t k = 0; k < times.size(); ++k) {
     unsigned axis = a.rank() - times.size() + k;
     if (!times[k].is(1))
-      a = remapAxis(a, axis, repeatedExtent(c, a.shape[axis], times[k]),
+      a = remapAxis(a, axis, repeatedExtent(c, a, axis, times[k]),
                     mod(Expr::index(axis), a.shape[axis]));
   }
   return copy(c, a);
@@ -144,18 +151,21 @@ Value repeat(Context &c, const Call &call) {
   auto [a, axis] = alongAxis(c, toArray(c, call["a"]), call["axis"]);
   if (isSingle(call["repeats"])) {
     Expr times = toInteger(c, call["repeats"]);
-    return copy(c, remapAxis(a, axis, repeatedExtent(c, a.shape[axis], times),
+    return copy(c, remapAxis(a, axis, repeatedExtent(c, a, axis, times),
                              floorDiv(Expr::index(axis), times)));
   }
-  Array given = toArray(c, call["repeats"]);
-  requireSameKind(c, given, ScalarKind::Int64, "repeat");
+  Array given = toArrayUpTo(c, call, "repeats", Category::Integer);
   Array times =
       broadcastTo(c, toArray(c, given, ScalarKind::Int64), {a.shape[axis]});
   times =
-      checked(c, times, compute(c, "less", {times, integer(0)}),
-              {ErrorKind::Value, "repeats may not contain negative values"});
+      checked(c, times,
+              compute(c, "greater",
+                      {toArray(c, times, ScalarKind::UInt64),
+                       integer(floorDiv(std::numeric_limits<int64_t>::max(),
+                                        max(a.shape[axis], 1)))}),
+              {ErrorKind::Value, "a number of repeats is negative or too big"});
   Expr total = c.fetch(compute(c, "sum", {times}), a.shape[axis]);
-  c.require(le(0, total), {ErrorKind::Value, "array is too big"});
+
   Value sources = c.call("searchsorted",
                          {c.call("cumsum", {times}),
                           fromIndices(c, {total}, Expr::index(0)), "right"});
@@ -168,7 +178,7 @@ Value repeat(Context &c, const Call &call) {
 
 /// How far above diagonal `k` an index is, in the last two of `rank` axes.
 Expr aboveDiagonal(Context &c, const Value &k, size_t rank = 2) {
-  return Expr::index(rank - 1) - Expr::index(rank - 2) - toInteger(c, k);
+  return Expr::index(rank - 1) - Expr::index(rank - 2) - toOffset(c, k);
 }
 
 Array pattern(Context &c, const Call &call, const Expr &condition) {
@@ -206,7 +216,7 @@ Value diag(Context &c, const Call &call) {
     return c.call("diagonal", {v, call["k"]});
   if (v.rank() != 1)
     c.fail(ErrorKind::Value, "Input must be 1- or 2-d.");
-  Expr k = toInteger(c, call["k"]);
+  Expr k = toOffset(c, call["k"]);
   Expr side = v.shape[0] + maxNow(c, k, -k);
   Expr along = Expr::index(0) + minNow(c, k, 0);
   return zeroUnless(c, eq(aboveDiagonal(c, integer(k)), 0),

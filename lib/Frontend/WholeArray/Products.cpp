@@ -143,6 +143,7 @@ Value kron(Context &c, const Call &call) {
   Array a = toArray(c, call["a"]), b = toArray(c, call["b"]);
   a = atLeast(a, b.rank());
   b = atLeast(b, a.rank());
+  checkSize(c, splice(a.shape, 0, 0, b.shape));
   Exprs shape, outer, inner;
   for (size_t axis = 0; axis < a.rank(); ++axis) {
     shape.push_back(a.shape[axis] * b.shape[axis]);

@@ -27,11 +27,10 @@ public:
   }
 
   /// Leaves out the elements at which `where` is false.
-  void limitTo(const Value &where) {
-    if (where.is<None>())
+  void applyWhere() {
+    if (!call.has("where"))
       return;
-    Array kept = toArray(c, where);
-    requireSameKind(c, kept, ScalarKind::Bool, call.name);
+    Array kept = toArrayUpTo(c, call, "where", Category::Bool);
     if (vector)
       kept = insertAxes(kept, axisRange(kept.rank(), 1));
     addMask(broadcastTo(c, kept, values.shape));
@@ -106,7 +105,7 @@ enum class NaNs : uint8_t { Count, Skip };
 
 Reduction masked(Context &c, const Call &call, NaNs nans = NaNs::Count) {
   Reduction r(c, call);
-  r.limitTo(call["where"]);
+  r.applyWhere();
   if (nans == NaNs::Skip)
     r.skipNaNs();
   return r;

@@ -14,37 +14,26 @@ struct Lookup {
   Exprs extents;
 };
 
-/// The true elements of a flat mask, numbered.
-struct Compaction {
-  Array mask;
-  Array ranks; ///< How many are true, up to and including each.
-  Expr count;
-};
-
 //===----------------------------------------------------------------------===//
 // Masks
 //===----------------------------------------------------------------------===//
 
-// The count comes first, so that the scan can fuse with the stores.
-Compaction number(Context &c, const Array &mask) {
-  Expr size = product(mask.shape);
-  Array flat = flattened(copy(c, mask));
-  Keywords counter = {{"dtype", Type{counterKind(c, size)}}};
-  return {flat, compute(c, "cumsum", {flat}, counter),
-          c.fetch(compute(c, "sum", {flat}, counter), size)};
-}
-
-/// Keeps the slices along `axis` at which the mask is true.
+/// Keeps the slices along `axis` at which the mask, flattened, is true.
 Array compact(Context &c, const Array &array, unsigned axis,
-              const Compaction &kept) {
+              const Array &mask) {
+  Array keep = flattened(copy(c, mask));
+  Keywords counter = {{"dtype", Type{counterKind(c, keep.shape[0])}}};
+  // The count comes first, so that the scan can fuse with the stores.
+  Expr count = c.fetch(compute(c, "sum", {keep}, counter), keep.shape[0]);
+  Array ranks = compute(c, "cumsum", {keep}, counter);
   Array result =
-      uninitialized(c, array.dtype, splice(array.shape, axis, 1, {kept.count}),
+      uninitialized(c, array.dtype, splice(array.shape, axis, 1, {count}),
                     "a mask selects it");
   Array slots =
       remapAxis(result, axis, array.shape[axis], Expr::operand(0) - 1);
   mapArrays(c, array.shape,
-            {placeAxes(kept.mask, array.shape, {axis}),
-             placeAxes(kept.ranks, array.shape, {axis}), array},
+            {placeAxes(keep, array.shape, {axis}),
+             placeAxes(ranks, array.shape, {axis}), array},
             [&](const Elements &x) {
               Scalar rank = convert(x[1].scalars[0], ScalarKind::Int64);
               store(c, Place{slots, {rank}, x[0].scalars[0]}, x[2]);
@@ -59,7 +48,7 @@ Array gatherMasked(Context &c, const Selection &selection) {
   Array merged =
       reshaped(base, splice(base.shape, mask.axis, mask.indices.rank(),
                             {product(mask.indices.shape)}));
-  return compact(c, merged, mask.axis, number(c, mask.indices));
+  return compact(c, merged, mask.axis, mask.indices);
 }
 
 //===----------------------------------------------------------------------===//
@@ -186,13 +175,20 @@ Selection inRange(const Array &array, const Array &indices, unsigned axis) {
   return {array, {{indices, axis}}, axis};
 }
 
+std::vector<Array> unravel(Context &c, Array positions, const Exprs &shape) {
+  std::vector<Array> indices(shape.size());
+  for (size_t axis = shape.size(); axis-- > 1;) {
+    indices[axis] = compute(c, "remainder", {positions, integer(shape[axis])});
+    positions = compute(c, "floor_divide", {positions, integer(shape[axis])});
+  }
+  if (!shape.empty())
+    indices[0] = positions;
+  return indices;
+}
+
 std::vector<Array> nonzero(Context &c, const Array &mask) {
-  Compaction kept = number(c, mask);
-  std::vector<Array> coordinates;
-  for (const Expr &index : splitIndex(Expr::index(0), mask.shape))
-    coordinates.push_back(
-        compact(c, fromIndices(c, kept.mask.shape, index), 0, kept));
-  return coordinates;
+  Array positions = fromIndices(c, {product(mask.shape)}, Expr::index(0));
+  return unravel(c, compact(c, positions, 0, mask), mask.shape);
 }
 
 Array gather(Context &c, const Selection &selection) {

@@ -40,6 +40,8 @@ void scatter(Context &c, const Selection &selection, const Value &value);
 void scatterUpdate(Context &c, const Selection &selection,
                    const std::string &ufunc, const Value &value);
 
+/// The coordinates of positions in C order, one array for each axis.
+std::vector<Array> unravel(Context &c, Array positions, const Exprs &shape);
 /// The coordinates of the true elements of a mask, one array for each axis.
 std::vector<Array> nonzero(Context &c, const Array &mask);
 

@@ -194,6 +194,61 @@ Value diff(Context &c, const Call &call) {
   return a;
 }
 
+/// Central differences, and one-sided ones at the ends.
+Value gradientAlong(Context &c, const Array &f, unsigned axis,
+                    const Value &spacing) {
+  const Expr &extent = f.shape[axis];
+  c.require(lt(1, extent),
+            {ErrorKind::Value,
+             "gradient() needs at least two elements along an axis"});
+  if (!isSingle(spacing))
+    c.fail(ErrorKind::NotImplemented, "gradient() takes only an even spacing");
+  Expr at = Expr::index(axis);
+  Expr hasNext = inside(extent - 2 - at), hasPrevious = inside(at - 1);
+  Value rise =
+      c.call("subtract",
+             {remapAxis(f, axis, extent, select(hasNext, at + 1, at)),
+              remapAxis(f, axis, extent, select(hasPrevious, at - 1, at))});
+  Array steps =
+      fromIndices(c, f.shape, select(both(hasNext, hasPrevious), 2, 1),
+                  realKind(f.dtype.scalar()));
+  return toArray(c,
+                 c.call("divide", {rise, c.call("multiply", {steps, spacing})}),
+                 f.dtype);
+}
+
+Value gradient(Context &c, const Call &call) {
+  Array f = toArray(c, call["f"]);
+  if (isInteger(numberKind(c, call, f)))
+    f = toArray(c, f, c.defaultFloat());
+  Axes axes = toAxes(c, call["axis"], f.rank());
+  Values spacings = toItems(c, call["spacing"]);
+  spacings = toCount(c, spacings.empty() ? integer(1) : call["spacing"],
+                     axes.size(), "the spacing");
+  Values slopes;
+  for (unsigned axis : axes)
+    slopes.push_back(gradientAlong(c, f, axis, spacings[slopes.size()]));
+  return slopes.size() == 1 ? slopes[0] : Tuple(slopes);
+}
+
+Value trapezoid(Context &c, const Call &call) {
+  Array y = toArray(c, call["y"]);
+  unsigned axis = toAxis(c, call["axis"], y.rank());
+  Value widths = call["dx"];
+  if (call.has("x")) {
+    Array x = toArray(c, call["x"]);
+    if (x.rank() == 1)
+      x = insertAxes(x, otherAxes({axis}, y.rank()));
+    widths = c.call("diff", {x, integer(1), call["axis"]});
+  }
+  Expr count = maxNow(c, y.shape[axis] - 1, 0);
+  Value heights = c.call(
+      "add", {sliceAxis(y, axis, 1, count), sliceAxis(y, axis, 0, count)});
+  return c.call("sum", {c.call("divide", {c.call("multiply", {widths, heights}),
+                                          Host::real(2)}),
+                        call["axis"]});
+}
+
 } // namespace
 
 Section shiftSection() {
@@ -205,7 +260,11 @@ Section shiftSection() {
        {"roll", "a, shift, axis=None", roll,
         "Shifts elements, bringing those that fall off back in."},
        {"diff", "a, n=1, axis=-1, prepend=None, append=None", diff,
-        "The differences between neighbours."}}};
+        "The differences between neighbours."},
+       {"gradient", "f, *spacing, axis=None", gradient,
+        "Slopes along evenly spaced axes."},
+       {"trapezoid", "y, x=None, dx=1.0, axis=-1", trapezoid,
+        "The integral by the trapezoidal rule."}}};
 }
 
 } // namespace arrjit::frontend

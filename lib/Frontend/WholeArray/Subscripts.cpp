@@ -187,12 +187,6 @@ void fillMasked(Context &c, const Selection &selection, const Value &value) {
         })[0]);
 }
 
-Selection targetOf(Context &c, const Array &array, const Value &index) {
-  if (array.isScalar && !array.dtype.isRecord())
-    c.fail(ErrorKind::Type, "a scalar does not support item assignment");
-  return selectionOf(c, array, index);
-}
-
 Value valueOf(Context &c, const Selection &selection) {
   if (!selection.picks.empty())
     return gather(c, selection);
@@ -258,7 +252,7 @@ Value getItem(Context &c, const Array &array, const Value &index) {
 
 void setItem(Context &c, const Array &array, const Value &index,
              const Value &value) {
-  Selection selection = targetOf(c, array, index);
+  Selection selection = selectionOf(c, array, index);
   if (selection.picks.empty())
     store(c, selection.base, value);
   else if (isMaskedFill(selection, value))
@@ -269,7 +263,7 @@ void setItem(Context &c, const Array &array, const Value &index,
 
 void updateItem(Context &c, const Array &array, const Value &index,
                 std::string_view op, const Value &operand) {
-  Selection selection = targetOf(c, array, index);
+  Selection selection = selectionOf(c, array, index);
   const Array &base = selection.base;
   // An integer power can fail, so it must see only the selected elements.
   if (isMaskedFill(selection, operand) && op != "power" && op != "matmul") {

@@ -125,7 +125,7 @@ Value diagonal(Context &c, const Call &call) {
   unsigned columns = toAxis(c, call["axis2"], a.rank());
   if (rows == columns)
     c.fail(ErrorKind::Value, "axis1 and axis2 cannot be the same");
-  Expr offset = toInteger(c, call["offset"]);
+  Expr offset = toOffset(c, call["offset"]);
   Expr firstRow = maxNow(c, -offset, 0), firstColumn = maxNow(c, offset, 0);
 
   Exprs shape, map(a.rank());
@@ -168,6 +168,7 @@ Value slidingWindowView(Context &c, const Call &call) {
     map[axes[k]] = map[axes[k]] + Expr::index(shape.size());
     shape.push_back(window[k]);
   }
+  checkSize(c, shape);
   Array result = view(x, shape, map);
   result.readOnly = true;
   return result;
