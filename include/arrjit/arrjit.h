@@ -445,7 +445,7 @@ typedef struct arrjit_call_options {
   /* An ARRAY or ABSENT for each result, or none. */
   const arrjit_value *outs;
   size_t out_count;
-  /* On a GPU, the threads in a group and the most groups in a launch. */
+  /* Reserved for a GPU's launch shape. Anything but 0 is refused. */
   int32_t block;
   int32_t grid;
   /* The most bytes that the call may hold in new buffers at once. */

@@ -2,6 +2,7 @@
 
 #include "arrjit/Compiler/Compiler.h"
 
+#include "Polling.h"
 #include "Workshop.h"
 #include "arrjit/Compiler/PlanBuilder.h"
 #include "arrjit/Frontend/Frontend.h"
@@ -76,6 +77,8 @@ void Compilation::run() {
   plan.signature = std::move(entry.signature);
   plan.returnsTuple = entry.returnsTuple;
   plan.remarks = std::move(entry.remarks);
+  if (!request.target.isGPU())
+    markPolls(*kernels);
   endPass("lower-kernels", *kernels);
 
   workshop.converter.convert(*kernels);
@@ -103,6 +106,7 @@ void Compilation::generate(ModuleOp kernels) {
   if (!module)
     throw Error(ErrorKind::Internal,
                 "invalid LLVM IR: " + workshop.diagnostics);
+  expandPolls(*module);
 
   CodeForm form = CodeForm::Loadable;
   if (stage)

@@ -68,7 +68,9 @@ void checkStoredPlan(const plan::Plan &plan, const Call &call) {
 
 Ref<Executable> Function::variantFor(Call &call) {
   if (call.options.block || call.options.grid)
-    throw Error(ErrorKind::NotImplemented, "block and grid are not supported");
+    throw Error(
+        ErrorKind::NotImplemented,
+        "block and grid cannot be set: the compiler chooses the launch shape");
   if (Ref<Executable> found = find(call))
     return found;
   call.supervisor.willBlock();

@@ -313,10 +313,28 @@ TEST(Modules, ServeHostsWhoseUsersTypeFormulas) {
             std::vector<int64_t>({5, 7}));
   EXPECT_FAILS(MEMORY, "memory limit",
                script("zeros(n) + 1").call({1000}, {.memory_limit = 4000}));
-  EXPECT_FAILS(TIMEOUT, "0.05 seconds",
-               script("@elementwise\ndef f(x):\n  while x > 0:\n    x += 1\n"
-                      "  return x\nf(a)")
-                   .call({Floats{1}}, {.timeout_seconds = 0.05}));
+}
+
+TEST(Calls, StopInsideAnyEndlessLoop) {
+  Function spin = script(R"(
+@elementwise
+def spin(x, steps):
+    for _ in range(steps):
+        while x > 0:
+            x += 1
+        x = sin(x)
+    return x
+spin(a, n)
+)");
+  Floats ones(100000, 1);
+  const std::vector<Value> calls[] = {{Value::scalar(1.0F), 1},
+                                      {ones, 1},
+                                      {View(ones.data(), {9, 9}, {400, 4}), 1},
+                                      {Floats(5), int64_t{1} << 62}};
+  for (const std::vector<Value> &arguments : calls)
+    EXPECT_FAILS(TIMEOUT, "0.02 seconds",
+                 spin.call(arguments, {.timeout_seconds = 0.02}));
+  EXPECT_EQ(elements(spin(Floats(2), 100000).array()), Floats(2));
 }
 
 TEST(Modules, ForgetTheLeastRecentlyUsedVariant) {
@@ -385,6 +403,7 @@ TEST(Errors, NameWhatWasMisused) {
   EXPECT_FAILS(
       VALUE, "out is read-only",
       function.call({Floats(1)}, {}, {std::span<const float>(&element, 1)}));
+  EXPECT_FAILS(NOT_IMPLEMENTED, "block", function.call({1}, {.block = 64}));
   EXPECT_FAILS(VALUE, "stream", function.call({1}, {.stream = &element}));
   EXPECT_FAILS(VALUE, "cannot emit 'wasm'", function.emit("wasm"));
   EXPECT_FAILS(VALUE, "invalid plan", Module::load("{}"));

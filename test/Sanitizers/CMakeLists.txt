@@ -1,0 +1,58 @@
+# The runtime's and the C interface's tests again, instrumented. They are built
+# only by name: {Runtime,CAPI}Tests-{address,thread}, and RuntimeFuzzer.
+
+if(NOT GTest_FOUND OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  return()
+endif()
+find_package(nlohmann_json REQUIRED)
+
+function(sources_of variable)
+  foreach(target ${ARGN})
+    get_target_property(folder ${target} SOURCE_DIR)
+    get_target_property(sources ${target} SOURCES)
+    list(TRANSFORM sources PREPEND ${folder}/)
+    list(APPEND all ${sources})
+  endforeach()
+  set(${variable} ${all} PARENT_SCOPE)
+endfunction()
+
+sources_of(runtime_sources ArrjitSupport ArrjitRuntime)
+sources_of(interface_sources ArrjitJIT arrjit)
+# Instrumented copies of LLVM's inline functions disagree with its libraries.
+list(FILTER interface_sources EXCLUDE REGEX "CacheKey|ObjectLoader")
+
+function(sanitized_program name library)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${library} ${ARG_LINKS})
+  set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+endfunction()
+
+set(address_checks address,undefined,fuzzer-no-link)
+set(thread_checks thread)
+foreach(kind address thread)
+  set(library ArrjitRuntime-${kind})
+  set(flags -fsanitize=${${kind}_checks} -fno-sanitize-recover=all)
+  add_library(${library} OBJECT EXCLUDE_FROM_ALL ${runtime_sources})
+  set_target_properties(${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${library} SYSTEM PRIVATE
+    ${ARRJIT_OPENCL_INCLUDE_DIR})
+  target_link_libraries(${library} PRIVATE nlohmann_json::nlohmann_json)
+  target_compile_options(${library} PUBLIC ${flags} -O0 -gline-tables-only)
+  target_link_options(${library} PUBLIC ${flags})
+
+  sanitized_program(RuntimeTests-${kind} ${library}
+    SOURCES ../Runtime/Runtime.cpp ../Support/Support.cpp
+    LINKS StandInCUDA GTest::gtest_main)
+  sanitized_program(CAPITests-${kind} ${library}
+    SOURCES ../CAPI/CAPI.cpp ${interface_sources}
+    LINKS ArrjitJIT GTest::gtest_main)
+  target_compile_definitions(CAPITests-${kind} PRIVATE
+    $<TARGET_PROPERTY:arrjit,COMPILE_DEFINITIONS>)
+endforeach()
+
+sanitized_program(RuntimeFuzzer ArrjitRuntime-address SOURCES Fuzzer.cpp)
+target_link_options(RuntimeFuzzer PRIVATE -fsanitize=fuzzer)
+set_target_properties(RuntimeFuzzer PROPERTIES EXPORT_COMPILE_COMMANDS ON)
