@@ -90,6 +90,10 @@ public:
                Step::SimplifyBranches});
     // Last, so that no call is folded by other means than it would run.
     lowerMath(module, processor);
+    // A call then goes straight to the import, not through a stub.
+    for (Function &function : module)
+      if (function.isDeclaration() && !function.isIntrinsic())
+        function.addFnAttr(Attribute::NonLazyBind);
   }
 
   bool supports(const Type &type) const override {

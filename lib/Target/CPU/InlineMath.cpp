@@ -1,12 +1,8 @@
 // A call spills every vector register, and libmvec goes lane by lane when one
 // lane is special, as exp(-inf) is in a masked softmax. These do neither.
-//
-// The polynomials are minimax fits for the relative error of the result, with
-// the coefficients rounded to float32 one at a time.
 
 #include "CPU/InlineMath.h"
 
-#include <limits>
 #include <numbers>
 
 using namespace llvm;
@@ -14,17 +10,13 @@ using namespace llvm;
 namespace arrjit::target {
 namespace {
 
-/// (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2, from the constant term up.
+/// (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2, from the constant term up: a
+/// minimax fit for the relative error of expm1.
 constexpr float expCoefficients[] = {0.49999997F, 0.16666546F, 0.04166744F,
                                      0.008366254F, 0.0013870279F};
-/// (log(1 + f) - f) / f^2 for sqrt(1/2) <= 1 + f <= sqrt(2).
-constexpr float logCoefficients[] = {-0.4999999F,  0.33333945F,  -0.25001773F,
-                                     0.19962235F,  -0.16570395F, 0.149165F,
-                                     -0.14307174F, 0.08737681F};
 
 constexpr float ln2 = std::numbers::ln2_v<float>;
 constexpr auto ln2Remainder = static_cast<float>(std::numbers::ln2 - ln2);
-constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr int fractionBits = 23;
 constexpr int bias = 127;
 /// Adding this rounds a small number to an integer, in the sum's lowest bits.
@@ -40,8 +32,7 @@ public:
     // multiplication that underflows. The upper end overflows.
     x = atMost(atLeast(x, -2 * bias * ln2), 89);
     auto [biased, r] = reduce(x, 2 * bias);
-    Value *value =
-        fma(fma(polynomial(expCoefficients, r), r, number(1)), r, number(1));
+    Value *value = fma(fma(polynomial(r), r, number(1)), r, number(1));
     // 2^n may be no float32, but two halves of it are.
     Value *half = b.CreateLShr(biased, 1);
     value = b.CreateFMul(value, powerOfTwo(half));
@@ -53,42 +44,15 @@ public:
     Value *size = atMost(b.CreateUnaryIntrinsic(Intrinsic::fabs, x), 10);
     auto [biased, r] = reduce(b.CreateFAdd(size, size), bias);
     Value *scale = powerOfTwo(biased);
-    Value *expm1 = fma(fromSecondOrder(expCoefficients, r), scale,
-                       b.CreateFSub(scale, number(1)));
+    Value *square = b.CreateFMul(r, r);
+    Value *rest = fma(polynomial(r), square, r);
+    Value *expm1 = fma(rest, scale, b.CreateFSub(scale, number(1)));
     return b.CreateCopySign(b.CreateFDiv(expm1, b.CreateFAdd(expm1, number(2))),
                             x);
   }
 
-  Value *log(Value *x) {
-    // A subnormal's bits are its value in units of the least one.
-    Value *subnormal =
-        b.CreateFCmpOLT(x, number(std::numeric_limits<float>::min()));
-    Value *normal =
-        b.CreateSelect(subnormal, b.CreateSIToFP(bitsOf(x), real), x);
-
-    // normal = 2^exponent * (1 + f), with 1 + f from sqrt(1/2) up.
-    Value *start = bitsOf(number(std::numbers::sqrt2_v<float> / 2));
-    Value *offset = b.CreateSub(bitsOf(normal), start);
-    Value *fraction =
-        b.CreateAdd(b.CreateAnd(offset, (1 << fractionBits) - 1), start);
-    Value *f = b.CreateFSub(b.CreateBitCast(fraction, real), number(1));
-    Value *exponent = b.CreateSIToFP(b.CreateAShr(offset, fractionBits), real);
-    exponent = b.CreateSelect(
-        subnormal, b.CreateFSub(exponent, number(bias + fractionBits - 1)),
-        exponent);
-
-    Value *value =
-        fma(exponent, number(ln2), fromSecondOrder(logCoefficients, f));
-    value = b.CreateSelect(b.CreateFCmpOEQ(x, number(infinity)), x, value);
-    value = b.CreateSelect(b.CreateFCmpOGT(x, number(0)), value,
-                           ConstantFP::getNaN(real));
-    return b.CreateSelect(b.CreateFCmpOEQ(x, number(0)), number(-infinity),
-                          value);
-  }
-
 private:
   Value *number(float value) { return ConstantFP::get(real, value); }
-  Value *bitsOf(Value *x) { return b.CreateBitCast(x, word); }
   Value *fma(Value *x, Value *y, Value *z) { return b.CreateFMA(x, y, z); }
 
   // Both keep a NaN.
@@ -111,20 +75,16 @@ private:
         fma(x, number(std::numbers::log2e_v<float>), number(shifter + offset));
     Value *n = b.CreateFSub(shifted, number(shifter + offset));
     Value *r = fma(n, number(-ln2Remainder), fma(n, number(-ln2), x));
-    return {bitsOf(shifted), r};
+    return {b.CreateBitCast(shifted, word), r};
   }
 
-  Value *polynomial(ArrayRef<float> coefficients, Value *x) {
+  /// (exp(r) - 1 - r) / r^2
+  Value *polynomial(Value *r) {
+    ArrayRef<float> coefficients = expCoefficients;
     Value *sum = number(coefficients.back());
     for (float coefficient : reverse(coefficients.drop_back()))
-      sum = fma(sum, x, number(coefficient));
+      sum = fma(sum, r, number(coefficient));
     return sum;
-  }
-
-  /// x + x^2 * polynomial(x)
-  Value *fromSecondOrder(ArrayRef<float> coefficients, Value *x) {
-    Value *square = b.CreateFMul(x, x);
-    return fma(polynomial(coefficients, x), square, x);
   }
 
   Builder &b;
@@ -141,8 +101,6 @@ Value *expandMath(Builder &builder, CallInst &call) {
   StringRef name = mathName(call);
   if (name == "exp")
     return expander.exp(call.getArgOperand(0));
-  if (name == "log")
-    return expander.log(call.getArgOperand(0));
   if (name == "tanh")
     return expander.tanh(call.getArgOperand(0));
   return nullptr;
