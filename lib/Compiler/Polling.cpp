@@ -16,6 +16,14 @@ constexpr llvm::StringLiteral pollName = "arrjit_should_stop";
 /// only milliseconds if each is a microsecond long.
 constexpr int tripsPerPoll = 1 << 13;
 
+/// Whether it runs up to the kernel's `end`, and so is not the program's own.
+bool stepsThroughUnits(mlir::scf::WhileOp loop) {
+  mlir::Value end =
+      loop->getParentOfType<mlir::LLVM::LLVMFuncOp>().getArgument(2);
+  mlir::Operation *test = loop.getConditionOp().getCondition().getDefiningOp();
+  return test && llvm::is_contained(test->getOperands(), end);
+}
+
 /// What a kernel's polls share.
 struct Countdown {
   llvm::Value *remaining = nullptr;
@@ -59,8 +67,7 @@ void markPolls(mlir::ModuleOp kernels) {
   using namespace mlir;
   SmallVector<scf::WhileOp> loops;
   kernels.walk([&](scf::WhileOp loop) {
-    // An outermost one steps through the task's units, so it soon ends.
-    if (!isa<LLVM::LLVMFuncOp>(loop->getParentOp()))
+    if (!stepsThroughUnits(loop))
       loops.push_back(loop);
   });
   if (loops.empty())

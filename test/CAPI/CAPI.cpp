@@ -334,6 +334,10 @@ spin(a, n)
   for (const std::vector<Value> &arguments : calls)
     EXPECT_FAILS(TIMEOUT, "0.02 seconds",
                  spin.call(arguments, {.timeout_seconds = 0.02}));
+  EXPECT_FAILS(
+      TIMEOUT, "0.02 seconds",
+      script("@elementwise\ndef f(x):\n  while x > 0:\n    x += 1\n  return x")
+          .call({Floats{1}}, {.timeout_seconds = 0.02}));
   EXPECT_EQ(elements(spin(Floats(2), 100000).array()), Floats(2));
 }
 
