@@ -7,6 +7,7 @@ arrjit_component(ArrjitFrontend MLIR
     Core/Builder.cpp
     Core/Casts.cpp
     Core/Context.cpp
+    Core/DeadCode.cpp
     Core/HostMath.cpp
     Core/Maps.cpp
     Core/Memory.cpp

@@ -41,6 +41,9 @@ public:
   /// it a guard or a check.
   void require(const Expr &condition, const Message &message);
 
+  /// Counts work toward a limit, so that no program takes long to refuse.
+  void spend(size_t count = 1);
+
   /// Calls a built-in: call("add", {a, b}). It works in element code too, on
   /// Elements, if the built-in may appear in an @elementwise function.
   Value call(std::string_view builtin, Values positional,
@@ -68,6 +71,7 @@ public:
 
 private:
   unsigned variables = 0;
+  size_t steps = 0;
 };
 
 /// A shape in a message, "({},{})", whose extents are added to `details`.

@@ -17,6 +17,8 @@ Value toOperand(Context &c, const Value &value, std::string_view user);
 Exprs shapeOf(const Value &value);
 /// Whether it is one number or record, and not an array of them.
 bool isSingle(const Value &value);
+/// Whether it is a Python scalar.
+bool isWeak(const Value &value);
 /// Marks a single bool, int64 or default float as a Python scalar.
 Value weaken(Value value);
 

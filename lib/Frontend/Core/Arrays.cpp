@@ -110,7 +110,8 @@ Array toArray(Context &c, const Value &value, const DType &dtype) {
     Values results = mapValues(c, operands, [&](const Values &x) {
       return Values{toElement(c, asFields ? Value(Tuple(x)) : x[0], dtype)};
     });
-    return *results[0].as<Array>();
+    Array native = *results[0].as<Array>();
+    return native.dtype == dtype ? native : toArray(c, native, dtype);
   };
   if (const auto *tuple = value.as<Tuple>()) {
     if (dtype.isRecord() && !tuple->isList)

@@ -6,7 +6,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/Iterators.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::limits {
@@ -141,14 +140,6 @@ Builder::Builder(mlir::ModuleOp module, const std::string &entry)
   auto at = mlir::OpBuilder::atBlockEnd(module.getBody());
   auto op = array::ProgramOp::create(at, module.getLoc(), entry);
   program = &op.getBodyRegion().emplaceBlock();
-}
-
-void Builder::finish() {
-  program->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
-      [](mlir::Operation *op) {
-        if (mlir::isOpTriviallyDead(op))
-          op->erase();
-      });
 }
 
 //===----------------------------------------------------------------------===//

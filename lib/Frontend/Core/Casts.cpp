@@ -110,6 +110,7 @@ Element recordOf(Context &c, const Values &members, const DType &dtype) {
 Element stack(Context &c, const Values &items, const DType &dtype) {
   if (items.empty())
     c.fail(ErrorKind::Value, "a local array cannot be empty");
+  c.spend(items.size());
   Element result{nativeOrder(dtype)};
   for (const Value &item : items) {
     Element row = toElement(c, item, dtype);
@@ -124,6 +125,7 @@ Element stack(Context &c, const Values &items, const DType &dtype) {
 }
 
 void collectTypes(Context &c, const Value &value, std::vector<Type> &types) {
+  c.spend();
   if (const auto *tuple = value.as<Tuple>()) {
     for (const Value &item : tuple->items())
       collectTypes(c, item, types);

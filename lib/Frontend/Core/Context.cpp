@@ -6,6 +6,11 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+namespace arrjit::limits {
+/// Expressions, statements and items visited, after unrolling and inlining.
+constexpr size_t steps = 500000;
+} // namespace arrjit::limits
+
 namespace arrjit::frontend {
 
 void Context::fail(ErrorKind kind, std::string text) const {
@@ -41,6 +46,14 @@ void Context::require(const Expr &condition, const Message &message) {
     fail(message);
   else
     builder.check(condition, message);
+}
+
+void Context::spend(size_t count) {
+  steps += count;
+  if (steps > limits::steps)
+    fail(ErrorKind::Limit, "the program passes the limit of " +
+                               std::to_string(limits::steps) +
+                               " steps after unrolling and inlining");
 }
 
 Value Context::call(std::string_view builtin, Values positional,
@@ -165,8 +178,10 @@ DType toDType(Context &c, const Value &value) {
 }
 
 Values toItems(Context &c, const Value &value) {
-  if (const auto *tuple = value.as<Tuple>())
+  if (const auto *tuple = value.as<Tuple>()) {
+    c.spend(tuple->items().size());
     return tuple->items();
+  }
   Values items;
   if (const auto *text = value.as<std::string>()) {
     for (char letter : *text)
@@ -184,6 +199,7 @@ Values toItems(Context &c, const Value &value) {
   if (count > limits::items || count < 0)
     c.fail(ErrorKind::Limit, "unrolling this passes the limit of " +
                                  std::to_string(limits::items) + " items");
+  c.spend(count);
   for (int64_t position = 0; position < count; ++position)
     items.push_back(loaded(c, subscript(c, value, Host::integer(position))));
   return items;

@@ -88,6 +88,11 @@ bool isSingle(const Value &value) {
   return typeOf(value) && shapeOf(value).empty();
 }
 
+bool isWeak(const Value &value) {
+  std::optional<Type> type = typeOf(value);
+  return type && type->weak;
+}
+
 Value weaken(Value value) {
   if (!isSingle(value) || typeOf(value)->dtype.isRecord())
     return value;

@@ -137,11 +137,13 @@ Value isClose(Context &c, const Call &call) {
         if (categoryOf(kindOf(c, b)) < Category::Float)
           b = c.call("multiply", {b, Host::real(1)});
         Value size = c.call("absolute", {b});
-        if (typeOf(x[1])->weak)
-          b = weaken(b), size = weaken(size);
+        if (isWeak(x[1])) {
+          b = weaken(b);
+          size = weaken(size);
+        }
         Value tolerance =
             c.call("add", {x[3], c.call("multiply", {x[2], size})});
-        if (typeOf(x[1])->weak && typeOf(x[2])->weak && typeOf(x[3])->weak)
+        if (isWeak(x[1]) && isWeak(x[2]) && isWeak(x[3]))
           tolerance = weaken(tolerance);
         auto holds = [&](std::string_view name, const Values &operands) {
           return toCondition(c, c.call(name, operands));

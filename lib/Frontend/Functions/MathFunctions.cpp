@@ -33,7 +33,7 @@ Value apply(Context &c, std::string_view ufunc, Values operands) {
     if (ufunc == "ldexp" && &operand != operands.data())
       continue;
     operand = asFloat(c, operand);
-    hasNarrow |= !typeOf(operand)->weak && typeOf(operand)->dtype != Float64;
+    hasNarrow |= !isWeak(operand) && typeOf(operand)->dtype != Float64;
   }
   const auto *host = operands.empty() ? nullptr : operands[0].as<Host>();
   if (onHost && host && (ufunc == "sqrt" || ufunc.starts_with("log"))) {
@@ -42,9 +42,8 @@ Value apply(Context &c, std::string_view ufunc, Values operands) {
                                 Float64, {host->re, lowest})),
               {ErrorKind::Value, "math domain error"});
   }
-  if (onHost && host && !hasNarrow && operands.size() == 1)
-    if (std::optional<Expr> result = hostUfunc(ufunc, Float64, {host->re});
-        result && ufunc != "power")
+  if (onHost && host && !hasNarrow && operands.size() == 1 && ufunc != "power")
+    if (std::optional<Expr> result = hostUfunc(ufunc, Float64, {host->re}))
       return Host{Float64, true, *result};
   Value result = c.call(ufunc, operands);
   return hasNarrow ? result : weaken(result);

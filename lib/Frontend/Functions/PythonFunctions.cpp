@@ -3,7 +3,7 @@
 
 #include "Arrays.h"
 #include "HostMath.h"
-#include "Join.h"
+#include "Interpreter/Join.h"
 #include "Lookup.h"
 #include "Members.h"
 #include "Numbers.h"
@@ -13,8 +13,6 @@
 
 namespace arrjit::frontend {
 namespace {
-
-bool isWeak(const Value &value) { return typeOf(value) && typeOf(value)->weak; }
 
 bool takesPythonScalars(Context &, const Arguments &arguments) {
   return arguments.keywords.empty() &&

@@ -222,8 +222,8 @@ Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
 std::string arrjit::functionReference() {
   std::string text = R"(# Functions
 
-Every built-in of the [language](language.md). `arrjit-functions` prints this page from the
-compiler's own table.
+Every built-in of the [language](language.md). This page is the compiler's own table, as
+`build/test/bin/arrjit-functions` prints it.
 
 A name works bare and behind `np.`. One that starts with a dot is a method or an attribute of
 arrays. The last column says whether an `@elementwise` function may use it. A ufunc promotes its

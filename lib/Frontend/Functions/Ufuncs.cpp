@@ -161,7 +161,7 @@ bool Application::needsWideComparison() const {
     return false;
   return isFloat(kind) || llvm::any_of(operands, [&](const Value &operand) {
            const auto *host = operand.as<Host>();
-           return typeOf(operand)->weak &&
+           return isWeak(operand) &&
                   !(host && c.facts.holds(fitsIn(*host, kind)));
          });
 }

@@ -46,6 +46,7 @@ Annotation::Axis readAxis(Context &c, const Value &value) {
 }
 
 void collectNumbers(Context &c, const Value &value, Values &numbers) {
+  c.spend();
   if (const auto *tuple = value.as<Tuple>(); tuple && !tuple->isList)
     for (const Value &item : tuple->items())
       collectNumbers(c, item, numbers);
@@ -179,6 +180,11 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
   if (!result.is<None>() && knownTruth(variable(flow::returned)) != true)
     fail(ErrorKind::Type,
          "'" + definition.name + "' does not return a value on every path");
+  if (result.is<None>() && inner.variables.contains(flow::changedCopy))
+    fail(ErrorKind::Type,
+         "'" + definition.name +
+             "' changes its copy of an element and returns nothing; return the "
+             "element, or annotate the parameter as an array and index it");
   if (auto annotation = annotationIn(function, definition.returns);
       annotation && !annotation->isArray && isSingle(result))
     result = invoke(*annotation->type, {{result}});

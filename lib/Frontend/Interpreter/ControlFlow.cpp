@@ -34,27 +34,56 @@ void dropIfReturned(Variables &variables) {
     });
 }
 
-/// Adds the variables at the end of a path. One that is new since `before`
-/// may hold scalars of that path alone. Returns whether any form changed.
-bool addPath(Context &c, Joins &joins, const Variables &path,
-             const Variables &before, const Variables &otherPath,
-             bool keepSingle) {
-  bool changed = false;
-  for (const auto &[name, value] : path) {
-    auto [join, isNew] = joins.try_emplace(name, value, keepSingle);
-    changed |= isNew || join->second.add(c, value);
+/// Adds the variables at the end of one side of a branch. One that only this
+/// side has, and that is new since `before`, may hold scalars of this side.
+void addSide(Context &c, Joins &joins, const Variables &side,
+             const Variables &otherSide, const Variables &before) {
+  for (const auto &[name, value] : side) {
+    Join &join = joins.try_emplace(name, value).first->second;
+    join.add(c, value);
     const Value *old = find(before, name);
-    if (!otherPath.contains(name) && !(old && identical(*old, value)))
-      join->second.open(c, false);
+    if (!otherSide.contains(name) && !(old && identical(*old, value)))
+      join.open(c, false);
   }
+}
+
+/// What a loop takes in. The flags are clear whenever its body starts.
+Joins loopInputs(Context &c, const Variables &before, const ast::Block &body) {
+  Joins joins;
+  for (const auto &[name, value] : before)
+    joins.try_emplace(name, value);
+  for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
+    joins.erase(flag);
+  for (const std::string &name : ast::assignedNames(body))
+    if (auto found = joins.find(name); found != joins.end())
+      found->second.open(c, true);
+  return joins;
+}
+
+/// What a loop's body sets and never reads from an earlier pass.
+Joins loopOutputs(Context &c, const Variables &after, const Joins &inputs) {
+  Joins joins;
+  for (const auto &[name, value] : after)
+    if (!inputs.contains(name) && name != flow::skipping &&
+        name != flow::leaving)
+      joins.try_emplace(name, value).first->second.open(c, false);
+  joins.at(flow::returned).add(c, Host::boolean(0));
+  return joins;
+}
+
+/// Returns whether any form changed.
+bool widen(Context &c, Joins &joins, const Variables &after) {
+  bool changed = false;
+  for (auto &[name, join] : joins)
+    if (const Value *value = find(after, name))
+      changed |= join.add(c, *value);
   return changed;
 }
 
-Scalars flatten(Context &c, const Joins &joins, const Variables &variables) {
-  Scalars scalars;
+void flatten(Context &c, const Joins &joins, const Variables &variables,
+             Scalars &scalars) {
   for (const auto &[name, join] : joins)
     join.flatten(c, find(variables, name), scalars);
-  return scalars;
 }
 
 Variables rebuild(const Joins &joins,
@@ -63,11 +92,6 @@ Variables rebuild(const Joins &joins,
   for (const auto &[name, join] : joins)
     variables.emplace(name, join.rebuild(next));
   return variables;
-}
-
-Variables rebuild(const Joins &joins, std::span<const Scalar> scalars) {
-  auto next = scalars.begin();
-  return rebuild(joins, [&](ScalarKind) { return *next++; });
 }
 
 Value pythonInteger(const Scalar &scalar) {
@@ -114,14 +138,15 @@ void Interpreter::branch(const Value &condition, const Action &then,
   Variables second = take(otherCode, otherwise);
 
   Joins joins;
-  addPath(*this, joins, first, before, second, true);
-  addPath(*this, joins, second, before, first, true);
+  addSide(*this, joins, first, second, before);
+  addSide(*this, joins, second, first, before);
   Scalars a, b;
-  appendConditional(*this, thenCode, [&] { a = flatten(*this, joins, first); });
+  appendConditional(*this, thenCode, [&] { flatten(*this, joins, first, a); });
   appendConditional(*this, otherCode,
-                    [&] { b = flatten(*this, joins, second); });
-  scope->variables =
-      rebuild(joins, builder.branch(test, thenCode, a, otherCode, b));
+                    [&] { flatten(*this, joins, second, b); });
+  Scalars results = builder.branch(test, thenCode, a, otherCode, b);
+  auto next = results.begin();
+  scope->variables = rebuild(joins, [&](ScalarKind) { return *next++; });
 }
 
 void Interpreter::run(const ast::If &statement) {
@@ -165,7 +190,7 @@ void Interpreter::unroll(const ast::For &loop, const Values &items) {
   for (const Value &item : items) {
     if (knownTruth(variable(flow::leaving)) == true)
       break;
-    countStep();
+    spend();
     unless(flow::leaving, [&] {
       assign(*loop.target, item);
       execute(loop.body);
@@ -181,38 +206,33 @@ void Interpreter::repeat(const ast::Block &block, const Scalar &test,
                          const Action &body,
                          const std::function<Scalar()> &again) {
   Variables before = scope->variables;
-  Joins joins;
-  addPath(*this, joins, before, before, before, false);
-  for (const std::string &name : ast::assignedNames(block))
-    if (auto found = joins.find(name); found != joins.end())
-      found->second.open(*this, true);
-
-  while (true) {
-    Region code(builder);
-    code.addArgument(ScalarKind::Bool);
-    scope->variables =
-        rebuild(joins, [&](ScalarKind kind) { return code.addArgument(kind); });
-    Scalar proceed;
-    appendConditional(*this, code, [&] {
+  Joins inputs = loopInputs(*this, before, block);
+  std::unique_ptr<Region> code;
+  auto addArgument = [&](ScalarKind kind) { return code->addArgument(kind); };
+  Scalars first = {test}, later;
+  do {
+    code = std::make_unique<Region>(builder);
+    addArgument(ScalarKind::Bool);
+    scope->variables = rebuild(inputs, addArgument);
+    appendConditional(*this, *code, [&] {
       resume();
       body();
       endIteration();
-      proceed = again();
+      later = {again()};
     });
-    Variables after = scope->variables;
-    after[flow::skipping] = after[flow::leaving] = Host::boolean(0);
-    if (addPath(*this, joins, after, before, before, false))
-      continue;
+  } while (widen(*this, inputs, scope->variables));
 
-    Scalars first = flatten(*this, joins, before), next;
-    appendConditional(*this, code,
-                      [&] { next = flatten(*this, joins, after); });
-    first.insert(first.begin(), test);
-    next.insert(next.begin(), proceed);
-    Scalars last = builder.loop(first, code, next);
-    scope->variables = rebuild(joins, std::span(last).subspan(1));
-    return;
+  Joins outputs = loopOutputs(*this, scope->variables, inputs);
+  rebuild(outputs, addArgument);
+  for (const Joins *joins : {&inputs, &outputs}) {
+    flatten(*this, *joins, before, first);
+    appendConditional(*this, *code,
+                      [&] { flatten(*this, *joins, scope->variables, later); });
   }
+  Scalars last = builder.loop(first, *code, later);
+  auto take = [next = last.begin() + 1](ScalarKind) mutable { return *next++; };
+  scope->variables = rebuild(inputs, std::ref(take));
+  scope->variables.merge(rebuild(outputs, std::ref(take)));
 }
 
 void Interpreter::run(const ast::While &loop) {

@@ -12,8 +12,6 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::limits {
-/// Expressions and statements evaluated, after unrolling and inlining.
-constexpr size_t steps = 500000;
 /// Of expressions within calls within expressions.
 constexpr size_t evaluationDepth = treeDepth + 5000;
 } // namespace arrjit::limits
@@ -27,10 +25,7 @@ Interpreter::Interpreter(Builder &builder, Facts &facts,
 }
 
 void Interpreter::countStep() {
-  if (++steps > limits::steps)
-    fail(ErrorKind::Limit, "the program passes the limit of " +
-                               std::to_string(limits::steps) +
-                               " steps after unrolling and inlining");
+  spend();
   if (depth > limits::evaluationDepth)
     fail(ErrorKind::Limit, "the program passes the limit of " +
                                std::to_string(limits::evaluationDepth) +

@@ -24,6 +24,8 @@ constexpr const char *result = "<result>";
 /// Present if some path to here has passed a `break`, or a `continue`.
 constexpr const char *mayBreak = "<break>";
 constexpr const char *mayContinue = "<continue>";
+/// Present if some path has stored into the function's copy of an element.
+constexpr const char *changedCopy = "<changed copy>";
 } // namespace flow
 
 struct Scope {
@@ -130,7 +132,8 @@ private:
   void unroll(const ast::For &loop, const Values &items);
   void countThrough(const ast::For &loop, const Slice &range,
                     const Value *indexed);
-  /// `test` gives the condition before the first pass, and `again` after each.
+  /// `test` is the condition before the first pass; `again` gives it after
+  /// each.
   void repeat(const ast::Block &block, const Scalar &test, const Action &body,
               const std::function<Scalar()> &again);
 
@@ -147,7 +150,6 @@ private:
   std::deque<Scope> scopes;
   Scope *scope;
   std::vector<const ast::Function *> callStack;
-  size_t steps = 0;
   size_t depth = 0;
   /// How many copies of this statement element code's unrolled loops make.
   int64_t copies = 1;

@@ -34,19 +34,14 @@ bool same(const Element &a, const Element &b) {
 bool same(const Place &a, const Place &b) {
   return same(a.array, b.array) && sameScalars(a.positions, b.positions);
 }
-bool same(const Tuple &a, const Tuple &b) {
-  return a.shared == b.shared ||
-         (a.isList == b.isList && llvm::equal(a.items(), b.items(), identical));
-}
-bool same(const Slice &a, const Slice &b) {
-  return a.isRange == b.isRange && same(a.bounds, b.bounds);
-}
 bool same(const Type &a, const Type &b) {
   return a.dtype == b.dtype && a.weak == b.weak;
 }
+bool same(const Tuple &a, const Tuple &b) { return a.shared == b.shared; }
+bool same(const Slice &a, const Slice &b) { return same(a.bounds, b.bounds); }
 bool same(const Function &a, const Function &b) {
-  return a.definition == b.definition && a.enclosing == b.enclosing &&
-         same(a.defaults, b.defaults);
+  // Each evaluation of a `def` makes its own tuple.
+  return same(a.defaults, b.defaults);
 }
 bool same(const BuiltinRef &a, const BuiltinRef &b) {
   return a.name == b.name && a.self == b.self;
@@ -82,10 +77,11 @@ bool Join::giveUp(std::string reason) {
 }
 
 void Join::open(Context &c, bool hostsToo) {
+  c.spend();
   if (const auto *tuple = fixed.as<Tuple>(); tuple && form == Form::Fixed) {
     form = Form::Items;
     for (const Value &item : tuple->items())
-      items.emplace_back(item, keepSingle);
+      items.emplace_back(item);
   }
   if (form == Form::Items) {
     for (Join &item : items)
@@ -98,7 +94,7 @@ void Join::open(Context &c, bool hostsToo) {
     shape = element->shape;
   } else if (fixed.is<Host>() && hostsToo) {
     form = Form::Numbers;
-    type = {strengthen(c, *typeOf(fixed)), typeOf(fixed)->weak};
+    type = {strengthen(c, *typeOf(fixed)), isWeak(fixed)};
   } else if (holdsScalars(fixed) && !hostsToo) {
     giveUp("is " + describe(fixed) + " on only some paths");
   }
@@ -127,6 +123,7 @@ bool Join::addNumbers(Context &c, const Value &value) {
 bool Join::add(Context &c, const Value &value) {
   if (fixed.is<Unusable>() || (form == Form::Fixed && identical(fixed, value)))
     return false;
+  c.spend();
   if (const auto *unusable = value.as<Unusable>())
     return giveUp(unusable->reason);
   bool changed = form == Form::Fixed;
@@ -142,7 +139,7 @@ bool Join::add(Context &c, const Value &value) {
                   " on another");
   if (form == Form::Fixed)
     for (const Value &item : first->items())
-      items.emplace_back(item, keepSingle);
+      items.emplace_back(item);
   form = Form::Items;
   for (auto [item, other] : llvm::zip(items, second->items()))
     changed |= item.add(c, other);
@@ -150,7 +147,7 @@ bool Join::add(Context &c, const Value &value) {
 }
 
 bool Join::hasSingle() const {
-  return keepSingle && type.weak && type.dtype == ScalarKind::Float64;
+  return type.weak && type.dtype == ScalarKind::Float64;
 }
 
 std::vector<ScalarKind> Join::kinds() const {
@@ -218,7 +215,7 @@ Value chooseValue(Context &c, const Scalar &condition,
   Value a, b;
   appendConditional(c, then, [&] { a = ifTrue(); });
   appendConditional(c, otherwise, [&] { b = ifFalse(); });
-  Join join(a, true);
+  Join join(a);
   join.add(c, b);
   Scalars first, second;
   appendConditional(c, then, [&] { join.flatten(c, &a, first); });

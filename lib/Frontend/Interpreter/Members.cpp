@@ -208,7 +208,7 @@ Value subscript(Context &c, const Value &object, const Value &index) {
   if (const auto *builtin = object.as<BuiltinRef>();
       builtin && builtin->name.ends_with("[]"))
     return callBuiltin(c, *builtin, {{index}});
-  if (!typeOf(object) || (object.is<Host>() && typeOf(object)->weak))
+  if (!typeOf(object) || (object.is<Host>() && isWeak(object)))
     c.fail(ErrorKind::Type, describe(object) + " cannot be subscripted");
 
   Value key = normalizeKey(c, object, index);

@@ -12,11 +12,6 @@ namespace {
 using ast::BinaryOp;
 using ast::CompareOp;
 
-bool isWeak(const Value &value) {
-  std::optional<Type> type = typeOf(value);
-  return type && type->weak;
-}
-
 [[noreturn]] void failOperands(Context &c, std::string_view spelling,
                                const Value &a, const Value &b) {
   c.fail(ErrorKind::Type, "unsupported operands for " + std::string(spelling) +
@@ -49,6 +44,7 @@ Value repeat(Context &c, const Tuple &tuple, const Value &times) {
   if (size > 0 && count > limits::items / size)
     c.fail(ErrorKind::Limit, "a sequence passes the limit of " +
                                  std::to_string(limits::items) + " items");
+  c.spend(size * std::max<int64_t>(count, 0));
   Values items;
   for (int64_t done = 0; size > 0 && done < count; ++done)
     llvm::append_range(items, tuple.items());
@@ -101,6 +97,7 @@ bool isSameObject(Context &c, const Value &a, const Value &b) {
 }
 
 Value isEqual(Context &c, const Value &a, const Value &b) {
+  c.spend();
   if (areNumbers(a, b))
     return applyNumeric(c, "equal", a, b);
   if ((a.is<Type>() && b.is<std::string>()) ||

@@ -48,14 +48,14 @@ void Interpreter::assign(const Member &member, const Value &value) {
   if (!changed)
     return;
   if (const auto *name = member.base->as<ast::Name>()) {
+    bool isParameter = llvm::any_of(
+        callStack.back()->parameters,
+        [&](const ast::Parameter &other) { return other.name == name->id; });
+    if (isParameter)
+      variable(flow::changedCopy) = None{};
     // The caller, or the enclosing function, would not see the change.
-    bool isShared =
-        !scope->variables.contains(name->id) ||
-        (!isSingle(member.object) &&
-         llvm::any_of(callStack.back()->parameters, [&](const auto &other) {
-           return other.name == name->id;
-         }));
-    if (isShared)
+    if (!scope->variables.contains(name->id) ||
+        (isParameter && !isSingle(member.object)))
       fail(ErrorKind::Type, "cannot store into '" + name->id +
                                 "', which is a copy; store into a variable of "
                                 "this function and return that");

@@ -1,7 +1,7 @@
 // Where the paths of element code meet, the values of a variable become one.
 
-#ifndef ARRJIT_LIB_FRONTEND_JOIN_H
-#define ARRJIT_LIB_FRONTEND_JOIN_H
+#ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_JOIN_H
+#define ARRJIT_LIB_FRONTEND_INTERPRETER_JOIN_H
 
 #include "Context.h"
 
@@ -10,9 +10,7 @@ namespace arrjit::frontend {
 /// The form that several values share, and the scalars that carry it.
 class Join {
 public:
-  /// With `keepSingle`, a Python float is also carried as a float32.
-  Join(Value first, bool keepSingle)
-      : fixed(std::move(first)), keepSingle(keepSingle) {}
+  explicit Join(Value first) : fixed(std::move(first)) {}
 
   /// Makes room for another value. Returns whether the form changed.
   bool add(Context &c, const Value &value);
@@ -31,12 +29,12 @@ private:
   bool addNumbers(Context &c, const Value &value);
   bool giveUp(std::string reason);
   std::vector<ScalarKind> kinds() const;
+  /// A Python float is also carried as a float32.
   bool hasSingle() const;
 
   Form form = Form::Fixed;
   /// In the other forms, an example for messages.
   Value fixed;
-  bool keepSingle;
   Type type;
   std::vector<int64_t> shape;
   std::vector<Join> items;
@@ -58,4 +56,4 @@ void appendConditional(Context &c, Region &region,
 
 } // namespace arrjit::frontend
 
-#endif // ARRJIT_LIB_FRONTEND_JOIN_H
+#endif // ARRJIT_LIB_FRONTEND_INTERPRETER_JOIN_H

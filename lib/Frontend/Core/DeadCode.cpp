@@ -1,0 +1,95 @@
+// Branches and loops carry every variable, and each Python float in two sizes.
+// What nothing reads must go, or a float32 program would seem to need float64.
+
+#include "Builder.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/PatternMatch.h"
+
+namespace arrjit::frontend {
+namespace {
+
+namespace scf = mlir::scf;
+using Worklist = llvm::SmallVector<mlir::Value>;
+
+/// The operands that an op needs whether or not its results are used.
+mlir::ValueRange rootsOf(mlir::Operation *op) {
+  if (llvm::isa<scf::ConditionOp, scf::IfOp>(op))
+    return op->getOperands().take_front();
+  if (llvm::isa<scf::YieldOp, scf::WhileOp>(op) || wouldOpBeTriviallyDead(op))
+    return {};
+  return op->getOperands();
+}
+
+void addSources(mlir::Value value, Worklist &pending) {
+  auto result = llvm::dyn_cast<mlir::OpResult>(value);
+  auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
+  mlir::Operation *op =
+      result ? result.getOwner() : argument.getOwner()->getParentOp();
+  unsigned k = result ? result.getResultNumber() : argument.getArgNumber();
+  if (auto loop = llvm::dyn_cast<scf::WhileOp>(op))
+    pending.append({loop.getInits()[k], loop.getYieldOp().getOperand(k),
+                    loop.getResult(k)});
+  else if (auto branch = llvm::dyn_cast<scf::IfOp>(op))
+    pending.append(
+        {branch.thenYield().getOperand(k), branch.elseYield().getOperand(k)});
+  else
+    llvm::append_range(pending, op->getOperands());
+}
+
+/// For each branch and loop, the results that nothing needs.
+llvm::DenseMap<mlir::Operation *, llvm::BitVector>
+findDeadResults(mlir::Block &program) {
+  Worklist pending;
+  program.walk(
+      [&](mlir::Operation *op) { llvm::append_range(pending, rootsOf(op)); });
+  llvm::DenseSet<mlir::Value> live;
+  while (!pending.empty())
+    if (mlir::Value value = pending.pop_back_val(); live.insert(value).second)
+      addSources(value, pending);
+
+  llvm::DenseMap<mlir::Operation *, llvm::BitVector> dead;
+  program.walk([&](mlir::Operation *op) {
+    if (llvm::isa<scf::IfOp, scf::WhileOp>(op))
+      for (mlir::Value result : op->getResults())
+        dead[op].push_back(!live.contains(result));
+  });
+  return dead;
+}
+
+/// Erases from the last operands, which stand for the results.
+void eraseOperands(mlir::Operation *op, const llvm::BitVector &dead) {
+  unsigned first = op->getNumOperands() - dead.size();
+  for (unsigned k = dead.size(); k-- > 0;)
+    if (dead[k])
+      op->eraseOperand(first + k);
+}
+
+} // namespace
+
+void Builder::finish() {
+  auto deadResults = findDeadResults(*program);
+  for (const auto &[op, dead] : deadResults) {
+    if (llvm::isa<scf::WhileOp>(op))
+      eraseOperands(op, dead);
+    for (mlir::Region &region : op->getRegions())
+      eraseOperands(region.front().getTerminator(), dead);
+  }
+  mlir::IRRewriter rewriter(context);
+  program->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+      [&](mlir::Operation *op) {
+        llvm::BitVector dead = deadResults.lookup(op);
+        deadResults.erase(op);
+        if (isOpTriviallyDead(op))
+          return op->erase();
+        if (dead.none())
+          return;
+        if (llvm::isa<scf::WhileOp>(op))
+          for (mlir::Region &region : op->getRegions())
+            region.front().eraseArguments(dead);
+        rewriter.eraseOpResults(op, dead);
+      });
+}
+
+} // namespace arrjit::frontend
