@@ -246,6 +246,7 @@ void bindFunctions(nb::module_ &module) {
   module.def("parse_module", parseModule);
 
   bindCallable(module);
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): this registers a type.
   nb::exception<LazyArgument>(module, "LazyArgument", PyExc_TypeError);
 }
 
