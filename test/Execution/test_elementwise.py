@@ -93,7 +93,7 @@ BODIES = {
             z = z * x
         return y, z, int8(n) if x > 1 else uint8(n % 9)""",
     "built-ins": """
-        return min(x, 1, n), max(x, 0.5), abs(n - 9), int(x), float(n) / 3, round(x), bool(n % 3)""",
+        return min(x, 1, n), max(x, 0.5), abs(n - 9), int(x), float(n) / 3, round(x), bool(n)""",
     "math": """
         y = float(x)
         return math.floor(y), math.ceil(y), math.copysign(n, y), math.gcd(n, 12), math.isnan(y)""",

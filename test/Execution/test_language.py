@@ -44,7 +44,7 @@ def test_arithmetic_on_the_host(target):
     text = """
         k + m, k - m, k * m, k / m, k // m, k % m, k ** 3, k ** m, -k, ~k, abs(m), k << 40, m >> 1
         k & m, k | m, k ^ m, k < m, k >= m, k == r, t + t, t & False, not k, -t, k < 2**70, +t
-        r + k, r * r, r / m, r // 0.03, r % -0.03, r ** 2, abs(-r), int(r * 99), float(k), round(2.5)
+        r + k, r * r, r / m, r // 0.03, r % -0.03, r**2, abs(-r), int(r * 99), float(k), round(2.5)
         w * w, w / 2, w + k, -w, w.real, w.imag, w == w, complex(k, r), abs(w), (w / w).real
         min(k, m), max(k, m, 9), max(r, 0.05), divmod(k, m), k if t else m, t and m, m < 0 < k
         2**100 // 3**50, (1 << 64) - 1 >> 32, -7 // 2, -7 % 2, 10**30 / 10**29, (-1) ** 10**30, 0**0
@@ -124,8 +124,8 @@ def test_functions_that_are_not_ufuncs(target):
         where(x, i, h), where(b, z, 0), select([x > 1, b], [u, i], 9), select([b], [x])
         clip(x, -1, 1), clip(u, -5, 300), x.clip(max=h), clip(i, 0.5, None), clip(odd, 0, 1)
         round(x), round(x, 1), np.round(i, -2), u.round(1), around(z / 4), fix(x)
-        isclose(x, h, rtol=1e-4), isclose(odd, odd), isclose(odd, odd, equal_nan=True), isclose(u, 7)
-        nan_to_num(odd), nan_to_num(odd, nan=2, neginf=-3), nan_to_num(i), isposinf(odd)
+        isclose(x, h, rtol=1e-4), isclose(odd, odd), isclose(odd, odd, equal_nan=True)
+        nan_to_num(odd), nan_to_num(odd, nan=2, neginf=-3), nan_to_num(i), isposinf(odd), isclose(u, 7)
         real(z), z.imag, imag(x), x.real, z.conj(), bool_(z), x.astype('>i2'), x.astype(int)
         add(u, u, dtype=int16), x.astype(result_type(u, 'i1')), finfo(x.dtype).eps, iinfo(int8).min
         x.nbytes, x.itemsize, shape(x), x.dtype == float32, x.dtype.kind == 'f', np.uint(1), np.e

@@ -284,6 +284,7 @@ AxisOrder commonOrder(const std::vector<Array> &arrays) {
   if (arrays.empty())
     return {};
   std::vector<std::vector<size_t>> ranks;
+  ranks.reserve(arrays.size());
   for (const Array &array : arrays)
     ranks.push_back(strideRanks(array));
 

@@ -48,13 +48,14 @@ void addSide(Context &c, Joins &joins, const Variables &side,
 }
 
 /// What a loop takes in. The flags are clear whenever its body starts.
-Joins loopInputs(Context &c, const Variables &before, const ast::Block &body) {
+Joins loopInputs(Context &c, const Variables &before,
+                 const std::vector<std::string> &assigned) {
   Joins joins;
   for (const auto &[name, value] : before)
     joins.try_emplace(name, value);
   for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
     joins.erase(flag);
-  for (const std::string &name : ast::assignedNames(body))
+  for (const std::string &name : assigned)
     if (auto found = joins.find(name); found != joins.end())
       found->second.open(c, true);
   return joins;
@@ -202,11 +203,11 @@ void Interpreter::unroll(const ast::For &loop, const Values &items) {
 
 // A variable's type at the top of the loop is the promotion of its types before
 // the loop and after the body, so the body is written until that settles.
-void Interpreter::repeat(const ast::Block &block, const Scalar &test,
-                         const Action &body,
+void Interpreter::repeat(const std::vector<std::string> &assigned,
+                         const Scalar &test, const Action &body,
                          const std::function<Scalar()> &again) {
   Variables before = scope->variables;
-  Joins inputs = loopInputs(*this, before, block);
+  Joins inputs = loopInputs(*this, before, assigned);
   std::unique_ptr<Region> code;
   auto addArgument = [&](ScalarKind kind) { return code->addArgument(kind); };
   Scalars first = {test}, later;
@@ -265,7 +266,8 @@ void Interpreter::run(const ast::While &loop) {
                                   }));
   };
   repeat(
-      loop.body, toCondition(*this, truth), [&] { execute(loop.body); }, again);
+      ast::assignedNames(loop.body), toCondition(*this, truth),
+      [&] { execute(loop.body); }, again);
   if (endless && !scope->variables.contains(flow::mayBreak))
     variable(flow::returned) = Host::boolean(1);
   endLoop();
@@ -296,7 +298,9 @@ void Interpreter::countThrough(const ast::For &loop, const Slice &range,
                    : position);
     execute(loop.body);
   };
-  repeat(loop.body, isWithin(bounds[0]), body, [&] {
+  std::vector<std::string> assigned = ast::assignedNames(loop.body);
+  assigned.push_back(counter);
+  repeat(assigned, isWithin(bounds[0]), body, [&] {
     return isWithin(next) & ~toCondition(*this, variable(flow::leaving));
   });
   scope->variables.erase(counter);

@@ -134,8 +134,9 @@ private:
                     const Value *indexed);
   /// `test` is the condition before the first pass; `again` gives it after
   /// each.
-  void repeat(const ast::Block &block, const Scalar &test, const Action &body,
-              const std::function<Scalar()> &again);
+  /// `assigned` names the variables that are expected to change.
+  void repeat(const std::vector<std::string> &assigned, const Scalar &test,
+              const Action &body, const std::function<Scalar()> &again);
 
   // Calls.cpp
   Value callFunction(const Function &function, Arguments arguments);
