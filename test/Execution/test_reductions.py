@@ -26,6 +26,7 @@ def test_axes(target):
 
 
 @except_opencl
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_arguments(target):
     lines = """
         a.sum(()), a.sum(k), a.sum(keepdims=True)

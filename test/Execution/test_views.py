@@ -126,6 +126,7 @@ def test_errors(target):
         m[0] = m[:, 0]  # from shape \(6,\) into shape \(8,\)
         m[0] += 0.5  # same_kind
         m.sum()[()] = 1  # cannot store
+        m.sum()[()] += 1  # cannot store
         m.reshape(5, -1)  # cannot reshape array of size 48
         m.reshape(k, 5)  # cannot reshape
         m.reshape(-1, -1)  # one unknown dimension

@@ -70,7 +70,7 @@ Value interp(Context &c, const Call &call) {
   Value y = c.call(
       "add", {c.call("multiply", {slope, c.call("subtract", {x, x0})}), y0});
   y = c.call("where", {c.call("equal", {x, x0}), y0, y});
-  for (auto [side, test, end] :
+  for (const auto &[side, test, end] :
        {std::tuple("left", "less", Expr(0)), {"right", "greater", last}}) {
     Array beyond =
         call.has(side) ? toArray(c, call[side], fp.dtype) : fixAxis(fp, 0, end);

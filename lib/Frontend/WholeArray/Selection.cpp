@@ -142,6 +142,7 @@ Place placeOf(Context &c, const Lookup &lookup, const Elements &indices) {
 
 std::vector<Array> indicesOf(const Lookup &lookup) {
   std::vector<Array> indices;
+  indices.reserve(lookup.picks.size());
   for (const Pick &pick : lookup.picks)
     indices.push_back(pick.indices);
   return indices;

@@ -263,6 +263,8 @@ void setItem(Context &c, const Array &array, const Value &index,
 
 void updateItem(Context &c, const Array &array, const Value &index,
                 std::string_view op, const Value &operand) {
+  if (array.isScalar && !array.dtype.isRecord())
+    c.fail(ErrorKind::Type, "cannot store into a part of " + describe(array));
   Selection selection = selectionOf(c, array, index);
   const Array &base = selection.base;
   // An integer power can fail, so it must see only the selected elements.
