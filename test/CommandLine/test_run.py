@@ -142,7 +142,8 @@ class TestCheck:
 
     def test_first_difference(self, target):
         # Two math libraries do not round all of these alike.
-        call = ["run", "-e", "x + 1, exp(x) * sin(x) * log1p(x)", "x=linspace(0, 3, 5000).reshape(50, 100)"]
+        program = "x + 1, exp(x) * sin(x) * log1p(x)"
+        call = ["run", "-e", program, "x=linspace(0, 3, 5000).reshape(50, 100)"]
         for name in ("cpu", target):
             succeeds(*call, "-t", name, "-o", "unused.npy", "-o", f"{name}.npy")
         here, there = np.load("cpu.npy"), np.load(f"{target}.npy")
