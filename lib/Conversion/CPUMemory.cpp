@@ -43,7 +43,7 @@ bool movesAsWords(const Cluster &cluster) {
 }
 
 Value CPUMemory::lowestAddress(const Cluster &cluster, const Frame &frame) {
-  return firstAddress(cluster.buffer,
+  return firstAddress(cluster,
                       cluster.offset + std::min<int64_t>(cluster.step, 0) *
                                            (frame.width - 1),
                       frame);

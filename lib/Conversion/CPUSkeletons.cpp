@@ -206,7 +206,9 @@ void CPUKernel::runLanes(Operation *root, const Frame &frame, Value from,
   const Expr &lane = own.indices.back();
   Interior interior{{}, 0, own.extents.back()};
   Streams streams;
-  if (!folds.isInexact()) {
+  // Both shift the vectors, which would regroup a float fold's terms, and make
+  // a column's accumulators overlap its neighbours'.
+  if (!folds.isInexact() && function.schedule.skeleton != Skeleton::Column) {
     interior = interiorOf(root, frame, lane, own.extents.back());
     if (function.schedule.streaming)
       streams = streamsOf(root, lane);

@@ -87,7 +87,7 @@ Values GPUMemory::loadCluster(const Cluster &cluster, const Frame &frame) {
       if (!loaded[piece])
         loaded[piece] = code.load(
             type,
-            firstAddress(cluster.buffer, pieces->origin + piece * pieces->bytes,
+            firstAddress(cluster, pieces->origin + piece * pieces->bytes,
                          frame),
             pieces->bytes, function.isReadOnly(cluster.buffer));
       lanes.push_back(code.lane(loaded[piece], place));
@@ -112,7 +112,7 @@ bool GPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
   }
   auto put = [&](ValueRange values, int64_t offset) {
     code.store(code.fromLanes(values),
-               firstAddress(cluster.buffer, pieces->origin + offset, frame),
+               firstAddress(cluster, pieces->origin + offset, frame),
                values.size() * cluster.slotBytes());
   };
   code.when(frame.live, [&] {

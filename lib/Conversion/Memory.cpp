@@ -47,24 +47,22 @@ Value Memory::decode(Value stored, const Access &access) {
   return code.bitcast(LLVM::ByteSwapOp::create(code, stored), access.type);
 }
 
-Value Memory::firstAddress(Value buffer, const Expr &offset,
+Value Memory::firstAddress(const Cluster &cluster, const Expr &offset,
                            const Frame &frame) {
   Frame first = frame;
   first.laneIndex.reset();
-  return code.offsetBy(function.pointerTo(buffer),
-                       function.index(offset, first));
+  return code.offsetBy(function.pointerTo(cluster.buffer),
+                       function.index(offset, first, cluster.positions));
 }
 
 Value Memory::offsetsOf(const Access &access, const Frame &frame,
                         Lookup lookup) {
-  Values positions;
-  for (Value position : access.positions)
-    positions.push_back(lookup(position));
-  return function.index(access.offset, frame, positions);
+  return function.index(access.offset, frame,
+                        llvm::map_to_vector(access.positions, lookup));
 }
 
-std::optional<Cluster> Memory::clusterAround(const Access &access,
-                                             const Frame &frame) {
+std::optional<Cluster>
+Memory::clusterAround(const Access &access, const Frame &frame, Lookup lookup) {
   std::optional<int64_t> step =
       frame.laneIndex ? stepOf(access, *frame.laneIndex) : std::nullopt;
   if (!step || !isDenseStep(*step, access.bytes()))
@@ -83,6 +81,7 @@ std::optional<Cluster> Memory::clusterAround(const Access &access,
       continue;
     int64_t place = constantPart(other.offset);
     bool isAlike = other.buffer == access.buffer &&
+                   llvm::equal(other.positions, access.positions) &&
                    other.offset - place == base &&
                    storedType(other) == storedType(access) &&
                    (place - start) % access.bytes() == 0;
@@ -98,7 +97,9 @@ std::optional<Cluster> Memory::clusterAround(const Access &access,
   }
 
   int64_t first = members.begin()->first;
-  Cluster cluster{access.buffer, base + first, *step, storedType(access)};
+  Cluster cluster{access.buffer, base + first,
+                  llvm::map_to_vector(access.positions, lookup), *step,
+                  storedType(access)};
   for (auto [place, op] : members) {
     cluster.slots.resize((place - first) / access.bytes());
     cluster.slots.push_back(op);
@@ -110,7 +111,7 @@ SmallVector<std::pair<Operation *, Value>>
 Memory::load(kernel::LoadOp op, const Frame &frame, Lookup lookup) {
   Access access = accessOf(op, frame);
   SmallVector<std::pair<Operation *, Value>> loaded;
-  if (std::optional<Cluster> cluster = clusterAround(access, frame))
+  if (std::optional<Cluster> cluster = clusterAround(access, frame, lookup))
     for (auto [slot, stored] :
          llvm::zip(cluster->slots, loadCluster(*cluster, frame)))
       if (slot)
@@ -129,7 +130,7 @@ SmallVector<Operation *> Memory::store(kernel::StoreOp op, const Frame &frame,
     return code.widen(encode(value, accessOf(store, frame)), frame.width);
   };
   Access access = accessOf(op, frame);
-  if (std::optional<Cluster> cluster = clusterAround(access, frame)) {
+  if (std::optional<Cluster> cluster = clusterAround(access, frame, lookup)) {
     Values slots;
     for (Operation *slot : cluster->slots)
       slots.push_back(slot ? stored(slot) : nullptr);

@@ -13,6 +13,7 @@ struct Cluster {
   Value buffer;
   /// Of the first slot of lane 0.
   Expr offset;
+  Values positions;
   int64_t step = 0;
   Type slotType;
   /// Null where a slot is not accessed. The first and last are.
@@ -62,14 +63,15 @@ protected:
                         Combine combine);
 
   /// The address of lane 0 at `offset`.
-  Value firstAddress(Value buffer, const Expr &offset, const Frame &frame);
+  Value firstAddress(const Cluster &cluster, const Expr &offset,
+                     const Frame &frame);
 
   Function &function;
   Code &code;
 
 private:
   std::optional<Cluster> clusterAround(const kernel::Access &access,
-                                       const Frame &frame);
+                                       const Frame &frame, Lookup lookup);
   Value offsetsOf(const kernel::Access &access, const Frame &frame,
                   Lookup lookup);
 };

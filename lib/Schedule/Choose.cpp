@@ -139,7 +139,11 @@ std::optional<Split> Chooser::split(const Profile &profile,
     isShortOfWork = lt(points, lanes / 2);
     length = max(32, ceilDiv(loop.length * points, 4 * lanes));
   }
-  if (!facts.likely(both(isShortOfWork, le(2 * length, loop.length))))
+  // Ahead of time a single fold may be of any length, and must not crawl.
+  bool isLone =
+      !facts.hasSample() && profile.grid.empty() && !loop.length.constant();
+  if (!isLone &&
+      !facts.likely(both(isShortOfWork, le(2 * length, loop.length))))
     return std::nullopt;
   return Split{length, interleaved};
 }
@@ -182,7 +186,10 @@ Schedule Chooser::forCPU(const Profile &profile, bool rows) {
                                        lt(16, longestLoop(profile))))))
     schedule.skeleton = Skeleton::Column;
 
-  if (schedule.skeleton != Skeleton::Column && (rows || profile.loops.empty()))
+  // A gather instruction waits for streaming stores to drain, at ten times the
+  // cost.
+  bool gathers = profile.gathers && schedule.skeleton != Skeleton::Tiled;
+  if (!gathers && (rows || profile.loops.empty()))
     schedule.streaming =
         forced.streaming
             ? *forced.streaming

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-#include <bit>
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace arrjit::kernel;
@@ -18,6 +18,24 @@ namespace {
 constexpr size_t maxTransposedLoads = 3;
 /// What a loop is assumed to multiply the price of its accesses by.
 constexpr int64_t loopWeight = 16;
+
+/// Errs towards yes, for what a loop carries.
+bool dependsOn(ValueRange values, const Expr &index) {
+  llvm::SetVector<Value> sources(values.begin(), values.end());
+  bool depends = false;
+  for (size_t k = 0; k < sources.size() && !depends; ++k) {
+    Operation *source = sources[k].getDefiningOp();
+    if (!source || isa<LoopOp, ScanOp>(source))
+      return true;
+    source->walk([&](Operation *op) {
+      forEachExpr(op, [&](const Expr &expr) { depends |= expr.uses(index); });
+      for (Value operand : op->getOperands())
+        if (!isa<BufferType>(operand.getType()))
+          sources.insert(operand);
+    });
+  }
+  return depends;
+}
 
 int64_t priceOf(const Access &access, const Expr &index) {
   std::optional<int64_t> step = stepOf(access, index);
@@ -63,6 +81,8 @@ void profileAccesses(GridOp grid, Profile &profile) {
       narrowest = std::min(narrowest.value_or(bytes), bytes & -bytes);
       widest = std::max(widest, access.bytes());
     }
+    profile.gathers |=
+        !candidates.empty() && priceOf(access, candidates.front()) > 2;
     if (access.writes())
       profile.storedBytes =
           profile.storedBytes + executionsOf(access.op) * access.bytes();
@@ -98,7 +118,8 @@ bool isAligned(GridOp grid, unsigned width, Facts &facts) {
 
 std::optional<int64_t> stepOf(const Access &access, const Expr &index) {
   std::optional<Expr> step = access.offset.coefficient(index);
-  return step && access.positions.empty() ? step->constant() : std::nullopt;
+  return step && !dependsOn(access.positions, index) ? step->constant()
+                                                     : std::nullopt;
 }
 
 bool isDenseStep(int64_t step, int64_t bytes) {
@@ -116,7 +137,7 @@ SmallVector<LoadOp> transposedLoads(GridOp grid) {
     if (llvm::any_of(accessesIn(&op), std::mem_fn(&Access::writes)))
       break;
     std::optional<Access> load = Access::of(&op);
-    if (load && loads.size() < maxTransposedLoads &&
+    if (load && load->positions.empty() && loads.size() < maxTransposedLoads &&
         stepOf(*load, indices.end()[-2]) == load->bytes() &&
         priceOf(*load, indices.back()) > 2)
       loads.push_back(cast<LoadOp>(op));

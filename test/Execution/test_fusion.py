@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from harness import check, compiled, random_array
 
 
@@ -20,10 +21,10 @@ ONE_KERNEL = {
     "consumer of a reduction": "def f(x): return x.sum(1) * 2 + x[:, 0]",
     "consumer of a scan": "def f(x): return cumsum(x * 2, 1) + x",
     "row used twice": "def f(x): return x - x.min(1)[:, None] + x.max(1, keepdims=True)",
-    "pairs": "def f(x): return ((x[:, None, :] - x[None, :, :]) ** 2).sum(-1).max(-1)",
+    "pairs": "def f(x): return ((x[:, None, :] - x[None, :40, :]) ** 2).sum(-1).max(-1)",
     "concatenation": "def f(x): return concatenate([x + 1, x[::-1] * 2], 1)",
     "update in place": "def f(x): x += x * 3",
-    "halves": "def f(x): x[:100] = x[100:] + 1",
+    "halves": "def f(x): x[:500] = x[500:] + 1",
     "columns": "def f(x): x[:, 0] = x[:, 1]; x[:, 2] = 7",
     "even from odd": "def f(x): x[:, ::2] = x[:, 1::2]",
 }
@@ -31,7 +32,7 @@ ONE_KERNEL = {
 
 @pytest.mark.parametrize("text", ONE_KERNEL.values(), ids=ONE_KERNEL)
 def test_one_kernel_and_no_temporary(target, text):
-    x = integers(200, 48)
+    x = integers(1000, 48)
     check(target, text, x)
     assert counts(target, text, x) == (1, 0)
 

@@ -5,9 +5,9 @@ The floats are small whole numbers, so that their sums are exact in any order.
 
 import numpy as np
 import pytest
-from harness import LAYOUTS, assert_same, check, compiled
 
 import arrjit
+from harness import LAYOUTS, assert_same, check, compiled
 
 # 0 to 3, primes, and either side of vectors, warps, groups, tiles and forced parts (64).
 EXTENTS = [0, 1, 2, 3, 5, 7, 8, 9, 13, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129]
@@ -143,6 +143,12 @@ def test_few_terms_go_left_to_right(target, schedule):
     for layout in ("contiguous", "transposed"):
         function = compiled(target, "def f(x): return x.sum(0)", schedule=schedule)
         assert_same(function(LAYOUTS[layout](x)), expected)
+
+
+@pytest.mark.parametrize("schedule", FOLDS)
+def test_folds_across_a_border(target, schedule):
+    text = "def f(x): return pad(x, 1, mode='edge').sum(0), roll(x, 1, 1).max(1)"
+    check(target, text, whole_numbers((70, 45)), options={"schedule": schedule})
 
 
 def test_a_sum_does_not_depend_on_alignment(target):

@@ -77,6 +77,8 @@ struct Profile {
   unsigned widestAccess = 4;
   unsigned widestValue = 4;
   Expr storedBytes;
+  /// Whether some access is not dense along the index nearest to it.
+  bool gathers = false;
   bool hasWhile = false;
   bool hasUpdate = false;
   /// Whether the target has no atomic form of some update.

@@ -1,0 +1,1 @@
+arrjit_unit_test(Schedule SOURCES Choose.cpp LINKS ArrjitHeuristics)

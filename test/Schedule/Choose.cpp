@@ -1,0 +1,113 @@
+// The heuristics alone: profiles in, schedules and guards out.
+
+#include "arrjit/Schedule/Schedule.h"
+
+#include <gtest/gtest.h>
+
+using namespace arrjit;
+
+namespace {
+
+const TargetInfo avx2{.vectorBytes = 32};
+const TargetInfo cuda{.driver = Driver::CUDA,
+                      .format = CodeFormat::PTX,
+                      .processors = 132,
+                      .maxGroupSize = 1024};
+
+/// A float32 kernel over the two extents of argument 0.
+class Choice {
+public:
+  Choice(const TargetInfo &target, int64_t height, int64_t width)
+      : facts([=](HostOp, int64_t, int64_t axis) {
+          return axis == 0 ? height : width;
+        }),
+        chooser(target, facts, forced) {
+    profile.isAligned = [](unsigned) { return true; };
+  }
+
+  Choice &mapped() {
+    profile.grid = {rows * columns};
+    profile.storedBytes = 4 * rows * columns;
+    return *this;
+  }
+
+  Choice &reducedAlong(int axis) {
+    Expr length = axis == 0 ? rows : columns;
+    profile.grid = {axis == 0 ? columns : rows};
+    profile.loops.push_back({length, length, /*reduces=*/true});
+    profile.costAlongGrid = axis == 0 ? 1 : 8;
+    profile.costAlongLoops = axis == 0 ? 8 : 1;
+    profile.walksColumns = true;
+    return *this;
+  }
+
+  std::string schedule() {
+    return chooser.schedule(profile, chooser.prefersRows(profile)).str();
+  }
+
+  bool splits() {
+    return chooser
+        .split(profile, profile.loops.front(), chooser.prefersRows(profile))
+        .has_value();
+  }
+
+  Expr rows = Expr::leaf(HostOp::Extent, 0, 0);
+  Expr columns = Expr::leaf(HostOp::Extent, 0, 1);
+  Forced forced;
+  Facts facts;
+  Chooser chooser;
+  Profile profile;
+};
+
+TEST(Choose, OnlyLargeDenseResultsStream) {
+  EXPECT_EQ(Choice(avx2, 100, 100).mapped().schedule(), "map width=8");
+  Choice large(avx2, 4096, 4096);
+  EXPECT_EQ(large.mapped().schedule(), "map width=8 streaming");
+  large.profile.gathers = true;
+  EXPECT_EQ(large.schedule(), "map width=8");
+}
+
+TEST(Choose, LanesFollowTheDenseAxis) {
+  EXPECT_EQ(Choice(avx2, 500, 500).reducedAlong(1).schedule(), "row width=16");
+  EXPECT_EQ(Choice(avx2, 500, 500).reducedAlong(0).schedule(),
+            "column width=16");
+}
+
+TEST(Choose, FewTermsStayInOneLane) {
+  EXPECT_EQ(Choice(avx2, 500, 7).reducedAlong(1).schedule(), "map width=16");
+}
+
+TEST(Choose, LongFoldsSplitOnlyWhenRowsAreFew) {
+  for (const TargetInfo &target : {avx2, cuda}) {
+    EXPECT_TRUE(Choice(target, 2, 1 << 20).reducedAlong(1).splits());
+    EXPECT_FALSE(Choice(target, 2, 1000).reducedAlong(1).splits());
+    EXPECT_FALSE(Choice(target, 4096, 1 << 20).reducedAlong(1).splits());
+  }
+}
+
+TEST(Choose, UnalignedMapsSpread) {
+  Choice choice(cuda, 4096, 4096);
+  EXPECT_EQ(choice.mapped().schedule(), "map width=4");
+  choice.profile.isAligned = [](unsigned) { return false; };
+  EXPECT_EQ(choice.schedule(), "spread width=4");
+}
+
+TEST(Choose, RowsThatAreReadAgainStayInRegistersIfTheyFit) {
+  auto twice = [](int64_t width) {
+    return Choice(cuda, 4096, width).reducedAlong(1).reducedAlong(1).schedule();
+  };
+  EXPECT_TRUE(twice(4096).ends_with("held"));
+  EXPECT_FALSE(twice(100'000).ends_with("held"));
+}
+
+TEST(Choose, NearbySizesShareTheirGuards) {
+  auto guardsFor = [](int64_t width) {
+    Choice choice(avx2, 500, width);
+    choice.reducedAlong(1).schedule();
+    return choice.facts.guards();
+  };
+  EXPECT_TRUE(guardsFor(300) == guardsFor(3001));
+  EXPECT_FALSE(guardsFor(300) == guardsFor(7));
+}
+
+} // namespace
