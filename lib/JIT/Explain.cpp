@@ -19,8 +19,10 @@ std::string formatBytes(std::optional<int64_t> bytes) {
     return count(static_cast<int>(*bytes), "byte", "bytes");
   auto scaled = static_cast<double>(*bytes) / 1000;
   const char *prefix = "kMGTPE";
-  for (; scaled >= 1000; scaled /= 1000)
+  while (scaled >= 1000) {
+    scaled /= 1000;
     ++prefix;
+  }
   char digits[16];
   char *end = std::to_chars(digits, std::end(digits), scaled,
                             std::chars_format::fixed, 1)

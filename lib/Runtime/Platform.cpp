@@ -128,7 +128,9 @@ void *SharedLibrary::findOwnFunction(const char *name) const {
   void *definer = nullptr;
   void *entry = nullptr;
   Dl_info place;
-  if (!address || dlinfo(handle.get(), RTLD_DI_LINKMAP, &library) != 0 ||
+  if (!address ||
+      dlinfo(handle.get(), RTLD_DI_LINKMAP, static_cast<void *>(&library)) !=
+          0 ||
       !dladdr1(address, &place, &definer, RTLD_DL_LINKMAP) ||
       definer != library)
     return nullptr;

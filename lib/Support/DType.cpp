@@ -170,6 +170,7 @@ DType DType::vector(ScalarKind lane, unsigned lanes) {
                                      std::to_string(lanes) + " " +
                                      std::string(scalarName(lane)) + " lanes");
   std::vector<Field> fields;
+  fields.reserve(lanes + 1);
   int64_t size = scalarSize(lane);
   for (unsigned k = 0; k < lanes; ++k)
     fields.push_back({"s" + std::to_string(k),

@@ -232,8 +232,9 @@ TEST_P(OnTarget, IsListedAndCanBeAdopted) {
                                &arrjit_device_info::target),
             1);
   EXPECT_FAILS(UNAVAILABLE, "", Device("cuda:99"));
-  if (void *context = arrjit_device_context(device.get()))
+  if (void *context = arrjit_device_context(device.get())) {
     EXPECT_EQ(Device::adopt(device.info().driver, context).get(), device.get());
+  }
 }
 
 TEST(Devices, SayWhyOneIsAbsent) {

@@ -21,8 +21,9 @@ std::string nameOf(void *stream) {
 }
 
 template <typename Body> int attempt(Body body) {
-  if (state.callsUntilFailure > 0 && --state.callsUntilFailure == 0)
-    return Unknown;
+  if (state.callsUntilFailure > 0)
+    if (--state.callsUntilFailure == 0)
+      return Unknown;
   body();
   return Success;
 }

@@ -1,5 +1,6 @@
 # The runtime's and the C interface's tests again, instrumented. They are built
-# only by name: {Runtime,CAPI}Tests-{address,thread}, and RuntimeFuzzer.
+# only by name: {Runtime,CAPI}Tests-{address,thread}, and RuntimeFuzzer,
+# whose seeds are in Inputs/. The fork tests need TSAN_OPTIONS=die_after_fork=0.
 
 if(NOT GTest_FOUND OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
