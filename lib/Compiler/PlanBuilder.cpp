@@ -49,6 +49,7 @@ std::vector<SourceLocation> linesOf(kernel::GridOp grid) {
                     place);
   });
   std::vector<SourceLocation> sorted;
+  sorted.reserve(lines.size());
   for (auto &[line, location] : lines)
     sorted.push_back(kernel::sourceLocation(location));
   return sorted;

@@ -28,13 +28,8 @@ struct Shared {
 
 Shared &shared() {
   // Never destroyed, as another thread may be compiling when the process exits.
-  static Shared *state = [] {
-    // A child must not inherit a compilation that is half done.
-    auto unlock = [] { shared().mutex.unlock(); };
-    auto *created = new Shared;
-    pthread_atfork([] { shared().mutex.lock(); }, unlock, unlock);
-    return created;
-  }();
+  // A fork finds the mutex free, since it waits for the JIT's Lock::Compiler.
+  static auto *state = new Shared;
   return *state;
 }
 

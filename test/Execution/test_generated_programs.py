@@ -89,9 +89,9 @@ class Generator:
         )
 
     def statement(self):
-        if self.random.random() < 0.75:
-            return f"v{len(self.lines)} = {self.expression()}"
         x, y = self.name(), self.name()
+        if self.random.random() < 0.75 or not self.ranks[x]:
+            return f"v{len(self.lines)} = {self.expression()}"
         value = self.pick([f"{y}[{self.subscript(y)}]", y, f"({self.expression()})"])
         return f"{x}[{self.subscript(x)}] {self.pick(['=', '+='])} {value}.astype({x}.dtype) + 1"
 
