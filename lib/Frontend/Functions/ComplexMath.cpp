@@ -108,7 +108,7 @@ Scalar equal(const Complex &a, const Complex &b) {
 }
 
 Scalar less(const Complex &a, const Complex &b) {
-  return ((a.re < b.re) & (a.im == a.im) & (b.im == b.im)) |
+  return ((a.re < b.re) & ~(frontend::isNan(a.im) | frontend::isNan(b.im))) |
          ((a.re == b.re) & (a.im < b.im));
 }
 

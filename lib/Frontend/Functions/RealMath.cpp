@@ -141,6 +141,7 @@ Scalar sign(const Scalar &x) {
 }
 
 Scalar signBit(const Scalar &x) { return asSigned(x) < 0; }
+// NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself.
 Scalar isNan(const Scalar &x) { return x != x; }
 
 Scalar isInfinite(const Scalar &x) {

@@ -190,8 +190,9 @@ std::optional<Host> Application::runOnHost() const {
   Exprs values;
   for (const Value &operand : operands) {
     const auto *host = operand.as<Host>();
-    std::optional<Host> converted;
-    if (!host || !(converted = castHost(c, *host, kind)))
+    std::optional<Host> converted =
+        host ? castHost(c, *host, kind) : std::nullopt;
+    if (!converted)
       return std::nullopt;
     values.push_back(converted->re);
   }

@@ -221,6 +221,7 @@ Value Interpreter::mapFunction(const Function &function, Values arguments) {
 Value Interpreter::callFunction(const Function &function, Arguments arguments) {
   const ast::Function &definition = *function.definition;
   std::vector<Parameter> parameters;
+  parameters.reserve(definition.parameters.size());
   for (const ast::Parameter &parameter : definition.parameters)
     parameters.push_back({parameter.name, parameter.defaultValue != nullptr,
                           parameter.keywordOnly});

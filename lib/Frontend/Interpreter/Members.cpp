@@ -198,8 +198,9 @@ Value subscript(Context &c, const Value &object, const Value &index) {
     return tupleItem(c, *tuple, index);
   if (const auto *range = object.as<Slice>(); range && range->isRange) {
     std::optional<int64_t> length = lengthOf(c, object).constant();
-    std::optional<int64_t> position;
-    if (!length || !(position = constantPosition(c, index, *length)))
+    std::optional<int64_t> position =
+        length ? constantPosition(c, index, *length) : std::nullopt;
+    if (!position)
       c.fail(ErrorKind::NotImplemented,
              "only a constant range can be indexed, and by a constant");
     return Host::integer(toInteger(c, range->start()) +
