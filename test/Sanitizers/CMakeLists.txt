@@ -34,7 +34,9 @@ set(address_checks address,undefined,fuzzer-no-link)
 set(thread_checks thread)
 foreach(kind address thread)
   set(library ArrjitRuntime-${kind})
-  set(flags -fsanitize=${${kind}_checks} -fno-sanitize-recover=all)
+  # The function check reads a tag that generated kernels do not have.
+  set(flags -fsanitize=${${kind}_checks} -fno-sanitize=function
+    -fno-sanitize-recover=all)
   add_library(${library} OBJECT EXCLUDE_FROM_ALL ${runtime_sources})
   set_target_properties(${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
