@@ -125,7 +125,8 @@ def test_functions_that_are_not_ufuncs(target):
         clip(x, -1, 1), clip(u, -5, 300), x.clip(max=h), clip(i, 0.5, None), clip(odd, 0, 1)
         round(x), round(x, 1), np.round(i, -2), u.round(1), around(z / 4), fix(x)
         isclose(x, h, rtol=1e-4), isclose(odd, odd), isclose(odd, odd, equal_nan=True)
-        nan_to_num(odd), nan_to_num(odd, nan=2, neginf=-3), nan_to_num(i), isposinf(odd), isclose(u, 7)
+        nan_to_num(odd), nan_to_num(odd, nan=2, neginf=-3), nan_to_num(i), isposinf(odd)
+        isclose(u, 7), isneginf(odd)
         real(z), z.imag, imag(x), x.real, z.conj(), bool_(z), x.astype('>i2'), x.astype(int)
         add(u, u, dtype=int16), x.astype(result_type(u, 'i1')), finfo(x.dtype).eps, iinfo(int8).min
         x.nbytes, x.itemsize, shape(x), x.dtype == float32, x.dtype.kind == 'f', np.uint(1), np.e
