@@ -170,7 +170,8 @@ def test_variance_near_a_billion(target):
     x = 1e9 + random_array(100_000, np.float64)
     exact = (x - 1e9).astype(np.longdouble).var()
     error = abs(compiled(target, "x.var()")(x=x) - exact)
-    assert error <= max(2 * abs(x.var() - exact), 4 * np.spacing(float(exact)))
+    # Both take two passes, so both are off by the square of the mean's rounding error.
+    assert error <= max(2 * abs(x.var() - exact), np.spacing(1e9) ** 2)
 
 
 def test_an_empty_extreme_is_an_error(target):

@@ -98,7 +98,8 @@ def undefined(name, operands):
         BFLOAT16,
     ):
         return x == 0
-    if np.result_type(x, y).kind == "c" and name in ("multiply", "divide", "power", "float_power"):
+    is_complex = "c" in (x.dtype.kind, y.dtype.kind)
+    if is_complex and name in ("multiply", "divide", "power", "float_power"):
         largest = 20 if "power" in name else 1e15
         sizes = [abs(side.astype(np.complex128)) for side in (x, y)]
         return np.any([~(size < largest) | ((size > 0) & (size < 1e-15)) for size in sizes], 0)

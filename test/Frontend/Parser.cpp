@@ -344,9 +344,8 @@ TEST(Parser, TakesTextAsPeopleSaveIt) {
 }
 
 TEST(Parser, RenumbersLines) {
-  std::string text =
-      "c = 1\n#line 40 \"dé f.py\"\ndef f():\n      return c\n"
-      "#line 7 \"dé f.py\"\ndef g():\n  return 2\n#line one\n";
+  std::string text = "c = 1\n#line 40 \"dé f.py\"\ndef f():\n      return c\n"
+                     "#line 7 \"dé f.py\"\ndef g():\n  return 2\n#line one\n";
   Program program(text);
   SourceLocation place = program.entry("f").body[0]->position.location();
   EXPECT_EQ(place.file, "dé f.py");

@@ -217,8 +217,10 @@ Scalar shiftLeft(const Scalar &a, const Scalar &count) {
 
 Scalar shiftRight(const Scalar &a, const Scalar &count) {
   Scalar inRange = asUnsigned(count) < bitWidth(a.kind);
-  Scalar shifted = a >> select(inRange, count, bitWidth(a.kind) - 1);
-  return isSigned(a.kind) ? shifted : select(inRange, shifted, 0);
+  if (isSigned(a.kind))
+    return a >> select(inRange, count, bitWidth(a.kind) - 1);
+  // Without the mask NVPTX drops the test, and all but 32 bits of the count.
+  return select(inRange, a >> (count & (bitWidth(a.kind) - 1)), 0);
 }
 
 Scalar gcd(const Scalar &a, const Scalar &b) {

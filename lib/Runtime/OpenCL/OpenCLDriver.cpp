@@ -11,6 +11,8 @@ constexpr cl_device_info capabilityMinor = 0x4001;
 
 /// CPU devices allow thousands, which no schedule wants.
 constexpr size_t maxUsefulGroupSize = 1024;
+/// NVIDIA reports more, which takes a newer PTX than is emitted.
+constexpr size_t maxUsefulParameterBytes = 4096;
 
 constexpr const char *installAdvice =
     "Install an OpenCL runtime that takes SPIR-V, such as conda-forge's "
@@ -155,7 +157,8 @@ DeviceInfo OpenCLDriver::describe(cl_device_id device, int ordinal) const {
                      ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
                      maxUsefulGroupSize)),
                  .maxParameterBytes = static_cast<unsigned>(
-                     ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE)),
+                     std::min(ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE),
+                              maxUsefulParameterBytes)),
                  .hasFloat64 =
                      queryText(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS)
                          .find("cl_khr_fp64") != std::string::npos,

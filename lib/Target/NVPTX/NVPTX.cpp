@@ -6,6 +6,7 @@
 #include "NVPTX/Libdevice.h"
 #include "Passes.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
 using namespace llvm;
@@ -117,6 +118,15 @@ bool isSupported(Intrinsic::ID intrinsic) {
   return is_contained(supported, intrinsic);
 }
 
+bool truncatesToBytes(const Module &module) {
+  return any_of(module, [](const Function &function) {
+    return any_of(instructions(function), [](const Instruction &instruction) {
+      return isa<TruncInst>(instruction) &&
+             instruction.getType()->isIntegerTy(8);
+    });
+  });
+}
+
 class NVPTXBackend final : public Backend {
 public:
   NVPTXBackend(const TargetInfo &target, const CompileOptions &options)
@@ -140,7 +150,9 @@ public:
     scopeAtomicsToDevice(module);
     scalarize(module, targetMachine);
     widenGammaFunctions(module);
-    lowerHalfConversions(module, /*hasInstructions=*/true);
+    // Asked for the low byte of what cvt rounded to a half, the driver's
+    // compiler converts the half's value to an integer.
+    lowerHalfConversions(module, /*hasInstructions=*/!truncatesToBytes(module));
     runPasses(module, targetMachine,
               {Step::CombineInstructions, Step::HoistFromLoops,
                Step::SimplifyBranches});
