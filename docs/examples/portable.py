@@ -49,7 +49,8 @@ class CUDA:
         import cupy
 
         self.upload, self.download = cupy.asarray, cupy.asnumpy
-        self.module = cupy.RawModule(path=str(path))
+        # CuPy remembers a module by its path.
+        self.module = cupy.RawModule(path=str(path.resolve()))
         self.kernels = [self.module.get_function(k["symbol"]) for k in manifest["kernels"]]
 
     def launch(self, kernel, groups, threads, parameters):
