@@ -324,3 +324,24 @@ def test_complex_numbers_do_not_overflow_needlessly(target, dtype):
     for actual, name in zip(results, names, strict=True):
         assert_same(actual, getattr(np, name)(z), ulps=ULPS, what=name)
     assert_same(ratio, np.sign(z) ** 2, ulps=ULPS)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_complex_infinities_and_nans(target, dtype):
+    names = """abs angle sign square sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh
+    tanh arcsin arccos arctan arcsinh arccosh arctanh isnan isinf isfinite""".split()
+    parts = [0.0, -0.0, 1.5, -1.5, np.inf, -np.inf, np.nan]
+    z = np.array([complex(re, im) for re in parts for im in parts], dtype)
+    z = z[~np.isfinite(z)]
+    results = compiled(target, ", ".join(f"{name}(z)" for name in names))(z=z)
+    for name, actual in zip(names, results, strict=True):
+        with np.errstate(all="ignore"):
+            expected = getattr(np, name)(z)
+        assert actual.dtype == expected.dtype, name
+        for part in (np.real, np.imag):
+            # Beside a NaN, C leaves the other part's sign open.
+            ours, theirs = (
+                np.where(np.isnan(expected), abs(part(v) * 1.0), part(v))
+                for v in (actual, expected)
+            )
+            np.testing.assert_allclose(ours, theirs, rtol=1e-6, equal_nan=True, err_msg=name)

@@ -1,5 +1,6 @@
 // The inverse functions and tanh follow Kahan's formulas, which keep their
 // accuracy near the branch points and the sign of zero along the cuts.
+// Infinities and NaNs give the values of C's Annex G, as NumPy's do.
 
 #include "ComplexMath.h"
 #include "RealMath.h"
@@ -64,6 +65,15 @@ Scalar timesOrZero(const Scalar &growth, const Scalar &factor) {
   return select(factor == 0, factor * copySign(1, growth), growth * factor);
 }
 
+/// A size that `isLimit`, an exact 0 or infinity, survives an undefined angle.
+Complex fromPolar(const Scalar &size, const Scalar &turn,
+                  const Scalar &isLimit) {
+  Complex point = {size * libm("cos", {turn}),
+                   timesOrZero(size, libm("sin", {turn}))};
+  return select(isLimit & ~isFinite(turn),
+                {size, select(size == 0, 0, point.im)}, point);
+}
+
 /// A power of 4 that takes `z` away from overflow and from the subnormals.
 Scalar safeScale(const Complex &z) {
   FloatFormat format(z.re.kind);
@@ -122,6 +132,7 @@ Complex sqrt(const Complex &z) {
   Scalar major = sqrt((abs(near.re) + abs(near)) * 0.5) / sqrt(scale);
   Scalar minor = select(major == 0, 0, abs(z.im) / (major * 2));
   minor = select(isInfinite(z.im), infinity, minor);
+  major = select(isInfinite(z.im), infinity, major);
   Scalar isLeft = z.re < 0;
   return {select(isLeft, minor, major),
           copySign(select(isLeft, major, minor), z.im)};
@@ -145,21 +156,18 @@ Complex power(const Complex &base, const Complex &exponent) {
 }
 
 Complex exp(const Complex &z) {
-  Scalar size = libm("exp", {z.re});
-  Complex result = {size * libm("cos", {z.im}),
-                    timesOrZero(size, libm("sin", {z.im}))};
-  return select((z.re == -infinity) & ~isFinite(z.im), {size, size}, result);
+  return fromPolar(libm("exp", {z.re}), z.im, isInfinite(z.re));
 }
 
 Complex exp2(const Complex &z) {
-  Scalar size = libm("exp2", {z.re}), turn = z.im * std::numbers::ln2;
-  return {size * libm("cos", {turn}), timesOrZero(size, libm("sin", {turn}))};
+  return fromPolar(libm("exp2", {z.re}), z.im * std::numbers::ln2,
+                   isInfinite(z.re));
 }
 
 Complex expm1(const Complex &z) {
   Scalar half = libm("sin", {z.im * 0.5});
   return {libm("expm1", {z.re}) * libm("cos", {z.im}) - half * half * 2,
-          exp(z).im};
+          libm("exp", {z.re}) * libm("sin", {z.im})};
 }
 
 Complex log(const Complex &z) {
@@ -186,13 +194,17 @@ Complex log1p(const Complex &z) {
 
 Complex sinh(const Complex &z) {
   Scalar odd = libm("sinh", {z.re});
-  return {odd * libm("cos", {z.im}),
+  Scalar isKept = ~isFinite(z.im) & ((z.re == 0) | isInfinite(z.re));
+  return {select(isKept, z.re, odd * libm("cos", {z.im})),
           timesOrZero(libm("cosh", {z.re}), libm("sin", {z.im}))};
 }
 
 Complex cosh(const Complex &z) {
-  return {libm("cosh", {z.re}) * libm("cos", {z.im}),
-          timesOrZero(libm("sinh", {z.re}), libm("sin", {z.im}))};
+  Scalar isLost = ~isFinite(z.im);
+  return {select(isLost & isInfinite(z.re), infinity,
+                 libm("cosh", {z.re}) * libm("cos", {z.im})),
+          select(isLost & (z.re == 0), 0,
+                 timesOrZero(libm("sinh", {z.re}), libm("sin", {z.im})))};
 }
 
 Complex tanh(const Complex &z) {
@@ -204,7 +216,12 @@ Complex tanh(const Complex &z) {
                  t / beta * 4 * libm("exp", {abs(z.re) * -2})};
   // Past this, the real part rounds to 1.
   double flat = FloatFormat(z.re.kind).fractionBits * 0.5;
-  return select(abs(z.re) > flat, far, near);
+  Complex result = select(abs(z.re) > flat, far, near);
+  result = select(~isFinite(z.im),
+                  {select(isInfinite(z.re), far.re, select(z.re == 0, z.re, t)),
+                   select(isInfinite(z.re), copySign(0, z.im), t)},
+                  result);
+  return {result.re, select(z.im == 0, z.im, result.im)};
 }
 
 Complex sin(const Complex &z) { return overI(sinh(timesI(z))); }
@@ -215,7 +232,7 @@ Complex asin(const Complex &z) {
   Complex a = sqrt({1 - z.re, -z.im}), b = sqrt({1 + z.re, z.im});
   Scalar huge = isHuge(z);
   Scalar across = select(huge, abs(z.im), a.re * b.re - a.im * b.im);
-  return {angle({across, z.re}),
+  return {select(z.re == 0, z.re, angle({across, z.re})),
           select(huge, copySign(logOfTwice(z), z.im),
                  libm("asinh", {a.re * b.im - a.im * b.re}))};
 }
@@ -224,7 +241,8 @@ Complex acos(const Complex &z) {
   Complex a = sqrt({1 - z.re, -z.im}), b = sqrt({1 + z.re, z.im});
   return select(
       isHuge(z), {abs(angle(z)), copySign(logOfTwice(z), -z.im)},
-      {angle({b.re, a.re}) * 2, libm("asinh", {b.re * a.im - b.im * a.re})});
+      {select(z.re == 0, std::numbers::pi / 2, angle({b.re, a.re}) * 2),
+       libm("asinh", {b.re * a.im - b.im * a.re})});
 }
 
 Complex acosh(const Complex &z) {
@@ -240,8 +258,9 @@ Complex atanh(const Complex &z) {
       (libm("log", {abs(Complex{1 + x, y})}) - libm("log", {toPole})) * 0.5,
       libm("log1p", {x / toPole / toPole * 4}) * 0.25);
   Scalar im = angle({(1 - x) * (1 + x) - y * y, y * 2}) * 0.5;
-  return {copySign(select(isInfinite(toPole), 0, re), z.re),
-          select(isHuge(z), copySign(std::numbers::pi / 2, y), im)};
+  return {copySign(select(isInfinite(toPole) | (x == 0), 0, re), z.re),
+          select(isHuge(z) & ~frontend::isNan(y),
+                 copySign(std::numbers::pi / 2, y), im)};
 }
 
 Complex asinh(const Complex &z) { return overI(asin(timesI(z))); }
