@@ -92,9 +92,10 @@ runtime::NativeCode loadObject(const plan::Plan &plan,
   for (const plan::Import &import : plan.imports)
     imports[import.symbol] = links.resolve(import);
 
+  // The graph dies inside lookup(), whose maps still refer to these names.
+  auto names = std::make_shared<orc::SymbolStringPool>();
   auto graph = jitlink::createLinkGraphFromObject(
-      llvm::MemoryBufferRef(plan.code, "kernels"),
-      std::make_shared<orc::SymbolStringPool>());
+      llvm::MemoryBufferRef(plan.code, "kernels"), names);
   if (!graph)
     cannotLoad(llvm::toString(graph.takeError()));
   const llvm::Triple &triple = (*graph)->getTargetTriple();
