@@ -24,6 +24,7 @@ def test_python_scalars_are_weak(target):
         target,
         """
         b + True, b + 1, b * 1.5, u + 200, u * k, u / 300, u * r, i - k, q + 2**63, h * r, h + k
+        b ** 2, b ** 3
         x * r, x + 2**70, x + 1j, h + 1j, i + w, z + r, z + w, x * (k / 3), x * math.sqrt(r)
         x * float64(2), x * sqrt(2.0), u + int64(1), u + n, x * s, x * n, h * half_
         u < 300, u > -1, u == -k, i < 2**40, q > -k, q < 2**64, i > -(2**80), q == 2**63, b < k
