@@ -8,6 +8,9 @@ using arrjit::kernel::Access;
 namespace arrjit::lowering {
 namespace {
 
+/// About what a core reads in the time that memory takes to answer.
+constexpr int64_t prefetchDistance = 2048;
+
 class CPUMemory final : public Memory {
 public:
   using Memory::Memory;
@@ -28,6 +31,7 @@ private:
   Value loadAll(const Cluster &cluster, const Frame &frame, Type type);
   void storeAll(const Cluster &cluster, const Frame &frame, Value all);
   Value maskOrAll(const Frame &frame);
+  void prefetch(const Cluster &cluster, const Frame &frame);
 };
 
 bool isFull(const Cluster &cluster) {
@@ -106,7 +110,21 @@ Value CPUMemory::loadAll(const Cluster &cluster, const Frame &frame,
                                     /*alignment=*/1);
 }
 
+/// The hardware's prefetchers stop at each page, so a long flat map asks ahead
+/// itself. Stencils, rows and tiles ran slower for it.
+void CPUMemory::prefetch(const Cluster &cluster, const Frame &frame) {
+  const Schedule &schedule = function.schedule;
+  if (!schedule.streaming || schedule.skeleton != Skeleton::Map ||
+      function.grid.getIndices().size() != 1 || frame.mask)
+    return;
+  Expr ahead = cluster.offset + prefetchDistance;
+  for (int64_t line = 0; line < cluster.step * frame.width; line += cacheLine)
+    LLVM::Prefetch::create(code, firstAddress(cluster, ahead + line, frame),
+                           /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
 Values CPUMemory::loadCluster(const Cluster &cluster, const Frame &frame) {
+  prefetch(cluster, frame);
   unsigned width = frame.width, pitch = cluster.pitch();
   auto used = static_cast<unsigned>(cluster.slots.size());
   Values slots;

@@ -14,7 +14,7 @@ namespace {
 /// A task of this many cycles is worth waking a thread for.
 constexpr int64_t cyclesPerTask = 40'000;
 constexpr int64_t bytesPerCycle = 8;
-constexpr int64_t cacheLine = 64;
+
 /// Bounds the stack that tiles and column accumulators take.
 constexpr int64_t scratchBytes = 64 << 10;
 /// Each row of a tile is read as a run of this many bytes.

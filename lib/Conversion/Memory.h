@@ -76,6 +76,8 @@ private:
                   Lookup lookup);
 };
 
+constexpr int64_t cacheLine = 64;
+
 std::unique_ptr<Memory> makeCPUMemory(Function &function);
 std::unique_ptr<Memory> makeGPUMemory(Function &function);
 
