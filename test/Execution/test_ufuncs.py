@@ -328,8 +328,9 @@ def test_complex_numbers_do_not_overflow_needlessly(target, dtype):
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 def test_complex_infinities_and_nans(target, dtype):
-    names = """abs angle sign square sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh
-    tanh arcsin arccos arctan arcsinh arccosh arctanh isnan isinf isfinite""".split()
+    names = ["abs", "angle", "sign", "square", "sqrt", "isnan", "isinf", "isfinite"]
+    names += ["exp", "exp2", "expm1", "log", "log2", "log10", "log1p"]
+    names += [form % f for f in ("sin", "cos", "tan") for form in ("%s", "%sh", "arc%s", "arc%sh")]
     parts = [0.0, -0.0, 1.5, -1.5, np.inf, -np.inf, np.nan]
     z = np.array([complex(re, im) for re in parts for im in parts], dtype)
     z = z[~np.isfinite(z)]
