@@ -65,6 +65,16 @@ LogicalResult ScanOp::verify() {
   return verifyCombiner(*this, getCombiner(), getResultTypes());
 }
 
+LogicalResult CarryOp::verify() {
+  if ((*this)->getParentOfType<GridOp>().getIndices().empty())
+    return emitOpError("must be in a grid with an index");
+  if (getInputs().getTypes() != getResultTypes())
+    return emitOpError("needs inputs and results of the same types");
+  if (failed(verifyIdentities(*this, getIdentities(), getResultTypes())))
+    return failure();
+  return verifyCombiner(*this, getCombiner(), getResultTypes());
+}
+
 LogicalResult ValueOp::verify() { return verifyOperands(*this, getExpr(), 0); }
 
 OpFoldResult ValueOp::fold(FoldAdaptor) {

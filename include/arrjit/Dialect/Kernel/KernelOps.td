@@ -88,6 +88,31 @@ def Kernel_ScanOp : Kernel_Op<"scan", [HasParent<"LoopOp">, AttrSizedOperandSegm
   let hasVerifier = 1;
 }
 
+def Kernel_CarryOp : Kernel_Op<"carry", [HasParent<"GridOp">,
+                                         MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "The fold of its inputs over the grid's earlier points";
+  let description = [{
+    Exclusive, along the grid's last axis, and grouped in the same way on every
+    run. Points pass their values through `buffer`, which starts as zeros and
+    has `carryBytes` bytes. A point waits for earlier ones, so only a GPU's rows
+    take this op, with a group to each.
+
+    ```mlir
+    %before = kernel.carry %total via %buffer from [0 : i64] : i64 -> i64
+        combine {...}
+    ```
+  }];
+  let arguments = (ins Variadic<Kernel_Scalar>:$inputs,
+                       Kernel_BufferType:$buffer, ArrayAttr:$identities);
+  let results = (outs Variadic<Kernel_Scalar>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $inputs `via` $buffer `from` $identities attr-dict `:` type($inputs) `->`
+    type($results) `combine` $combiner
+  }];
+  let hasVerifier = 1;
+}
+
 def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator]> {
   let summary = "Ends a region of this dialect or the array dialect";
   let description = "The parent says what the values mean.";
