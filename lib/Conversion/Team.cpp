@@ -18,7 +18,7 @@ LocalArray::LocalArray(Code &code, Type element, int64_t size)
   OpBuilder builder = OpBuilder::atBlockBegin(module);
   auto global = LLVM::GlobalOp::create(
       builder, code.getLoc(), arrayType, /*isConstant=*/false,
-      LLVM::Linkage::Internal, name, Attribute(), kernel::bytesOf(stored),
+      LLVM::Linkage::Internal, name, Attribute(), /*alignment=*/16,
       localAddressSpace);
   base = code.atEntry([&] { return LLVM::AddressOfOp::create(code, global); });
 }
@@ -34,6 +34,12 @@ Value LocalArray::get(Value position) const {
     lanes.push_back(code.load(stored, addressOf(code.lane(position, k)),
                               kernel::bytesOf(stored)));
   return code.resize(code.fromLanes(lanes), element);
+}
+
+Value LocalArray::getRun(Value position, unsigned count) const {
+  return code.resize(code.load(laneType(stored, count), addressOf(position),
+                               count * kernel::bytesOf(stored)),
+                     element);
 }
 
 void LocalArray::set(Value position, Value value) const {

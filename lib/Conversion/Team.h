@@ -13,6 +13,9 @@ public:
   LocalArray(Code &code, Type element, int64_t size);
   /// `position` may be a vector.
   Value get(Value position) const;
+  /// Reads `count` elements at once. They divide `position`, and fill at most
+  /// 16 bytes.
+  Value getRun(Value position, unsigned count) const;
   void set(Value position, Value value) const;
 
 private:

@@ -60,6 +60,9 @@ Scalar operator>=(const Scalar &a, const Scalar &b);
 
 Scalar select(const Scalar &condition, const Scalar &a, const Scalar &b);
 
+/// The sum of two floats, which a product in either may join as an FMA.
+Scalar addContracting(const Scalar &a, const Scalar &b);
+
 /// The constant `value`, of the same kind as `model`.
 Scalar like(const Scalar &model, double value);
 /// The same bits, as another kind of the same size.

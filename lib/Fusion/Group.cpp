@@ -383,6 +383,13 @@ bool Grouper::placeReduction(Operation *reduce, const Use &use) {
     for (unsigned index : expr.indices())
       if (!expr.coefficient(Expr::index(index)))
         return false;
+  // A product is tiled only if its indices are the whole grid.
+  if (facts.likely(isLargeProduct(cast<ReduceOp>(reduce)))) {
+    if (needed != group.axes || use.scopes.size() > 1)
+      return false;
+    group.rowAxes = group.rowAxes.value_or(needed);
+    return group.rowAxes == needed;
+  }
   if (needed == use.scopes.back())
     return true;
   if (llvm::is_contained(llvm::drop_begin(use.scopes), needed))

@@ -2,6 +2,8 @@
 
 #include "arrjit/Dialect/Kernel/Utils.h"
 
+#include "llvm/ADT/SetVector.h"
+
 using namespace mlir;
 using namespace arrjit::array;
 
@@ -40,6 +42,45 @@ ExprList foldedExtents(Operation *fold) {
   for (int64_t axis : foldedAxes(fold))
     extents.push_back(shapeOf(fold->getOperand(0))[axis]);
   return extents;
+}
+
+Expr isLargeProduct(ReduceOp reduce) {
+  constexpr int64_t minSide = 8;
+  if (!kernel::mayContract(reduce.getCombiner()))
+    return 0;
+  ArrayRef<Expr> shape = shapeOf(reduce->getOperand(0));
+  llvm::SetVector<Value> sources(reduce->operand_begin(),
+                                 reduce->operand_end());
+  std::vector<std::vector<unsigned>> axesOfFactors;
+  for (size_t k = 0; k < sources.size(); ++k) {
+    Operation *op = sources[k].getDefiningOp();
+    if (auto map = dyn_cast<MapOp>(op))
+      sources.insert_range(map->getOperands());
+    else if (auto view = dyn_cast<ViewOp>(op))
+      axesOfFactors.push_back(indicesIn(view.getMap().vec()));
+    else if (auto read = dyn_cast<ReadOp>(op))
+      axesOfFactors.push_back(indicesIn({read.getOffset()}));
+    else
+      return 0;
+  }
+
+  // No factor runs along both the rows and the columns.
+  Expr isWide = 0;
+  for (unsigned column = 0; column < shape.size(); ++column) {
+    for (unsigned row = 0; row < column; ++row) {
+      auto isFolded = [&](int64_t axis) {
+        return axis == row || axis == column;
+      };
+      auto hasBoth = [&](const std::vector<unsigned> &axes) {
+        return llvm::is_contained(axes, row) &&
+               llvm::is_contained(axes, column);
+      };
+      if (llvm::none_of(reduce.getAxes(), isFolded) &&
+          llvm::none_of(axesOfFactors, hasBoth))
+        isWide = either(isWide, le(minSide, min(shape[row], shape[column])));
+    }
+  }
+  return both(isWide, le(minSide, product(foldedExtents(reduce))));
 }
 
 ExprList joinIndices(ReduceOp reduce, const ExprList &kept,

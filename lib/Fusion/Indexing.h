@@ -24,6 +24,9 @@ bool isLoopingFold(mlir::Operation *op);
 llvm::SmallVector<int64_t> foldedAxes(mlir::Operation *fold);
 ExprList foldedExtents(mlir::Operation *fold);
 
+/// The condition under which `reduce` is a matrix product large enough to tile.
+Expr isLargeProduct(array::ReduceOp reduce);
+
 /// The index of a reduction's inputs, from the result's and the folded part.
 ExprList joinIndices(array::ReduceOp reduce, const ExprList &kept,
                      const ExprList &folded);

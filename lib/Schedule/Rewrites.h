@@ -31,6 +31,15 @@ int64_t laneCost(mlir::Operation *root, const Expr &index);
 
 Profile profileOf(kernel::GridOp grid, const TargetInfo &target, Facts &facts);
 
+struct ProductChoice {
+  Schedule schedule;
+  std::optional<Split> split;
+};
+
+/// If the grid should be a tiled product, also puts its columns last.
+std::optional<ProductChoice> chooseProduct(kernel::GridOp grid,
+                                           Chooser &chooser);
+
 /// The kernels that splitting a loop makes, besides the one that held it.
 struct SplitKernels {
   /// Folds each part.

@@ -11,8 +11,8 @@
 namespace arrjit {
 namespace {
 
-constexpr std::array<std::string_view, 6> skeletonNames = {
-    "map", "spread", "tiled", "row", "column", "serial"};
+constexpr std::array<std::string_view, 7> skeletonNames = {
+    "map", "spread", "tiled", "row", "column", "serial", "product"};
 
 bool readNumber(std::string_view word, std::string_view name, unsigned most,
                 std::optional<unsigned> &number) {
@@ -46,11 +46,12 @@ void readWord(std::string_view word, Forced &forced) {
            !readNumber(word, "steps=", 32, forced.steps) &&
            !readSwitch(word, "split", forced.split) &&
            !readSwitch(word, "streaming", forced.streaming))
-    throw Error(ErrorKind::Value,
-                "unknown schedule '" + std::string(word) +
-                    "'; the choices are map, spread, tiled, row, column, "
-                    "serial, split, nosplit, streaming, nostreaming, width=N, "
-                    "threads=N and steps=N");
+    throw Error(
+        ErrorKind::Value,
+        "unknown schedule '" + std::string(word) +
+            "'; the choices are map, spread, tiled, row, column, "
+            "serial, product, split, nosplit, streaming, nostreaming, width=N, "
+            "threads=N and steps=N");
 }
 
 constexpr std::string_view heldSuffix = " held";

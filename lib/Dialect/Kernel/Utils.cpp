@@ -166,6 +166,15 @@ bool isFloatSum(Region &combiner, unsigned k) {
          isOnlyAdded(block.getArgument(yield->getNumOperands() + k));
 }
 
+bool mayContract(Region &combiner) {
+  return llvm::all_of(
+      combiner.front().getTerminator()->getOpOperands(), [&](OpOperand &sum) {
+        return isFloatSum(combiner, sum.getOperandNumber()) &&
+               sum.get().getDefiningOp<arith::AddFOp>().getFastmath() ==
+                   arith::FastMathFlags::contract;
+      });
+}
+
 bool isIntegerSum(Region &combiner) {
   Block &block = combiner.front();
   return block.getOperations().size() == 2 && isa<arith::AddIOp>(block.front());

@@ -205,6 +205,12 @@ Scalar exact(Exact function, const Scalars &operands) {
       .emit<math::FmaOp>(x[0].kind, unwrap(x[0]), unwrap(x[1]), unwrap(x[2]));
 }
 
+Scalar addContracting(const Scalar &a, const Scalar &b) {
+  return Inserter(*a.builder)
+      .emit<arith::AddFOp>(a.kind, unwrap(a), unwrap(b),
+                           arith::FastMathFlags::contract);
+}
+
 Scalar libm(std::string_view function, const Scalars &operands,
             std::optional<ScalarKind> result) {
   Scalars x = resolve(operands);

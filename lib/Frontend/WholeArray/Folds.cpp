@@ -113,6 +113,21 @@ Scalar beats(Context &c, const Element &a, const Element &b, bool largest) {
   return ~(largest ? x <= y : x >= y) & ~isNan(y);
 }
 
+Array foldWith(Context &c, std::string_view ufunc, const Array &array,
+               Axes axes, const Builder::Combiner &combiner) {
+  if (axes.empty())
+    return copy(c, array, commonOrder({array}));
+  std::ranges::sort(axes);
+  ScalarKind kind = widened(array.dtype.scalar());
+  Planes planes = c.builder.reduce(
+      toPlanes(c, toArray(c, array, kind)), {axes.begin(), axes.end()},
+      neutralBits(monoidOf(c, ufunc), kind), combiner);
+  return toArray(c,
+                 fromPlanes(kind, without(array.shape, axes), planes,
+                            keptOrder(array, axes)),
+                 array.dtype.scalar());
+}
+
 } // namespace
 
 ScalarKind foldKind(Context &c, std::string_view ufunc, ScalarKind kind) {
@@ -140,17 +155,19 @@ Array neutralUnless(Context &c, std::string_view ufunc, const Array &array,
 }
 
 Array fold(Context &c, std::string_view ufunc, const Array &array, Axes axes) {
-  if (axes.empty())
-    return copy(c, array, commonOrder({array}));
-  std::ranges::sort(axes);
-  ScalarKind kind = widened(array.dtype.scalar());
-  Planes planes = c.builder.reduce(
-      toPlanes(c, toArray(c, array, kind)), {axes.begin(), axes.end()},
-      neutralBits(monoidOf(c, ufunc), kind), combinerOf(c, ufunc, kind));
-  return toArray(c,
-                 fromPlanes(kind, without(array.shape, axes), planes,
-                            keptOrder(array, axes)),
-                 array.dtype.scalar());
+  return foldWith(c, ufunc, array, std::move(axes),
+                  combinerOf(c, ufunc, widened(laneKind(array.dtype))));
+}
+
+Array sumOfProducts(Context &c, const Array &products, Axes axes) {
+  if (!isFloat(realKind(products.dtype.scalar())))
+    return fold(c, "add", products, std::move(axes));
+  return foldWith(c, "add", products, std::move(axes),
+                  [](Scalars sums, const Scalars &terms, const Scalar &) {
+                    for (size_t k = 0; k < sums.size(); ++k)
+                      sums[k] = addContracting(sums[k], terms[k]);
+                    return sums;
+                  });
 }
 
 Array runningFold(Context &c, std::string_view ufunc, const Array &array,

@@ -21,6 +21,9 @@ Array fold(Context &c, std::string_view ufunc, const Array &array, Axes axes);
 Array runningFold(Context &c, std::string_view ufunc, const Array &array,
                   unsigned axis);
 
+/// A sum that may be taken as BLAS takes it, with FMA and no compensation.
+Array sumOfProducts(Context &c, const Array &products, Axes axes);
+
 /// The position in C order, among `axes`, of the first extreme or first NaN.
 Array firstExtreme(Context &c, const Array &array, const Axes &axes,
                    bool largest);

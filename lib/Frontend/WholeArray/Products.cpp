@@ -29,7 +29,7 @@ Array contract(Context &c, const Call &call, const std::vector<Factor> &factors,
         placeAxes(toArray(c, factor.array, widened(kind)), shape, factor.axes);
     terms = terms ? compute(c, "multiply", {*terms, spread}) : spread;
   }
-  Array sums = fold(c, "add", *terms, axisRange(kept, shape.size() - kept));
+  Array sums = sumOfProducts(c, *terms, axisRange(kept, shape.size() - kept));
   return scalarIfRankZero(copy(c, toArray(c, sums, kind)));
 }
 

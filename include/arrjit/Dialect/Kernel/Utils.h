@@ -67,6 +67,9 @@ struct Space {
 
 /// Whether result `k` of a combiner is the float sum of its two arguments.
 bool isFloatSum(mlir::Region &combiner, unsigned k);
+/// Whether every result of a combiner is a float sum marked `contract`, which
+/// may take its terms by FMA and needs no compensation.
+bool mayContract(mlir::Region &combiner);
 /// Whether a combiner of one value is just an integer addition.
 bool isIntegerSum(mlir::Region &combiner);
 
