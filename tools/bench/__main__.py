@@ -4,6 +4,8 @@ suites:
   speed     run time of each workload, with a plain copy of as many bytes
   compile   time of the first call beyond the second's, with the disk caches off
   overhead  a warm call on 16 elements
+  footprint the memory that a CPU call takes beyond its inputs and results
+  scaling   how the time grows with ten times the elements
   memory    the process's size over many calls and many distinct expressions
 
 modes, on the CPU:
@@ -47,6 +49,9 @@ NO_DISK_CACHES = {
     "POCL_KERNEL_CACHE": "0",
     "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
 }
+SUITES = ("speed", "compile", "overhead", *session.ALONE)
+# Where Numba keeps what it compiles, when that is not what is measured.
+NUMBA_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "arrjit-dev/numba")
 GROUPS = {"standard": list(STANDARD), "extra": list(EXTRA), "all": list(WORKLOADS)}
 
 
@@ -73,7 +78,7 @@ def parse_options() -> argparse.Namespace:
     )
     peers = dict.fromkeys(peer.name for peer in CPU_PEERS + GPU_PEERS)
     add = parser.add_argument
-    add("--suites", type=some_of(("speed", "compile", "overhead", "memory")), default="speed")
+    add("--suites", type=some_of(SUITES), default="speed")
     add("--modes", type=some_of(ENVIRONMENTS), default="fresh,reused")
     add("--targets", type=lambda text: text.split(","), default="cpu", help="default: cpu")
     add("--peers", type=some_of(peers), help=f"some of {','.join(peers)}, or '' (default: all)")
@@ -100,7 +105,8 @@ def parse_options() -> argparse.Namespace:
 
 def run_apart(suite: str, mode: str, targets: list[str], options: argparse.Namespace) -> Any:
     """malloc and the peers read their settings when a process starts."""
-    settings = ENVIRONMENTS[mode] | (NO_DISK_CACHES if suite in ("compile", "memory") else {})
+    caches = {"NUMBA_CACHE_DIR": str(NUMBA_CACHE)}
+    settings = ENVIRONMENTS[mode] | (NO_DISK_CACHES if suite in ("compile", "memory") else caches)
     # JAX would take most of the GPU's memory, and OpenBLAS's settings break torch's ISA probe.
     with mock.patch.dict(os.environ, settings, XLA_PYTHON_CLIENT_PREALLOCATE="false"):
         for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -116,7 +122,7 @@ def main() -> None:
     for suite in options.suites:
         modes = options.modes if suite == "speed" else ["fresh"]
         runs = [(mode, ["cpu"]) for mode in modes if "cpu" in options.targets]
-        for mode, targets in runs + [("fresh", gpus)] * bool(gpus):
+        for mode, targets in runs + [("fresh", gpus)] * bool(gpus and suite != "footprint"):
             try:
                 results.append(run_apart(suite, mode, targets, options))
             except arrjit.Error as error:

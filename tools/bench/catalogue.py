@@ -71,6 +71,23 @@ def middle_sum(x: Array) -> Any:
     return np.sum(x, axis=1)
 
 
+def row_scan(x: Array) -> Any:
+    return np.cumsum(x, axis=1)
+
+
+def column_scan(x: Array) -> Any:
+    return np.cumsum(x, axis=0)
+
+
+def laplacian_3d(u: Array) -> Any:
+    outer = u[:-2, 1:-1, 1:-1] + u[2:, 1:-1, 1:-1] + u[1:-1, :-2, 1:-1] + u[1:-1, 2:, 1:-1]
+    return outer + u[1:-1, 1:-1, :-2] + u[1:-1, 1:-1, 2:] - 6 * u[1:-1, 1:-1, 1:-1]
+
+
+def upsample(x: Array) -> Any:
+    return np.repeat(np.repeat(x, 2, axis=0), 2, axis=1)
+
+
 # Two inputs and a result of this many pixels fit in a core's second-level cache.
 CACHED_PIXELS = 1 << 14
 
@@ -100,6 +117,12 @@ EXTRA = {
     "channel_variance": Workload(
         channel_variance, lambda r, n: [uniform(r, (n // 46128, 48, 31, 31))]
     ),
+    "row_scan_f64": Workload(row_scan, lambda r, n: [uniform(r, (n // 46, 23), np.float64)]),
+    "column_scan": Workload(column_scan, lambda r, n: [rows(r, n, 3001)]),
+    "laplacian_3d_f64": Workload(
+        laplacian_3d, lambda r, n: [uniform(r, (n // 32318, 143, 113), np.float64)]
+    ),
+    "upsample": Workload(upsample, lambda r, n: [rows(r, n // 4, 1001)]),
 }
 
 WORKLOADS = STANDARD | EXTRA

@@ -1,4 +1,4 @@
-"""What a call costs besides its kernel: compile time, overhead and memory."""
+"""What a call costs besides its kernel: compile time, overhead, memory, and growth with size."""
 
 import gc
 import resource
@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 from catalogue import WORKLOADS, Workload
 from sides import Arrjit, Side
-from speed import Row, Timer, load, run_rounds
+from speed import Row, Timer, as_list, load, run_rounds
 
 import arrjit
 
 OVERHEAD_ELEMENTS = 16
+SCALE = 10
 
 
 def first_call(side: Side, workload: Workload, elements: int) -> float | None:
@@ -66,6 +67,38 @@ def overhead(sides: list[Side], rounds: int) -> Iterator[Row]:
 def resident_megabytes() -> float:
     gc.collect()
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+
+
+def footprint(side: Arrjit, names: list[str], elements: int) -> Iterator[Row]:
+    """How much a call grows the process, beyond its results. The pool keeps its temporaries."""
+    for name in names:
+        workload = WORKLOADS[name]
+        arguments = load(
+            side, workload, workload.make_arguments(np.random.default_rng(0), elements)
+        )
+        function = side.compile(workload)
+        function(*arguments)
+        side.device.empty_pool()
+        before = resident_megabytes()
+        results = as_list(function(*arguments))
+        grown = (resident_megabytes() - before) * 1e6 - sum(result.nbytes for result in results)
+        size = sum(array.nbytes for array in (*arguments, *results))
+        yield {"workload": name, "bytes": size, "share": max(grown, 0) / size}
+
+
+def scaling(side: Side, names: list[str], elements: int, rounds: int) -> Iterator[Row]:
+    """The time for ten times the elements, over the time for these."""
+    for name in names:
+        workload = WORKLOADS[name]
+        function, timers = side.compile(workload), {}
+        for size in (elements, SCALE * elements):
+            arguments = load(
+                side, workload, workload.make_arguments(np.random.default_rng(0), size)
+            )
+            side.wait(function(*arguments))
+            timers[str(size)] = Timer(side, function, arguments)
+        small, large = (timing["median"] for timing in run_rounds(timers, rounds).values())
+        yield {"workload": name, "elements": elements, "times": large / small}
 
 
 def memory(sides: list[Side], calls: int, expressions: int) -> Iterator[Row]:

@@ -5,6 +5,7 @@ Each has the name of the NumPy function that it stands for.
 
 import functools
 import math
+import os
 from typing import Any
 
 import numba
@@ -12,11 +13,13 @@ import numpy as np
 from catalogue import ESCAPE_LIMIT, Array
 from numba import prange
 
-parallel = numba.njit(parallel=True, error_model="numpy")
+OPTIONS = {"parallel": True, "error_model": "numpy", "cache": "NUMBA_CACHE_DIR" in os.environ}
+parallel = numba.njit(**OPTIONS)
 # Without reassociation LLVM does not vectorise a sum.
-reducing = numba.njit(parallel=True, error_model="numpy", fastmath={"reassoc", "nsz"})
+reducing = numba.njit(**OPTIONS, fastmath={"reassoc", "nsz"})
 
 BLOCKS = 64  # Pieces of a scan or column sum: enough for every thread to have some.
+STRIP = 768  # The columns that a thread scans together: enough for prefetchers to follow.
 TILE = 64  # The side of a transposed tile, which fits the first-level cache.
 
 
@@ -229,4 +232,79 @@ def mix_bytes(a: Array, b: Array) -> Array:
     out = np.empty_like(a)
     for i in prange(a.size):
         out[i] = (a[i] >> 1) + (b[i] >> 1) + (a[i] & b[i] & 1)
+    return out
+
+
+@parallel
+def middle_sum(x: Array) -> Array:
+    out = np.zeros((x.shape[0], x.shape[2]), x.dtype)
+    for i in prange(x.shape[0]):
+        sums = out[i]
+        for row in x[i]:
+            for j in range(row.size):
+                sums[j] += row[j]
+    return out
+
+
+@reducing
+def channel_variance(x: Array) -> Array:
+    out = np.empty(x.shape[1], x.dtype)
+    for channel in prange(x.shape[1]):
+        total, squares = x.dtype.type(0), x.dtype.type(0)
+        for i in range(x.shape[0]):
+            plane = x[i, channel].ravel()
+            for j in range(plane.size):
+                total += plane[j]
+                squares += plane[j] * plane[j]
+        count = x.size // x.shape[1]
+        out[channel] = squares / count - (total / count) ** 2
+    return out
+
+
+@parallel
+def row_scan(x: Array) -> Array:
+    out = np.empty_like(x)
+    for i in prange(x.shape[0]):
+        total = x.dtype.type(0)
+        for j in range(x.shape[1]):
+            total += x[i, j]
+            out[i, j] = total
+    return out
+
+
+@parallel
+def column_scan(x: Array) -> Array:
+    out = np.empty_like(x)
+    height, width = x.shape
+    for strip in prange((width + STRIP - 1) // STRIP):
+        left = strip * STRIP
+        totals = np.zeros(min(STRIP, width - left), x.dtype)
+        for i in range(height):
+            terms, sums = x[i, left:], out[i, left:]
+            for j in range(totals.size):
+                totals[j] += terms[j]
+                sums[j] = totals[j]
+    return out
+
+
+@parallel
+def laplacian_3d(u: Array) -> Array:
+    out = np.empty((u.shape[0] - 2, u.shape[1] - 2, u.shape[2] - 2), u.dtype)
+    for i in prange(out.shape[0]):
+        for j in range(out.shape[1]):
+            back, front, above, below = u[i, j + 1], u[i + 2, j + 1], u[i + 1, j], u[i + 1, j + 2]
+            row, line = u[i + 1, j + 1], out[i, j]
+            for k in range(line.size):
+                outer = back[k + 1] + front[k + 1] + above[k + 1] + below[k + 1]
+                line[k] = outer + row[k] + row[k + 2] - 6 * row[k + 1]
+    return out
+
+
+@parallel
+def upsample(x: Array) -> Array:
+    out = np.empty((2 * x.shape[0], 2 * x.shape[1]), x.dtype)
+    for i in prange(out.shape[0]):
+        row, line = x[i // 2], out[i]
+        for j in range(row.size):
+            line[2 * j] = line[2 * j + 1] = row[j]
     return out

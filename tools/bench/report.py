@@ -65,6 +65,14 @@ def print_times(rows: Iterable[Row], ours: list[str], peers: list[str], suite: s
     return done
 
 
+def print_figures(rows: Iterable[Row], key: str, form: str) -> list[Row]:
+    done = []
+    for row in rows:
+        done.append(row)
+        print(row["workload"].ljust(NAME_WIDTH) + form.format(row[key]), flush=True)
+    return done
+
+
 def print_memory(rows: Iterable[Row]) -> list[Row]:
     done = []
     for row in rows:

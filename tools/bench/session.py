@@ -1,6 +1,7 @@
 """One suite on the CPU or on the GPUs, in a process whose environment was set up for it."""
 
 import argparse
+import sys
 
 import costs
 import report
@@ -12,6 +13,8 @@ import arrjit
 
 # Large enough for the schedules of large arrays, and small enough that running takes little time.
 COMPILE_ELEMENTS = 1 << 20
+# The suites that have no peers.
+ALONE = ("memory", "footprint", "scaling")
 
 
 def open_peers(on_gpu: bool, names: list[str] | None) -> list[Side]:
@@ -33,17 +36,23 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
     print(f"\n== {suite} on {where}{threads}", flush=True)
 
     ours = [Arrjit(target, fastmath=False) for target in targets]
-    if options.fastmath and suite != "memory":
+    if options.fastmath and suite not in ALONE:
         ours += [Arrjit(target, fastmath=True) for target in targets]
-    peers = [] if suite == "memory" else open_peers(on_gpu, options.peers)
+    peers = [] if suite in ALONE else open_peers(on_gpu, options.peers)
     if suite == "compile":
         peers = [peer for peer in peers if peer.compiles]
     sides = [*ours, *peers]
 
+    sizes = options.elements or [workloads.GPU_ELEMENTS if on_gpu else workloads.CPU_ELEMENTS]
     if suite == "memory":
         rows = report.print_memory(costs.memory(sides, options.calls, options.expressions))
+    elif suite == "footprint":
+        shares = costs.footprint(ours[0], options.workloads, sizes[0])
+        rows = report.print_figures(shares, "share", "{:.1%} beyond the inputs and results")
+    elif suite == "scaling":
+        growths = costs.scaling(ours[0], options.workloads, sizes[0], options.rounds)
+        rows = report.print_figures(growths, "times", "{:.1f} times the time")
     else:
-        sizes = options.elements or [workloads.GPU_ELEMENTS if on_gpu else workloads.CPU_ELEMENTS]
         measurements = {
             "speed": speed.measure(sides, options.workloads, sizes, options.rounds),
             "compile": costs.compile_time(sides, options.workloads, COMPILE_ELEMENTS),
@@ -51,4 +60,6 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
         }[suite]
         names = [side.name for side in ours], [side.name for side in peers]
         rows = report.print_times(measurements, *names, suite)
-    return {"suite": suite, "mode": mode, "devices": devices, "rows": rows}
+    about = {"suite": suite, "mode": mode, "devices": devices, "threads": arrjit.get_num_threads()}
+    versions = {peer.name: sys.modules[peer.name].__version__ for peer in peers}
+    return about | {"versions": versions, "rows": rows}

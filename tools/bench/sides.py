@@ -130,6 +130,8 @@ class Torch(Side):
 
     def compile(self, workload: Workload) -> Function | None:
         torch = self.torch
+        # It keeps only a few variants of one function, and then stops compiling.
+        torch.compiler.reset()
         numpy = types.ModuleType("numpy_on_torch")
         for name in ("sin", "cos", "arcsin", "tanh", "exp", "log", "sqrt", "int32", "uint8"):
             setattr(numpy, name, getattr(torch, name))
@@ -138,7 +140,8 @@ class Torch(Side):
             sum=lambda x, axis=None, keepdims=False: x.sum(axis, keepdims),
             mean=lambda x, axis, keepdims=False: x.mean(axis, keepdims),
             argmin=lambda x, axis: x.argmin(axis),
-            cumsum=lambda x: x.cumsum(0),
+            cumsum=lambda x, axis=0: x.cumsum(axis),
+            repeat=lambda x, count, axis: x.repeat_interleave(count, axis),
             maximum=lambda x, low: x.clamp_min(low),
             astype=lambda x, dtype: x.to(dtype),
         )

@@ -19,6 +19,8 @@ Row = dict[str, Any]
 TIMING_SECONDS = 0.01
 # Each library's idle threads spin for a while, at the expense of whichever runs next.
 COOLING_SECONDS = 0.03
+# A peer that takes this many times as long as another is timed only twice.
+OUTRUN = 2
 # Errors allowed, relative to the largest value, by the size of a float. NumPy's own float32 sums
 # along a slow axis are only about this good.
 TOLERANCES = {4: 1e-3, 8: 1e-9}
@@ -113,9 +115,15 @@ class Timer:
         return {"median": statistics.median(samples), "min": min(samples), "max": max(samples)}
 
 
+def contenders(timers: dict[str, Timer]) -> list[Timer]:
+    peers = [t for name, t in timers.items() if t.side.is_peer and name != "copy"]
+    outrun = [t for t in peers if any(min(t.samples) > OUTRUN * min(u.samples) for u in peers)]
+    return [timer for timer in timers.values() if timer not in outrun]
+
+
 def run_rounds(timers: dict[str, Timer], rounds: int) -> dict[str, Row]:
-    for _ in range(rounds):
-        for timer in timers.values():
+    for done in range(rounds):
+        for timer in contenders(timers) if done > 1 else timers.values():
             if not timer.side.on_gpu:
                 time.sleep(COOLING_SECONDS)
                 if timer.calls > 1:  # Waking its own threads would be much of a short timing.
