@@ -1,4 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+
+# The tested compiler, unless the caller has named another.
+if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT CMAKE_TOOLCHAIN_FILE)
+  find_program(ARRJIT_CLANG clang++-22)
+  if(ARRJIT_CLANG)
+    set(CMAKE_CXX_COMPILER ${ARRJIT_CLANG})
+  endif()
+endif()
 project(arrjit VERSION 0.1.0 LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,6 +26,17 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CompilerCache)
 include(Components)
+include(Compile)
+
+option(ARRJIT_RUNTIME_ONLY "Build only what runs emitted objects, without LLVM")
+if(ARRJIT_RUNTIME_ONLY)
+  add_subdirectory(lib/Support)
+  add_subdirectory(lib/Runtime)
+  add_subdirectory(lib/CAPI)
+  include(Install)
+  return()
+endif()
+
 include(StaticLLVM)
 
 add_subdirectory(lib)

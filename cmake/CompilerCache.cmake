@@ -32,7 +32,7 @@ function(arrjit_write_precompiled_checksums folder)
   endforeach()
 endfunction()
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT ARRJIT_RUNTIME_ONLY)
   # CMake's own spelling adds a path that ccache leaves absolute.
   set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -include-pch <PCH_FILE>)
   cmake_language(DEFER CALL

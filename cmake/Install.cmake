@@ -5,34 +5,56 @@ include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/arrjit)
 
-install(TARGETS arrjit EXPORT arrjit
-  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/arrjit/arrjit.h include/arrjit/arrjit.hpp
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/arrjit)
-install(EXPORT arrjit NAMESPACE arrjit:: FILE arrjitConfig.cmake
+install(EXPORT arrjit NAMESPACE arrjit:: FILE arrjitTargets.cmake
   DESTINATION ${package_folder})
+file(CONFIGURE OUTPUT arrjitConfig.cmake @ONLY CONTENT [[
+include(${CMAKE_CURRENT_LIST_DIR}/arrjitTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/Compile.cmake)
+]])
 write_basic_package_version_file(arrjitConfigVersion.cmake
   COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/arrjitConfigVersion.cmake
-  DESTINATION ${package_folder})
+install(FILES cmake/Compile.cmake ${PROJECT_BINARY_DIR}/arrjitConfig.cmake
+  ${PROJECT_BINARY_DIR}/arrjitConfigVersion.cmake DESTINATION ${package_folder})
 
-file(RELATIVE_PATH headers_from_library
-  ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-file(CONFIGURE OUTPUT arrjit.pc @ONLY CONTENT [[
+# Installs a library with its pkg-config file.
+function(arrjit_install_library name description)
+  install(TARGETS ${name} EXPORT arrjit
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  file(RELATIVE_PATH headers_from_library
+    ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  get_target_property(type ${name} TYPE)
+  if(type STREQUAL "STATIC_LIBRARY")
+    get_property(libraries TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES)
+    get_property(macros TARGET ${name} PROPERTY INTERFACE_COMPILE_DEFINITIONS)
+    list(TRANSFORM libraries PREPEND " -l")
+    list(TRANSFORM macros PREPEND " -D")
+    list(JOIN libraries "" libraries)
+  endif()
+  file(CONFIGURE OUTPUT ${name}.pc @ONLY CONTENT [[
 libdir=${pcfiledir}/..
 includedir=${libdir}/@headers_from_library@
 
-Name: arrjit
-Description: Compiles array programs for the CPU, CUDA and OpenCL
+Name: @name@
+Description: @description@
 Version: @PROJECT_VERSION@
-Cflags: -I${includedir}
-Libs: -L${libdir} -larrjit
+Cflags: -I${includedir}@macros@
+Libs: -L${libdir} -l@name@@libraries@
 ]])
-install(FILES ${PROJECT_BINARY_DIR}/arrjit.pc
-  DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+arrjit_install_library(arrjit-runtime "Runs the objects that arrjit emits")
+if(ARRJIT_RUNTIME_ONLY)
+  return()
+endif()
+arrjit_install_library(arrjit
+  "Compiles array programs for the CPU, CUDA and OpenCL")
 
 file(RELATIVE_PATH library_from_command
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET arrjit-cli APPEND PROPERTY
   INSTALL_RPATH "$ORIGIN/${library_from_command}")
-install(TARGETS arrjit-cli)
+install(TARGETS arrjit-cli EXPORT arrjit)

@@ -522,16 +522,31 @@ typedef struct arrjit_emit_options {
   const char *arch;
   /* An LLVM triple, for another CPU or system. */
   const char *triple;
+  /* For "obj" and "header": put before the name of each C function. */
+  const char *prefix;
+  /* For those too: nonzero takes each of the module's functions whose
+   * parameters are all annotated, in place of the one given. */
+  int32_t every_entry;
+  int32_t reserved;
 } arrjit_emit_options;
 
-/* `kind` is "array", "kernel", "passes", "llvm", "asm", "obj", "ptx", "spirv",
- * "spirv-text", "manifest" (JSON that says how to run the code) or "plan" (the
- * same with the code in it). */
+/* `kind` is "array", "kernel", "passes", "llvm", "asm", "ptx", "spirv",
+ * "spirv-text", "manifest" (JSON that says how to run the code), "plan" (the
+ * same with the code in it), "obj" (an object file with a C function that runs
+ * the plan, on any target) or "header" (which declares that function). */
 ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
                                      const char *kind,
                                      const arrjit_emit_options *options,
                                      arrjit_bytes **output,
                                      arrjit_error **error);
+
+/* Only the code in an emitted object calls these two. The arrjit-runtime
+ * library has them, and all that comes before "Modules" above. */
+ARRJIT_API arrjit_status arrjit_object_call(void *entry,
+                                            void *const *parameters,
+                                            const arrjit_call_options *options,
+                                            arrjit_error **error);
+ARRJIT_API int32_t arrjit_should_stop(void);
 
 /* ---- The disk cache ----------------------------------------------------- */
 

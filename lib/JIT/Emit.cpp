@@ -17,6 +17,9 @@ struct Kind {
   /// or this makes the output from the plan.
   std::string (*write)(const plan::Plan &) = nullptr;
   std::optional<CodeFormat> format;
+
+  /// An object file or its header, which may hold several plans.
+  bool isAheadOfTime() const { return !stage && !write; }
 };
 
 std::string codeOf(const plan::Plan &plan) {
@@ -32,7 +35,8 @@ constexpr Kind kinds[] = {
     {"passes", Stage::Passes},
     {"llvm", Stage::LLVM},
     {"asm", Stage::Assembly},
-    {"obj", {}, codeOf, CodeFormat::Object},
+    {"obj"},
+    {"header"},
     {"ptx", {}, codeOf, CodeFormat::PTX},
     {"spirv", {}, codeOf, CodeFormat::SPIRV},
     {"spirv-text", Stage::Assembly, nullptr, CodeFormat::SPIRV},
@@ -53,7 +57,8 @@ const Kind &findKind(std::string_view name) {
 
 /// A target that no device stands behind.
 TargetInfo describeTarget(const arrjit_emit_options &options,
-                          std::optional<CodeFormat> format) {
+                          const Kind &kind) {
+  std::optional<CodeFormat> format = kind.format;
   // Each driver's own format has its number.
   std::optional<Driver> driver =
       options.target ? runtime::parseDriver(options.target)
@@ -65,8 +70,9 @@ TargetInfo describeTarget(const arrjit_emit_options &options,
     auto guard = runtime::lock(runtime::Lock::Compiler);
     return describeCPU(options.triple ? options.triple : "", arch);
   }
-  if (options.triple && *options.triple)
-    throw Error(ErrorKind::Value, "only the CPU target takes a triple");
+  if (options.triple && *options.triple && !kind.isAheadOfTime())
+    throw Error(ErrorKind::Value,
+                "only the CPU target and objects take a triple");
   if (driver == Driver::OpenCL && format != CodeFormat::PTX && arch.empty())
     return {.driver = *driver, .format = CodeFormat::SPIRV};
   return {.driver = *driver,
@@ -81,7 +87,7 @@ TargetInfo describeTarget(const arrjit_emit_options &options,
 std::string Function::emit(std::string_view kindName,
                            const arrjit_emit_options &options) {
   const Kind &kind = findKind(kindName);
-  if (module.storedPlan && (kind.stage || kind.format))
+  if (module.storedPlan && (!kind.write || kind.format))
     throw Error(ErrorKind::Value,
                 "a loaded plan can only be emitted as a plan or a manifest");
   if (module.storedPlan)
@@ -89,7 +95,7 @@ std::string Function::emit(std::string_view kindName,
 
   TargetInfo target = options.device
                           ? targetOf(runtime::deviceOf(options.device))
-                          : describeTarget(options, kind.format);
+                          : describeTarget(options, kind);
   if (kind.format && kind.format != target.format)
     throw Error(ErrorKind::Value,
                 "cannot emit " + std::string(kind.name) + " for " +
@@ -109,6 +115,8 @@ std::string Function::emit(std::string_view kindName,
       throw Error(ErrorKind::Value, "an annotation is null");
     asked.annotations.emplace_back(options.annotations[i]);
   }
+  if (kind.isAheadOfTime())
+    return emitObject(std::move(asked), options, kind.name == "header");
   if (!kind.stage)
     return kind.write(compilePlan(asked));
   auto guard = runtime::lock(runtime::Lock::Compiler);

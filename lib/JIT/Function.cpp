@@ -5,6 +5,7 @@
 #include "arrjit/Compiler/Compiler.h"
 #include "arrjit/JIT/DiskCache.h"
 #include "arrjit/JIT/Module.h"
+#include "arrjit/Runtime/Stored.h"
 
 #include <algorithm>
 
@@ -18,51 +19,6 @@ namespace {
 
 /// Far more than a program meets, unless a static argument keeps changing.
 constexpr size_t maxVariants = 256;
-
-std::string describe(const ArgumentType &type) {
-  switch (type.kind) {
-  case ArgumentKind::Array:
-    return "a " + std::to_string(type.rank) + "-d array of " +
-           (type.dtype.isSwapped() ? type.dtype.str() : type.dtype.name());
-  case ArgumentKind::Scalar:
-    return "a " + type.dtype.name() + " scalar";
-  case ArgumentKind::Weak:
-    return "a weak " + type.dtype.name() + " scalar";
-  case ArgumentKind::Static:
-    return type.literal;
-  default:
-    return "absent";
-  }
-}
-
-/// Throws unless the plan was made for this kind of device and these types.
-void checkStoredPlan(const plan::Plan &plan, const Call &call) {
-  const TargetInfo &wanted = plan.target;
-  TargetInfo actual = targetOf(*call.device);
-  if (wanted.driver != actual.driver || wanted.format != actual.format)
-    throw Error(
-        ErrorKind::Value,
-        "the plan holds " + std::string(runtime::formatName(wanted.format)) +
-            " code for " + std::string(runtime::driverName(wanted.driver)) +
-            ", which cannot run on " + call.device->info.name);
-  if (!wanted.isGPU() && wanted.vectorBytes > actual.vectorBytes)
-    throw Error(ErrorKind::Unavailable,
-                "the plan needs a CPU with " +
-                    std::to_string(8 * wanted.vectorBytes) + "-bit vectors");
-  Signature signature = call.signature();
-  if (signature.outs != plan.signature.outs)
-    throw Error(ErrorKind::Type, "the plan was compiled for " +
-                                     std::to_string(plan.signature.outs) +
-                                     " outs, not " +
-                                     std::to_string(signature.outs));
-  for (size_t i = 0; i < signature.arguments.size(); ++i) {
-    std::string given = describe(signature.arguments[i]);
-    std::string needed = describe(plan.signature.arguments[i]);
-    if (given != needed)
-      throw Error(ErrorKind::Type, call.describe(i) + " is " + given +
-                                       ", but the plan needs " + needed);
-  }
-}
 
 } // namespace
 
@@ -118,7 +74,7 @@ std::shared_ptr<std::mutex> Function::buildMutex() {
 
 Ref<Executable> Function::build(const Call &call) {
   if (module.storedPlan)
-    return loadStored(call);
+    return runtime::loadStored(*module.storedPlan, call, loader());
   CompileRequest asked = request(&call, targetOf(*call.device));
   DiskCache cache;
   std::string key =
@@ -146,18 +102,15 @@ Ref<Executable> Function::load(plan::Plan plan, const Call &call,
       Ref<Executable>::adopt(new Executable(std::move(plan), *call.device));
   if (!executable->serves(call))
     return {};
-  auto link = [&](const plan::Plan &p) { return loadObject(p, module.links); };
-  executable->load({link, driverBinary});
+  executable->load(loader(driverBinary));
   return executable;
 }
 
-Ref<Executable> Function::loadStored(const Call &call) const {
-  checkStoredPlan(*module.storedPlan, call);
-  if (Ref<Executable> executable = load(*module.storedPlan, call))
-    return executable;
-  throw Error(ErrorKind::Value,
-              "the plan was compiled for other shapes, strides, alignment or "
-              "overlap than these arguments have");
+runtime::Loader Function::loader(std::string_view driverBinary) const {
+  auto link = [this](const plan::Plan &p) {
+    return loadObject(p, module.links);
+  };
+  return {link, driverBinary};
 }
 
 CompileRequest Function::request(const Call *sample, TargetInfo target) const {

@@ -2,6 +2,7 @@
 
 #include "arrjit/Frontend/Functions.h"
 #include "arrjit/Frontend/Program.h"
+#include "arrjit/Runtime/Stored.h"
 #include "arrjit/Target/LinkedCode.h"
 #include "arrjit/Target/Target.h"
 
@@ -58,13 +59,8 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
 
 Module::Module(plan::Plan plan, const arrjit_module_options &given)
     : links(separateLinks(given, options)), storedPlan(std::move(plan)) {
-  std::vector<arrjit_parameter> parameters;
-  for (const std::string &name : storedPlan->parameterNames) {
-    ArgumentKind kind = storedPlan->signature.arguments[parameters.size()].kind;
-    parameters.push_back({name.c_str(), kind == ArgumentKind::Absent,
-                          kind == ArgumentKind::Static});
-  }
-  functions.emplace_back(*this, storedPlan->entry, std::move(parameters));
+  functions.emplace_back(*this, storedPlan->entry,
+                         runtime::parametersOf(*storedPlan));
 }
 
 Module::~Module() = default;

@@ -1,29 +1,15 @@
 #include "arrjit/Runtime/Links.h"
 
-#include "CPU/ThreadPool.h"
+#include "arrjit/Runtime/Supervisor.h"
 
 namespace arrjit::runtime {
 namespace {
 
-void *findInSystem(const std::string &name) {
+void *resolveInSystem(const std::string &name) {
   if (name == "arrjit_should_stop")
     return reinterpret_cast<void *>(&kernelShouldStop);
-  static const auto &libraries = *[] {
-    auto *opened = new std::vector<SharedLibrary>;
-    for (const char *path :
-         {"libm.so.6", "libmvec.so.1", "libc.so.6", "libgcc_s.so.1"}) {
-      try {
-        opened->emplace_back(path);
-      } catch (const Error &) {
-        // It matters only to code that needs one of its functions.
-        continue;
-      }
-    }
-    return opened;
-  }();
-  for (const SharedLibrary &library : libraries)
-    if (void *address = library.find(name.c_str()))
-      return address;
+  if (void *address = findInSystem(name))
+    return address;
   throw Error(ErrorKind::Link,
               "the system's C and math libraries lack '" + name + "'");
 }
@@ -55,7 +41,7 @@ Links::Links(std::span<const arrjit_link> given) {
 
 void *Links::resolve(const plan::Import &import) const {
   if (import.kind == plan::Import::Kind::System)
-    return findInSystem(import.name);
+    return resolveInSystem(import.name);
   std::string searched;
   for (const Link &link : links) {
     if (!link.library && link.name == import.name)

@@ -5,7 +5,8 @@ arrjit_component(ArrjitTarget
   SOURCES
     Backend.cpp Builtins.cpp Half.cpp Legality.cpp Passes.cpp Scalarize.cpp
     Target.cpp
-    CPU/CPU.cpp CPU/InlineMath.cpp CPU/Lanes.cpp CPU/Math.cpp CPU/Processor.cpp
+    CPU/CPU.cpp CPU/InlineMath.cpp CPU/Lanes.cpp CPU/Math.cpp CPU/ObjectFile.cpp
+    CPU/Processor.cpp
     NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp
     SPIRV/Binary.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
     Link/Bitcode.cpp Link/Link.cpp Link/PTX.cpp

@@ -18,7 +18,7 @@ function(sources_of variable)
 endfunction()
 
 sources_of(runtime_sources ArrjitSupport ArrjitRuntime)
-sources_of(interface_sources ArrjitJIT arrjit)
+sources_of(interface_sources ArrjitJIT ArrjitInterface arrjit)
 # Instrumented copies of LLVM's inline functions disagree with its libraries.
 list(FILTER interface_sources EXCLUDE REGEX "CacheKey|ObjectLoader")
 
@@ -53,7 +53,7 @@ foreach(kind address thread)
     SOURCES ../CAPI/CAPI.cpp ${interface_sources}
     LINKS ArrjitJIT GTest::gtest_main)
   target_compile_definitions(CAPITests-${kind} PRIVATE
-    $<TARGET_PROPERTY:arrjit,COMPILE_DEFINITIONS>)
+    $<TARGET_PROPERTY:ArrjitInterface,COMPILE_DEFINITIONS>)
 endforeach()
 
 sanitized_program(RuntimeFuzzer ArrjitRuntime-address SOURCES Fuzzer.cpp)

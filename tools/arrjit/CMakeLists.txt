@@ -23,4 +23,6 @@ target_link_libraries(arrjit-cli PRIVATE
   arrjit PNG::PNG nlohmann_json::nlohmann_json)
 # The library does the heavy work, and this builds in half the time at -O1.
 target_compile_options(arrjit-cli PRIVATE $<$<CONFIG:Release>:-O1>)
-set_target_properties(arrjit-cli PROPERTIES OUTPUT_NAME arrjit)
+set_target_properties(arrjit-cli PROPERTIES OUTPUT_NAME arrjit
+  EXPORT_NAME command)
+add_executable(arrjit::command ALIAS arrjit-cli)

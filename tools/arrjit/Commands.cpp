@@ -50,12 +50,14 @@ examples:
     {"compile", Compile, compileCommand, "Show or save a program's code",
      programOperands,
      R"(Types come from the program's annotations and --arg, or from sample values as for
-"arrjit run". A KIND is array, kernel, passes, llvm, asm, obj, ptx, spirv,
-spirv-text, manifest or plan. A ptx or spirv file gets its manifest beside it.
+"arrjit run". A KIND is array, kernel, passes, llvm, asm, obj, header, ptx,
+spirv, spirv-text, manifest or plan. An obj file gets its C header beside it,
+and a ptx or spirv file its manifest.
 
 examples:
   arrjit compile -e '2*a + 1' --arg 'a: float32[:, ::1]' --emit=llvm
   arrjit compile -e '2*a + 1' --arg 'a: float32[::1]' --emit=spirv -o k.spv
+  arrjit compile -e '2*a + 1' --arg 'a: float32[::1]' --emit=obj -o k.o
   arrjit compile -e '2*a + 1' 'a=zeros(4096)' --emit=ptx --arch sm_80
 )"},
     {"explain", Explain, explainCommand,
@@ -132,6 +134,8 @@ constexpr Option allOptions[] = {
      "an LLVM CPU name (default: this machine's)"},
     {"triple", 0, "TRIPLE", &Options::triple, Compile,
      "an LLVM triple, for another system"},
+    {"prefix", 0, "TEXT", &Options::prefix, Compile,
+     "put before the names of an object's functions"},
     {"repeat", 'n', "COUNT", &Options::repeat, Bench,
      "timed runs (default: a second's worth, at least 5)"},
     {"json", 0, nullptr, &Options::json, Bench, "print the figures as JSON"},

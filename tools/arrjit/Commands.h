@@ -23,7 +23,7 @@ struct Options {
   bool check = false;
   OptionalText relativeTolerance, absoluteTolerance;
 
-  OptionalText emit, arch, triple;
+  OptionalText emit, arch, triple, prefix;
   std::vector<std::string> annotations;
 
   OptionalText repeat;

@@ -10,8 +10,11 @@ namespace {
 struct Kind {
   const char *name;
   bool binary = false;
-  /// Of a module that has a manifest: the target that it implies.
+  /// The target that it implies.
   const char *target = nullptr;
+  /// The kind that is written beside it, and that file's extension.
+  const char *companion = nullptr;
+  const char *extension = nullptr;
 };
 
 constexpr Kind kinds[] = {
@@ -20,9 +23,10 @@ constexpr Kind kinds[] = {
     {"passes"},
     {"llvm"},
     {"asm"},
-    {.name = "obj", .binary = true},
-    {.name = "ptx", .target = "cuda"},
-    {.name = "spirv", .binary = true, .target = "opencl"},
+    {"obj", true, nullptr, "header", ".h"},
+    {"header"},
+    {"ptx", false, "cuda", "manifest", ".json"},
+    {"spirv", true, "opencl", "manifest", ".json"},
     {"spirv-text"},
     {"manifest"},
     {"plan"},
@@ -45,18 +49,18 @@ const char *orNull(const OptionalText &text) {
   return text ? text->c_str() : nullptr;
 }
 
-/// Nothing for a stream, or for a kind that has no manifest.
-OptionalText manifestPath(const Options &options, const Kind &kind,
-                          const std::string &path) {
-  if (!kind.target || path == "-" || isStream(path))
+/// Nothing for a stream, or for a kind that has no companion.
+OptionalText companionPath(const Options &options, const Kind &kind,
+                           const std::string &path) {
+  if (!kind.companion || path == "-" || isStream(path))
     return std::nullopt;
-  if (extensionOf(path) == ".json")
-    throw Failure(ExitCode::Usage,
-                  quote(path) + " is the name that the manifest would take");
+  if (extensionOf(path) == kind.extension)
+    throw Failure(ExitCode::Usage, quote(path) + " is the name that the " +
+                                       kind.companion + " would take");
   // Without a GPU's name, the manifest for OpenCL is that of its SPIR-V.
   if (options.emit == "ptx" && options.target == "opencl" && !options.arch)
     throw Failure(ExitCode::Usage, "PTX for OpenCL needs --arch");
-  return withExtension(path, ".json");
+  return withExtension(path, kind.extension);
 }
 
 } // namespace
@@ -68,7 +72,7 @@ void compileCommand(const Options &options) {
   std::string path = options.outputs.empty() ? "-" : options.outputs[0];
   if (kind.binary)
     refuseTerminal(path);
-  OptionalText manifest = manifestPath(options, kind, path);
+  OptionalText companion = companionPath(options, kind, path);
 
   Invocation invocation = Invocation::load(options);
   if (invocation.anyGiven && !options.annotations.empty())
@@ -87,13 +91,16 @@ void compileCommand(const Options &options) {
       .annotation_count = annotations.size(),
       .target = options.target ? options.target->c_str() : kind.target,
       .arch = orNull(options.arch),
-      .triple = orNull(options.triple)};
+      .triple = orNull(options.triple),
+      .prefix = orNull(options.prefix),
+      .every_entry = !options.entry && sample.empty() && annotations.empty()};
 
   std::string code = invocation.function.emit(kind.name, request);
   OutputFiles files;
   files.add(path).write(code);
-  if (manifest)
-    files.add(*manifest).write(invocation.function.emit("manifest", request));
+  if (companion)
+    files.add(*companion)
+        .write(invocation.function.emit(kind.companion, request));
   files.publish();
 }
 

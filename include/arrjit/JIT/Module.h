@@ -61,10 +61,13 @@ private:
   /// Null if the plan does not serve the call.
   Ref<runtime::Executable> load(plan::Plan plan, const runtime::Call &call,
                                 std::string_view driverBinary = {}) const;
-  Ref<runtime::Executable> loadStored(const runtime::Call &call) const;
+  runtime::Loader loader(std::string_view driverBinary = {}) const;
   /// `sample` may be null.
   CompileRequest request(const runtime::Call *sample, TargetInfo target) const;
   plan::Plan compilePlan(const CompileRequest &request) const;
+  std::string emitObject(CompileRequest asked,
+                         const arrjit_emit_options &options,
+                         bool isHeader) const;
 
   // These three are guarded by Lock::Variants.
   /// The most recently used first.

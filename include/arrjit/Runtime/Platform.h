@@ -10,6 +10,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace arrjit::runtime {
 
@@ -27,6 +28,13 @@ private:
   std::shared_ptr<void> handle;
 };
 
+/// The names of the GPU drivers, and of the C and math libraries.
+extern const char *const cudaLibrary;
+extern const char *const openCLLibrary;
+std::vector<const char *> systemLibraries();
+/// Null unless one of the C and math libraries defines the name.
+void *findInSystem(const std::string &name);
+
 /// Page-aligned memory, in huge pages where there are any. Null if it is out.
 void *allocatePages(size_t bytes);
 void freePages(void *pages, size_t bytes);
@@ -35,6 +43,8 @@ int64_t physicalMemory();
 std::string processorName();
 /// What this process's affinity mask and container quota allow.
 unsigned usableProcessors();
+/// The most TargetInfo::vectorBytes that this CPU can run.
+unsigned widestVectorBytes();
 
 /// Names this build of the library, and the C library that it runs with. Empty
 /// if the library was linked without a build ID.

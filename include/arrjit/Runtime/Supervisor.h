@@ -46,6 +46,9 @@ private:
   bool blocked = false;
 };
 
+/// What a kernel imports as `arrjit_should_stop`, to ask inside a long loop.
+int32_t kernelShouldStop();
+
 } // namespace arrjit::runtime
 
 #endif // ARRJIT_RUNTIME_SUPERVISOR_H

@@ -272,6 +272,8 @@ void runInParallel(NativeKernel kernel, const Dispatch &dispatch) {
 }
 
 int32_t kernelShouldStop() {
+  if (!currentRole.supervisor)
+    return 0;
   if (currentRole.isCaller)
     currentRole.supervisor->willBlock();
   return currentRole.shouldStop();

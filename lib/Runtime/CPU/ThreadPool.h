@@ -11,9 +11,6 @@ namespace arrjit::runtime {
 /// Returns early if the supervisor stops the call.
 void runInParallel(NativeKernel kernel, const Dispatch &dispatch);
 
-/// What a kernel imports as `arrjit_should_stop`, to ask inside a long loop.
-int32_t kernelShouldStop();
-
 } // namespace arrjit::runtime
 
 #endif // ARRJIT_RUNTIME_CPU_THREADPOOL_H

@@ -313,8 +313,7 @@ CUDADriver::CUDADriver() {
 }
 
 void CUDADriver::loadFunctions() {
-  // libcuda.so may be a toolkit's stub.
-  const SharedLibrary &opened = library.emplace("libcuda.so.1");
+  const SharedLibrary &opened = library.emplace(cudaLibrary);
   auto bind = [&]<typename Function>(Function &function, const char *name) {
     function = reinterpret_cast<Function>(opened.find(name));
     if (!function)

@@ -101,7 +101,7 @@ OpenCLDriver::OpenCLDriver() {
 }
 
 void OpenCLDriver::loadFunctions() {
-  const SharedLibrary &opened = library.emplace("libOpenCL.so.1");
+  const SharedLibrary &opened = library.emplace(openCLLibrary);
   auto bind = [&]<typename Function>(Function &function, const char *name) {
     function = reinterpret_cast<Function>(opened.find(name));
     if (!function)

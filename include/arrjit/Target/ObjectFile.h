@@ -1,0 +1,36 @@
+// An object file for the system's linker: plans, their CPU kernels, and a C
+// function that calls each. docs/formats.md specifies it.
+
+#ifndef ARRJIT_TARGET_OBJECTFILE_H
+#define ARRJIT_TARGET_OBJECTFILE_H
+
+#include "arrjit/Runtime/Plan.h"
+
+#include <span>
+
+namespace arrjit {
+
+struct ObjectFunction {
+  std::string symbol;
+  /// The type of each parameter that is passed by value, and nothing for each
+  /// address. The call's options and its error follow these.
+  std::vector<std::optional<ScalarKind>> parameters;
+  plan::Plan plan;
+  /// The plan, as the runtime will read it.
+  std::string planText;
+  /// The CodeForm::LLVM of its CPU kernels, if it has any.
+  std::string kernels;
+};
+
+/// The oldest CPU with this machine's vectors, so that its code also runs on
+/// this machine's kin.
+std::string portableHostCPU();
+
+/// `host` names the CPU and the system. Calls must not overlap each other, or
+/// those of generateCode.
+std::string writeObjectFile(std::span<const ObjectFunction> functions,
+                            uint64_t version, const TargetInfo &host);
+
+} // namespace arrjit
+
+#endif // ARRJIT_TARGET_OBJECTFILE_H

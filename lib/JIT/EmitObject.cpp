@@ -1,0 +1,89 @@
+// Compiling functions ahead of time, to an object file and its header.
+
+#include "Header.h"
+
+#include "arrjit/Compiler/Compiler.h"
+#include "arrjit/Frontend/Program.h"
+#include "arrjit/JIT/Module.h"
+#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Runtime/Stored.h"
+#include "arrjit/Target/Target.h"
+
+#include <algorithm>
+
+namespace arrjit::jit {
+namespace {
+
+/// Those that are public and say all their parameters' types, or else `last`.
+std::vector<const Function *> typedFunctions(const Function &last) {
+  std::vector<const Function *> typed;
+  for (const Function &function : last.module.functions) {
+    const ast::Function &definition = last.module.program->entry(function.name);
+    bool isHelper = &function != &last && (function.name.starts_with('_') ||
+                                           !definition.decorators.empty());
+    if (!isHelper &&
+        std::ranges::all_of(definition.parameters, [](const auto &parameter) {
+          return parameter.annotation || parameter.defaultValue;
+        }))
+      typed.push_back(&function);
+  }
+  return typed.empty() ? std::vector{&last} : typed;
+}
+
+ObjectFunction describe(std::string symbol, plan::Plan plan) {
+  if (plan.target.isGPU() && !plan.imports.empty())
+    throw Error(ErrorKind::Link, "the external function '" +
+                                     plan.imports.front().name +
+                                     "' has no definition for a GPU");
+  ObjectFunction function{std::move(symbol)};
+  for (const auto &parameter : runtime::objectParameters(plan))
+    function.parameters.push_back(parameter.isByValue()
+                                      ? std::optional(parameter.dtype.scalar())
+                                      : std::nullopt);
+  // The object holds a CPU's kernels as its own code.
+  if (!plan.target.isGPU())
+    plan.code.clear();
+  function.planText = plan::write(plan);
+  function.plan = std::move(plan);
+  return function;
+}
+
+} // namespace
+
+std::string Function::emitObject(CompileRequest asked,
+                                 const arrjit_emit_options &options,
+                                 bool isHeader) const {
+  TargetInfo host = asked.target.isGPU() ? TargetInfo{} : asked.target;
+  if (auto guard = runtime::lock(runtime::Lock::Compiler);
+      asked.target.isGPU()) {
+    host = describeCPU(options.triple ? options.triple : "");
+  } else if (host.triple.empty() && host.arch.empty()) {
+    host = asked.target = describeCPU({}, portableHostCPU());
+  }
+
+  std::vector<const Function *> entries = {this};
+  if (options.every_entry) {
+    if (asked.sample || !asked.annotations.empty())
+      throw Error(ErrorKind::Value, "every_entry takes its types from the "
+                                    "program, and so no others");
+    entries = typedFunctions(module.functions.back());
+  }
+  std::vector<ObjectFunction> functions;
+  for (const Function *entry : entries) {
+    asked.entry = entry->name;
+    ObjectFunction &function = functions.emplace_back(
+        describe((options.prefix ? options.prefix : "") + entry->name,
+                 entry->compilePlan(asked)));
+    if (isHeader || asked.target.isGPU())
+      continue;
+    auto guard = runtime::lock(runtime::Lock::Compiler);
+    function.kernels = compileToText(asked, Stage::LLVM);
+  }
+  checkSymbols(functions);
+  if (isHeader)
+    return writeHeader(functions);
+  auto guard = runtime::lock(runtime::Lock::Compiler);
+  return writeObjectFile(functions, runtime::ObjectEntry::currentVersion, host);
+}
+
+} // namespace arrjit::jit
