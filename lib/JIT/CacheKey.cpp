@@ -57,8 +57,10 @@ void addTarget(Key &key, const TargetInfo &target) {
 }
 
 void addOptions(Key &key, const CompileOptions &options) {
-  const auto &[fastmath, defaultFloat32, forcedSchedule, linkedCode] = options;
-  key.add(fastmath, defaultFloat32, forcedSchedule, linkedCode.size());
+  const auto &[fastmath, defaultFloat32, forcedSchedule, linkedCode,
+               linksNativeCode, hostCalls] = options;
+  key.add(fastmath, defaultFloat32, forcedSchedule, linksNativeCode, hostCalls,
+          linkedCode.size());
   for (const LinkedCode &code : linkedCode)
     key.add(code.format, code.bytes);
 }

@@ -31,6 +31,10 @@ struct CompileOptions {
   std::string forcedSchedule;
   /// In the order of preference.
   std::vector<LinkedCode> linkedCode;
+  /// Whether anything else is linked, which only the CPU can run.
+  bool linksNativeCode = false;
+  /// Whether a GPU's plan may leave a call of such a function to the host.
+  bool hostCalls = true;
 
   bool operator==(const CompileOptions &) const = default;
 };
