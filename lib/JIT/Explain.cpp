@@ -38,8 +38,16 @@ public:
   }
 
   Explanation run(const std::string &where) {
-    for (const plan::Step &step : plan.steps)
-      std::visit([this](const auto &each) { add(each); }, step);
+    std::vector<size_t> loopStarts;
+    for (size_t number = 0; number < plan.steps.size(); ++number)
+      if (const auto *jump = std::get_if<plan::Jump>(&plan.steps[number]);
+          jump && jump->to <= number)
+        loopStarts.push_back(jump->to);
+    for (; current < plan.steps.size(); ++current) {
+      if (std::ranges::count(loopStarts, current))
+        body += "loop:\n";
+      std::visit([this](const auto &each) { add(each); }, plan.steps[current]);
+    }
     for (const plan::Remark &remark : plan.remarks) {
       body += "note: " + remark.text + "\n";
       addLines({&remark.location, 1});
@@ -77,6 +85,12 @@ private:
   void add(const plan::CheckFaults &) { addWait("check for errors"); }
   void add(const plan::Check &) {}
   void add(const plan::Release &) {}
+  void add(const plan::Assign &) {}
+  void add(const plan::Jump &step) {
+    result.bytesMoved.reset();
+    if (step.to <= current)
+      body += "end of loop\n";
+  }
 
   void addWait(const std::string &purpose) {
     if (plan.target.isGPU())
@@ -99,6 +113,7 @@ private:
   const Module &module;
   const plan::Plan &plan;
   std::vector<std::optional<int64_t>> known;
+  size_t current = 0;
   std::string body;
   Explanation result;
 };

@@ -12,19 +12,19 @@ namespace {
 std::vector<std::vector<plan::ValueId>>
 findDependents(std::span<const plan::Value> values) {
   std::vector<std::vector<plan::ValueId>> dependents;
-  for (const plan::Value &value : values)
+  std::vector<std::vector<uint32_t>> variablesOf(values.size());
+  for (plan::ValueId id = 0; id < values.size(); ++id) {
+    const plan::Value &value = values[id];
+    std::vector<uint32_t> &own = variablesOf[id];
     if (value.op == HostOp::Variable)
-      dependents.resize(
-          std::max<size_t>(dependents.size(), value.inputs[0] + 1));
-  for (int64_t variable = 0; variable < std::ssize(dependents); ++variable) {
-    std::vector<bool> depends(values.size());
-    for (plan::ValueId id = 0; id < values.size(); ++id) {
-      const plan::Value &value = values[id];
-      depends[id] = value.op == HostOp::Variable && value.inputs[0] == variable;
-      for (unsigned k = 0; k < hostOpInfo(value.op).operands; ++k)
-        depends[id] = depends[id] || depends[value.inputs[k]];
-      if (depends[id])
-        dependents[variable].push_back(id);
+      own.push_back(value.inputs[0]);
+    for (unsigned k = 0; k < hostOpInfo(value.op).operands; ++k)
+      for (uint32_t variable : variablesOf[value.inputs[k]])
+        if (std::ranges::find(own, variable) == own.end())
+          own.push_back(variable);
+    for (uint32_t variable : own) {
+      dependents.resize(std::max<size_t>(dependents.size(), variable + 1));
+      dependents[variable].push_back(id);
     }
   }
   return dependents;
@@ -45,6 +45,11 @@ Executable::Executable(plan::Plan compiled, Device &device)
   for (plan::ValueId guard : plan.guards)
     guardValues = std::max<size_t>(guardValues, guard + 1);
   dependents = findDependents(plan.values);
+  for (const plan::Step &step : plan.steps)
+    if (const auto *assign = std::get_if<plan::Assign>(&step))
+      for (plan::BufferId id : assign->references)
+        if (std::ranges::find(references, id) == references.end())
+          references.push_back(id);
   waits = std::ranges::any_of(plan.steps, [](const plan::Step &step) {
     return std::holds_alternative<plan::Fetch>(step) ||
            std::holds_alternative<plan::CheckFaults>(step);
@@ -94,10 +99,13 @@ Executable::predict(const Call &call) const {
   for (const std::vector<plan::ValueId> &ids : dependents)
     for (plan::ValueId id : ids)
       known[id].reset();
-  for (const plan::Step &step : plan.steps)
+  for (const plan::Step &step : plan.steps) {
+    if (std::holds_alternative<plan::Jump>(step))
+      break;
     if (const auto *check = std::get_if<plan::Check>(&step))
       if (known[check->condition])
         frame.check(*check);
+  }
   return known;
 }
 

@@ -58,7 +58,7 @@ void Executable::Frame::save() const {
 }
 
 void Executable::Frame::set(uint32_t variable, int64_t value) {
-  if (variable >= variables.size())
+  if (variable >= variables.size() || variables[variable] == value)
     return;
   variables[variable] = value;
   for (plan::ValueId id : executable.dependents[variable])

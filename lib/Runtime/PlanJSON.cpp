@@ -17,7 +17,7 @@ using JSON = nlohmann::ordered_json;
 
 /// Raised by any change that an older reader would get wrong.
 constexpr int formatVersion = 1;
-/// Of the JSON, which has a few levels for each loop of the program.
+/// Of the JSON, which needs only a few levels.
 constexpr int maxDepth = 200;
 
 [[noreturn]] void invalid(const std::string &why) {
@@ -54,6 +54,11 @@ ARRJIT_FIELDS(Fetch) {
   f("bytes", x.bytes);
 }
 ARRJIT_FIELDS(CheckFaults) { f("buffer", x.buffer); f("faults", x.faults); }
+ARRJIT_FIELDS(Assign) {
+  f("variables", x.variables); f("values", x.values);
+  f("references", x.references); f("sources", x.sources);
+}
+ARRJIT_FIELDS(Jump) { f("unless", x.unless); f("to", x.to); }
 ARRJIT_FIELDS(Kernel) {
   f("symbol", x.symbol); f("group_size", x.groupSize); f("schedule", x.schedule);
   f("bytes_moved", x.bytesMoved); f("lines", x.lines);
@@ -78,7 +83,8 @@ using Names = std::vector<std::string_view>;
 
 /// In the order of Step's alternatives.
 constexpr auto stepNames = std::to_array<std::string_view>(
-    {"check", "allocate", "release", "launch", "fetch", "check_faults"});
+    {"check", "allocate", "release", "launch", "fetch", "check_faults",
+     "assign", "jump"});
 static_assert(stepNames.size() == std::variant_size_v<Step>);
 
 template <typename Enum> Names namesUpTo(Enum last, auto nameOf) {

@@ -136,6 +136,22 @@ private:
       values(fault.values);
   }
 
+  void check(const Assign &step) const {
+    require(step.variables.size() == step.values.size() &&
+                step.references.size() == step.sources.size(),
+            "an assignment's two sides differ in length");
+    values(step.values);
+    for (BufferId reference : step.references)
+      check(Release{reference});
+    for (BufferId source : step.sources)
+      buffer(source);
+  }
+  void check(const Jump &step) const {
+    value(step.unless);
+    require(step.to <= plan.steps.size(),
+            "it jumps to a step that is not there");
+  }
+
   void check(const Result &result) const {
     if (result.kind == Result::Kind::Scalar) {
       ScalarKind kind = result.dtype.scalar();

@@ -3,7 +3,12 @@
 #include "Frame.h"
 #include "Staging.h"
 
+#include <algorithm>
+
 namespace arrjit::runtime {
+
+/// Hides the cost of reading the clock, and is still prompt on a GPU.
+constexpr uint32_t passesPerPoll = 16;
 
 class Executable::Run {
 public:
@@ -44,6 +49,11 @@ private:
   void perform(const plan::Launch &step);
   void perform(const plan::Fetch &step);
   void perform(const plan::CheckFaults &step);
+  void perform(const plan::Assign &step);
+  void perform(const plan::Jump &step);
+  void letGo(Allocation memory);
+  Allocation takeSpare(int64_t bytes);
+  void discard(Allocation memory);
   void download(void *to, plan::BufferId buffer, int64_t offset, int64_t bytes);
 
   Executable &executable;
@@ -55,6 +65,12 @@ private:
   std::vector<Allocation> stagedCopies;
   std::shared_ptr<Captured> captured;
   int64_t heldBytes = 0;
+  size_t nextStep = 0;
+  /// One past the last step of the outermost loop that has repeated.
+  size_t loopEnd = 0;
+  uint32_t passes = 0;
+  /// What a loop has released, for its next pass. The oldest is first.
+  std::vector<Allocation> spares;
 };
 
 Results Executable::run(Call &call) { return Run(*this, call)(); }
@@ -168,30 +184,100 @@ Allocation Executable::Run::allocate(Device &where, int64_t bytes) {
 }
 
 void Executable::Run::runSteps() {
-  for (const plan::Step &step : plan.steps)
-    std::visit([this](const auto &each) { perform(each); }, step);
+  while (nextStep < plan.steps.size())
+    std::visit([this](const auto &each) { perform(each); },
+               plan.steps[nextStep++]);
+}
+
+void Executable::Run::perform(const plan::Jump &step) {
+  if (frame[step.unless])
+    return;
+  if (step.to < nextStep) {
+    loopEnd = std::max(loopEnd, nextStep);
+    if (++passes % passesPerPoll == 0) {
+      call.supervisor.willBlock();
+      call.supervisor.poll();
+      call.supervisor.throwIfStopped();
+    }
+  } else if (step.to >= loopEnd) {
+    for (Allocation &spare : std::exchange(spares, {}))
+      discard(std::move(spare));
+  }
+  nextStep = step.to;
+}
+
+void Executable::Run::perform(const plan::Assign &step) {
+  Scratch<int64_t, 16> values(step.values.size());
+  for (size_t k = 0; k < values.size(); ++k)
+    values[k] = frame[step.values[k]];
+  for (size_t k = 0; k < values.size(); ++k)
+    frame.set(step.variables[k], values[k]);
+
+  Scratch<Buffer, 4> old(step.references.size());
+  for (size_t k = 0; k < old.size(); ++k)
+    old[k].start = buffers[step.sources[k]].start;
+  for (size_t k = 0; k < old.size(); ++k) {
+    Buffer &reference = buffers[step.references[k]];
+    reference.start = old[k].start;
+    old[k].memory = std::move(reference.memory);
+  }
+  for (Buffer &each : old)
+    letGo(std::move(each.memory));
+}
+
+/// Memory has one owner. A reference that still stands for it is the next.
+void Executable::Run::letGo(Allocation memory) {
+  if (!memory)
+    return;
+  for (plan::BufferId id : executable.references) {
+    if (buffers[id].start.handle == memory.start().handle &&
+        !buffers[id].memory) {
+      buffers[id].memory = std::move(memory);
+      return;
+    }
+  }
+  if (nextStep > loopEnd)
+    return discard(std::move(memory));
+  spares.push_back(std::move(memory));
+}
+
+Allocation Executable::Run::takeSpare(int64_t bytes) {
+  auto found = std::ranges::find(spares, bytes, &Allocation::bytes);
+  if (found != spares.end()) {
+    Allocation memory = std::move(*found);
+    spares.erase(found);
+    return memory;
+  }
+  // Sizes that change from pass to pass must not pile up.
+  for (int64_t freed = 0; !spares.empty() && freed <= bytes;
+       spares.erase(spares.begin())) {
+    freed += spares.front().bytes();
+    discard(std::move(spares.front()));
+  }
+  return allocate(device, bytes);
+}
+
+void Executable::Run::discard(Allocation memory) {
+  if (captured)
+    captured->temporaries.push_back(std::move(memory));
+  else
+    heldBytes -= memory.bytes();
 }
 
 void Executable::Run::perform(const plan::Allocate &step) {
   perform(plan::Release{step.buffer});
   Buffer &buffer = buffers[step.buffer];
   int64_t bytes = frame[step.bytes];
-  buffer.memory = allocate(device, bytes);
+  buffer.memory = takeSpare(bytes);
   buffer.start = buffer.memory.start();
   if (step.zeroed && bytes > 0)
     device.zero(buffer.start, (bytes + 3) & -4, call.stream);
 }
 
 void Executable::Run::perform(const plan::Release &step) {
-  Allocation &memory = buffers[step.buffer].memory;
-  if (!memory)
-    return;
-  if (captured) {
-    captured->temporaries.push_back(std::move(memory));
-    return;
-  }
-  heldBytes -= memory.bytes();
-  memory.reset();
+  Buffer &buffer = buffers[step.buffer];
+  buffer.start = {};
+  letGo(std::move(buffer.memory));
 }
 
 void Executable::Run::perform(const plan::Launch &step) {
@@ -255,8 +341,9 @@ Results Executable::Run::collect() {
     else
       collectArray(index, results->items[index]);
   }
-  for (plan::BufferId id = 0; captured && id < buffers.size(); ++id)
-    perform(plan::Release{id});
+  for (Buffer &buffer : buffers)
+    if (captured && buffer.memory)
+      discard(std::move(buffer.memory));
   return results;
 }
 

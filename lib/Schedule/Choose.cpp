@@ -53,43 +53,6 @@ unsigned gpuWidth(const Profile &profile) {
 
 } // namespace
 
-std::vector<std::pair<Expr, Expr>> byIndices(const Expr &expr) {
-  std::vector<std::pair<Expr, Expr>> parts;
-  for (Term &term : expr.terms()) {
-    Term indices;
-    std::erase_if(term.factors, [&](const Expr &factor) {
-      if (!factor.isHost())
-        indices.factors.push_back(factor);
-      return !factor.isHost();
-    });
-    auto found =
-        std::ranges::find(parts, indices.expr(), &std::pair<Expr, Expr>::first);
-    if (found == parts.end())
-      parts.emplace_back(indices.expr(), term.expr());
-    else
-      found->second = found->second + term.expr();
-  }
-  std::ranges::sort(parts, Expr::before, &std::pair<Expr, Expr>::first);
-  return parts;
-}
-
-bool isMultiple(const Expr &expr, int64_t factor, Facts &facts) {
-  if (expr.op() == HostOp::Min && !expr.isHost())
-    return isMultiple(expr.operands()[0], factor, facts) &&
-           isMultiple(expr.operands()[1], factor, facts);
-  std::vector<Expr> doubtful;
-  for (const Term &term : expr.terms())
-    if (term.coefficient % factor != 0)
-      doubtful.push_back(term.expr());
-  Expr bits = 0;
-  for (const auto &[indices, multiplier] : byIndices(sum(doubtful))) {
-    if (multiplier.constant())
-      return false;
-    bits = Expr::get(HostOp::Or, {bits, multiplier});
-  }
-  return facts.holds(eq(0, Expr::get(HostOp::And, {bits, factor - 1})));
-}
-
 bool Chooser::wants(Skeleton skeleton, bool byDefault) const {
   return forced.skeleton ? forced.skeleton == skeleton : byDefault;
 }

@@ -66,6 +66,8 @@ std::optional<bool> Facts::decide(const Expr &condition) {
   Expr question = canonical(condition);
   if (guardSet.contains(question))
     return true;
+  if (question.hasVariables() && question.isHost())
+    return prove(question);
   std::optional<int64_t> answer = peek(question);
   if (!answer)
     return std::nullopt;
@@ -116,12 +118,34 @@ void Facts::restart() {
   guardList = equalities;
   guardSet = {equalities.begin(), equalities.end()};
   estimates.clear();
+  ranges.clear();
+  proved.clear();
 }
 
 Expr Facts::variable(unsigned number, const Expr &estimate) {
   Expr leaf = Expr::leaf(HostOp::Variable, number);
-  estimates.insert_or_assign(leaf, estimate);
+  estimates.insert_or_assign(leaf, substitute(estimate, estimates));
   return leaf;
+}
+
+bool isMultiple(const Expr &expr, int64_t factor, Facts &facts) {
+  if (expr.op() == HostOp::Min && !expr.isHost())
+    return isMultiple(expr.operands()[0], factor, facts) &&
+           isMultiple(expr.operands()[1], factor, facts);
+  std::vector<Expr> doubtful;
+  for (const Term &term : expr.terms())
+    if (term.coefficient % factor != 0)
+      doubtful.push_back(term.expr());
+  Expr bits = 0;
+  for (const auto &[indices, multiplier] :
+       byFactors(sum(doubtful), [](const Expr &part) {
+         return !part.isHost() || part.hasVariables();
+       })) {
+    if (multiplier.constant())
+      return false;
+    bits = Expr::get(HostOp::Or, {bits, multiplier});
+  }
+  return facts.holds(eq(0, Expr::get(HostOp::And, {bits, factor - 1})));
 }
 
 } // namespace arrjit

@@ -207,6 +207,31 @@ std::vector<Term> Expr::terms() const {
   return result;
 }
 
+std::vector<std::pair<Expr, Expr>> byFactors(const Expr &expr,
+                                             bool (*varies)(const Expr &)) {
+  std::vector<std::pair<Expr, Expr>> parts;
+  for (Term &term : expr.terms()) {
+    Term varying;
+    std::erase_if(term.factors, [&](const Expr &factor) {
+      if (varies(factor))
+        varying.factors.push_back(factor);
+      return varies(factor);
+    });
+    auto found =
+        std::ranges::find(parts, varying.expr(), &std::pair<Expr, Expr>::first);
+    if (found == parts.end())
+      parts.emplace_back(varying.expr(), term.expr());
+    else
+      found->second = found->second + term.expr();
+  }
+  std::ranges::sort(parts, Expr::before, &std::pair<Expr, Expr>::first);
+  return parts;
+}
+
+std::vector<std::pair<Expr, Expr>> byIndices(const Expr &expr) {
+  return byFactors(expr, [](const Expr &factor) { return !factor.isHost(); });
+}
+
 Expr Expr::get(HostOp op, std::vector<Expr> operands) {
   if (op == HostOp::Add)
     return sum(operands);

@@ -40,6 +40,8 @@ private:
   size_t guardValues = 0;
   /// For each variable, the values that depend on it, in order.
   std::vector<std::vector<plan::ValueId>> dependents;
+  /// The buffers that are assigned.
+  std::vector<plan::BufferId> references;
   /// Whether a step waits for the device.
   bool waits = false;
 };

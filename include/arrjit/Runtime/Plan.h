@@ -39,7 +39,7 @@ struct Message {
 /// the start of an allocation, which is aligned to at least 64 bytes and
 /// padded to a multiple of 4.
 struct Buffer {
-  /// The argument that this is, or -1 if a step allocates it.
+  /// The argument that this is, or -1 if a step allocates or assigns it.
   int32_t argument = -1;
   bool written = false;
   /// Why a temporary exists. Empty for arguments and results.
@@ -105,7 +105,25 @@ struct CheckFaults {
   std::vector<Message> faults;
 };
 
-using Step = std::variant<Check, Allocate, Release, Launch, Fetch, CheckFaults>;
+/// Sets variables, and makes each of `references` stand for the memory of its
+/// source. It reads all before it sets any. Memory is freed once its own buffer
+/// and every reference to it have been released or set again.
+struct Assign {
+  std::vector<uint32_t> variables;
+  std::vector<ValueId> values;
+  std::vector<BufferId> references;
+  std::vector<BufferId> sources;
+};
+
+/// Goes on at step `to`, unless `unless` is nonzero. A loop ends in one that
+/// goes back.
+struct Jump {
+  ValueId unless = 0;
+  uint32_t to = 0;
+};
+
+using Step = std::variant<Check, Allocate, Release, Launch, Fetch, CheckFaults,
+                          Assign, Jump>;
 
 struct Kernel {
   std::string symbol;

@@ -105,13 +105,6 @@ constexpr int64_t minTermsInAnyOrder = 8;
 /// The columns whose accumulators a Column kernel keeps at once.
 constexpr int64_t columnStrip = 1024;
 
-/// `expr` as a sum of products of indices, each with a multiplier that the host
-/// can compute. The product 1, if there is one, comes first.
-std::vector<std::pair<Expr, Expr>> byIndices(const Expr &expr);
-
-/// Whether `expr` is a multiple of `factor`, whatever its indices are.
-bool isMultiple(const Expr &expr, int64_t factor, Facts &facts);
-
 class Chooser {
 public:
   Chooser(const TargetInfo &target, Facts &facts, const Forced &forced)

@@ -111,6 +111,13 @@ Expr negate(const Expr &condition);
 Expr inside(const Expr &a);
 Expr select(const Expr &condition, const Expr &a, const Expr &b);
 
+/// `expr` as a sum of products of the factors that vary, each with its
+/// multiplier. The product 1, if there is one, comes first.
+std::vector<std::pair<Expr, Expr>> byFactors(const Expr &expr,
+                                             bool (*varies)(const Expr &));
+/// The same, with multipliers that the host can compute.
+std::vector<std::pair<Expr, Expr>> byIndices(const Expr &expr);
+
 /// Indices `first` to `first + count - 1`.
 std::vector<Expr> indexRange(unsigned first, size_t count);
 

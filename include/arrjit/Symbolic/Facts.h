@@ -50,11 +50,22 @@ public:
 
   /// A host value that a step of the plan will set, and a guess at it.
   Expr variable(unsigned number, const Expr &estimate);
+  /// Promises a variable's range wherever it is used. The bounds may have
+  /// earlier variables, and are true integers: one that could wrap is ignored.
+  void limit(const Expr &variable, const Expr &least, const Expr &greatest);
+  /// What `expr` never passes, without the variables from `firstVariable` on.
+  std::optional<Expr> upperBound(const Expr &expr, unsigned firstVariable);
 
   const std::vector<Expr> &guards() const { return guardList; }
 
 private:
+  class Prover;
+  struct Range {
+    Expr least, greatest;
+  };
+
   void addGuard(const Expr &condition);
+  std::optional<bool> prove(const Expr &condition);
 
   SampleCall call;
   std::vector<Expr> guardList;
@@ -63,7 +74,13 @@ private:
   std::unordered_map<Expr, int64_t> sampled;
   std::unordered_map<Expr, Expr> names;
   std::unordered_map<Expr, Expr> estimates;
+  std::unordered_map<Expr, Range> ranges;
+  std::unordered_map<Expr, std::optional<bool>> proved;
 };
+
+/// Whether `expr` is a multiple of `factor`, a power of two, whatever its
+/// indices and variables are.
+bool isMultiple(const Expr &expr, int64_t factor, Facts &facts);
 
 } // namespace arrjit
 

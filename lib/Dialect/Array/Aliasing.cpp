@@ -2,6 +2,8 @@
 
 #include "arrjit/Dialect/Kernel/Utils.h"
 
+#include "llvm/ADT/SetVector.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -59,6 +61,50 @@ Expr areInterleaved(const Lattice &a, const Lattice &b) {
   return condition;
 }
 
+/// What `assign` gives a reference, or null.
+Value sourceIn(Operation *assign, Value reference) {
+  if (auto op = dyn_cast<AssignOp>(assign))
+    for (auto [target, source] : llvm::zip(op.getReferences(), op.getSources()))
+      if (target == reference)
+        return source;
+  return nullptr;
+}
+
+/// For two buffers that are in use at one point.
+bool isDefinedBefore(Value a, Value b) {
+  Operation *first = a.getDefiningOp();
+  Operation *second =
+      first->getBlock()->findAncestorOpInBlock(*b.getDefiningOp());
+  return second && first->isBeforeInBlock(second);
+}
+
+/// Follows references back to what they were given. The earlier of two buffers
+/// is fixed while the later is assigned, unless they are assigned together.
+bool mayMeet(Value firstBuffer, Value secondBuffer, Facts &facts) {
+  llvm::SetVector<std::pair<Value, Value>> pairs;
+  pairs.insert({firstBuffer, secondBuffer});
+  for (size_t k = 0; k < pairs.size(); ++k) {
+    auto [a, b] = pairs[k];
+    if (a == b)
+      return true;
+    if (isDefinedBefore(b, a))
+      std::swap(a, b);
+    if (!b.getDefiningOp<ReferenceOp>()) {
+      // Arguments come before all references, and an allocation is new.
+      if (b.getDefiningOp<ArgumentOp>() && a.getDefiningOp<ArgumentOp>() &&
+          overlapOf(a, b, facts) != Overlap::None)
+        return true;
+      continue;
+    }
+    for (Operation *user : b.getUsers())
+      if (Value source = sourceIn(user, b)) {
+        Value other = sourceIn(user, a);
+        pairs.insert({other ? other : a, source});
+      }
+  }
+  return false;
+}
+
 } // namespace
 
 Footprint Footprint::of(ReadOp read) {
@@ -75,6 +121,9 @@ Footprint Footprint::of(WriteOp write) {
 Overlap overlapOf(Value bufferA, Value bufferB, Facts &facts) {
   if (bufferA == bufferB)
     return Overlap::SameStart;
+  if (bufferA.getDefiningOp<ReferenceOp>() ||
+      bufferB.getDefiningOp<ReferenceOp>())
+    return mayMeet(bufferA, bufferB, facts) ? Overlap::Other : Overlap::None;
   auto a = bufferA.getDefiningOp<ArgumentOp>();
   auto b = bufferB.getDefiningOp<ArgumentOp>();
   if (!a || !b)
@@ -103,13 +152,30 @@ bool areDisjoint(const Footprint &a, const Footprint &b, Facts &facts) {
 Expr spanOf(Value buffer) {
   if (auto argument = buffer.getDefiningOp<ArgumentOp>())
     return argument.getSpan();
+  if (auto reference = buffer.getDefiningOp<ReferenceOp>())
+    return reference.getSpan();
   return buffer.getDefiningOp<AllocOp>().getBytes();
 }
 
 Expr addressOf(Value buffer) {
   if (auto argument = buffer.getDefiningOp<ArgumentOp>())
     return Expr::leaf(HostOp::Address, argument.getNumber());
+  if (auto reference = buffer.getDefiningOp<ReferenceOp>())
+    return reference.getAddress();
   return 0;
+}
+
+SmallVector<Value> holdersOf(Value buffer) {
+  llvm::SetVector<Value> holders;
+  holders.insert(buffer);
+  for (size_t k = 0; k < holders.size(); ++k)
+    for (Operation *user : holders[k].getUsers())
+      if (auto assign = dyn_cast<AssignOp>(user))
+        for (auto [reference, source] :
+             llvm::zip(assign.getReferences(), assign.getSources()))
+          if (source == holders[k])
+            holders.insert(reference);
+  return holders.takeVector();
 }
 
 } // namespace arrjit::array

@@ -57,6 +57,16 @@ LogicalResult verifyFold(OpT op, ArrayRef<int64_t> axes) {
       succeeded(kernel::verifyCombiner(op, op.getCombiner(), types)));
 }
 
+LogicalResult verifyControl(Operation *control, const Expr &condition) {
+  for (Region &region : control->getRegions())
+    for (Operation &op : region.front())
+      for (Value operand : op.getOperands())
+        if (isa<ArrayType>(operand.getType()) &&
+            operand.getParentRegion() != &region)
+          return op.emitOpError("uses an array from another block");
+  return verifyHost(control, condition);
+}
+
 LogicalResult verifyDType(Operation *op, StringRef text) {
   try {
     DType::parse(text);
@@ -70,6 +80,10 @@ LogicalResult verifyDType(Operation *op, StringRef text) {
 
 LogicalResult ArgumentOp::verify() { return verifyHost(*this, getSpan()); }
 LogicalResult AllocOp::verify() { return verifyHost(*this, getBytes()); }
+
+LogicalResult ReferenceOp::verify() {
+  return verifyHost(*this, {getSpan(), getAddress()});
+}
 
 LogicalResult ReadOp::verify() {
   return verifyRank(*this, getOffset(), getType().getRank());
@@ -146,6 +160,33 @@ LogicalResult ScanOp::verify() {
   if (failed(verifyFold(*this, static_cast<int64_t>(getAxis()))))
     return failure();
   return verifyShapes(*this, getResults(), shapeOf(getInputs().front()));
+}
+
+LogicalResult WhileOp::verify() { return verifyControl(*this, getCondition()); }
+LogicalResult IfOp::verify() { return verifyControl(*this, getCondition()); }
+
+LogicalResult AssignOp::verify() {
+  if (getVariables().size() != getValues().size() ||
+      !llvm::all_of(getVariables(), [](const Expr &variable) {
+        return variable.op() == HostOp::Variable;
+      }))
+    return emitOpError("needs a variable for each value");
+  if (getNumOperands() % 2 != 0 ||
+      !llvm::all_of(getReferences(), [](Value buffer) {
+        return buffer.getDefiningOp<ReferenceOp>();
+      }))
+    return emitOpError("needs a reference for each source");
+  return verifyHost(*this, getValues());
+}
+
+SmallVector<Block *> stepBlocks(ProgramOp program) {
+  SmallVector<Block *> blocks = {program.getBody()};
+  for (size_t k = 0; k < blocks.size(); ++k)
+    for (Operation &op : *blocks[k])
+      if (isa<WhileOp, IfOp>(op))
+        for (Region &region : op.getRegions())
+          blocks.push_back(&region.front());
+  return llvm::to_vector(llvm::reverse(blocks));
 }
 
 LogicalResult CheckOp::verify() {

@@ -20,7 +20,8 @@ struct Footprint {
   static Footprint of(WriteOp write);
 };
 
-/// Asking about two arguments adds a guard, so ask only if one is written.
+/// Both must be in use at one point. Asking about two arguments adds a guard,
+/// so ask only if one is written.
 Overlap overlapOf(mlir::Value bufferA, mlir::Value bufferB, Facts &facts);
 
 bool areDisjoint(const Footprint &a, const Footprint &b, Facts &facts);
@@ -30,6 +31,9 @@ Expr spanOf(mlir::Value buffer);
 
 /// A value with the same low bits as the address of a buffer's offset 0.
 Expr addressOf(mlir::Value buffer);
+
+/// A buffer, and every reference that may come to stand for it.
+llvm::SmallVector<mlir::Value> holdersOf(mlir::Value buffer);
 
 } // namespace arrjit::array
 

@@ -24,6 +24,9 @@ inline llvm::ArrayRef<Expr> shapeOf(mlir::Value array) {
   return typeOf(array).getShape();
 }
 
+/// The program's own block and those of its control flow, inner ones first.
+llvm::SmallVector<mlir::Block *> stepBlocks(ProgramOp program);
+
 } // namespace arrjit::array
 
 #endif // ARRJIT_DIALECT_ARRAY_ARRAY_H

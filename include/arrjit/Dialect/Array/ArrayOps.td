@@ -44,9 +44,10 @@ def Array_ArrayType : TypeDef<Array_Dialect, "Array"> {
 class Array_Op<string mnemonic, list<Trait> traits = []>
     : Op<Array_Dialect, mnemonic, traits>;
 
-// An op that stands directly in a program, and has a verifier.
+// An op that stands in a program or its control flow, and has a verifier.
 class Array_StepOp<string mnemonic, list<Trait> traits = []>
-    : Array_Op<mnemonic, traits # [HasParent<"ProgramOp">]> {
+    : Array_Op<mnemonic, traits # [ParentOneOf<["ProgramOp", "WhileOp",
+                                                "IfOp"]>]> {
   let hasVerifier = 1;
 }
 
@@ -97,6 +98,22 @@ def Array_AllocOp : Array_StepOp<"alloc"> {
   let results = (outs Res<Kernel_BufferType, "", [MemAlloc]>:$buffer);
   let assemblyFormat =
       "$bytes (`zeroed` $zeroed^)? (`because` $reason^)? attr-dict";
+}
+
+def Array_ReferenceOp : Array_StepOp<"reference"> {
+  let summary = "Stands for whichever buffer was last assigned to it";
+  let description = [{
+    This is how a loop or a branch carries an array without copying it. `span`
+    is as for `array.argument`, and `address` has the low bits of the address of
+    offset 0. Memory lives for as long as a reference has it.
+
+    ```mlir
+    %u = array.reference span "8*n0_0" address "address(0) + 16*v2"
+    ```
+  }];
+  let arguments = (ins Kernel_ExprAttr:$span, Kernel_ExprAttr:$address);
+  let results = (outs Res<Kernel_BufferType, "", [MemAlloc]>:$buffer);
+  let assemblyFormat = "`span` $span `address` $address attr-dict";
 }
 
 def Array_ReadOp : Array_StepOp<"read", [MemoryEffects<[MemRead]>]> {
@@ -255,6 +272,65 @@ def Array_ScanOp : Array_StepOp<"scan", [Pure]> {
   let assemblyFormat = [{
     $inputs `along` $axis `from` $identities attr-dict `:`
     functional-type($inputs, $results) $combiner
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow. Only buffers and variables pass between blocks: an array value
+// is used in the block that defines it.
+//===----------------------------------------------------------------------===//
+
+def Array_WhileOp : Array_StepOp<"while", [NoTerminator, SingleBlock,
+                                           NoRegionArguments]> {
+  let summary = "Repeats its steps for as long as a host condition holds";
+  let description = [{
+    A `native` loop becomes one kernel, which holds those inside it.
+
+    ```mlir
+    array.assign ["v0"] = ["0"]
+    array.while "lt(v0, n0_0)" {
+      array.assign ["v0"] = ["v0 + 1"]
+    }
+    ```
+  }];
+  let arguments = (ins Kernel_ExprAttr:$condition, UnitAttr:$native);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat =
+      "$condition (`native` $native^)? attr-dict-with-keyword $bodyRegion";
+}
+
+def Array_IfOp : Array_StepOp<"if", [NoTerminator, SingleBlock,
+                                     NoRegionArguments]> {
+  let summary = "Takes one of two lists of steps, by a host condition";
+  let description = [{
+    ```mlir
+    array.if "lt(v0, 5)" {...} else {...}
+    ```
+  }];
+  let arguments = (ins Kernel_ExprAttr:$condition);
+  let regions = (region SizedRegion<1>:$thenRegion, SizedRegion<1>:$elseRegion);
+  let assemblyFormat =
+      "$condition attr-dict-with-keyword $thenRegion `else` $elseRegion";
+}
+
+def Array_AssignOp : Array_StepOp<"assign", [SameVariadicOperandSize]> {
+  let summary = "Sets variables and references, all at once";
+  let description = [{
+    It stands where paths meet: before a loop, and last in a loop or a side of a
+    branch. What it sets is used only past that point, so no expression changes
+    its value between being made and being used.
+
+    ```mlir
+    array.assign ["v0"] = ["v0 + 1"] bind (%u, %v) to (%v, %u)
+    ```
+  }];
+  let arguments = (ins Kernel_ExprListAttr:$variables,
+                       Kernel_ExprListAttr:$values,
+                       Variadic<Kernel_BufferType>:$references,
+                       Variadic<Kernel_BufferType>:$sources);
+  let assemblyFormat = [{
+    $variables `=` $values (`bind` ` ` `(` $references^ `)` `to` ` `
+    `(` $sources `)`)? attr-dict
   }];
 }
 

@@ -1,0 +1,331 @@
+// Questions about variables, answered from their ranges. Each is reduced to one
+// about the arguments, which a guard can hold.
+
+#include "arrjit/Symbolic/Facts.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace arrjit {
+namespace {
+
+/// The substitutions that one question may try.
+constexpr int effortPerQuestion = 200;
+
+/// Roughly where a value lies. Sums of two that fit cannot wrap.
+struct Interval {
+  double low = -0x1p63, high = 0x1p63;
+
+  bool fits() const { return low > -0x1p61 && high < 0x1p61; }
+  double magnitude() const { return std::max(-low, high); }
+  bool isTruth() const { return low >= 0 && high <= 1; }
+};
+
+Interval combine(HostOp op, Interval a, Interval b) {
+  switch (op) {
+  case HostOp::Min:
+    return {std::min(a.low, b.low), std::min(a.high, b.high)};
+  case HostOp::Max:
+    return {std::max(a.low, b.low), std::max(a.high, b.high)};
+  case HostOp::Select:
+    return {std::min(a.low, b.low), std::max(a.high, b.high)};
+  case HostOp::Div:
+  case HostOp::Shr:
+    return {a.low >= 0 && (b.low >= 0 || op == HostOp::Shr) ? 0
+                                                            : -a.magnitude(),
+            a.magnitude()};
+  case HostOp::And:
+    if (a.low >= 0 || b.low >= 0)
+      return {0, std::min(a.low >= 0 ? a.high : b.high,
+                          b.low >= 0 ? b.high : a.high)};
+    [[fallthrough]];
+  case HostOp::Or:
+  case HostOp::Xor: {
+    if (a.isTruth() && b.isTruth())
+      return {0, 1};
+    double most = 2 * std::max(a.magnitude(), b.magnitude());
+    return {a.low >= 0 && b.low >= 0 ? 0 : -most, most};
+  }
+  case HostOp::Add:
+    return {a.low + b.low, a.high + b.high};
+  default: {
+    auto [low, high] = std::minmax(
+        {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
+    return {low, high};
+  }
+  }
+}
+
+bool isOneOf(HostOp op, std::initializer_list<HostOp> ops) {
+  return std::ranges::find(ops, op) != ops.end();
+}
+
+bool givesTruth(HostOp op) {
+  using enum HostOp;
+  return isOneOf(op, {Eq, Lt, Inside, FEq, FLt, AddOverflows, SubOverflows,
+                      MulOverflows, PowOverflows});
+}
+
+bool usesVariableFrom(const Expr &expr, unsigned first) {
+  bool uses = expr.hasVariables() && first == 0;
+  if (expr.hasVariables() && first > 0)
+    expr.walk([&](const Expr &part) {
+      uses |= part.op() == HostOp::Variable && part.immediate(0) >= first;
+    });
+  return uses;
+}
+
+} // namespace
+
+class Facts::Prover {
+public:
+  explicit Prover(Facts &facts, unsigned firstVariable = 0)
+      : facts(facts), firstVariable(firstVariable) {}
+
+  std::optional<bool> decide(const Expr &condition);
+  /// A bound without variables, above or below.
+  std::optional<Expr> bound(const Expr &expr, bool above);
+
+private:
+  /// Intervals, given that the arguments' values are within `limit`.
+  struct Sizes {
+    double limit;
+    std::unordered_map<Expr, Interval> known;
+    std::vector<Expr> assumed;
+  };
+  Interval measure(const Expr &expr, Sizes &sizes);
+  Interval measureOp(const Expr &expr, Sizes &sizes);
+  bool fits(const Expr &expr);
+  bool isTruth(const Expr &expr);
+  bool isNonNegative(const Expr &expr);
+  std::optional<bool> isLess(const Expr &a, const Expr &b);
+  std::optional<bool> decideLogic(const Expr &condition);
+  Expr nextToEliminate(const Expr &polynomial) const;
+  std::vector<Expr> boundsOf(const Expr &factor, bool above, bool &needsAll);
+
+  Facts &facts;
+  unsigned firstVariable;
+  int effort = effortPerQuestion;
+};
+
+Interval Facts::Prover::measure(const Expr &expr, Sizes &sizes) {
+  if (std::optional<int64_t> value = expr.constant())
+    return {static_cast<double>(*value), static_cast<double>(*value)};
+  if (auto found = sizes.known.find(expr); found != sizes.known.end())
+    return found->second;
+  Interval interval = measureOp(expr, sizes);
+  return sizes.known[expr] = interval;
+}
+
+Interval Facts::Prover::measureOp(const Expr &expr, Sizes &sizes) {
+  using enum HostOp;
+  HostOp op = expr.op();
+  if (givesTruth(op))
+    return {0, 1};
+  if (auto found = facts.ranges.find(expr); found != facts.ranges.end())
+    return {measure(found->second.least, sizes).low,
+            measure(found->second.greatest, sizes).high};
+  if (!isOneOf(op, {Add, Mul, Div, Min, Max, Select, And, Or, Xor, Shr})) {
+    if (expr.hasVariables())
+      return {};
+    sizes.assumed.push_back(expr);
+    return {op == Extent ? 0 : -sizes.limit, sizes.limit};
+  }
+  std::span<const Expr> x = expr.operands().subspan(op == Select ? 1 : 0);
+  Interval total = measure(x.front(), sizes);
+  for (const Expr &operand : x.subspan(1)) {
+    total = combine(op, total, measure(operand, sizes));
+    if (!total.fits() && !isOneOf(op, {Min, Max}))
+      return {};
+  }
+  return total;
+}
+
+/// Whether computing it never wraps. Asks as little of the arguments as it can.
+bool Facts::Prover::fits(const Expr &expr) {
+  for (int bits : {40, 28, 18, 13}) {
+    Sizes sizes{std::ldexp(1, bits)};
+    if (!measure(expr, sizes).fits())
+      continue;
+    int64_t limit = int64_t{1} << bits;
+    return std::ranges::all_of(sizes.assumed, [&](const Expr &leaf) {
+      Expr isSmall = both(lt(-limit, leaf), lt(leaf, limit));
+      // No memory holds an array that is longer.
+      return leaf.op() == HostOp::Extent && bits == 40 && !facts.hasSample()
+                 ? true
+                 : facts.holds(isSmall);
+    });
+  }
+  return false;
+}
+
+bool Facts::Prover::isTruth(const Expr &expr) {
+  Sizes sizes{0x1p63};
+  return measure(expr, sizes).isTruth();
+}
+
+/// Takes factors before those inside them, and inner loops before outer ones.
+Expr Facts::Prover::nextToEliminate(const Expr &polynomial) const {
+  std::optional<Expr> best;
+  for (const Term &term : polynomial.terms())
+    for (const Expr &factor : term.factors)
+      if (usesVariableFrom(factor, firstVariable) &&
+          (!best || factor.uses(*best) ||
+           (!best->uses(factor) && Expr::before(*best, factor))))
+        best = factor;
+  return best.value_or(0);
+}
+
+/// Expressions that `factor` does not pass: any one of them, or all together.
+std::vector<Expr> Facts::Prover::boundsOf(const Expr &factor, bool above,
+                                          bool &needsAll) {
+  std::span<const Expr> x = factor.operands();
+  HostOp op = factor.op();
+  needsAll = op == HostOp::Select || op == (above ? HostOp::Max : HostOp::Min);
+  if (auto found = facts.ranges.find(factor); found != facts.ranges.end())
+    return {above ? found->second.greatest : found->second.least};
+  if (isOneOf(op, {HostOp::Min, HostOp::Max, HostOp::Select}))
+    return {x.end()[-2], x.back()};
+  if (op == HostOp::Div && !x[1].hasVariables() && facts.holds(lt(0, x[1]))) {
+    if (std::optional<Expr> dividend = bound(x[0], above))
+      return {floorDiv(*dividend, x[1])};
+    return {};
+  }
+  Sizes sizes{0x1p63};
+  Interval interval = measure(factor, sizes);
+  if (interval.magnitude() < 0x1p53)
+    return {static_cast<int64_t>(above ? interval.high : interval.low)};
+  return {};
+}
+
+std::optional<Expr> Facts::Prover::bound(const Expr &expr, bool above) {
+  if (--effort < 0 || !fits(expr))
+    return std::nullopt;
+  if (!usesVariableFrom(expr, firstVariable))
+    return expr;
+  Expr factor = nextToEliminate(expr);
+  std::optional<Expr> slope = expr.coefficient(factor);
+  if (!slope)
+    return std::nullopt;
+  Expr rest = expr - *slope * factor;
+  bool rises = isNonNegative(*slope);
+  if (!rises && !isNonNegative(-*slope))
+    return std::nullopt;
+
+  // b * (a / b) is `a` less a remainder, which keeps what `a` has in common
+  // with the rest.
+  if (std::span<const Expr> x = factor.operands(); factor.op() == HostOp::Div) {
+    Expr times = floorDiv(*slope, x[1]);
+    if (times * x[1] == *slope && times.constant() && fits(x[0]) &&
+        decide(lt(0, x[1])) == true)
+      return bound(rest + times * (above == rises ? x[0] : x[0] - x[1] + 1),
+                   above);
+  }
+
+  bool needsAll = false;
+  std::optional<Expr> best;
+  for (const Expr &other : boundsOf(factor, above == rises, needsAll)) {
+    std::optional<Expr> next =
+        fits(other) ? bound(rest + *slope * other, above) : std::nullopt;
+    if (!next && needsAll)
+      return std::nullopt;
+    if (next)
+      best = !best               ? *next
+             : above == needsAll ? max(*best, *next)
+                                 : min(*best, *next);
+  }
+  return best;
+}
+
+bool Facts::Prover::isNonNegative(const Expr &expr) {
+  if (le(0, expr).is(1))
+    return true;
+  Prover all(facts);
+  all.effort = effort;
+  std::optional<Expr> least = all.bound(expr, /*above=*/false);
+  effort = all.effort;
+  return least && facts.holds(le(0, *least));
+}
+
+std::optional<bool> Facts::Prover::isLess(const Expr &a, const Expr &b) {
+  // Against a limit of int64, it is enough to fit.
+  auto isFar = [](const Expr &side) {
+    return side.constant() &&
+           std::abs(static_cast<double>(side.immediate(0))) >= 0x1p61;
+  };
+  if (isFar(a) != isFar(b) && fits(isFar(a) ? b : a))
+    return isFar(a) ? a.immediate(0) < 0 : b.immediate(0) > 0;
+  if (!fits(a) || !fits(b))
+    return std::nullopt;
+  if (isNonNegative(b - a - 1))
+    return true;
+  return isNonNegative(a - b) ? std::optional(false) : std::nullopt;
+}
+
+std::optional<bool> Facts::Prover::decideLogic(const Expr &condition) {
+  bool decisive = condition.op() == HostOp::Or, isKnown = true;
+  for (const Expr &operand : condition.operands()) {
+    std::optional<bool> part = decide(operand);
+    if (part == decisive)
+      return decisive;
+    isKnown &= part.has_value();
+  }
+  return isKnown ? std::optional(!decisive) : std::nullopt;
+}
+
+std::optional<bool> Facts::Prover::decide(const Expr &condition) {
+  if (!condition.hasVariables())
+    return facts.decide(condition);
+  if (--effort < 0)
+    return std::nullopt;
+  std::span<const Expr> x = condition.operands();
+  switch (condition.op()) {
+  case HostOp::Lt:
+    return isLess(x[0], x[1]);
+  case HostOp::And:
+  case HostOp::Or:
+    return isTruth(x[0]) && isTruth(x[1]) ? decideLogic(condition)
+                                          : std::nullopt;
+  case HostOp::Eq: {
+    if (x[0].is(0) && isTruth(x[1])) {
+      std::optional<bool> opposite = decide(x[1]);
+      return opposite ? std::optional(!*opposite) : std::nullopt;
+    }
+    if (Expr gap = x[0] - x[1]; !gap.hasVariables())
+      return facts.decide(eq(gap, 0));
+    if (isLess(x[0], x[1]) == true || isLess(x[1], x[0]) == true)
+      return false;
+    return std::nullopt;
+  }
+  case HostOp::AddOverflows:
+  case HostOp::SubOverflows:
+    return fits(x[0]) && fits(x[1]) ? std::optional(false) : std::nullopt;
+  case HostOp::MulOverflows: {
+    // Multiplying out could wrap a coefficient, and hide the overflow.
+    Expr whole = Term{1, {x[0], x[1]}}.expr();
+    return fits(whole) ? std::optional(false) : std::nullopt;
+  }
+  default:
+    return std::nullopt;
+  }
+}
+
+void Facts::limit(const Expr &variable, const Expr &least,
+                  const Expr &greatest) {
+  ranges.insert_or_assign(variable, Range{least, greatest});
+}
+
+std::optional<bool> Facts::prove(const Expr &condition) {
+  if (auto found = proved.find(condition); found != proved.end())
+    return found->second;
+  std::optional<bool> answer = Prover(*this).decide(condition);
+  return proved[condition] = answer;
+}
+
+std::optional<Expr> Facts::upperBound(const Expr &expr,
+                                      unsigned firstVariable) {
+  return Prover(*this, firstVariable).bound(canonical(expr), /*above=*/true);
+}
+
+} // namespace arrjit
