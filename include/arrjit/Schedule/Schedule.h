@@ -24,6 +24,8 @@ enum class Skeleton : uint8_t {
   Column,
   /// One lane of one thread runs everything, in order.
   Serial,
+  /// Tiles of a matrix product, whose factors are copied and reused.
+  Product,
 };
 
 struct Schedule {
@@ -91,6 +93,24 @@ struct Profile {
   std::function<bool(unsigned width)> isAligned;
 };
 
+/// What the choice depends on, for a kernel that has the form of a product.
+struct ProductProfile {
+  Expr batches, rows, columns;
+  /// The steps of its longest loop.
+  Expr depth;
+  bool hasNestedLoop = false;
+  /// The most results of one loop.
+  unsigned results = 0;
+  /// In bytes: the widest result, the running results of one point, and the
+  /// factors of one step.
+  int64_t widestResult = 1;
+  int64_t registerBytes = 0;
+  int64_t factorBytes = 0;
+};
+
+/// A GPU product's group is a square of threads.
+constexpr int64_t productThreadsPerSide = 16;
+
 /// How a long loop is cut, so that other threads can take the parts.
 struct Split {
   /// The iterations in each part.
@@ -116,6 +136,10 @@ public:
   std::optional<Split> split(const Profile &profile, const Profile::Loop &loop,
                              bool rows);
   Schedule schedule(const Profile &profile, bool rows);
+  /// Nothing if the general skeletons would do better.
+  std::optional<Schedule> forProduct(const ProductProfile &profile);
+  std::optional<Split> splitProduct(const ProductProfile &profile,
+                                    const Schedule &schedule);
 
 private:
   Schedule forCPU(const Profile &profile, bool rows);
