@@ -21,6 +21,9 @@ def pytest_addoption(parser):
         default=os.environ.get("ARRJIT_REQUIRED_TARGETS", "cpu"),
         help="targets whose absence is a failure (default: $ARRJIT_REQUIRED_TARGETS, or cpu)",
     )
+    parser.addoption(
+        "--large", action="store_true", help="also run the tests that take 9 GB, or fill a GPU"
+    )
 
 
 def listed(config, option):
@@ -36,6 +39,7 @@ def pytest_configure(config):
     listed(config, "--targets")
     listed(config, "--require-targets")
     config.addinivalue_line("markers", "targets(*names): give `target` only these values")
+    config.addinivalue_line("markers", "large: runs only with --large")
     config.pluginmanager.register(TargetReport())
 
 
@@ -50,7 +54,8 @@ def pytest_collection_modifyitems(config, items):
     kept, dropped = [], []
     for item in items:
         target = item.callspec.params.get("target") if hasattr(item, "callspec") else None
-        (kept if target in chosen else dropped).append(item)
+        fits = config.getoption("--large") or not item.get_closest_marker("large")
+        (kept if target in chosen and fits else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
 
