@@ -1,0 +1,182 @@
+"""Objects for other systems, under emulators. `tools/dev cross` builds their runtime libraries."""
+
+import os
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import arrjit
+from command_line import ROOT
+from harness import assert_same, random_array
+from systems import INPUTS, System, check_hosted_functions, check_typed_functions, output
+
+PREFIXES = Path(os.environ.get("ARRJIT_CROSS_DIR", ""))
+pytestmark = pytest.mark.skipif(not PREFIXES.name, reason="run by tools/dev cross")
+
+ARM, WINDOWS = "aarch64-linux-gnu", "x86_64-w64-mingw32"
+EMULATORS = {ARM: ("qemu-aarch64", "-L", f"/usr/{ARM}"), WINDOWS: ("wine",)}
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=EMULATORS)
+def triple(request):
+    return request.param
+
+
+def compiler(triple, name):
+    return f"{triple}-{name}" + ("-posix" if triple == WINDOWS else "")
+
+
+def system_for(triple):
+    env = os.environ | {"PKG_CONFIG_LIBDIR": str(PREFIXES / triple / "lib/pkgconfig")}
+    flags = output("pkg-config", "--cflags", "--libs", "arrjit-runtime", env=env).split()
+    flags += ["-static"] if triple == WINDOWS else []
+    return System(compiler(triple, "gcc"), tuple(flags), (f"--triple={triple}",), EMULATORS[triple])
+
+
+def test_typed_functions(triple):
+    check_typed_functions(system_for(triple))
+
+
+def test_externs_and_deadlines(triple):
+    check_hosted_functions(system_for(triple))
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl"])
+def test_a_gpu_object_says_that_the_driver_is_missing(triple, target):
+    system = system_for(triple)
+    program = system.link(
+        INPUTS / "objects.c", system.emit(INPUTS / "objects.arr", f"--target={target}")
+    )
+    assert re.search(f"{target}.* is unavailable", system.run(program, code=1))
+
+
+def test_a_dll_exports_the_functions():
+    system = system_for(WINDOWS)
+    library = system.link("-shared", system.emit(INPUTS / "objects.arr"), name="objects.dll")
+    table = output(f"{WINDOWS}-objdump", "-p", library).split("[Ordinal/Name Pointer] Table")[1]
+    exported = re.findall(r"\] (\w+)", table.split("\n\n")[0])
+    assert exported == ["add_to", "centre", "positive", "ramp", "scalars", "scale", "take"]
+
+
+def test_the_platform_layer(triple):
+    system = system_for(triple)
+    source = ROOT / "test/Cross/Inputs/platform.cpp"
+    flags = ["-std=c++20", f"-I{ROOT / 'include'}", *system.flags]
+    output(compiler(triple, "g++"), source, *flags, "-o", "platform.exe")
+    Path("open").write_text("anyone's")
+    Path("open").chmod(0o666)
+    assert (
+        system.run("./platform.exe", "libm.so.6" if triple == ARM else "msvcrt.dll", ".") == "ok\n"
+    )
+    assert os.listdir("a/é") == ["entry"]
+
+
+def test_the_cmake_function(triple):
+    settings = {
+        "CMAKE_SYSTEM_NAME": "Windows" if triple == WINDOWS else "Linux",
+        "CMAKE_C_COMPILER": compiler(triple, "gcc"),
+        "CMAKE_PREFIX_PATH": PREFIXES / triple,
+        "CMAKE_EXE_LINKER_FLAGS": "-static" if triple == WINDOWS else "",
+    }
+    options = [f"-D{name}={value}" for name, value in settings.items()]
+    output("cmake", "-GNinja", "-S", ROOT / "docs/examples/ahead", "-B", ".", *options)
+    output("cmake", "--build", ".")
+    program = "./rows.exe" if triple == WINDOWS else "./rows"
+    assert output(*EMULATORS[triple], program) == "0.333 0.333 0.333\n0.090 0.245 0.665\n"
+
+
+def test_a_cpu_with_narrower_vectors_gets_an_error():
+    for cpu, code, printed in [("x86-64", 0, "ok"), ("x86-64-v4", 1, "512-bit vectors")]:
+        old = System(compile_options=(f"--cpu={cpu}",), emulator=("qemu-x86_64", "-cpu", "Nehalem"))
+        program = old.link(INPUTS / "objects.c", old.emit(INPUTS / "objects.arr"))
+        assert printed in old.run(program, code=code)
+
+
+def cases():
+    """Each name's program, and the arrays to call it on."""
+    path = ROOT / "tools/bench/workloads.py"
+    for name, (_, make_arguments) in runpy.run_path(str(path))["WORKLOADS"].items():
+        text = re.search(rf"^def {name}\(.*?\n\n|^def {name}\(.*", path.read_text(), re.S | re.M)
+        yield name, text[0], make_arguments(np.random.default_rng(0), 5 * 4096)
+    rows = re.findall(
+        r"^\| `(\w+)\((x|x1, x2), out=.*float", (ROOT / "docs/functions.md").read_text(), re.M
+    )
+    calls = [f"{name}({'x' if operands == 'x' else 'x, y'})" for name, operands in rows]
+    calls = [f"*{c}" if c.startswith(("divmod", "modf", "frexp")) else c for c in calls]
+    calls = [call for call in calls if not call.startswith("ldexp")]
+    for dtype in ("float16", "float32", "float64"):
+        arrays = [random_array(37, dtype, seed) for seed in (1, 2)]
+        yield dtype, f"def {dtype}_math(x, y): return {', '.join(calls)}", arrays
+    for dtype in ("int8", "uint16", "int32", "int64"):
+        text = (
+            "def f(x, y): return x // y, x % y, x << y, x * y, float32(x), x.cumsum(), x.argmax()"
+        )
+        yield dtype, text, [random_array(37, dtype, seed) for seed in (1, 2)]
+
+
+def c_array(array):
+    return f"(void *)load({array.nbytes}), {{{', '.join(map(str, array.shape))}}}"
+
+
+DRIVER = """
+#include <stdio.h>
+#include <stdlib.h>
+static FILE *in, *out;
+static char *load(size_t size) {
+  char *data = malloc(size);
+  return fread(data, 1, size, in) == size ? data : NULL;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu"), [(ARM, "generic"), (WINDOWS, "x86-64"), (WINDOWS, "x86-64-v3")]
+)
+def test_results_match_this_machine_s(triple, cpu):
+    system = system_for(triple)
+    objects, statements, expected = [], [], []
+    with open("in", "wb") as file:
+        for name, text, arrays in cases():
+            module = arrjit.compile(text)
+            (entry,) = module
+            results = module[entry](*arrays)
+            results = [
+                np.asarray(r) for r in (results if isinstance(results, tuple) else [results])
+            ]
+            Path(f"{name}.arr").write_text(text)
+            types = [
+                f"--arg={parameter}: {a.dtype}[{':, ' * (a.ndim - 1)}{a.shape[-1] if a.shape[-1] < 5 else '::1'}]"
+                for parameter, a in zip(module[entry].parameters, arrays, strict=True)
+            ]
+            objects.append(system.emit(f"{name}.arr", *types, f"--cpu={cpu}", f"--prefix={name}_"))
+            file.writelines(array.tobytes() for array in arrays)
+            lines = [
+                f"arrjit_{a.dtype}_{a.ndim}d a{k} = {{{c_array(a)}}};" for k, a in enumerate(arrays)
+            ]
+            lines += [f"arrjit_{r.dtype}_{r.ndim}d r{k};" for k, r in enumerate(results)]
+            names = [f"&a{k}" for k in range(len(arrays))] + [f"&r{k}" for k in range(len(results))]
+            lines.append(f"if ({name}_{entry}({', '.join(names)}, NULL, NULL)) return 1;")
+            lines += [f"fwrite(r{k}.data, 1, {r.nbytes}, out);" for k, r in enumerate(results)]
+            statements.append("{\n" + "\n".join(lines) + "\n}")
+            expected += [(f"{name}[{k}]", result) for k, result in enumerate(results)]
+    headers = "".join(f'#include "{Path(path).stem}.h"\n' for path in objects)
+    opening = 'in = fopen("in", "rb"); out = fopen("out", "wb");'
+    body = "\n".join([opening, *statements, "return fclose(out);"])
+    Path("main.c").write_text(f"{headers}{DRIVER}int main(void) {{\n{body}\n}}\n")
+    system.run(system.link("main.c", *objects))
+
+    with open("out", "rb") as file:
+        for what, wanted in expected:
+            actual = np.fromfile(file, wanted.dtype, wanted.size).reshape(wanted.shape)
+            # The math libraries differ, and so does the order of a sum.
+            is_sum = wanted.dtype.kind == "f" and not what.startswith(("float", "int", "uint"))
+            atol = 16 * np.spacing(np.abs(wanted).max()) if is_sum else 0
+            assert_same(actual, wanted, ulps=8, atol=atol, what=what)
