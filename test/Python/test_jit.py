@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import math
 import types
+import warnings
 from math import tau
 from pathlib import Path
 
@@ -289,3 +290,159 @@ def test_ipython(tmp_path, monkeypatch):
         f"for cell in {cells!r}: InteractiveShell.instance().run_cell(cell).raise_error()"
     )
     assert run.returncode == 0, run.stdout + run.stderr
+
+
+SCIENTIFIC_FILE = '''\
+# -*- coding: latin-1 -*-
+"""A model, as people write them."""
+
+
+import dataclasses
+import functools
+import sys
+import typing
+
+import numpy
+import numpy.typing as npt
+from numpy import newaxis, pi
+from numpy import sqrt as root
+from scipy.special import erf
+
+N: typing.Final = numpy.int64(3)
+NORM = root(2 * pi)
+EPSILON = sys.float_info.epsilon
+LAYERS = ((numpy.eye(7), 0.5), (numpy.ones((7, 7)), -1))
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    dt: float = 0.125
+
+    @staticmethod
+    def damp(v):
+        return v / 2
+
+
+SETTINGS = Settings()
+
+
+class Unstable(RuntimeError):
+    pass
+
+
+def registered(function):
+    return function
+
+
+@functools.lru_cache
+def weight(k: int) -> float:
+    return 1 / (k + 1)
+
+
+@registered
+def density(
+    x: npt.NDArray[numpy.float64],  # caf\xe9
+    mean: float | None = None,
+    *,
+    activation=numpy.abs,
+) -> tuple[npt.NDArray, float]:
+    """The density \\phi(x), with \\N{GREEK SMALL LETTER MU} at 0.
+
+Parameters
+----------
+    >>> density("x")
+    """
+    global NORM
+#line 3 of the paper's listing
+    if x.ndim != 2:
+        raise ValueError(f"expected a matrix, not {x.shape!r}")
+    if mean is None:
+        mean = 0.0
+    with numpy.errstate(divide="ignore", invalid="ignore"):
+        z = activation(x - mean) \\
+            / NORM
+    result = erf(z)[:, newaxis] * weight(3) + EPSILON
+    del z
+    return result, SETTINGS.dt * len(x)
+
+
+def advance(u, v, dt=SETTINGS.dt, axis=0, dtype=float):
+    v -= dt * Settings.damp(u)
+    u[:N] += numpy.max(v, axis=axis).astype(dtype)
+    if dt > 1:
+        raise Unstable("a step of %g is too long" % dt)
+    return
+
+
+def layers(x, rows, gain):
+    for matrix, bias in LAYERS:
+        x = numpy.minimum(x[:rows, :, None], matrix).max(axis=1) * gain + bias
+    return x, numpy.zeros((rows, N)), rows + 1
+
+
+def count(x):
+    global N
+    N += 1
+
+
+def nothing(x):
+    """Only a docstring."""
+'''
+
+
+@pytest.fixture
+def model(tmp_path):
+    path = tmp_path / 'a "model" \\ é.py'
+    path.write_bytes(SCIENTIFIC_FILE.replace("\n", "\r\n").encode("latin-1"))
+    with warnings.catch_warnings(action="ignore"):
+        return load(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_unchanged_scientific_file(model):
+    check_jit(model.density, X, ulps=4)
+    check_jit(model.density, X, np.float32(2), activation=np.square, ulps=4)
+    check_jit(model.layers, X, np.int32(4), np.float32(0.1))
+    check_jit(model.nothing, X)
+    ours, theirs = (X.copy(), -X), (X.copy(), -X)
+    assert arrjit.jit(model.advance)(*ours) is model.advance(*theirs)
+    assert_same(ours, theirs)
+
+
+def test_a_file_s_own_errors(model):
+    with pytest.raises(ValueError, match="expected a matrix") as caught:
+        arrjit.jit(model.density)(X[0])
+    assert (caught.value.file, caught.value.source_line.split()[0]) == (model.__file__, "raise")
+    with pytest.raises(ValueError, match="Unstable: a step of"):
+        arrjit.jit(model.advance)(X.copy(), X.copy(), 2.0)
+    with pytest.raises(NotImplementedError, match="global 'N'"):
+        arrjit.jit(model.count)(X)
+
+
+def test_raise_ends_an_element_s_loop(target):
+    @arrjit.elementwise
+    def halvings(x):
+        count = 0
+        while True:
+            if x < 1:
+                return count
+            if count == 10:
+                raise OverflowError("too large")
+            x, count = x / 2, count + 1
+
+    assert list(halvings(np.float32([0, 5]), target=target)) == [0, 3]
+    with pytest.raises(OverflowError, match="too large"):
+        halvings(np.float32([0, np.inf]), target=target)
+
+
+def test_decorators_that_only_make_a_function_faster():
+    helper = pytest.importorskip("numba").njit(lambda x: x * SCALE)
+    assert_same(arrjit.jit(helper)(X), X * SCALE)
+    assert_same(arrjit.jit(lambda x: helper(x) + 1)(X), X * SCALE + 1)
+
+    @functools.wraps(collatz)
+    def negated(*args):
+        return -collatz(*args)
+
+    with pytest.raises(TypeError, match="__wrapped__"):
+        arrjit.jit(lambda n: negated(n))(3)

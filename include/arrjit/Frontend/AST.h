@@ -267,9 +267,11 @@ struct Return {
   const Expression *value = nullptr;
 };
 
+/// `raise` is an assertion of False, with its own kind of error.
 struct Assert {
   const Expression *condition;
   const Expression *message = nullptr;
+  ErrorKind kind = ErrorKind::Assertion;
 };
 
 /// Binds `name` to what a dotted path leads to: `from numpy import sin as s`

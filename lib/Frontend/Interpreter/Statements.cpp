@@ -169,12 +169,19 @@ void Interpreter::run(const ast::Evaluate &statement) {
 
 void Interpreter::run(const ast::Assert &statement) {
   Value truth = truthOf(*this, evaluate(*statement.condition));
-  Message message{ErrorKind::Assertion, "assertion failed"};
+  Message message{statement.kind, "assertion failed"};
   if (const auto *text =
           statement.message ? statement.message->as<ast::String>() : nullptr)
     message.text = escaped(text->value);
-  if (const auto *host = truth.as<Host>())
-    return require(host->re, message);
+  if (const auto *host = truth.as<Host>()) {
+    require(host->re, message);
+    // A kernel goes on after a fault, and must not stay in a loop that this
+    // ends.
+    if (host->re.is(0) && builder.inElementCode())
+      for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
+        variable(flag) = Host::boolean(1);
+    return;
+  }
   mapValues(*this, {truth}, [&](const Values &holds) {
     builder.faultIf(~toCondition(*this, holds[0]), message);
     return Values{};

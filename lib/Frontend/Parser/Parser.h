@@ -113,6 +113,9 @@ private:
   void parseSimpleStatement(ast::Block &block);
   void parseAssignment(ast::Block &block);
   void parseAssert(ast::Block &block);
+  void parseRaise(ast::Block &block);
+  void parseDel();
+  void parseWith(ast::Block &block);
   void parseImport(ast::Block &block);
   void parseFromImport(ast::Block &block);
   std::vector<std::string> parsePath();

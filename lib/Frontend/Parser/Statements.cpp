@@ -2,6 +2,7 @@
 
 #include "Parser.h"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -33,6 +34,38 @@ void checkTarget(const Expression &target) {
   }
 }
 
+/// The name, or the last of a dotted path. Empty for any other expression.
+std::string lastName(const Expression &path) {
+  if (const auto *attribute = path.as<ast::Attribute>())
+    return attribute->name;
+  const auto *name = path.as<ast::Name>();
+  return name ? name->id : "";
+}
+
+/// The string that a message starts with, before any formatting.
+std::string leadingText(const Expression *message) {
+  while (true) {
+    if (const auto *binary = message->as<ast::Binary>())
+      message = binary->left;
+    else if (const auto *call = message->as<ast::Call>())
+      message = call->callee;
+    else if (const auto *attribute = message->as<ast::Attribute>())
+      message = attribute->object;
+    else
+      return message->as<ast::String>() ? message->as<ast::String>()->value
+                                        : "";
+  }
+}
+
+constexpr std::pair<std::string_view, ErrorKind> exceptions[] = {
+    {"AssertionError", ErrorKind::Assertion},
+    {"IndexError", ErrorKind::Index},
+    {"NotImplementedError", ErrorKind::NotImplemented},
+    {"OverflowError", ErrorKind::Overflow},
+    {"TypeError", ErrorKind::Type},
+    {"ValueError", ErrorKind::Value},
+    {"ZeroDivisionError", ErrorKind::ZeroDivision}};
+
 } // namespace
 
 void Parser::parseStatement(Block &block) {
@@ -44,6 +77,8 @@ void Parser::parseStatement(Block &block) {
     parseLoop(block);
   else if (at("def") || at("@"))
     parseDef(block);
+  else if (at("with"))
+    parseWith(block);
   else
     parseLine(block);
 }
@@ -94,6 +129,10 @@ void Parser::parseSimpleStatement(Block &block) {
         ast::Return{atExpression() ? parseTuple(&Parser::parseItem) : nullptr});
   else if (at("assert"))
     parseAssert(block);
+  else if (at("raise"))
+    parseRaise(block);
+  else if (at("del"))
+    parseDel();
   else if (at("import"))
     parseImport(block);
   else if (at("from"))
@@ -144,6 +183,51 @@ void Parser::parseAssert(Block &block) {
     inAssertMessage = false;
   }
   append(block, position, assertion);
+}
+
+void Parser::parseRaise(Block &block) {
+  ast::Position position = advance();
+  inAssertMessage = true;
+  const Expression *raised = parseExpression();
+  inAssertMessage = false;
+  const auto *call = raised->as<ast::Call>();
+  std::string name = lastName(call ? *call->callee : *raised);
+  if (name.empty())
+    fail(raised->position,
+         "expected an exception, such as ValueError(\"why\")");
+  std::string text =
+      call && !call->arguments.empty() ? leadingText(call->arguments[0]) : "";
+  const auto *known = std::ranges::find(
+      exceptions, name, [](const auto &each) { return each.first; });
+  bool isKnown = known != std::end(exceptions);
+  if (!isKnown || text.empty())
+    text = text.empty() ? name : name + ": " + text;
+  append(block, position,
+         ast::Assert{make(position, ast::Bool{false}),
+                     make(position, ast::String{text}),
+                     isKnown ? known->second : ErrorKind::Value});
+}
+
+// Memory is freed after its last use anyway.
+void Parser::parseDel() {
+  advance();
+  for (bool more = true; more; more = accept(",") && atExpression())
+    if (const Expression *target = parseExpression(); !target->as<ast::Name>())
+      fail(target->position, "'del' can only be given names");
+}
+
+// No floating-point warning is raised, so there is nothing to turn off.
+void Parser::parseWith(Block &block) {
+  ast::Position position = advance();
+  const auto *call = parseExpression()->as<ast::Call>();
+  if (!call || lastName(*call->callee) != "errstate")
+    fail(position, "'with' is not supported, except for errstate");
+  for (const ast::Keyword &keyword : call->keywords)
+    if (leadingText(keyword.value) == "raise" ||
+        leadingText(keyword.value) == "call")
+      fail(keyword.value->position, "floating-point errors cannot be trapped");
+  Block body = parseBlock();
+  block.insert(block.end(), body.begin(), body.end());
 }
 
 std::vector<std::string> Parser::parsePath() {

@@ -4,24 +4,25 @@ import ctypes
 import functools
 import os
 import re
-import types
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack, overload
 
 from arrjit import _errors
 from arrjit._function import Function, function_of
 from arrjit._program import Options, Program, make_source
-from arrjit._sources import FunctionSource, parameters
+from arrjit._sources import FunctionSource, parameters, plain_function
 from arrjit._translate import ExternFunction, PythonFunction, translate_function
 
 Decorator = Callable[[Callable[..., Any]], Function]
 
 
 def _wrap(
-    function: Callable[..., Any], is_elementwise: bool, static: Iterable[str], options: Options
+    given: Callable[..., Any], is_elementwise: bool, static: Iterable[str], options: Options
 ) -> Function:
-    if not isinstance(function, types.FunctionType):
-        raise _errors.TypeError(f"only a Python function can be compiled, not {function!r}")
+    if isinstance(given, Function):
+        raise _errors.TypeError(f"{given!r} is compiled already: its source is its __wrapped__")
+    if not (function := plain_function(given)):
+        raise _errors.TypeError(f"only a Python function can be compiled, not {given!r}")
     empty = make_source("", "<jit>", **options)
     definition = PythonFunction(FunctionSource(function), is_elementwise, empty.links)
     static = {static} if isinstance(static, str) else set(static)

@@ -4,10 +4,12 @@ import ast
 import functools
 import linecache
 import types
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from arrjit import _errors
+from arrjit import _core, _errors
+from arrjit._devices import is_instance
 
 Definition = ast.FunctionDef | ast.Lambda
 Located = ast.expr | ast.stmt | ast.arg
@@ -19,9 +21,12 @@ _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 def _definitions(text: str) -> list[Definition]:
     """Outer ones come before those inside them."""
     try:
-        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, Definition)]
+        # Python gave its warnings about this text when it imported it.
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
     except SyntaxError:
         return []
+    return [node for node in ast.walk(tree) if isinstance(node, Definition)]
 
 
 def _span(node: Located) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -94,12 +99,26 @@ def free_uses(definition: Definition) -> Iterator[list[Any]]:
             children += getattr(node, "decorator_list", [])
         elif isinstance(node, ast.AnnAssign):
             children.remove(node.annotation)
+        elif isinstance(node, ast.Raise):
+            children = []  # The program takes only its spelling.
         elif isinstance(node, _COMPREHENSIONS):
             first = node.generators[0]
             pending.append((first.iter, bound))
             children = [*(child for child in children if child is not first), *first.ifs]
             bound = bound | {name for each in node.generators for name in _bound_names(each.target)}
         pending += ((child, bound) for child in children)
+
+
+def plain_function(value: object) -> types.FunctionType | None:
+    """The Python function that a value is, or that it only makes faster."""
+    while not isinstance(value, types.FunctionType):
+        if hasattr(type(value), "cache_info") or isinstance(value, _core.Callable):
+            value = getattr(value, "__wrapped__", None)
+        elif is_instance(value, "numba.core.dispatcher", "Dispatcher"):
+            value = getattr(value, "py_func", None)
+        else:
+            return None
+    return value
 
 
 class FunctionSource:
@@ -161,6 +180,19 @@ class BodyEditor:
 
     def erase_annotation(self, arg: ast.arg) -> None:
         self._overwrite((arg.lineno, arg.col_offset + len(arg.arg.encode())), _span(arg)[1], "")
+
+    def erase_globals(self) -> None:
+        """Drops each `global` whose names are only read."""
+        nodes = list(ast.walk(self.source.node))
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        for node in nodes:
+            if not isinstance(node, ast.Global):
+                continue
+            for name in names:
+                if name.id in node.names and not isinstance(name.ctx, ast.Load):
+                    message = f"a compiled function cannot assign to the global '{name.id}'"
+                    raise _errors.NotImplementedError(message, *self.source.place(name))
+            self.replace(node, "pass")
 
     def text(self) -> str:
         """Indented by two spaces or more, under a comment that says where it came from."""

@@ -18,10 +18,7 @@ that it takes from outside, so functions from different modules cannot disturb o
 import ast
 import builtins
 import dataclasses
-import functools
-import math
 import re
-import sys
 import types
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -29,9 +26,9 @@ from typing import Any
 
 import numpy as np
 
-from arrjit import _arrays, _errors, _values
+from arrjit import _arrays, _core, _errors, _values
 from arrjit._program import Guard, Link, Program, Source
-from arrjit._sources import BodyEditor, FunctionSource, free_uses, parameters
+from arrjit._sources import BodyEditor, FunctionSource, free_uses, parameters, plain_function
 
 _ABSENT = object()
 
@@ -47,19 +44,6 @@ class PythonFunction:
 class ExternFunction:
     prototype: str
     links: tuple[Link, ...]
-
-
-@functools.cache
-def _library_names() -> dict[int, str]:
-    """The program's names for the modules and functions of NumPy and Python, by identity."""
-    names = {id(sys.modules["arrjit"].elementwise): "elementwise"}
-    modules = {"np": np, "np.linalg": np.linalg, "np.lib.stride_tricks": np.lib.stride_tricks}
-    for prefix, module in (*modules.items(), ("math", math), ("builtins", builtins)):
-        names.setdefault(id(module), prefix)
-        for name, value in vars(module).items():
-            if not name.startswith("_") and (callable(value) or name.endswith("grid")):
-                names.setdefault(id(value), f"{prefix}.{name}")
-    return names
 
 
 def _array_annotation(arg: ast.arg) -> str:
@@ -95,22 +79,24 @@ class _Translator:
 
     def spell(self, value: Any) -> str:
         """An expression for a value, which may use the steps so far."""
-        if name := _library_names().get(id(value)):
+        if name := _values.library_name(value):
             return name
         if isinstance(value, list):
             self.guards[id(value), None] = (value, None, tuple(value))
         if text := _values.literal(value, self.spell):
             return text
-        definition = getattr(value, "_definition", None)
+        # A decorator's wrapper may have copied the attribute.
+        is_ours = isinstance(value, _core.Callable)
+        definition = getattr(value, "_definition", None) if is_ours else None
         if isinstance(definition, ExternFunction):
             self.links += definition.links
             return f"extern({definition.prototype!r})"
         if isinstance(definition, PythonFunction):
             return self.make(definition)
-        if isinstance(value, types.FunctionType):
-            return self.make(PythonFunction(FunctionSource(value)))
+        if function := plain_function(value):
+            return self.make(PythonFunction(FunctionSource(function)))
         if callable(value):
-            raise _errors.TypeError("it is not NumPy's, Python's or a plain function with source")
+            raise _errors.TypeError("it is neither a built-in nor a plain function with source")
         _arrays.asarray(value)  # Raises if it is not an array.
         known = (name for name, other in self.captured.items() if other is value)
         name = next(known, f"_captured{len(self.captured)}")
@@ -134,7 +120,8 @@ class _Translator:
                 value = getattr(builtins, node.id, _ABSENT)
         for step in rest:
             is_attribute = isinstance(step, ast.Attribute)
-            is_named_item = is_attribute and step.attr in getattr(type(value), "_fields", ())
+            item_names = getattr(value, "__match_args__", ()) if isinstance(value, tuple) else ()
+            is_named_item = is_attribute and step.attr in item_names
             if not is_named_item and _is_plain(value):
                 break
             if is_attribute == isinstance(value, dict):
@@ -187,6 +174,7 @@ class _Translator:
                 for arg in parameters(node):
                     if not _array_annotation(arg):
                         editor.erase_annotation(arg)
+        editor.erase_globals()
         bound = self.bind_outer_names(source, editor)
         defaults = _defaults(source.function)
         bound |= {f"_default_{name}": self.spell(value) for name, value in defaults.items()}
@@ -217,14 +205,14 @@ def _is_plain(value: object) -> bool:
     protocols = ("__array__", "__dlpack__", "__cuda_array_interface__")
     return (
         value is _ABSENT
-        or id(value) in _library_names()
+        or _values.library_name(value) is not None
         or isinstance(value, kinds)
         or (hasattr(value, "dtype") and any(hasattr(type(value), name) for name in protocols))
     )
 
 
 def _is_itself(source: FunctionSource, name: str, value: object) -> bool:
-    return name == _name_of(source) and getattr(value, "__wrapped__", value) is source.function
+    return name == _name_of(source) and plain_function(value) is source.function
 
 
 def _fresh_name(text: str, taken: set[str]) -> str:
@@ -250,6 +238,8 @@ def _header(source: FunctionSource, defaults: Collection[str]) -> str:
     arguments = source.node.args
     for arg in filter(None, (arguments.vararg, arguments.kwarg)):
         message = "a compiled function cannot take *args or **kwargs"
+        if hasattr(source.function, "__wrapped__"):
+            message += ": to leave out this decorator, compile the function's __wrapped__"
         raise _errors.TypeError(message, *source.place(arg))
     items = [
         arg.arg + _array_annotation(arg) + (f" = _default_{arg.arg}" if arg.arg in defaults else "")

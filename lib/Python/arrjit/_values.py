@@ -1,6 +1,9 @@
 """Python values as the compile-time values of a program."""
 
+import builtins
+import functools
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,13 +13,31 @@ from arrjit import _arrays, _dtypes, _errors
 from arrjit._devices import is_instance
 
 
+@functools.cache
+def _library_names() -> dict[int, str]:
+    names = {id(sys.modules["arrjit"].elementwise): "elementwise"}
+    modules = {"np": np, "np.linalg": np.linalg, "np.lib.stride_tricks": np.lib.stride_tricks}
+    for prefix, module in (*modules.items(), ("math", math), ("builtins", builtins)):
+        names.setdefault(id(module), prefix)
+        for name, value in vars(module).items():
+            if not name.startswith("_") and (callable(value) or name.endswith(("grid", "_"))):
+                names.setdefault(id(value), f"{prefix}.{name}")
+    return names
+
+
+def library_name(value: object) -> str | None:
+    """The program's name for a module or a function of NumPy, SciPy or Python."""
+    if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gammaln"):
+        is_scipy_s = value is getattr(sys.modules.get("scipy.special"), value.__name__, None)
+        return f"np.{value.__name__}" if is_scipy_s else None
+    return None if isinstance(value, np.generic) else _library_names().get(id(value))
+
+
 def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> str | None:
     """The program text for a value, or None if it is not of a kind that has any."""
     spell = spell_item or static_literal
     if value is None or value is Ellipsis:
         return "None" if value is None else "..."
-    if value is np or value is math:
-        return "np" if value is np else "math"
     if isinstance(value, str):
         return repr(str.__str__(value))
     if isinstance(value, np.generic):
@@ -37,7 +58,7 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
         return value.__name__
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return f"np.dtype({_dtypes.text(np.dtype(value))!r})"
-    return None
+    return library_name(value)
 
 
 def static_literal(value: object) -> str:
