@@ -1,5 +1,6 @@
 """Links emitted objects into C programs and runs them, here or under an emulator."""
 
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,10 @@ INPUTS = ROOT / "test" / "CommandLine" / "Inputs"
 STRICT = ["-pedantic", "-Wall", "-Werror"]
 
 
-def output(*command, code=0, **options):
-    process = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+def output(*command, code=0, **variables):
+    """What a command prints, with these added to its environment."""
+    env = os.environ | {name: str(value) for name, value in variables.items()}
+    process = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
     assert process.returncode == code, process.stdout + process.stderr
     return process.stdout
 

@@ -121,6 +121,8 @@ OPERATIONS = {
 
 
 def parse_dtype(text):
+    if text[0] == "{":
+        return np.dtype(ast.literal_eval(text))
     return np.lib.format.descr_to_dtype(ast.literal_eval(text) if text[0] == "[" else text)
 
 
@@ -134,10 +136,16 @@ class Call:
 
     def __init__(self, device, manifest, arguments):
         self.device, self.manifest = device, manifest
-        self.arguments = []
-        for given, wanted in zip(arguments, manifest["arguments"], strict=True):
-            self.arguments.append(np.array(given, parse_dtype(wanted["dtype"]), order="C"))
-            if self.arguments[-1].ndim != wanted["rank"]:
+        # The others were compiled in.
+        kinds = [each["kind"] for each in manifest["arguments"]]
+        positions = [i for i, kind in enumerate(kinds) if kind not in ("static", "absent")]
+        if len(arguments) != len(positions):
+            raise TypeError(f"the module takes {len(positions)} arguments")
+        self.originals, self.arguments = dict(zip(positions, arguments, strict=True)), {}
+        for position, given in self.originals.items():
+            wanted = manifest["arguments"][position]
+            self.arguments[position] = np.array(given, parse_dtype(wanted["dtype"]), order="C")
+            if self.arguments[position].ndim != wanted["rank"]:
                 raise TypeError(f"an argument must have rank {wanted['rank']}")
         self.variables, self.buffers, self.known = {}, {}, {}
 
@@ -162,7 +170,7 @@ class Call:
             case "overlap", first, second:
                 return first == second
             case "variable", number:
-                return self.variables[number]
+                return self.variables.get(number, 0)
         return OPERATIONS[name](*map(self.value, inputs))
 
     def error(self, message, value=None):
@@ -179,6 +187,7 @@ class Call:
         return self.device.download(self.buffers[buffer])
 
     def perform(self, step):
+        """Gives the position of the next step, if that is not the following one."""
         match step["step"]:
             case "check":
                 if not self.value(step["condition"]):
@@ -202,8 +211,18 @@ class Call:
                 for (flag, value), message in zip(reports, step["faults"], strict=True):
                     if flag:
                         raise self.error(message, value)
+            case "assign":
+                values = [self.value(index) for index in step["values"]]
+                sources = [self.buffers.get(index) for index in step["sources"]]
+                self.variables.update(zip(step["variables"], values, strict=True))
+                self.buffers.update(zip(step["references"], sources, strict=True))
+                self.known.clear()
+            case "jump":
+                if not self.value(step["unless"]):
+                    return step["to"]
             case other:
                 raise NotImplementedError(f"the step '{other}'")
+        return None
 
     def result(self, result):
         dtype = parse_dtype(result["dtype"])
@@ -215,20 +234,22 @@ class Call:
         data = self.read(result["buffer"])
         return np.ndarray(shape, dtype, data, self.value(result["offset"]), strides)
 
-    def run(self, originals):
+    def run(self):
         if not all(map(self.value, self.manifest["guards"])):
             raise ValueError("the module was not compiled for arguments of these shapes")
         shared = [(i, b) for i, b in enumerate(self.manifest["buffers"]) if b["argument"] >= 0]
         for index, buffer in shared:
             data = self.arguments[buffer["argument"]].tobytes()
             self.buffers[index] = self.device.upload(padded(data))
-        for step in self.manifest["steps"]:
-            self.perform(step)
+        position, steps = 0, self.manifest["steps"]
+        while position < len(steps):
+            jump = self.perform(steps[position])
+            position = position + 1 if jump is None else jump
         for index, buffer in shared:
             if buffer["written"]:
                 like = self.arguments[buffer["argument"]]
                 stored = np.ndarray(like.shape, like.dtype, self.read(index))
-                originals[buffer["argument"]][...] = stored
+                self.originals[buffer["argument"]][...] = stored
         results = tuple(map(self.result, self.manifest["results"]))
         return results if self.manifest["returns_tuple"] else next(iter(results), None)
 
@@ -239,4 +260,4 @@ def load(path):
     if manifest["version"] != 1:
         raise ValueError(f"the manifest has version {manifest['version']}, not 1")
     device = {"opencl": OpenCL, "cuda": CUDA}[manifest["target"]["driver"]](Path(path), manifest)
-    return lambda *arguments: Call(device, manifest, arguments).run(arguments)
+    return lambda *arguments: Call(device, manifest, arguments).run()

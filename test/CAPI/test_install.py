@@ -1,21 +1,15 @@
 """The installed package, and the examples of other hosts built against it."""
 
-import os
 import shutil
-import subprocess
 
 import pytest
 
 from command_line import PROGRAM, ROOT
+from systems import output
 
 EXAMPLES = ROOT / "docs" / "examples" / "hosts"
-
-
-def output(*command, **variables):
-    env = os.environ | {name: str(value) for name, value in variables.items()}
-    process = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
-    assert process.returncode == 0, process.stdout + process.stderr
-    return process.stdout
+AHEAD = ROOT / "docs" / "examples" / "ahead"
+SOFTMAX = "0.333 0.333 0.333\n0.090 0.245 0.665\n"
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +63,31 @@ def softmax(prefix, tmp_path_factory):
 
 
 def test_cpp_through_the_cmake_package(softmax, target):
-    assert output(softmax, target) == "0.333 0.333 0.333\n0.090 0.245 0.665\n"
+    assert output(softmax, target) == SOFTMAX
+
+
+def test_the_cmake_function_compiles_ahead_of_time(prefix, tmp_path):
+    source = shutil.copytree(AHEAD, tmp_path / "a folder")
+    build = tmp_path / "build"
+    output("cmake", "-GNinja", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", build)
+    assert output(build / "rows") == SOFTMAX
+    assert "libarrjit" not in output("readelf", "--dynamic", build / "rows")
+
+    kernels = source / "kernels.arr"
+    kernels.write_text(kernels.read_text().replace("x *= factor", "x *= 0"))
+    output("cmake", "--build", build)
+    assert output(build / "rows") == 2 * "0.333 0.333 0.333\n"
+
+
+def test_the_runtime_through_pkg_config(prefix, library, tmp_path):
+    folder = library.parent / "pkgconfig"
+    flags = output("pkg-config", "--cflags", "--libs", "arrjit-runtime", PKG_CONFIG_PATH=folder)
+    emitted = tmp_path / "kernels.o"
+    output(prefix / "bin/arrjit", "compile", AHEAD / "kernels.arr", "--emit=obj", "-o", emitted)
+    program = tmp_path / "rows"
+    output("cc", f"-I{tmp_path}", AHEAD / "rows.c", emitted, *flags.split(), "-o", program)
+    assert output(program) == SOFTMAX
 
 
 @pytest.mark.skipif(not shutil.which("luajit"), reason="needs LuaJIT")

@@ -35,8 +35,9 @@ def compiler(triple, name):
 
 
 def system_for(triple):
-    env = os.environ | {"PKG_CONFIG_LIBDIR": str(PREFIXES / triple / "lib/pkgconfig")}
-    flags = output("pkg-config", "--cflags", "--libs", "arrjit-runtime", env=env).split()
+    folder = PREFIXES / triple / "lib/pkgconfig"
+    query = ["pkg-config", "--cflags", "--libs", "arrjit-runtime"]
+    flags = output(*query, PKG_CONFIG_LIBDIR=folder).split()
     flags += ["-static"] if triple == WINDOWS else []
     return System(compiler(triple, "gcc"), tuple(flags), (f"--triple={triple}",), EMULATORS[triple])
 
@@ -122,16 +123,31 @@ def cases():
         yield dtype, text, [random_array(37, dtype, seed) for seed in (1, 2)]
 
 
-def c_array(array):
-    return f"(void *)load({array.nbytes}), {{{', '.join(map(str, array.shape))}}}"
+def annotation(array):
+    last = array.shape[-1] if array.shape[-1] <= 4 else "::1"
+    return f"{array.dtype}[{':, ' * (array.ndim - 1)}{last}]"
+
+
+def c_call(symbol, arguments, results):
+    """A block that reads the arguments from `in`, and writes the results to `out`."""
+    lines, names = [], []
+    for k, array in enumerate([*arguments, *results]):
+        shape = ", ".join(map(str, array.shape))
+        start = f" = {{load({array.nbytes}), {{{shape}}}}}" if k < len(arguments) else ""
+        lines.append(f"arrjit_{array.dtype}_{array.ndim}d a{k}{start};")
+        names.append(f"&a{k}")
+    lines.append(f"if ({symbol}({', '.join(names)}, NULL, NULL)) return 1;")
+    for k, array in enumerate(results, len(arguments)):
+        lines.append(f"fwrite(a{k}.data, 1, {array.nbytes}, out);")
+    return "\n".join(["{", *lines, "}"])
 
 
 DRIVER = """
 #include <stdio.h>
 #include <stdlib.h>
 static FILE *in, *out;
-static char *load(size_t size) {
-  char *data = malloc(size);
+static void *load(size_t size) {
+  void *data = malloc(size);
   return fread(data, 1, size, in) == size ? data : NULL;
 }
 """
@@ -152,20 +168,11 @@ def test_results_match_this_machine_s(triple, cpu):
                 np.asarray(r) for r in (results if isinstance(results, tuple) else [results])
             ]
             Path(f"{name}.arr").write_text(text)
-            types = [
-                f"--arg={parameter}: {a.dtype}[{':, ' * (a.ndim - 1)}{a.shape[-1] if a.shape[-1] < 5 else '::1'}]"
-                for parameter, a in zip(module[entry].parameters, arrays, strict=True)
-            ]
+            pairs = zip(module[entry].parameters, arrays, strict=True)
+            types = [f"--arg={parameter}: {annotation(array)}" for parameter, array in pairs]
             objects.append(system.emit(f"{name}.arr", *types, f"--cpu={cpu}", f"--prefix={name}_"))
             file.writelines(array.tobytes() for array in arrays)
-            lines = [
-                f"arrjit_{a.dtype}_{a.ndim}d a{k} = {{{c_array(a)}}};" for k, a in enumerate(arrays)
-            ]
-            lines += [f"arrjit_{r.dtype}_{r.ndim}d r{k};" for k, r in enumerate(results)]
-            names = [f"&a{k}" for k in range(len(arrays))] + [f"&r{k}" for k in range(len(results))]
-            lines.append(f"if ({name}_{entry}({', '.join(names)}, NULL, NULL)) return 1;")
-            lines += [f"fwrite(r{k}.data, 1, {r.nbytes}, out);" for k, r in enumerate(results)]
-            statements.append("{\n" + "\n".join(lines) + "\n}")
+            statements.append(c_call(f"{name}_{entry}", arrays, results))
             expected += [(f"{name}[{k}]", result) for k, result in enumerate(results)]
     headers = "".join(f'#include "{Path(path).stem}.h"\n' for path in objects)
     opening = 'in = fopen("in", "rb"); out = fopen("out", "wb");'
