@@ -66,7 +66,7 @@ void Body::emitRange(Block::iterator first, Block::iterator last,
   for (Operation &op : llvm::make_range(first, last)) {
     if (auto scanOp = dyn_cast<kernel::ScanOp>(op))
       define(op.getResults(), scan(scanOp, lookup(scanOp.getInputs())));
-    else if (!supplied.erase(&op))
+    else if (!supplied.erase(&op) && !(intercept && intercept(&op, frame)))
       emitOp(&op, frame);
   }
 }

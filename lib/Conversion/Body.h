@@ -29,17 +29,19 @@ public:
   void emitOp(mlir::Operation *op, const Frame &frame);
 
   Value lookup(Value original) const { return lowered.at(original); }
+  void define(ValueRange originals, ValueRange values);
   /// Gives `op` these results, and leaves it out when it is next reached.
   void supply(mlir::Operation *op, ValueRange results);
 
   /// Set by a skeleton that spreads loops over lanes.
   std::function<Values(kernel::LoopOp, const Frame &)> emitLanedLoop;
+  /// Set by one that writes some ops itself. Says whether it has written this.
+  std::function<bool(mlir::Operation *, const Frame &)> intercept;
 
   Function &function;
   Code &code;
 
 private:
-  void define(ValueRange originals, ValueRange values);
   Values lookup(ValueRange originals) const;
   Varying varyingIn(mlir::Operation *op, const Frame &frame) const;
   Values compute(mlir::Operation *op, const Frame &frame);

@@ -1,6 +1,7 @@
 arrjit_component(ArrjitConversion MLIR
   SOURCES
     Body.cpp
+    CPULoops.cpp
     CPUMemory.cpp
     CPUSkeletons.cpp
     Code.cpp
@@ -10,6 +11,8 @@ arrjit_component(ArrjitConversion MLIR
     GPUSkeletons.cpp
     KernelToLLVM.cpp
     Memory.cpp
+    RowCache.cpp
     Team.cpp
+    Tile.cpp
     Varying.cpp
   LINKS ArrjitSchedule)

@@ -8,9 +8,6 @@ using arrjit::kernel::Access;
 namespace arrjit::lowering {
 namespace {
 
-/// About what a core reads in the time that memory takes to answer.
-constexpr int64_t prefetchDistance = 2048;
-
 class CPUMemory final : public Memory {
 public:
   using Memory::Memory;
@@ -31,7 +28,7 @@ private:
   Value loadAll(const Cluster &cluster, const Frame &frame, Type type);
   void storeAll(const Cluster &cluster, const Frame &frame, Value all);
   Value maskOrAll(const Frame &frame);
-  void prefetch(const Cluster &cluster, const Frame &frame);
+  Values stridedAddresses(const Access &access, const Frame &frame);
 };
 
 bool isFull(const Cluster &cluster) {
@@ -110,21 +107,7 @@ Value CPUMemory::loadAll(const Cluster &cluster, const Frame &frame,
                                     /*alignment=*/1);
 }
 
-/// The hardware's prefetchers stop at each page, so a long flat map asks ahead
-/// itself. Stencils, rows and tiles ran slower for it.
-void CPUMemory::prefetch(const Cluster &cluster, const Frame &frame) {
-  const Schedule &schedule = function.schedule;
-  if (!schedule.streaming || schedule.skeleton != Skeleton::Map ||
-      function.grid.getIndices().size() != 1 || frame.mask)
-    return;
-  Expr ahead = cluster.offset + prefetchDistance;
-  for (int64_t line = 0; line < cluster.step * frame.width; line += cacheLine)
-    LLVM::Prefetch::create(code, firstAddress(cluster, ahead + line, frame),
-                           /*rw=*/0, /*hint=*/2, /*cache=*/1);
-}
-
 Values CPUMemory::loadCluster(const Cluster &cluster, const Frame &frame) {
-  prefetch(cluster, frame);
   unsigned width = frame.width, pitch = cluster.pitch();
   auto used = static_cast<unsigned>(cluster.slots.size());
   Values slots;
@@ -171,10 +154,19 @@ void CPUMemory::storeAll(const Cluster &cluster, const Frame &frame,
                          Value all) {
   Value address = lowestAddress(cluster, frame);
   if (isFull(cluster) && !frame.mask) {
+    auto store = [&](bool streams) {
+      code.store(all, address,
+                 streams ? std::min(cacheLine, cluster.step * frame.width) : 1,
+                 streams);
+      return Values();
+    };
     bool streams = llvm::is_contained(frame.streamed, cluster.slots.front());
-    code.store(all, address,
-               streams ? std::min<int64_t>(64, cluster.step * frame.width) : 1,
-               streams);
+    if (streams && frame.isAligned)
+      code.ifElse(
+          frame.isAligned, [&] { return store(true); },
+          [&] { return store(false); });
+    else
+      store(streams);
     return;
   }
   if (Value bytes = isFull(cluster)
@@ -192,6 +184,10 @@ void CPUMemory::storeAll(const Cluster &cluster, const Frame &frame,
 
 bool CPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
                              const Frame &frame) {
+  // Before AVX-512, a masked store may take longer than one for each lane.
+  if (!isFull(cluster) && !frame.mask && !function.target.hasByteMasks &&
+      llvm::count(cluster.slots, nullptr) + 1 == std::ssize(cluster.slots))
+    return false;
   unsigned width = frame.width, pitch = cluster.pitch();
   Value all;
   if (pitch == 1) {
@@ -218,12 +214,38 @@ bool CPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
   return true;
 }
 
+/// Each lane's address, if they are evenly spaced and all may be touched. That
+/// is cheaper than taking a vector of offsets apart.
+Values CPUMemory::stridedAddresses(const Access &access, const Frame &frame) {
+  std::optional<Expr> stride = frame.laneIndex
+                                   ? access.offset.coefficient(*frame.laneIndex)
+                                   : std::nullopt;
+  Frame first = frame;
+  first.laneIndex.reset();
+  if (!stride || frame.mask || !access.positions.empty() ||
+      first.varies(access.offset))
+    return {};
+  Value start = code.offsetBy(function.pointerTo(access.buffer),
+                              function.index(access.offset, first));
+  Value step = function.index(*stride, first);
+  Values addresses;
+  for (unsigned lane = 0; lane < frame.width; ++lane)
+    addresses.push_back(code.offsetBy(start, code.mul(step, lane)));
+  return addresses;
+}
+
 Value CPUMemory::gather(const Access &access, Value offsets,
                         const Frame &frame) {
   Value addresses = code.offsetBy(function.pointerTo(access.buffer), offsets);
   Type type = laneType(storedType(access), widthOf(offsets));
   if (widthOf(offsets) == 1)
     return code.load(type, addresses, 1, function.isReadOnly(access.buffer));
+  Values lanes = stridedAddresses(access, frame);
+  for (Value &lane : lanes)
+    lane = code.load(storedType(access), lane, 1,
+                     function.isReadOnly(access.buffer));
+  if (!lanes.empty())
+    return code.fromLanes(lanes);
   return LLVM::masked_gather::create(code, type, addresses, maskOrAll(frame),
                                      ValueRange(code.zero(type)),
                                      /*alignment=*/1);
@@ -234,8 +256,12 @@ void CPUMemory::scatter(const Access &access, Value stored, Value offsets,
   Value addresses = code.offsetBy(function.pointerTo(access.buffer), offsets);
   if (widthOf(offsets) == 1)
     return code.store(stored, addresses, 1);
-  LLVM::masked_scatter::create(code, stored, addresses, maskOrAll(frame),
-                               /*alignment=*/1);
+  Values lanes = stridedAddresses(access, frame);
+  for (auto [lane, address] : llvm::enumerate(lanes))
+    code.store(code.lane(stored, lane), address, 1);
+  if (lanes.empty())
+    LLVM::masked_scatter::create(code, stored, addresses, maskOrAll(frame),
+                                 /*alignment=*/1);
 }
 
 } // namespace

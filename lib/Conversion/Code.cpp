@@ -208,6 +208,12 @@ void Code::store(Value value, Value pointer, unsigned alignment,
                         streaming);
 }
 
+void Code::prefetch(Value pointer) {
+  LLVM::Prefetch::create(*this, pointer, /*rw=*/0,
+                         /*hint=*/getenv("HINT") ? atoi(getenv("HINT")) : 2,
+                         /*cache=*/1); // KNOB
+}
+
 Values Code::ifElse(Value condition, Region whenTrue, Region whenFalse) {
   if (APInt known; matchPattern(condition, m_ConstantInt(&known)))
     return known.isOne() ? whenTrue() : whenFalse();

@@ -81,6 +81,8 @@ public:
              bool invariant = false);
   void store(Value value, Value pointer, unsigned alignment,
              bool streaming = false);
+  /// Any address will do.
+  void prefetch(Value pointer);
 
   using Region = llvm::function_ref<Values()>;
   Values ifElse(Value condition, Region whenTrue, Region whenFalse);

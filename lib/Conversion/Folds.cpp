@@ -110,12 +110,23 @@ Folds::Folds(Body &body, kernel::LoopOp loop, unsigned reductionWidth,
   bool compensates = loop.getIndices().size() == 1 ||
                      !body.function.facts.holds(
                          lt(product(loop.getExtents()), minTermsInAnyOrder));
+  // A CPU's lanes take one block each of a short run, which then needs no
+  // total.
+  int64_t terms =
+      termsPerBlock * (loop->hasAttr(lanesAttrName) ? reductionWidth : 1);
+  auto isOneBlock = [&](Region &combiner) {
+    return !body.function.target.isGPU() && loop.getIndices().size() == 1 &&
+           !combiner.getOps<arith::AddFOp>().empty() &&
+           body.function.facts.holds(le(loop.getExtents().front(), terms));
+  };
+  compensates &= !isOneBlock(loop.getCombiner());
   accumulators.emplace_back(body, loop.getCombiner(), loop.getIdentities(),
                             !loop->hasAttr(reorderedAttrName), compensates,
                             reductionWidth);
   for (kernel::ScanOp scan : loop.getBody()->getOps<kernel::ScanOp>()) {
     Accumulator &running = accumulators.emplace_back(
-        body, scan.getCombiner(), scan.getIdentities(), true, true, scanWidth);
+        body, scan.getCombiner(), scan.getIdentities(), /*inOrder=*/true,
+        !isOneBlock(scan.getCombiner()), scanWidth);
     if (scan.getSeeds().empty())
       continue;
     running.add(llvm::map_to_vector(

@@ -26,8 +26,10 @@ struct Frame {
   Value live;
   /// Conditions that hold here.
   llvm::ArrayRef<Expr> assumed;
-  /// Stores that are aligned here, and should bypass the cache.
+  /// Stores that should bypass the cache, where they are aligned. Null is
+  /// always.
   llvm::ArrayRef<mlir::Operation *> streamed;
+  Value isAligned;
 
   Frame with(const Expr &index, Value value) const;
   Frame withLanes(const Expr &index, Value first, unsigned lanes) const;
