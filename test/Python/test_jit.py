@@ -273,7 +273,7 @@ def test_without_source():
     with pytest.raises(OSError, match="arrjit.compile"):
         arrjit.jit(eval("lambda x: x"))
     with pytest.raises(TypeError, match="only a Python function"):
-        arrjit.jit(functools.partial(weigh, power=3))
+        arrjit.jit(np.sin)
 
 
 def test_ipython(tmp_path, monkeypatch):
@@ -433,6 +433,41 @@ def test_raise_ends_an_element_s_loop(target):
     assert list(halvings(np.float32([0, 5]), target=target)) == [0, 3]
     with pytest.raises(OverflowError, match="too large"):
         halvings(np.float32([0, np.inf]), target=target)
+
+
+class Layer:
+    def __init__(self, floor):
+        self.floor, self.weights = floor, WEIGHTS * floor
+
+    def activate(self, x):
+        return np.maximum(x, self.floor)
+
+    def __call__(self, x, gain=2):
+        return self.activate(x * self.weights) * gain
+
+
+def test_methods_and_partials():
+    first, second = Layer(1), Layer(-2)
+    cube = functools.partial(weigh, power=3)
+    for function in (first, first.activate, cube, functools.partial(second, gain=WEIGHTS)):
+        check_jit(function, X, ulps=2)
+    check_jit(functools.partial(weigh, X), 2, ulps=2)
+
+    def network(x):
+        return second(first(x)) + cube(x) + weigh(x)
+
+    compiled = arrjit.jit(network)
+    compiled(X)
+    program = compiled._program
+    assert_same(compiled(X), network(X), ulps=4)
+    assert compiled._program is program
+    second.floor = 3
+    assert_same(compiled(X), network(X), ulps=4)
+    check_jit(functools.partial(lambda x, then: then(x), then=weigh), X)
+    with pytest.raises(TypeError, match="functools.partial"):
+        arrjit.jit(lambda x, then: then(x))(X, weigh)
+    with pytest.raises(TypeError, match="do not fit"):
+        arrjit.jit(functools.partial(weigh, degree=3))
 
 
 def test_decorators_that_only_make_a_function_faster():

@@ -10,7 +10,7 @@ from typing import Any, Unpack, overload
 from arrjit import _errors
 from arrjit._function import Function, function_of
 from arrjit._program import Options, Program, make_source
-from arrjit._sources import FunctionSource, parameters, plain_function
+from arrjit._sources import FunctionSource, callee_of, parameters
 from arrjit._translate import ExternFunction, PythonFunction, translate_function
 
 Decorator = Callable[[Callable[..., Any]], Function]
@@ -21,10 +21,11 @@ def _wrap(
 ) -> Function:
     if isinstance(given, Function):
         raise _errors.TypeError(f"{given!r} is compiled already: its source is its __wrapped__")
-    if not (function := plain_function(given)):
+    if not (callee := callee_of(given)):
         raise _errors.TypeError(f"only a Python function can be compiled, not {given!r}")
     empty = make_source("", "<jit>", **options)
-    definition = PythonFunction(FunctionSource(function), is_elementwise, empty.links)
+    function = callee.function
+    definition = PythonFunction(FunctionSource(callee), is_elementwise, empty.links)
     static = {static} if isinstance(static, str) else set(static)
     for name in static - {arg.arg for arg in parameters(definition.source.node)}:
         raise _errors.TypeError(f"static names {name!r}, which {function.__name__}() does not take")

@@ -1,12 +1,13 @@
 """Finds a Python function's source, and rewrites it without moving any column."""
 
 import ast
+import copy
 import functools
 import linecache
 import types
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from arrjit import _core, _errors
 from arrjit._devices import is_instance
@@ -109,23 +110,40 @@ def free_uses(definition: Definition) -> Iterator[list[Any]]:
         pending += ((child, bound) for child in children)
 
 
-def plain_function(value: object) -> types.FunctionType | None:
-    """The Python function that a value is, or that it only makes faster."""
+class Callee(NamedTuple):
+    """A Python function, with the arguments that a method's object or a `partial` supplies."""
+
+    function: types.FunctionType
+    arguments: tuple[object, ...]
+    keywords: dict[str, object]
+
+
+def callee_of(value: Any) -> Callee | None:
+    """Looks through wrappers that only supply arguments, or make a function faster."""
+    arguments: tuple[object, ...] = ()
+    keywords: dict[str, object] = {}
     while not isinstance(value, types.FunctionType):
-        if hasattr(type(value), "cache_info") or isinstance(value, _core.Callable):
+        if isinstance(value, types.MethodType):
+            value, arguments = value.__func__, (value.__self__, *arguments)
+        elif isinstance(value, functools.partial):
+            arguments, keywords = (*value.args, *arguments), value.keywords | keywords
+            value = value.func
+        elif hasattr(type(value), "cache_info") or isinstance(value, _core.Callable):
             value = getattr(value, "__wrapped__", None)
         elif is_instance(value, "numba.core.dispatcher", "Dispatcher"):
-            value = getattr(value, "py_func", None)
+            value = value.py_func
+        elif callable(value) and isinstance(type(value).__call__, types.FunctionType):
+            value = value.__call__
         else:
             return None
-    return value
+    return Callee(value, arguments, keywords)
 
 
 class FunctionSource:
     """A function with its syntax tree, read when this is made in case the file changes."""
 
-    def __init__(self, function: types.FunctionType) -> None:
-        code = function.__code__
+    def __init__(self, callee: Callee) -> None:
+        function, code = callee.function, callee.function.__code__
         self.function, self.file = function, code.co_filename
         linecache.checkcache(self.file)
         self.lines = linecache.getlines(self.file, function.__globals__)
@@ -136,6 +154,25 @@ class FunctionSource:
                 "give its text to arrjit.compile instead"
             )
         self.node = found[-1]
+        positional = code.co_varnames[: code.co_argcount]
+        self.fixed = dict(zip(positional, callee.arguments, strict=False)) | callee.keywords
+        if callee.arguments or callee.keywords:
+            self._drop_fixed_parameters(len(callee.arguments) + len(callee.keywords))
+
+    def _drop_fixed_parameters(self, count: int) -> None:
+        """They become names from outside, like those of a closure."""
+        node = self.node = copy.deepcopy(self.node)
+        assigned = {name for statement in body(node) for name in _bound_names(statement)}
+        fixed = [arg for arg in parameters(node) if arg.arg in self.fixed]
+        if len(fixed) != count and not (node.args.vararg or node.args.kwarg):
+            raise _errors.TypeError("the partial's arguments do not fit", *self.place(node))
+        for arg in fixed:
+            if arg.arg in assigned:
+                message = f"a partial cannot supply '{arg.arg}', which the function assigns to"
+                raise _errors.NotImplementedError(message, *self.place(arg))
+        for group in (node.args.posonlyargs, node.args.args, node.args.kwonlyargs):
+            group[:] = (arg for arg in group if arg not in fixed)
+        node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
 
     def column(self, line: int, offset: int) -> int:
         """Turns the syntax tree's count of bytes into one of characters."""

@@ -28,7 +28,7 @@ import numpy as np
 
 from arrjit import _arrays, _core, _errors, _values
 from arrjit._program import Guard, Link, Program, Source
-from arrjit._sources import BodyEditor, FunctionSource, free_uses, parameters, plain_function
+from arrjit._sources import BodyEditor, FunctionSource, callee_of, free_uses, parameters
 
 _ABSENT = object()
 
@@ -74,6 +74,15 @@ class _Translator:
         """Reads a dictionary's item or an object's attribute, and watches it from now on."""
         is_dict = isinstance(holder, dict)
         value = dict.get(holder, key, _ABSENT) if is_dict else getattr(holder, key, _ABSENT)
+        if (
+            isinstance(value, types.MethodType)
+            and not is_dict
+            and value is not getattr(holder, key)
+        ):
+            # Each look-up makes a new method, so watch the function behind it.
+            if getattr(type(holder), key, None) is value.__func__:
+                self.look_up(type(holder), key)
+            return value
         self.guards[id(holder), key] = (holder, key) if value is _ABSENT else (holder, key, value)
         return value
 
@@ -93,8 +102,8 @@ class _Translator:
             return f"extern({definition.prototype!r})"
         if isinstance(definition, PythonFunction):
             return self.make(definition)
-        if function := plain_function(value):
-            return self.make(PythonFunction(FunctionSource(function)))
+        if callee := callee_of(value):
+            return self.make(PythonFunction(FunctionSource(callee)))
         if callable(value):
             raise _errors.TypeError("it is neither a built-in nor a plain function with source")
         _arrays.asarray(value)  # Raises if it is not an array.
@@ -103,12 +112,14 @@ class _Translator:
         self.captured[name] = value
         return name
 
-    def outer_value(self, function: types.FunctionType, chain: list[Any]) -> tuple[Any, Any]:
+    def outer_value(self, source: FunctionSource, chain: list[Any]) -> tuple[Any, Any]:
         """Follows `name.a["b"]` through modules, objects and dictionaries, as far as a value
         that a program can hold. Gives the node at which it stopped, and the value."""
-        node, *rest = chain
+        (node, *rest), function = chain, source.function
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        if node.id in cells:
+        if node.id in source.fixed:
+            value = source.fixed[node.id]
+        elif node.id in cells:
             try:
                 value = self.look_up(cells[node.id], "cell_contents")
             except ValueError:
@@ -139,7 +150,7 @@ class _Translator:
         bound: dict[str, str] = {}
         for chain in free_uses(source.node):
             try:
-                node, value = self.outer_value(source.function, chain)
+                node, value = self.outer_value(source, chain)
                 name = ast.unparse(node)
                 if value is _ABSENT or _is_itself(source, name, value):
                     continue
@@ -160,7 +171,12 @@ class _Translator:
     def make(self, definition: PythonFunction) -> str:
         """Adds a function, after all that it uses, and gives its variable."""
         source = definition.source
-        key = source.function, definition.elementwise
+        key = (
+            source.function,
+            definition.elementwise,
+            *source.fixed,
+            *map(id, source.fixed.values()),
+        )
         if key in self.made:
             if variable := self.made[key]:
                 return variable
@@ -176,7 +192,7 @@ class _Translator:
                         editor.erase_annotation(arg)
         editor.erase_globals()
         bound = self.bind_outer_names(source, editor)
-        defaults = _defaults(source.function)
+        defaults = _defaults(source)
         bound |= {f"_default_{name}": self.spell(value) for name, value in defaults.items()}
 
         header = _header(source, defaults)
@@ -212,7 +228,7 @@ def _is_plain(value: object) -> bool:
 
 
 def _is_itself(source: FunctionSource, name: str, value: object) -> bool:
-    return name == _name_of(source) and plain_function(value) is source.function
+    return name == _name_of(source) and callee_of(value) == (source.function, (), {})
 
 
 def _fresh_name(text: str, taken: set[str]) -> str:
@@ -227,11 +243,12 @@ def _name_of(source: FunctionSource) -> str:
     return getattr(source.node, "name", "_lambda")
 
 
-def _defaults(function: types.FunctionType) -> dict[str, object]:
-    code = function.__code__
+def _defaults(source: FunctionSource) -> dict[str, object]:
+    function, code = source.function, source.function.__code__
     names = reversed(code.co_varnames[: code.co_argcount])
     positional = zip(names, reversed(function.__defaults__ or ()), strict=False)
-    return dict(positional) | (function.__kwdefaults__ or {})
+    defaults = dict(positional) | (function.__kwdefaults__ or {})
+    return {name: value for name, value in defaults.items() if name not in source.fixed}
 
 
 def _header(source: FunctionSource, defaults: Collection[str]) -> str:
@@ -273,7 +290,7 @@ def translate_function(
     return dataclasses.replace(
         program,
         keyword_only=program.keyword_only + len(keyword_only),
-        defaults=program.defaults | _defaults(source.function),
+        defaults=program.defaults | _defaults(source),
     )
 
 

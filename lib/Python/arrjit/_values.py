@@ -4,6 +4,7 @@ import builtins
 import functools
 import math
 import sys
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -85,4 +86,9 @@ def convert_argument(value: object, is_static: bool) -> object:
         return int(value)
     if is_lazy(value):
         return NotImplemented
+    if isinstance(value, types.FunctionType) and not library_name(value):
+        raise _errors.TypeError(
+            f"the function {value.__name__} cannot be an argument of a call: "
+            "compile a functools.partial that supplies it"
+        )
     return (not isinstance(value, list) and literal(value)) or _arrays.asarray(value)
