@@ -10,16 +10,24 @@ namespace arrjit {
 namespace {
 
 constexpr unsigned maxCPUWidth = 64;
+constexpr unsigned cacheLine = 64;
+/// A result this large would push itself out of the last-level cache.
+constexpr int64_t streamingBytes = 12 << 20;
+/// Shorter runs of elements would be mostly the lines at their ends.
+constexpr int64_t streamingRun = 512;
+/// Up to this length, transposing rows costs less than folding their lanes.
+constexpr int64_t shortRow = 32;
+/// Fewer rows than this would leave lanes idle.
+constexpr int64_t enoughRows = 16;
+/// An element this costly is a long chain of dependent steps.
+constexpr int64_t longChain = 32;
+
 /// With fewer independent pieces than this, a CPU splits a long loop.
 constexpr int64_t enoughCPUTasks = 16;
 /// Elements in a part of a split loop: tens of microseconds of streaming.
 constexpr int64_t cpuPartElements = 1 << 15;
 /// Each part of a column reduction stores a whole row, so they are kept few.
 constexpr int64_t maxColumnParts = 32;
-/// A result this large would push itself out of the last-level cache.
-constexpr int64_t streamingBytes = 12 << 20;
-/// Shorter runs of elements would be mostly partial cache lines.
-constexpr int64_t streamingRun = 256;
 /// The widest access that a GPU thread can make.
 constexpr unsigned gpuAccessBytes = 16;
 /// Threads that one multiprocessor keeps in flight.
@@ -31,18 +39,9 @@ constexpr int64_t longGPURow = 8192;
 /// An element this costly hides its own loads, and is large to repeat.
 constexpr int64_t heavyWork = 300;
 /// A tile's sides must reach this for a transposing kernel to pay.
-constexpr int64_t minTileSide = 16;
+constexpr int64_t minGPUTileSide = 16, minCPUTileSide = 4;
 /// Forced splits are tiny, so that small tests cross several parts.
 constexpr int64_t forcedPartLength = 64;
-
-Expr longestLoop(const Profile &profile) {
-  Expr longest = 0;
-  for (const Profile::Loop &loop : profile.loops)
-    longest = max(longest, loop.length);
-  return longest;
-}
-
-bool isFold(const Profile::Loop &loop) { return loop.reduces || loop.scans; }
 
 unsigned gpuWidth(const Profile &profile) {
   if (profile.hasWhile || profile.hasUpdate || profile.work > heavyWork)
@@ -52,6 +51,13 @@ unsigned gpuWidth(const Profile &profile) {
 }
 
 } // namespace
+
+Expr Profile::longestLoop() const {
+  Expr longest = 0;
+  for (const Loop &loop : loops)
+    longest = max(longest, loop.length);
+  return longest;
+}
 
 bool Chooser::wants(Skeleton skeleton, bool byDefault) const {
   return forced.skeleton ? forced.skeleton == skeleton : byDefault;
@@ -63,12 +69,14 @@ bool Chooser::isSerial(const Profile &profile) const {
 
 bool Chooser::prefersRows(const Profile &profile) {
   if (profile.loops.empty() ||
-      facts.likely(lt(longestLoop(profile), minTermsInAnyOrder)))
+      facts.likely(lt(profile.longestLoop(), minTermsInAnyOrder)))
     return false;
   if (profile.grid.empty())
     return true;
   if (forced.skeleton)
     return forced.skeleton == Skeleton::Row;
+  if (!target.isGPU() && hasShortRows(profile))
+    return false;
   return profile.costAlongLoops < profile.costAlongGrid ||
          facts.likely(lt(product(profile.grid), 4));
 }
@@ -88,8 +96,10 @@ std::optional<Split> Chooser::split(const Profile &profile,
     isShortOfWork = lt(points, enoughCPUTasks);
     length = cpuPartElements;
   } else if (!target.isGPU()) {
-    isShortOfWork =
-        lt(points, enoughCPUTasks * (profile.walksColumns ? columnStrip : 16));
+    // A scan that is split reads its input twice, so it makes do with fewer.
+    int64_t strips = loop.scans ? 2 : enoughCPUTasks;
+    isShortOfWork = lt(points, profile.walksColumns ? strips * columnStrip
+                                                    : enoughCPUTasks * 16);
     length = max(max(64, ceilDiv(cpuPartElements, points)),
                  ceilDiv(loop.length, maxColumnParts));
   } else if (rows) {
@@ -116,49 +126,83 @@ bool Chooser::wantsTiles(const Profile &profile) {
       profile.hasUpdate)
     return false;
   Expr shorterSide = min(profile.grid.back(), profile.grid.end()[-2]);
-  return wants(Skeleton::Tiled,
-               !forced.skeleton && facts.likely(le(minTileSide, shorterSide)));
+  return wants(
+      Skeleton::Tiled,
+      !forced.skeleton &&
+          facts.likely(le(target.isGPU() ? minGPUTileSide : minCPUTileSide,
+                          shorterSide)));
 }
 
-Schedule Chooser::forCPU(const Profile &profile, bool rows) {
-  Schedule schedule;
-  if (profile.grid.empty() && !rows)
-    return schedule;
+bool Chooser::hasShortRows(const Profile &profile) {
+  return facts.likely(both(le(profile.longestLoop(), shortRow),
+                           le(enoughRows, profile.grid.back())));
+}
+
+bool Chooser::streams(const Profile &profile, Skeleton skeleton) {
+  bool rows = skeleton == Skeleton::Row;
+  // A gather instruction waits for streaming stores to drain, at ten times the
+  // cost.
+  if ((profile.gathers && skeleton != Skeleton::Tiled) ||
+      !(rows || profile.loops.empty()))
+    return false;
+  if (forced.streaming)
+    return *forced.streaming;
+  return facts.likely(both(
+      le(streamingBytes, profile.storedBytes),
+      le(streamingRun, rows ? profile.longestLoop() : profile.grid.back())));
+}
+
+unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
   // A register of the narrowest access, in at most two of the widest value.
   unsigned width =
       target.vectorBytes /
       std::max(std::min(profile.narrowestStep, 8U), profile.widestValue / 2);
-  // A chain of dependent steps leaves the core idle without a second one.
+  bool rows = chosen.skeleton == Skeleton::Row;
   bool scans = std::ranges::any_of(profile.loops, &Profile::Loop::scans);
-  bool isChained = profile.hasWhile ||
-                   (!scans && !profile.loops.empty() &&
-                    (!rows || facts.likely(le(256, longestLoop(profile)))));
-  if (isChained && width * profile.widestValue <= target.vectorBytes)
+  // A chain of dependent steps leaves the core idle without a second one.
+  bool isChained =
+      profile.hasWhile ||
+      (profile.loops.empty()
+           ? profile.work >= longChain
+           : !scans && (!rows || facts.likely(le(256, profile.longestLoop()))));
+  // A line that is streamed in pieces may leave for memory in pieces.
+  bool fillsLines =
+      chosen.streaming && !scans && target.vectorBytes < cacheLine;
+  if ((isChained || fillsLines) &&
+      width * profile.widestValue <= target.vectorBytes)
     width *= 2;
-  schedule.width = forced.width.value_or(std::min(width, maxCPUWidth));
+  width = std::min(width, maxCPUWidth);
+  if (rows || (profile.grid.size() == 1 && profile.loops.empty()))
+    return width;
+  // On a short axis, narrow vectors overlap. In a long fold each would pass
+  // over the whole input, so that takes one, with a mask.
+  Expr overlaps = le(profile.longestLoop(), shortRow);
+  while (width > 2 && facts.likely(lt(profile.grid.back(),
+                                      select(overlaps, width, width / 2 + 1))))
+    width /= 2;
+  return width;
+}
 
-  bool isOneFold = profile.loops.size() == 1 && isFold(profile.loops.front());
-  if (rows)
-    schedule.skeleton = Skeleton::Row;
-  else if (wantsTiles(profile))
+Schedule Chooser::forCPU(const Profile &profile, bool rows) {
+  Schedule schedule{rows ? Skeleton::Row : Skeleton::Map};
+  // The totals of a row's parts are too few to repay the compiling of vectors.
+  if (rows ? profile.foldsParts && !forced.width : profile.grid.empty())
+    return schedule;
+  if (!rows && wantsTiles(profile))
     schedule.skeleton = Skeleton::Tiled;
-  else if (isOneFold &&
-           wants(Skeleton::Column,
-                 profile.walksColumns &&
-                     facts.likely(both(lt(schedule.width, profile.grid.back()),
-                                       lt(16, longestLoop(profile))))))
-    schedule.skeleton = Skeleton::Column;
+  schedule.streaming = streams(profile, schedule.skeleton);
+  schedule.width =
+      forced.width ? *forced.width : widthForCPU(profile, schedule);
 
-  // A gather instruction waits for streaming stores to drain, at ten times the
-  // cost.
-  bool gathers = profile.gathers && schedule.skeleton != Skeleton::Tiled;
-  if (!gathers && (rows || profile.loops.empty()))
-    schedule.streaming =
-        forced.streaming
-            ? *forced.streaming
-            : facts.likely(both(le(streamingBytes, profile.storedBytes),
-                                le(streamingRun, rows ? longestLoop(profile)
-                                                      : profile.grid.back())));
+  bool isOneFold = profile.loops.size() == 1 &&
+                   (profile.loops[0].reduces || profile.loops[0].scans);
+  if (!rows && isOneFold &&
+      wants(Skeleton::Column,
+            profile.walksColumns && !profile.foldsParts &&
+                profile.costAlongGrid < profile.costAlongLoops &&
+                facts.likely(both(lt(schedule.width, profile.grid.back()),
+                                  lt(16, profile.longestLoop())))))
+    schedule.skeleton = Skeleton::Column;
   return schedule;
 }
 

@@ -19,6 +19,14 @@ void mergeLoops(kernel::GridOp grid);
 /// Joins the indices of a grid or loop that only ever appear as one.
 void collapseSpace(mlir::Operation *gridOrLoop);
 
+/// Cuts in two each axis whose index is divided by a factor of its extent, as
+/// in `tile`, `repeat` and a reshape of a view.
+void divideAxes(kernel::GridOp grid, Facts &facts);
+
+/// Writes out a tiny axis along which some array is interleaved. Says whether
+/// there was one.
+bool unrollChannels(kernel::GridOp grid);
+
 /// Puts last the index along which vectors would be cheapest.
 void orderSpace(mlir::Operation *gridOrLoop);
 

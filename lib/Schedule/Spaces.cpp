@@ -1,7 +1,8 @@
-// Merges, collapses and orders index spaces.
+// Merges, collapses, divides, unrolls and orders index spaces.
 
 #include "Rewrites.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -9,6 +10,10 @@ using namespace arrjit::kernel;
 
 namespace arrjit::scheduling {
 namespace {
+
+/// The longest axis to write out, and the most work that it may come to.
+constexpr int64_t longestUnrolled = 8;
+constexpr int64_t mostUnrolledWork = 400;
 
 /// Whether every use of the two indices is through `outer * extent + inner`.
 bool canJoin(Operation *root, const Expr &outer, const Expr &inner,
@@ -118,7 +123,124 @@ void mergeLoopsIn(Block &block) {
     mergeLoopsIn(*loop.getBody());
 }
 
+bool divides(const Expr &divisor, const Expr &multiple) {
+  return mod(multiple, divisor).is(0);
+}
+
+/// A divisor of an axis's extent by which the kernel divides its index.
+std::optional<Expr> divisorOf(GridOp grid, const Expr &index,
+                              const Expr &extent, Facts &facts) {
+  std::optional<Expr> found;
+  grid.getBodyRegion().walk([&](Operation *op) {
+    forEachExpr(op, [&](const Expr &expr) {
+      expr.walk([&](const Expr &part) {
+        if (found || part.op() != HostOp::Div || part.operands()[0] != index)
+          return;
+        const Expr &divisor = part.operands()[1];
+        if (divisor.isHost() && divides(divisor, extent) &&
+            facts.holds(lt(0, divisor)))
+          found = divisor;
+      });
+    });
+  });
+  return found;
+}
+
+/// Puts `outer * divisor + index` for `index`.
+void divide(GridOp grid, const Expr &index, const Expr &outer,
+            const Expr &divisor) {
+  std::function<std::optional<Expr>(const Expr &)> rule =
+      [&](const Expr &part) -> std::optional<Expr> {
+    if (part == index)
+      return outer * divisor + index;
+    if (part.op() == HostOp::Div && part.operands()[0] == index &&
+        divides(divisor, part.operands()[1]))
+      return floorDiv(outer, floorDiv(part.operands()[1], divisor));
+    return std::nullopt;
+  };
+  grid.getBodyRegion().walk([&](Operation *op) {
+    rewriteExprs(op, [&](const Expr &expr) { return expr.rewrite(rule); });
+  });
+}
+
+/// Whether the grid's code is plain, and ends with all of its stores.
+bool canUnroll(GridOp grid, int64_t copies) {
+  int64_t work = 0;
+  bool isPlain = true;
+  grid.getBodyRegion().walk([&](Operation *op) {
+    work += costOf(op);
+    if (isa<StoreOp>(op))
+      isPlain &= op->getParentOp() == grid &&
+                 (!op->getNextNode() || isa<StoreOp>(op->getNextNode()));
+    else
+      isPlain &=
+          op->getNumResults() > 0 || op->hasTrait<OpTrait::IsTerminator>();
+  });
+  return isPlain && work * copies <= mostUnrolledWork;
+}
+
+void unroll(GridOp grid, const Expr &index, int64_t copies) {
+  Block &block = *grid.getBody();
+  SmallVector<Operation *> originals(llvm::make_pointer_range(block));
+  OpBuilder builder = OpBuilder::atBlockEnd(&block);
+  for (int64_t k = 0; k < copies; ++k) {
+    IRMapping mapping;
+    for (Operation *op : originals)
+      builder.clone(*op, mapping)->walk([&](Operation *copy) {
+        rewriteExprs(copy, [&](const Expr &e) { return e.replace(index, k); });
+      });
+  }
+  for (Operation *op : llvm::reverse(originals))
+    op->erase();
+  // Stores that follow one another can move as one.
+  for (StoreOp store : llvm::to_vector(block.getOps<StoreOp>()))
+    store->moveBefore(&block, block.end());
+}
+
 } // namespace
+
+void divideAxes(GridOp grid, Facts &facts) {
+  Space space = Space::of(grid);
+  for (size_t k = 0; k < space.size();) {
+    Expr index = space.indices[k], extent = space.extents[k];
+    std::optional<Expr> divisor = divisorOf(grid, index, extent, facts);
+    if (!divisor) {
+      ++k;
+      continue;
+    }
+    Expr outer = unusedIndex(grid);
+    divide(grid, index, outer, *divisor);
+    space.extents[k] = *divisor;
+    space.insert(k, outer, floorDiv(extent, *divisor));
+    space.setOn(grid);
+  }
+}
+
+bool unrollChannels(GridOp grid) {
+  Space space = Space::of(grid);
+  bool loops = !grid.getOps<LoopOp>().empty();
+  for (size_t k = 0; k < space.size() && (loops || space.size() > 1); ++k) {
+    Expr index = space.indices[k];
+    int64_t extent = space.extents[k].constant().value_or(0);
+    // The channels of one point lie together, and next to those of another.
+    auto isInterleaved = [&](const Access &access) {
+      return stepOf(access, index) == access.bytes() &&
+             llvm::any_of(access.offset.indices(), [&](unsigned other) {
+               return stepOf(access, Expr::index(other)) ==
+                      extent * access.bytes();
+             });
+    };
+    if (extent < 2 || extent >= longestUnrolled ||
+        llvm::none_of(accessesIn(grid), isInterleaved) ||
+        !canUnroll(grid, extent))
+      continue;
+    unroll(grid, index, extent);
+    space.erase(k);
+    space.setOn(grid);
+    return true;
+  }
+  return false;
+}
 
 void mergeLoops(GridOp grid) { mergeLoopsIn(*grid.getBody()); }
 

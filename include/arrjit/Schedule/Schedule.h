@@ -91,6 +91,10 @@ struct Profile {
   bool walksColumns = false;
   /// Whether that many lanes of the grid's last axis make whole wide accesses.
   std::function<bool(unsigned width)> isAligned;
+  /// Whether the loops only fold the totals of parts, which are few.
+  bool foldsParts = false;
+
+  Expr longestLoop() const;
 };
 
 /// What the choice depends on, for a kernel that has the form of a product.
@@ -117,6 +121,8 @@ struct Split {
   Expr length;
   /// Part p takes iterations p, p + parts, and so on, in place of a run.
   bool interleaved = false;
+  /// Part p takes the iterations whose last index is p, whatever `length` is.
+  bool byLastIndex = false;
 };
 
 /// Float folds of fewer terms go left to right, as NumPy's do.
@@ -143,6 +149,9 @@ public:
 
 private:
   Schedule forCPU(const Profile &profile, bool rows);
+  unsigned widthForCPU(const Profile &profile, const Schedule &chosen);
+  bool streams(const Profile &profile, Skeleton skeleton);
+  bool hasShortRows(const Profile &profile);
   Schedule forGPUMap(const Profile &profile);
   Schedule forGPURows(const Profile &profile);
   bool wantsTiles(const Profile &profile);
