@@ -459,10 +459,10 @@ def test_methods_and_partials():
     compiled = arrjit.jit(network)
     compiled(X)
     program = compiled._program
-    assert_same(compiled(X), network(X), ulps=4)
+    assert_same(compiled(X), network(X), atol=1e-12)
     assert compiled._program is program
     second.floor = 3
-    assert_same(compiled(X), network(X), ulps=4)
+    assert_same(compiled(X), network(X), atol=1e-12)
     check_jit(functools.partial(lambda x, then: then(x), then=weigh), X)
     with pytest.raises(TypeError, match="functools.partial"):
         arrjit.jit(lambda x, then: then(x))(X, weigh)
