@@ -20,13 +20,38 @@ namespace {
 /// Far more than a program meets, unless a static argument keeps changing.
 constexpr size_t maxVariants = 256;
 
+/// Tells apart the variants of one signature. The code holds the size of a
+/// group, but serves any number of them.
+uint64_t hashOf(const Call &call) {
+  return call.hash + 2 * static_cast<uint64_t>(call.options.block) +
+         (call.options.grid ? 1 : 0);
+}
+
+void checkLaunchShape(const Call &call, bool isStored) {
+  const runtime::DeviceInfo &device = call.device->info;
+  int64_t block = call.options.block, grid = call.options.grid;
+  if (!device.target.isGPU())
+    throw Error(ErrorKind::Value,
+                "block or grid was given, but the CPU has no launch shape");
+  if (isStored)
+    throw Error(
+        ErrorKind::Value,
+        "block or grid was given, but a loaded plan's launch shapes are fixed");
+  if (grid < 0)
+    throw Error(ErrorKind::Value,
+                "grid must be positive, not " + std::to_string(grid));
+  if (block < 0 || block > device.target.maxGroupSize)
+    throw Error(ErrorKind::Value,
+                "block must be from 1 to " +
+                    std::to_string(device.target.maxGroupSize) + " on " +
+                    device.name + ", not " + std::to_string(block));
+}
+
 } // namespace
 
 Ref<Executable> Function::variantFor(Call &call) {
   if (call.options.block || call.options.grid)
-    throw Error(
-        ErrorKind::NotImplemented,
-        "block and grid cannot be set: the compiler chooses the launch shape");
+    checkLaunchShape(call, module.storedPlan.has_value());
   if (Ref<Executable> found = find(call))
     return found;
   call.supervisor.willBlock();
@@ -35,14 +60,14 @@ Ref<Executable> Function::variantFor(Call &call) {
   if (Ref<Executable> found = find(call))
     return found;
   Ref<Executable> built = build(call);
-  insert({call.hash, built});
+  insert({hashOf(call), built});
   return built;
 }
 
 Ref<Executable> Function::find(const Call &call) {
   auto guard = runtime::lock(Lock::Variants, this);
   auto found = std::ranges::find_if(variants, [&](const Variant &variant) {
-    return variant.hash == call.hash && variant.executable->serves(call);
+    return variant.hash == hashOf(call) && variant.executable->serves(call);
   });
   if (found == variants.end())
     return {};
@@ -119,6 +144,10 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
                          .target = std::move(target),
                          .options = module.options};
   if (sample) {
+    if (int32_t block = sample->options.block)
+      request.options.forcedSchedule += ",block=" + std::to_string(block);
+    if (sample->options.grid)
+      request.options.forcedSchedule += ",strided";
     request.signature = sample->signature();
     request.sample = [sample](HostOp leaf, int64_t first, int64_t second) {
       return sample->read(leaf, first, second);

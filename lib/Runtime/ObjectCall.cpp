@@ -150,6 +150,10 @@ Ref<Executable> LoadedEntry::executableFor(Call &call) {
 }
 
 void LoadedEntry::call(void *const *given, arrjit_call_options &options) {
+  if (options.block || options.grid)
+    throw Error(
+        ErrorKind::Value,
+        "block or grid was given, but an object's launch shapes are fixed");
   if (options.out_count > 0)
     throw Error(ErrorKind::Value,
                 "an object's function takes no outs among its options");

@@ -284,6 +284,9 @@ void Executable::Run::perform(const plan::Launch &step) {
   int64_t units = frame[step.units];
   if (units <= 0)
     return;
+  // The code for such a call shares the units among however many groups.
+  if (call.options.grid > 0)
+    units = std::min<int64_t>(units, call.options.grid);
   bool splitPointers = device.driver() == Driver::OpenCL;
   Scratch<int64_t, 128> words(step.parameters.size());
   int64_t *word = words.begin();

@@ -408,7 +408,7 @@ TEST(Errors, NameWhatWasMisused) {
   EXPECT_FAILS(
       VALUE, "out is read-only",
       function.call({Floats(1)}, {}, {std::span<const float>(&element, 1)}));
-  EXPECT_FAILS(NOT_IMPLEMENTED, "block", function.call({1}, {.block = 64}));
+  EXPECT_FAILS(VALUE, "block", function.call({1}, {.block = 64}));
   EXPECT_FAILS(VALUE, "stream", function.call({1}, {.stream = &element}));
   EXPECT_FAILS(VALUE, "cannot emit 'wasm'", function.emit("wasm"));
   EXPECT_FAILS(VALUE, "invalid plan", Module::load("{}"));
