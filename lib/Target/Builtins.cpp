@@ -44,6 +44,28 @@ void rewriteInstructions(
   }
 }
 
+SmallVector<Type *> partTypes(Type *results) {
+  return results->isStructTy() ? to_vector(results->subtypes())
+                               : SmallVector<Type *>{results};
+}
+
+Value *partOf(Builder &builder, Value *results, unsigned k) {
+  return results->getType()->isStructTy()
+             ? builder.CreateExtractValue(results, k)
+             : results;
+}
+
+Value *buildParts(Builder &builder, Type *results,
+                  function_ref<Value *(unsigned, Type *)> build) {
+  if (!results->isStructTy())
+    return build(0, results);
+  Value *packed = PoisonValue::get(results);
+  for (unsigned k = 0; k < results->getStructNumElements(); ++k)
+    packed = builder.CreateInsertValue(
+        packed, build(k, results->getStructElementType(k)), k);
+  return packed;
+}
+
 LanesCall::LanesCall(CallInst &call)
     : function(cast<Function>(call.getArgOperand(0))),
       mask(call.getArgOperand(1)), arguments(drop_begin(call.args(), 2)) {}

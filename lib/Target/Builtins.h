@@ -13,6 +13,9 @@ namespace arrjit::target {
 constexpr llvm::StringLiteral kernelAttribute = "arrjit-kernel";
 constexpr llvm::StringLiteral mathPrefix = "arrjit.math.";
 constexpr llvm::StringLiteral externPrefix = "arrjit.extern.";
+constexpr llvm::StringLiteral callPrefix = "arrjit.call.";
+constexpr llvm::StringLiteral contextPrefix = "arrjit.context.";
+constexpr llvm::StringLiteral prototypeAttribute = "arrjit-prototype";
 constexpr llvm::StringLiteral lanesPrefix = "arrjit.lanes.";
 
 using Builder = llvm::IRBuilder<>;
@@ -31,6 +34,13 @@ void rewriteCalls(llvm::Module &module, llvm::StringRef prefix,
 void rewriteInstructions(
     llvm::Module &module,
     llvm::function_ref<llvm::Value *(Builder &, llvm::Instruction &)> rewrite);
+
+/// A function's results are its struct's members, or else its one value.
+llvm::SmallVector<llvm::Type *> partTypes(llvm::Type *results);
+llvm::Value *partOf(Builder &builder, llvm::Value *results, unsigned k);
+llvm::Value *
+buildParts(Builder &builder, llvm::Type *results,
+           llvm::function_ref<llvm::Value *(unsigned, llvm::Type *)> build);
 
 /// The parts of an arrjit.lanes call.
 struct LanesCall {

@@ -8,8 +8,8 @@ arrjit_component(ArrjitTarget
     CPU/CPU.cpp CPU/InlineMath.cpp CPU/Lanes.cpp CPU/Math.cpp CPU/ObjectFile.cpp
     CPU/Processor.cpp
     NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp
-    SPIRV/Binary.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
-    Link/Bitcode.cpp Link/Link.cpp Link/PTX.cpp
+    SPIRV/Binary.cpp SPIRV/Linked.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
+    Link/ABI.cpp Link/Bitcode.cpp Link/Calls.cpp Link/Link.cpp Link/PTX.cpp
   LINKS ArrjitSupport ArrjitLLVM SPIRV-Tools-link)
 target_include_directories(ArrjitTarget PRIVATE .)
 target_compile_options(ArrjitTarget PRIVATE ${ARRJIT_MLIR_FLAGS})

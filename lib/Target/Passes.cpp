@@ -6,12 +6,14 @@
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/IndVarSimplify.h"
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/Scalarizer.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Vectorize/LoopVectorize.h"
 
 using namespace llvm;
 
@@ -57,6 +59,9 @@ void add(FunctionPassManager &passes, Step step) {
     return passes.addPass(
         createFunctionToLoopPassAdaptor(std::move(loopPasses)));
   }
+  case Step::VectorizeLoops:
+    passes.addPass(createFunctionToLoopPassAdaptor(IndVarSimplifyPass()));
+    return passes.addPass(LoopVectorizePass());
   case Step::SplitVectors:
     return passes.addPass(ScalarizerPass());
   case Step::RemoveDeadCode:

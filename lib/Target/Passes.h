@@ -23,6 +23,7 @@ enum class Step : uint8_t {
   HoistFromLoops,
   /// Removes loops with a small constant count, such as a polynomial's.
   UnrollShortLoops,
+  VectorizeLoops,
   /// Splits vector operations into lanes, but for loads and stores.
   SplitVectors,
   RemoveDeadCode,

@@ -149,10 +149,29 @@ Value *splitMathCall(Builder &b, CallInst &call) {
 
 Value *splitLanesCall(Builder &b, CallInst &original) {
   LanesCall call(original);
-  Value *zero = Constant::getNullValue(call.function->getReturnType());
-  return buildLanes(b, original.getType(), [&](unsigned lane) {
-    return buildIf(b, laneOf(b, call.mask, lane), zero, [&] {
-      return call.callScalar(b, laneOfEach(b, call.arguments, lane));
+  // Variables, so that no struct of results has to cross a branch.
+  BasicBlock &entry = original.getFunction()->getEntryBlock();
+  SmallVector<Value *> variables;
+  for (Type *type : partTypes(original.getType())) {
+    for (unsigned lane = 0; lane < laneCount(call.mask); ++lane) {
+      variables.push_back(
+          Builder(&entry, entry.begin()).CreateAlloca(type->getScalarType()));
+      b.CreateStore(Constant::getNullValue(type->getScalarType()),
+                    variables.back());
+    }
+  }
+  unsigned lanes = laneCount(call.mask);
+  for (unsigned lane = 0; lane < lanes; ++lane) {
+    buildIf(b, laneOf(b, call.mask, lane), nullptr, [&] {
+      Value *results = call.callScalar(b, laneOfEach(b, call.arguments, lane));
+      for (unsigned k = 0; k < variables.size() / lanes; ++k)
+        b.CreateStore(partOf(b, results, k), variables[k * lanes + lane]);
+      return results;
+    });
+  }
+  return buildParts(b, original.getType(), [&](unsigned k, Type *type) {
+    return buildLanes(b, type, [&](unsigned lane) {
+      return b.CreateLoad(type->getScalarType(), variables[k * lanes + lane]);
     });
   });
 }

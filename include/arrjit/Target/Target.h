@@ -10,13 +10,22 @@
 //                              i16) or float_to_half (to i16). <type> is such
 //                              as f32 or v16f64; vectors may have any length.
 //   arrjit.extern.<name>       A C function that the host links.
-//   arrjit.lanes.<any>(ptr function, mask, vectors...)   Calls such a function
-//                              for each enabled lane, and gives the results.
+//   arrjit.call.<name>.<any>   Calls one by the C ABI: see below.
+//   arrjit.lanes.<any>(ptr function, mask, vectors...)   Calls either for each
+//                              enabled lane, and gives the results.
 //   i32 arrjit.thread_id()     The thread's place in its group.
 //   i32 arrjit.group_id()
 //   void arrjit.barrier()      Orders the group's accesses to local memory.
 //   i32 arrjit.shuffle(i32 value, i32 lane)   PTX only: `value` as that lane of
 //                              the warp holds it. The whole warp takes part.
+//
+// An arrjit.call function has the attribute "arrjit-prototype", which lists the
+// result and the parameters with "; " between them. Each is an LLVM type, which
+// `signext` or `zeroext` may precede; or `in`, `out` or `inout` and the type
+// that is pointed at; or `array`; or `context` and a name. The function takes
+// every number within the values and what is read, and then a pointer for each
+// array. It gives every number within the result and then what is written, in a
+// struct if there are several.
 
 #ifndef ARRJIT_TARGET_TARGET_H
 #define ARRJIT_TARGET_TARGET_H

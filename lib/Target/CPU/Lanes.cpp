@@ -57,8 +57,16 @@ bool isMathCall(const Instruction &instruction) {
          call->getCalledFunction()->getName().starts_with(mathPrefix);
 }
 
+/// Whether it packs or returns several results.
+bool isPacking(const Instruction &instruction) {
+  if (const auto *exit = dyn_cast<ReturnInst>(&instruction))
+    return isa_and_present<InsertValueInst>(exit->getReturnValue());
+  return isa<InsertValueInst>(instruction) &&
+         instruction.getType() == instruction.getFunction()->getReturnType();
+}
+
 bool canWiden(const Instruction &instruction) {
-  if (isHint(instruction))
+  if (isHint(instruction) || isPacking(instruction))
     return true;
   auto isCompound = [](const Value *value) {
     return value->getType()->isVectorTy() ||
@@ -89,18 +97,24 @@ public:
   Value *run(Function &function, ArrayRef<Value *> arguments) {
     for (auto [parameter, argument] : zip(function.args(), arguments))
       values[&parameter] = argument;
-    result = PoisonValue::get(widen(function.getReturnType()));
+    SmallVector<Type *> types;
+    for (Type *part : partTypes(function.getReturnType())) {
+      types.push_back(widen(part));
+      results.push_back(PoisonValue::get(types.back()));
+    }
     blockMasks[&function.getEntryBlock()] = mask;
     for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&function)) {
       mask = blockMasks.lookup(block);
       for (Instruction &instruction : *block) {
         if (instruction.isTerminator())
           leave(instruction);
-        else if (!isHint(instruction))
+        else if (!isHint(instruction) && !isPacking(instruction))
           values.insert({&instruction, widen(instruction)});
       }
     }
-    return b.CreateFreeze(result);
+    return buildParts(
+        b, types.size() > 1 ? StructType::get(b.getContext(), types) : types[0],
+        [&](unsigned k, Type *) { return b.CreateFreeze(results[k]); });
   }
 
 private:
@@ -122,7 +136,12 @@ private:
   void leave(Instruction &terminator) {
     BasicBlock *from = terminator.getParent();
     if (auto *exit = dyn_cast<ReturnInst>(&terminator)) {
-      result = b.CreateSelect(mask, get(exit->getReturnValue()), result);
+      Value *returned = exit->getReturnValue();
+      for (unsigned k = 0; k < results.size(); ++k)
+        results[k] = b.CreateSelect(
+            mask,
+            get(results.size() > 1 ? FindInsertedValue(returned, k) : returned),
+            results[k]);
     } else if (auto *choice = dyn_cast<SwitchInst>(&terminator)) {
       Value *matched = Constant::getNullValue(mask->getType());
       for (auto option : choice->cases()) {
@@ -186,7 +205,7 @@ private:
   Builder &b;
   Value *mask;
   unsigned lanes;
-  Value *result = nullptr;
+  SmallVector<Value *> results;
   DenseMap<Value *, Value *> values;
   DenseMap<BasicBlock *, Value *> blockMasks;
   DenseMap<std::pair<BasicBlock *, BasicBlock *>, Value *> edgeMasks;
@@ -205,11 +224,13 @@ Value *applyPerLane(Builder &b, Type *result, ArrayRef<Value *> arguments,
   std::optional<LaneArray> enabled;
   if (mask && mask != Constant::getAllOnesValue(mask->getType()))
     enabled.emplace(spill(mask));
-  LaneArray outputs(b, result);
+  SmallVector<LaneArray, 2> outputs;
+  for (Type *part : partTypes(result))
+    outputs.emplace_back(b, part);
 
   Instruction *after = &*b.GetInsertPoint();
   auto [body, lane] = SplitBlockAndInsertSimpleForLoop(
-      b.getInt64(cast<FixedVectorType>(result)->getNumElements()),
+      b.getInt64(cast<FixedVectorType>(partTypes(result)[0])->getNumElements()),
       after->getIterator());
   b.SetInsertPoint(body);
   if (enabled)
@@ -218,9 +239,13 @@ Value *applyPerLane(Builder &b, Type *result, ArrayRef<Value *> arguments,
   SmallVector<Value *> scalars;
   for (LaneArray &input : inputs)
     scalars.push_back(input.load(lane));
-  outputs.store(lane, routine(scalars));
+  Value *computed = routine(scalars);
+  for (auto [k, output] : enumerate(outputs))
+    output.store(lane, partOf(b, computed, k));
   b.SetInsertPoint(after);
-  return b.CreateFreeze(outputs.load());
+  return buildParts(b, result, [&](unsigned k, Type *) {
+    return b.CreateFreeze(outputs[k].load());
+  });
 }
 
 Value *widenFunction(Builder &builder, Function &function,

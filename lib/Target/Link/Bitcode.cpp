@@ -7,6 +7,7 @@
 #include "Link/Link.h"
 #include "Passes.h"
 
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
@@ -14,6 +15,7 @@
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
 
 using namespace llvm;
@@ -30,9 +32,22 @@ std::unique_ptr<Module> parse(const LinkedCode &code, LLVMContext &context) {
   if (problem.getLineNo() > 0)
     cannotLink(code.path, "line " + Twine(problem.getLineNo()) + ": " +
                               problem.getMessage());
-  cannotLink(code.path, "it is damaged, or newer than LLVM " +
-                            Twine(LLVM_VERSION_MAJOR) + ": " +
-                            problem.getMessage());
+  cannotLink(code.path, "it is cut short or damaged: " + problem.getMessage());
+}
+
+/// LLVM reads only older bitcode, and need not notice that it misreads newer.
+void refuseNewerBitcode(const LinkedCode &code) {
+  Expected<std::string> producer =
+      getBitcodeProducerString(MemoryBufferRef(code.bytes, code.path));
+  if (!producer)
+    return consumeError(producer.takeError());
+  StringRef version = *producer;
+  unsigned major = 0;
+  if (version.consume_front("LLVM") && !version.consumeInteger(10, major) &&
+      major > LLVM_VERSION_MAJOR)
+    cannotLink(code.path, "it is from LLVM " + Twine(major) +
+                              ", which is newer than this library's LLVM " +
+                              Twine(LLVM_VERSION_MAJOR));
 }
 
 /// Drops all that is about the machine, or the build, that the file was for.
@@ -122,6 +137,8 @@ void useKernelMath(Module &library) {
 /// its threads, so only tables are allowed.
 void freezeTables(Module &library, const std::string &path) {
   for (GlobalVariable &variable : library.globals()) {
+    if (variable.getName().starts_with(contextPrefix))
+      continue;
     if (variable.isDeclaration())
       cannotLink(path, "it does not define the variable '" +
                            variable.getName() + "'");
@@ -144,20 +161,81 @@ void refuseAssembly(Module &library, const std::string &path) {
         cannotLink(path, "it holds assembly code");
 }
 
+/// A signature, with what LLVM's type for it leaves out.
+std::string describe(FunctionType *type, const AttributeList &attributes,
+                     const DataLayout &layout) {
+  std::vector<std::string> parameters;
+  for (auto [k, parameter] : enumerate(type->params())) {
+    Type *held = attributes.getParamByValType(k);
+    Type *result = attributes.getParamStructRetType(k);
+    parameters.push_back(
+        held || result
+            ? std::to_string(layout.getTypeAllocSize(held ? held : result)) +
+                  (held ? " bytes" : " bytes of result")
+            : toString(*parameter));
+  }
+  if (type->isVarArg())
+    parameters.emplace_back("...");
+  std::string text;
+  raw_string_ostream stream(text);
+  type->getReturnType()->print(stream, /*IsForDebug=*/false,
+                               /*NoDetails=*/true);
+  return text + " (" + join(parameters, ", ") + ")";
+}
+
+void requireSignature(const Function &definition, const std::string &path,
+                      FunctionType *type, const AttributeList &attributes) {
+  const DataLayout &layout = definition.getDataLayout();
+  std::string theirs = describe(definition.getFunctionType(),
+                                definition.getAttributes(), layout);
+  if (std::string ours = describe(type, attributes, layout); ours != theirs)
+    cannotLink(path, "it defines '" + definition.getName() + "' as " + theirs +
+                         ", but the prototype says " + ours);
+}
+
+/// The C function behind an arrjit.call or arrjit.extern function, or nothing.
+StringRef linkedName(const Function &function) {
+  StringRef name = function.getName();
+  if (name.starts_with(callPrefix))
+    return calledName(function);
+  return name.consume_front(externPrefix) ? name : "";
+}
+
+/// Defines each of `wanted` in `library`, which was built for `abi`.
+void addEntries(Module &library, const std::string &path, const Triple &abi,
+                ArrayRef<Function *> wanted) {
+  SmallVector<Function *> definitions;
+  for (Function *declaration : wanted)
+    definitions.push_back(library.getFunction(linkedName(*declaration)));
+  for (auto [declaration, definition] : zip(wanted, definitions)) {
+    if (declaration->getName().starts_with(externPrefix)) {
+      requireSignature(*definition, path, declaration->getFunctionType(),
+                       declaration->getAttributes());
+      definition->setLinkage(GlobalValue::ExternalLinkage);
+      continue;
+    }
+    Function *thunk = Function::Create(declaration->getFunctionType(),
+                                       GlobalValue::ExternalLinkage,
+                                       declaration->getName(), library);
+    thunk->addFnAttr(declaration->getFnAttribute(prototypeAttribute));
+    CallInst *call = defineCall(*thunk, abi, definition);
+    requireSignature(*definition, path, call->getFunctionType(),
+                     call->getAttributes());
+  }
+  for (auto [declaration, definition] : zip(wanted, definitions))
+    if (declaration->getName().starts_with(externPrefix))
+      definition->setName(declaration->getName());
+}
+
+bool takesArrays(const Function *function) {
+  return any_of(function->args(), [](const Argument &argument) {
+    return argument.getType()->isPointerTy();
+  });
+}
+
 /// Leaves `library` with one self-contained function for each of `wanted`.
 void extract(Module &library, const std::string &path,
              ArrayRef<Function *> wanted, TargetMachine &machine) {
-  for (Function *declaration : wanted) {
-    StringRef name = declaration->getName().drop_front(externPrefix.size());
-    Function *definition = library.getFunction(name);
-    if (definition->getFunctionType() != declaration->getFunctionType())
-      cannotLink(path, "it defines '" + name + "' as " +
-                           toString(*definition->getFunctionType()) +
-                           ", but the prototype says " +
-                           toString(*declaration->getFunctionType()));
-    definition->setName(declaration->getName());
-    definition->setLinkage(GlobalValue::ExternalLinkage);
-  }
   useKernelMath(library);
   inlineFunctions(library, machine);
   runPasses(library, machine,
@@ -165,6 +243,15 @@ void extract(Module &library, const std::string &path,
              Step::SimplifyBranches, Step::UnrollShortLoops,
              Step::PromoteAllocas, Step::MergeExpressions,
              Step::SimplifyBranches});
+  // The CPU's lanes run along a row routine's own loops, and otherwise across
+  // calls, which the ABI's vectors would get in the way of.
+  const Triple &triple = machine.getTargetTriple();
+  if (none_of(wanted, takesArrays))
+    runPasses(library, machine, {Step::SplitVectors, Step::MergeExpressions});
+  else if (!triple.isNVPTX() && !triple.isSPIRV())
+    runPasses(library, machine,
+              {Step::CombineInstructions, Step::HoistFromLoops,
+               Step::VectorizeLoops, Step::SimplifyBranches});
   freezeTables(library, path);
   refuseAssembly(library, path);
 
@@ -178,17 +265,20 @@ void extract(Module &library, const std::string &path,
 bool linkIfNeeded(Module &module, TargetMachine &machine,
                   const LinkedCode &code) {
   SmallVector<Function *> wanted;
-  for (const std::string &name : code.functions) {
-    Function *function = module.getFunction((externPrefix + name).str());
-    if (function && function->isDeclaration())
-      wanted.push_back(function);
-  }
+  for (Function &function : module)
+    if (function.isDeclaration() &&
+        is_contained(code.functions, linkedName(function)))
+      wanted.push_back(&function);
   if (wanted.empty())
     return false;
 
   ErrorTrap trap(module.getContext());
   std::unique_ptr<Module> library = parse(code, module.getContext());
+  Triple abi = library->getTargetTriple().empty()
+                   ? Triple(sys::getProcessTriple())
+                   : library->getTargetTriple();
   retarget(*library, module);
+  addEntries(*library, code.path, abi, wanted);
   extract(*library, code.path, wanted, machine);
   if (Linker::linkModules(module, std::move(library)))
     cannotLink(code.path, trap.error());
@@ -201,6 +291,7 @@ void inspectBitcode(LinkedCode &code) {
   initializeLLVM();
   LLVMContext context;
   ErrorTrap trap(context);
+  refuseNewerBitcode(code);
   std::unique_ptr<Module> module = parse(code, context);
   StripDebugInfo(*module);
   std::string problems;
@@ -242,8 +333,12 @@ std::vector<std::string> linkBitcode(Module &module, TargetMachine &machine,
     continue;
 
   for (Function &function : module) {
-    StringRef name = function.getName();
-    if (!function.isDeclaration() && name.consume_front(externPrefix)) {
+    if (function.isDeclaration() && function.getName().starts_with(callPrefix))
+      defineCall(function, machine.getTargetTriple());
+  }
+  for (Function &function : module) {
+    if (StringRef name = linkedName(function);
+        !function.isDeclaration() && !name.empty()) {
       function.setLinkage(GlobalValue::InternalLinkage);
       function.setName(("linked_" + name).str());
     }

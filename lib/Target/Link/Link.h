@@ -9,7 +9,10 @@
 #include "llvm/ADT/Twine.h"
 
 namespace llvm {
+class CallInst;
+class Function;
 class TargetMachine;
+class Triple;
 } // namespace llvm
 
 namespace arrjit::target {
@@ -22,8 +25,16 @@ void inspectBitcode(LinkedCode &code);
 void inspectPTX(LinkedCode &code);
 void inspectSPIRV(LinkedCode &code);
 
-/// Defines the module's arrjit.extern functions that some bitcode exports, as
-/// internal ones that are ready to inline. Gives the paths that it used.
+/// "frexp", for an arrjit.call.frexp function.
+llvm::StringRef calledName(const llvm::Function &thunk);
+/// Gives an arrjit.call function its body, and returns the call in it. That is
+/// of `definition`, whatever its type, or else of an arrjit.extern function.
+llvm::CallInst *defineCall(llvm::Function &thunk, const llvm::Triple &abi,
+                           llvm::Function *definition = nullptr);
+
+/// Defines the module's arrjit.call functions, and the arrjit.extern functions
+/// that some bitcode exports, as internal ones that are ready to inline. Gives
+/// the paths that it used.
 std::vector<std::string> linkBitcode(llvm::Module &module,
                                      llvm::TargetMachine &machine,
                                      llvm::ArrayRef<LinkedCode> available);

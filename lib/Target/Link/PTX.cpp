@@ -42,11 +42,13 @@ struct Prototype {
 
 /// PTX calls pass untyped bits, and widen integers to 32 of them.
 std::string widthsOf(StringRef parameters) {
-  SmallVector<StringRef> widths;
+  std::vector<std::string> widths;
   SmallVector<StringRef> parts;
-  Regex type("\\.[bsuf](8|16|32|64)[[:space:]]");
+  // A struct is an array of bytes.
+  Regex type("\\.[bsuf](8|16|32|64)[[:space:]][^,[]*(\\[([0-9]+)])?");
   while (type.match(parameters, &parts)) {
-    widths.push_back(parts[1]);
+    widths.push_back(parts[3].empty() ? parts[1].str()
+                                      : (parts[3] + " x " + parts[1]).str());
     parameters = parameters.substr(parts[0].end() - parameters.begin());
   }
   return "(" + join(widths, ", ") + ")";

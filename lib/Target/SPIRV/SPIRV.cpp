@@ -7,11 +7,11 @@
 #include "Builtins.h"
 #include "Link/Link.h"
 #include "SPIRV/Binary.h"
+#include "SPIRV/Linked.h"
 #include "SPIRV/OpenCL.h"
 #include "SPIRV/Writer.h"
 
 #include "llvm/IR/ReplaceConstant.h"
-#include "llvm/IR/Verifier.h"
 
 using namespace llvm;
 
@@ -88,44 +88,6 @@ Value *separateCasts(Builder &b, Instruction &instruction) {
                       instruction.getType());
 }
 
-/// Moves a pointer, and those made from it, to another address space.
-void moveUsers(Value *pointer, PointerType *type) {
-  SmallVector<Value *> pending{pointer};
-  while (!pending.empty()) {
-    for (User *user : to_vector(pending.pop_back_val()->users())) {
-      if (auto *copy = dyn_cast<MemCpyInst>(user)) {
-        copy->setCalledFunction(Intrinsic::getOrInsertDeclaration(
-            copy->getModule(), Intrinsic::memcpy,
-            {copy->getRawDest()->getType(), type,
-             copy->getLength()->getType()}));
-      } else if (isa<GetElementPtrInst, PHINode, SelectInst>(user) &&
-                 user->getType() != type) {
-        user->mutateType(type);
-        pending.push_back(user);
-      }
-    }
-  }
-}
-
-/// Linked code's tables must lie in OpenCL's constant address space.
-void moveTablesToConstantMemory(Module &module) {
-  constexpr unsigned constantMemory = 2;
-  auto *type = PointerType::get(module.getContext(), constantMemory);
-  bool moved = false;
-  for (GlobalVariable &table : module.globals()) {
-    if (table.getAddressSpace() != 0)
-      continue;
-    convertUsersOfConstantsToInstructions({&table});
-    table.mutateType(type);
-    moveUsers(&table, type);
-    moved = true;
-  }
-  if (moved && verifyModule(module))
-    throw Error(ErrorKind::Link,
-                "OpenCL cannot run linked code that stores a table's address, "
-                "or mixes it with a variable's");
-}
-
 bool isSupported(const CallInst &call) {
   static constexpr Intrinsic::ID supported[] = {
       Intrinsic::sqrt,      Intrinsic::fabs,     Intrinsic::copysign,
@@ -160,9 +122,10 @@ public:
     scalarize(module, *targetMachine);
     scopeAtomicsToDevice(module);
     lowerToOpenCLBuiltins(module);
+    widenOddIntegers(module);
     rewriteInstructions(module, rewriteBoolean);
     rewriteInstructions(module, separateCasts);
-    moveTablesToConstantMemory(module);
+    assignAddressSpaces(module);
     nameLocalMemory(module);
     imports = importExternals(module);
     setCallingConventions(module);
