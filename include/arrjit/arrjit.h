@@ -361,8 +361,9 @@ typedef struct arrjit_module arrjit_module;
 /* An entry of a module, valid while the module lives. */
 typedef struct arrjit_function arrjit_function;
 
-/* What `extern` may name: either the functions that the shared library or
- * other code at `path` itself defines, or one `name` at an `address`. */
+/* What `extern` may name: the functions that the shared library or other code
+ * at `path` itself defines, or only `name` among them if that is given; or
+ * else one function or context, `name`, at an `address`. */
 typedef struct arrjit_link {
   const char *path;
   const char *name;
@@ -387,7 +388,8 @@ typedef struct arrjit_module_options {
   int32_t fastmath;
   /* Puts float32 where NumPy makes float64 from integers and literals. */
   int32_t default_float32;
-  int32_t reserved;
+  /* Makes it an error for a GPU to leave an external function to the host. */
+  int32_t no_host_calls;
 } arrjit_module_options;
 
 /* Parses `size` bytes of UTF-8 or UTF-16. Text that ends in an expression or

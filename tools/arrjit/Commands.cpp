@@ -110,6 +110,8 @@ constexpr Option allOptions[] = {
      "cpu, cuda or opencl, with an optional :N"},
     {"link", 'l', "LIBRARY", &Options::links, TakesProgram,
      "where extern finds functions; may be repeated"},
+    {"no-host-calls", 0, nullptr, &Options::noHostCalls, TakesProgram,
+     "refuse to leave an extern to the host on a GPU"},
     {"fastmath", 0, nullptr, &Options::fastmath, TakesProgram,
      "allow FMA, reassociation and approximations"},
     {"default-float", 0, "TYPE", &Options::defaultFloat, TakesProgram,

@@ -17,6 +17,7 @@ struct Options {
 
   OptionalText expression, entry, target, defaultFloat, schedule;
   std::vector<std::string> links;
+  bool noHostCalls = false;
   bool fastmath = false;
   std::vector<std::string> outputs;
 

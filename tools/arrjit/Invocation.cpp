@@ -100,7 +100,8 @@ Invocation Invocation::load(const Options &options) {
   arrjit_module_options settings = {
       .schedule = options.schedule ? options.schedule->c_str() : nullptr,
       .fastmath = options.fastmath,
-      .default_float32 = defaultsToFloat32(options)};
+      .default_float32 = defaultsToFloat32(options),
+      .no_host_calls = options.noHostCalls};
   Invocation invocation = {.function =
                                loadModule(options, operands, settings)
                                    .function(options.entry.value_or("")),
