@@ -90,6 +90,8 @@ Exprs denseStrides(const Exprs &shape, const AxisOrder &order, int64_t size);
 /// Gives a storage new memory, and then writes its planes there.
 void allocate(Context &c, Storage &storage, const std::string &reason);
 void writePlanes(Context &c, Storage &storage);
+/// Whether it is planes that the current steps can use.
+bool isAtHand(Context &c, const Storage &storage);
 /// Moves the storage to memory unless it is there. `reason` completes "a
 /// temporary exists because".
 void materialize(Context &c, const Array &array, const std::string &reason);

@@ -67,9 +67,32 @@ private:
   mlir::Block *block;
 };
 
+/// Whole-array steps that are not yet part of a loop or a branch.
+class Steps {
+public:
+  explicit Steps(Builder &builder);
+  Steps(const Steps &) = delete;
+  Steps &operator=(const Steps &) = delete;
+  ~Steps();
+
+  /// Appends the steps that `emit` makes. May be called many times.
+  void append(const std::function<void()> &emit);
+
+private:
+  friend class Builder;
+  Builder &builder;
+  mlir::Block *block;
+};
+
+/// What one path sets, where it meets others.
+struct Assignment {
+  Exprs variables, values;
+  std::vector<Buffer> references, sources;
+};
+
 /// ArrayOps.td and KernelOps.td say what each op means. Ops on whole arrays go
-/// to the end of the program, even while a region is being written, and so come
-/// before the op that will hold that region.
+/// to the end of the current steps, even while a region is being written, and
+/// so come before the op that will hold that region.
 class Builder {
 public:
   using Body = std::function<Scalars(const Scalars &)>;
@@ -102,10 +125,26 @@ public:
 
   // The host's steps.
   void check(const Expr &condition, const Message &message);
-  void fetch(const Address &address, unsigned bytes, unsigned variable);
+  /// Gives `variable`, or one that already holds those bytes.
+  unsigned fetch(const Address &address, unsigned bytes, unsigned variable);
+  /// Where a plane of rank 0 was read from, if that still holds it.
+  std::optional<Address> stillAt(const Plane &plane) const;
   void result(const Address &address, const DType &dtype, const Exprs &shape,
               const Exprs &strides);
   void hostResult(const DType &dtype, const Exprs &words);
+
+  // Control flow between steps. A plane serves only the steps that made it.
+  bool inControlFlow() const;
+  bool isAtHand(const Plane &plane) const;
+  /// Appends to the steps that made `plane`, which have not yet been closed.
+  void beside(const Plane &plane, const std::function<void()> &emit);
+  Buffer reference(const Expr &span, const Expr &address);
+  static std::pair<Expr, Expr> spanAndAddress(const Buffer &buffer);
+  /// These two close the steps that they are given.
+  void repeatSteps(const Expr &condition, const Assignment &first, Steps &body,
+                   const Assignment &next);
+  void branchSteps(const Expr &condition, Steps &then, const Assignment &ifTrue,
+                   Steps &otherwise, const Assignment &ifFalse);
 
   // Element code. Scalar.h has the arithmetic.
   /// An index, a host scalar or a constant. A float is given by its bits.
@@ -132,6 +171,7 @@ public:
 
 private:
   friend class Region;
+  friend class Steps;
   friend struct Inserter;
 
   mlir::MLIRContext *context;

@@ -14,6 +14,7 @@ arrjit_component(ArrjitFrontend MLIR
     Core/Numbers.cpp
     Core/PythonScalars.cpp
     Core/Scalar.cpp
+    Core/Steps.cpp
     Core/Types.cpp
     Core/Value.cpp
     Functions/ComplexMath.cpp
@@ -31,11 +32,15 @@ arrjit_component(ArrjitFrontend MLIR
     Functions/Ufuncs.cpp
     Functions/Vectors.cpp
     Interpreter/Arguments.cpp
+    Interpreter/ArrayFlow.cpp
+    Interpreter/ArrayLoops.cpp
     Interpreter/Calls.cpp
+    Interpreter/Carry.cpp
     Interpreter/ControlFlow.cpp
     Interpreter/Expressions.cpp
     Interpreter/Indexing.cpp
     Interpreter/Join.cpp
+    Interpreter/Liveness.cpp
     Interpreter/Members.cpp
     Interpreter/Operators.cpp
     Interpreter/Records.cpp

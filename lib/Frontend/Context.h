@@ -52,6 +52,11 @@ public:
 
   /// Waits for the device and reads an integer or bool of rank 0.
   Expr fetch(const Array &scalar, const Expr &estimate);
+  /// A host value that a step will set. Schedules go by the estimate.
+  Expr newVariable(const Expr &estimate) {
+    return facts.variable(variables++, estimate);
+  }
+  unsigned variableCount() const { return variables; }
 
   /// What NumPy's float64 is where it comes from integers and literals.
   ScalarKind defaultFloat() const;
@@ -68,6 +73,8 @@ public:
   std::vector<std::pair<std::string, ast::Position>> remarks;
   /// Whether the element code being written runs only for some elements.
   bool conditional = false;
+  /// Lists with a lower serial are from outside this run-time loop or branch.
+  uint64_t firstOwnList = 0;
 
 private:
   unsigned variables = 0;

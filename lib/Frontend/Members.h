@@ -19,7 +19,7 @@ std::optional<Value> storeMember(Context &c, const Value &object,
                                  const Value &key, const Value &value);
 
 /// Refuses to put into a list what holds that list.
-void requireAcyclic(Context &c, const Tuple &list, const Value &item);
+void requireStorable(Context &c, const Tuple &list, const Value &item);
 
 /// Python's len(). A single record has the length of its fields.
 Expr lengthOf(Context &c, const Value &value);

@@ -110,8 +110,13 @@ struct Tuple {
 
   Values &items() const { return *shared; }
 
+  /// How many have been made on this thread.
+  static uint64_t count();
+
   std::shared_ptr<Values> shared;
   bool isList;
+  /// The count before this one.
+  uint64_t serial;
 };
 
 /// `start:stop:step`, any of which may be None, or a `range` of integers.

@@ -70,13 +70,14 @@ bool cannotBeNegative(const ExprNode &node) {
 
 void summarise(ExprNode &node) {
   node.hasOperands = node.op == HostOp::Operand;
-  node.hasVariables = node.op == HostOp::Variable;
+  node.variableEnd = node.op == HostOp::Variable ? node.immediates[0] + 1 : 0;
   node.isNonNegative = cannotBeNegative(node);
   if (node.op == HostOp::Index)
     node.indices.push_back(static_cast<unsigned>(node.immediates[0]));
   for (const Expr &operand : node.operands) {
     node.hasOperands |= operand.hasOperands();
-    node.hasVariables |= operand.hasVariables();
+    node.variableEnd =
+        std::max(node.variableEnd, ExprNode::of(operand).variableEnd);
     for (unsigned index : operand.indices())
       node.indices.push_back(index);
   }
@@ -169,7 +170,9 @@ int64_t Expr::immediate(unsigned position) const {
 }
 bool Expr::isHost() const { return indices().empty() && !hasOperands(); }
 bool Expr::hasOperands() const { return node->hasOperands; }
-bool Expr::hasVariables() const { return node->hasVariables; }
+bool Expr::hasVariablesFrom(unsigned first) const {
+  return node->variableEnd > first;
+}
 std::span<const unsigned> Expr::indices() const { return node->indices; }
 size_t Expr::hash() const { return node->hash; }
 

@@ -18,7 +18,8 @@ struct ExprNode {
   size_t hash = 0;
   std::vector<unsigned> indices;
   bool hasOperands = false;
-  bool hasVariables = false;
+  /// One past the number of its last variable.
+  int64_t variableEnd = 0;
   bool isNonNegative = false;
 
   /// The one node with these parts. Simplifies nothing.

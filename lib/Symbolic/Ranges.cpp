@@ -13,6 +13,9 @@ namespace {
 /// The substitutions that one question may try.
 constexpr int effortPerQuestion = 200;
 
+/// No loop lasts long enough to count further.
+constexpr double longestCount = 0x1p56;
+
 /// Roughly where a value lies. Sums of two that fit cannot wrap.
 struct Interval {
   double low = -0x1p63, high = 0x1p63;
@@ -67,15 +70,6 @@ bool givesTruth(HostOp op) {
                       MulOverflows, PowOverflows});
 }
 
-bool usesVariableFrom(const Expr &expr, unsigned first) {
-  bool uses = expr.hasVariables() && first == 0;
-  if (expr.hasVariables() && first > 0)
-    expr.walk([&](const Expr &part) {
-      uses |= part.op() == HostOp::Variable && part.immediate(0) >= first;
-    });
-  return uses;
-}
-
 } // namespace
 
 class Facts::Prover {
@@ -124,8 +118,9 @@ Interval Facts::Prover::measureOp(const Expr &expr, Sizes &sizes) {
   if (givesTruth(op))
     return {0, 1};
   if (auto found = facts.ranges.find(expr); found != facts.ranges.end())
-    return {measure(found->second.least, sizes).low,
-            measure(found->second.greatest, sizes).high};
+    return {
+        measure(found->second.least, sizes).low,
+        std::min(measure(found->second.greatest, sizes).high, longestCount)};
   if (!isOneOf(op, {Add, Mul, Div, Min, Max, Select, And, Or, Xor, Shr})) {
     if (expr.hasVariables())
       return {};
@@ -170,7 +165,7 @@ Expr Facts::Prover::nextToEliminate(const Expr &polynomial) const {
   std::optional<Expr> best;
   for (const Term &term : polynomial.terms())
     for (const Expr &factor : term.factors)
-      if (usesVariableFrom(factor, firstVariable) &&
+      if (factor.hasVariablesFrom(firstVariable) &&
           (!best || factor.uses(*best) ||
            (!best->uses(factor) && Expr::before(*best, factor))))
         best = factor;
@@ -202,7 +197,7 @@ std::vector<Expr> Facts::Prover::boundsOf(const Expr &factor, bool above,
 std::optional<Expr> Facts::Prover::bound(const Expr &expr, bool above) {
   if (--effort < 0 || !fits(expr))
     return std::nullopt;
-  if (!usesVariableFrom(expr, firstVariable))
+  if (!expr.hasVariablesFrom(firstVariable))
     return expr;
   Expr factor = nextToEliminate(expr);
   std::optional<Expr> slope = expr.coefficient(factor);

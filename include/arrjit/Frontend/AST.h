@@ -297,6 +297,18 @@ struct Arena {
 /// nested function or a comprehension do not count.
 std::vector<std::string> assignedNames(const Block &block);
 
+/// What some code does with names. `bound` is as assignedNames() gives it.
+struct NameUses {
+  std::vector<std::string> read, bound;
+  /// Those that nested functions read.
+  std::vector<std::string> captured;
+  /// Whether it assigns to a subscript or an attribute.
+  bool storesIntoItems = false;
+  bool hasLoops = false;
+};
+NameUses usesIn(const Block &block);
+NameUses usesIn(const Expression *expression, bool isTarget = false);
+
 } // namespace arrjit::ast
 
 #endif // ARRJIT_FRONTEND_AST_H

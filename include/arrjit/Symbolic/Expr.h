@@ -46,7 +46,9 @@ public:
   /// Whether it has no Index or Operand leaf, so that the host can compute it.
   bool isHost() const;
   bool hasOperands() const;
-  bool hasVariables() const;
+  bool hasVariables() const { return hasVariablesFrom(0); }
+  /// Whether it has one with this number or a higher.
+  bool hasVariablesFrom(unsigned first) const;
   bool uses(const Expr &leaf) const;
   /// The numbers of its Index leaves, in order.
   std::span<const unsigned> indices() const;

@@ -50,8 +50,8 @@ public:
 
   /// A host value that a step of the plan will set, and a guess at it.
   Expr variable(unsigned number, const Expr &estimate);
-  /// Promises a variable's range wherever it is used. The bounds may have
-  /// earlier variables, and are true integers: one that could wrap is ignored.
+  /// Promises the range of a counter or a size, wherever it is used. The bounds
+  /// may have earlier variables. One that could wrap is ignored.
   void limit(const Expr &variable, const Expr &least, const Expr &greatest);
   /// What `expr` never passes, without the variables from `firstVariable` on.
   std::optional<Expr> upperBound(const Expr &expr, unsigned firstVariable);

@@ -152,6 +152,8 @@ Array fromPlanes(const DType &dtype, const Exprs &shape, Planes planes,
 
 Planes toPlanes(Context &c, const Array &array) {
   const Storage &storage = *array.storage;
+  if (!isAtHand(c, storage))
+    materialize(c, array, "a loop or a branch uses it");
   std::vector<Address> addresses;
   if (storage.buffer)
     addresses = addressesOf(array);

@@ -258,12 +258,6 @@ void Builder::check(const Expr &condition, const Message &message) {
                          message.text, llvm::ArrayRef(message.details));
 }
 
-void Builder::fetch(const Address &address, unsigned bytes, unsigned variable) {
-  Inserter at(*this, programLevel);
-  array::FetchOp::create(at, at.location, unwrap(address.buffer),
-                         address.offset, bytes, variable);
-}
-
 void Builder::result(const Address &address, const DType &dtype,
                      const Exprs &shape, const Exprs &strides) {
   Inserter at(*this, programLevel);

@@ -42,7 +42,7 @@ void Context::require(const Expr &condition, const Message &message) {
   if (conditional)
     builder.faultIf(builder.value(negate(condition), ScalarKind::Bool),
                     message);
-  else if (known)
+  else if (known && !builder.inControlFlow())
     fail(message);
   else
     builder.check(condition, message);
@@ -63,10 +63,26 @@ Value Context::call(std::string_view builtin, Values positional,
 }
 
 Expr Context::fetch(const Array &scalar, const Expr &estimate) {
-  Array word = toArray(*this, scalar, ScalarKind::Int64);
-  materialize(*this, word, "the host needs its value");
-  builder.fetch(addressesOf(word)[0], sizeof(int64_t), variables);
-  return facts.variable(variables++, estimate);
+  Array word = toArray(*this, scalar, nativeOrder(scalar.dtype));
+  std::optional<Address> address = builder.stillAt(toPlanes(*this, word)[0]);
+  if (!address) {
+    word = copy(*this, word);
+    materialize(*this, word, "the host needs its value");
+    address = addressesOf(word)[0];
+  }
+  ScalarKind kind = word.dtype.scalar();
+  unsigned number = builder.fetch(*address, scalarSize(kind), variables);
+  if (number == variables)
+    newVariable(estimate);
+  Expr bits = Expr::leaf(HostOp::Variable, number);
+  if (scalarSize(kind) == sizeof(int64_t))
+    return bits;
+  int64_t patterns = int64_t{1} << (8 * scalarSize(kind));
+  facts.limit(bits, 0, patterns - 1);
+  if (kind == ScalarKind::Bool)
+    return ne(bits, 0);
+  int64_t sign = isSigned(kind) ? patterns / 2 : 0;
+  return Expr::get(HostOp::Xor, {bits, sign}) - sign;
 }
 
 ScalarKind Context::defaultFloat() const {
@@ -156,9 +172,8 @@ bool toFlag(Context &c, const Value &value) {
   if (const auto *host = truth.as<Host>())
     if (std::optional<bool> known = c.facts.decide(host->re))
       return *known;
-  c.fail(ErrorKind::NotImplemented,
-         "a branch on a value that only the run will tell is not supported "
-         "yet in an array function; use where() or an @elementwise function");
+  c.fail(ErrorKind::Type,
+         "this truth value must be known when the program is compiled");
 }
 
 DType toDType(Context &c, const Value &value) {
@@ -190,11 +205,10 @@ Values toItems(Context &c, const Value &value) {
   }
   Expr length = lengthOf(c, value);
   if (!length.constant())
-    c.fail(ErrorKind::NotImplemented,
-           "a loop over " + describe(value) +
-               " whose length is a run-time value is not supported yet here; "
-               "use whole-array operations, an @elementwise function, or a "
-               "static parameter");
+    c.fail(ErrorKind::Type,
+           "cannot make a list of the items of " + describe(value) +
+               ", whose length is a run-time value; use a for statement, "
+               "whole-array operations or a static parameter");
   int64_t count = *length.constant();
   if (count > limits::items || count < 0)
     c.fail(ErrorKind::Limit, "unrolling this passes the limit of " +

@@ -4,6 +4,7 @@
 #include "Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -100,14 +101,24 @@ void writePlanes(Context &c, Storage &storage) {
   storage.planes.clear();
 }
 
+bool isAtHand(Context &c, const Storage &storage) {
+  return !storage.buffer &&
+         (storage.planes.empty() || c.builder.isAtHand(storage.planes.front()));
+}
+
 void materialize(Context &c, const Array &array, const std::string &reason) {
   if (array.storage->buffer)
     return;
   // This is a step of the program, even if element code asked for it.
-  bool conditional = std::exchange(c.conditional, false);
-  allocate(c, *array.storage, reason);
-  writePlanes(c, *array.storage);
-  c.conditional = conditional;
+  llvm::SaveAndRestore always(c.conditional, false);
+  auto write = [&] {
+    allocate(c, *array.storage, reason);
+    writePlanes(c, *array.storage);
+  };
+  if (array.storage->planes.empty())
+    write();
+  else
+    c.builder.beside(array.storage->planes.front(), write);
 }
 
 std::vector<Address> addressesOf(const Array &array) {
@@ -140,7 +151,7 @@ void store(Context &c, const Array &target, const Value &value) {
     source = view(source, {source.shape.begin() + 1, source.shape.end()}, map);
   }
   Planes planes = toPlanes(c, broadcastTo(c, source, target.shape));
-  if (!target.storage->buffer && !target.readOnly && isWhole(target)) {
+  if (isAtHand(c, *target.storage) && !target.readOnly && isWhole(target)) {
     target.storage->planes = planes;
     return;
   }

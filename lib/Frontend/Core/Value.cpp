@@ -50,8 +50,13 @@ struct Describer {
 
 } // namespace
 
+static thread_local uint64_t tuplesMade = 0;
+
+uint64_t Tuple::count() { return tuplesMade; }
+
 Tuple::Tuple(Values items, bool isList)
-    : shared(std::make_shared<Values>(std::move(items))), isList(isList) {}
+    : shared(std::make_shared<Values>(std::move(items))), isList(isList),
+      serial(tuplesMade++) {}
 
 Slice::Slice(const Value &start, const Value &stop, const Value &step,
              bool isRange)

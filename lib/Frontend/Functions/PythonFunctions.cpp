@@ -208,7 +208,7 @@ Value append(Context &c, const Call &call) {
     c.fail(ErrorKind::Type,
            "a list cannot grow under a run-time branch or loop");
   const Tuple &list = *call["list"].as<Tuple>();
-  requireAcyclic(c, list, call["item"]);
+  requireStorable(c, list, call["item"]);
   list.items().push_back(call["item"]);
   return None{};
 }

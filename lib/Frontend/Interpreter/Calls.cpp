@@ -205,6 +205,7 @@ Value Interpreter::mapFunction(const Function &function, Values arguments) {
       mapped.push_back(position);
     }
   }
+  llvm::SaveAndRestore<int64_t> ownLoops(copies, 1);
   Value result;
   Values arrays = mapValues(*this, operands, [&](const Values &elements) {
     for (auto [position, element] : llvm::zip(mapped, elements))

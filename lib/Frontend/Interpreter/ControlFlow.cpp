@@ -1,4 +1,4 @@
-// Branches and loops. Element code has only `if` and `while` without exits, so
+// Branches and loops. The dialects have only `if` and `while` without exits, so
 // `break`, `continue` and `return` set flags that guard whatever follows them.
 
 #include "Interpreter.h"
@@ -127,6 +127,8 @@ void Interpreter::branch(const Value &condition, const Action &then,
                          const Action &otherwise) {
   if (std::optional<bool> known = knownTruth(condition))
     return *known ? then() : otherwise();
+  if (!builder.inElementCode())
+    return branchSteps(condition.as<Host>()->re, then, otherwise);
   Scalar test = toCondition(*this, condition);
   Variables before = scope->variables;
   auto take = [&](Region &region, const Action &action) {
@@ -184,10 +186,8 @@ void Interpreter::endLoop() {
 }
 
 void Interpreter::unroll(const ast::For &loop, const Values &items) {
-  llvm::SaveAndRestore more(
-      copies, builder.inElementCode()
-                  ? std::min(copies * std::ssize(items), mostCopies)
-                  : copies);
+  llvm::SaveAndRestore more(copies,
+                            std::min(copies * std::ssize(items), mostCopies));
   for (const Value &item : items) {
     if (knownTruth(variable(flow::leaving)) == true)
       break;
@@ -237,20 +237,10 @@ void Interpreter::repeat(const std::vector<std::string> &assigned,
 }
 
 void Interpreter::run(const ast::While &loop) {
+  if (!builder.inElementCode())
+    return runArrayLoop(loop);
   auto test = [&] { return truthOf(*this, evaluate(*loop.condition)); };
   Value truth = test();
-  if (!builder.inElementCode()) {
-    for (; knownTruth(truth) == true; truth = test()) {
-      execute(loop.body);
-      endIteration();
-      if (knownTruth(variable(flow::leaving)) == true)
-        return endLoop();
-    }
-    if (!knownTruth(truth))
-      fail(ErrorKind::NotImplemented,
-           "a loop on a run-time value is not supported yet in an array "
-           "function; use an @elementwise function, or a static parameter");
-  }
   if (knownTruth(truth) == false)
     return;
 
@@ -308,10 +298,12 @@ void Interpreter::countThrough(const ast::For &loop, const Slice &range,
 }
 
 void Interpreter::run(const ast::For &loop) {
+  if (!builder.inElementCode())
+    return runArrayLoop(loop);
   Value iterable = evaluate(*loop.iterable);
   const auto *range = iterable.as<Slice>();
   bool isWholeArray = iterable.is<Array>() || iterable.is<Place>();
-  if (!builder.inElementCode() || !(isWholeArray || (range && range->isRange)))
+  if (!isWholeArray && !(range && range->isRange))
     return unroll(loop, toItems(*this, iterable));
 
   auto isHost = [](const Value &bound) { return bound.is<Host>(); };

@@ -69,6 +69,7 @@ Value Interpreter::lookup(const std::string &name) {
       continue;
     if (const auto *unusable = found->second.as<Unusable>())
       fail(ErrorKind::Type, "'" + name + "' " + unusable->reason);
+    requireAssigned(*outer, name);
     return found->second;
   }
   if (std::optional<Value> builtin = findBuiltin(*this, name))
@@ -82,8 +83,13 @@ Value Interpreter::lookup(const std::string &name) {
 }
 
 Value Interpreter::decide(const Value &value) {
-  return builder.inElementCode() ? truthOf(*this, value)
-                                 : Host::boolean(toFlag(*this, value));
+  Value truth = truthOf(*this, value);
+  if (builder.inElementCode())
+    return truth;
+  if (const auto *array = truth.as<Array>())
+    return Host::boolean(fetch(*array, 1));
+  std::optional<bool> known = facts.decide(truth.as<Host>()->re);
+  return known ? Host::boolean(*known) : truth;
 }
 
 Value Interpreter::choose(const Value &condition,
@@ -92,6 +98,8 @@ Value Interpreter::choose(const Value &condition,
   Value truth = decide(condition);
   if (std::optional<bool> known = knownTruth(truth))
     return *known ? ifTrue() : ifFalse();
+  if (!builder.inElementCode())
+    return chooseSteps(truth.as<Host>()->re, ifTrue, ifFalse);
   return chooseValue(*this, toCondition(*this, truth), ifTrue, ifFalse);
 }
 

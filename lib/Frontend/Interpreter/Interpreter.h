@@ -5,6 +5,7 @@
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H
 
 #include "Context.h"
+#include "Liveness.h"
 
 #include <map>
 
@@ -26,6 +27,8 @@ constexpr const char *mayBreak = "<break>";
 constexpr const char *mayContinue = "<continue>";
 /// Present if some path has stored into the function's copy of an element.
 constexpr const char *changedCopy = "<changed copy>";
+/// Whether an array function's loop makes another pass.
+constexpr const char *again = "<again>";
 } // namespace flow
 
 struct Scope {
@@ -65,7 +68,7 @@ private:
   /// Like evaluate(), but leaves a single element in memory unread.
   Value reference(const ast::Expression &expression);
   Values evaluateAll(const ast::Expressions &expressions);
-  /// The truth of a value: known now, unless this is element code.
+  /// The truth of a value. Outside element code, the host has it.
   Value decide(const Value &value);
   Value choose(const Value &condition, const std::function<Value()> &ifTrue,
                const std::function<Value()> &ifFalse);
@@ -138,6 +141,48 @@ private:
   void repeat(const std::vector<std::string> &assigned, const Scalar &test,
               const Action &body, const std::function<Scalar()> &again);
 
+  // ArrayLoops.cpp
+  struct Items {
+    /// Negative if there are none.
+    Expr count;
+    std::function<Value(const Expr &)> at;
+    bool needsConstant = false;
+  };
+  /// A `for` has a count, and a `while` a test.
+  struct Loop {
+    const ast::Statement *statement = nullptr;
+    std::function<void(const Expr &number)> pass;
+    std::optional<Expr> count;
+    std::function<Value()> test;
+    /// What the test last gave.
+    Expr entered = 1;
+    bool needsConstant = false;
+    bool isEndless = false;
+    bool isUnrolled = false;
+  };
+  Items itemsOf(const Value &iterable);
+  Items itemsOf(const ast::Expression &iterable);
+  std::optional<int64_t> countPasses(const ast::While &loop);
+  void runArrayLoop(const ast::For &statement);
+  void runArrayLoop(const ast::While &statement);
+  void runLoop(Loop loop, const ast::Block &body, std::optional<int64_t> count);
+  void runPasses(Loop &loop, int64_t done);
+
+  // ArrayFlow.cpp
+  void bind(const std::string &name, const Value &value);
+  void requireAssigned(const Scope &owner, const std::string &name);
+  bool isNeeded(const ast::Statement *after, const std::string &name);
+  void dropUnneeded(const ast::Statement *after, Variables &variables);
+  Variables takePath(Steps &steps, const Action &action);
+  void branchSteps(const Expr &condition, const Action &then,
+                   const Action &otherwise);
+  Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
+                    const std::function<Value()> &ifFalse);
+  /// Runs the passes from number `done` on. With `mayGiveUp`, a variable that
+  /// cannot be carried is an error at once, and not only where it is read.
+  void repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp);
+  bool tryRepeatSteps(const Loop &loop, int64_t done);
+
   // Calls.cpp
   Value callFunction(const Function &function, Arguments arguments);
   Value mapFunction(const Function &function, Values arguments);
@@ -152,8 +197,11 @@ private:
   Scope *scope;
   std::vector<const ast::Function *> callStack;
   size_t depth = 0;
-  /// How many copies of this statement element code's unrolled loops make.
+  /// How many copies of this statement the unrolled loops around it make.
   int64_t copies = 1;
+  /// The statement at whose end the paths that are being written meet.
+  const ast::Statement *joinsAfter = nullptr;
+  std::map<const ast::Function *, Liveness> liveness;
 };
 
 } // namespace arrjit::frontend

@@ -87,7 +87,7 @@ std::optional<Value> storeIntoList(Context &c, const Tuple &list,
   std::optional<int64_t> constant =
       constantPosition(c, index, std::ssize(items));
   if (!c.builder.inElementCode()) {
-    requireAcyclic(c, list, value);
+    requireStorable(c, list, value);
     list.items()[constant.value()] = value;
     return std::nullopt;
   }
@@ -261,7 +261,10 @@ std::optional<Value> storeMember(Context &c, const Value &object,
   return std::nullopt;
 }
 
-void requireAcyclic(Context &c, const Tuple &list, const Value &item) {
+void requireStorable(Context &c, const Tuple &list, const Value &item) {
+  if (list.serial < c.firstOwnList)
+    c.fail(ErrorKind::Type, "a list cannot change under a run-time branch or "
+                            "loop; store into an array instead");
   std::set<const Values *> seen;
   for (std::vector<const Value *> pending = {&item}; !pending.empty();) {
     const auto *tuple = pending.back()->as<Tuple>();

@@ -15,13 +15,16 @@ namespace arrjit::frontend {
 
 void Interpreter::execute(std::span<const ast::Statement *const> block) {
   llvm::SaveAndRestore nested(depth, depth + 1);
+  llvm::SaveAndRestore around(joinsAfter);
   ast::Position outer = builder.position;
   while (!block.empty()) {
+    joinsAfter = block[0];
     builder.position = block[0]->position;
     countStep();
     std::visit([this](const auto &form) { run(form); }, block[0]->form);
     block = block.subspan(1);
     if (knownTruth(variable(flow::skipping)) != false && !block.empty()) {
+      joinsAfter = block.back();
       unless(flow::skipping, [&] { execute(block); });
       break;
     }
@@ -101,7 +104,7 @@ void Interpreter::unpack(const ast::Expressions &targets, const Value &value) {
 void Interpreter::assign(const ast::Expression &target, const Value &value) {
   ast::Position outer = std::exchange(builder.position, target.position);
   if (const auto *name = target.as<ast::Name>())
-    variable(name->id) = value;
+    bind(name->id, value);
   else if (const auto *sequence = target.as<ast::Sequence>())
     unpack(sequence->items, value);
   else if (target.as<ast::Attribute>() || target.as<ast::Subscript>())
@@ -127,7 +130,7 @@ void Interpreter::augmentName(const std::string &name,
   if (array && !array->isScalar && !builder.inElementCode())
     return storeResult(*this, *array, result, builtinFor(update.op));
   if (list && list->isList && result.is<Tuple>() && !builder.inElementCode()) {
-    requireAcyclic(*this, *list, result);
+    requireStorable(*this, *list, result);
     list->items() = result.as<Tuple>()->items();
     return;
   }
@@ -177,7 +180,7 @@ void Interpreter::run(const ast::Assert &statement) {
     require(host->re, message);
     // A kernel goes on after a fault, and must not stay in a loop that this
     // ends.
-    if (host->re.is(0) && builder.inElementCode())
+    if (host->re.is(0) && (builder.inElementCode() || builder.inControlFlow()))
       for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
         variable(flag) = Host::boolean(1);
     return;

@@ -221,6 +221,45 @@ std::vector<std::string> ast::assignedNames(const Block &block) {
   return names;
 }
 
+NameUses ast::usesIn(const Block &block) {
+  NameUses uses{.bound = assignedNames(block)};
+  std::optional<unsigned> functionDepth;
+  walk(block, [&](const Visit &node) {
+    if (functionDepth >= node.depth)
+      functionDepth.reset();
+    if (!functionDepth && node.function())
+      functionDepth = node.depth;
+    const auto *name = node.inExpression<Name>();
+    if (name && node.role != Role::Target) {
+      uses.read.push_back(name->id);
+      if (functionDepth)
+        uses.captured.push_back(name->id);
+    }
+    Expressions targets;
+    if (const auto *assignment = node.inStatement<Assign>())
+      targets = assignment->targets;
+    else if (const auto *update = node.inStatement<AugmentedAssign>())
+      targets = {update->target};
+    else if (node.expression && node.role == Role::Target)
+      targets = {node.expression};
+    for (const Expression *target : targets)
+      uses.storesIntoItems |=
+          target->as<Subscript>() || target->as<Attribute>();
+    uses.hasLoops |= node.inStatement<For>() || node.inStatement<While>();
+    return true;
+  });
+  return uses;
+}
+
+NameUses ast::usesIn(const Expression *expression, bool isTarget) {
+  Statement holder;
+  if (isTarget)
+    holder.form = Assign{{expression}, nullptr};
+  else
+    holder.form = Evaluate{expression};
+  return usesIn(Block{&holder});
+}
+
 void parser::checkDepth(const Block &block) { walk(block, checkLevel); }
 
 void parser::checkDepth(const Expression *expression) {

@@ -39,7 +39,7 @@ Range resolve(Context &c, const Slice &slice, const Expr &extent) {
     Expr at = toSliceBound(c, bound);
     if (std::optional<bool> fromEnd = c.facts.decide(lt(at, 0)))
       return *fromEnd ? maxNow(c, at + extent, lowest) : minNow(c, at, highest);
-    return select(lt(at, 0), max(at + extent, lowest), min(at, highest));
+    return min(max(select(lt(at, 0), at + extent, at), lowest), highest);
   };
   Expr start = clamp(slice.start(), byDirection(lowest, highest));
   Expr stop = clamp(slice.stop(), byDirection(highest, lowest));

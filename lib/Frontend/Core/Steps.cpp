@@ -1,0 +1,146 @@
+// The Builder's control flow between whole-array steps.
+
+#include "Inserter.h"
+
+#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Kernel/Utils.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+namespace {
+
+constexpr auto programLevel = Inserter::Level::Program;
+/// How many ops back a value is looked for before it is fetched anew.
+constexpr int lookBack = 256;
+
+/// Whether a step may change `buffer`.
+bool mayChange(mlir::Operation &op, mlir::Value buffer) {
+  if (auto write = llvm::dyn_cast<array::WriteOp>(op))
+    return write.getBuffer() == buffer ||
+           !write.getBuffer().getDefiningOp<array::AllocOp>() ||
+           buffer.getDefiningOp<array::ReferenceOp>();
+  if (llvm::isa<array::MapOp>(op))
+    return llvm::any_of(kernel::accessesIn(&op),
+                        std::mem_fn(&kernel::Access::writes));
+  return !mlir::isMemoryEffectFree(&op) &&
+         !llvm::isa<array::ReadOp, array::AllocOp, array::CheckOp,
+                    array::FetchOp>(op);
+}
+
+/// The last op that `wanted` accepts, unless `buffer` may have changed since.
+mlir::Operation *
+findRecent(mlir::Block &block, mlir::Value buffer,
+           llvm::function_ref<bool(mlir::Operation &)> wanted) {
+  int distance = 0;
+  for (mlir::Operation &op : llvm::reverse(block)) {
+    if (wanted(op))
+      return &op;
+    if (++distance > lookBack || mayChange(op, buffer))
+      break;
+  }
+  return nullptr;
+}
+
+void assign(Builder &builder, const Assignment &assignment) {
+  if (assignment.variables.empty() && assignment.references.empty())
+    return;
+  Inserter at(builder, programLevel);
+  array::AssignOp::create(at, at.location, llvm::ArrayRef(assignment.variables),
+                          llvm::ArrayRef(assignment.values),
+                          unwrap(assignment.references),
+                          unwrap(assignment.sources));
+}
+
+/// Aliasing relies on a reference being defined after all that it is given
+/// from outside.
+void moveReferences(const Assignment &assignment, mlir::Block *block) {
+  for (mlir::Value reference : unwrap(assignment.references))
+    reference.getDefiningOp()->moveBefore(block, block->end());
+}
+
+} // namespace
+
+Steps::Steps(Builder &builder) : builder(builder), block(new mlir::Block) {}
+Steps::~Steps() { delete block; }
+
+void Steps::append(const std::function<void()> &emit) {
+  llvm::SaveAndRestore inside(builder.program, block);
+  emit();
+}
+
+bool Builder::inControlFlow() const { return program->getParent() == nullptr; }
+
+bool Builder::isAtHand(const Plane &plane) const {
+  return unwrap(plane).getParentBlock() == program;
+}
+
+void Builder::beside(const Plane &plane, const std::function<void()> &emit) {
+  llvm::SaveAndRestore there(program, unwrap(plane).getParentBlock());
+  emit();
+}
+
+Buffer Builder::reference(const Expr &span, const Expr &address) {
+  Inserter at(*this, programLevel);
+  mlir::Value buffer = array::ReferenceOp::create(
+      at, at.location, kernel::BufferType::get(context), span, address);
+  return {buffer.getAsOpaquePointer()};
+}
+
+std::pair<Expr, Expr> Builder::spanAndAddress(const Buffer &buffer) {
+  return {array::spanOf(unwrap(buffer)), array::addressOf(unwrap(buffer))};
+}
+
+void Builder::repeatSteps(const Expr &condition, const Assignment &first,
+                          Steps &body, const Assignment &next) {
+  moveReferences(next, program);
+  assign(*this, first);
+  body.append([&] { assign(*this, next); });
+  Inserter at(*this, programLevel);
+  array::WhileOp::create(at, at.location, condition)
+      .getBodyRegion()
+      .push_back(std::exchange(body.block, nullptr));
+}
+
+void Builder::branchSteps(const Expr &condition, Steps &then,
+                          const Assignment &ifTrue, Steps &otherwise,
+                          const Assignment &ifFalse) {
+  moveReferences(ifTrue, program);
+  moveReferences(ifFalse, program);
+  then.append([&] { assign(*this, ifTrue); });
+  otherwise.append([&] { assign(*this, ifFalse); });
+  if (then.block->empty() && otherwise.block->empty())
+    return;
+  Inserter at(*this, programLevel);
+  auto op = array::IfOp::create(at, at.location, condition);
+  op.getThenRegion().push_back(std::exchange(then.block, nullptr));
+  op.getElseRegion().push_back(std::exchange(otherwise.block, nullptr));
+}
+
+std::optional<Address> Builder::stillAt(const Plane &plane) const {
+  auto read = unwrap(plane).getDefiningOp<array::ReadOp>();
+  if (!read || read.getSwapped() ||
+      !findRecent(*program, read.getBuffer(),
+                  [&](mlir::Operation &op) { return &op == read; }))
+    return std::nullopt;
+  return Address{{read.getBuffer().getAsOpaquePointer()}, read.getOffset()};
+}
+
+unsigned Builder::fetch(const Address &address, unsigned bytes,
+                        unsigned variable) {
+  mlir::Value buffer = unwrap(address.buffer);
+  mlir::Operation *same =
+      findRecent(*program, buffer, [&](mlir::Operation &op) {
+        auto other = llvm::dyn_cast<array::FetchOp>(op);
+        return other && other.getBuffer() == buffer &&
+               other.getOffset() == address.offset && other.getBytes() == bytes;
+      });
+  if (same)
+    return llvm::cast<array::FetchOp>(same).getVariable();
+  Inserter at(*this, programLevel);
+  array::FetchOp::create(at, at.location, buffer, address.offset, bytes,
+                         variable);
+  return variable;
+}
+
+} // namespace arrjit::frontend

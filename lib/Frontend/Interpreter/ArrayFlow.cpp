@@ -1,0 +1,259 @@
+// Branches and loops of array functions that only the run can decide. They
+// become steps of the plan. ControlFlow.cpp explains the flags.
+
+#include "Carry.h"
+#include "Interpreter.h"
+#include "Join.h"
+#include "Numbers.h"
+#include "Operators.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+namespace {
+
+constexpr const char *chosenValue = "<chosen>";
+
+bool isFlow(const std::string &name) { return name.starts_with("<"); }
+
+/// Names the truth value that says whether a variable has been assigned. With
+/// none, it has been.
+std::string flagOf(const std::string &name) { return "<assigned> " + name; }
+
+/// Gives both paths the flag of each variable that one of them may lack.
+void addFlags(Variables &a, Variables &b) {
+  std::vector<std::string> doubtful;
+  for (auto [side, other] : {std::pair(&a, &b), std::pair(&b, &a)})
+    for (const std::string &name : llvm::make_first_range(*side))
+      if (!isFlow(name) &&
+          (!other->contains(name) || side->contains(flagOf(name))))
+        doubtful.push_back(name);
+  for (const std::string &name : doubtful)
+    for (Variables *side : {&a, &b})
+      side->try_emplace(flagOf(name), Host::boolean(side->contains(name)));
+}
+
+bool hasReturned(const Variables &variables) {
+  auto flag = variables.find(flow::returned);
+  return flag != variables.end() && knownTruth(flag->second) == true;
+}
+
+} // namespace
+
+void Interpreter::bind(const std::string &name, const Value &value) {
+  variable(name) = value;
+  scope->variables.erase(flagOf(name));
+}
+
+void Interpreter::requireAssigned(const Scope &owner, const std::string &name) {
+  if (auto flag = owner.variables.find(flagOf(name));
+      flag != owner.variables.end())
+    require(flag->second.as<Host>()->re,
+            {ErrorKind::Name,
+             "'" + escaped(name) + "' is read before it has been assigned"});
+}
+
+bool Interpreter::isNeeded(const ast::Statement *after,
+                           const std::string &name) {
+  if (!after || callStack.empty() || isFlow(name))
+    return true;
+  const ast::Function *function = callStack.back();
+  return liveness.try_emplace(function, function->body)
+      .first->second.isNeeded(*after, name);
+}
+
+void Interpreter::dropUnneeded(const ast::Statement *after,
+                               Variables &variables) {
+  for (auto each = variables.begin(); each != variables.end();) {
+    if (isNeeded(after, each->first)) {
+      ++each;
+      continue;
+    }
+    variables.erase(flagOf(each->first));
+    each = variables.erase(each);
+  }
+}
+
+Variables Interpreter::takePath(Steps &steps, const Action &action) {
+  llvm::SaveAndRestore frozen(firstOwnList, Tuple::count());
+  steps.append(action);
+  return std::move(scope->variables);
+}
+
+void Interpreter::branchSteps(const Expr &condition, const Action &then,
+                              const Action &otherwise) {
+  const ast::Statement *after = joinsAfter;
+  Variables before = scope->variables;
+  Meeting meeting(*this);
+  meeting.condition = condition;
+  Steps thenSteps(builder), otherSteps(builder);
+  Variables first = takePath(thenSteps, then);
+  scope->variables = before;
+  Variables second = takePath(otherSteps, otherwise);
+
+  for (Variables *side : {&first, &second}) {
+    dropUnneeded(after, *side);
+    // After a `return`, only the flow of control matters.
+    if (hasReturned(*side))
+      std::erase_if(*side, [](const auto &each) {
+        return !isFlow(each.first) || each.first.starts_with(flagOf(""));
+      });
+  }
+  if (!hasReturned(first) && !hasReturned(second))
+    addFlags(first, second);
+  for (auto [side, other] : {std::pair(&first, &second), {&second, &first}}) {
+    for (const auto &[name, value] : *side) {
+      auto [entry, isNew] = meeting.carried.try_emplace(name, value);
+      auto old = before.find(name);
+      if (!isNew)
+        entry->second.add(meeting, value);
+      else if (!other->contains(name) &&
+               !(old != before.end() && identical(old->second, value)))
+        entry->second.open(meeting);
+    }
+  }
+
+  scope->variables.clear();
+  for (auto &[name, each] : meeting.carried)
+    variable(name) = each.declare(meeting);
+  Assignment ifTrue, ifFalse;
+  thenSteps.append([&] { ifTrue = meeting.pass(first); });
+  otherSteps.append([&] { ifFalse = meeting.pass(second); });
+  builder.branchSteps(condition, thenSteps, ifTrue, otherSteps, ifFalse);
+}
+
+Value Interpreter::chooseSteps(const Expr &condition,
+                               const std::function<Value()> &ifTrue,
+                               const std::function<Value()> &ifFalse) {
+  // The statement around this has not ended, so every variable is needed.
+  llvm::SaveAndRestore<const ast::Statement *> all(joinsAfter, nullptr);
+  branchSteps(
+      condition, [&] { bind(chosenValue, ifTrue()); },
+      [&] { bind(chosenValue, ifFalse()); });
+  Value value = scope->variables.extract(chosenValue).mapped();
+  if (const auto *unusable = value.as<Unusable>())
+    fail(ErrorKind::Type, "this value " + unusable->reason);
+  return value;
+}
+
+// The body is written until the forms of what it carries have settled.
+void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
+  Variables before = scope->variables;
+  dropUnneeded(loop.statement, before);
+  before.insert_or_assign(flow::again, Host::boolean(loop.entered));
+
+  Meeting meeting(*this);
+  Expr counter = newVariable(floorDiv(loop.count.value_or(2048), 2));
+  if (loop.count)
+    facts.limit(counter, done, *loop.count - 1);
+  for (const std::string &name :
+       ast::usesIn(ast::Block{loop.statement}).bound) {
+    for (const std::string &key : {name, flagOf(name)})
+      if (auto found = before.find(key); found != before.end())
+        meeting.carried.try_emplace(key, found->second)
+            .first->second.expectChange(meeting);
+  }
+  std::vector<std::string> inputs;
+  llvm::append_range(inputs, llvm::make_first_range(meeting.carried));
+
+  std::unique_ptr<Steps> body;
+  Variables head, after;
+  do {
+    body = std::make_unique<Steps>(builder);
+    meeting.forget();
+    head = before;
+    for (auto &[name, each] : meeting.carried)
+      head[name] = each.declare(meeting);
+    scope->variables = head;
+    after = takePath(*body, [&] {
+      resume();
+      loop.pass(counter);
+      endIteration();
+      variable(flow::again) = Host::boolean(0);
+      unless(flow::leaving, [&] {
+        Value truth = loop.count ? Host::boolean(1) : loop.test();
+        variable(flow::again) = truth;
+      });
+    });
+    dropUnneeded(loop.statement, after);
+    for (const std::string &name : inputs)
+      if (name.starts_with(flagOf("")))
+        after.try_emplace(name, Host::boolean(1));
+    if (hasReturned(after))
+      for (const std::string &name : inputs)
+        after.erase(name);
+  } while (meeting.add(after));
+
+  for (const auto &[name, each] : meeting.carried)
+    if (mayGiveUp && each.isUnusable() && !before[name].is<Unusable>())
+      fail(ErrorKind::Type, "'" + name + "' changes its type in this loop");
+
+  // What a pass sets and never reads from an earlier one.
+  std::vector<std::string> outputs;
+  for (const auto &[name, value] : after)
+    if (!before.contains(name) && !isFlow(name))
+      outputs.push_back(name);
+  for (const std::string &name : outputs) {
+    before.emplace(flagOf(name), Host::boolean(0));
+    after.try_emplace(flagOf(name), Host::boolean(1));
+  }
+  for (const char *flag : {flow::skipping, flow::leaving})
+    after.erase(flag);
+  for (const auto &[name, value] : after) {
+    auto old = before.find(name);
+    if (meeting.carried.contains(name) ||
+        (old != before.end() && !isFlow(name)))
+      continue;
+    Carried &output =
+        meeting.carried.emplace(name, old == before.end() ? value : old->second)
+            .first->second;
+    if (old == before.end())
+      output.open(meeting);
+    else
+      output.add(meeting, value);
+    // It may equal an input so far, but need not on every pass.
+    meeting.forget();
+    head[name] = output.declare(meeting);
+  }
+
+  Assignment first = meeting.pass(before), next;
+  body->append([&] { next = meeting.pass(after); });
+  Expr condition = head[flow::again].as<Host>()->re;
+  if (loop.count) {
+    condition = both(condition, lt(counter, *loop.count));
+    first.variables.push_back(counter);
+    first.values.emplace_back(done);
+    next.variables.push_back(counter);
+    next.values.push_back(counter + 1);
+  }
+  builder.repeatSteps(condition, first, *body, next);
+  head.erase(flow::again);
+  if (condition.is(1) ||
+      (!loop.count && loop.isEndless && !head.contains(flow::mayBreak)))
+    head[flow::returned] = Host::boolean(1);
+  scope->variables = std::move(head);
+  variable(flow::leaving) = variable(flow::returned);
+}
+
+bool Interpreter::tryRepeatSteps(const Loop &loop, int64_t done) {
+  Variables before = scope->variables;
+  Scope *own = scope;
+  size_t calls = callStack.size();
+  ast::Position position = builder.position;
+  try {
+    repeatSteps(loop, done, /*mayGiveUp=*/true);
+    return true;
+  } catch (const Error &error) {
+    if (error.kind == ErrorKind::Limit || error.kind == ErrorKind::Internal)
+      throw;
+
+    own->variables = std::move(before);
+    callStack.resize(calls);
+    builder.position = position;
+    return false;
+  }
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,209 @@
+// Decides how much of an array function's loop is written out pass by pass.
+//
+// A few constant passes are, so that they fuse. Any other loop is tried as a
+// step of the plan. If its body needs more to be known, as when it appends to a
+// list or changes an array's rank, the first pass is written out, and then all.
+
+#include "Interpreter.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "Operators.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+namespace {
+
+constexpr int64_t longestUnrolled = 16;
+/// Passes that store into arrays stay apart anyway, so few are worth the code.
+constexpr int64_t longestUnrolledWithStores = 4;
+/// Of any statement, in a nest of such loops.
+constexpr int64_t mostCopies = 256;
+/// A loop that must be written out is compiled anew for each count up to this.
+constexpr int64_t longestSpecialised = 64;
+
+bool isWorthUnrolling(const ast::Block &body, int64_t count, int64_t copies) {
+  if (count > longestUnrolled || count * copies > mostCopies)
+    return count <= 1;
+  ast::NameUses uses = ast::usesIn(body);
+  return count <= 1 || !uses.storesIntoItems ||
+         (count <= longestUnrolledWithStores && !uses.hasLoops);
+}
+
+} // namespace
+
+Interpreter::Items Interpreter::itemsOf(const Value &iterable) {
+  if (const auto *range = iterable.as<Slice>(); range && range->isRange) {
+    Expr start = toInteger(*this, range->start()),
+         step = toInteger(*this, range->step());
+    return {-floorDiv(start - toInteger(*this, range->stop()), step),
+            [=](const Expr &k) { return Host::integer(start + step * k); }};
+  }
+  if (iterable.is<Array>() && !isSingle(iterable))
+    return {lengthOf(*this, iterable), [=, this](const Expr &k) {
+              return loaded(*this,
+                            subscript(*this, iterable, Host::integer(k)));
+            }};
+  Values items = toItems(*this, iterable);
+  return {std::ssize(items),
+          [items](const Expr &k) { return items.at(k.constant().value()); },
+          /*needsConstant=*/true};
+}
+
+/// Sees through `zip`, `enumerate` and `reversed`, which would make lists.
+Interpreter::Items Interpreter::itemsOf(const ast::Expression &iterable) {
+  const auto *call = iterable.as<ast::Call>();
+  if (!call || !call->callee->as<ast::Name>() || !call->keywords.empty() ||
+      call->arguments.empty() ||
+      llvm::any_of(call->arguments,
+                   std::mem_fn(&ast::Expression::as<ast::Starred>)))
+    return itemsOf(evaluate(iterable));
+  Value callee = evaluate(*call->callee);
+  std::string name =
+      callee.is<BuiltinRef>() ? callee.as<BuiltinRef>()->name : "";
+  name.erase(0, name.rfind('.') + 1);
+  size_t count = call->arguments.size();
+  if (name != "zip" && !(name == "enumerate" && count <= 2) &&
+      !(name == "reversed" && count == 1))
+    return itemsOf(evaluate(iterable));
+
+  Items items = itemsOf(*call->arguments[0]);
+  if (name == "reversed") {
+    items.at = [inner = items](const Expr &k) {
+      return inner.at(inner.count - 1 - k);
+    };
+  } else if (name == "enumerate") {
+    Expr start =
+        count > 1 ? toInteger(*this, evaluate(*call->arguments[1])) : 0;
+    items.at = [start, inner = items.at](const Expr &k) {
+      return Tuple({Host::integer(start + k), inner(k)});
+    };
+  } else {
+    std::vector<Items> columns = {items};
+    for (const ast::Expression *argument : llvm::drop_begin(call->arguments)) {
+      columns.push_back(itemsOf(*argument));
+      items.count = min(items.count, columns.back().count);
+      items.needsConstant |= columns.back().needsConstant;
+    }
+    items.at = [columns](const Expr &k) {
+      Values row;
+      for (const Items &column : columns)
+        row.push_back(column.at(k));
+      return Tuple(std::move(row));
+    };
+  }
+  return items;
+}
+
+/// Runs just the statements that the condition depends on, if those are plain
+/// arithmetic on constants. Gives up past a few passes.
+std::optional<int64_t> Interpreter::countPasses(const ast::While &loop) {
+  std::vector<std::string> names = ast::usesIn(loop.condition).read;
+  std::vector<bool> isNeeded(loop.body.size());
+  for (size_t k = 0; k < names.size(); ++k) {
+    for (auto [number, statement] : llvm::enumerate(loop.body)) {
+      ast::NameUses uses = ast::usesIn(ast::Block{statement});
+      if (isNeeded[number] || !llvm::is_contained(uses.bound, names[k]))
+        continue;
+      if (uses.storesIntoItems || !(statement->as<ast::Assign>() ||
+                                    statement->as<ast::AugmentedAssign>()))
+        return std::nullopt;
+      isNeeded[number] = true;
+      llvm::append_range(names, uses.read);
+    }
+  }
+  for (const Scope *outer = scope; outer; outer = outer->parent)
+    for (const std::string &name : names)
+      if (auto found = outer->variables.find(name);
+          found != outer->variables.end() && !found->second.is<Module>() &&
+          !(found->second.is<Host>() &&
+            found->second.as<Host>()->re.constant()))
+        return std::nullopt;
+
+  llvm::SaveAndRestore trial(scope->variables);
+  for (int64_t count = 0; count <= longestUnrolled; ++count) {
+    std::optional<bool> more =
+        knownTruth(truthOf(*this, evaluate(*loop.condition)));
+    if (more != true)
+      return more ? std::optional(count) : std::nullopt;
+    // An earlier `break` may keep the program itself from getting this far.
+    try {
+      for (auto [number, statement] : llvm::enumerate(loop.body))
+        if (isNeeded[number])
+          execute({&statement, 1});
+    } catch (const Error &) {
+      return std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+void Interpreter::runPasses(Loop &loop, int64_t done) {
+  for (; knownTruth(variable(flow::leaving)) == false; ++done) {
+    spend();
+    loop.entered = loop.count ? 1 : loop.test().as<Host>()->re;
+    Expr more = loop.count ? lt(done, *loop.count) : loop.entered;
+    std::optional<bool> known = facts.decide(more);
+    if (known == false)
+      return;
+    if (!loop.isUnrolled && done <= 1 && known && tryRepeatSteps(loop, done))
+      return;
+    // What cannot be written out in full is a step of the plan, or an error.
+    std::optional<int64_t> count =
+        loop.count ? facts.peek(*loop.count) : done + 1;
+    bool isConstant = loop.count && loop.count->constant();
+    bool isBounded =
+        count && *count <= (isConstant ? limits::items : longestSpecialised);
+    if (!known || (!loop.isUnrolled && done > 0 && !isBounded)) {
+      if (!loop.needsConstant)
+        return repeatSteps(loop, done, /*mayGiveUp=*/false);
+      fail(ErrorKind::Type, "the number of passes of a loop over a tuple or a "
+                            "list must be known when the program is compiled");
+    }
+    loop.pass(done);
+    endIteration();
+  }
+  // A pass may have left the loop, which only the run will tell.
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  countStep();
+  unless(flow::leaving, [&] { runPasses(loop, done); });
+}
+
+void Interpreter::runLoop(Loop loop, const ast::Block &body,
+                          std::optional<int64_t> count) {
+  loop.statement = joinsAfter;
+  loop.isUnrolled =
+      loop.needsConstant || (count && isWorthUnrolling(body, *count, copies));
+  llvm::SaveAndRestore more(
+      copies, loop.isUnrolled && count
+                  ? std::clamp<int64_t>(copies * *count, 1, mostCopies)
+                  : copies);
+  runPasses(loop, 0);
+  endLoop();
+}
+
+void Interpreter::runArrayLoop(const ast::For &statement) {
+  Items items = itemsOf(*statement.iterable);
+  Loop loop;
+  loop.count = items.count;
+
+  loop.needsConstant = items.needsConstant;
+
+  loop.pass = [&](const Expr &k) {
+    assign(*statement.target, items.at(k));
+    execute(statement.body);
+  };
+  runLoop(loop, statement.body, items.count.constant());
+}
+
+void Interpreter::runArrayLoop(const ast::While &statement) {
+  Loop loop;
+  const auto *literal = statement.condition->as<ast::Bool>();
+  loop.isEndless = literal && literal->value;
+  loop.test = [&] { return decide(evaluate(*statement.condition)); };
+  loop.pass = [&](const Expr &) { execute(statement.body); };
+  runLoop(loop, statement.body, countPasses(statement));
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,115 @@
+// Where the paths of an array function meet, the values of a variable become
+// one. Join.h does the same for element code.
+
+#ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_CARRY_H
+#define ARRJIT_LIB_FRONTEND_INTERPRETER_CARRY_H
+
+#include "Context.h"
+
+#include <map>
+
+namespace arrjit::frontend {
+
+/// One host value of a variable: a number, an extent, a stride or an address.
+struct Word {
+  enum class Role : uint8_t {
+    Number,
+    /// An extent or a span. A guard may show that two are equal.
+    Size,
+    /// A stride or an offset, likewise, whose alignment is worth keeping.
+    Bytes,
+    /// Only the low bits count, and they keep their alignment to the first's.
+    Address,
+  };
+
+  Role role = Role::Number;
+  /// On each path so far.
+  Exprs seen;
+  bool varies = false;
+  /// If it varies, it is `base + step * variable`.
+  Expr base, variable;
+  int64_t step = 1;
+};
+
+class Meeting;
+
+/// The form that several values share. Python's and NumPy's scalars are carried
+/// by value, on the host if it has them all. Arrays are carried by reference.
+class Carried {
+public:
+  explicit Carried(Value first) : fixed(std::move(first)) {}
+
+  /// Makes room for another value. Returns whether the form changed.
+  bool add(Meeting &meeting, const Value &value);
+  /// Carries it even if it has had only one value.
+  void open(Meeting &meeting);
+  /// Carries any host number in variables, as a loop is likely to change it.
+  void expectChange(Meeting &meeting);
+  bool isUnusable() const;
+
+  /// Makes its variables and memory, and gives the value that stands for them.
+  Value declare(Meeting &meeting);
+  /// Adds what sets them to `value`.
+  void pass(Meeting &meeting, const Value &value) const;
+
+private:
+  enum class Form : uint8_t { Fixed, Host, Device, Array, Items };
+
+  bool giveUp(std::string reason);
+  bool addNumber(Meeting &meeting, const Value &value);
+  bool addArray(Meeting &meeting, const Array &array);
+  Array declareArray(Meeting &meeting);
+
+  Form form = Form::Fixed;
+  /// In the other forms, an example for messages.
+  Value fixed;
+  Type type;
+  /// The numbers so far, which are converted again if the type widens.
+  Values numbers;
+  std::vector<Word> words;
+  std::vector<Carried> items;
+  /// The arrays' memory, if they all have the same.
+  Buffer shared;
+  bool readOnly = false;
+  /// What declare() gave.
+  std::optional<Array> home;
+};
+
+/// The variables that one loop or branch carries.
+class Meeting {
+public:
+  explicit Meeting(Context &c) : c(c), firstInner(c.variableCount()) {}
+
+  /// Returns whether any form changed. A name that is not carried is ignored.
+  bool add(const std::map<std::string, Value, std::less<>> &values);
+  /// Starts afresh, with no variables declared.
+  void forget() { declared.clear(); }
+  /// Writes the numbers that live on the device, and gives the rest.
+  Assignment pass(const std::map<std::string, Value, std::less<>> &values);
+
+  std::map<std::string, Carried> carried;
+  /// For a branch, the condition under which the first path is taken.
+  std::optional<Expr> condition;
+
+private:
+  friend class Carried;
+
+  bool isOuter(const Expr &expr) const;
+  bool add(Word &word, const Expr &value);
+  Expr declare(Word &word);
+  void pass(const Word &word, const Expr &value);
+
+  Context &c;
+  /// Variables from this number on are set on the paths, and end with them.
+  unsigned firstInner;
+  /// Words that have been equal on every path share a variable.
+  std::vector<Word> declared;
+  /// What the path being added has given each of those variables.
+  std::unordered_map<Expr, Expr> given;
+  Assignment assignment;
+  std::vector<std::pair<Array, Array>> stores;
+};
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_INTERPRETER_CARRY_H
