@@ -160,10 +160,10 @@ def _extremum(name):
     return call
 
 
-_NAMES = {name: value for name, value in vars(np).items() if not name.startswith("_")}
-_NAMES |= {name: value for name, value in vars(arrjit).items() if isinstance(value, np.dtype)}
-_NAMES |= {"np": np, "math": math, "elementwise": _elementwise}
-_NAMES |= {"max": _extremum("max"), "min": _extremum("min")}
+NAMES = {name: value for name, value in vars(np).items() if not name.startswith("_")}
+NAMES |= {name: value for name, value in vars(arrjit).items() if isinstance(value, np.dtype)}
+NAMES |= {"np": np, "math": math, "elementwise": _elementwise}
+NAMES |= {"max": _extremum("max"), "min": _extremum("min")}
 
 
 def _entry_of(text, entry):
@@ -186,7 +186,7 @@ def reference(text, entry=None, names=None):
     entry = _entry_of(text, entry)
 
     def call(*args, out=None, **kwargs):
-        scope = _NAMES | (names or {})
+        scope = NAMES | (names or {})
         with np.errstate(all="ignore"):
             if entry:
                 exec(
@@ -206,7 +206,7 @@ def reference(text, entry=None, names=None):
     return call
 
 
-def _address(array):
+def address_of(array):
     return array.__array_interface__["data"][0]
 
 
@@ -224,7 +224,7 @@ class _Memory:
         self.saved = self.bytes.copy()
 
     def saved_array(self):
-        offset = _address(self.array) - _address(self.bytes)
+        offset = address_of(self.array) - address_of(self.bytes)
         return np.ndarray(
             self.array.shape, self.array.dtype, self.saved, offset, self.array.strides
         )
@@ -258,8 +258,8 @@ def _assert_same_stores(actual, expected, ulps, atol):
         stray = (ours.saved != theirs.saved) & (theirs.saved == theirs.bytes)
         # Where the values are close but not equal, only bytes outside every field can be judged.
         for other in actual:
-            if _address(other.bytes) == _address(ours.bytes):
-                offset = _address(other.array) - _address(other.bytes)
+            if address_of(other.bytes) == address_of(ours.bytes):
+                offset = address_of(other.array) - address_of(other.bytes)
                 array = other.array
                 _clear_fields(np.ndarray(array.shape, array.dtype, stray, offset, array.strides))
         assert not stray.any(), f"{ours.name}: wrote outside it, at bytes {np.flatnonzero(stray)}"

@@ -1,0 +1,110 @@
+"""Runs generated programs in worker processes, and shrinks and prints those that fail."""
+
+import argparse
+import collections
+import concurrent.futures
+import os
+import pathlib
+import sys
+import threading
+import time
+
+from fuzzer.case import Array, Case
+from fuzzer.judge import Verdict
+from fuzzer.programs import generate
+from fuzzer.shrink import shrink
+from fuzzer.worker import Worker
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("tools/dev fuzz", description=__doc__)
+    add = parser.add_argument
+    add("--target", default="cpu")
+    add("--seed", type=int, default=int(time.time()) * 1000, help="the first (default: the time)")
+    add("--programs", type=int, default=sys.maxsize, help="stop after this many")
+    add("--seconds", type=float, default=600, help="stop after this long (default: 600)")
+    add("--failures", type=int, default=10, help="stop after this many (default: 10)")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one per core")
+    add("--shrink", type=int, default=400, metavar="TRIES", help="default: 400")
+    add("--replay", type=pathlib.Path, metavar="FILE", help="run the printed Case in this file")
+    return parser.parse_args()
+
+
+class Campaign:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.lock = threading.Lock()
+        self.started, self.start_time = 0, time.monotonic()
+        self.passes: collections.Counter[str] = collections.Counter()
+        self.refusals: collections.Counter[str] = collections.Counter()
+        self.failures = 0
+
+    def next_seed(self) -> int | None:
+        with self.lock:
+            if (
+                self.started == self.options.programs
+                or self.failures >= self.options.failures
+                or time.monotonic() - self.start_time > self.options.seconds
+            ):
+                return None
+            self.started += 1
+            return int(self.options.seed + self.started - 1)
+
+    def report(self, worker: Worker, label: str, case: Case, verdict: Verdict) -> None:
+        def fails(candidate: Case) -> bool:
+            nonlocal verdict
+            outcome = worker.judge(candidate)
+            if outcome.kind == verdict.kind:
+                verdict = outcome
+            return outcome.kind == verdict.kind
+
+        case = shrink(case, fails, 0 if verdict.kind == "hang" else self.options.shrink)
+        detail = verdict.detail.replace("\n", "\n# ")
+        print(f"# {label}: {verdict.kind}: {detail}\n{case}\n", flush=True)
+
+    def work(self) -> None:
+        worker = Worker(self.options.target)
+        while (seed := self.next_seed()) is not None:
+            verdict = worker.judge(seed)
+            with self.lock:
+                self.failures += verdict.failed
+                self.passes[verdict.kind] += not verdict.failed
+                if verdict.kind == "refused":
+                    self.refusals[verdict.detail] += 1
+            if verdict.failed:
+                self.report(worker, f"seed {seed}", generate(seed), verdict)
+        worker.stop()
+
+    def summarize(self) -> None:
+        for message, count in self.refusals.most_common(10):
+            print(f"# refused {count} times: {message}")
+        counts = ", ".join(f"{count} {kind}" for kind, count in (+self.passes).items())
+        print(
+            f"# {self.options.target}: {self.started} programs from seed {self.options.seed} in "
+            f"{time.monotonic() - self.start_time:.0f} s: {counts}, {self.failures} failed"
+        )
+
+
+def main() -> bool:
+    options = parse_options()
+    # The workers neither fill the disk cache, nor start threads for NumPy's small products.
+    os.environ.update(ARRJIT_CACHE_DIR="", OPENBLAS_NUM_THREADS="1")
+    os.environ.setdefault("ARRJIT_NUM_THREADS", "3")
+    campaign = Campaign(options)
+    if options.replay:
+        case = eval(options.replay.read_text(), {"Array": Array, "Case": Case})
+        worker = Worker(options.target)
+        if (verdict := worker.judge(case)).failed:
+            campaign.report(worker, str(options.replay), case, verdict)
+        else:
+            print(*verdict)
+        return verdict.failed
+    with concurrent.futures.ThreadPoolExecutor(options.jobs) as pool:
+        for job in [pool.submit(campaign.work) for _ in range(options.jobs)]:
+            job.result()
+    campaign.summarize()
+    return campaign.failures > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,331 @@
+"""NumPy, made to refuse whatever has more than one right answer.
+
+What is left must match bit for bit. So a float sum is allowed only if it is exact in any order,
+and an approximate function only inside `coarse`, which rounds its error away.
+"""
+
+import __future__
+
+import ast
+import functools
+import math
+import operator
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+import arrjit
+from fuzzer.case import fields_of
+from harness import NAMES, is_float
+
+HELPERS = {
+    "coarse": "def coarse(x): return rint(x * 7.3) + 0",
+    "lanewise": "def lanewise(function, v, w): return function(v, w)",
+}
+"""What arrjit is given for the functions that the oracle has in its own way."""
+
+MAX_ELEMENTS = 400_000
+# An `elementwise` function is interpreted for each of these.
+MAX_INTERPRETED = 1500
+
+Function = Callable[..., Any]
+
+
+class Unspecified(Exception):
+    """The program has several right answers, or is too slow to judge."""
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise Unspecified
+
+
+def _dtype(value: Any) -> np.dtype[Any]:
+    return np.asarray(value).dtype
+
+
+def _is_inexact(value: Any) -> bool:
+    return is_float(_dtype(value)) or _dtype(value).kind == "c"
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic | int | float | complex)
+
+
+def _in_quanta(value: Any, finite: bool) -> NDArray[np.float64]:
+    """Magnitudes as whole multiples of one power of two."""
+    parts = np.array([part.astype(np.float64) for part in fields_of(np.asarray(value))])
+    _require(not finite or np.isfinite(parts).all())
+    parts = np.abs(np.where(np.isfinite(parts), parts, 0))
+    for scale in (1, 4, 64):
+        if (parts * scale % 1 == 0).all():
+            return np.asarray(parts.sum(0) * scale)
+    raise Unspecified
+
+
+def _require_exact(bound: Any, result: Any) -> None:
+    _require(np.all(bound <= 2.0 ** (ml_dtypes.finfo(_dtype(result).type).nmant + 1)))
+
+
+def _astype(value: Any, dtype: Any) -> Any:
+    """Saturates, where NumPy's result is undefined."""
+    _require(isinstance(value, np.ndarray | np.generic))
+    dtype = np.dtype(dtype)
+    result = np.asarray(value).astype(dtype)
+    if _is_inexact(value) and dtype.kind in "iu":
+        wide, info = np.asarray(value).real.astype(np.float64), np.iinfo(dtype)
+        result[wide >= info.max], result[wide <= info.min] = info.max, info.min
+        result[np.isnan(wide)] = 0
+    return result if isinstance(value, np.ndarray) else result[()]
+
+
+def _where(condition: Any, x: Any, y: Any) -> Any:
+    """NumPy wraps a Python integer that does not fit here, though nowhere else."""
+    result = np.where(condition, x, y)
+    for choice in (x, y):
+        if isinstance(choice, int) and result.dtype.kind in "iu":
+            _require(np.iinfo(result.dtype).min <= choice <= np.iinfo(result.dtype).max)
+    return result
+
+
+def _precisely(function: Function) -> Function:
+    """Computes in double precision, since NumPy's float32 sums drift along some axes."""
+
+    def call(x: Any, *args: Any, **kwargs: Any) -> Any:
+        result = function(x, *args, **kwargs)
+        _require(np.isfinite(result).all() and np.all(np.abs(x) < 1e4) and result.itemsize > 2)
+        wide = np.asarray(x).astype(np.result_type(x, np.float64))
+        return function(wide, *args, **kwargs).astype(result.dtype)
+
+    return call
+
+
+def _coarse(x: Any) -> Any:
+    scaled = x * 7.3
+    _require(_dtype(x).name != "bfloat16" and _is_inexact(x))
+    epsilon = float(np.finfo(scaled.dtype).eps)
+    slack = (4 if scaled.itemsize == 2 else 64) * epsilon * (np.abs(scaled).astype(float) + 1)
+    _require(scaled.dtype.kind != "c" or np.isfinite(scaled).all())
+    for part in fields_of(np.asarray(scaled)):
+        _require(not np.any(np.abs(part.astype(float) % 1 - 0.5) <= slack))
+    return np.rint(scaled) + 0
+
+
+def _lanewise(function: Function, *operands: Any) -> Any:
+    count = len(fields_of(np.asarray(operands[0])))
+    lanes = [
+        function(*(x[f"s{lane}"] if _dtype(x).names else x for x in operands))
+        for lane in range(count)
+    ]
+    for dtype in vars(arrjit).values():
+        if isinstance(dtype, np.dtype) and dtype.names and dtype[0] == lanes[0].dtype:
+            result = np.zeros(lanes[0].shape, dtype)
+            if len(parts := fields_of(result)) == count:
+                for part, lane in zip(parts, lanes, strict=True):
+                    part[...] = lane
+                return result[()]
+    raise Unspecified
+
+
+def _elementwise(function: Function) -> Function:
+    """As the harness has it, but a parameter named `table` is passed whole."""
+
+    def call(*args: Any, **whole: Any) -> Any:
+        _require(0 < np.broadcast(*args).size <= MAX_INTERPRETED)
+        return NAMES["elementwise"](functools.partial(function, **whole))(*args)
+
+    return call
+
+
+class _Target:
+    """Stands for the array in `array[index] = value`."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        array = self.array
+        _require(isinstance(array, np.ndarray))
+        if isinstance(value, np.ndarray | np.void):
+            value = value.copy()  # NumPy misses some overlaps of one axis.
+        if not isinstance(index, str):
+            _require(bool(array.dtype.names) == bool(_dtype(value).names))
+            if _is_inexact(value) and array.dtype.kind in "iu":
+                _require(np.all(np.trunc(value) == _astype(np.asarray(value), array.dtype)))
+                _require(np.all(np.abs(value) < 2**15))
+            parts = index if isinstance(index, tuple) else (index,)
+            if np.ndim(value) and any(isinstance(part, np.ndarray) for part in parts):
+                index = tuple(np.copy(p) if isinstance(p, np.ndarray) else p for p in parts)
+                places = np.arange(array.size).reshape(array.shape)[index]
+                _require(np.unique(places).size == places.size)
+        array[index] = value
+
+
+class _Rewriter(ast.NodeTransformer):
+    """Sends operators and stores through the oracle's checks."""
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        name = ast.Name(f"_{type(node.op).__name__}", ast.Load())
+        return ast.Call(name, [node.left, node.right], [])
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        self.generic_visit(node)
+        for target in node.targets:
+            for place in target.elts if isinstance(target, ast.Tuple) else [target]:
+                if isinstance(place, ast.Subscript):
+                    place.value = ast.Call(ast.Name("_Target", ast.Load()), [place.value], [])
+        return node
+
+
+class _Ufunc:
+    """A ufunc with some of its methods replaced."""
+
+    def __init__(self, ufunc: np.ufunc, call: Function, **methods: Function) -> None:
+        self.ufunc, self.call = ufunc, call
+        vars(self).update(methods)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.call(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.ufunc, name)
+
+
+class Oracle:
+    """A scope in which to run program text."""
+
+    def __init__(self) -> None:
+        self.zero_signs_differ = False
+        """Whether some zero so far may have either sign, as the larger of 0.0 and -0.0 may."""
+        self.scope: dict[str, Any] = NAMES | self._checked_names()
+
+    def run(self, text: str, mode: str = "exec") -> Any:
+        tree = ast.fix_missing_locations(_Rewriter().visit(ast.parse(text, mode=mode)))
+        code = compile(tree, "<oracle>", mode, __future__.annotations.compiler_flag)
+        return self.call(eval, code, self.scope)
+
+    @staticmethod
+    def call(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("error", DeprecationWarning)
+            try:
+                return function(*args, **kwargs)
+            except DeprecationWarning:
+                raise Unspecified from None
+
+    def _open_zeros(self, function: Function) -> Function:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            result = function(*args, **kwargs)
+            if _is_inexact(result):
+                parts = fields_of(np.asarray(result))
+                self.zero_signs_differ |= any((part == 0).any() for part in parts)
+            return result
+
+        return call
+
+    def _sum(self, function: Function, operands: int = 1) -> Function:
+        """For a function that adds up elements, or products of one from each operand."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            result = function(*args, **kwargs)
+            if _is_inexact(result):
+                first = int(isinstance(args[0], str))
+                sizes = list(args)
+                for k in range(first, min(first + operands, len(args))):
+                    sizes[k] = _in_quanta(args[k], operands > 1 or result.dtype.kind == "c")
+                kwargs.pop("dtype", None)
+                summing = np.sum if function is np.mean else function
+                _require_exact(summing(*sizes, **kwargs), result)
+                _require(function is not np.mean or result.dtype.kind != "c")
+            return result
+
+        return self._open_zeros(call)
+
+    def _product(self, function: Function) -> Function:
+        def call(x: Any, *args: Any, **kwargs: Any) -> Any:
+            result = function(x, *args, **kwargs)
+            if _is_inexact(result):
+                _require(np.all(x == np.rint(x)))
+                sizes = np.maximum(_in_quanta(x, True), 1)
+                _require_exact(function(sizes, *args, **kwargs), result)
+            return result
+
+        return self._open_zeros(call)
+
+    def _reads_sign(self, function: Function, of_nan: bool = False) -> Function:
+        """For a function whose result depends on the sign of a zero in its last operand."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if _is_inexact(args[-1]):
+                _require(not self.zero_signs_differ or np.all(args[-1] != 0))
+                _require(not of_nan or not np.isnan(args[-1]).any())
+            return function(*args, **kwargs)
+
+        return call
+
+    def _multiply(self, function: Function) -> Function:
+        def call(x: Any, y: Any, **kwargs: Any) -> Any:
+            result = function(x, y, **kwargs)
+            if _is_number(result) and _dtype(result).kind == "c":
+                _require_exact(_in_quanta(x, True) * _in_quanta(y, True), result)
+                self.zero_signs_differ = True
+            return result
+
+        return call
+
+    def _update_at(self, ufunc: np.ufunc, array: Any, index: Any, value: Any) -> None:
+        _require(array.flags.writeable)  # NumPy does not look.
+        if _is_inexact(array):
+            total = 64 * (_in_quanta(array, True).max(initial=0))
+            _require_exact(total + 64 * _in_quanta(value, True).max() * np.size(index), array)
+            self.zero_signs_differ = True
+        ufunc.at(array, np.copy(index), np.copy(value))
+
+    def _checked_names(self) -> dict[str, Any]:
+        names: dict[str, Any] = {"_Target": _Target, "astype": _astype, "math": math}
+        names |= {"coarse": _coarse, "lanewise": _lanewise, "elementwise": _elementwise}
+        names |= {"where": _where, "bfloat16": ml_dtypes.bfloat16}
+        for name in ("sum", "nansum", "cumsum", "nancumsum", "mean", "trace"):
+            names[name] = self._sum(getattr(np, name))
+        for name in ("matmul", "dot", "inner", "vecdot", "tensordot", "convolve", "correlate"):
+            names[name] = self._sum(getattr(np, name), 2)
+        names["einsum"] = self._sum(np.einsum, 3)
+        for name in ("prod", "cumprod"):
+            names[name] = self._product(getattr(np, name))
+        for name in ("max", "min", "nanmax", "nanmin", "ptp", "clip", "median"):
+            names[name] = self._open_zeros(NAMES[name])
+        for name in ("maximum", "minimum", "fmax", "fmin"):
+            ufunc = getattr(np, name)
+            methods = {m: self._open_zeros(getattr(ufunc, m)) for m in ("accumulate", "reduce")}
+            methods["at"] = functools.partial(self._update_at, ufunc)
+            names[name] = _Ufunc(ufunc, self._open_zeros(ufunc), **methods)
+        names["add"] = _Ufunc(np.add, np.add, at=functools.partial(self._update_at, np.add))
+        names["multiply"] = self._multiply(np.multiply)
+        names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))
+        for name in ("var", "std"):
+            names[name] = _precisely(getattr(np, name))
+        for name in ("signbit", "copysign"):
+            names[name] = self._reads_sign(getattr(np, name), of_nan=True)
+
+        operators = {
+            "Add": operator.add,
+            "Sub": operator.sub,
+            "Mult": self._multiply(operator.mul),
+            "Div": self._reads_sign(operator.truediv),
+            "FloorDiv": self._reads_sign(operator.floordiv),
+            "Mod": operator.mod,
+            "Pow": operator.pow,
+            "MatMult": self._sum(operator.matmul, 2),
+            "LShift": operator.lshift,
+            "RShift": operator.rshift,
+            "BitAnd": operator.and_,
+            "BitOr": operator.or_,
+            "BitXor": operator.xor,
+        }
+        return names | {f"_{name}": function for name, function in operators.items()}
