@@ -17,6 +17,41 @@ static void foldViews(array::ProgramOp program) {
   }
 }
 
+/// Upstream's CSE would do this, but in quadratic time: between two reads it
+/// forgets, at each op with a region, how far it has looked for a store.
+static void mergeReads(Block &block) {
+  DenseMap<std::tuple<Value, Attribute, Type>, Value> known;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (auto read = dyn_cast<array::ReadOp>(op)) {
+      auto [first, isNew] = known.try_emplace(
+          {read.getBuffer(), read->getAttrDictionary(), read.getType()}, read);
+      if (!isNew) {
+        read.replaceAllUsesWith(first->second);
+        read.erase();
+      }
+    } else if (!known.empty() && !wouldOpBeTriviallyDead(&op)) {
+      known.shrink_and_clear();
+    }
+  }
+}
+
+/// CSE hashes an op without its regions, so it would compare every two maps of
+/// one array. An attribute that sums up the regions keeps them apart.
+static void removeRedundantArrays(array::ProgramOp program) {
+  Builder builder(program.getContext());
+  StringAttr name = builder.getStringAttr("body_hash");
+  program.walk([&](array::MapOp map) {
+    size_t hash = 0;
+    map.getBodyRegion().walk([&](Operation *op) {
+      hash = llvm::hash_combine(hash, op->getName(), op->hashProperties());
+    });
+    map->setDiscardableAttr(
+        name, builder.getI64IntegerAttr(static_cast<int64_t>(hash)));
+  });
+  program.walk([](Block *block) { mergeReads(*block); });
+  kernel::removeRedundancy(program);
+}
+
 static void eraseArrayOps(array::ProgramOp program) {
   for (Operation &op :
        llvm::make_early_inc_range(llvm::reverse(*program.getBody())))
@@ -27,7 +62,7 @@ static void eraseArrayOps(array::ProgramOp program) {
 
 void fuse(array::ProgramOp program, Facts &facts, const TargetInfo &target) {
   foldViews(program);
-  kernel::removeRedundancy(program);
+  removeRedundantArrays(program);
   for (const fusion::Group &group : fusion::formGroups(program, facts, target))
     fusion::emitKernel(group);
   eraseArrayOps(program);

@@ -25,6 +25,8 @@ constexpr int64_t costlyToBroadcast = 16;
 constexpr int64_t fewElements = 1 << 14;
 /// Bounds the code that even a free value may expand into.
 constexpr size_t maxUses = 400;
+/// Code generators take quadratic time over a block of many more ops.
+constexpr double maxKernelSize = 2000;
 /// More streams than this defeat a CPU's prefetchers and registers.
 constexpr size_t maxCPUParameterBytes = 1024;
 
@@ -196,7 +198,8 @@ private:
   unsigned branches = 0;
 };
 
-/// Also cuts the program wherever a kernel would need too many parameters.
+/// Also cuts the program wherever a kernel would need too many parameters, or
+/// grow too large.
 void Grouper::summarise(ProgramOp program) {
   llvm::MapVector<Value, Operation *> lastStores;
   for (Operation &op : *program.getBody())
@@ -214,10 +217,13 @@ void Grouper::summarise(ProgramOp program) {
     });
     if (isPinned(&op))
       addTemporaries(&op, "the function that computes it also stores");
-    else if (summary.parameters.bytes() > parameterBudget / 2 &&
-             !isa<ViewOp, ReadOp>(op) &&
-             !llvm::all_of(op.getUsers(), llvm::IsaPred<WriteOp>))
+    else if (isa<ViewOp, ReadOp>(op) ||
+             llvm::all_of(op.getUsers(), llvm::IsaPred<WriteOp>))
+      continue;
+    else if (summary.parameters.bytes() > parameterBudget / 2)
       addTemporaries(&op, "one kernel cannot take more arguments");
+    else if (summary.size > maxKernelSize)
+      addTemporaries(&op, "a larger kernel would be slow to compile");
   }
 }
 

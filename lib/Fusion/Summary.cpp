@@ -56,6 +56,7 @@ void summariseMap(MapOp map, Summary &summary,
                   Summaries::IsWrittenLater isWrittenLater) {
   map.getBodyRegion().walk([&](Operation *op) {
     summary.cost += kernel::costOf(op);
+    summary.size += !op->hasTrait<OpTrait::IsTerminator>();
     kernel::forEachExpr(op, [&](const Expr &expr) {
       summary.parameters.add(expr);
       summary.isUneven |= isUneven(expr, map.getShape());
@@ -154,6 +155,7 @@ Summary Summaries::mergeInputs(Operation *op) const {
       continue;
     const Summary &summary = of(input);
     merged.cost += summary.cost;
+    merged.size += summary.shareOfSize * llvm::count(op->getOperands(), input);
     merged.followsFold |= summary.followsFold;
     merged.parameters.add(summary.parameters);
     for (const ExposedRead &read : summary.reads)
@@ -185,6 +187,8 @@ const Summary &Summaries::add(Operation *op, IsWrittenLater isWrittenLater) {
     summariseFold(op, summary);
   }
   summary.cost = std::min(summary.cost, maxCost);
+  summary.shareOfSize =
+      summary.size / std::max<double>(llvm::range_size(op->getUses()), 1);
   return table[op] = std::move(summary);
 }
 

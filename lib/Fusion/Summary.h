@@ -33,6 +33,9 @@ struct ExposedRead {
 /// `cost` and `reads` stop at a looping fold, which is decided on its own.
 struct Summary {
   int64_t cost = 0;
+  /// The ops of element code. Each use takes an equal share, so that no op is
+  /// counted twice.
+  double size = 0, shareOfSize = 0;
   bool followsFold = false;
   Parameters parameters;
   std::vector<ExposedRead> reads;

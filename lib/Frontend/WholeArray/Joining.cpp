@@ -3,6 +3,7 @@
 #include "Common.h"
 
 #include <limits>
+#include <set>
 
 namespace arrjit::frontend {
 namespace {
@@ -41,17 +42,33 @@ Exprs matchShapes(Context &c, const std::vector<Array> &arrays, unsigned axis) {
   return shape;
 }
 
-Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
-           const DType &dtype) {
-  Exprs shape = matchShapes(c, arrays, axis), ends;
+/// How many of the first arrays one kernel can choose between. Each storage
+/// takes some of a device's few parameters, and each array another branch.
+size_t fitInOneKernel(std::span<const Array> arrays) {
+  constexpr size_t maxStorages = 20, maxArrays = 128;
+  std::set<const Storage *> storages;
+  size_t count = 0;
+  for (; count < std::min(arrays.size(), maxArrays); ++count)
+    if (storages.insert(arrays[count].storage.get());
+        storages.size() > maxStorages)
+      break;
+  return count;
+}
+
+Expr joinedExtent(Context &c, const Expr &before, const Expr &extent) {
+  if (!extent.is(1) && !before.is(0))
+    c.require(negate(Expr::get(HostOp::AddOverflows, {before, extent})),
+              {ErrorKind::Value, "array is too big"});
+  return before + extent;
+}
+
+Array chooseAlong(Context &c, std::span<const Array> arrays, Exprs shape,
+                  unsigned axis, const DType &dtype) {
+  Exprs ends;
   shape[axis] = 0;
-  for (const Array &array : arrays) {
-    if (!array.shape[axis].is(1) && !shape[axis].is(0))
-      c.require(negate(Expr::get(HostOp::AddOverflows,
-                                 {shape[axis], array.shape[axis]})),
-                {ErrorKind::Value, "array is too big"});
-    shape[axis] = ends.emplace_back(shape[axis] + array.shape[axis]);
-  }
+  for (const Array &array : arrays)
+    shape[axis] =
+        ends.emplace_back(joinedExtent(c, shape[axis], array.shape[axis]));
 
   std::vector<Array> pieces;
   Exprs conditions;
@@ -63,7 +80,39 @@ Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
     pieces.push_back(view(copy(c, toArray(c, arrays[k], dtype)), shape, map));
   }
   conditions.pop_back();
-  return copy(c, choose(c, conditions, pieces), commonOrder(arrays));
+  return choose(c, conditions, pieces);
+}
+
+Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
+           const DType &dtype) {
+  Exprs shape = matchShapes(c, arrays, axis), starts;
+  std::vector<Array> batches;
+  for (std::span rest = arrays; !rest.empty();) {
+    size_t count = fitInOneKernel(rest);
+    batches.push_back(chooseAlong(c, rest.first(count), shape, axis, dtype));
+    rest = rest.subspan(count);
+  }
+  if (batches.size() == 1)
+    return copy(c, batches[0], commonOrder(arrays));
+
+  shape[axis] = 0;
+  for (const Array &batch : batches) {
+    starts.push_back(shape[axis]);
+    // The bound changes nothing, but keeps each sum from being written out.
+    shape[axis] = min(joinedExtent(c, shape[axis], batch.shape[axis]),
+                      std::numeric_limits<int64_t>::max());
+  }
+  Array whole =
+      copy(c, filled(c, shape, integer(0), dtype), commonOrder(arrays));
+  // Only a record has bytes that the batches may leave unwritten.
+  if (!dtype.isRecord()) {
+    whole.storage->planes.clear();
+    allocate(c, *whole.storage, "one kernel cannot join so many arrays");
+  }
+  for (size_t k = 0; k < batches.size(); ++k)
+    store(c, sliceAxis(whole, axis, starts[k], batches[k].shape[axis]),
+          batches[k]);
+  return whole;
 }
 
 Array joinAlong(Context &c, std::vector<Array> arrays, const Value &axis,
