@@ -30,7 +30,13 @@ Value asType(Context &c, const Call &call) {
     return value;
   if (value.is<Host>())
     value = castTo(c, value, dtypeOf(c, value));
-  return castTo(c, value, dtype);
+  Value result = castTo(c, value, dtype);
+  // An array without axes stays an array, which can be stored into.
+  if (!value.is<Array>() || !result.is<Array>())
+    return result;
+  Array array = *result.as<Array>();
+  array.isScalar = value.as<Array>()->isScalar;
+  return array;
 }
 
 //===----------------------------------------------------------------------===//

@@ -71,6 +71,14 @@ Exprs numpyStrides(const Array &array) {
   return strides;
 }
 
+/// The condition that `axis` does not merge with the one before it after all.
+Expr staysApart(const Group &group, size_t axis) {
+  Expr before = product(group.from.first(axis)), condition = 0;
+  for (size_t j = 1; j < group.to.size(); ++j)
+    condition = either(condition, eq(before, product(group.to.first(j))));
+  return condition;
+}
+
 /// Whether NumPy could reshape without a copy: the axes that merge must lie one
 /// within the other in memory.
 bool canView(Context &c, const Array &array, const Exprs &shape) {
@@ -83,7 +91,8 @@ bool canView(Context &c, const Array &array, const Exprs &shape) {
     for (size_t k = first + 1; k < first + group.from.size(); ++k) {
       Expr nested = eq(strides[k - 1], strides[k] * a.shape[k]);
       if (c.facts.decide(nested) == false &&
-          !c.facts.holds(le(min(a.shape[k - 1], a.shape[k]), 1)))
+          !c.facts.holds(either(le(min(a.shape[k - 1], a.shape[k]), 1),
+                                staysApart(group, k - first))))
         return false;
     }
     first += group.from.size();
