@@ -21,7 +21,7 @@ if(ARRJIT_RUNTIME_ONLY)
   return()
 endif()
 
-add_library(arrjit SHARED Modules.cpp)
+add_library(arrjit SHARED Modules.cpp Statics.cpp)
 add_library(arrjit::arrjit ALIAS arrjit)
 target_include_directories(arrjit PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -33,6 +33,6 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 # unloaded. The disk cache is keyed by the build ID.
 target_link_options(arrjit PRIVATE
   LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--no-undefined
-  LINKER:--build-id)
+  LINKER:--build-id LINKER:--wrap=__cxa_atexit)
 set_target_properties(arrjit PROPERTIES LINK_DEPENDS ${exports}
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

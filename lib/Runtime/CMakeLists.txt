@@ -8,7 +8,7 @@ arrjit_component(ArrjitRuntime
     Supervisor.cpp Types.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp
-    OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp
+    OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp OpenCL/OpenCLExit.cpp
   LINKS ArrjitSupport Threads::Threads ${CMAKE_DL_LIBS})
 
 # Only headers: OpenCL's loader is opened at run time.

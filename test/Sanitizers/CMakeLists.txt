@@ -1,6 +1,5 @@
 # The runtime's and the C interface's tests again, instrumented. They are built
-# only by name: {Runtime,CAPI}Tests-{address,thread}, and RuntimeFuzzer,
-# whose seeds are in Inputs/. The fork tests need TSAN_OPTIONS=die_after_fork=0.
+# only by `tools/dev sanitize`, and the fuzzer by `tools/dev fuzz-parsers`.
 
 if(NOT GTest_FOUND OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
@@ -21,6 +20,7 @@ sources_of(runtime_sources ArrjitSupport ArrjitRuntime)
 sources_of(interface_sources ArrjitJIT ArrjitInterface arrjit)
 # Instrumented copies of LLVM's inline functions disagree with its libraries.
 list(FILTER interface_sources EXCLUDE REGEX "CacheKey|ObjectLoader")
+list(FILTER interface_sources EXCLUDE REGEX Statics)
 
 function(sanitized_program name library)
   cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
@@ -56,6 +56,13 @@ foreach(kind address thread)
     $<TARGET_PROPERTY:ArrjitInterface,COMPILE_DEFINITIONS>)
 endforeach()
 
-sanitized_program(RuntimeFuzzer ArrjitRuntime-address SOURCES Fuzzer.cpp)
-target_link_options(RuntimeFuzzer PRIVATE -fsanitize=fuzzer)
-set_target_properties(RuntimeFuzzer PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+sources_of(parser_sources ArrjitParser)
+sources_of(npy_sources arrjit-cli)
+list(FILTER npy_sources INCLUDE REGEX "/(Array|Failure|Files|Literal|Npy).cpp")
+sanitized_program(ParserFuzzer ArrjitRuntime-address
+  SOURCES Fuzzer.cpp ${parser_sources} ${npy_sources} LINKS arrjit)
+target_link_options(ParserFuzzer PRIVATE -fsanitize=fuzzer)
+
+# For the linter, which then does not see the others twice.
+add_library(ParserFuzzerEntry OBJECT EXCLUDE_FROM_ALL Fuzzer.cpp)
+target_link_libraries(ParserFuzzerEntry PRIVATE ArrjitRuntime)

@@ -2,6 +2,8 @@
 
 #include "OpenCLDriver.h"
 
+#include "arrjit/Runtime/Exit.h"
+
 namespace arrjit::runtime {
 namespace {
 
@@ -53,11 +55,12 @@ OpenCLCode::OpenCLCode(const Device &device, const plan::Plan &plan,
   const char *options = device.info.target.hasExactDivide && !isPTX
                             ? "-cl-fp32-correctly-rounded-divide-sqrt"
                             : "";
-  cl_int status = CL_SUCCESS;
-  program.reset(isPTX || !binary.empty()
-                    ? api().clCreateProgramWithBinary(context, 1, &id, &size,
-                                                      &code, nullptr, &status)
-                    : api().findCreateWithIL(id)(context, code, size, &status));
+  cl_int status = CL_INVALID_OPERATION;
+  if (isPTX || !binary.empty())
+    program.reset(api().clCreateProgramWithBinary(context, 1, &id, &size, &code,
+                                                  nullptr, &status));
+  else if (OpenCLDriver::CreateWithIL create = api().findCreateWithIL(id))
+    program.reset(create(context, code, size, &status));
   checkOpenCL(status, "load the code");
   try {
     checkOpenCL(
@@ -95,6 +98,7 @@ std::string OpenCLCode::driverBinary() const {
 void OpenCLCode::launch(const Dispatch &dispatch) {
   const Kernel &kernel = kernels[dispatch.step.kernel];
   size_t threads = dispatch.units * kernel.groupSize;
+  OpenCLActivity activity;
   std::scoped_lock guard(launching);
   for (cl_uint i = 0; i < dispatch.words.size(); ++i) {
     bool narrow =
@@ -119,8 +123,12 @@ public:
     cl_int status = CL_SUCCESS;
     queue.reset(api().clCreateCommandQueue(handle, id(), 0, &status));
     checkOpenCL(status, "make a queue");
+    finishAtExit(queue.get(), true);
   }
-  ~OpenCLDevice() override { pool.empty(); }
+  ~OpenCLDevice() override {
+    finishAtExit(queue.get(), false);
+    pool.empty();
+  }
 
   Stream resolve(Stream stream) override {
     api().checkUsable();
@@ -207,7 +215,12 @@ public:
 
   std::unique_ptr<Code> load(const plan::Plan &plan,
                              const Loader &loader) override {
-    return std::make_unique<OpenCLCode>(*this, plan, loader.driverBinary);
+    OpenCLActivity activity;
+    auto code = std::make_unique<OpenCLCode>(*this, plan, loader.driverBinary);
+    // Handlers run last to first, and a driver's compiler has now added its
+    // own.
+    [[maybe_unused]] static const int once = std::atexit(finishOpenCLWork);
+    return code;
   }
 
   void synchronize(Stream stream) override {

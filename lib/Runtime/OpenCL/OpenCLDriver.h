@@ -46,6 +46,7 @@ namespace arrjit::runtime {
   X(clEnqueueReadBuffer)                                                       \
   X(clEnqueueMarkerWithWaitList)                                               \
   X(clEnqueueBarrierWithWaitList)                                              \
+  X(clGetEventInfo)                                                            \
   X(clReleaseEvent)                                                            \
   X(clFlush)                                                                   \
   X(clFinish)
@@ -104,6 +105,18 @@ private:
   /// Sub-devices that hosts have brought. Guarded by Lock::Devices.
   std::vector<const DeviceInfo *> unlisted;
 };
+
+/// While one exists, exit waits. Once it has begun, making one throws.
+class OpenCLActivity {
+public:
+  OpenCLActivity();
+  OpenCLActivity(const OpenCLActivity &) = delete;
+  OpenCLActivity &operator=(const OpenCLActivity &) = delete;
+  ~OpenCLActivity();
+};
+
+/// Says whether exit waits for the work in a queue.
+void finishAtExit(cl_command_queue queue, bool wanted);
 
 /// Takes a reference of its own to the context.
 Device *makeOpenCLDevice(const DeviceInfo &info, cl_context context);
