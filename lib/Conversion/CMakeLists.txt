@@ -3,14 +3,17 @@ arrjit_component(ArrjitConversion MLIR
     Body.cpp
     CPULoops.cpp
     CPUMemory.cpp
+    CPUProduct.cpp
     CPUSkeletons.cpp
     Code.cpp
     Folds.cpp
     Function.cpp
     GPUMemory.cpp
+    GPUProduct.cpp
     GPUSkeletons.cpp
     KernelToLLVM.cpp
     Memory.cpp
+    Products.cpp
     RowCache.cpp
     Team.cpp
     Tile.cpp

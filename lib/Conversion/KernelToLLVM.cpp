@@ -1,3 +1,4 @@
+#include "Products.h"
 #include "Skeletons.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -58,6 +59,9 @@ KernelCall lowerKernel(kernel::GridOp grid, StringRef symbol, ModuleOp module,
   if (!target.hasFloat64)
     refuseFloat64(grid);
   lowering::Function function(grid, symbol, module, facts, target);
+  if (function.schedule.skeleton == Skeleton::Product)
+    return target.isGPU() ? lowering::emitGPUProduct(function)
+                          : lowering::emitCPUProduct(function);
   return target.isGPU() ? lowering::emitGPUKernel(function)
                         : lowering::emitCPUKernel(function);
 }

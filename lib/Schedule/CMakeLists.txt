@@ -1,7 +1,7 @@
 arrjit_component(ArrjitHeuristics
-  SOURCES Choose.cpp ScheduleText.cpp
+  SOURCES Choose.cpp ChooseProduct.cpp ScheduleText.cpp
   LINKS ArrjitSymbolic)
 
 arrjit_component(ArrjitSchedule MLIR
-  SOURCES Kernels.cpp Profile.cpp Spaces.cpp Split.cpp
+  SOURCES Kernels.cpp Product.cpp Profile.cpp Spaces.cpp Split.cpp
   LINKS ArrjitDialect ArrjitHeuristics)

@@ -95,6 +95,7 @@ public:
 private:
   void distribute(GridOp grid, bool maySplit);
   void finish(GridOp grid, bool rows);
+  bool tileProduct(GridOp grid);
 
   Facts &facts;
   const TargetInfo &target;
@@ -109,10 +110,27 @@ void Scheduler::finish(GridOp grid, bool rows) {
       giveToLanes(loop, facts);
 }
 
+bool Scheduler::tileProduct(GridOp grid) {
+  std::optional<ProductChoice> choice = chooseProduct(grid, chooser);
+  if (!choice)
+    return false;
+  if (!choice->split) {
+    setSchedule(grid, choice->schedule);
+    return true;
+  }
+  LoopOp loop = *grid.getOps<LoopOp>().begin();
+  setSchedule(splitLoop(loop, *choice->split, /*rows=*/false, facts).parts,
+              choice->schedule);
+  distribute(grid, /*maySplit=*/false);
+  return true;
+}
+
 void Scheduler::distribute(GridOp grid, bool maySplit) {
   Profile profile = profileOf(grid, target, facts);
   if (chooser.isSerial(profile))
     return serialise(grid);
+  if (!profile.hasUpdate && tileProduct(grid))
+    return;
   bool rows = chooser.prefersRows(profile);
 
   // Splitting a row's reductions is no help while one thread still writes it.
