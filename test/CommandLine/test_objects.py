@@ -69,7 +69,13 @@ def test_a_header_keeps_names_as_text():
     Path("twice.c").write_text('#include <errno.h>\n#include "k.h"\n#include "k.h"\n')
     for language in (["-xc", "-std=c99"], ["-xc++", "-std=c++11"]):
         output("cc", *language, *STRICT, HERE.flags[0], "-fsyntax-only", "twice.c")
-    assert "header" in fails(2, "compile", "-e", "x", "x=[1]", "--emit=obj", "-o", "k.h")
+
+
+def test_a_header_replaces_nothing_else():
+    command = ["compile", "-e", "x", "x=[1]", "--emit=obj", "-o"]
+    assert "header" in fails(2, *command, "k.h")
+    Path("k.h").write_text("int mine;")
+    assert "did not write" in fails(3, *command, "k.o")
 
 
 def test_the_full_library_runs_objects_too():

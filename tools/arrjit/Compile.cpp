@@ -4,6 +4,8 @@
 #include "Files.h"
 #include "Invocation.h"
 
+#include <filesystem>
+
 namespace arrjit::cli {
 namespace {
 
@@ -60,7 +62,14 @@ OptionalText companionPath(const Options &options, const Kind &kind,
   // Without a GPU's name, the manifest for OpenCL is that of its SPIR-V.
   if (options.emit == "ptx" && options.target == "opencl" && !options.arch)
     throw Failure(ExitCode::Usage, "PTX for OpenCL needs --arch");
-  return withExtension(path, kind.extension);
+  std::string companion = withExtension(path, kind.extension);
+  // The command did not name it, and it may be the user's own source.
+  if (options.emit == "obj" && std::filesystem::is_regular_file(companion) &&
+      !readFile(companion).text().starts_with("/* Written by arrjit"))
+    throw Failure(ExitCode::File, "the header would replace " +
+                                      quote(companion) +
+                                      ", which arrjit did not write");
+  return companion;
 }
 
 } // namespace
