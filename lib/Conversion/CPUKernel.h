@@ -7,11 +7,6 @@
 
 namespace arrjit::lowering {
 
-inline int64_t knob(const char *name, int64_t value) { // KNOB
-  const char *text = getenv(name);
-  return text ? atoll(text) : value;
-}
-
 /// Bounds the stack that tiles, kept rows and column accumulators take.
 constexpr int64_t scratchBytes = 64 << 10;
 
@@ -56,12 +51,13 @@ private:
   Expr emitColumns();
   Expr emitTiles();
   Values emitLanedLoop(kernel::LoopOp loop, const Frame &frame);
+  void prefetchInRow(kernel::LoopOp loop, const Frame &lanes);
   Expr cycles();
 
   // The loops that they are made of, in CPULoops.cpp.
   Expr forEachUnit(const kernel::Space &outer, const Expr &unitsPerRun,
                    UnitRun run);
-  Expr forEachStrip(const kernel::Space &outer, int64_t strip, UnitRun run);
+  Expr forEachStrip(const kernel::Space &outer, const Expr &strip, UnitRun run);
   void runLanes(mlir::Operation *root, const Frame &frame, Value from, Value to,
                 Folds &folds, Step step);
   void runOverlapping(const Run &run, const Frame &frame, Step step);
@@ -73,9 +69,9 @@ private:
   Frame edgeFrame(const Frame &frame, const Expr &lane, Value first, Value to,
                   bool overlaps);
   /// Asks for what `root`'s loads will read once `index` has grown by
-  /// `distance`. The frame binds their indices.
+  /// `distance`, or else some way further along the lanes.
   void prefetch(mlir::Operation *root, const Frame &lanes, const Expr &index,
-                int64_t distance);
+                const std::optional<Expr> &distance = std::nullopt);
 
   Value number(int64_t value) { return code.integer(value, code.getI64Type()); }
 

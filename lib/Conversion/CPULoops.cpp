@@ -10,6 +10,9 @@ using arrjit::kernel::Space;
 namespace arrjit::lowering {
 namespace {
 
+/// About what a core reads in the time that memory takes to answer.
+constexpr int64_t prefetchBytes = 2048;
+
 Interior interiorOf(Operation *root, const Frame &frame, const Expr &lane,
                     const Expr &extent) {
   ExprList bound = {lane};
@@ -62,15 +65,21 @@ Streams streamsOf(Operation *root, const Expr &lane, Function &function) {
   return streams;
 }
 
-/// The dense loads in `root`'s own block that move with `index`. Of those that
-/// move together, as a stencil's do, only the foremost meets new memory.
+/// The dense loads in `root`'s own block that meet new memory. One that is
+/// broadcast does not, nor those of a stencil that follow the foremost.
 SmallVector<Access> leadingLoads(Operation *root, const Expr &lane,
-                                 const Expr &index, Facts &facts) {
+                                 const Expr &index, Function &function) {
+  auto isBroadcast = [&](const Access &load) {
+    return !load.offset.uses(index) ||
+           llvm::any_of(function.grid.getIndices(), [&](const Expr &other) {
+             return !load.offset.uses(other);
+           });
+  };
   SmallVector<Access> leaders;
   for (Operation &op : root->getRegion(0).front()) {
     std::optional<Access> load = Access::of(&op);
     if (!load || load->writes() || !load->positions.empty() ||
-        !load->offset.uses(index) ||
+        isBroadcast(*load) ||
         !isDenseStep(stepOf(*load, lane).value_or(0), load->bytes()))
       continue;
     auto *known = llvm::find_if(leaders, [&](const Access &other) {
@@ -79,7 +88,7 @@ SmallVector<Access> leadingLoads(Operation *root, const Expr &lane,
     });
     if (known == leaders.end())
       leaders.push_back(*load);
-    else if (facts.peek(load->offset - known->offset) > 0)
+    else if (function.facts.peek(load->offset - known->offset) > 0)
       *known = *load;
   }
   return leaders;
@@ -135,14 +144,16 @@ Expr CPUKernel::forEachUnit(const Space &outer, const Expr &unitsPerRun,
 }
 
 /// A unit is a strip of the grid's last axis. `run` gets its ends.
-Expr CPUKernel::forEachStrip(const Space &outer, int64_t strip, UnitRun run) {
-  Value extent = function.index(space.extents.back());
+Expr CPUKernel::forEachStrip(const Space &outer, const Expr &strip,
+                             UnitRun run) {
+  Value extent = function.index(space.extents.back()),
+        length = function.index(strip);
   return forEachUnit(outer, ceilDiv(space.extents.back(), strip),
                      [&](const Frame &frame, Value first, Value last) {
                        code.loop(first, last, 1, [&](Value unit) {
-                         Value from = code.mul(unit, strip);
+                         Value from = code.mul(unit, length);
                          run(frame, from,
-                             code.min(code.add(from, strip), extent));
+                             code.min(code.add(from, length), extent));
                        });
                      });
 }
@@ -175,17 +186,18 @@ bool CPUKernel::mayOverlap(Operation *root) {
 }
 
 void CPUKernel::prefetch(Operation *root, const Frame &lanes, const Expr &index,
-                         int64_t distance) {
-  if (!lanes.laneIndex || lanes.mask || distance == 0)
+                         const std::optional<Expr> &distance) {
+  if (!lanes.laneIndex)
     return;
   Frame first = lanes;
   first.laneIndex.reset();
   for (const Access &load :
-       leadingLoads(root, *lanes.laneIndex, index, function.facts)) {
-    Expr ahead = lanes.simplify(load.offset).replace(index, index + distance);
-    int64_t bytes =
-        std::abs(stepOf(load, *lanes.laneIndex).value_or(0)) * width;
-    for (int64_t line = 0; line < bytes; line += cacheLine)
+       leadingLoads(root, *lanes.laneIndex, index, function)) {
+    int64_t step = std::abs(stepOf(load, *lanes.laneIndex).value_or(1));
+    Expr ahead =
+        lanes.simplify(load.offset)
+            .replace(index, index + distance.value_or(prefetchBytes / step));
+    for (int64_t line = 0; line < step * width; line += cacheLine)
       code.prefetch(code.offsetBy(function.pointerTo(load.buffer),
                                   function.index(ahead + line, first)));
   }
@@ -304,7 +316,7 @@ void CPUKernel::prefetchStores(const Run &run, const Frame &frame, Value at,
                                int64_t lines) {
   for (Operation *op : run.streams.stores) {
     auto store = cast<kernel::StoreOp>(op);
-    for (int64_t line = 0; line < lines * knob("PFTAIL", 1); ++line)
+    for (int64_t line = 0; line < lines; ++line)
       code.prefetch(
           code.offsetBy(function.pointerTo(store.getBuffer()),
                         function.index(store.getOffset() + line * cacheLine,

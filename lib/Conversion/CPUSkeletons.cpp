@@ -19,12 +19,22 @@ constexpr int64_t bytesPerCycle = 8;
 constexpr int64_t longestStrip = 1 << 14;
 /// Each row of a tile is read as a run of this many bytes.
 constexpr int64_t tileRunBytes = 256;
-/// A Column kernel reads this many rows side by side; prefetchers follow few.
-constexpr int64_t rowsAtOnce = 8;
+/// How far ahead a row that comes in pieces is asked for.
+constexpr int64_t elementsAhead = 512;
+/// A tile's other inputs are asked for this many rows ahead.
+constexpr int64_t tileRowsAhead = 2;
+/// A Column kernel goes along this many rows side by side, those that it stores
+/// included. Prefetchers follow few.
+constexpr int64_t streamsAtOnce = 8;
 
 Space withoutLast(Space space) {
   space.erase(space.size() - 1);
   return space;
+}
+
+/// The length, in whole vectors, of pieces that cut `extent` into `count`.
+Expr evenly(const Expr &extent, const Expr &count, int64_t width) {
+  return width * max(1, ceilDiv(ceilDiv(extent, width), max(count, 1)));
 }
 
 /// The loop in whose shadow a row's successor is best fetched, if there are
@@ -56,9 +66,7 @@ Expr CPUKernel::emitMap() {
     Folds none(body);
     runLanes(grid, frame, from, code.min(to, function.index(extent)), none,
              [&](const Frame &lanes) {
-               if (function.schedule.streaming)
-                 prefetch(grid, lanes, lane,
-                          knob("PF", space.size() == 1 ? 512 : 0));
+               prefetch(grid, lanes, lane);
                cache.fill(lanes);
                body.emit(*grid.getBody(), lanes);
              });
@@ -74,11 +82,11 @@ Expr CPUKernel::emitMap() {
   Expr strips = ceilDiv(
       ceilDiv(extent, width),
       min(longestStrip / width, ceilDiv(2 * cyclesPerTask, cyclesPerVector)));
-  Expr strip = width * ceilDiv(ceilDiv(extent, width), max(strips, 1));
+  Expr strip = evenly(extent, strips, width);
   Space outer = withoutLast(space);
   Expr row = outer.indices.back(), rows = outer.extents.back();
   Expr which = outer.indices.back() = kernel::unusedIndex(grid);
-  outer.extents.back() = strips;
+  outer.extents.back() = ceilDiv(extent, strip);
   return forEachUnit(
       outer, rows, [&](const Frame &frame, Value top, Value end) {
         Value from = function.index(which * strip, frame);
@@ -88,20 +96,30 @@ Expr CPUKernel::emitMap() {
       });
 }
 
+void CPUKernel::prefetchInRow(kernel::LoopOp loop, const Frame &lanes) {
+  auto loops = grid.getOps<kernel::LoopOp>();
+  kernel::LoopOp first = *loops.begin();
+  ArrayRef<Expr> indices = loop.getIndices();
+  if (indices.size() > 1) {
+    // The runs may lie far apart, and be too short for the hardware to notice.
+    if (const Expr &run = loop.getExtents().back(); run.isHost())
+      prefetch(loop, lanes, indices.end()[-2], ceilDiv(elementsAhead, run));
+  } else if (llvm::hasSingleElement(loops)) {
+    prefetch(loop, lanes, indices.back());
+  } else if (space.size() > 0 && loop == costliestLaterLoop(grid)) {
+    // This row is in the cache by now, and memory would be idle.
+    prefetch(first,
+             lanes.withLanes(first.getIndices().back(),
+                             lanes.valueOf(indices.back()), width),
+             space.indices.back(), 1);
+  }
+}
+
 Values CPUKernel::emitLanedLoop(kernel::LoopOp loop, const Frame &frame) {
   Folds folds(body, loop, width, /*scanWidth=*/1);
-  bool fetchesNextRow = space.size() > 0 && loop == costliestLaterLoop(grid);
   auto step = [&](const Frame &lanes) {
-    if (fetchesNextRow) {
-      kernel::LoopOp first = *grid.getOps<kernel::LoopOp>().begin();
-      Frame same = lanes;
-      for (auto [its, own] : llvm::zip(first.getIndices(), loop.getIndices()))
-        same = same.with(its, lanes.valueOf(own));
-      same.laneIndex = first.getIndices().back();
-      prefetch(first, same, space.indices.back(), knob("PFROW", 1));
-    } else if (llvm::hasSingleElement(grid.getOps<kernel::LoopOp>())) {
-      prefetch(loop, lanes, loop.getIndices().back(), knob("PFRED", 0));
-    }
+    if (loop->getParentOp() == grid)
+      prefetchInRow(loop, lanes);
     folds.step(lanes, lanes.mask, [&](Accumulator &running, ValueRange inputs) {
       Values scanned = running.scanLanes(
           lanes.mask ? code.select(lanes.mask, inputs, running.identity(width))
@@ -145,8 +163,11 @@ Expr CPUKernel::emitColumns() {
     slots += 3 * int64_t{scan.getNumResults()};
   int64_t strip =
       std::clamp<int64_t>(llvm::bit_floor<uint64_t>(scratchBytes / (8 * slots)),
-                          width, knob("STRIP", columnStrip));
+                          width, columnStrip);
   Value stack = code.scratch(8 * slots * strip);
+
+  bool scans = !loop.getBody()->getOps<kernel::ScanOp>().empty();
+  int64_t atOnce = scans ? streamsAtOnce / 2 : streamsAtOnce;
 
   // Runs `use` on some columns' folds, from the stack unless they are new.
   auto visit = [&](const Frame &lanes, Value from, bool isNew,
@@ -183,14 +204,14 @@ Expr CPUKernel::emitColumns() {
     };
     visitAll(/*isNew=*/true, [](Folds &, const Frame &) {});
     none.forEachRun(loop, frame, [&](const Frame &run, Value rows) {
-      int64_t atOnce = knob("ROWS", rowsAtOnce);
       code.loop(number(0), rows, atOnce, [&](Value top) {
         Value bottom = code.min(code.add(top, atOnce), rows);
         runLanes(grid, run, from, to, none, [&](const Frame &lanes) {
           visit(lanes, from, /*isNew=*/false, [&](Folds &folds) {
             folds.repeat(top, bottom, 1, [&](Value row) {
               Frame at = lanes.with(loop.getIndices().back(), row);
-              prefetch(loop, at, loop.getIndices().back(), knob("PFCOL", 0));
+              if (!scans)
+                prefetch(loop, at, loop.getIndices().back(), atOnce);
               folds.step(at);
             });
             folds.endBlock();
@@ -203,7 +224,11 @@ Expr CPUKernel::emitColumns() {
       body.emitRange(loop->getIterator(), block.end(), lanes);
     });
   };
-  return forEachStrip(withoutLast(space), strip, runStrip);
+  // A few strips are all the work there is, so they come in equal pairs.
+  const Expr &extent = space.extents.back();
+  Expr strips = select(le(extent, strip), 1, 2 * ceilDiv(extent, 2 * strip));
+  return forEachStrip(withoutLast(space), evenly(extent, strips, width),
+                      runStrip);
 }
 
 Expr CPUKernel::emitTiles() {
@@ -211,11 +236,10 @@ Expr CPUKernel::emitTiles() {
   int64_t elementBytes = 0;
   for (kernel::LoadOp load : loads)
     elementBytes += kernel::bytesOf(load.getType());
-  int64_t rows = std::min<int64_t>(knob("TROWS", 64),
-                                   knob("TRUN", tileRunBytes) /
-                                       kernel::bytesOf(loads[0].getType()));
-  auto columns = static_cast<int64_t>(llvm::bit_floor<uint64_t>(
-      knob("TBYTES", scratchBytes) / (rows * elementBytes)));
+  int64_t rows =
+      std::min<int64_t>(64, tileRunBytes / kernel::bytesOf(loads[0].getType()));
+  auto columns = static_cast<int64_t>(
+      llvm::bit_floor<uint64_t>(scratchBytes / (rows * elementBytes)));
   Space outer = withoutLast(space);
   Expr down = outer.indices.back(), across = space.indices.back();
   Expr height = outer.extents.back();
@@ -240,7 +264,7 @@ Expr CPUKernel::emitTiles() {
           Folds none(body);
           runLanes(grid, frame.with(down, row), left, right, none,
                    [&](const Frame &lanes) {
-                     prefetch(grid, lanes, down, knob("PFT", 2));
+                     prefetch(grid, lanes, down, tileRowsAhead);
                      for (auto [tile, load] : llvm::zip(tiles, loads))
                        body.supply(load, tile.load(row, lanes));
                      body.emit(*grid.getBody(), lanes);

@@ -210,8 +210,8 @@ void Code::store(Value value, Value pointer, unsigned alignment,
 
 void Code::prefetch(Value pointer) {
   LLVM::Prefetch::create(*this, pointer, /*rw=*/0,
-                         /*hint=*/getenv("HINT") ? atoi(getenv("HINT")) : 2,
-                         /*cache=*/1); // KNOB
+                         /*hint=*/2,
+                         /*cache=*/1);
 }
 
 Values Code::ifElse(Value condition, Region whenTrue, Region whenFalse) {

@@ -13,6 +13,8 @@ namespace {
 constexpr int64_t worthKeeping = 16;
 /// The longest row that is transposed, where the schedule has left it so.
 constexpr int64_t longestRow = 128;
+/// Rows are read out of order, which the hardware does not foresee.
+constexpr int64_t rowsAhead = 64;
 
 /// The loop right around `op`, if it has one index and only loops are above.
 LoopOp plainLoopAround(Operation *op) {
@@ -179,6 +181,7 @@ void RowCache::fill(const Frame &lanes) {
     row.tile.cover(code.zero(first.getType()),
                    function.index(extentOf(row.loop)), first,
                    code.add(first, lanes.width));
+    row.tile.prefetch(lanes, rowsAhead);
     if (!row.access.writes())
       row.tile.fill(lanes);
   }

@@ -1,5 +1,4 @@
 #include "Tile.h"
-#include "CPUKernel.h" // KNOB
 
 using namespace mlir;
 
@@ -99,13 +98,6 @@ void Tile::transfer(const Frame &frame, bool inward) {
   auto byBlocks = [&] {
     code.loop(left, right, lanes, [&](Value j) {
       Value column = code.min(j, code.sub(right, lanes));
-      // Runs that lie far apart are beyond the hardware's prefetchers.
-      if (int64_t d = knob(inward ? "PFIN" : "PFOUT", 2))
-        code.loop(top, bottom, cacheLine / access.bytes(), [&](Value row) {
-          for (unsigned k = 0; k < lanes; ++k)
-            code.prefetch(
-                inMemory(frame, row, code.add(column, d * lanes + k)));
-        });
       code.loop(top, bottom, side, [&](Value i) {
         transferBlock(frame, code.min(i, code.sub(bottom, side)), column,
                       inward);
@@ -129,6 +121,13 @@ void Tile::transfer(const Frame &frame, bool inward) {
     hasBlocks = 1;
   code.ifElse(function.value(hasBlocks, frame, code.getI1Type()), byBlocks,
               byElements);
+}
+
+void Tile::prefetch(const Frame &frame, int64_t distance) {
+  code.loop(top, bottom, cacheLine / access.bytes(), [&](Value row) {
+    for (int64_t k = 0; k < across.room; ++k)
+      code.prefetch(inMemory(frame, row, code.add(left, distance + k)));
+  });
 }
 
 Value Tile::load(Value row, const Frame &lanes) {

@@ -27,6 +27,9 @@ public:
   void fill(const Frame &frame) { transfer(frame, /*inward=*/true); }
   void drain(const Frame &frame) { transfer(frame, /*inward=*/false); }
 
+  /// Asks for the memory of the tile that lies `distance` further across.
+  void prefetch(const Frame &frame, int64_t distance);
+
   /// The frame's lanes run across.
   Value load(Value row, const Frame &lanes);
   void store(Value value, Value row, const Frame &lanes);

@@ -22,6 +22,8 @@ constexpr unsigned maxThreads = 1024;
 constexpr microseconds spinTime(100);
 /// A wait longer than this is for a long chunk, and can afford to sleep.
 constexpr microseconds yieldTime(2000);
+/// A launch of fewer grains is over before a sleeper would be of use.
+constexpr int64_t grainsWorthWaking = 4;
 /// Enough chunks to even out threads that run at different speeds,
 constexpr int64_t chunksPerShare = 8;
 /// and each short enough that a request to stop is seen soon.
@@ -113,10 +115,10 @@ template <typename Done> bool spinUntil(Done done) {
 
 class alignas(64) Worker {
 public:
-  void offer(Job &offered) {
+  void offer(Job &offered, bool mayWake) {
     job = &offered;
     state = State::Offered;
-    if (!asleep)
+    if (!asleep || !mayWake)
       return;
     // Taking the mutex ensures that the worker has begun to wait.
     std::unique_lock(mutex).unlock();
@@ -198,8 +200,10 @@ public:
     auto helpers =
         std::span(workers).first(std::min(threads - 1, workers.size()));
     Job job(kernel, dispatch, begin, helpers.size() + 1);
+    bool mayWake =
+        dispatch.units / grainsWorthWaking >= dispatch.grain || isInLoop();
     for (const auto &worker : helpers)
-      worker->offer(job);
+      worker->offer(job, mayWake);
     job.work(0);
     for (const auto &worker : helpers)
       worker->finish(dispatch.supervisor);
@@ -207,6 +211,13 @@ public:
   }
 
 private:
+  /// Whether short launches follow one another so closely that a worker would
+  /// stay awake for them.
+  bool isInLoop() {
+    Clock::time_point now = Clock::now();
+    return now - std::exchange(lastShortLaunch, now) < spinTime;
+  }
+
   /// Makes do with fewer if the system will not start more.
   void grow(size_t count) {
     while (workers.size() < count) {
@@ -223,6 +234,7 @@ private:
   /// Kept only so that leak checkers can reach it.
   ThreadPool *inherited = nullptr;
   std::atomic<bool> busy = false;
+  Clock::time_point lastShortLaunch;
   std::vector<std::unique_ptr<Worker>> workers;
 };
 
@@ -261,7 +273,9 @@ void runInParallel(NativeKernel kernel, const Dispatch &dispatch) {
   // While another caller has the pool, work alone and try again.
   for (int64_t begin = 0; begin < units && !supervisor.poll();) {
     int64_t left = units - begin;
-    int64_t threads = std::min<int64_t>(threadCount(), left / dispatch.grain);
+    // Half a grain is worth handing to a worker that is awake.
+    int64_t threads =
+        std::min<int64_t>(threadCount(), left / ((dispatch.grain + 1) / 2));
     if (threads > 1 &&
         ThreadPool::get().tryRun(kernel, dispatch, begin, threads))
       return;
