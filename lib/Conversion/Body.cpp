@@ -4,6 +4,8 @@
 #include "Varying.h"
 
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 
@@ -27,6 +29,25 @@ std::string typeSuffix(Value value) {
       widthOf(value) > 1 ? "v" + std::to_string(widthOf(value)) : "";
   llvm::raw_string_ostream(text) << scalarTypeOf(value);
   return text;
+}
+
+/// Null for no results, and a struct for several.
+Type resultType(kernel::CallOp op, unsigned width) {
+  SmallVector<Type> types;
+  for (Type type : op.getResultTypes())
+    types.push_back(laneType(type, width));
+  if (types.size() > 1)
+    return LLVM::LLVMStructType::getLiteral(op.getContext(), types);
+  return types.empty() ? Type() : types.front();
+}
+
+Values unpack(Code &code, Value packed, unsigned count) {
+  if (count == 1)
+    return {packed};
+  Values results;
+  for (int64_t k = 0; k < count; ++k)
+    results.push_back(LLVM::ExtractValueOp::create(code, packed, ArrayRef(k)));
+  return results;
 }
 
 } // namespace
@@ -86,7 +107,7 @@ Values Body::compute(Operation *op, const Frame &frame) {
   if (auto math = dyn_cast<kernel::MathOp>(op))
     return {emitMath(math)};
   if (auto call = dyn_cast<kernel::CallOp>(op))
-    return {emitCall(call, frame)};
+    return emitCall(call, frame);
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return emitIf(branch, frame);
   if (auto loop = dyn_cast<scf::WhileOp>(op))
@@ -126,32 +147,39 @@ Value Body::emitMath(kernel::MathOp op) {
                    laneType(op.getType(), width), inputs, /*pure=*/true);
 }
 
-Value Body::emitCall(kernel::CallOp op, const Frame &frame) {
-  LLVM::LLVMFuncOp callee =
-      code.declare("arrjit.extern." + op.getFunction().str(), op.getType(),
-                   op.getInputs().getTypes(), /*pure=*/false);
-  for (auto [k, input] : llvm::enumerate(op.getInputs()))
-    if (input.getType().getIntOrFloatBitWidth() < 32)
-      callee.setArgAttr(k,
-                        op.getSignedness()[k] == 's'
-                            ? LLVM::LLVMDialect::getSExtAttrName()
-                            : LLVM::LLVMDialect::getZExtAttrName(),
-                        code.getUnitAttr());
-  Values inputs = lookup(op.getInputs());
+Values Body::emitCall(kernel::CallOp op, const Frame &frame) {
+  std::vector<kernel::Access> arrays = kernel::accessesIn(op);
+  Values inputs = lookup(op.getInputs().drop_back(arrays.size()));
+  for (const kernel::Access &array : arrays)
+    inputs.push_back(code.offsetBy(
+        function.pointerTo(array.buffer),
+        function.evaluate(array.offset, frame, code.getI64Type())));
+  if (op.isPinned() && frame.width > 1)
+    throw Error(ErrorKind::Internal, "a pinned call has several lanes");
+
+  // A program may give one function two prototypes.
+  std::string name = op.getFunction().str() + "." +
+                     llvm::utohexstr(llvm::xxh3_64bits(op.getPrototype()));
+  SmallVector<Type> types;
+  for (Value input : inputs)
+    types.push_back(scalarTypeOf(input));
+  LLVM::LLVMFuncOp callee = code.declare(
+      "arrjit.call." + name, resultType(op, 1), types, /*pure=*/false);
+  callee.setPassthroughAttr(code.getArrayAttr(
+      code.getStrArrayAttr({"arrjit-prototype", op.getPrototype()})));
+
   unsigned width = widthOf(inputs);
-  if (width == 1) {
-    auto call = LLVM::CallOp::create(code, callee, inputs);
-    if (ArrayAttr extensions = callee.getArgAttrsAttr())
-      call.setArgAttrsAttr(extensions);
-    return call.getResult();
-  }
+  if (width == 1)
+    return unpack(code, LLVM::CallOp::create(code, callee, inputs).getResult(),
+                  op.getNumResults());
   Value mask = frame.mask ? frame.mask : code.constant(code.getBoolAttr(true));
   Values arguments = {LLVM::AddressOfOp::create(code, callee),
                       code.widen(mask, width)};
   arguments.append(code.widen(inputs, width));
-  return code.call("arrjit.lanes." + op.getFunction().str() + "." +
-                       std::to_string(width),
-                   laneType(op.getType(), width), arguments, /*pure=*/false);
+  return unpack(code,
+                code.call("arrjit.lanes." + name + "." + std::to_string(width),
+                          resultType(op, width), arguments, /*pure=*/false),
+                op.getNumResults());
 }
 
 void Body::emitAccess(Operation *op, const Frame &frame) {

@@ -47,7 +47,7 @@ private:
   Values compute(mlir::Operation *op, const Frame &frame);
   Values emitArithmetic(mlir::Operation *op, const Frame &frame);
   Value emitMath(kernel::MathOp op);
-  Value emitCall(kernel::CallOp op, const Frame &frame);
+  Values emitCall(kernel::CallOp op, const Frame &frame);
   void emitAccess(mlir::Operation *op, const Frame &frame);
   Values emitIf(mlir::scf::IfOp op, const Frame &frame);
   Values emitMaskedSide(mlir::Region &side, Value taken, const Frame &frame);

@@ -49,6 +49,23 @@ struct Message {
   Exprs details;
 };
 
+/// The parts of a `kernel.call`.
+struct CCall {
+  struct Array {
+    Address address;
+    Expr bytes;
+    bool written = false;
+  };
+
+  std::string function;
+  std::string prototype;
+  Scalars scalars;
+  std::vector<Array> arrays;
+  std::vector<ScalarKind> results;
+  bool once = false;
+  bool ordered = false;
+};
+
 /// Element code that is not yet part of an op.
 class Region {
 public:
@@ -156,8 +173,7 @@ public:
   /// Fails the call if `condition` holds. `value`, an int64, is "{value}".
   void faultIf(const Scalar &condition, const Message &message,
                const Scalar &value = {});
-  Scalar call(const std::string &function, const Scalars &arguments,
-              ScalarKind result);
+  Scalars call(const CCall &call);
 
   /// Runs `then` only where `condition` holds. Elsewhere the results are zero.
   Scalars when(const Scalar &condition, const std::function<Scalars()> &then);

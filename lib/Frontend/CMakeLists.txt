@@ -17,10 +17,12 @@ arrjit_component(ArrjitFrontend MLIR
     Core/Steps.cpp
     Core/Types.cpp
     Core/Value.cpp
+    Extern/Call.cpp
+    Extern/Prototype.cpp
+    Extern/Rows.cpp
     Functions/ComplexMath.cpp
     Functions/Constructors.cpp
     Functions/ElementFunctions.cpp
-    Functions/Externs.cpp
     Functions/LocalArrays.cpp
     Functions/Lookup.cpp
     Functions/MathFunctions.cpp
@@ -62,5 +64,5 @@ arrjit_component(ArrjitFrontend MLIR
     WholeArray/Statistics.cpp
     WholeArray/Subscripts.cpp
     WholeArray/Views.cpp
-  LINKS ArrjitDialect ArrjitParser)
+  LINKS ArrjitDialect ArrjitHeuristics ArrjitParser)
 target_include_directories(ArrjitFrontend PRIVATE .)

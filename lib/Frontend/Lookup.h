@@ -49,7 +49,7 @@ Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments);
 /// `float32(x)`, `int(x)`, `uchar4(r, g, b, a)`, or a record from its fields.
 Value callType(Context &c, const Type &type, Arguments arguments);
 
-Extern parsePrototype(Context &c, std::string_view prototype);
+Value declareExtern(Context &c, const Call &call);
 Value callExtern(Context &c, const Extern &function,
                  const Arguments &arguments);
 

@@ -15,6 +15,7 @@ class APInt;
 namespace arrjit::frontend {
 
 struct Builtin;
+struct Prototype;
 struct Scope;
 struct Value;
 using Values = std::vector<Value>;
@@ -159,9 +160,9 @@ struct BuiltinRef {
 
 /// A C function.
 struct Extern {
-  std::string name;
-  ScalarKind result;
-  std::vector<ScalarKind> parameters;
+  std::shared_ptr<const Prototype> prototype;
+  bool pure = true;
+  bool threadSafe = true;
 };
 
 /// A variable that cannot be read, and the error to give.

@@ -61,8 +61,11 @@ void addOptions(Key &key, const CompileOptions &options) {
                linksNativeCode, hostCalls] = options;
   key.add(fastmath, defaultFloat32, forcedSchedule, linksNativeCode, hostCalls,
           linkedCode.size());
-  for (const LinkedCode &code : linkedCode)
-    key.add(code.format, code.bytes);
+  for (const LinkedCode &code : linkedCode) {
+    key.add(code.format, code.bytes, code.functions.size());
+    for (const std::string &function : code.functions)
+      key.add(function);
+  }
 }
 
 } // namespace

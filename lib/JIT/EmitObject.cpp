@@ -35,6 +35,10 @@ ObjectFunction describe(std::string symbol, plan::Plan plan) {
     throw Error(ErrorKind::Link, "the external function '" +
                                      plan.imports.front().name +
                                      "' has no definition for a GPU");
+  if (!plan.host.kernels.empty())
+    throw Error(ErrorKind::Link, "an object for a GPU cannot call '" +
+                                     plan.host.kernels.front().schedule +
+                                     "' on the host");
   ObjectFunction function{std::move(symbol)};
   for (const auto &parameter : runtime::objectParameters(plan))
     function.parameters.push_back(parameter.isByValue()

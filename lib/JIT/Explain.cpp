@@ -72,6 +72,13 @@ private:
     addLines(kernel.lines);
   }
 
+  void add(const plan::HostCall &step) {
+    const plan::Kernel &kernel = plan.host.kernels[step.launch.kernel];
+    body += "on the host: " + kernel.schedule + "; waits for the device, and " +
+            formatBytes(known[kernel.bytesMoved]) + " cross over\n";
+    addLines(kernel.lines);
+  }
+
   void add(const plan::Allocate &step) {
     const plan::Buffer &buffer = plan.buffers[step.buffer];
     if (buffer.reason.empty())

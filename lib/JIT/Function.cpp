@@ -127,6 +127,9 @@ Ref<Executable> Function::load(plan::Plan plan, const Call &call,
       Ref<Executable>::adopt(new Executable(std::move(plan), *call.device));
   if (!executable->serves(call))
     return {};
+  if (call.device->isGPU() && !executable->plan.imports.empty())
+    throw module.links.undefined(executable->plan.imports.front().name,
+                                 call.device->info.name);
   executable->load(loader(driverBinary));
   return executable;
 }

@@ -1,40 +1,18 @@
 #include "arrjit/JIT/Module.h"
 
+#include "LinkedFiles.h"
 #include "arrjit/Frontend/Functions.h"
 #include "arrjit/Frontend/Program.h"
 #include "arrjit/Runtime/Stored.h"
-#include "arrjit/Target/LinkedCode.h"
 #include "arrjit/Target/Target.h"
 
 namespace arrjit::jit {
-namespace {
-
-/// Moves the files that become part of the kernels to `options`, and gives the
-/// links that are resolved when the code is loaded.
-std::vector<arrjit_link> separateLinks(const arrjit_module_options &given,
-                                       CompileOptions &options) {
-  if (given.link_count > 0 && !given.links)
-    throw Error(ErrorKind::Value, "links is null");
-  std::vector<arrjit_link> native;
-  for (const arrjit_link &link : std::span(given.links, given.link_count)) {
-    std::optional<LinkedCode> code;
-    if (link.path)
-      code = readLinkedCode(link.path);
-    if (code)
-      options.linkedCode.push_back(std::move(*code));
-    else
-      native.push_back(link);
-  }
-  return native;
-}
-
-} // namespace
 
 Module::Module(std::string_view text, const arrjit_module_options &given)
     : options{.fastmath = given.fastmath != 0,
               .defaultFloat32 = given.default_float32 != 0,
               .forcedSchedule = given.schedule ? given.schedule : ""},
-      links(separateLinks(given, options)) {
+      links(openLinks(given, options)) {
   ParseOptions parsing;
   if (given.file_name)
     parsing.file = given.file_name;
@@ -58,7 +36,7 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
 }
 
 Module::Module(plan::Plan plan, const arrjit_module_options &given)
-    : links(separateLinks(given, options)), storedPlan(std::move(plan)) {
+    : links(openLinks(given, options)), storedPlan(std::move(plan)) {
   functions.emplace_back(*this, storedPlan->entry,
                          runtime::parametersOf(*storedPlan));
 }

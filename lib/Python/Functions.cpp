@@ -18,19 +18,19 @@ struct Module {
 };
 
 using Names = std::vector<std::string>;
-/// A path, or a name and an address.
+/// The fields of an arrjit_link.
 using Link = std::tuple<std::string, std::string, uintptr_t>;
 
 Module parseModule(const nb::bytes &text, const char *fileName,
                    const std::vector<Link> &links, Names variables,
                    const char *schedule, bool expressionOnly, bool fastmath,
-                   bool defaultFloat32) {
+                   bool defaultFloat32, bool hostCalls) {
   std::vector<arrjit_link> linkViews;
   linkViews.reserve(links.size());
   for (const auto &[path, name, address] : links)
-    linkViews.push_back(
-        name.empty() ? arrjit_link{path.c_str(), nullptr, nullptr}
-                     : arrjit_link{nullptr, name.c_str(), toPointer(address)});
+    linkViews.push_back({path.empty() ? nullptr : path.c_str(),
+                         name.empty() ? nullptr : name.c_str(),
+                         toPointer(address)});
 
   arrjit_module_options options = ARRJIT_INIT(arrjit_module_options);
   options.file_name = fileName;
@@ -44,6 +44,7 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   options.expression_only = expressionOnly;
   options.fastmath = fastmath;
   options.default_float32 = defaultFloat32;
+  options.no_host_calls = !hostCalls;
 
   arrjit_module *module = nullptr;
   checked(arrjit_module_create, text.c_str(), text.size(), &options, &module);

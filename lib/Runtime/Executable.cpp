@@ -52,6 +52,7 @@ Executable::Executable(plan::Plan compiled, Device &device)
           references.push_back(id);
   waits = std::ranges::any_of(plan.steps, [](const plan::Step &step) {
     return std::holds_alternative<plan::Fetch>(step) ||
+           std::holds_alternative<plan::HostCall>(step) ||
            std::holds_alternative<plan::CheckFaults>(step);
   });
 }
@@ -63,6 +64,11 @@ void Executable::load(const Loader &loader) {
                     "' has no definition for " + device->info.name +
                     ": link it as C, LLVM bitcode or " +
                     (plan.target.format == CodeFormat::PTX ? "PTX" : "SPIR-V"));
+  if (!plan.host.kernels.empty())
+    hostCode = cpuDevice().load({.kernels = plan.host.kernels,
+                                 .imports = plan.host.imports,
+                                 .code = plan.host.code},
+                                loader);
   if (!plan.kernels.empty())
     code = device->load(plan, loader);
 }

@@ -27,34 +27,67 @@ SharedLibrary openLibrary(const std::string &path) {
 
 } // namespace
 
-Links::Links(std::span<const arrjit_link> given) {
-  for (const arrjit_link &link : given) {
-    if (link.path && *link.path && !link.name && !link.address)
-      links.push_back({link.path, openLibrary(link.path)});
-    else if (!link.path && link.name && link.address)
-      links.push_back({link.name, std::nullopt, link.address});
-    else
+Links::Links(std::span<const arrjit_link> given, const Opener &open) {
+  for (size_t k = given.size(); k-- > 0;) {
+    const arrjit_link &link = given[k];
+    if (link.path ? !*link.path || link.address : !link.name)
       throw Error(ErrorKind::Value,
                   "a link needs either a path, or a name and an address");
+    Link added{link.path ? link.path : "", link.name ? link.name : ""};
+    if (!link.path)
+      added.find = [address = link.address](auto &) { return address; };
+    else if (open)
+      added.find = open(link, *this);
+    if (!added.find) {
+      added.library = openLibrary(link.path);
+      added.find = [library = *added.library](const std::string &name) {
+        return library.findOwnFunction(name.c_str());
+      };
+    }
+    links.insert(links.begin(), std::move(added));
   }
 }
 
 void *Links::resolve(const plan::Import &import) const {
-  if (import.kind == plan::Import::Kind::System)
-    return resolveInSystem(import.name);
-  std::string searched;
+  using Kind = plan::Import::Kind;
+  const std::string &name = import.name;
+  if (import.kind == Kind::System)
+    return resolveInSystem(name);
   for (const Link &link : links) {
-    if (!link.library && link.name == import.name)
-      return link.address;
-    if (link.library)
-      if (void *address = link.library->findOwnFunction(import.name.c_str()))
+    if (import.kind == Kind::Context && link.path.empty() && link.name == name)
+      return link.find(name);
+    if (import.kind == Kind::External &&
+        (link.name.empty() || link.name == name))
+      if (void *address = link.find(name))
         return address;
-    searched += (searched.empty() ? "" : ", ") + link.name;
   }
-  throw Error(ErrorKind::Link,
-              "the external function '" + import.name + "' is not " +
-                  (links.empty() ? "linked: link the library that defines it"
-                                 : "defined by what is linked: " + searched));
+  if (import.kind == Kind::Context)
+    throw Error(ErrorKind::Link,
+                "the context '" + name +
+                    "' is not linked: link its address under that name");
+  throw undefined(name, "the CPU");
+}
+
+void *Links::findAnySymbol(const std::string &name) const {
+  for (const Link &link : links)
+    if (!link.path.empty() || link.name == name)
+      if (void *address =
+              link.library ? link.library->find(name.c_str()) : link.find(name))
+        return address;
+  return findInSystem(name);
+}
+
+Error Links::undefined(const std::string &name,
+                       const std::string &device) const {
+  std::string searched;
+  for (const Link &link : links)
+    searched += (searched.empty() ? "" : ", ") +
+                (link.path.empty() ? link.name : link.path);
+  return {ErrorKind::Link,
+          "the external function '" + name + "' is not " +
+              (links.empty() ? "linked: link the library that defines it"
+                             : "defined for " + device +
+                                   " by what is linked: " + searched)};
 }
 
 } // namespace arrjit::runtime

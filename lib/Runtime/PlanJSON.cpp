@@ -49,6 +49,7 @@ ARRJIT_FIELDS(Launch) {
   f("kernel", x.kernel); f("units", x.units); f("grain", x.grain);
   f("parameters", x.parameters);
 }
+ARRJIT_FIELDS(HostCall) { fields(f, x.launch); f("inputs", x.inputs); f("outputs", x.outputs); }
 ARRJIT_FIELDS(Fetch) {
   f("variable", x.variable); f("buffer", x.buffer); f("offset", x.offset);
   f("bytes", x.bytes);
@@ -74,6 +75,7 @@ ARRJIT_FIELDS(Plan) {
   f("arguments", x.signature.arguments); f("outs", x.signature.outs);
   f("values", x.values); f("guards", x.guards); f("buffers", x.buffers);
   f("kernels", x.kernels); f("imports", x.imports); f("steps", x.steps);
+  f("host_kernels", x.host.kernels); f("host_imports", x.host.imports);
   f("results", x.results); f("returns_tuple", x.returnsTuple); f("remarks", x.remarks);
 }
 #undef ARRJIT_FIELDS
@@ -84,7 +86,7 @@ using Names = std::vector<std::string_view>;
 /// In the order of Step's alternatives.
 constexpr auto stepNames = std::to_array<std::string_view>(
     {"check", "allocate", "release", "launch", "fetch", "check_faults",
-     "assign", "jump"});
+     "assign", "jump", "host_call"});
 static_assert(stepNames.size() == std::variant_size_v<Step>);
 
 template <typename Enum> Names namesUpTo(Enum last, auto nameOf) {
@@ -100,7 +102,7 @@ Names namesOf(ArgumentKind) {
 Names namesOf(KernelParameter::Kind) {
   return {"buffer", "buffer_offset", "int32", "int64"};
 }
-Names namesOf(Import::Kind) { return {"system", "external"}; }
+Names namesOf(Import::Kind) { return {"system", "external", "context"}; }
 Names namesOf(Result::Kind) { return {"array", "scalar"}; }
 Names namesOf(ErrorKind) {
   return namesUpTo(ErrorKind::Timeout, errorKindName);
@@ -269,6 +271,7 @@ std::string writeManifest(const Plan &plan) { return print(describe(plan)); }
 std::string write(const Plan &plan) {
   JSON json = describe(plan);
   json["code"] = toHex(plan.code);
+  json["host_code"] = toHex(plan.host.code);
   return print(json);
 }
 
@@ -285,6 +288,8 @@ Plan read(std::string_view text) {
               std::to_string(formatVersion));
     decode(json, plan);
     plan.code = fromHex(json.at("code").get_ref<const std::string &>());
+    plan.host.code =
+        fromHex(json.at("host_code").get_ref<const std::string &>());
   } catch (const JSON::exception &error) {
     // Less the "[json.exception.parse_error.101] " that it starts with.
     std::string why = error.what();

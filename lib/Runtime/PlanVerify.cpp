@@ -39,6 +39,8 @@ public:
       require(kernel.groupSize > 0 || !plan.target.isGPU(),
               "a kernel has no group size");
     }
+    for (const Kernel &kernel : plan.host.kernels)
+      value(kernel.bytesMoved);
     for (const Step &step : plan.steps)
       std::visit([this](const auto &each) { check(each); }, step);
     for (const Result &result : plan.results)
@@ -113,8 +115,16 @@ private:
     require(buffer(step.buffer).argument < 0,
             "it allocates or releases an argument");
   }
-  void check(const Launch &step) const {
-    require(step.kernel < plan.kernels.size(),
+  void check(const HostCall &step) const {
+    checkLaunch(step.launch, plan.host.kernels);
+    for (const auto *ids : {&step.inputs, &step.outputs})
+      for (BufferId id : *ids)
+        buffer(id);
+  }
+  void check(const Launch &step) const { checkLaunch(step, plan.kernels); }
+  void checkLaunch(const Launch &step,
+                   const std::vector<Kernel> &kernels) const {
+    require(step.kernel < kernels.size(),
             "it launches a kernel that is not there");
     values({step.units, step.grain});
     for (auto [kind, id] : step.parameters) {

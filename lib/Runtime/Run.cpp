@@ -1,6 +1,7 @@
 // Running a plan's steps.
 
 #include "Frame.h"
+#include "HostMirror.h"
 #include "Staging.h"
 
 #include <algorithm>
@@ -47,6 +48,8 @@ private:
   void perform(const plan::Allocate &step);
   void perform(const plan::Release &step);
   void perform(const plan::Launch &step);
+  void perform(const plan::HostCall &step);
+  HostMirror::Span spanOf(plan::BufferId id) const;
   void perform(const plan::Fetch &step);
   void perform(const plan::CheckFaults &step);
   void perform(const plan::Assign &step);
@@ -146,8 +149,9 @@ void Executable::Run::beginCapture() {
     throw Error(ErrorKind::Value,
                 std::string("this call cannot be captured in a graph, since it "
                             "waits for the device ") +
-                    (call.staged ? "to copy host arrays"
-                                 : "to check an index or read a value"));
+                    (call.staged
+                         ? "to copy host arrays"
+                         : "to check an index, read a value or call the host"));
   captured = std::make_shared<Captured>(Captured{Ref<Executable>(executable)});
   device.keepWithGraph(call.stream, captured);
 }
@@ -304,6 +308,53 @@ void Executable::Run::perform(const plan::Launch &step) {
   executable.code->launch({step, words, units,
                            std::max<int64_t>(frame[step.grain], 1), call.stream,
                            call.supervisor});
+}
+
+/// A reference covers all that it may stand for.
+HostMirror::Span Executable::Run::spanOf(plan::BufferId id) const {
+  HostMirror::Span span{buffers[id].start};
+  for (size_t other = 0; other < buffers.size(); ++other) {
+    Pointer start = buffers[other].start;
+    if (start.handle != span.start.handle || start.offset != span.start.offset)
+      continue;
+    span.high = std::max(
+        span.high, buffers[other].memory ? buffers[other].memory.bytes() : 0);
+    int32_t argument = plan.buffers[other].argument;
+    if (argument >= 0 && (other == id || plan.buffers[id].argument < 0)) {
+      span.low = std::min(span.low, call.arguments[argument].view.low);
+      span.high = std::max(span.high, call.arguments[argument].view.high);
+    }
+  }
+  return span;
+}
+
+void Executable::Run::perform(const plan::HostCall &step) {
+  using Kind = plan::KernelParameter::Kind;
+  const plan::Launch &launch = step.launch;
+  int64_t units = frame[launch.units];
+  if (units <= 0)
+    return;
+  call.supervisor.willBlock();
+  HostMirror::Spans spans;
+  for (auto [kind, id] : launch.parameters)
+    if (kind == Kind::Buffer)
+      spans[id] = spanOf(id);
+  int64_t heldBefore = heldBytes;
+  HostMirror mirror(device, call.stream, std::move(spans), [&](int64_t bytes) {
+    return allocate(cpuDevice(), bytes);
+  });
+  heldBytes = heldBefore;
+  std::vector<int64_t> words;
+  words.reserve(launch.parameters.size());
+  for (auto [kind, id] : launch.parameters)
+    words.push_back(kind == Kind::Buffer
+                        ? static_cast<int64_t>(mirror.startOf(id).address())
+                        : frame[id]);
+  mirror.download(step.inputs);
+  executable.hostCode->launch({launch, words, units,
+                               std::max<int64_t>(frame[launch.grain], 1),
+                               nullptr, call.supervisor});
+  mirror.upload(step.outputs);
 }
 
 void Executable::Run::download(void *to, plan::BufferId buffer, int64_t offset,

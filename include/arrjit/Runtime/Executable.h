@@ -34,6 +34,7 @@ private:
 
   Ref<Device> device;
   std::unique_ptr<Code> code;
+  std::unique_ptr<Code> hostCode;
   std::vector<const arrjit_dtype *> argumentTypes;
   std::vector<const arrjit_dtype *> resultTypes;
   /// How many values the guards need.

@@ -90,6 +90,16 @@ struct Launch {
   ValueId grain = 0;
 };
 
+/// Runs a CPU kernel in a GPU's plan, for the sake of an external function. It
+/// waits for the device, and the kernel gets the host's copy of each buffer.
+struct HostCall {
+  Launch launch; ///< Of one of HostCode::kernels.
+  /// Copied to the host before. The kernel's other buffers start as zeros.
+  std::vector<BufferId> inputs;
+  /// Copied to the device after.
+  std::vector<BufferId> outputs;
+};
+
 /// Waits for the device, and sets a variable to `bytes` bytes, zero-extended.
 struct Fetch {
   uint32_t variable = 0;
@@ -123,7 +133,7 @@ struct Jump {
 };
 
 using Step = std::variant<Check, Allocate, Release, Launch, Fetch, CheckFaults,
-                          Assign, Jump>;
+                          Assign, Jump, HostCall>;
 
 struct Kernel {
   std::string symbol;
@@ -139,10 +149,19 @@ struct Import {
   enum class Kind : uint8_t {
     System,   ///< From the platform's math and C libraries.
     External, ///< From what the host linked.
+    Context,  ///< No function, but a pointer that the host linked.
   };
   Kind kind = Kind::System;
   std::string symbol; ///< What the code calls it.
   std::string name;   ///< What its provider calls it.
+};
+
+/// What a GPU plan's host calls run.
+struct HostCode {
+  std::vector<Kernel> kernels;
+  std::vector<Import> imports;
+  /// An object file for the machine that compiled the plan.
+  std::string code;
 };
 
 struct Result {
@@ -186,6 +205,7 @@ struct Plan {
   std::vector<Import> imports;
   /// An object file, PTX text or a SPIR-V module; empty with no kernels.
   std::string code;
+  HostCode host;
   std::vector<Remark> remarks;
 };
 

@@ -14,6 +14,9 @@ namespace arrjit {
 /// Any thread may call this.
 std::optional<LinkedCode> readLinkedCode(const std::string &path);
 
+[[noreturn]] void cannotLink(const std::string &path,
+                             const std::string &reason);
+
 } // namespace arrjit
 
 #endif // ARRJIT_TARGET_LINKEDCODE_H

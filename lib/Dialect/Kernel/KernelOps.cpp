@@ -101,10 +101,24 @@ LogicalResult FaultOp::verify() {
 }
 
 LogicalResult CallOp::verify() {
-  if (getSignedness().size() != getInputs().size() ||
-      getSignedness().find_first_not_of("su") != StringRef::npos)
-    return emitOpError("needs an 's' or a 'u' for each input");
+  size_t buffers =
+      llvm::count_if(getInputs().getTypes(), llvm::IsaPred<BufferType>);
+  if (!llvm::all_of(ValueRange(getInputs()).take_back(buffers).getTypes(),
+                    llvm::IsaPred<BufferType>))
+    return emitOpError("needs its buffers last");
+  if (getOffsets().value_or(ArrayRef<Expr>()).size() != buffers ||
+      getSizes().value_or(ArrayRef<Expr>()).size() != buffers ||
+      getWrites().value_or(ArrayRef<bool>()).size() != buffers)
+    return emitOpError("needs an offset, a size and a flag for each buffer");
   return success();
+}
+
+void CallOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (!getOnce() && !getOffsets())
+    return;
+  effects.emplace_back(MemoryEffects::Read::get());
+  effects.emplace_back(MemoryEffects::Write::get());
 }
 
 } // namespace arrjit::kernel

@@ -22,6 +22,20 @@ template <typename OpT> Access accessOf(OpT op, Type type) {
           type, op.getSwapped()};
 }
 
+void addArrays(CallOp call, std::vector<Access> &accesses) {
+  ArrayRef<Expr> offsets = call.getOffsets().value_or(ArrayRef<Expr>());
+  for (auto [buffer, offset, size, writes] :
+       llvm::zip(call.getInputs().take_back(offsets.size()), offsets,
+                 call.getSizes().value_or(ArrayRef<Expr>()),
+                 call.getWrites().value_or(ArrayRef<bool>())))
+    accesses.push_back({.op = call,
+                        .buffer = buffer,
+                        .offset = offset,
+                        .type = IntegerType::get(call.getContext(), 8),
+                        .count = size,
+                        .isConst = !writes});
+}
+
 } // namespace
 
 std::optional<Access> Access::of(Operation *op) {
@@ -41,8 +55,20 @@ std::vector<Access> accessesIn(Operation *op) {
   op->walk([&](Operation *nested) {
     if (std::optional<Access> access = Access::of(nested))
       accesses.push_back(*access);
+    else if (auto call = dyn_cast<CallOp>(nested))
+      addArrays(call, accesses);
   });
   return accesses;
+}
+
+SmallVector<CallOp> callsIn(Operation *op) {
+  SmallVector<CallOp> calls;
+  op->walk([&](CallOp call) { calls.push_back(call); });
+  return calls;
+}
+
+bool runsOnHost(Operation *op) {
+  return llvm::any_of(callsIn(op), [](CallOp call) { return call.getHost(); });
 }
 
 int64_t bytesOf(Type scalar) {

@@ -327,18 +327,33 @@ void Builder::faultIf(const Scalar &condition, const Message &message,
   });
 }
 
-Scalar Builder::call(const std::string &function, const Scalars &arguments,
-                     ScalarKind result) {
-  std::string signedness;
-  for (const Scalar &argument : arguments)
-    signedness += isUnsigned(argument.kind) || argument.kind == ScalarKind::Bool
-                      ? 'u'
-                      : 's';
+Scalars Builder::call(const CCall &call) {
   Inserter at(*this);
-  return at.wrap(kernel::CallOp::create(at, at.location, at.typeOf(result),
-                                        function, unwrap(arguments),
-                                        signedness),
-                 result);
+  llvm::SmallVector<mlir::Type> types;
+  for (ScalarKind kind : call.results)
+    types.push_back(at.typeOf(kind));
+  llvm::SmallVector<mlir::Value> inputs = unwrap(call.scalars);
+  Exprs offsets, sizes;
+  llvm::SmallVector<bool> writes;
+  for (const CCall::Array &array : call.arrays) {
+    inputs.push_back(unwrap(array.address.buffer));
+    offsets.push_back(array.address.offset);
+    sizes.push_back(array.bytes);
+    writes.push_back(array.written);
+  }
+  auto op = kernel::CallOp::create(
+      at, at.location, types, llvm::StringRef(call.function),
+      llvm::StringRef(call.prototype), inputs, nullptr, nullptr, nullptr,
+      call.once, call.ordered);
+  if (!call.arrays.empty()) {
+    op.setOffsetsAttr(kernel::ExprListAttr::get(context, offsets));
+    op.setSizesAttr(kernel::ExprListAttr::get(context, sizes));
+    op.setWritesAttr(at.getDenseBoolArrayAttr(writes));
+  }
+  Scalars results;
+  for (auto [result, kind] : llvm::zip(op.getResults(), call.results))
+    results.push_back(at.wrap(result, kind));
+  return results;
 }
 
 Scalars Builder::when(const Scalar &condition,

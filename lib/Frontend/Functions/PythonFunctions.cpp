@@ -223,13 +223,6 @@ Value decorate(Context &c, const Call &call) {
   return result;
 }
 
-Value declareExtern(Context &c, const Call &call) {
-  const auto *prototype = call["prototype"].as<std::string>();
-  if (!prototype)
-    c.fail(ErrorKind::Type, "extern() needs a C prototype as a string");
-  return parsePrototype(c, *prototype);
-}
-
 } // namespace
 
 Section pythonFunctions() {
@@ -241,7 +234,8 @@ Section pythonFunctions() {
         "Makes a function of one element, which may branch and loop.", true},
        {"jit", "function", decorate, "Does nothing, so that code pastes in.",
         true},
-       {"extern", "prototype", declareExtern, "Declares a C function.", true},
+       {"extern", "prototype, *, pure=True, thread_safe=True, context=None",
+        declareExtern, "Declares a C function.", true},
        {"builtins.len", "object",
         [](Context &c, K call) {
           return Host::integer(lengthOf(c, call["object"]));

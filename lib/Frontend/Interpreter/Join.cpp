@@ -47,7 +47,9 @@ bool same(const BuiltinRef &a, const BuiltinRef &b) {
   return a.name == b.name && a.self == b.self;
 }
 bool same(const Module &a, const Module &b) { return a.prefix == b.prefix; }
-bool same(const Extern &a, const Extern &b) { return a.name == b.name; }
+bool same(const Extern &a, const Extern &b) {
+  return a.prototype == b.prototype;
+}
 bool same(const std::string &a, const std::string &b) { return a == b; }
 bool same(const Unusable &, const Unusable &) { return true; }
 bool same(None, None) { return true; }

@@ -114,6 +114,7 @@ def parse_module(
     expression_only: bool,
     fastmath: bool,
     default_float32: bool,
+    host_calls: bool,
     /,
 ) -> Module: ...
 

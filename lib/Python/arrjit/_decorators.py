@@ -1,14 +1,14 @@
 """`jit`, `elementwise` and `extern`."""
 
-import ctypes
+import dataclasses
 import functools
-import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack, overload
 
 from arrjit import _errors
 from arrjit._function import Function, function_of
+from arrjit._links import Link, address_of, link_address, link_file, path_of, to_links
 from arrjit._program import Options, Program, make_source
 from arrjit._sources import FunctionSource, callee_of, parameters
 from arrjit._translate import ExternFunction, PythonFunction, translate_function
@@ -77,24 +77,55 @@ def elementwise(
     return _wrap(function, True, (), options)
 
 
-def extern(prototype: str, link: Any) -> Function:
-    """A C function of scalars, applied to each element. Other compiled functions may call it.
+def _name_and_parameters(prototype: str) -> tuple[str, str]:
+    """Just enough of a prototype to link it and pass arguments on. The library reads the rest."""
+    text = re.sub(r"/\*.*?\*/|//[^\n]*|__attribute__\s*\(\(.*?\)\)+", " ", prototype, flags=re.S)
+    if found := re.search(r"(\w+)\s*\(([^;{}]*)[;\s]*$", text):
+        return found[1], found[2]
+    raise _errors.SyntaxError(f"{prototype!r} is not a prototype such as 'double j0(double)'")
 
-    `link` is the path of a shared library, or the function itself as an address, a ctypes function
-    or a Numba `cfunc`.
+
+def extern(
+    prototype: str,
+    link: Any,
+    *,
+    context: Any = None,
+    pure: bool = True,
+    thread_safe: bool = True,
+    host_calls: bool = True,
+) -> Function:
+    """A C function, applied to each element or row. Other compiled functions may call it.
+
+    `link` is a file or a list of files, or the function itself: an address, or from ctypes, cffi,
+    Numba's `cfunc` or SciPy's `LowLevelCallable`. `context` is the pointer for its `void *`.
+    With `pure=False` it runs exactly once for each element, and with `thread_safe=False` also on
+    one thread, in order.
 
     >>> arrjit.extern("double j0(double)", link="libm.so.6")(np.zeros(2))
     array([1., 1.])
     """
-    found = re.search(r"(\w+)\s*\(([^()]*)\)", prototype)
-    if not found:
-        raise _errors.SyntaxError(f"{prototype!r} is not a prototype such as 'double j0(double)'")
-    name, listed = found[1], found[2].strip()
-    is_library = isinstance(link, str | os.PathLike | list | ctypes.CDLL)
-    count = 0 if listed in ("", "void") else listed.count(",") + 1
-    arguments = ", ".join(f"x{k}" for k in range(count))
-    text = f"_c = extern({prototype!r})\ndef _call({arguments}): return _c({arguments})"
-    source = make_source(text, "<extern>", link=link if is_library else {name: link})
+    name, listed = _name_and_parameters(prototype)
+    own_context: list[Link] = []
+    if (path := path_of(link)) is not None:
+        links: tuple[Link, ...] = (link_file(path, name),)
+    elif type(link) in (list, tuple, dict):
+        links = to_links(link)
+    else:
+        address, *user_data = link_address(name, link)
+        links, own_context = (address,), user_data if re.search(r"void\s*\*", listed) else []
+    if context is not None:
+        own_context = [Link(address=address_of("context", context), owner=context)]
+    arguments = f"{prototype!r}, pure={bool(pure)}, thread_safe={bool(thread_safe)}"
+    definition = ExternFunction(name, arguments, links, *own_context)
+
+    # Outputs and extents need no arguments, and the library drops the Nones in their places.
+    names = [f"x{k}" for k in range(listed.count(",") + 1)]
+    declaration, links = definition.declare("_context")
+    text = (
+        f"_c = {declaration}\n"
+        f"def _call({', '.join(f'{x}=None' for x in names)}): return _c({', '.join(names)})"
+    )
+    source = dataclasses.replace(make_source(text, "<extern>", host_calls=host_calls), links=links)
     function = function_of(Program(source, "_call"), None)
-    function.__name__, function._definition = name, ExternFunction(prototype, source.links)
+    function.__name__, function._definition = name, definition
     return function

@@ -1,9 +1,6 @@
 """What is handed to the library: text with its options, and the values that go with it."""
 
-import ctypes
 import functools
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack
 
@@ -11,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from arrjit import _core, _errors
+from arrjit._links import Link, to_links
 
 # How many parsed programs `evaluate`, `jit` and unpickling keep, with their compiled code.
 CACHED_MODULES = 256
@@ -22,53 +20,15 @@ class Options(TypedDict, total=False):
     target: Any
     """Where calls run. By default, where their arrays live."""
     link: Any
-    """What `extern` may name: a library's path, a dictionary of addresses, or a list of both."""
+    """What `extern` may name: a file's path, a dictionary of addresses, or a list of both."""
+    host_calls: bool
+    """If False, it is an error for a GPU to leave an external function to the host."""
     fastmath: bool
     """Allows FMA contraction, reassociation and approximate functions."""
     default_float: DTypeLike
     """float32 puts float32 wherever NumPy makes float64 from integers and literals."""
     schedule: str
     """Overrides the choice of schedules, for tests and tuning."""
-
-
-@dataclass(frozen=True)
-class Link:
-    """A shared library, or one function at an address."""
-
-    path: str = ""
-    name: str = ""
-    address: int = 0
-    owner: object = field(default=None, compare=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self.name:
-            raise _errors.TypeError(
-                f"cannot pickle a function that links '{self.name}' by address: link a library"
-            )
-        return Link, (self.path,)
-
-
-def _address(name: str, function: Any) -> int:
-    function = getattr(function, "address", function)  # Numba's cfunc has one.
-    if isinstance(function, ctypes.c_void_p) or hasattr(function, "restype"):
-        function = ctypes.cast(function, ctypes.c_void_p).value
-    if not isinstance(function, int) or function <= 0:
-        raise _errors.TypeError(f"'{name}' must be linked to an address, not {function!r}")
-    return function
-
-
-def to_links(link: Any) -> tuple[Link, ...]:
-    if link is None:
-        return ()
-    if isinstance(link, str | os.PathLike):
-        return (Link(os.fspath(link)),)
-    if isinstance(link, ctypes.CDLL):
-        return to_links(link._name)
-    if isinstance(link, Mapping):
-        return tuple(Link("", name, _address(name, item), item) for name, item in link.items())
-    if isinstance(link, list | tuple):
-        return tuple(one for item in link for one in to_links(item))
-    raise _errors.TypeError(f"link takes library paths and dictionaries of addresses, not {link!r}")
 
 
 @dataclass(frozen=True)
@@ -84,6 +44,7 @@ class Source:
     expression_only: bool = False
     fastmath: bool = False
     default_float32: bool = False
+    host_calls: bool = True
 
     def parse(self) -> _core.Module:
         return _core.parse_module(
@@ -95,6 +56,7 @@ class Source:
             self.expression_only,
             self.fastmath,
             self.default_float32,
+            self.host_calls,
         )
 
 
@@ -116,6 +78,7 @@ def make_source(text: str, file_name: str, **options: Unpack[Options]) -> Source
         schedule=options.get("schedule") or "",
         fastmath=bool(options.get("fastmath")),
         default_float32=np.dtype(default_float) == np.float32,
+        host_calls=bool(options.get("host_calls", True)),
     )
 
 

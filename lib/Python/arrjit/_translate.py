@@ -27,7 +27,8 @@ from typing import Any
 import numpy as np
 
 from arrjit import _arrays, _core, _errors, _values
-from arrjit._program import Guard, Link, Program, Source
+from arrjit._links import Link
+from arrjit._program import Guard, Program, Source
 from arrjit._sources import BodyEditor, FunctionSource, callee_of, free_uses, parameters
 
 _ABSENT = object()
@@ -42,8 +43,18 @@ class PythonFunction:
 
 @dataclass(frozen=True, eq=False)
 class ExternFunction:
-    prototype: str
+    name: str
+    arguments: str
+    """Those of `extern` in program text, but for the context."""
     links: tuple[Link, ...]
+    context: Link | None = None
+
+    def declare(self, context_name: str) -> tuple[str, tuple[Link, ...]]:
+        """Its expression in program text, and what that needs linked."""
+        if not self.context:
+            return f"extern({self.arguments})", self.links
+        context = dataclasses.replace(self.context, name=context_name)
+        return f"extern({self.arguments}, context={context_name!r})", (*self.links, context)
 
 
 def _array_annotation(arg: ast.arg) -> str:
@@ -66,6 +77,7 @@ class _Translator:
         self.makers: list[str] = []
         self.steps: list[str] = []
         self.links: list[Link] = []
+        self.externs: list[ExternFunction] = []
         self.captured: dict[str, object] = {}
         self.guards: dict[tuple[int, object], Guard] = {}
         self.made: dict[object, str | None] = {}
@@ -98,8 +110,7 @@ class _Translator:
         is_ours = isinstance(value, _core.Callable)
         definition = getattr(value, "_definition", None) if is_ours else None
         if isinstance(definition, ExternFunction):
-            self.links += definition.links
-            return f"extern({definition.prototype!r})"
+            return self.declare(definition)
         if isinstance(definition, PythonFunction):
             return self.make(definition)
         if callee := callee_of(value):
@@ -111,6 +122,15 @@ class _Translator:
         name = next(known, f"_captured{len(self.captured)}")
         self.captured[name] = value
         return name
+
+    def declare(self, function: ExternFunction) -> str:
+        for other in self.externs:
+            if other.name == function.name and other.links != function.links:
+                raise _errors.TypeError(f"it links '{function.name}' to a second C function")
+        self.externs.append(function)
+        text, links = function.declare(f"_context{len(self.externs)}")
+        self.links += links
+        return text
 
     def outer_value(self, source: FunctionSource, chain: list[Any]) -> tuple[Any, Any]:
         """Follows `name.a["b"]` through modules, objects and dictionaries, as far as a value
@@ -209,7 +229,9 @@ class _Translator:
 
     def finish(self, source: Source, lines: list[str], entry: str) -> Program:
         text = "\n".join([*self.makers, *lines])
-        links = tuple(dict.fromkeys([*source.links, *self.links]))
+        # What is linked for one function must not be hidden by a whole library.
+        own = [function.links[0] for function in self.externs if len(function.links) == 1]
+        links = tuple(dict.fromkeys([*own, *source.links, *self.links]))
         source = dataclasses.replace(source, text=text, links=links, expression_only=False)
         guards = tuple(self.guards.values())
         return Program(source, entry, len(self.captured), self.captured, (*self.captured,), guards)

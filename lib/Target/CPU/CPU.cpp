@@ -33,6 +33,8 @@ plan::Import describeImport(const Module &module, StringRef symbol) {
   StringRef name = symbol;
   if (name.consume_front(externPrefix))
     return {plan::Import::Kind::External, symbol.str(), name.str()};
+  if (name.consume_front(contextPrefix))
+    return {plan::Import::Kind::Context, symbol.str(), name.str()};
   if (!module.getFunction(name) && !is_contained(libraryCalls, name))
     throw Error(ErrorKind::NotImplemented,
                 "the code needs '" + name.str() +

@@ -105,6 +105,12 @@ Constant *FunctionWriter::listImports() {
       }
       named->addFnAttr(Attribute::NoBuiltin);
       address = named;
+    } else if (import.kind == plan::Import::Kind::Context) {
+      address = module.getOrInsertGlobal(import.name, b.getInt8Ty());
+      if (GlobalVariable *context = module.getNamedGlobal(import.symbol)) {
+        context->replaceAllUsesWith(address);
+        context->eraseFromParent();
+      }
     }
     addresses.push_back(address);
   }

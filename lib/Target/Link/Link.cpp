@@ -70,7 +70,7 @@ std::string compileC(const std::string &source) {
 } // namespace
 
 void cannotLink(const std::string &path, const Twine &reason) {
-  throw Error(ErrorKind::Link, "cannot link '" + path + "': " + reason.str());
+  arrjit::cannotLink(path, reason.str());
 }
 
 std::vector<std::string> takeImports(Code &code, const LinkedCode &file) {
@@ -85,6 +85,10 @@ std::vector<std::string> takeImports(Code &code, const LinkedCode &file) {
 }
 
 } // namespace arrjit::target
+
+void arrjit::cannotLink(const std::string &path, const std::string &reason) {
+  throw Error(ErrorKind::Link, "cannot link '" + path + "': " + reason);
+}
 
 std::optional<arrjit::LinkedCode>
 arrjit::readLinkedCode(const std::string &path) {

@@ -101,8 +101,16 @@ array.program "f" {
 array.program "f" {
   %x = array.argument 0 span "8"
   %one = arith.constant 1.0 : f32
-  // expected-error @+1 {{needs an 's' or a 'u' for each input}}
-  %y = kernel.call "f"(%one) signedness "" : (f32) -> f32
+  // expected-error @+1 {{needs its buffers last}}
+  kernel.call "f"(%x, %one) as "void; array; float" : (!kernel.buffer, f32) -> ()
+}
+
+// -----
+
+array.program "f" {
+  %x = array.argument 0 span "8"
+  // expected-error @+1 {{needs an offset, a size and a flag for each buffer}}
+  kernel.call "f"(%x) as "void; array" : (!kernel.buffer) -> ()
 }
 
 // -----

@@ -10,8 +10,8 @@ array.program "f" {
     %a = kernel.load %x["4*x0"](%i) swapped : f32
     // CHECK: %[[B:.*]] = kernel.math "atan2"(%[[A]], %[[A]]) : (f32, f32) -> f32
     %b = kernel.math "atan2"(%a, %a) : (f32, f32) -> f32
-    // CHECK: %[[C:.*]] = kernel.call "jnf"(%[[I]], %[[B]]) signedness "ss" : (i64, f32) -> f32
-    %c = kernel.call "jnf"(%i, %b) signedness "ss" : (i64, f32) -> f32
+    // CHECK: %[[C:.*]] = kernel.call "jnf"(%[[I]], %[[B]]) as "float; i64; float" : (i64, f32) -> f32
+    %c = kernel.call "jnf"(%i, %b) as "float; i64; float" : (i64, f32) -> f32
     // CHECK: kernel.fault "index" "{value} is past {}" ["n0_0"], %[[I]]
     kernel.fault "index" "{value} is past {}" ["n0_0"], %i
     // CHECK: %[[R:.*]] = kernel.loop ["i1"] below ["n0_1"] from [0.000000e+00 : f32] -> f32

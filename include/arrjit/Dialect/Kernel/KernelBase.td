@@ -51,7 +51,7 @@ def Kernel_ExprListAttr : AttrDef<Kernel_Dialect, "ExprList"> {
   let returnType = "::llvm::ArrayRef<::arrjit::Expr>";
   let convertFromStorage = "$_self.getValue()";
   let constBuilderCall =
-      "::arrjit::kernel::ExprListAttr::get($_builder.getContext(), $0.vec())";
+      "::arrjit::kernel::ExprListAttr::get($_builder.getContext(), ($0).vec())";
 }
 
 def Kernel_BufferType : TypeDef<Kernel_Dialect, "Buffer"> {

@@ -235,23 +235,41 @@ def Kernel_MathOp : Kernel_Op<"math", [Pure]> {
   }];
 }
 
-def Kernel_CallOp : Kernel_Op<"call", [NoMemoryEffect]> {
+def Kernel_CallOp
+    : Kernel_Op<"call", [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "Calls a C function that the host links";
   let description = [{
-    The function is pure and thread-safe, and is called only for elements that
-    reach the op. `signedness` has a letter for each input, `s` or `u`, which
-    says how the C ABI extends a narrow integer.
+    It is called only for elements that reach the op. Target/Target.h gives the
+    form of `prototype`, and the order of the scalar inputs and the results.
+
+    The last inputs may be buffers, one for each array parameter. The function
+    gets the address of byte `offsets[k]`, reads `sizes[k]` bytes from there,
+    and changes them if `writes[k]`.
+
+    With `once`, no call may be merged with another, repeated or dropped. With
+    `ordered` too, they are made by one thread, in C order. `imported` says that
+    the function is not inlined, and `host` that a GPU must leave it to the CPU.
 
     ```mlir
-    %y = kernel.call "jn"(%n, %x) signedness "ss" : (i32, f64) -> f64
+    %m, %e = kernel.call "frexp"(%x) as "double; double; out i32"
+        : (f64) -> (f64, i32)
     ```
   }];
-  let arguments = (ins StrAttr:$function, Variadic<Kernel_Scalar>:$inputs,
-                       StrAttr:$signedness);
-  let results = (outs Kernel_Scalar:$result);
+  let arguments = (ins StrAttr:$function, StrAttr:$prototype,
+      Variadic<AnyTypeOf<[Kernel_Scalar, Kernel_BufferType]>>:$inputs,
+      OptionalAttr<Kernel_ExprListAttr>:$offsets,
+      OptionalAttr<Kernel_ExprListAttr>:$sizes,
+      OptionalAttr<DenseBoolArrayAttr>:$writes,
+      UnitAttr:$once, UnitAttr:$ordered, UnitAttr:$imported, UnitAttr:$host);
+  let results = (outs Variadic<Kernel_Scalar>:$results);
   let assemblyFormat = [{
-    $function `(` $inputs `)` `signedness` $signedness attr-dict `:`
+    $function `(` $inputs `)` `as` $prototype
+    (`at` $offsets^ `sizes` $sizes `writes` $writes)? attr-dict `:`
     functional-type($inputs, results)
+  }];
+  let extraClassDeclaration = [{
+    /// Whether it must run where it stands, once for each index.
+    bool isPinned() { return getOnce() || getHost() || getOffsets(); }
   }];
   let hasVerifier = 1;
 }

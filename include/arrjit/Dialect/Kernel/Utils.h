@@ -8,7 +8,7 @@
 
 namespace arrjit::kernel {
 
-/// A load, store or update, seen alike.
+/// A load, store or update, or an array that a call is given, seen alike.
 struct Access {
   mlir::Operation *op = nullptr;
   mlir::Value buffer;
@@ -16,14 +16,21 @@ struct Access {
   mlir::ValueRange positions;
   mlir::Type type;
   bool swapped = false;
+  /// For a call, whose `type` is a byte: how many, and whether it only reads.
+  Expr count = 1;
+  bool isConst = false;
 
   static std::optional<Access> of(mlir::Operation *op);
-  bool writes() const { return !llvm::isa<LoadOp>(op); }
+  bool writes() const { return !llvm::isa<LoadOp>(op) && !isConst; }
   int64_t bytes() const;
 };
 
 /// Every access in or under `op`, in order.
 std::vector<Access> accessesIn(mlir::Operation *op);
+
+llvm::SmallVector<CallOp> callsIn(mlir::Operation *op);
+/// Whether a map or kernel of a GPU's program has a call that needs the CPU.
+bool runsOnHost(mlir::Operation *op);
 
 /// The bytes that a scalar takes in memory.
 int64_t bytesOf(mlir::Type scalar);

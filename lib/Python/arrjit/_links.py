@@ -1,0 +1,93 @@
+"""What `link=` takes: files, and functions and contexts from Python's ways of reaching C."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from arrjit import _errors
+
+
+@dataclass(frozen=True)
+class Link:
+    """A file, or the one function `name` of a file, or `name` at an address."""
+
+    path: str = ""
+    name: str = ""
+    address: int = 0
+    version: tuple[int, ...] = ()
+    """Changes with the file, so that no parsed program is found for its old contents."""
+    owner: object = field(default=None, compare=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self.path:
+            raise _errors.TypeError(
+                f"cannot pickle a function that links '{self.name}' by address: link a library"
+            )
+        return link_file, (self.path, self.name)
+
+
+def link_file(path: str, name: str = "") -> Link:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):  # The system may find it, or else the library will say why not.
+        return Link(path, name)
+    return Link(path, name, 0, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+def _ask_capsule(question: str, result: Any, capsule: object, *name: bytes | None) -> Any:
+    signature = ctypes.PYFUNCTYPE(result, ctypes.py_object, *[ctypes.c_char_p] * len(name))
+    return signature((f"PyCapsule_Get{question}", ctypes.pythonapi))(capsule, *name)
+
+
+def _capsule_of(item: Any) -> object | None:
+    """A capsule itself, as Cython exports, or the one in SciPy's LowLevelCallable."""
+    if any(kind.__name__ == "LowLevelCallable" for kind in type(item).__mro__):
+        item = tuple.__getitem__(item, 0)
+    return item if type(item).__name__ == "PyCapsule" else None
+
+
+def address_of(name: str, item: Any) -> int:
+    cffi = sys.modules.get("_cffi_backend")
+    if capsule := _capsule_of(item):
+        signature = _ask_capsule("Name", ctypes.c_char_p, capsule)
+        return int(_ask_capsule("Pointer", ctypes.c_void_p, capsule, signature))
+    if cffi and isinstance(item, cffi.FFI.CData):
+        return int(cffi.FFI().cast("uintptr_t", item))
+    if isinstance(item, ctypes.Structure | ctypes.Array):
+        return ctypes.addressof(item)
+    if isinstance(item, ctypes.c_void_p | ctypes._Pointer) or hasattr(item, "restype"):
+        return ctypes.cast(item, ctypes.c_void_p).value or 0
+    address = getattr(item, "address", item)  # Numba's cfunc has one.
+    if type(address) is not int or not 0 <= address < 1 << 64:
+        raise _errors.TypeError(f"'{name}' must be linked to an address, not {item!r}")
+    return address
+
+
+def link_address(name: str, item: Any) -> tuple[Link, ...]:
+    """A capsule's user data is the context of an unnamed `void *`."""
+    links = [Link("", name, address_of(name, item), owner=item)]
+    if capsule := _capsule_of(item):
+        data = _ask_capsule("Context", ctypes.c_void_p, capsule) or 0
+        links.append(Link("", f"{name}_context", data, owner=item))
+    return tuple(links)
+
+
+def path_of(link: Any) -> str | None:
+    if isinstance(link, ctypes.CDLL):
+        link = link._name
+    return os.fspath(link) if isinstance(link, str | os.PathLike) else None
+
+
+def to_links(link: Any) -> tuple[Link, ...]:
+    if link is None:
+        return ()
+    if (path := path_of(link)) is not None:
+        return (link_file(path),)
+    if isinstance(link, Mapping):
+        return tuple(one for name, item in link.items() for one in link_address(name, item))
+    if type(link) in (list, tuple):
+        return tuple(one for item in link for one in to_links(item))
+    raise _errors.TypeError(f"link takes library paths and dictionaries of addresses, not {link!r}")
