@@ -5,6 +5,7 @@ import collections
 import concurrent.futures
 import os
 import pathlib
+import re
 import sys
 import threading
 import time
@@ -21,10 +22,11 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--target", default="cpu")
     add("--seed", type=int, default=int(time.time()) * 1000, help="the first (default: the time)")
-    add("--programs", type=int, default=sys.maxsize, help="stop after this many")
+    add("--programs", type=int, default=sys.maxsize, help="stop after this many seeds")
     add("--seconds", type=float, default=600, help="stop after this long (default: 600)")
     add("--failures", type=int, default=10, help="stop after this many (default: 10)")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one per core")
+    add("--matching", default="", metavar="REGEX", help="run only programs whose text has this")
     add("--shrink", type=int, default=400, metavar="TRIES", help="default: 400")
     add("--replay", type=pathlib.Path, metavar="FILE", help="run the printed Case in this file")
     return parser.parse_args()
@@ -63,8 +65,10 @@ class Campaign:
         print(f"# {label}: {verdict.kind}: {detail}\n{case}\n", flush=True)
 
     def work(self) -> None:
-        worker = Worker(self.options.target)
+        worker, matching = Worker(self.options.target), self.options.matching
         while (seed := self.next_seed()) is not None:
+            if matching and not re.search(matching, generate(seed).text):
+                continue
             verdict = worker.judge(seed)
             with self.lock:
                 self.failures += verdict.failed
@@ -80,8 +84,8 @@ class Campaign:
             print(f"# refused {count} times: {message}")
         counts = ", ".join(f"{count} {kind}" for kind, count in (+self.passes).items())
         print(
-            f"# {self.options.target}: {self.started} programs from seed {self.options.seed} in "
-            f"{time.monotonic() - self.start_time:.0f} s: {counts}, {self.failures} failed"
+            f"# {self.options.target}: seeds {self.options.seed} to "
+            f"{self.options.seed + self.started - 1} in {time.monotonic() - self.start_time:.0f} s: {counts}, {self.failures} failed"
         )
 
 

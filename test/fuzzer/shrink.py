@@ -50,7 +50,8 @@ def _smaller_texts(text: str) -> Iterator[str]:
         if found := re.match(r"    (v\d+) = ", line):
             yield "\n".join([*lines[: k + 1], f"    return {found[1]}"])
         if found := re.fullmatch(r" +(v\d+) = (\w+)", line):
-            yield re.sub(rf"\b{found[1]}\b", found[2], "\n".join(lines[:k] + lines[k + 1 :]))
+            others = "\n".join([*lines[:k], line.replace(line.strip(), "pass"), *lines[k + 1 :]])
+            yield re.sub(rf"\b{found[1]}\b", found[2], others)
     tree = ast.parse(text)
     for node, field, value in list(_slots(tree)):
         for smaller in _smaller_values(node, field, value):

@@ -246,7 +246,7 @@ auto triangle(int64_t side) {
     if (m.rank() == 1)
       m = placeAxes(m, {m.shape[0], m.shape[0]}, {1});
     return zeroUnless(c, le(0, side * aboveDiagonal(c, call["k"], m.rank())),
-                      m);
+                      toArray(c, m, nativeOrder(m.dtype)));
   };
 }
 

@@ -29,8 +29,8 @@ def run(function, size, place=lambda array: array):
 def sweep(countdown, attempt):
     """Gives the error, or None, that each N caused."""
     outcomes = []
-    for n in itertools.count(1):
-        countdown.value, outcome = n, None
+    while True:
+        countdown.value, outcome = len(outcomes) + 1, None
         try:
             attempt()
         except arrjit.Error as error:
