@@ -24,7 +24,9 @@ struct Item {
   /// Of the value, or of what is pointed at. Null for an array or a context.
   Type *type = nullptr;
 
-  bool isValue() const { return mode.empty() || mode.ends_with("ext"); }
+  bool isValue() const {
+    return mode.empty() || mode == "signext" || mode == "zeroext";
+  }
 };
 
 std::vector<Item> parseItems(const Function &thunk) {
