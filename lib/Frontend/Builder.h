@@ -120,6 +120,9 @@ public:
 
   /// Where the ops that are made next come from.
   ast::Position position;
+  /// While a built-in runs its own program text, where that was called.
+  std::optional<ast::Position> caller;
+  ast::Position where() const { return caller.value_or(position); }
 
   bool inElementCode() const { return current != nullptr; }
   /// Removes the ops that nothing uses.

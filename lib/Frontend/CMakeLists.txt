@@ -43,6 +43,7 @@ arrjit_component(ArrjitFrontend MLIR
     Interpreter/Indexing.cpp
     Interpreter/Join.cpp
     Interpreter/Liveness.cpp
+    Interpreter/Masks.cpp
     Interpreter/Members.cpp
     Interpreter/Operators.cpp
     Interpreter/Records.cpp
@@ -52,15 +53,19 @@ arrjit_component(ArrjitFrontend MLIR
     WholeArray/Folds.cpp
     WholeArray/Gathers.cpp
     WholeArray/Joining.cpp
+    WholeArray/LinearAlgebra.cpp
     WholeArray/Literals.cpp
     WholeArray/Making.cpp
+    WholeArray/Prelude.cpp
     WholeArray/Products.cpp
     WholeArray/Random.cpp
+    WholeArray/Recipes.cpp
     WholeArray/Reductions.cpp
     WholeArray/Reshape.cpp
     WholeArray/Searching.cpp
     WholeArray/Selection.cpp
     WholeArray/Shifts.cpp
+    WholeArray/Sorting.cpp
     WholeArray/Statistics.cpp
     WholeArray/Subscripts.cpp
     WholeArray/Views.cpp

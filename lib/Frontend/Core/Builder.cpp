@@ -91,17 +91,17 @@ Scalar orZero(Builder &builder, const Scalar &scalar, ScalarKind kind) {
 
 Inserter::Inserter(frontend::Builder &owner, Level level)
     : OpBuilder(owner.context), owner(owner),
-      location(locationOf(owner.context, owner.position)) {
+      location(locationOf(owner.context, owner.where())) {
   if (++owner.operations > limits::operations)
     throw Error(ErrorKind::Limit,
                 "the program passes the limit of " +
                     std::to_string(limits::operations) +
                     " operations after unrolling and inlining",
-                owner.position.location());
+                owner.where().location());
   mlir::Block *target = level == Level::Element ? owner.current : owner.program;
   if (!target)
     throw Error(ErrorKind::Internal, "element code outside a kernel",
-                owner.position.location());
+                owner.where().location());
   setInsertionPointToEnd(target);
 }
 

@@ -14,7 +14,7 @@ constexpr size_t steps = 500000;
 namespace arrjit::frontend {
 
 void Context::fail(ErrorKind kind, std::string text) const {
-  throw Error(kind, std::move(text), builder.position.location());
+  throw Error(kind, std::move(text), builder.where().location());
 }
 
 void Context::fail(const Message &message) const {
@@ -102,10 +102,10 @@ DType Context::vectorType(ScalarKind lane, unsigned lanes) const {
 void Context::remark(std::string text) {
   // A loop or a helper evaluates one expression many times.
   bool repeated = llvm::any_of(remarks, [&](const auto &remark) {
-    return remark.second.line == builder.position.line && remark.first == text;
+    return remark.second.line == builder.where().line && remark.first == text;
   });
   if (!repeated)
-    remarks.emplace_back(std::move(text), builder.position);
+    remarks.emplace_back(std::move(text), builder.where());
 }
 
 std::string shapeText(const Exprs &shape, Exprs &details) {

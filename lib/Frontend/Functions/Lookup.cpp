@@ -81,12 +81,8 @@ std::string suggestion(llvm::StringRef name,
 /// Names that would otherwise be taken for slips.
 bool isMissingFromNumPy(llvm::StringRef name) {
   constexpr llvm::StringLiteral names =
-      "sort argsort lexsort partition argpartition unique median percentile "
-      "quantile searchsorted digitize histogram interp convolve correlate cov "
-      "corrcoef einsum tensordot kron trace gradient polyval polyfit insert "
-      "delete append argwhere isin fft random load save loadtxt linalg.solve "
-      "linalg.inv linalg.pinv linalg.det linalg.eig linalg.eigh linalg.svd "
-      "linalg.qr linalg.cholesky linalg.lstsq";
+      "lexsort partition argpartition polyfit insert fft load save loadtxt "
+      "linalg.pinv linalg.eig linalg.eigh linalg.svd linalg.qr linalg.lstsq";
   return llvm::is_contained(llvm::split(names, ' '), name);
 }
 

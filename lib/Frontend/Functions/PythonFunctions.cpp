@@ -213,6 +213,36 @@ Value append(Context &c, const Call &call) {
   return None{};
 }
 
+bool isInstance(Context &c, const Value &object, const Value &classes) {
+  if (const auto *tuple = classes.as<Tuple>())
+    return llvm::any_of(tuple->items(), [&](const Value &item) {
+      return isInstance(c, object, item);
+    });
+  const auto *array = object.as<Array>();
+  bool isArray = array ? !array->isScalar : !shapeOf(object).empty();
+  if (const auto *type = classes.as<Type>()) {
+    if (isArray || !isSingle(object))
+      return false;
+    DType own = typeOf(object)->dtype;
+    // A bool is an int, and NumPy's doubles are Python's too.
+    if (type->weak && isWeak(object))
+      return own == type->dtype || (own == DType(ScalarKind::Bool) &&
+                                    type->dtype == DType(ScalarKind::Int64));
+    return own == type->dtype && !isWeak(object) &&
+           (!type->weak || isFloat(realKind(own.scalar())));
+  }
+  const auto *builtin = classes.as<BuiltinRef>();
+  llvm::StringRef name = builtin ? llvm::StringRef(builtin->name) : "";
+  if (name == "ndarray")
+    return isArray;
+  if (!name.starts_with("builtins.tuple") && !name.starts_with("builtins.list"))
+    c.fail(ErrorKind::Type, "isinstance() takes element types, ndarray, tuple "
+                            "and list, not " +
+                                describe(classes));
+  return object.is<Tuple>() &&
+         object.as<Tuple>()->isList == name.starts_with("builtins.list");
+}
+
 Value decorate(Context &c, const Call &call) {
   const auto *function = call["function"].as<Function>();
   if (!function)
@@ -241,6 +271,19 @@ Section pythonFunctions() {
           return Host::integer(lengthOf(c, call["object"]));
         },
         "The first extent, or the number of items.", true},
+       {"builtins.isinstance", "object, classinfo",
+        [](Context &c, K call) {
+          return Host::boolean(
+              isInstance(c, call["object"], call["classinfo"]));
+        },
+        "For element types, `ndarray`, `tuple` and `list`.", true},
+       {"isscalar", "element",
+        [](Context &c, K call) {
+          return Host::boolean(
+              isSingle(call["element"]) &&
+              !isInstance(c, call["element"], BuiltinRef{"ndarray"}));
+        },
+        "Whether it is a single number, and not an array.", true},
        {"builtins.range", "*bounds", range, "Integers, for a loop.", true},
        {"builtins.slice", "*bounds",
         [](Context &c, K call) { return sliceOf(c, call, false); },

@@ -3,6 +3,7 @@
 #include "Arrays.h"
 #include "Interpreter.h"
 #include "Lookup.h"
+#include "Masks.h"
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
@@ -12,6 +13,49 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
+
+namespace {
+
+bool isParameter(const ast::Function *function, const std::string &name) {
+  return function &&
+         llvm::any_of(function->parameters, [&](const ast::Parameter &other) {
+           return other.name == name;
+         });
+}
+
+bool isSameView(const Array &a, const Array &b) {
+  return a.storage == b.storage && a.shape == b.shape &&
+         llvm::equal(a.parts, b.parts,
+                     [](const Array::Part &p, const Array::Part &q) {
+                       return p.leaf == q.leaf && p.map == q.map;
+                     });
+}
+
+/// `name.shape = shape`. Arrays have no identity here, so this can only rebind
+/// the name, and is refused where another might have seen the change.
+void assignShape(Interpreter &c, Scope &scope, const ast::Function *function,
+                 const ast::Expression &object, const Value &shape) {
+  const auto *name = object.as<ast::Name>();
+  Array array = toArray(c, c.evaluate(object));
+  auto holds = [&](const auto &variable) {
+    const Array *other = variable.second.template as<Array>();
+    return other && isSameView(array, *other);
+  };
+  if (!name || !scope.variables.contains(name->id) ||
+      llvm::count_if(scope.variables, holds) != 1 ||
+      isParameter(function, name->id))
+    c.fail(ErrorKind::NotImplemented,
+           "'shape' can be set only through a local variable that is the "
+           "array's one name; use reshape()");
+  Array reshaped = toArray(c, c.call("reshape", {array, shape}));
+  if (reshaped.storage != array.storage)
+    c.fail(ErrorKind::Attribute, "Incompatible shape for in-place "
+                                 "modification. Use `.reshape()` to make a "
+                                 "copy with the desired shape.");
+  scope.variables[name->id] = reshaped;
+}
+
+} // namespace
 
 void Interpreter::execute(std::span<const ast::Statement *const> block) {
   llvm::SaveAndRestore nested(depth, depth + 1);
@@ -51,14 +95,12 @@ void Interpreter::assign(const Member &member, const Value &value) {
   if (!changed)
     return;
   if (const auto *name = member.base->as<ast::Name>()) {
-    bool isParameter = llvm::any_of(
-        callStack.back()->parameters,
-        [&](const ast::Parameter &other) { return other.name == name->id; });
-    if (isParameter)
+    bool isOwn = isParameter(callStack.back(), name->id);
+    if (isOwn)
       variable(flow::changedCopy) = None{};
     // The caller, or the enclosing function, would not see the change.
     if (!scope->variables.contains(name->id) ||
-        (isParameter && !isSingle(member.object)))
+        (isOwn && !isSingle(member.object)))
       fail(ErrorKind::Type, "cannot store into '" + name->id +
                                 "', which is a copy; store into a variable of "
                                 "this function and return that");
@@ -107,7 +149,11 @@ void Interpreter::assign(const ast::Expression &target, const Value &value) {
     bind(name->id, value);
   else if (const auto *sequence = target.as<ast::Sequence>())
     unpack(sequence->items, value);
-  else if (target.as<ast::Attribute>() || target.as<ast::Subscript>())
+  else if (const auto *access = target.as<ast::Attribute>();
+           access && access->name == "shape" && !builder.inElementCode())
+    assignShape(*this, *scope, callStack.empty() ? nullptr : callStack.back(),
+                *access->object, value);
+  else if (access || target.as<ast::Subscript>())
     assign(memberOf(target), value);
   else
     fail(ErrorKind::Type, "cannot store into a temporary value");
@@ -115,6 +161,9 @@ void Interpreter::assign(const ast::Expression &target, const Value &value) {
 }
 
 void Interpreter::run(const ast::Assign &statement) {
+  if (statement.targets.size() == 1 &&
+      storeUnderMask(*this, *statement.targets[0], {}, *statement.value))
+    return;
   Value value = evaluate(*statement.value);
   for (const ast::Expression *target : statement.targets)
     assign(*target, value);
@@ -146,6 +195,8 @@ void Interpreter::augmentName(const std::string &name,
 void Interpreter::run(const ast::AugmentedAssign &update) {
   if (const auto *name = update.target->as<ast::Name>())
     return augmentName(name->id, update);
+  if (storeUnderMask(*this, *update.target, update.op, *update.value))
+    return;
   Member member = memberOf(*update.target);
   const auto *array = member.object.as<Array>();
   if (array && !builder.inElementCode() && isElementIndex(*array, member.key))

@@ -1,4 +1,5 @@
 #include "Common.h"
+#include "Prelude.h"
 
 #include <algorithm>
 #include <limits>
@@ -7,10 +8,11 @@
 namespace arrjit::frontend {
 
 std::vector<Section> wholeArraySections() {
-  return {viewSection(),       reshapeSection(), makingSection(),
-          joiningSection(),    shiftSection(),   reductionSection(),
-          productSection(),    gatherSection(),  searchSection(),
-          statisticsSection(), randomSection()};
+  return {viewSection(),    reshapeSection(),       makingSection(),
+          joiningSection(), shiftSection(),         reductionSection(),
+          productSection(), linearAlgebraSection(), gatherSection(),
+          searchSection(),  sortingSection(),       statisticsSection(),
+          recipeSection(),  randomSection()};
 }
 
 //===----------------------------------------------------------------------===//

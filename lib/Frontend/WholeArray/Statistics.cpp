@@ -1,12 +1,12 @@
 // Filters and summaries, made of the simpler built-ins.
 
-#include "Common.h"
+#include "Prelude.h"
 
 namespace arrjit::frontend {
 namespace {
 
 /// A median is a network of about n log² n comparisons in straight-line code.
-/// This allows a window of 11 x 11.
+/// This allows a window of 11 x 11. A larger one is sorted.
 constexpr int64_t maxMedianWindow = 128;
 
 //===----------------------------------------------------------------------===//
@@ -73,9 +73,7 @@ Value median(Context &c, const Call &call) {
   for (unsigned axis : axes) {
     if (!c.facts.holds(le(a.shape[axis], maxMedianWindow / count)) ||
         !c.facts.holds(lt(0, a.shape[axis])))
-      c.fail(ErrorKind::NotImplemented,
-             "median() works over a window of 1 to " +
-                 std::to_string(maxMedianWindow) + " elements");
+      return medianBySorting(c, call);
     window.emplace_back(toConstant(c, integer(a.shape[axis]), "the window"));
     count *= *window.back().constant();
   }
@@ -211,28 +209,28 @@ Value arrayEqual(Context &c, const Call &call) {
 } // namespace
 
 Section statisticsSection() {
-  return {
-      "Statistics and filters",
-      {{"convolve", "a, v, mode='full'", convolution(false),
-        "The convolution of two 1-D arrays."},
-       {"correlate", "a, v, mode='valid'", convolution(true),
-        "The cross-correlation of two 1-D arrays."},
-       {"median", "a, axis=None, out=None, *, keepdims=False", median,
-        "The median, over at most 128 elements. Each count is compiled anew."},
-       {"polyval", "p, x", polyval,
-        "A polynomial's values. Each degree is compiled anew."},
-       {"ptp", "a, axis=None, out=None, keepdims=False", ptp,
-        "The largest element less the smallest."},
-       {"average", "a, axis=None, weights=None, *, keepdims=False", average,
-        "The weighted mean."},
-       {"cov", "x, y=None, rowvar=True, bias=False, ddof=None", cov,
-        "The covariance matrix."},
-       {"corrcoef", "x, y=None, rowvar=True", corrcoef,
-        "The correlation matrix."},
-       {"allclose", "a, b, rtol=1e-05, atol=1e-08, equal_nan=False", allclose,
-        "Whether `isclose` holds everywhere."},
-       {"array_equal", "a1, a2", arrayEqual,
-        "Whether two arrays have the same shape and elements."}}};
+  return {"Statistics and filters",
+          {{"convolve", "a, v, mode='full'", convolution(false),
+            "The convolution of two 1-D arrays."},
+           {"correlate", "a, v, mode='valid'", convolution(true),
+            "The cross-correlation of two 1-D arrays."},
+           {"median", "a, axis=None, out=None, *, keepdims=False", median,
+            "The median. Up to 128 elements fuse, and each count is compiled "
+            "anew."},
+           {"polyval", "p, x", polyval,
+            "A polynomial's values. Each degree is compiled anew."},
+           {"ptp", "a, axis=None, out=None, keepdims=False", ptp,
+            "The largest element less the smallest."},
+           {"average", "a, axis=None, weights=None, *, keepdims=False", average,
+            "The weighted mean."},
+           {"cov", "x, y=None, rowvar=True, bias=False, ddof=None", cov,
+            "The covariance matrix."},
+           {"corrcoef", "x, y=None, rowvar=True", corrcoef,
+            "The correlation matrix."},
+           {"allclose", "a, b, rtol=1e-05, atol=1e-08, equal_nan=False",
+            allclose, "Whether `isclose` holds everywhere."},
+           {"array_equal", "a1, a2", arrayEqual,
+            "Whether two arrays have the same shape and elements."}}};
 }
 
 } // namespace arrjit::frontend

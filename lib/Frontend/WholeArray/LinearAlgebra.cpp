@@ -1,0 +1,164 @@
+// Factorisations. Each works on a few rows or columns at a time, and leaves
+// most of the arithmetic to one matrix product for each such block.
+
+#include "Prelude.h"
+
+namespace arrjit::frontend {
+namespace {
+
+constexpr std::string_view text = R"(
+def working_type(a):
+    if a.dtype.kind != "f" and a.dtype.kind != "c":
+        return (a * 1.0).dtype
+    if a.dtype.itemsize < 4:
+        raise TypeError("16-bit floats are not supported in linalg")
+    return result_type(a.dtype)
+
+def square(a):
+    a = asarray(a)
+    if a.ndim < 2:
+        raise ValueError("the array must be at least two-dimensional")
+    if a.shape[-1] != a.shape[-2]:
+        raise ValueError("the last 2 dimensions of the array must be square")
+    return a
+
+def for_each_matrix(step, stack):
+    if stack.ndim == 2:
+        step(stack)
+    else:
+        for k in range(len(stack)):
+            for_each_matrix(step, stack[k])
+
+# Makes the leading square of w upper triangular, with partial pivoting. The
+# multipliers stay below the diagonal. Gives the sign of the permutation.
+def eliminate(w):
+    n = len(w)
+    sign = 1
+    for first in range(0, n, 32):
+        last = min(first + 32, n)
+        for k in range(first, last):
+            column = w[k:, k]
+            pivot = k + int(argmax(abs(column.real) + abs(column.imag)))
+            if pivot != k:
+                row = w[k].copy()
+                w[k] = w[pivot]
+                w[pivot] = row
+                sign = -sign
+            w[k + 1:, k] /= where(w[k, k] == 0, 1, w[k, k])
+            w[k + 1:, k + 1:last] -= w[k + 1:, k, None] * w[k, k + 1:last]
+        for k in range(first + 1, last):
+            w[k, last:] -= w[k, first:k] @ w[first:k, last:]
+        w[last:, last:] -= w[last:, first:last] @ w[first:last, last:]
+    return sign
+
+# Replaces the columns to the right of the leading square by the solutions.
+def solve_in_place(w):
+    n = len(w)
+    eliminate(w)
+    if any(diagonal(w[:, :n]) == 0):
+        raise ValueError("Singular matrix")
+    x = w[:, n:]
+    for last in range(n, 0, -32):
+        first = max(last - 32, 0)
+        x[first:last] -= w[first:last, last:n] @ x[last:]
+        for k in range(last - 1, first - 1, -1):
+            x[k] = (x[k] - w[k, k + 1:last] @ x[k + 1:last]) / w[k, k]
+
+def solve(a, b):
+    a, b = square(a), asarray(b)
+    if b.ndim == 0:
+        raise ValueError("solve() cannot take a scalar as b")
+    if b.ndim == 1:
+        return solve(a, b[:, None])[..., 0]
+    n = a.shape[-1]
+    if b.shape[-2] != n:
+        raise ValueError("solve() needs as many rows in b as in a")
+    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    w = empty(batch + (n, n + b.shape[-1]),
+              result_type(working_type(a), working_type(b)))
+    w[..., :n] = a
+    w[..., n:] = b
+    for_each_matrix(solve_in_place, w)
+    return w[..., n:].copy()
+
+def inv(a):
+    a = square(a)
+    return solve(a, eye(a.shape[-1], dtype=working_type(a)))
+
+# The diagonal of the triangular factor, whose product is the determinant.
+def pivots(a):
+    def factor(w):
+        sign = eliminate(w)
+        w[:1] *= sign
+    w = square(a).astype(working_type(asarray(a))).copy()
+    for_each_matrix(factor, w)
+    return diagonal(w, 0, -2, -1)
+
+def det(a):
+    return pivots(a).prod(-1)
+
+def slogdet(a):
+    d = pivots(a)
+    return sign(d).prod(-1), log(abs(d)).sum(-1)
+
+# Replaces the upper triangle of u by the upper factor.
+def cholesky_in_place(u):
+    n = len(u)
+    for first in range(0, n, 64):
+        last = min(first + 64, n)
+        u[first:last, first:] -= u[:first, first:last].conj().T @ u[:first, first:]
+        for k in range(first, last):
+            u[k, k:] -= u[first:k, k].conj() @ u[first:k, k:]
+            root = sqrt(u[k, k].real)
+            u[k, k + 1:] /= root
+            u[k, k] = root
+    if not all(diagonal(u).real > 0):
+        raise ValueError("Matrix is not positive definite")
+
+def cholesky(a, upper):
+    a = square(a)
+    u = triu(a if upper else a.mT).astype(working_type(a)).copy()
+    for_each_matrix(cholesky_in_place, u)
+    return triu(u) if upper else tril(u.mT).copy()
+
+def matrix_power(a, n):
+    a = square(a)
+    if n < 0:
+        a = inv(a)
+    n = abs(n)
+    result = broadcast_to(eye(a.shape[-1], dtype=a.dtype), a.shape).copy()
+    while n > 0:
+        if n % 2 == 1:
+            result = result @ a
+        n //= 2
+        if n > 0:
+            a = a @ a
+    return result
+
+def multi_dot(arrays):
+    result = arrays[0]
+    for factor in arrays[1:]:
+        result = dot(result, factor)
+    return result
+)";
+
+} // namespace
+
+Section linearAlgebraSection() {
+  Prelude in(text);
+  return {"Linear algebra",
+          {{"linalg.solve", "a, b", in("solve"),
+            "Solves `a @ x = b`, by LU factorisation with partial pivoting."},
+           {"linalg.inv", "a", in("inv"), "The inverse of a matrix."},
+           {"linalg.det", "a", in("det"), "The determinant."},
+           {"linalg.slogdet", "a", in("slogdet"),
+            "The determinant's sign, and the logarithm of its magnitude."},
+           {"linalg.cholesky", "a, *, upper=False", in("cholesky"),
+            "The Cholesky factor of a positive definite matrix."},
+           {"linalg.matrix_power", "a, n", in("matrix_power"),
+            "An integer power of a matrix."},
+           {"linalg.multi_dot", "arrays, *, out=None", in("multi_dot"),
+            "The product of several arrays, from left to right."}}};
+}
+
+} // namespace arrjit::frontend

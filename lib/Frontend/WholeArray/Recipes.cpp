@@ -1,0 +1,180 @@
+// NumPy's conveniences that are a line or two of its other functions.
+
+#include "Prelude.h"
+
+namespace arrjit::frontend {
+namespace {
+
+constexpr std::string_view text = R"(
+def broadcast_shapes(shapes):
+    return broadcast_arrays(0, *[empty(shape) for shape in shapes])[0].shape
+
+def iscomplexobj(x):
+    return asarray(x).dtype.kind == "c"
+
+def isrealobj(x):
+    return not iscomplexobj(x)
+
+def iscomplex(x):
+    return imag(x) != 0
+
+def isreal(x):
+    return imag(x) == 0
+
+def asfortranarray(a, dtype):
+    return array(a, dtype, order="F", ndmin=1)
+
+def hsplit(ary, sections):
+    return split(ary, sections, 1 if ndim(ary) > 1 else 0)
+
+def vsplit(ary, sections):
+    return split(ary, sections, 0)
+
+def resize(a, shape):
+    a, result = ravel(a), zeros(shape, asarray(a).dtype)
+    if a.size == 0:
+        return result
+    return take(a, arange(result.size), mode="wrap").reshape(result.shape)
+
+def delete(arr, obj, axis):
+    arr = asarray(arr) if axis is not None else ravel(arr)
+    axis = 0 if axis is None else axis
+    keep = ones(arr.shape[axis], bool)
+    keep[obj] = False
+    return compress(keep, arr, axis)
+
+def diagflat(v, k):
+    return diag(ravel(v), k)
+
+def diag_indices(n, ndim):
+    return (arange(n),) * ndim
+
+def diag_indices_from(arr):
+    return diag_indices(len(arr), arr.ndim)
+
+def vander(x, N, increasing):
+    x = asarray(x)
+    if x.ndim != 1:
+        raise ValueError("x must be a one-dimensional array or sequence.")
+    powers = arange(len(x) if N is None else N)
+    table = cumprod(where(powers == 0, 1, x[:, None]), 1, result_type(x.dtype, int64))
+    return table if increasing else table[:, ::-1]
+
+def window(M, shape):
+    return where(M == 1, 1.0, shape(arange(1 - M, M, 2) / max(M - 1, 1)))
+
+def hanning(M):
+    return window(M, lambda t: 0.5 + 0.5 * cos(pi * t))
+
+def hamming(M):
+    return window(M, lambda t: 0.54 + 0.46 * cos(pi * t))
+
+def blackman(M):
+    return window(M, lambda t: 0.42 + 0.5 * cos(pi * t) + 0.08 * cos(2 * pi * t))
+
+def bartlett(M):
+    return window(M, lambda t: 1 - abs(t))
+
+def ediff1d(ary):
+    return diff(ravel(ary))
+
+def matvec(x1, x2):
+    return (x1 @ asarray(x2)[..., None])[..., 0]
+
+def vecmat(x1, x2):
+    return (conj(x1)[..., None, :] @ x2)[..., 0, :]
+
+def extract(condition, arr):
+    return compress(ravel(condition) != 0, ravel(arr))
+
+def putmask(a, mask, values):
+    a[...] = where(reshape(mask, a.shape), resize(values, a.shape), a)
+
+def choose(a, choices):
+    arrays = broadcast_arrays(a, *choices)
+    if any((arrays[0] < 0) | (arrays[0] >= len(arrays) - 1)):
+        raise ValueError("invalid entry in choice array")
+    return select([arrays[0] == k for k in range(len(arrays) - 2)] + [True], arrays[1:])
+
+def ravel_multi_index(multi_index, dims):
+    if len(multi_index) != len(dims):
+        raise ValueError("multi_index must have one array for each dimension")
+    flat = int64(0)
+    for axis in range(len(dims)):
+        index = asarray(multi_index[axis])
+        if any((index < 0) | (index >= dims[axis])):
+            raise ValueError("invalid entry in coordinates array")
+        flat = flat * dims[axis] + index
+    return flat
+
+def histogram2d(x, y, bins, range, density, weights):
+    flat, edges = 0, []
+    for axis, values in enumerate((asarray(x), asarray(y))):
+        count = bins[axis] if ndim(bins) == 1 and len(bins) == 2 else bins
+        edge = histogram(values * float64(1), count, None if range is None else range[axis])[1]
+        slot = searchsorted(edge, values, "right") - (values == edge[-1])
+        flat = flat * (len(edge) + 1) + slot
+        edges.append(edge)
+    counts = zeros((len(edges[0]) + 1, len(edges[1]) + 1))
+    add.at(counts.ravel(), flat, 1.0 if weights is None else weights)
+    counts = counts[1:-1, 1:-1].copy()
+    if density:
+        counts = counts / outer(diff(edges[0]), diff(edges[1])) / counts.sum()
+    return counts, edges[0], edges[1]
+)";
+
+} // namespace
+
+Section recipeSection() {
+  Prelude in(text);
+  return {
+      "Conveniences",
+      {{"broadcast_shapes", "*args", in("broadcast_shapes"),
+        "The shape that some shapes broadcast to."},
+       {"iscomplexobj", "x", in("iscomplexobj"),
+        "Whether the type is complex."},
+       {"isrealobj", "x", in("isrealobj"), "Whether it is not."},
+       {"iscomplex", "x", in("iscomplex"),
+        "Whether the imaginary part is not zero."},
+       {"isreal", "x", in("isreal"), "Whether it is zero."},
+       {"asfortranarray", "a, dtype=None", in("asfortranarray"),
+        "A copy in Fortran order."},
+       {"hsplit", "ary, indices_or_sections", in("hsplit"),
+        "`split` into columns."},
+       {"vsplit", "ary, indices_or_sections", in("vsplit"),
+        "`split` into rows."},
+       {"resize", "a, new_shape", in("resize"),
+        "The elements, repeated or cut to fill a shape."},
+       {"delete", "arr, obj, axis=None", in("delete"),
+        "A copy without some slices along an axis."},
+       {"diagflat", "v, k=0", in("diagflat"),
+        "A matrix with the flattened array as a diagonal."},
+       {"diag_indices", "n, ndim=2", in("diag_indices"),
+        "The indices of the main diagonal."},
+       {"diag_indices_from", "arr", in("diag_indices_from"),
+        "The same, for an array."},
+       {"vander", "x, N=None, increasing=False", in("vander"),
+        "The powers of each element, as a row."},
+       {"hanning", "M", in("hanning"), "The Hann window."},
+       {"hamming", "M", in("hamming"), "The Hamming window."},
+       {"blackman", "M", in("blackman"), "The Blackman window."},
+       {"bartlett", "M", in("bartlett"), "The triangular window."},
+       {"ediff1d", "ary", in("ediff1d"), "`diff` of the flattened array."},
+       {"matvec", "x1, x2, out=None", in("matvec"),
+        "Products of stacks of matrices and vectors."},
+       {"vecmat", "x1, x2, out=None", in("vecmat"),
+        "Products of stacks of conjugated vectors and matrices."},
+       {"extract", "condition, arr", in("extract"),
+        "The elements at which a condition is true."},
+       {"putmask", "a, mask, values", in("putmask"),
+        "Stores the values, repeated to the array's size, under a mask."},
+       {"choose", "a, choices, out=None", in("choose"),
+        "For each element, that of the choice that `a` names."},
+       {"ravel_multi_index", "multi_index, dims", in("ravel_multi_index"),
+        "Turns an index for each axis into flat indices."},
+       {"histogram2d", "x, y, bins=10, range=None, density=False, weights=None",
+        in("histogram2d"),
+        "The counts of pairs, and the edges of each axis."}}};
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,161 @@
+// Sorting, and what is built on it.
+
+#include "Prelude.h"
+
+namespace arrjit::frontend {
+namespace {
+
+constexpr std::string_view text = R"(
+# NaN is last.
+def before(a, b):
+    return a < b or (b != b and a == a)
+
+# Writes up to `count` outputs, from `start` on, of merging two sorted runs.
+@elementwise
+def merge(line, start, count, run, old: array, new: array, old_order, new_order):
+    n = old.shape[1]
+    left = start & -(2 * run)
+    middle = min(left + run, n)
+    end = min(middle + run, n)
+    # Finds how much of each run the earlier outputs have taken.
+    i, high = max(left, start - (end - middle)), min(start, middle)
+    while i < high:
+        probe = (i + high) >> 1
+        if before(old[line, middle + start - probe - 1], old[line, probe]):
+            high = probe
+        else:
+            i = probe + 1
+    j = middle + start - i
+    for place in range(start, min(start + count, end)):
+        a, b = old[line, min(i, n - 1)], old[line, min(j, n - 1)]
+        is_right = i >= middle or (j < end and before(b, a))
+        new[line, place] = b if is_right else a
+        for source, target in zip(old_order, new_order):
+            target[line, place] = source[line, j if is_right else i]
+        i, j = i + (not is_right), j + is_right
+
+def merge_sort(a, axis, gives_order):
+    a = asarray(a)
+    if a.dtype.kind == "c" or a.dtype.kind == "V":
+        raise TypeError("only real numbers can be sorted")
+    if axis is None:
+        a, axis = a.ravel(), 0
+    a = moveaxis(a, axis, -1)
+    n, lines = a.shape[-1], 1
+    for extent in a.shape[:-1]:
+        lines *= extent
+    old, new = a.copy().reshape(lines, n), empty((lines, n), a.dtype)
+    order, spare = broadcast_to(arange(n), (lines, n)).copy(), empty((lines, n), int64)
+    run = 1
+    while run < n:
+        count = min(2 * run, 64)
+        merge(arange(lines)[:, None], arange(0, n, count), count, run, old, new,
+              (order,) if gives_order else (), (spare,) if gives_order else ())
+        old, new = new, old
+        if gives_order:
+            order, spare = spare, order
+        run *= 2
+    return moveaxis((order if gives_order else old).reshape(a.shape), -1, axis)
+
+def sort(a, axis, kind, stable):
+    return merge_sort(a, axis, False)
+
+def sort_in_place(a, axis, kind, stable):
+    a[...] = merge_sort(a, axis, False)
+
+def argsort(a, axis, kind, stable):
+    return merge_sort(a, axis, True)
+
+def unique(ar, return_index, return_inverse, return_counts):
+    ar = asarray(ar)
+    if return_index or return_inverse:
+        order = merge_sort(ar, None, True)
+        values = ar.ravel()[order]
+    else:
+        values = merge_sort(ar, None, False)
+    is_new = ones(len(values), bool)
+    is_new[1:] = (values[1:] != values[:-1]) & (values[:-1] == values[:-1])
+    results = [values[is_new]]
+    if return_index:
+        results.append(order[is_new])
+    if return_inverse:
+        inverse = empty(len(values), int64)
+        inverse[order] = cumsum(is_new) - 1
+        results.append(inverse.reshape(ar.shape))
+    if return_counts:
+        results.append(diff(append(flatnonzero(is_new), len(values))))
+    return tuple(results) if len(results) > 1 else results[0]
+
+# Sorts the elements that `axis` names, as the first axis.
+def ranked(a, axis):
+    if axis is None:
+        return merge_sort(a, None, False)
+    axes = tuple(axis) if ndim(axis) else (axis,)
+    a = moveaxis(a, axes, tuple(range(len(axes))))
+    return merge_sort(a.reshape((-1,) + a.shape[len(axes):]), 0, False)
+
+def restore_axes(result, a, axis, keepdims, leading):
+    if not keepdims:
+        return result[()]
+    return result.reshape(leading + any(a, axis, keepdims=True).shape)
+
+def median(a, axis, keepdims):
+    a = asarray(a)
+    values = ranked(a, axis)
+    n = len(values)
+    middle = values[(n - 1) // 2:n // 2 + 1].mean(0)
+    middle = where(any(isnan(values[-1:]), 0), nan, middle)
+    return restore_axes(middle, a, axis, keepdims, ())
+
+def quantile(a, q, axis, keepdims):
+    a = asarray(a)
+    kind = result_type(a.dtype, q, 1.0)
+    q = asarray(q, kind)
+    if not all((q >= 0) & (q <= 1)):
+        raise ValueError("Quantiles must be in the range [0, 1]")
+    values = ranked(a, axis)
+    last = len(values) - 1
+    place = q * last
+    below = minimum(place.astype(int64), last)
+    low, high = take(values, below, 0), take(values, minimum(below + 1, last), 0)
+    t = (place - floor(place)).reshape(q.shape + (1,) * (values.ndim - 1))
+    gap = high.astype(kind) - low
+    result = where(t < 0.5, low + gap * t, high - gap * (1 - t))
+    return restore_axes(where(isnan(values[-1]), nan, result), a, axis, keepdims, q.shape)
+
+def percentile(a, q, axis, keepdims):
+    return quantile(a, q / 100 if ndim(q) == 0 else asarray(q) / 100, axis, keepdims)
+)";
+
+const Prelude &prelude() {
+  static const Prelude functions(text);
+  return functions;
+}
+
+} // namespace
+
+Value medianBySorting(Context &c, const Call &call) {
+  return prelude()("median")(c, call);
+}
+
+Section sortingSection() {
+  const Prelude &in = prelude();
+  const char *options = "a, axis=-1, kind=None, *, stable=None";
+  const char *fractions = "a, q, axis=None, out=None, *, keepdims=False";
+  return {"Sorting",
+          {{"sort", options, in("sort"),
+            "A sorted copy, with NaN last. Every `kind` is a stable merge."},
+           {".sort()", options, in("sort_in_place"), "Sorts in place."},
+           {"argsort .argsort()", options, in("argsort"),
+            "The indices that would sort an array."},
+           {"unique",
+            "ar, return_index=False, return_inverse=False, return_counts=False",
+            in("unique"), "The distinct elements, in order."},
+
+           {"quantile", fractions, in("quantile"),
+            "Quantiles, by linear interpolation."},
+           {"percentile", fractions, in("percentile"),
+            "The same, with `q` from 0 to 100."}}};
+}
+
+} // namespace arrjit::frontend
