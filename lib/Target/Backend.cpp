@@ -56,7 +56,8 @@ const Target &lookupTarget(const Triple &triple) {
 std::unique_ptr<TargetMachine> makeMachine(const Triple &triple, StringRef arch,
                                            StringRef features) {
   TargetOptions options;
-  options.AllowFPOpFusion = FPOpFusion::Strict;
+  // This fuses `llvm.fmuladd` and nothing else.
+  options.AllowFPOpFusion = FPOpFusion::Standard;
   return std::unique_ptr<TargetMachine>(
       lookupTarget(triple).createTargetMachine(triple, arch, features, options,
                                                Reloc::PIC_));
@@ -74,6 +75,10 @@ TargetMachine &sharedMachine(const Triple &triple, StringRef arch,
 
 std::string runCodeGenerator(TargetMachine &machine, Module &module,
                              CodeGenFileType type) {
+  // Strength reduction makes integers such as i4, which the SPIR-V writer
+  // widens without masking.
+  setOption("disable-lsr",
+            machine.getTargetTriple().isSPIRV() ? "true" : "false");
   SmallString<0> bytes;
   raw_svector_ostream stream(bytes);
   auto passes = std::make_unique<legacy::PassManager>();
