@@ -68,9 +68,7 @@ CallInst *callLibrary(Builder &b, const Twine &name, Type *result,
   return call;
 }
 
-Value *lowerCall(Builder &b, CallInst &call, const Processor &processor) {
-  if (Value *expanded = processor.hasFMA ? expandMath(b, call) : nullptr)
-    return expanded;
+Value *lowerToLibrary(Builder &b, CallInst &call, const Processor &processor) {
   unsigned width =
       8 * processor.vectorBytes / call.getType()->getScalarSizeInBits();
   if (std::optional<std::string> name = libmvecName(call, width, processor))
@@ -99,7 +97,8 @@ void lowerMath(Module &module, const Processor &processor) {
   widenGammaFunctions(module);
   lowerHalfConversions(module, processor.hasHalfConversions);
   rewriteCalls(module, mathPrefix, [&](Builder &b, CallInst &call) {
-    return lowerCall(b, call, processor);
+    auto library = [&] { return lowerToLibrary(b, call, processor); };
+    return processor.hasFMA ? expandMath(b, call, library) : library();
   });
 }
 
