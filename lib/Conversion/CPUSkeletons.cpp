@@ -19,7 +19,7 @@ constexpr int64_t bytesPerCycle = 8;
 constexpr int64_t longestStrip = 1 << 14;
 /// Each row of a tile is read as a run of this many bytes.
 constexpr int64_t tileRunBytes = 256;
-/// How far ahead a row that comes in pieces is asked for.
+/// How far ahead memory is asked for, where it comes in short runs.
 constexpr int64_t elementsAhead = 512;
 /// A tile's other inputs are asked for this many rows ahead.
 constexpr int64_t tileRowsAhead = 2;
@@ -211,7 +211,9 @@ Expr CPUKernel::emitColumns() {
             folds.repeat(top, bottom, 1, [&](Value row) {
               Frame at = lanes.with(loop.getIndices().back(), row);
               if (!scans)
-                prefetch(loop, at, loop.getIndices().back(), atOnce);
+                prefetch(
+                    loop, at, loop.getIndices().back(),
+                    max(atOnce, ceilDiv(elementsAhead, space.extents.back())));
               folds.step(at);
             });
             folds.endBlock();
@@ -236,8 +238,7 @@ Expr CPUKernel::emitTiles() {
   int64_t elementBytes = 0;
   for (kernel::LoadOp load : loads)
     elementBytes += kernel::bytesOf(load.getType());
-  int64_t rows =
-      std::min<int64_t>(64, tileRunBytes / kernel::bytesOf(loads[0].getType()));
+  int64_t rows = tileRunBytes / kernel::bytesOf(loads[0].getType());
   auto columns = static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(scratchBytes / (rows * elementBytes)));
   Space outer = withoutLast(space);

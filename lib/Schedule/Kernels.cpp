@@ -20,18 +20,7 @@ void setSchedule(GridOp grid, const Schedule &schedule) {
 
 /// Turns the grid into a loop inside a grid of one point.
 void serialise(GridOp grid) {
-  Space space = Space::of(grid);
-  if (space.size() > 0) {
-    OpBuilder builder(grid.getContext());
-    auto loop =
-        LoopOp::create(builder, grid.getLoc(), TypeRange(), space.indices,
-                       space.extents, builder.getArrayAttr({}));
-    loop.getBodyRegion().takeBody(grid.getBodyRegion());
-    builder.setInsertionPointToEnd(loop.getBody());
-    YieldOp::create(builder, grid.getLoc(), ValueRange());
-    grid.getBodyRegion().emplaceBlock().push_back(loop);
-    Space().setOn(grid);
-  }
+  sinkAxes(grid, 0);
   setSchedule(grid, {Skeleton::Serial});
 }
 
@@ -93,8 +82,8 @@ public:
   void schedule(GridOp grid);
 
 private:
-  void distribute(GridOp grid, bool maySplit);
-  void finish(GridOp grid, bool rows);
+  void distribute(GridOp grid, bool maySplit, bool foldsParts = false);
+  void finish(GridOp grid, bool rows, bool foldsParts = false);
   bool tileProduct(GridOp grid);
 
   Facts &facts;
@@ -103,8 +92,10 @@ private:
   Chooser chooser;
 };
 
-void Scheduler::finish(GridOp grid, bool rows) {
-  setSchedule(grid, chooser.schedule(profileOf(grid, target, facts), rows));
+void Scheduler::finish(GridOp grid, bool rows, bool foldsParts) {
+  Profile profile = profileOf(grid, target, facts);
+  profile.foldsParts = foldsParts;
+  setSchedule(grid, chooser.schedule(profile, rows));
   if (rows)
     for (LoopOp loop : llvm::to_vector(grid.getOps<LoopOp>()))
       giveToLanes(loop, facts);
@@ -125,7 +116,7 @@ bool Scheduler::tileProduct(GridOp grid) {
   return true;
 }
 
-void Scheduler::distribute(GridOp grid, bool maySplit) {
+void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
   Profile profile = profileOf(grid, target, facts);
   if (chooser.isSerial(profile))
     return serialise(grid);
@@ -142,7 +133,7 @@ void Scheduler::distribute(GridOp grid, bool maySplit) {
                }));
   // An estimate that never shrinks must not split for ever.
   bool mayRepeat = !forced.split && facts.hasSample();
-  bool wasSplit = false;
+  size_t splits = 0;
   for (auto [loop, shape] : llvm::zip(loops, profile.loops)) {
     std::optional<Split> split =
         maySplit ? chooser.split(profile, shape, rows) : std::nullopt;
@@ -151,17 +142,22 @@ void Scheduler::distribute(GridOp grid, bool maySplit) {
     SplitKernels kernels = splitLoop(loop, *split, rows, facts);
     finish(kernels.parts, rows);
     if (kernels.carries) {
-      distribute(kernels.carries, /*maySplit=*/false);
+      distribute(kernels.carries, /*maySplit=*/false, /*foldsParts=*/true);
       return finish(grid, rows);
     }
-    wasSplit = true;
+    ++splits;
   }
-  if (wasSplit)
-    return distribute(grid, mayRepeat);
-  finish(grid, rows);
+  if (splits > 0)
+    return distribute(grid, mayRepeat, splits == loops.size());
+  finish(grid, rows, foldsParts);
 }
 
 void Scheduler::schedule(GridOp grid) {
+  if (!target.isGPU()) {
+    divideAxes(grid, facts);
+    collapseSpace(grid);
+    unrollChannels(grid);
+  }
   mergeLoops(grid);
   removeRedundancy(grid);
   grid->walk([](Operation *op) {

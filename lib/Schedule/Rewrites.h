@@ -23,9 +23,11 @@ void collapseSpace(mlir::Operation *gridOrLoop);
 /// in `tile`, `repeat` and a reshape of a view.
 void divideAxes(kernel::GridOp grid, Facts &facts);
 
-/// Writes out a tiny axis along which some array is interleaved. Says whether
-/// there was one.
-bool unrollChannels(kernel::GridOp grid);
+/// Writes out a tiny axis along which some array is interleaved.
+void unrollChannels(kernel::GridOp grid);
+
+/// Turns all of a grid's axes but the first `kept` into a loop inside it.
+void sinkAxes(kernel::GridOp grid, size_t kept);
 
 /// Puts last the index along which vectors would be cheapest.
 void orderSpace(mlir::Operation *gridOrLoop);

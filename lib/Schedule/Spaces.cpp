@@ -216,7 +216,7 @@ void divideAxes(GridOp grid, Facts &facts) {
   }
 }
 
-bool unrollChannels(GridOp grid) {
+void unrollChannels(GridOp grid) {
   Space space = Space::of(grid);
   bool loops = !grid.getOps<LoopOp>().empty();
   for (size_t k = 0; k < space.size() && (loops || space.size() > 1); ++k) {
@@ -237,9 +237,24 @@ bool unrollChannels(GridOp grid) {
     unroll(grid, index, extent);
     space.erase(k);
     space.setOn(grid);
-    return true;
+    return;
   }
-  return false;
+}
+
+void sinkAxes(GridOp grid, size_t kept) {
+  Space outer, inner = Space::of(grid);
+  for (; outer.size() < kept; inner.erase(0))
+    outer.insert(outer.size(), inner.indices.front(), inner.extents.front());
+  if (inner.size() == 0)
+    return;
+  OpBuilder builder(grid.getContext());
+  auto loop = LoopOp::create(builder, grid.getLoc(), TypeRange(), inner.indices,
+                             inner.extents, builder.getArrayAttr({}));
+  loop.getBodyRegion().takeBody(grid.getBodyRegion());
+  builder.setInsertionPointToEnd(loop.getBody());
+  YieldOp::create(builder, grid.getLoc(), ValueRange());
+  grid.getBodyRegion().emplaceBlock().push_back(loop);
+  outer.setOn(grid);
 }
 
 void mergeLoops(GridOp grid) { mergeLoopsIn(*grid.getBody()); }

@@ -1,0 +1,108 @@
+"""What only the CPU's skeletons do, at the extents where each could go wrong."""
+
+import numpy as np
+import pytest
+
+from harness import LAYOUTS, assert_same, check, compiled, reference
+
+DTYPES = ["u1", "i2", "f4", ">f4", "f8"]
+
+
+def whole_numbers(shape, dtype="f4", seed=0):
+    return np.random.default_rng(seed).integers(0, 100, shape).astype(dtype)
+
+
+def sweep(text, cases, **options):
+    """Checks one compiled function on many arguments, so that they share variants."""
+    function, oracle = compiled("cpu", text, **options), reference(text)
+    for arguments in cases:
+        label = str([(a.shape, a.strides) for a in arguments])
+        assert_same(function(*arguments), oracle(*arguments), what=label)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_short_rows_are_transposed(dtype):
+    text = "def f(x): return maximum.accumulate(x, 1), x.max(1, keepdims=True) - x"
+    shapes = [(rows, width) for rows in (16, 17, 95) for width in (5, 8, 9, 17, 32)]
+    sweep(text, [(whole_numbers(shape, dtype),) for shape in shapes])
+
+
+def test_short_rows_in_place():
+    for shape in [(16, 5), (37, 13), (3, 37, 31)]:
+        x = whole_numbers(shape)
+        check("cpu", "x - x.sum(-1, keepdims=True)", x=x, out=x)
+
+
+def test_a_short_row_is_read_in_an_inner_loop():
+    text = "def f(x, y): return abs(x[:, None, :] - y).max(-1).argmin(-1)"
+    sweep(text, [(whole_numbers((45, d)), whole_numbers((19, d), seed=1)) for d in (5, 23, 130)])
+
+
+@pytest.mark.parametrize("schedule", [None, "streaming"])
+def test_a_costly_value_is_kept_for_a_later_loop(schedule):
+    text = """
+    def f(x):
+        e = exp(x - x.max(1, keepdims=True))
+        return e / e.min(1, keepdims=True)
+    """
+    function = compiled("cpu", text, schedule=schedule)
+    exp = compiled("cpu", "def f(x): return exp(x)")
+    # The last row is too long to keep.
+    for width in (7, 33, 301, 16_300, 16_400):
+        x = whole_numbers((19, width)) / 7
+        e = exp(x - x.max(1, keepdims=True))
+        assert_same(function(x), e / e.min(1, keepdims=True), what=str(width))
+    # Each exp takes one rounding of x / ln(2).
+    assert function.emit("llvm", whole_numbers((19, 64))).count("3FF7154760000000") <= 2
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+@pytest.mark.parametrize("schedule", [None, "streaming"])
+def test_overlapping_vectors_stay_inside_their_rows(dtype, schedule):
+    function = compiled(
+        "cpu", "def f(x): return x[:, 1:] + roll(x, 1, 1)[:, 1:]", schedule=schedule
+    )
+    for width in (5, 8, 15, 16, 33, 64, 65, 200, 333):
+        x = whole_numbers((9, width + 1), dtype)
+        frame = np.ones((9, width + 8), dtype)
+        expected = frame.copy()
+        expected[:, 3:-5] = x[:, 1:] + x[:, :-1]
+        function(x, out=frame[:, 3:-5])
+        assert_same(frame, expected, what=str(width))
+
+
+def test_long_rows_are_cut_into_strips():
+    x, y = whole_numbers((3, 40_001)), whole_numbers(40_001, seed=1)
+    check("cpu", "x + y", x=x, y=y)
+    check("cpu", "x + y", x=x, y=y, out=x)
+    check("cpu", "cumsum(x, 0)", x=whole_numbers((70, 2051)))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_tiles_of_every_size(dtype):
+    shapes = [(5, 300), (300, 5), (65, 257), (66, 1030), (131, 33)]
+    cases = [(whole_numbers(s, dtype), whole_numbers(s[::-1], dtype, 1)) for s in shapes]
+    sweep("def f(a, b): return a + b.T", cases)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "tile(x, (2, 3))",
+        "repeat(x, 3)",
+        "repeat(repeat(x, 2, 0), 9, 1)",
+        "x.T.ravel()",
+        "x[1:, 1:].reshape(-1) * 2",
+    ],
+)
+def test_a_divided_index_becomes_two(expression):
+    text = f"def f(x): return {expression}"
+    sweep(text, [(whole_numbers(shape),) for shape in [(2, 9), (19, 33)]])
+    assert "gather" not in compiled("cpu", text).emit("llvm", whole_numbers((40, 50)))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_channels_are_written_out(dtype):
+    text = "def f(x): return x.max((0, 1)), x.argmin(1), ascontiguousarray(x.transpose(2, 0, 1))"
+    image = whole_numbers((13, 41, 3), dtype)
+    sweep(text, [(image,), (LAYOUTS["transposed"](image),)])
