@@ -218,8 +218,8 @@ g = extern('double g(matrix m)')
 def f(): pass
 
 #--- pointer.arr
-g = extern('double frexp(double, int *)')
-# ERROR: :[[@LINE-1]]:5: error: pointers and structs in a C prototype are not supported yet
+g = extern('char *getenv(int)')
+# ERROR: :[[@LINE-1]]:5: error: a result that is a pointer in a C prototype is not supported
 def f(): pass
 
 #--- variadic.arr

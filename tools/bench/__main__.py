@@ -6,6 +6,7 @@ suites:
   overhead  a warm call on 16 elements
   footprint the memory that a CPU call takes beyond its inputs and results
   scaling   how the time grows with ten times the elements
+  calls     an external function beside a C loop over it, or its formula in the language
   memory    the process's size over many calls and many distinct expressions
 
 modes, on the CPU:
@@ -49,6 +50,7 @@ NO_DISK_CACHES = {
     "POCL_KERNEL_CACHE": "0",
     "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
 }
+CPU_SUITES = ("footprint", "calls")
 SUITES = ("speed", "compile", "overhead", *session.ALONE)
 # Where Numba keeps what it compiles, when that is not what is measured.
 NUMBA_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "arrjit-dev/numba")
@@ -122,7 +124,7 @@ def main() -> None:
     for suite in options.suites:
         modes = options.modes if suite == "speed" else ["fresh"]
         runs = [(mode, ["cpu"]) for mode in modes if "cpu" in options.targets]
-        for mode, targets in runs + [("fresh", gpus)] * bool(gpus and suite != "footprint"):
+        for mode, targets in runs + [("fresh", gpus)] * bool(gpus and suite not in CPU_SUITES):
             try:
                 results.append(run_apart(suite, mode, targets, options))
             except arrjit.Error as error:

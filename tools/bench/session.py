@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+import calls
 import costs
 import report
 import speed
@@ -14,7 +15,7 @@ import arrjit
 # Large enough for the schedules of large arrays, and small enough that running takes little time.
 COMPILE_ELEMENTS = 1 << 20
 # The suites that have no peers.
-ALONE = ("memory", "footprint", "scaling")
+ALONE = ("memory", "footprint", "scaling", "calls")
 
 
 def open_peers(on_gpu: bool, names: list[str] | None) -> list[Side]:
@@ -52,6 +53,8 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
     elif suite == "scaling":
         growths = costs.scaling(ours[0], options.workloads, sizes[0], options.rounds)
         rows = report.print_figures(growths, "times", "{:.1f} times the time")
+    elif suite == "calls":
+        rows = report.print_figures(calls.measure(options.rounds), "times", "{:.2f} times")
     else:
         measurements = {
             "speed": speed.measure(sides, options.workloads, sizes, options.rounds),
