@@ -107,7 +107,8 @@ def undefined(name, operands):
 
 
 def tolerance(name, operands, result):
-    if np.result_type(*operands).kind == "c" and name in ROUNDED + ROUNDED_IF_COMPLEX:
+    is_complex = any(operand.dtype.kind == "c" for operand in operands)
+    if is_complex and name in ROUNDED + ROUNDED_IF_COMPLEX:
         # A power's error grows with its logarithm, and NumPy's log1p is log(1 + z).
         return {"ulps": 100 if "power" in name else ULPS, "atol": np.finfo(result.dtype).eps / 2}
     if name not in ROUNDED or not is_float(result.dtype):

@@ -15,6 +15,7 @@
 //                              enabled lane, and gives the results.
 //   i32 arrjit.thread_id()     The thread's place in its group.
 //   i32 arrjit.group_id()
+//   i32 arrjit.group_count()
 //   void arrjit.barrier()      Orders the group's accesses to local memory.
 //   i32 arrjit.shuffle(i32 value, i32 lane)   PTX only: `value` as that lane of
 //                              the warp holds it. The whole warp takes part.

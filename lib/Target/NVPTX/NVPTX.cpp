@@ -4,9 +4,9 @@
 #include "Builtins.h"
 #include "Link/Link.h"
 #include "NVPTX/Libdevice.h"
+#include "NVPTX/Rewrites.h"
 #include "Passes.h"
 
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
 using namespace llvm;
@@ -50,6 +50,7 @@ void lowerThreadBuiltins(Module &module) {
   };
   lowerTo("arrjit.thread_id", Intrinsic::nvvm_read_ptx_sreg_tid_x);
   lowerTo("arrjit.group_id", Intrinsic::nvvm_read_ptx_sreg_ctaid_x);
+  lowerTo("arrjit.group_count", Intrinsic::nvvm_read_ptx_sreg_nctaid_x);
   rewriteCalls(module, "arrjit.barrier", [](Builder &b, CallInst &) {
     return b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all,
                              {b.getInt32(0)});
@@ -118,15 +119,6 @@ bool isSupported(Intrinsic::ID intrinsic) {
   return is_contained(supported, intrinsic);
 }
 
-bool truncatesToBytes(const Module &module) {
-  return any_of(module, [](const Function &function) {
-    return any_of(instructions(function), [](const Instruction &instruction) {
-      return isa<TruncInst>(instruction) &&
-             instruction.getType()->isIntegerTy(8);
-    });
-  });
-}
-
 class NVPTXBackend final : public Backend {
 public:
   NVPTXBackend(const TargetInfo &target, const CompileOptions &options)
@@ -150,14 +142,14 @@ public:
     scopeAtomicsToDevice(module);
     scalarize(module, targetMachine);
     widenGammaFunctions(module);
-    // Asked for the low byte of what cvt rounded to a half, the driver's
-    // compiler converts the half's value to an integer.
-    lowerHalfConversions(module, /*hasInstructions=*/!truncatesToBytes(module));
+    lowerHalfConversions(module, /*hasInstructions=*/true);
+    separateConstantOffsets(module);
     runPasses(module, targetMachine,
-              {Step::CombineInstructions, Step::HoistFromLoops,
-               Step::SimplifyBranches});
+              {Step::MergeExpressions, Step::CombineInstructions,
+               Step::HoistFromLoops, Step::SimplifyBranches});
     linkLibdevice(module, targetMachine, architecture.computeCapability,
                   options.fastmath);
+    protectNarrowedFloats(module);
     imports = importExternals(module);
     // Linked PTX may have its own copy of libdevice's tables and helpers.
     for (GlobalObject &object : module.global_objects())

@@ -59,6 +59,7 @@ void lowerToOpenCLBuiltins(Module &module) {
   rewriteCalls(module, mathPrefix, lowerMath);
   lowerId(module, "arrjit.thread_id", "get_local_id");
   lowerId(module, "arrjit.group_id", "get_group_id");
+  lowerId(module, "arrjit.group_count", "get_num_groups");
   rewriteCalls(module, "arrjit.barrier", lowerBarrier);
   rewriteCalls(module, "llvm.cttz.", lowerTrailingZeros);
   for (StringRef hint : {"llvm.lifetime.", "llvm.assume",

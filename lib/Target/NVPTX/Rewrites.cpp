@@ -1,0 +1,113 @@
+#include "NVPTX/Rewrites.h"
+
+#include "Builtins.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace arrjit::target {
+namespace {
+
+constexpr unsigned globalMemory = 1;
+/// 32-bit offsets stay this far from overflowing, so the rest of one fits too.
+constexpr int64_t largestShift = (1 << 20) - 1;
+constexpr unsigned deepestSum = 8;
+
+/// An integer as `rest + shift`, in arithmetic that wraps.
+struct Shifted {
+  Value *rest;
+  uint64_t shift = 0;
+};
+
+Shifted takeConstant(Builder &b, Value *value, unsigned depth = 0) {
+  if (auto *constant = dyn_cast<ConstantInt>(value))
+    return {Constant::getNullValue(value->getType()),
+            static_cast<uint64_t>(constant->getSExtValue())};
+  Value *left = nullptr, *right = nullptr;
+  ConstantInt *factor = nullptr;
+  if (depth == deepestSum)
+    return {value};
+  if (match(value, m_Add(m_Value(left), m_Value(right)))) {
+    Shifted x = takeConstant(b, left, depth + 1);
+    Shifted y = takeConstant(b, right, depth + 1);
+    if (x.shift != 0 || y.shift != 0)
+      return {b.CreateAdd(x.rest, y.rest), x.shift + y.shift};
+  } else if (match(value, m_c_Mul(m_Value(left), m_ConstantInt(factor)))) {
+    if (Shifted x = takeConstant(b, left, depth + 1); x.shift != 0)
+      return {b.CreateMul(x.rest, factor), x.shift * factor->getSExtValue()};
+  }
+  return {value};
+}
+
+/// Whether the result may turn out to be an operand's own register.
+bool passesBitsOn(const Instruction &instruction) {
+  return instruction.getType()->isIntOrIntVectorTy() &&
+         (instruction.isBitwiseLogicOp() ||
+          isa<PHINode, SelectInst, FreezeInst, ZExtInst, SExtInst, BitCastInst,
+              InsertElementInst, ShuffleVectorInst, ExtractElementInst,
+              TruncInst>(instruction));
+}
+
+void protect(Instruction &narrowed) {
+  Builder b(narrowed.getNextNode());
+  unsigned bits = narrowed.getType()->getIntegerBitWidth();
+  // PTX has no registers of one byte.
+  Type *type = b.getIntNTy(std::max(bits, 16U));
+  const char *text = bits == 32 ? "mov.b32 $0, $1;" : "mov.b16 $0, $1;";
+  InlineAsm *copy = InlineAsm::get(FunctionType::get(type, type, false),
+                                   bits == 8 ? "and.b16 $0, $1, 255;" : text,
+                                   bits == 32 ? "=r,r" : "=h,h",
+                                   /*hasSideEffects=*/false);
+  SmallVector<Use *> uses(make_pointer_range(narrowed.uses()));
+  CallInst *call = b.CreateCall(copy, b.CreateZExt(&narrowed, type));
+  call->setDoesNotAccessMemory();
+  Value *result = b.CreateTrunc(call, narrowed.getType());
+  for (Use *use : uses)
+    use->set(result);
+}
+
+} // namespace
+
+void separateConstantOffsets(Module &module) {
+  rewriteInstructions(module, [](Builder &b, Instruction &old) -> Value * {
+    auto *address = dyn_cast<GetElementPtrInst>(&old);
+    if (!address || address->getAddressSpace() != globalMemory ||
+        !address->getSourceElementType()->isIntegerTy(8) ||
+        address->getNumIndices() != 1)
+      return nullptr;
+    Shifted offset = takeConstant(b, address->getOperand(1));
+    auto shift = static_cast<int64_t>(offset.shift);
+    if (shift == 0 || shift > largestShift || shift < -largestShift)
+      return nullptr;
+    return b.CreatePtrAdd(
+        b.CreatePtrAdd(address->getPointerOperand(), offset.rest),
+        b.getInt64(shift));
+  });
+}
+
+void protectNarrowedFloats(Module &module) {
+  SetVector<Instruction *> floatBits;
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (isa<BitCastInst>(instruction) &&
+          instruction.getOperand(0)->getType()->isFPOrFPVectorTy())
+        floatBits.insert(&instruction);
+  for (size_t k = 0; k < floatBits.size(); ++k)
+    for (User *user : floatBits[k]->users())
+      if (passesBitsOn(*cast<Instruction>(user)))
+        floatBits.insert(cast<Instruction>(user));
+
+  for (Instruction *instruction : floatBits)
+    if (isa<TruncInst, ExtractElementInst>(instruction) &&
+        instruction->getType()->isIntegerTy() &&
+        is_contained({8U, 16U, 32U},
+                     instruction->getType()->getIntegerBitWidth()))
+      protect(*instruction);
+}
+
+} // namespace arrjit::target

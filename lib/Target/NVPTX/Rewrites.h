@@ -1,0 +1,20 @@
+// Changes to the IR for the sake of the driver's compiler.
+
+#ifndef ARRJIT_LIB_TARGET_NVPTX_REWRITES_H
+#define ARRJIT_LIB_TARGET_NVPTX_REWRITES_H
+
+#include "llvm/IR/Module.h"
+
+namespace arrjit::target {
+
+/// Adds the constant part of each offset last. It then costs no instruction and
+/// no register, and accesses that differ only in it share one address.
+void separateConstantOffsets(llvm::Module &module);
+
+/// Told to store only the low bits of a float's register, the compiler of CUDA
+/// 13 converts the float to an integer. This puts an instruction in between.
+void protectNarrowedFloats(llvm::Module &module);
+
+} // namespace arrjit::target
+
+#endif // ARRJIT_LIB_TARGET_NVPTX_REWRITES_H

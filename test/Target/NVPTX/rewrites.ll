@@ -1,0 +1,36 @@
+; RUN: arrjit-codegen %s --target cuda --arch sm_80 | FileCheck %s
+
+; The low bits of a float are never stored straight from its register.
+; CHECK-LABEL: .entry low_bits(
+; CHECK: and.b16 [[BYTE:%rs[0-9]+]], {{.*}}, 255;
+; CHECK: st.global.b8 {{.*}}, [[BYTE]];
+; CHECK: mov.b32 [[WORD:%r[0-9]+]], %r
+; CHECK: st.global.b32 {{.*}}, [[WORD]];
+define void @low_bits(ptr addrspace(1) %p, ptr addrspace(1) %q, float %x, double %y) "arrjit-kernel"="32" {
+  %square = fmul float %x, %x
+  %bits = bitcast float %square to i32
+  %byte = trunc i32 %bits to i8
+  store i8 %byte, ptr addrspace(1) %p
+  %wide = fmul double %y, %y
+  %more = bitcast double %wide to i64
+  %word = trunc i64 %more to i32
+  store i32 %word, ptr addrspace(1) %q
+  ret void
+}
+
+; CHECK-LABEL: .entry neighbours(
+; CHECK: ld.global.b32 {{.*}}, {{\[}}[[ADDRESS:%rd[0-9]+]]+256]
+; CHECK: st.global.b32 {{\[}}[[ADDRESS]]+512]
+define void @neighbours(ptr addrspace(1) %p, i32 %i, i32 %row) "arrjit-kernel"="32" {
+  %j = add i32 %i, 64
+  %j4 = mul i32 %j, 4
+  %from = add i32 %j4, %row
+  %source = getelementptr i8, ptr addrspace(1) %p, i32 %from
+  %x = load i32, ptr addrspace(1) %source
+  %k = add i32 %i, 128
+  %k4 = mul i32 %k, 4
+  %to = add i32 %k4, %row
+  %target = getelementptr i8, ptr addrspace(1) %p, i32 %to
+  store i32 %x, ptr addrspace(1) %target
+  ret void
+}
