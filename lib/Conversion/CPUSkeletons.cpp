@@ -287,6 +287,10 @@ Expr CPUKernel::cycles() {
   Expr total = 0;
   for (auto [op, cost] : costs)
     total = total + executionsOf(op) * cost;
+  // A row routine is taken to spend a cycle on each byte.
+  for (kernel::CallOp call : kernel::callsIn(grid))
+    for (const Access &row : kernel::accessesIn(call))
+      total = total + executionsOf(call) * row.count;
   return total;
 }
 
