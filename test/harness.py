@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,6 +165,11 @@ NAMES = {name: value for name, value in vars(np).items() if not name.startswith(
 NAMES |= {name: value for name, value in vars(arrjit).items() if isinstance(value, np.dtype)}
 NAMES |= {"np": np, "math": math, "elementwise": _elementwise}
 NAMES |= {"max": _extremum("max"), "min": _extremum("min")}
+
+
+def example(name):
+    """The text of a program in docs/examples."""
+    return (Path(__file__).parents[1] / "docs" / "examples" / f"{name}.arr").read_text()
 
 
 def _entry_of(text, entry):

@@ -549,6 +549,11 @@ ARRJIT_API arrjit_status arrjit_object_call(void *entry,
                                             const arrjit_call_options *options,
                                             arrjit_error **error);
 ARRJIT_API int32_t arrjit_should_stop(void);
+ARRJIT_API int64_t arrjit_launch(void (*kernel)(const int64_t *, int64_t,
+                                                int64_t),
+                                 const int64_t *words, int64_t units,
+                                 int64_t grain);
+ARRJIT_API int64_t arrjit_host_op(int64_t op, int64_t a, int64_t b);
 
 /* ---- The disk cache ----------------------------------------------------- */
 

@@ -17,3 +17,12 @@ arrjit_status arrjit_object_call(void *entry, void *const *parameters,
 }
 
 int32_t arrjit_should_stop() { return kernelShouldStop(); }
+
+int64_t arrjit_launch(void (*kernel)(const int64_t *, int64_t, int64_t),
+                      const int64_t *words, int64_t units, int64_t grain) {
+  return launchFromKernel(kernel, words, units, grain);
+}
+
+int64_t arrjit_host_op(int64_t op, int64_t a, int64_t b) {
+  return hostOpFromKernel(op, a, b);
+}

@@ -1,5 +1,5 @@
 arrjit_component(ArrjitPlanning MLIR
-  SOURCES PlanBuilder.cpp
+  SOURCES Nests.cpp PlanBuilder.cpp
   LINKS ArrjitConversion ArrjitFusion)
 
 arrjit_component(ArrjitCompiler MLIR

@@ -2,6 +2,7 @@
 
 #include "arrjit/Compiler/Compiler.h"
 
+#include "Nests.h"
 #include "Polling.h"
 #include "Workshop.h"
 #include "arrjit/Compiler/PlanBuilder.h"
@@ -67,6 +68,7 @@ void Compilation::run() {
   endPass("fuse", *module);
 
   scheduleKernels(program, facts, request.target, forced);
+  chooseNests(program, facts, request.target);
   endPass("schedule", *module);
   if (stopsAt(Stage::Kernel, *module))
     return;
@@ -76,7 +78,7 @@ void Compilation::run() {
   plan = buildPlan(program, *kernels, facts, request.target);
   plan.signature = std::move(entry.signature);
   plan.returnsTuple = entry.returnsTuple;
-  plan.remarks = std::move(entry.remarks);
+  llvm::append_range(plan.remarks, entry.remarks);
   if (!request.target.isGPU())
     markPolls(*kernels);
   endPass("lower-kernels", *kernels);

@@ -1,6 +1,6 @@
 #include "arrjit/Compiler/PlanBuilder.h"
 
-#include "arrjit/Conversion/KernelToLLVM.h"
+#include "Nests.h"
 #include "arrjit/Dialect/Array/Aliasing.h"
 #include "arrjit/Schedule/Kernels.h"
 
@@ -41,9 +41,9 @@ Expr bytesMovedBy(kernel::GridOp grid) {
   return total;
 }
 
-std::vector<SourceLocation> linesOf(kernel::GridOp grid) {
+std::vector<SourceLocation> linesOf(Operation *root) {
   std::map<std::pair<StringRef, unsigned>, Location> lines;
-  grid.walk([&](Operation *op) {
+  root->walk([&](Operation *op) {
     if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
       lines.emplace(std::pair(place.getFilename().strref(), place.getLine()),
                     place);
@@ -57,7 +57,8 @@ std::vector<SourceLocation> linesOf(kernel::GridOp grid) {
 
 bool isForeseenCheck(Operation *op) {
   auto check = dyn_cast<CheckOp>(op);
-  return check && !check.getCondition().hasVariables() &&
+  return check && isa<ProgramOp>(op->getParentOp()) &&
+         !check.getCondition().hasVariables() &&
          llvm::none_of(check.getDetails(), std::mem_fn(&Expr::hasVariables));
 }
 
@@ -73,8 +74,20 @@ public:
 
 private:
   void storeFaults();
+  void lower(Block &block, ModuleOp kernels);
+  void prepareNest(WhileOp loop, ModuleOp kernels);
+  void findLastUses(Block &block);
+  void addSteps(Block &block);
   void addStep(Operation *op);
-  void addLaunch(kernel::GridOp grid);
+  void addLaunch(Operation *op, const std::string &schedule,
+                 const Expr &bytesMoved);
+  void addNest(const Nest &nest);
+  void addLoop(WhileOp loop);
+  void addBranch(IfOp branch);
+  void addAssignment(AssignOp assign);
+  /// Gives the step's number, for land().
+  size_t addJump(const Expr &unless);
+  void land(size_t jump);
   void addFaultCheck();
 
   plan::ValueId valueOf(const Expr &expr);
@@ -90,6 +103,8 @@ private:
   DenseMap<Value, plan::BufferId> buffers;
   DenseMap<Operation *, KernelCall> calls;
   DenseMap<Operation *, SmallVector<Value>> lastUses;
+  std::map<Operation *, Nest> nests;
+  unsigned symbols = 0;
 
   std::vector<Message> faults;
   Value faultBuffer;
@@ -160,12 +175,15 @@ plan::BufferId PlanBuilder::bufferOf(Value buffer) {
   if (!isNew)
     return entry->second;
   plan::Buffer &added = plan.buffers.emplace_back();
-  added.written = llvm::any_of(
-      buffer.getUsers(), llvm::IsaPred<kernel::StoreOp, kernel::UpdateOp>);
+  for (Value holder : holdersOf(buffer))
+    added.written |= llvm::any_of(
+        holder.getUsers(), llvm::IsaPred<kernel::StoreOp, kernel::UpdateOp>);
   if (auto argument = buffer.getDefiningOp<ArgumentOp>()) {
     added.argument = static_cast<int32_t>(argument.getNumber());
-  } else if (llvm::none_of(buffer.getUsers(), llvm::IsaPred<ResultOp>)) {
-    added.reason = buffer.getDefiningOp<AllocOp>().getReason();
+  } else if (auto alloc = buffer.getDefiningOp<AllocOp>();
+             alloc &&
+             llvm::none_of(buffer.getUsers(), llvm::IsaPred<ResultOp>)) {
+    added.reason = alloc.getReason();
     added.location = kernel::sourceLocation(buffer.getLoc());
   }
   return entry->second;
@@ -177,8 +195,9 @@ plan::Message PlanBuilder::messageOf(const Message &message) {
           kernel::sourceLocation(message.location)};
 }
 
-void PlanBuilder::addLaunch(kernel::GridOp grid) {
-  const KernelCall &call = calls.at(grid);
+void PlanBuilder::addLaunch(Operation *op, const std::string &schedule,
+                            const Expr &bytesMoved) {
+  const KernelCall &call = calls.at(op);
   plan::Launch launch{static_cast<uint32_t>(plan.kernels.size()),
                       {},
                       valueOf(call.units),
@@ -189,9 +208,8 @@ void PlanBuilder::addLaunch(kernel::GridOp grid) {
                                           : valueOf(parameter.value)});
     mayHaveFaulted |= parameter.buffer && parameter.buffer == faultBuffer;
   }
-  plan.kernels.push_back({"kernel" + std::to_string(launch.kernel),
-                          call.groupSize, scheduleOf(grid).str(), linesOf(grid),
-                          valueOf(bytesMovedBy(grid))});
+  plan.kernels.push_back({call.symbol, call.groupSize, schedule, linesOf(op),
+                          valueOf(bytesMoved)});
   plan.steps.emplace_back(std::move(launch));
 }
 
@@ -204,9 +222,109 @@ void PlanBuilder::addFaultCheck() {
   plan.steps.emplace_back(std::move(check));
 }
 
+size_t PlanBuilder::addJump(const Expr &unless) {
+  plan.steps.emplace_back(plan::Jump{valueOf(unless)});
+  return plan.steps.size() - 1;
+}
+
+void PlanBuilder::land(size_t jump) {
+  std::get<plan::Jump>(plan.steps[jump]).to = plan.steps.size();
+}
+
+void PlanBuilder::addAssignment(AssignOp assign) {
+  plan::Assign step{.values = valuesOf(assign.getValues())};
+  for (const Expr &variable : assign.getVariables())
+    step.variables.push_back(variable.immediate(0));
+  for (auto [reference, source] :
+       llvm::zip(assign.getReferences(), assign.getSources())) {
+    step.references.push_back(bufferOf(reference));
+    step.sources.push_back(bufferOf(source));
+  }
+  plan.steps.emplace_back(std::move(step));
+}
+
+void PlanBuilder::addLoop(WhileOp loop) {
+  // A later pass may meet the fault of an earlier one.
+  mayHaveFaulted |=
+      faultBuffer && llvm::any_of(faultBuffer.getUsers(), [&](Operation *user) {
+        return loop->isAncestor(user);
+      });
+  bool atTest = mayHaveFaulted;
+  size_t test = addJump(loop.getCondition());
+  addSteps(*loop.getBody());
+  std::get<plan::Jump>(plan.steps[addJump(0)]).to = test;
+  land(test);
+  mayHaveFaulted = atTest;
+  if (plan.target.isGPU() &&
+      llvm::any_of(loop.getOps<kernel::GridOp>(),
+                   [](auto grid) { return grid.getIndices().empty(); }) &&
+      loop->getParentOfType<WhileOp>())
+    plan.remarks.push_back({"each pass of this inner loop launches a kernel "
+                            "for a single element, which is slow on a GPU",
+                            kernel::sourceLocation(loop.getLoc())});
+}
+
+void PlanBuilder::addBranch(IfOp branch) {
+  bool before = mayHaveFaulted;
+  size_t test = addJump(branch.getCondition());
+  addSteps(branch.getThenRegion().front());
+  size_t skip = addJump(0);
+  land(test);
+  bool afterThen = std::exchange(mayHaveFaulted, before);
+  addSteps(branch.getElseRegion().front());
+  land(skip);
+  mayHaveFaulted |= afterThen;
+}
+
+void PlanBuilder::addNest(const Nest &nest) {
+  // What a loop moves is not known beforehand, and a variable says so.
+  Expr failed = Expr::leaf(HostOp::Variable, countVariables(program));
+  addLaunch(nest.loop, "native loop", failed);
+  if (plan.target.isGPU())
+    plan.remarks.push_back(
+        {"this loop runs on one thread, which is slow on a GPU",
+         kernel::sourceLocation(nest.loop->getLoc())});
+  auto fetch = [&](const Expr &variable, int64_t slot) {
+    addFaultCheck();
+    plan.steps.emplace_back(
+        plan::Fetch{static_cast<uint32_t>(variable.immediate(0)),
+                    bufferOf(nest.state), valueOf(8 * slot)});
+  };
+  if (!nest.checks.empty()) {
+    fetch(failed, 0);
+    size_t test = addJump(failed);
+    for (auto [slot, variable] : llvm::enumerate(nest.reported))
+      fetch(variable, 1 + static_cast<int64_t>(slot));
+    for (auto [number, check] : llvm::enumerate(nest.checks))
+      plan.steps.emplace_back(
+          plan::Check{valueOf(ne(failed, 1 + static_cast<int64_t>(number))),
+                      messageOf(Message::of(check))});
+    land(test);
+  }
+  for (auto [slot, variable] : llvm::enumerate(nest.exported))
+    fetch(variable, 1 + static_cast<int64_t>(slot));
+}
+
+void PlanBuilder::addSteps(Block &block) {
+  findLastUses(block);
+  // An error that the host can foresee leaves every output untouched.
+  for (bool foreseen : {true, false})
+    for (Operation &op : block)
+      if (isForeseenCheck(&op) == foreseen)
+        addStep(&op);
+}
+
 void PlanBuilder::addStep(Operation *op) {
   if (auto grid = dyn_cast<kernel::GridOp>(op)) {
-    addLaunch(grid);
+    addLaunch(grid, scheduleOf(grid).str(), bytesMovedBy(grid));
+  } else if (auto nest = nests.find(op); nest != nests.end()) {
+    addNest(nest->second);
+  } else if (auto loop = dyn_cast<WhileOp>(op)) {
+    addLoop(loop);
+  } else if (auto branch = dyn_cast<IfOp>(op)) {
+    addBranch(branch);
+  } else if (auto assign = dyn_cast<AssignOp>(op)) {
+    addAssignment(assign);
   } else if (auto alloc = dyn_cast<AllocOp>(op)) {
     plan.steps.emplace_back(plan::Allocate{
         bufferOf(alloc), valueOf(alloc.getBytes()), alloc.getZeroed()});
@@ -232,31 +350,55 @@ void PlanBuilder::addStep(Operation *op) {
     plan.steps.emplace_back(plan::Release{bufferOf(buffer)});
 }
 
-plan::Plan PlanBuilder::build(ModuleOp kernels) {
-  storeFaults();
-  Block &block = *program.getBody();
-  for (kernel::GridOp grid : block.getOps<kernel::GridOp>())
-    calls.try_emplace(grid,
-                      lowerKernel(grid, "kernel" + std::to_string(calls.size()),
-                                  kernels, facts, plan.target));
-  plan.guards = valuesOf(facts.guards());
-
-  for (AllocOp alloc : block.getOps<AllocOp>()) {
-    Operation *last = alloc;
-    for (Operation *user : alloc->getUsers())
+void PlanBuilder::findLastUses(Block &block) {
+  for (Operation &op : block) {
+    if (!isa<AllocOp, ReferenceOp>(op) || op.getResult(0) == faultBuffer ||
+        llvm::any_of(op.getUsers(), llvm::IsaPred<ResultOp>))
+      continue;
+    // Only a nest's state has no users, and it stands just before the nest.
+    Operation *last =
+        op.use_empty() && op.getNextNode() ? op.getNextNode() : &op;
+    for (Operation *user : op.getUsers())
       if (Operation *step = block.findAncestorOpInBlock(*user);
           last->isBeforeInBlock(step))
         last = step;
-    if (alloc.getBuffer() != faultBuffer &&
-        llvm::none_of(alloc->getUsers(), llvm::IsaPred<ResultOp>))
-      lastUses[last].push_back(alloc);
+    lastUses[last].push_back(op.getResult(0));
   }
+}
 
-  // An error that the host can foresee leaves every output untouched.
-  for (bool foreseen : {true, false})
-    for (Operation &op : block)
-      if (isForeseenCheck(&op) == foreseen)
-        addStep(&op);
+void PlanBuilder::prepareNest(WhileOp loop, ModuleOp kernels) {
+  Nest nest{loop, "kernel" + std::to_string(symbols++), calls, faultBuffer};
+  describeNest(nest, program);
+  OpBuilder builder(loop);
+  if (!nest.checks.empty() || !nest.reported.empty())
+    nest.state = AllocOp::create(builder, loop.getLoc(),
+                                 Expr(8 * (1 + std::ssize(nest.reported))),
+                                 /*zeroed=*/true, "");
+  KernelCall call = lowerNest(nest, kernels, facts, plan.target);
+  calls.try_emplace(loop, std::move(call));
+  nests.emplace(loop, std::move(nest));
+}
+
+void PlanBuilder::lower(Block &block, ModuleOp kernels) {
+  for (Operation &op : block) {
+    if (auto grid = dyn_cast<kernel::GridOp>(op)) {
+      calls.try_emplace(grid,
+                        lowerKernel(grid, "kernel" + std::to_string(symbols++),
+                                    kernels, facts, plan.target));
+    } else if (isa<WhileOp, IfOp>(op)) {
+      for (Region &region : op.getRegions())
+        lower(region.front(), kernels);
+      if (auto loop = dyn_cast<WhileOp>(op); loop && loop.getNative())
+        prepareNest(loop, kernels);
+    }
+  }
+}
+
+plan::Plan PlanBuilder::build(ModuleOp kernels) {
+  storeFaults();
+  lower(*program.getBody(), kernels);
+  plan.guards = valuesOf(facts.guards());
+  addSteps(*program.getBody());
   addFaultCheck();
   return std::move(plan);
 }

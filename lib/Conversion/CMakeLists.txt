@@ -11,7 +11,7 @@ arrjit_component(ArrjitConversion MLIR
     GPUMemory.cpp
     GPUProduct.cpp
     GPUSkeletons.cpp
-    KernelToLLVM.cpp
+    HostCode.cpp KernelToLLVM.cpp Nest.cpp
     Memory.cpp
     Products.cpp
     RowCache.cpp

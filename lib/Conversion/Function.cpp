@@ -1,5 +1,6 @@
 #include "Function.h"
 
+#include "HostCode.h"
 #include "arrjit/Dialect/Array/Aliasing.h"
 
 using namespace mlir;
@@ -68,22 +69,32 @@ private:
   Expr bound;
 };
 
-LLVM::LLVMFuncOp makeFunction(kernel::GridOp grid, StringRef symbol,
-                              ModuleOp module, const TargetInfo &target) {
+} // namespace
+
+LLVM::LLVMFuncOp makeFunction(Location loc, StringRef symbol, ModuleOp module,
+                              const TargetInfo &target) {
   OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
   SmallVector<Type> types;
   if (!target.isGPU())
     types = {builder.getType<LLVM::LLVMPointerType>(), builder.getI64Type(),
              builder.getI64Type()};
   auto function = LLVM::LLVMFuncOp::create(
-      builder, grid.getLoc(), symbol,
+      builder, loc, symbol,
       LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
                                   types));
   function.addEntryBlock(builder);
   return function;
 }
 
-} // namespace
+void closeKernel(Code &code, unsigned groupSize) {
+  LLVM::ReturnOp::create(code, ValueRange());
+  LLVM::LLVMFuncOp function = code.function();
+  function.setFunctionType(LLVM::LLVMFunctionType::get(
+      code.getType<LLVM::LLVMVoidType>(),
+      llvm::to_vector(function.front().getArgumentTypes())));
+  function.setPassthroughAttr(code.getArrayAttr(
+      code.getStrArrayAttr({"arrjit-kernel", std::to_string(groupSize)})));
+}
 
 Frame Frame::with(const Expr &index, Value value) const {
   Frame inner = *this;
@@ -233,7 +244,7 @@ private:
   Value quotient(const Expr &a, const Expr &b) {
     Value x = of(a);
     if (!function.facts.holds(lt(0, b)))
-      return anyQuotient(x, of(b));
+      return floorQuotient(code, x, of(b));
     if (le(0, a).is(1))
       return unsignedQuotient(x, b);
     // The floor of a negative x / b is ~(~x / b).
@@ -255,17 +266,6 @@ private:
                            of(Expr::get(HostOp::DivShift, {b})));
   }
 
-  Value anyQuotient(Value x, Value y) {
-    Value isZero = code.equal(y, 0), isMinusOne = code.equal(y, -1);
-    Value safe = code.select(code.bitOr(isZero, isMinusOne), of(1), y);
-    Value truncated = code.binary<arith::DivSIOp>(x, safe);
-    Value roundedUp = code.both(
-        code.negate(code.equal(code.sub(x, code.mul(truncated, safe)), 0)),
-        code.less(code.bitXor(x, safe), of(0)));
-    Value floored = code.sub(truncated, code.resize(roundedUp, type));
-    return code.select(code.bitOr(isZero, isMinusOne), code.mul(x, y), floored);
-  }
-
   Function &function;
   Code &code;
   const Frame &frame;
@@ -277,7 +277,7 @@ private:
 Function::Function(kernel::GridOp grid, StringRef symbol, ModuleOp module,
                    Facts &facts, const TargetInfo &target)
     : grid(grid), schedule(scheduleOf(grid)), facts(facts), target(target),
-      code(makeFunction(grid, symbol, module, target)) {
+      code(makeFunction(grid.getLoc(), symbol, module, target)) {
   for (const kernel::Access &access : kernel::accessesIn(grid))
     if (access.writes())
       written.insert(access.buffer);
@@ -285,13 +285,7 @@ Function::Function(kernel::GridOp grid, StringRef symbol, ModuleOp module,
 
 KernelCall Function::finish(const Expr &units, const Expr &grain,
                             unsigned groupSize) {
-  LLVM::ReturnOp::create(code, ValueRange());
-  LLVM::LLVMFuncOp function = code.function();
-  function.setFunctionType(LLVM::LLVMFunctionType::get(
-      code.getType<LLVM::LLVMVoidType>(),
-      llvm::to_vector(function.front().getArgumentTypes())));
-  function.setPassthroughAttr(code.getArrayAttr(
-      code.getStrArrayAttr({"arrjit-kernel", std::to_string(groupSize)})));
+  closeKernel(code, groupSize);
 
   size_t bytes = 0;
   for (const KernelCall::Parameter &parameter : parameters) {
@@ -304,7 +298,8 @@ KernelCall Function::finish(const Expr &units, const Expr &grain,
                     " bytes of kernel parameters, and the device takes " +
                     std::to_string(target.maxParameterBytes),
                 kernel::sourceLocation(grid.getLoc()));
-  return {std::move(parameters), units, grain, groupSize};
+  return {code.function().getName().str(), std::move(parameters), units, grain,
+          groupSize};
 }
 
 Value Function::addParameter(KernelCall::Parameter parameter, Type type) {

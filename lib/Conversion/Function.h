@@ -43,6 +43,13 @@ struct Frame {
 /// The `inside` conditions under `root` that depend on `indices` alone.
 ExprList bordersIn(mlir::Operation *root, const ExprList &indices);
 
+/// An empty kernel, with a CPU's three arguments or with none.
+mlir::LLVM::LLVMFuncOp makeFunction(mlir::Location loc, llvm::StringRef symbol,
+                                    mlir::ModuleOp module,
+                                    const TargetInfo &target);
+/// Ends the function, with the arguments that it has by now, as an entry point.
+void closeKernel(Code &code, unsigned groupSize);
+
 class Function {
 public:
   Function(kernel::GridOp grid, llvm::StringRef symbol, mlir::ModuleOp module,

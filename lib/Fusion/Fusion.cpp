@@ -8,8 +8,8 @@ using namespace mlir;
 namespace arrjit {
 
 /// Composes chains of views, so that equal arrays are seen to be equal.
-static void foldViews(array::ProgramOp program) {
-  for (auto view : program.getOps<array::ViewOp>()) {
+static void foldViews(Block &block) {
+  for (auto view : block.getOps<array::ViewOp>()) {
     SmallVector<OpFoldResult> folded;
     while (folded.empty() && succeeded(view->fold(folded)))
       if (!folded.empty())
@@ -37,10 +37,10 @@ static void mergeReads(Block &block) {
 
 /// CSE hashes an op without its regions, so it would compare every two maps of
 /// one array. An attribute that sums up the regions keeps them apart.
-static void removeRedundantArrays(array::ProgramOp program) {
-  Builder builder(program.getContext());
+static void removeRedundantArrays(Operation *owner) {
+  Builder builder(owner->getContext());
   StringAttr name = builder.getStringAttr("body_hash");
-  program.walk([&](array::MapOp map) {
+  owner->walk([&](array::MapOp map) {
     size_t hash = 0;
     map.getBodyRegion().walk([&](Operation *op) {
       hash = llvm::hash_combine(hash, op->getName(), op->hashProperties());
@@ -48,24 +48,26 @@ static void removeRedundantArrays(array::ProgramOp program) {
     map->setDiscardableAttr(
         name, builder.getI64IntegerAttr(static_cast<int64_t>(hash)));
   });
-  program.walk([](Block *block) { mergeReads(*block); });
-  kernel::removeRedundancy(program);
+  owner->walk([](Block *block) { mergeReads(*block); });
+  kernel::removeRedundancy(owner);
 }
 
-static void eraseArrayOps(array::ProgramOp program) {
-  for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(*program.getBody())))
+static void eraseArrayOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
     if (fusion::isArrayValueOp(&op) || isa<array::WriteOp>(op) ||
         isOpTriviallyDead(&op))
       op.erase();
 }
 
+// Inner blocks go first, so that none is given an array of the block around it.
 void fuse(array::ProgramOp program, Facts &facts, const TargetInfo &target) {
-  foldViews(program);
-  removeRedundantArrays(program);
-  for (const fusion::Group &group : fusion::formGroups(program, facts, target))
-    fusion::emitKernel(group);
-  eraseArrayOps(program);
+  for (Block *block : array::stepBlocks(program)) {
+    foldViews(*block);
+    removeRedundantArrays(block->getParentOp());
+    for (const fusion::Group &group : fusion::formGroups(*block, facts, target))
+      fusion::emitKernel(group);
+    eraseArrayOps(*block);
+  }
 }
 
 } // namespace arrjit

@@ -121,11 +121,18 @@ SmallVector<WriteOp> addTemporaries(Operation *op, StringRef reason) {
     if (result.use_empty())
       continue;
     ArrayType type = typeOf(result);
+    ExprList stored = type.getShape().vec();
+    auto read = dyn_cast<ReadOp>(op);
     Expr stride = kernel::bytesOf(type.getElementType()), offset = 0;
     for (size_t axis = type.getRank(); axis-- > 0;) {
-      offset = offset + stride * Expr::index(axis);
-      stride = stride * type.getShape()[axis];
+      // A read that is broadcast is copied only once.
+      if (read && !read.getOffset().uses(Expr::index(axis)))
+        stored[axis] = min(stored[axis], 1);
+      else
+        offset = offset + stride * Expr::index(axis);
+      stride = stride * stored[axis];
     }
+    result.setType(ArrayType::get(type.getElementType(), stored));
     Location loc = op->getLoc();
     Value buffer = AllocOp::create(builder, loc, stride, false, reason);
     auto write = WriteOp::create(builder, loc, result, buffer, offset);
@@ -140,8 +147,9 @@ SmallVector<Footprint> storesOf(Operation *op) {
   if (auto write = dyn_cast<WriteOp>(op))
     return {Footprint::of(write)};
   SmallVector<Footprint> footprints;
+  SmallPtrSet<Value, 4> seen;
   for (const kernel::Access &access : kernel::accessesIn(op))
-    if (access.writes())
+    if (access.writes() && seen.insert(access.buffer).second)
       footprints.push_back({access.buffer});
   return footprints;
 }
@@ -153,10 +161,10 @@ public:
         parameterBudget(target.isGPU() ? target.maxParameterBytes * 3 / 4
                                        : maxCPUParameterBytes) {}
 
-  std::deque<Group> run(ProgramOp program);
+  std::deque<Group> run(Block &block);
 
 private:
-  void summarise(ProgramOp program);
+  void summarise(Block &block);
   void visit(Operation *op);
 
   OpenGroup &openGroup(Group group);
@@ -200,19 +208,19 @@ private:
 
 /// Also cuts the program wherever a kernel would need too many parameters, or
 /// grow too large.
-void Grouper::summarise(ProgramOp program) {
+void Grouper::summarise(Block &block) {
   llvm::MapVector<Value, Operation *> lastStores;
-  for (Operation &op : *program.getBody())
+  for (Operation &op : block)
     for (const Footprint &footprint : storesOf(&op))
       lastStores[footprint.buffer] = &op;
 
-  for (Operation &op : *program.getBody()) {
+  for (Operation &op : block) {
     if (!isArrayValueOp(&op))
       continue;
     const Summary &summary = summaries.add(&op, [&](Value buffer) {
       return llvm::any_of(lastStores, [&](auto &entry) {
-        return overlapOf(buffer, entry.first, facts) != Overlap::None &&
-               op.isBeforeInBlock(entry.second);
+        return op.isBeforeInBlock(entry.second) &&
+               overlapOf(buffer, entry.first, facts) != Overlap::None;
       });
     });
     if (isPinned(&op))
@@ -332,7 +340,12 @@ bool Grouper::readsOwnElement(const ExposedRead &read, const Use &use,
 bool Grouper::isOverwritten(Operation *op, const Use &use) {
   std::vector<ExposedRead> reads =
       isLoopingFold(op) ? summaries.readsUnder(op) : summaries.of(op).reads;
+  auto rank = static_cast<size_t>(llvm::count_if(
+      shapeOf(op->getResult(0)), [](const Expr &n) { return !n.is(1); }));
   for (const ExposedRead &read : reads) {
+    // What is broadcast here is smaller further down, and is stored there.
+    if (isa<MapOp>(op) && read.offset && read.offset->indices().size() < rank)
+      continue;
     for (auto &[at, store] :
          llvm::make_range(stores.upper_bound(position),
                           stores.upper_bound(use.owner->position))) {
@@ -525,8 +538,11 @@ void Grouper::visit(Operation *op) {
     return addWrite(write);
   if (isPinned(op))
     return addPinned(cast<MapOp>(op));
-  if (isa<FetchOp>(op))
+  if (isa<FetchOp, AssignOp, WhileOp, IfOp>(op)) {
+    for (const Footprint &footprint : storesOf(op))
+      stores.emplace(position, Store{footprint});
     next = nullptr;
+  }
 
   SmallVector<Use, 1> uses = usesOf.lookup(op);
   usesOf.erase(op);
@@ -543,9 +559,9 @@ void Grouper::visit(Operation *op) {
   }
 }
 
-std::deque<Group> Grouper::run(ProgramOp program) {
-  summarise(program);
-  SmallVector<Operation *> ops(llvm::make_pointer_range(*program.getBody()));
+std::deque<Group> Grouper::run(Block &block) {
+  summarise(block);
+  SmallVector<Operation *> ops(llvm::make_pointer_range(block));
   for (position = ops.size(); position-- > 0;)
     visit(ops[position]);
   return std::move(groups);
@@ -553,9 +569,9 @@ std::deque<Group> Grouper::run(ProgramOp program) {
 
 } // namespace
 
-std::deque<Group> formGroups(ProgramOp program, Facts &facts,
+std::deque<Group> formGroups(Block &block, Facts &facts,
                              const TargetInfo &target) {
-  return Grouper(facts, target).run(program);
+  return Grouper(facts, target).run(block);
 }
 
 } // namespace arrjit::fusion

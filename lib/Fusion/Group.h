@@ -26,9 +26,9 @@ struct Group {
   std::optional<std::vector<unsigned>> rowAxes;
 };
 
-/// Adds temporaries to `program` until all that remains can be computed where
+/// Adds temporaries to `block` until all that remains can be computed where
 /// it is used.
-std::deque<Group> formGroups(array::ProgramOp program, Facts &facts,
+std::deque<Group> formGroups(mlir::Block &block, Facts &facts,
                              const TargetInfo &target);
 
 /// Adds the group's `kernel.grid`, and leaves the array ops alone.

@@ -8,6 +8,10 @@ namespace {
 void *resolveInSystem(const std::string &name) {
   if (name == "arrjit_should_stop")
     return reinterpret_cast<void *>(&kernelShouldStop);
+  if (name == "arrjit_launch")
+    return reinterpret_cast<void *>(&launchFromKernel);
+  if (name == "arrjit_host_op")
+    return reinterpret_cast<void *>(&hostOpFromKernel);
   if (void *address = findInSystem(name))
     return address;
   throw Error(ErrorKind::Link,

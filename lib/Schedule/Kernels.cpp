@@ -175,8 +175,9 @@ void Scheduler::schedule(GridOp grid) {
 void scheduleKernels(array::ProgramOp program, Facts &facts,
                      const TargetInfo &target, const Forced &forced) {
   Scheduler scheduler(facts, target, forced);
-  for (GridOp grid : llvm::to_vector(program.getOps<GridOp>()))
-    scheduler.schedule(grid);
+  for (Block *block : array::stepBlocks(program))
+    for (GridOp grid : llvm::to_vector(block->getOps<GridOp>()))
+      scheduler.schedule(grid);
 }
 
 Schedule scheduleOf(GridOp grid) {

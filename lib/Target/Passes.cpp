@@ -8,6 +8,7 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/IndVarSimplify.h"
 #include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopLoadElimination.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 #include "llvm/Transforms/Scalar/SROA.h"
@@ -69,6 +70,18 @@ void add(FunctionPassManager &passes, Step step) {
   }
 }
 
+struct NestPass : PassInfoMixin<NestPass> {
+  FunctionPassManager inner;
+
+  static bool isNest(const Function &function) {
+    return function.hasFnAttribute("arrjit-nest");
+  }
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+    return isNest(function) ? inner.run(function, analyses)
+                            : PreservedAnalyses::all();
+  }
+};
+
 } // namespace
 
 void runPasses(Module &module, TargetMachine &machine, ArrayRef<Step> steps) {
@@ -79,6 +92,23 @@ void runPasses(Module &module, TargetMachine &machine, ArrayRef<Step> steps) {
   modulePasses.addPass(
       createModuleToFunctionPassAdaptor(std::move(functionPasses)));
   run(modulePasses, module, machine);
+}
+
+void optimizeNests(Module &module, TargetMachine &machine) {
+  if (none_of(module, NestPass::isNest))
+    return;
+  NestPass pass{{},
+                PassBuilder(&machine).buildFunctionSimplificationPipeline(
+                    OptimizationLevel::O2, ThinOrFullLTOPhase::None)};
+  for (Step step : {Step::HoistFromLoops, Step::VectorizeLoops})
+    add(pass.inner, step);
+  pass.inner.addPass(LoopLoadEliminationPass());
+  for (Step step : {Step::CombineInstructions, Step::SimplifyBranches})
+    add(pass.inner, step);
+  pass.inner.addPass(LoopUnrollPass());
+  ModulePassManager passes;
+  passes.addPass(createModuleToFunctionPassAdaptor(std::move(pass)));
+  run(passes, module, machine);
 }
 
 void inlineFunctions(Module &module, TargetMachine &machine) {

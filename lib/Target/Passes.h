@@ -33,6 +33,10 @@ enum class Step : uint8_t {
 void runPasses(llvm::Module &module, llvm::TargetMachine &machine,
                llvm::ArrayRef<Step> steps);
 
+/// Gives the functions marked `arrjit-nest` the passes of a C compiler. Other
+/// kernels arrive vectorised, but these are the user's own scalar loops.
+void optimizeNests(llvm::Module &module, llvm::TargetMachine &machine);
+
 /// Inlines the functions marked `alwaysinline`, and drops unused internal ones.
 void inlineFunctions(llvm::Module &module, llvm::TargetMachine &machine);
 

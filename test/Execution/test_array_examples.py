@@ -1,19 +1,11 @@
 """The whole-array programs in docs/examples."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import arrjit
-from harness import assert_same, check, compiled, random_array
-
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-
-
-def example(name):
-    return (EXAMPLES / f"{name}.arr").read_text()
+from harness import assert_same, check, compiled, example, random_array
 
 
 def lanes(image):

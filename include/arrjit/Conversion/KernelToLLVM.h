@@ -3,7 +3,7 @@
 #ifndef ARRJIT_CONVERSION_KERNELTOLLVM_H
 #define ARRJIT_CONVERSION_KERNELTOLLVM_H
 
-#include "arrjit/Dialect/Kernel/Kernel.h"
+#include "arrjit/Dialect/Array/Array.h"
 #include "arrjit/Runtime/Plan.h"
 #include "arrjit/Symbolic/Facts.h"
 
@@ -18,6 +18,7 @@ struct KernelCall {
     mlir::Value buffer;
     Expr value;
   };
+  std::string symbol;
   std::vector<Parameter> parameters;
   Expr units;
   Expr grain;
@@ -29,6 +30,33 @@ struct KernelCall {
 KernelCall lowerKernel(kernel::GridOp grid, llvm::StringRef symbol,
                        mlir::ModuleOp module, Facts &facts,
                        const TargetInfo &target);
+
+/// A native loop, and how it tells the host what it has done.
+struct Nest {
+  array::WhileOp loop;
+  std::string symbol;
+  /// Of the kernels inside it, among others.
+  const llvm::DenseMap<mlir::Operation *, KernelCall> &calls;
+  /// The table that kernels report faults in, or null.
+  mlir::Value faults;
+  /// Zeroed int64s, or null if there is nothing to tell. The first counts from
+  /// 1 the check that failed, and the rest are the `reported` variables.
+  mlir::Value state;
+
+  /// All that it sets, in order, and those of them that the host sets first.
+  ExprList variables, carried;
+  unsigned firstVariable = 0;
+  /// Those that are used after it. They are reported when it ends, and those in
+  /// the message of a check when that fails.
+  ExprList exported, reported;
+  std::vector<array::CheckOp> checks;
+};
+
+/// Adds the loop's function to the module that has its kernels, which cease to
+/// be entry points.
+KernelCall lowerNest(const Nest &nest, mlir::ModuleOp module, Facts &facts,
+                     const TargetInfo &target);
+bool canComputeInNest(HostOp op, const TargetInfo &target);
 
 /// Converts what lowerKernel wrote with upstream's patterns, which are built
 /// once for a context since that takes longer than applying them.

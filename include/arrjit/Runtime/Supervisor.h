@@ -48,6 +48,13 @@ private:
 
 /// What a kernel imports as `arrjit_should_stop`, to ask inside a long loop.
 int32_t kernelShouldStop();
+/// `arrjit_launch`, with which a native loop shares a kernel among the threads.
+/// Gives nonzero if the call must stop. With no units, it only asks that.
+int64_t launchFromKernel(void (*kernel)(const int64_t *, int64_t, int64_t),
+                         const int64_t *words, int64_t units,
+                         int64_t grain) noexcept;
+/// `arrjit_host_op`: one of the rarer host operations, by its number.
+int64_t hostOpFromKernel(int64_t op, int64_t a, int64_t b);
 
 } // namespace arrjit::runtime
 

@@ -285,6 +285,22 @@ void runInParallel(NativeKernel kernel, const Dispatch &dispatch) {
   }
 }
 
+int64_t launchFromKernel(NativeKernel kernel, const int64_t *words,
+                         int64_t units, int64_t grain) noexcept {
+  static const plan::Launch step;
+  // The threads only read the parameters, through this pointer.
+  std::span parameters(const_cast<int64_t *>(words), 0);
+  if (units <= 0)
+    return kernelShouldStop();
+  runInParallel(kernel, {step, parameters, units, std::max<int64_t>(grain, 1),
+                         nullptr, *currentRole.supervisor});
+  return currentRole.supervisor->isStopped();
+}
+
+int64_t hostOpFromKernel(int64_t op, int64_t a, int64_t b) {
+  return applyHostOp(static_cast<HostOp>(op), a, b, 0);
+}
+
 int32_t kernelShouldStop() {
   if (!currentRole.supervisor)
     return 0;

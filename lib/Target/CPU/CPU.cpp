@@ -90,6 +90,7 @@ public:
                Step::CombineInstructions, Step::SimplifyBranches,
                Step::HoistFromLoops, Step::MergeExpressions,
                Step::SimplifyBranches});
+    optimizeNests(module, targetMachine);
     // Last, so that no call is folded by other means than it would run.
     lowerMath(module, processor);
     // A call then goes straight to the import, not through a stub.

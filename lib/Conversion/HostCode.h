@@ -1,0 +1,19 @@
+// The host's operations, for a kernel that has taken over the host's loop.
+
+#ifndef ARRJIT_LIB_CONVERSION_HOSTCODE_H
+#define ARRJIT_LIB_CONVERSION_HOSTCODE_H
+
+#include "Code.h"
+#include "arrjit/Support/HostOp.h"
+
+namespace arrjit::lowering {
+
+/// As HostOp::Div, for integers of any size and width.
+Value floorQuotient(Code &code, Value x, Value y);
+
+/// What applyHostOp() gives. The operands and the result are i64s.
+Value computeHostOp(Code &code, HostOp op, ValueRange operands);
+
+} // namespace arrjit::lowering
+
+#endif // ARRJIT_LIB_CONVERSION_HOSTCODE_H
