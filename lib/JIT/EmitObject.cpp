@@ -44,9 +44,11 @@ ObjectFunction describe(std::string symbol, plan::Plan plan) {
     function.parameters.push_back(parameter.isByValue()
                                       ? std::optional(parameter.dtype.scalar())
                                       : std::nullopt);
-  // The object holds a CPU's kernels as its own code.
-  if (!plan.target.isGPU())
-    plan.code.clear();
+  // The object holds the CPU's kernels as its own code.
+  bool isGPU = plan.target.isGPU();
+  function.kernels = isGPU ? plan.host.kernels : plan.kernels;
+  function.imports = isGPU ? plan.host.imports : plan.imports;
+  (isGPU ? plan.host.code : plan.code).clear();
   function.planText = plan::write(plan);
   function.plan = std::move(plan);
   return function;
@@ -81,7 +83,7 @@ std::string Function::emitObject(CompileRequest asked,
     if (isHeader || asked.target.isGPU())
       continue;
     auto guard = runtime::lock(runtime::Lock::Compiler);
-    function.kernels = compileToText(asked, Stage::LLVM);
+    function.code = compileToText(asked, Stage::LLVM);
   }
   checkSymbols(functions);
   if (isHeader)

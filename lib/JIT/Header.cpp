@@ -43,7 +43,7 @@ const char *findObjection(const std::string &symbol,
   if (runtime::findInSystem(symbol))
     return "the C library has that name";
   for (const ObjectFunction &function : functions)
-    for (const plan::Import &import : function.plan.imports)
+    for (const plan::Import &import : function.imports)
       if (import.name == symbol)
         return "the program calls an external function of that name";
   return nullptr;

@@ -141,8 +141,8 @@ Ref<Executable> LoadedEntry::executableFor(Call &call) {
         return executable;
   }
   call.supervisor.willBlock();
-  auto link = [&](const plan::Plan &) {
-    return NativeCode{{entry.kernels, entry.kernels + plan.kernels.size()}};
+  auto link = [&](const plan::Plan &part) {
+    return NativeCode{{entry.kernels, entry.kernels + part.kernels.size()}};
   };
   Ref<Executable> loaded = loadStored(plan, call, {link});
   auto guard = lock(Lock::Variants, this);

@@ -261,7 +261,7 @@ def test_errors_point_at_the_source():
             pass
 
     assert failure(lambda x: helper(x), TypeError, "float64") == "<< 2"
-    assert "sort(x)" in failure(lambda x: np.sort(x), arrjit.Error, "sort")
+    assert "roots(x)" in failure(lambda x: np.roots(x), arrjit.Error, "roots")
     assert failure(lambda x: x + unsupported, TypeError, "set").startswith("unsupported")
     assert failure(lambda x: settings.bytes, AttributeError, "bytes").startswith("settings")
     assert failure(lambda *xs: 1, TypeError, r"\*args").startswith("xs")

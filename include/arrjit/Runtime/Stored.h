@@ -23,10 +23,8 @@ struct ObjectEntry {
   /// Null in the file. The runtime keeps here what it has loaded.
   void *state;
   const char *plan;
-  /// One for each of the plan's kernels, if they are the CPU's.
+  /// The plan's kernels, or a GPU plan's host kernels.
   const NativeKernel *kernels;
-  /// One for each of the plan's imports; null unless it is external.
-  void *const *imports;
 };
 
 /// One parameter of an object's C function.

@@ -18,8 +18,11 @@ struct ObjectFunction {
   plan::Plan plan;
   /// The plan, as the runtime will read it.
   std::string planText;
-  /// The CodeForm::LLVM of its CPU kernels, if it has any.
-  std::string kernels;
+  /// What runs on the CPU: the plan's own, or those of a GPU's host calls.
+  std::vector<plan::Kernel> kernels;
+  std::vector<plan::Import> imports;
+  /// Their CodeForm::LLVM.
+  std::string code;
 };
 
 /// The oldest CPU with this machine's vectors, so that its code also runs on

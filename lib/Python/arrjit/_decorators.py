@@ -24,7 +24,7 @@ def _wrap(
     if not (callee := callee_of(given)):
         raise _errors.TypeError(f"only a Python function can be compiled, not {given!r}")
     empty = make_source("", "<jit>", **options)
-    function = callee.function
+    function = callee[0]
     definition = PythonFunction(FunctionSource(callee), is_elementwise, empty.links)
     static = {static} if isinstance(static, str) else set(static)
     for name in static - {arg.arg for arg in parameters(definition.source.node)}:

@@ -7,7 +7,7 @@ import linecache
 import types
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from arrjit import _core, _errors
 from arrjit._devices import is_instance
@@ -110,12 +110,8 @@ def free_uses(definition: Definition) -> Iterator[list[Any]]:
         pending += ((child, bound) for child in children)
 
 
-class Callee(NamedTuple):
-    """A Python function, with the arguments that a method's object or a `partial` supplies."""
-
-    function: types.FunctionType
-    arguments: tuple[object, ...]
-    keywords: dict[str, object]
+Callee = tuple[types.FunctionType, tuple[object, ...], dict[str, object]]
+"""A Python function, with the arguments and keywords that a method or a `partial` supplies."""
 
 
 def callee_of(value: Any) -> Callee | None:
@@ -136,14 +132,15 @@ def callee_of(value: Any) -> Callee | None:
             value = value.__call__
         else:
             return None
-    return Callee(value, arguments, keywords)
+    return value, arguments, keywords
 
 
 class FunctionSource:
     """A function with its syntax tree, read when this is made in case the file changes."""
 
     def __init__(self, callee: Callee) -> None:
-        function, code = callee.function, callee.function.__code__
+        function, arguments, keywords = callee
+        code = function.__code__
         self.function, self.file = function, code.co_filename
         linecache.checkcache(self.file)
         self.lines = linecache.getlines(self.file, function.__globals__)
@@ -155,9 +152,9 @@ class FunctionSource:
             )
         self.node = found[-1]
         positional = code.co_varnames[: code.co_argcount]
-        self.fixed = dict(zip(positional, callee.arguments, strict=False)) | callee.keywords
-        if callee.arguments or callee.keywords:
-            self._drop_fixed_parameters(len(callee.arguments) + len(callee.keywords))
+        self.fixed = dict(zip(positional, arguments, strict=False)) | keywords
+        if arguments or keywords:
+            self._drop_fixed_parameters(len(arguments) + len(keywords))
 
     def _drop_fixed_parameters(self, count: int) -> None:
         """They become names from outside, like those of a closure."""

@@ -47,8 +47,7 @@ public:
 
 private:
   Constant *listKernels();
-  Constant *listImports();
-  Constant *addTable(StringRef name, ArrayRef<Constant *> addresses);
+  void nameImports();
   GlobalVariable *addData(StringRef name, Constant *contents, bool isConstant);
   void addCaller(GlobalVariable *entry);
 
@@ -67,11 +66,12 @@ void FunctionWriter::write(uint64_t version) {
     value.setLinkage(GlobalValue::InternalLinkage);
     value.setName(function.symbol + "." + value.getName().str());
   }
+  nameImports();
   Constant *text =
       ConstantDataArray::getString(b.getContext(), function.planText);
   Constant *entry = ConstantStruct::getAnon(
       {b.getInt64(version), Constant::getNullValue(b.getPtrTy()),
-       addData("plan", text, true), kernels, listImports()});
+       addData("plan", text, true), kernels});
   addCaller(addData(function.symbol + ".entry", entry, false));
   // So that debuggers and profilers can walk the stack.
   for (Function &each : module)
@@ -81,48 +81,29 @@ void FunctionWriter::write(uint64_t version) {
 
 Constant *FunctionWriter::listKernels() {
   SmallVector<Constant *> kernels;
-  if (!function.plan.target.isGPU())
-    for (const plan::Kernel &kernel : function.plan.kernels)
-      kernels.push_back(module.getFunction(kernel.symbol));
-  return addTable("kernels", kernels);
-}
-
-/// Gives each external function its own name, for the linker to resolve.
-Constant *FunctionWriter::listImports() {
-  SmallVector<Constant *> addresses;
-  for (const plan::Import &import : function.plan.imports) {
-    Constant *address = Constant::getNullValue(b.getPtrTy());
-    if (import.kind == plan::Import::Kind::External) {
-      Function *called = module.getFunction(import.symbol);
-      FunctionType *type = called ? called->getFunctionType()
-                                  : FunctionType::get(b.getVoidTy(), false);
-      auto *named = cast<Function>(
-          module.getOrInsertFunction(import.name, type).getCallee());
-      if (called && called != named) {
-        named->setAttributes(called->getAttributes());
-        called->replaceAllUsesWith(named);
-        called->eraseFromParent();
-      }
-      named->addFnAttr(Attribute::NoBuiltin);
-      address = named;
-    } else if (import.kind == plan::Import::Kind::Context) {
-      address = module.getOrInsertGlobal(import.name, b.getInt8Ty());
-      if (GlobalVariable *context = module.getNamedGlobal(import.symbol)) {
-        context->replaceAllUsesWith(address);
-        context->eraseFromParent();
-      }
-    }
-    addresses.push_back(address);
-  }
-  return addTable("imports", addresses);
-}
-
-Constant *FunctionWriter::addTable(StringRef name,
-                                   ArrayRef<Constant *> addresses) {
-  if (addresses.empty())
+  for (const plan::Kernel &kernel : function.kernels)
+    kernels.push_back(module.getFunction(kernel.symbol));
+  if (kernels.empty())
     return Constant::getNullValue(b.getPtrTy());
-  auto *type = ArrayType::get(b.getPtrTy(), addresses.size());
-  return addData(name, ConstantArray::get(type, addresses), true);
+  auto *type = ArrayType::get(b.getPtrTy(), kernels.size());
+  return addData("kernels", ConstantArray::get(type, kernels), true);
+}
+
+/// Gives each external function and context its C name, for the linker.
+void FunctionWriter::nameImports() {
+  for (const plan::Import &import : function.imports) {
+    GlobalValue *used = module.getNamedValue(import.symbol);
+    if (!used || import.kind == plan::Import::Kind::System)
+      continue;
+    if (GlobalValue *same = module.getNamedValue(import.name)) {
+      used->replaceAllUsesWith(same);
+      continue;
+    }
+    used->setName(import.name);
+    used->setLinkage(GlobalValue::ExternalLinkage);
+    if (auto *called = dyn_cast<Function>(used))
+      called->addFnAttr(Attribute::NoBuiltin);
+  }
 }
 
 GlobalVariable *FunctionWriter::addData(StringRef name, Constant *contents,
@@ -187,7 +168,7 @@ std::string arrjit::writeObjectFile(std::span<const ObjectFunction> functions,
   for (const ObjectFunction &function : functions) {
     SMDiagnostic problem;
     std::unique_ptr<Module> part =
-        parseAssemblyString(function.kernels, problem, context);
+        parseAssemblyString(function.code, problem, context);
     if (!part)
       throw Error(ErrorKind::Internal,
                   "invalid LLVM IR: " + problem.getMessage().str());
