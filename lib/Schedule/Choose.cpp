@@ -22,6 +22,12 @@ constexpr int64_t enoughRows = 16;
 /// An element this costly is a long chain of dependent steps.
 constexpr int64_t longChain = 32;
 
+/// Under this length, an axis leaves many of its last vector's lanes idle.
+constexpr int64_t raggedAxis = 12;
+/// An element this costly is worth transposing to keep them busy.
+constexpr int64_t worthTransposing = 20;
+/// A fold whose runs are this short, and this many, adds them up as columns.
+constexpr int64_t shortRun = 32, manyRuns = 32;
 /// With fewer independent pieces than this, a CPU splits a long loop.
 constexpr int64_t enoughCPUTasks = 16;
 /// Elements in a part of a split loop: tens of microseconds of streaming.
@@ -90,6 +96,12 @@ std::optional<Split> Chooser::split(const Profile &profile,
     return Split{forcedPartLength, interleaved};
   }
 
+  if (!target.isGPU() && rows && profile.loops.size() == 1 &&
+      loop.laneExtent != loop.length && loop.laneExtent.isHost() &&
+      facts.likely(both(le(loop.laneExtent, shortRun),
+                        lt(manyRuns * loop.laneExtent, loop.length))))
+    return Split{.byLastIndex = true};
+
   // Each case says what makes a shortage of work, and how short a part may be.
   Expr points = product(profile.grid), isShortOfWork, length;
   if (!target.isGPU() && rows) {
@@ -138,6 +150,18 @@ bool Chooser::hasShortRows(const Profile &profile) {
                            le(enoughRows, profile.grid.back())));
 }
 
+bool Chooser::loopsOverLastAxis(const Profile &profile) {
+  if (target.isGPU() || forced.skeleton || profile.grid.size() < 2 ||
+      !profile.loops.empty() || profile.hasUpdate ||
+      (!profile.transposes &&
+       (profile.gathers || profile.work < worthTransposing)))
+    return false;
+  const Expr &last = profile.grid.back();
+  Expr isShort = profile.transposes ? lt(last, minCPUTileSide)
+                                    : both(lt(last, raggedAxis), ne(last, 8));
+  return facts.likely(both(isShort, le(enoughRows, profile.grid.end()[-2])));
+}
+
 bool Chooser::streams(const Profile &profile, Skeleton skeleton) {
   bool rows = skeleton == Skeleton::Row;
   // A gather instruction waits for streaming stores to drain, at ten times the
@@ -174,9 +198,9 @@ unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
   width = std::min(width, maxCPUWidth);
   if (rows || (profile.grid.size() == 1 && profile.loops.empty()))
     return width;
-  // On a short axis, narrow vectors overlap. In a long fold each would pass
-  // over the whole input, so that takes one, with a mask.
-  Expr overlaps = le(profile.longestLoop(), shortRow);
+  // On a short axis, narrow vectors overlap. A long reduction seldom stores, so
+  // one with a mask is cheaper.
+  Expr overlaps = scans ? Expr(1) : le(profile.longestLoop(), shortRow);
   while (width > 2 && facts.likely(lt(profile.grid.back(),
                                       select(overlaps, width, width / 2 + 1))))
     width /= 2;
@@ -200,8 +224,7 @@ Schedule Chooser::forCPU(const Profile &profile, bool rows) {
       wants(Skeleton::Column,
             profile.walksColumns && !profile.foldsParts &&
                 profile.costAlongGrid < profile.costAlongLoops &&
-                facts.likely(both(lt(schedule.width, profile.grid.back()),
-                                  lt(16, profile.longestLoop())))))
+                facts.likely(lt(16, profile.longestLoop()))))
     schedule.skeleton = Skeleton::Column;
   return schedule;
 }

@@ -42,6 +42,7 @@ private:
   Location loc;
   bool rows;
   bool interleaved;
+  bool byLastIndex;
   size_t axis = 0;
   Expr part, partCount, partExtent;
   SmallVector<ScanOp> scans;
@@ -52,18 +53,19 @@ private:
 
 Splitter::Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts)
     : loop(loop), grid(cast<GridOp>(loop->getParentOp())), loc(loop.getLoc()),
-      rows(rows), interleaved(split.interleaved), part(unusedIndex(grid)),
+      rows(rows), interleaved(split.interleaved),
+      byLastIndex(split.byLastIndex), part(unusedIndex(grid)),
       scans(loop.getBody()->getOps<ScanOp>()) {
   ExprList extents = loop.getExtents().vec();
   while (axis + 1 < extents.size() &&
-         !facts.likely(le(longOuterAxis, extents[axis])))
+         (byLastIndex || !facts.likely(le(longOuterAxis, extents[axis]))))
     ++axis;
   Expr extent = std::exchange(extents[axis], 1);
   partExtent = ceilDiv(split.length, max(1, product(extents)));
   // Parts of the lanes' axis start on whole vectors.
   if (extents.size() > 1 && axis + 1 == extents.size())
     partExtent = 64 * ceilDiv(partExtent, 64);
-  partCount = ceilDiv(extent, partExtent);
+  partCount = byLastIndex ? extent : ceilDiv(extent, partExtent);
 
   llvm::append_range(types, loop.getResultTypes());
   llvm::append_range(identities, loop.getIdentities());
@@ -81,6 +83,11 @@ void Splitter::addPartIndex(GridOp to, LoopOp restricted) const {
 
   Expr whole = product(inner.extents);
   Expr index = inner.indices[axis];
+  if (byLastIndex) {
+    inner.erase(axis);
+    inner.setOn(restricted);
+    return replaceIndex(restricted, index, part);
+  }
   Expr extent = std::exchange(inner.extents[axis], partExtent);
   restricted->setAttr(
       partAttrName,

@@ -137,6 +137,8 @@ public:
       : target(target), facts(facts), forced(forced) {}
 
   bool isSerial(const Profile &profile) const;
+  /// Whether a map's last axis should become a loop that each lane runs.
+  bool loopsOverLastAxis(const Profile &profile);
   /// Whether lanes should run along the loops and not the grid.
   bool prefersRows(const Profile &profile);
   std::optional<Split> split(const Profile &profile, const Profile::Loop &loop,
