@@ -83,9 +83,10 @@ class Campaign:
         for message, count in self.refusals.most_common(10):
             print(f"# refused {count} times: {message}")
         counts = ", ".join(f"{count} {kind}" for kind, count in (+self.passes).items())
+        first, seconds = self.options.seed, time.monotonic() - self.start_time
         print(
-            f"# {self.options.target}: seeds {self.options.seed} to "
-            f"{self.options.seed + self.started - 1} in {time.monotonic() - self.start_time:.0f} s: {counts}, {self.failures} failed"
+            f"# {self.options.target}: seeds {first} to {first + self.started - 1} "
+            f"in {seconds:.0f} s: {counts}, {self.failures} failed"
         )
 
 

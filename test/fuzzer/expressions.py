@@ -7,16 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fuzzer import library
 from fuzzer.case import DTYPES, INTEGERS, NUMBERS, VECTORS
 from fuzzer.elements import ElementFunction
 from fuzzer.oracle import MAX_ELEMENTS, Oracle, Unspecified
 
 T = TypeVar("T")
 
-EXACT_UNARY = """negative positive absolute sign square floor ceil trunc rint sqrt isnan isinf
-    isfinite signbit logical_not invert bitwise_count conjugate nan_to_num real imag"""
-EXACT_BINARY = """maximum minimum fmax fmin fmod copysign logical_and logical_or logical_xor gcd
-    heaviside"""
 APPROXIMATE = "exp exp2 expm1 log log1p log2 sin cos tanh arctan arcsinh cbrt absolute sqrt"
 OPERATORS = "+ + + - - * * * / // % & | ^ << >> < <= == != > >="
 FOLDS = """sum sum sum sum max max min argmax argmin prod mean any all count_nonzero nansum nanmax
@@ -34,7 +31,9 @@ class Expressions:
         self.functions: list[str] = []
         self.kinds = {
             self.arithmetic: 20,
-            self.function: 6,
+            self.function: 4,
+            self.ufunc: 5,
+            self.built_in: 10,
             self.approximate: 3,
             self.cast: 5,
             self.view: 14,
@@ -161,14 +160,28 @@ class Expressions:
             return self.pick([f"-{x}", f"{x}.real", f"{x}.imag", f"conj({x})", f"isnan({x})"])
         return self.pick(
             [
-                f"{self.word(EXACT_UNARY)}({x})",
-                f"{self.word(EXACT_BINARY)}({x}, {y})",
                 f"where({self.mask(x)}, {y}, {z})",
                 f"where({self.mask(x)}, {x}, {y})",
                 f"clip({x}, {self.word('0 1 k')}, {self.word('5 m 100')})",
                 f"{x} ** {self.word('2 3 m') if self.type_of(x) in INTEGERS else 2}",
             ]
         )
+
+    def filled_in(self, template: str, rank: int) -> str:
+        x = self.name(rank)
+        y = self.partner(x)
+        if "c" in (self.value(x).dtype.kind, self.value(y).dtype.kind):
+            raise Unspecified
+        kind = self.word("float32 float64")
+        t, u = (f"astype(astype({z}, int8) % 9 - 3, {kind})" for z in (x, y))
+        parts = {"axis": self.axis(x), "i": f"({self.integer()})", "mask": self.mask(x)}
+        return template.format(x=x, y=y, t=t, u=u, **parts)
+
+    def ufunc(self) -> str:
+        return self.filled_in(self.pick(library.UFUNCS), 0)
+
+    def built_in(self) -> str:
+        return self.filled_in(self.pick(library.EXPRESSIONS), 1)
 
     def approximate(self) -> str:
         x = self.name()

@@ -310,7 +310,7 @@ class Oracle:
         names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))
         for name in ("var", "std"):
             names[name] = _precisely(getattr(np, name))
-        for name in ("signbit", "copysign"):
+        for name in ("signbit", "copysign", "nextafter", "spacing"):
             names[name] = self._reads_sign(getattr(np, name), of_nan=True)
 
         operators = {

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fuzzer import library
 from fuzzer.case import DTYPES, NUMBERS, Array, Call, Case, arguments_of, with_extents
 from fuzzer.expressions import Expressions
 from fuzzer.judge import USER_ERRORS
@@ -17,7 +18,7 @@ from fuzzer.oracle import MAX_ELEMENTS, Unspecified
 EXTENTS = [1, 2, 3, 3, 4, 4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 70]
 LONG_EXTENTS = [100, 127, 128, 129, 200, 256, 257, 513, 1000, 1024, 1025, 4099, 20000, 70001]
 COMMON_DTYPES = ["float32", "float32", "float32", "float64", "float64", "int32", "int64", "uint8"]
-REJECTIONS = (Unspecified, AttributeError, SyntaxError, MemoryError, *USER_ERRORS)
+REJECTIONS = (Unspecified, NameError, AttributeError, SyntaxError, MemoryError, *USER_ERRORS)
 
 
 def _indented(lines: list[str]) -> list[str]:
@@ -118,11 +119,14 @@ class Generator(Expressions):
         spec = self.laid_out(dtype, value.shape, "small")
         return dataclasses.replace(spec, steps=tuple(step or 1 for step in spec.steps))
 
-    def schedule(self) -> str:
+    def schedule(self, body: str) -> str:
         if self.chance(0.4):
             return ""
+        skeletons = "map row row column column tiled spread serial" + 12 * " product" * (
+            "@" in body
+        )
         words = [
-            self.word("map row row column column tiled spread serial") * self.chance(0.7),
+            self.word(skeletons) * self.chance(0.7),
             self.word("split split nosplit") * self.chance(0.4),
             "streaming" * self.chance(0.25),
             f"width={self.word('1 2 4 8 16')}" * self.chance(0.25),
@@ -146,6 +150,8 @@ class Generator(Expressions):
         return y if same_kind else f"astype({y}, {self.type_of(place)})"
 
     def store(self) -> list[str]:
+        if self.chance(0.08):
+            return [self.filled_in(self.pick(library.STATEMENTS), 1)]
         x = self.name(1, None)
         place = self.pick([f"{x}[{self.subscript(x)}]"] * 3 + [f"{x}[...]"])
         if self.value(x).dtype.names:
@@ -153,9 +159,8 @@ class Generator(Expressions):
                 return [f"{place} = flip({place})"]
             place = f"{self.field(x)}[{self.subscript(x)}]"
             return [f"{place} = {self.stored_value(place)}"]
-        if self.chance(0.25 if self.integers[2:] else 0.05):
-            axes = range(self.value(x).ndim)
-            place = f"{x}[{', '.join(f'({self.integer()}) % {x}.shape[{n}]' for n in axes)}]"
+        if self.chance(0.1):
+            place = self.element(x)
         elif self.chance(0.25):
             index = self.indices(f"{x}.shape[0]")
             place = f"{x}[{self.pick([index, self.mask(x)])}]"
@@ -209,8 +214,8 @@ class Generator(Expressions):
                 leave = self.pick(["break", "break", "continue"])
                 lines += [f"if {self.condition()}:", f"    {leave}"]
             for _ in range(self.pick([1, 1, 2])):
-                nests = depth and self.chance(0.25)
-                simple = self.store if self.chance(0.6) else self.update
+                nests = depth and self.chance(0.3)
+                simple = self.pick([self.store, self.store, self.update, self.recurrence])
                 lines += self.attempt((lambda: self.control(depth - 1)) if nests else simple)
         finally:
             self.names = names
@@ -236,6 +241,18 @@ class Generator(Expressions):
             return head + self.block(depth)
         finally:
             self.integers.pop()
+
+    def element(self, x: str) -> str:
+        axes = range(self.value(x).ndim)
+        return f"{x}[{', '.join(f'({self.integer()}) % {x}.shape[{n}]' for n in axes)}]"
+
+    def recurrence(self) -> list[str]:
+        """A store into one element, as in the inner loops of a solver."""
+        x, i = self.name(1), self.integers[-1]
+        row = f"{x}[{'0, ' * (self.value(x).ndim - 1)}:{i}]"
+        a, b = self.element(x), self.element(self.name(1))
+        value = self.pick([f"{a} + {b}", f"{a} - {i}", f"max({a}, {b})", f"{a} - {row} @ {row}"])
+        return [f"{self.element(x)} {self.word('= = +=')} astype({value}, {self.type_of(x)})"]
 
     def attempt(self, make: Callable[[], list[str]]) -> list[str]:
         """Statements that the oracle has run, and whose variable is then in use."""
@@ -279,7 +296,7 @@ class Generator(Expressions):
         return Case(
             "\n".join(functions + entry),
             (call, *(self.another_call(call) for _ in range(self.pick([0, 1, 1, 2])))),
-            self.schedule(),
+            self.schedule(body),
             resident=self.chance(0.8),
             at_end=self.chance(0.7),
         )

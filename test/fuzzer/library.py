@@ -1,0 +1,107 @@
+"""Calls of the built-ins that the generator has no special rule for.
+
+In a template, x is an array, y broadcasts with it, mask is a condition of its shape, axis is one
+of its axes, and i is a small integer. t and u are x and y as small whole floats.
+"""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+_EXACT = """add subtract multiply negative positive absolute fabs sign square floor ceil trunc rint
+    sqrt isnan isinf isfinite signbit invert bitwise_count conjugate maximum minimum fmax fmin fmod
+    remainder copysign gcd lcm heaviside nextafter spacing logical_and logical_or logical_xor
+    logical_not equal not_equal less less_equal greater greater_equal bitwise_and bitwise_or
+    bitwise_xor left_shift right_shift"""
+# These have their own rules, or give two results.
+_ELSEWHERE = "divide floor_divide matmul vecdot matvec vecmat divmod modf frexp ldexp"
+
+
+def _ufunc_templates() -> list[str]:
+    """One for each ufunc in the compiler's table."""
+    table = (Path(__file__).parents[2] / "docs" / "functions.md").read_text()
+    templates = []
+    for name in re.findall(r"^\| `(\w+)\(", table, re.MULTILINE):
+        ufunc = getattr(np, name, None)
+        if not isinstance(ufunc, np.ufunc) or name in _ELSEWHERE.split():
+            continue
+        if name in _EXACT.split():
+            templates.append(f"{name}({', '.join(['{x}', '{y}'][: ufunc.nin])})")
+        else:
+            templates.append(f"coarse({name}({', '.join(['{t} / 4', '{u} + 0.5'][: ufunc.nin])}))")
+    return templates
+
+
+UFUNCS = _ufunc_templates()
+
+EXPRESSIONS = """
+divmod({t}, {i})[1]
+modf({x})[1]
+frexp({t})[1]
+ldexp({x}, {i})
+round({t} / 4)
+nan_to_num({x})
+isclose({t}, {u})
+select([{mask}, {y} > 1], [{x}, {y}], 2)
+moveaxis({x}, {axis}, 0)
+squeeze({x}[:1], 0)
+expand_dims({x}, {axis})
+atleast_3d({x})
+rot90({x}, {i})
+array_split({x}, 3, {axis})[1]
+reshape({x}, -1, order='F')
+ascontiguousarray({x})
+{x}.flat[{i}::3]
+hstack([{x}, {y}])
+vstack([{x}, {x}[{i}:]])
+column_stack([{x}, {y}])
+append({x}, {y})
+diag({x}, {i})
+tri({x}.shape[-1], k={i}, dtype=int8) * {x}
+triu_indices({x}.shape[0] % 9, {i})[1]
+meshgrid(ravel({x})[:9], ravel({y})[:40])[1]
+linspace(0, 8, 17)[{i}:]
+repeat(ravel({x})[:50], astype(ravel({t})[:50], int64) % 3)
+gradient({t}, axis={axis})
+trapezoid({t}, axis={axis})
+nanargmax({x}, {axis})
+nanmin({x}, {axis})
+nancumsum({x}, {axis})
+logical_or.reduce({x}, {axis})
+add.outer(ravel({x})[:70], ravel({y})[:5])
+coarse(linalg.norm({t}, axis={axis}))
+coarse(average({t}, {axis}, abs({t}) + 1))
+median({x}[..., :{i}], -1)
+polyval([2, -1, 3], {x})
+tensordot({x}, {x}, ([{axis}], [{axis}]))
+inner({x}[:9], {x}[:33])
+kron({x}[:5], {y}[:3])
+cross({t}[..., :3], flip({t})[..., :3])
+correlate(ravel({x}), ravel({y})[:{i}], 'same')
+compress(ravel({mask})[:{x}.shape[{axis}]], {x}, {axis})
+flatnonzero({mask})
+argwhere({mask})
+unravel_index(argmax({x}), {x}.shape)[0] + {x}
+{x}[:count_nonzero({mask}) % 7]
+{x}[ix_(arange({x}.shape[0])[::2], [0, -1])]
+bincount(ravel(astype({t}, int8) + 9), ravel({t}))
+histogram({t}, 4, (-4, 4))[0]
+digitize({x}, array([-2, 0, 5]))
+interp({t}, array([-4.0, 0, 8]), array([1.0, 3, -1]))
+isin({x}, ravel({y})[:9])
+array_equal({x}, {y}) + {x}
+""".strip().splitlines()
+
+STATEMENTS = """
+copyto({x}, flip({x}), where={mask})
+{x}.fill(3)
+fill_diagonal({x}, 1)
+put({x}, [0, -1], [1, 2])
+put_along_axis({x}, argmax({x}, {axis}, keepdims=True), 0, {axis})
+maximum.accumulate(flip({x}), {axis}, out={x})
+max({x}, 0, out={x}[-1])
+{x}[0], {x}[-1] = {x}[-1], {x}[0]
+{x}[[0, -1]] = {x}[[-1, 0]]
+{x}.flat[{i}::2] = 1
+""".strip().splitlines()
