@@ -15,6 +15,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Format.h"
+#include "llvm/TargetParser/Host.h"
 
 #include <chrono>
 
@@ -42,7 +43,8 @@ private:
   }
   void verify(ModuleOp module) const;
   EntryInfo runFrontend(OwningOpRef<ModuleOp> &module);
-  void generate(ModuleOp kernels);
+  Code generate(ModuleOp kernels, const TargetInfo &target);
+  void generateHostCode(ModuleOp kernels);
   void endPass(StringRef name, ModuleOp module);
   bool stopsAt(Stage reached, ModuleOp module);
 
@@ -64,6 +66,7 @@ void Compilation::run() {
   verify(*module);
 
   auto program = cast<array::ProgramOp>(module->getBody()->front());
+  placeCalls(program, request.target, request.options);
   fuse(program, facts, request.target);
   endPass("fuse", *module);
 
@@ -83,10 +86,29 @@ void Compilation::run() {
     markPolls(*kernels);
   endPass("lower-kernels", *kernels);
 
+  generateHostCode(*kernels);
   workshop.converter.convert(*kernels);
   endPass("convert-to-llvm", *kernels);
-  if (!plan.kernels.empty())
-    generate(*kernels);
+  if (plan.kernels.empty())
+    return;
+  Code code = generate(*kernels, request.target);
+  (stage ? text : plan.code) += code.bytes;
+  plan.imports = std::move(code.imports);
+}
+
+void Compilation::generateHostCode(ModuleOp kernels) {
+  OwningOpRef<ModuleOp> host = kernels.lookupSymbol<ModuleOp>(hostModuleName);
+  if (!host)
+    return;
+  host->getOperation()->remove();
+  if (stage)
+    return;
+  markPolls(*host);
+  workshop.converter.convert(*host);
+  // For the plainest CPU of this kind: it uses no vectors, and may be stored.
+  Code code = generate(*host, {.triple = llvm::sys::getProcessTriple()});
+  plan.host.code = std::move(code.bytes);
+  plan.host.imports = std::move(code.imports);
 }
 
 EntryInfo Compilation::runFrontend(OwningOpRef<ModuleOp> &module) {
@@ -100,7 +122,7 @@ EntryInfo Compilation::runFrontend(OwningOpRef<ModuleOp> &module) {
   }
 }
 
-void Compilation::generate(ModuleOp kernels) {
+Code Compilation::generate(ModuleOp kernels, const TargetInfo &target) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(
@@ -113,10 +135,9 @@ void Compilation::generate(ModuleOp kernels) {
   CodeForm form = CodeForm::Loadable;
   if (stage)
     form = stage == Stage::LLVM ? CodeForm::LLVM : CodeForm::Assembly;
-  Code code = generateCode(*module, request.target, request.options, form);
+  Code code = generateCode(*module, target, request.options, form);
   endPass("generate-code", nullptr);
-  (stage ? text : plan.code) += code.bytes;
-  plan.imports = std::move(code.imports);
+  return code;
 }
 
 void Compilation::verify(ModuleOp module) const {

@@ -72,7 +72,7 @@ private:
 
 bool NestChooser::isSmall(kernel::GridOp grid) {
   if (target.isGPU())
-    return grid.getIndices().empty() &&
+    return grid.getIndices().empty() && !kernel::runsOnHost(grid) &&
            scheduleOf(grid).skeleton != Skeleton::Row;
   Expr most = 0;
   for (const kernel::Access &access : kernel::accessesIn(grid))

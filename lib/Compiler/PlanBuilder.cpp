@@ -5,6 +5,8 @@
 #include "arrjit/Schedule/Kernels.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <map>
 
@@ -33,7 +35,7 @@ Expr bytesMovedBy(kernel::GridOp grid) {
   llvm::MapVector<std::pair<Value, unsigned>, Expr> traffic;
   for (const kernel::Access &access : kernel::accessesIn(grid)) {
     Expr &bytes = traffic[{access.buffer, access.writes()}];
-    bytes = bytes + executionsOf(access.op) * access.bytes();
+    bytes = bytes + executionsOf(access.op) * access.bytes() * access.count;
   }
   Expr total = 0;
   for (auto &[key, bytes] : traffic)
@@ -62,6 +64,21 @@ bool isForeseenCheck(Operation *op) {
          llvm::none_of(check.getDetails(), std::mem_fn(&Expr::hasVariables));
 }
 
+/// Whether nothing has been put in the buffer when the kernel starts.
+bool isFresh(Value buffer, kernel::GridOp grid) {
+  Block *block = grid->getBlock();
+  return buffer.getDefiningOp<AllocOp>() && buffer.getParentBlock() == block &&
+         llvm::none_of(buffer.getUsers(), [&](Operation *user) {
+           return block->findAncestorOpInBlock(*user)->isBeforeInBlock(grid);
+         });
+}
+
+ModuleOp hostModuleIn(ModuleOp kernels) {
+  if (!kernels.lookupSymbol(hostModuleName))
+    kernels.push_back(ModuleOp::create(kernels.getLoc(), hostModuleName));
+  return kernels.lookupSymbol<ModuleOp>(hostModuleName);
+}
+
 class PlanBuilder {
 public:
   PlanBuilder(ProgramOp program, Facts &facts, const TargetInfo &target)
@@ -81,6 +98,7 @@ private:
   void addStep(Operation *op);
   void addLaunch(Operation *op, const std::string &schedule,
                  const Expr &bytesMoved);
+  void addHostCall(kernel::GridOp grid, plan::Launch launch);
   void addNest(const Nest &nest);
   void addLoop(WhileOp loop);
   void addBranch(IfOp branch);
@@ -208,9 +226,37 @@ void PlanBuilder::addLaunch(Operation *op, const std::string &schedule,
                                           : valueOf(parameter.value)});
     mayHaveFaulted |= parameter.buffer && parameter.buffer == faultBuffer;
   }
+  if (kernel::runsOnHost(op))
+    return addHostCall(cast<kernel::GridOp>(op), std::move(launch));
   plan.kernels.push_back({call.symbol, call.groupSize, schedule, linesOf(op),
                           valueOf(bytesMoved)});
   plan.steps.emplace_back(std::move(launch));
+}
+
+void PlanBuilder::addHostCall(kernel::GridOp grid, plan::Launch launch) {
+  launch.kernel = plan.host.kernels.size();
+  plan::HostCall step{std::move(launch)};
+  Expr copied = 0;
+  auto copy = [&](Value buffer, std::vector<plan::BufferId> &list) {
+    if (llvm::is_contained(list, bufferOf(buffer)))
+      return;
+    list.push_back(bufferOf(buffer));
+    copied = copied + spanOf(buffer);
+  };
+  for (const kernel::Access &access : kernel::accessesIn(grid)) {
+    if (!isFresh(access.buffer, grid))
+      copy(access.buffer, step.inputs);
+    if (access.writes())
+      copy(access.buffer, step.outputs);
+  }
+  llvm::SetVector<StringRef> names;
+  for (kernel::CallOp call : kernel::callsIn(grid))
+    if (call.getHost())
+      names.insert(call.getFunction());
+  plan.host.kernels.push_back({calls.at(grid).symbol, 0,
+                               llvm::join(names, ", "), linesOf(grid),
+                               valueOf(copied)});
+  plan.steps.emplace_back(std::move(step));
 }
 
 void PlanBuilder::addFaultCheck() {
@@ -382,9 +428,11 @@ void PlanBuilder::prepareNest(WhileOp loop, ModuleOp kernels) {
 void PlanBuilder::lower(Block &block, ModuleOp kernels) {
   for (Operation &op : block) {
     if (auto grid = dyn_cast<kernel::GridOp>(op)) {
-      calls.try_emplace(grid,
-                        lowerKernel(grid, "kernel" + std::to_string(symbols++),
-                                    kernels, facts, plan.target));
+      bool onHost = kernel::runsOnHost(grid);
+      calls.try_emplace(
+          grid, lowerKernel(grid, "kernel" + std::to_string(symbols++),
+                            onHost ? hostModuleIn(kernels) : kernels, facts,
+                            onHost ? TargetInfo{} : plan.target));
     } else if (isa<WhileOp, IfOp>(op)) {
       for (Region &region : op.getRegions())
         lower(region.front(), kernels);

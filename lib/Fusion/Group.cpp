@@ -36,6 +36,7 @@ struct OpenGroup {
   Group *group = nullptr;
   size_t position = 0;
   bool onlyTemporaries = true;
+  bool onHost = false;
   Parameters parameters;
   std::vector<Footprint> reads;
 };
@@ -154,6 +155,24 @@ SmallVector<Footprint> storesOf(Operation *op) {
   return footprints;
 }
 
+StringRef reasonToPin(Operation *map) {
+  if (kernel::runsOnHost(map))
+    return "it comes back from the host";
+  return kernel::callsIn(map).empty()
+             ? "the function that computes it also stores"
+             : "the function that computes it runs once for each element";
+}
+
+/// The host gets whole buffers, and computes nothing but its own map.
+bool mustBeSentToHost(Operation *op, Facts &facts) {
+  auto read = dyn_cast<ReadOp>(op);
+  if (!read)
+    return true;
+  Footprint part = Footprint::of(read);
+  return facts.likely(
+      lt(2 * part.bytes * product(part.shape), spanOf(part.buffer)));
+}
+
 class Grouper {
 public:
   Grouper(Facts &facts, const TargetInfo &target)
@@ -224,7 +243,7 @@ void Grouper::summarise(Block &block) {
       });
     });
     if (isPinned(&op))
-      addTemporaries(&op, "the function that computes it also stores");
+      addTemporaries(&op, reasonToPin(&op));
     else if (isa<ViewOp, ReadOp>(op) ||
              llvm::all_of(op.getUsers(), llvm::IsaPred<WriteOp>))
       continue;
@@ -290,6 +309,7 @@ void Grouper::addWrite(WriteOp write) {
 
 void Grouper::addPinned(MapOp map) {
   OpenGroup &owner = openGroup(makeGroup(map.getShape(), 0));
+  owner.onHost = kernel::runsOnHost(map);
   Group &group = *owner.group;
   llvm::append_range(group.outputs, map->getUsers());
   llvm::sort(group.outputs,
@@ -446,6 +466,9 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
     return {};
   if (llvm::any_of(uses, [&](auto &use) { return isOverwritten(op, use); }))
     return "what it reads is overwritten before or while it is used";
+  if (llvm::any_of(uses, [](const Use &use) { return use.owner->onHost; }) &&
+      mustBeSentToHost(op, facts))
+    return "it goes to the host";
   if (isa<ReadOp>(op))
     return {};
   if (uses.size() > maxUses)

@@ -73,6 +73,21 @@ void giveToLanes(LoopOp loop, Facts &facts) {
     loop->setAttr(lanesAttrName, builder.getUnitAttr());
 }
 
+/// Whether the kernel does little but call functions that take one element at
+/// a time, so that packing vectors around them would cost more than it gains.
+bool isMostlyCalls(GridOp grid) {
+  constexpr int64_t littleWork = 14;
+  int64_t imported = 0, work = 0;
+  grid.getBodyRegion().walk([&](Operation *op) {
+    if (auto call = dyn_cast<CallOp>(op); call && call.getImported())
+      ++imported;
+    else
+      work += costOf(op);
+  });
+  return imported > 0 && work <= littleWork * imported &&
+         grid.getOps<LoopOp>().empty();
+}
+
 class Scheduler {
 public:
   Scheduler(Facts &facts, const TargetInfo &target, const Forced &forced)
@@ -85,6 +100,7 @@ private:
   void distribute(GridOp grid, bool maySplit, bool foldsParts = false);
   void finish(GridOp grid, bool rows, bool foldsParts = false);
   bool tileProduct(GridOp grid);
+  bool scheduleCalls(GridOp grid);
 
   Facts &facts;
   const TargetInfo &target;
@@ -152,7 +168,30 @@ void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
   finish(grid, rows, foldsParts);
 }
 
+/// Gives each thread one element at a time, if the kernel's calls want that.
+bool Scheduler::scheduleCalls(GridOp grid) {
+  SmallVector<CallOp> calls = callsIn(grid);
+  if (llvm::none_of(calls, std::mem_fn(&CallOp::isPinned)) &&
+      (target.isGPU() || forced.width || forced.skeleton ||
+       !isMostlyCalls(grid)))
+    return false;
+  removeRedundancy(grid);
+  if (llvm::any_of(calls, [](CallOp call) { return call.getOrdered(); }) ||
+      llvm::any_of(accessesIn(grid),
+                   [](const Access &a) { return isa<UpdateOp>(a.op); })) {
+    serialise(grid);
+    return true;
+  }
+  collapseSpace(grid);
+  orderSpace(grid);
+  setSchedule(grid, {target.isGPU() && !runsOnHost(grid) ? Skeleton::Spread
+                                                         : Skeleton::Map});
+  return true;
+}
+
 void Scheduler::schedule(GridOp grid) {
+  if (scheduleCalls(grid))
+    return;
   if (!target.isGPU()) {
     divideAxes(grid, facts);
     collapseSpace(grid);

@@ -11,6 +11,9 @@
 
 namespace arrjit {
 
+/// The module within a GPU's that has the kernels of host calls, if any.
+constexpr llvm::StringLiteral hostModuleName = "host";
+
 /// Lowers each kernel into `kernels`. The plan still lacks its code and what
 /// the front end knows. It takes the guards, so `facts` must learn no more.
 plan::Plan buildPlan(array::ProgramOp program, mlir::ModuleOp kernels,
