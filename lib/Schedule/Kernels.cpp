@@ -156,7 +156,10 @@ void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
     if (!split)
       continue;
     SplitKernels kernels = splitLoop(loop, *split, rows, facts);
-    finish(kernels.parts, rows);
+    if (split->byLastIndex)
+      schedule(kernels.parts);
+    else
+      finish(kernels.parts, rows);
     if (kernels.carries) {
       distribute(kernels.carries, /*maySplit=*/false, /*foldsParts=*/true);
       return finish(grid, rows);
@@ -206,6 +209,8 @@ void Scheduler::schedule(GridOp grid) {
     }
   });
   orderForTiles(grid);
+  if (chooser.loopsOverLastAxis(profileOf(grid, target, facts)))
+    sinkAxes(grid, grid.getIndices().size() - 1);
   distribute(grid, /*maySplit=*/true);
 }
 
