@@ -1,6 +1,7 @@
 arrjit_component(ArrjitConversion MLIR
   SOURCES
     Body.cpp
+    Carry.cpp
     CPULoops.cpp
     CPUMemory.cpp
     CPUProduct.cpp

@@ -1,6 +1,7 @@
 #include "Function.h"
 
 #include "HostCode.h"
+#include "Team.h"
 #include "arrjit/Dialect/Array/Aliasing.h"
 
 using namespace mlir;
@@ -84,6 +85,37 @@ LLVM::LLVMFuncOp makeFunction(Location loc, StringRef symbol, ModuleOp module,
                                   types));
   function.addEntryBlock(builder);
   return function;
+}
+
+/// What follows runs for each of the units that fall to this group.
+void openUnitLoop(Code &code) {
+  auto ask = [&](StringRef name) {
+    return code.resize(code.call(name, code.getI32Type(), {}, /*pure=*/true),
+                       code.getI64Type());
+  };
+  Value first = ask("arrjit.group_id"), step = ask("arrjit.group_count");
+  code.setInsertionPoint(
+      scf::ForOp::create(code, first, first, step).getBody()->getTerminator());
+}
+
+void closeUnitLoop(Code &code, Value units) {
+  auto loop = cast<scf::ForOp>(code.getInsertionBlock()->getParentOp());
+  loop.setUpperBound(units);
+  bool sharesMemory = false;
+  loop.walk([&](LLVM::CallOp call) {
+    sharesMemory |= call.getCallee() == "arrjit.barrier";
+    if (call.getCallee() != "arrjit.group_id")
+      return;
+    OpBuilder::InsertionGuard guard(code);
+    code.setInsertionPoint(call);
+    call.getResult().replaceAllUsesWith(
+        code.resize(loop.getInductionVar(), code.getI32Type()));
+    call.erase();
+  });
+  // The next unit must not overwrite what other threads still read.
+  if (sharesMemory)
+    emitBarrier(code);
+  code.setInsertionPointAfter(loop);
 }
 
 void closeKernel(Code &code, unsigned groupSize) {
@@ -281,10 +313,14 @@ Function::Function(kernel::GridOp grid, StringRef symbol, ModuleOp module,
   for (const kernel::Access &access : kernel::accessesIn(grid))
     if (access.writes())
       written.insert(access.buffer);
+  if (schedule.strided)
+    openUnitLoop(code);
 }
 
 KernelCall Function::finish(const Expr &units, const Expr &grain,
                             unsigned groupSize) {
+  if (schedule.strided)
+    closeUnitLoop(code, hostValue(units, code.getI64Type()));
   closeKernel(code, groupSize);
 
   size_t bytes = 0;

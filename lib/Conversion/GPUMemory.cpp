@@ -47,6 +47,8 @@ private:
                 Combine combine) override;
 
   std::optional<Pieces> cut(const Cluster &cluster, const Frame &frame);
+  Value offsetOfLane(const Access &access, Value offsets, const Frame &frame,
+                     unsigned lane);
   bool isAligned(const Access &access);
   Value loadScalar(const Access &access, Value offset);
   void storeScalar(const Access &access, Value stored, Value offset);
@@ -58,7 +60,8 @@ private:
 std::optional<Pieces> GPUMemory::cut(const Cluster &cluster,
                                      const Frame &frame) {
   int64_t shift = constantPart(cluster.offset);
-  if (!frame.laneIndex || frame.mask || shift % cluster.slotBytes() != 0)
+  if (!frame.laneIndex || (frame.mask && !frame.count) ||
+      shift % cluster.slotBytes() != 0)
     return std::nullopt;
   Expr origin = cluster.offset - shift;
   int64_t bytes = alignmentOf(
@@ -76,25 +79,32 @@ Values GPUMemory::loadCluster(const Cluster &cluster, const Frame &frame) {
   if (!pieces)
     return {};
   Type type = laneType(cluster.slotType, pieces->bytes / cluster.slotBytes());
+  auto addressOf = [&](int64_t piece) {
+    return firstAddress(cluster, pieces->origin + piece * pieces->bytes, frame);
+  };
+  auto loadPiece = [&](int64_t piece, unsigned firstLane) {
+    Value address = addressOf(piece);
+    if (frame.count && firstLane > 0)
+      address = code.select(code.lane(frame.mask, firstLane), address,
+                            addressOf(pieces->find(cluster, 0, 0).first));
+    return code.load(type, address, pieces->bytes,
+                     function.isReadOnly(cluster.buffer));
+  };
   std::map<int64_t, Value> loaded;
-  Values slots(cluster.slots.size());
-  for (unsigned slot = 0; slot < slots.size(); ++slot) {
-    if (!cluster.slots[slot])
-      continue;
-    Values lanes;
-    for (unsigned lane = 0; lane < frame.width; ++lane) {
+  SmallVector<Values> slots(cluster.slots.size());
+  for (unsigned lane = 0; lane < frame.width; ++lane) {
+    for (unsigned slot = 0; slot < slots.size(); ++slot) {
+      if (!cluster.slots[slot])
+        continue;
       auto [piece, place] = pieces->find(cluster, lane, slot);
       if (!loaded[piece])
-        loaded[piece] = code.load(
-            type,
-            firstAddress(cluster, pieces->origin + piece * pieces->bytes,
-                         frame),
-            pieces->bytes, function.isReadOnly(cluster.buffer));
-      lanes.push_back(code.lane(loaded[piece], place));
+        loaded[piece] = loadPiece(piece, lane);
+      slots[slot].push_back(code.lane(loaded[piece], place));
     }
-    slots[slot] = code.fromLanes(lanes);
   }
-  return slots;
+  return llvm::map_to_vector(slots, [&](const Values &lanes) {
+    return lanes.empty() ? Value() : code.fromLanes(lanes);
+  });
 }
 
 bool GPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
@@ -115,7 +125,8 @@ bool GPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
                firstAddress(cluster, pieces->origin + offset, frame),
                values.size() * cluster.slotBytes());
   };
-  code.when(frame.live, [&] {
+  Value isWhole = frame.count ? code.equal(frame.count, frame.width) : nullptr;
+  code.when(code.both(frame.live, isWhole), [&] {
     for (const auto &[piece, values] : contents) {
       int64_t offset = piece * pieces->bytes;
       if (!llvm::is_contained(values, nullptr)) {
@@ -129,7 +140,32 @@ bool GPUMemory::storeCluster(const Cluster &cluster, ValueRange slots,
       }
     }
   });
+  if (!isWhole)
+    return true;
+  code.when(code.both(frame.live, code.negate(isWhole)), [&] {
+    for (unsigned lane = 0; lane + 1 < frame.width; ++lane)
+      code.when(code.lane(frame.mask, lane), [&] {
+        for (unsigned slot = 0; slot < slots.size(); ++slot)
+          if (slots[slot])
+            put(code.lane(slots[slot], lane), pieces->shift +
+                                                  cluster.step * lane +
+                                                  cluster.slotBytes() * slot);
+      });
+  });
   return true;
+}
+
+/// In a strip, what one lane reads as its next row is another lane's own. Their
+/// offsets are worked out as symbols, so that the two loads become one.
+Value GPUMemory::offsetOfLane(const Access &access, Value offsets,
+                              const Frame &frame, unsigned lane) {
+  if (function.schedule.skeleton != Skeleton::Strips || !frame.laneIndex ||
+      !access.positions.empty())
+    return code.lane(offsets, lane);
+  Frame first = frame;
+  first.laneIndex.reset();
+  return function.index(
+      access.offset.replace(*frame.laneIndex, *frame.laneIndex + lane), first);
 }
 
 bool GPUMemory::isAligned(const Access &access) {
@@ -172,7 +208,8 @@ Value GPUMemory::gather(const Access &access, Value offsets,
   Values lanes;
   for (unsigned k = 0; k < frame.width; ++k) {
     auto loadLane = [&] {
-      return Values{loadScalar(access, code.lane(offsets, k))};
+      return Values{
+          loadScalar(access, offsetOfLane(access, offsets, frame, k))};
     };
     lanes.append(
         frame.mask
@@ -188,7 +225,8 @@ void GPUMemory::scatter(const Access &access, Value stored, Value offsets,
   Value enabled = code.both(frame.mask, frame.live);
   for (unsigned k = 0; k < frame.width; ++k)
     code.when(code.lane(enabled, k), [&] {
-      storeScalar(access, code.lane(stored, k), code.lane(offsets, k));
+      storeScalar(access, code.lane(stored, k),
+                  offsetOfLane(access, offsets, frame, k));
     });
 }
 

@@ -2,8 +2,8 @@
 // that differs within a group: a thread with no work repeats another's, and
 // stores nothing.
 
+#include "Carry.h"
 #include "Skeletons.h"
-#include "Team.h"
 
 using namespace mlir;
 using arrjit::kernel::Space;
@@ -35,12 +35,17 @@ public:
   KernelCall emit();
 
 private:
-  Expr emitMap();
+  Expr emitMap(size_t axis);
   Expr emitSpread();
   Expr emitTiles();
   Expr emitRows();
-  Values emitLanedLoop(kernel::LoopOp loop, const Frame &frame, Value hasRow);
+  Values emitLanedLoop(kernel::LoopOp loop, const Frame &frame);
+  void emitStep(Folds &folds, kernel::LoopOp loop, const Frame &frame,
+                Value start, Value extent);
+  Values scanTeam(Accumulator &running, ValueRange inputs);
   void emitPoints(const Frame &frame);
+  Value isOutside(const Frame &frame);
+  void emitInterior(Frame frame);
   Frame unflatten(Value flat, const Space &over);
   Value toIndex(Value value) {
     return code.resize(value, function.indexType(), /*isSigned=*/false);
@@ -55,6 +60,12 @@ private:
   Body body;
   Value thread, group;
   unsigned groupSize = 1;
+  ExprList borders = bordersIn(grid, space.indices);
+  /// In a kernel of rows: whether this thread has one, if some may not.
+  Value hasRow;
+  kernel::CarryOp carry;
+  /// The inputs of a carried scan, while it waits for the parts before it.
+  SmallVector<LocalArray> waiting;
 };
 
 /// Binds the indices of `over` to its point number `flat`, in C order.
@@ -73,44 +84,60 @@ Frame GPUKernel::unflatten(Value flat, const Space &over) {
   return frame;
 }
 
-/// Writes the grid's body, with a version for points away from any border.
-void GPUKernel::emitPoints(const Frame &frame) {
-  ExprList borders = bordersIn(grid, space.indices);
+Value GPUKernel::isOutside(const Frame &frame) {
   Expr inside = 1;
   for (const Expr &border : borders)
     inside = both(inside, border);
-  Value isOutside = code.equal(function.index(inside, frame), 0);
-  Frame interior = frame;
-  interior.assumed = borders;
-  code.ifElse(
-      code.any(isOutside), [&] { return body.emit(*grid.getBody(), frame); },
-      [&] { return body.emit(*grid.getBody(), interior); });
+  return code.any(code.equal(function.index(inside, frame), 0));
 }
 
-Expr GPUKernel::emitMap() {
+void GPUKernel::emitInterior(Frame frame) {
+  frame.assumed = borders;
+  body.emit(*grid.getBody(), frame);
+}
+
+/// Writes the grid's body, with a version for points away from any border.
+void GPUKernel::emitPoints(const Frame &frame) {
+  code.ifElse(
+      isOutside(frame), [&] { return body.emit(*grid.getBody(), frame); },
+      [&] {
+        emitInterior(frame);
+        return Values();
+      });
+}
+
+/// A thread takes neighbouring points along `axis`.
+Expr GPUKernel::emitMap(size_t axis) {
   unsigned width = schedule.width;
+  bool isStrip = axis + 1 < space.size();
   Space vectors = space;
-  vectors.extents.back() = ceilDiv(space.extents.back(), width);
+  vectors.extents[axis] = ceilDiv(space.extents[axis], width);
   Expr count = product(vectors.extents);
   Value flat = code.add(code.mul(group, groupSize), toIndex(thread));
   code.when(code.less(flat, function.index(count)), [&] {
     Frame frame = unflatten(flat, vectors);
-    const Expr &lane = space.indices.back();
+    const Expr &lane = space.indices[axis];
     Value first = code.mul(frame.valueOf(lane), width);
-    Value extent = function.index(space.extents.back());
-    // With more than one axis, this schedule is chosen only for whole vectors.
-    Value isCut = space.size() > 1 ? code.zero(code.getI1Type())
-                                   : code.less(extent, code.add(first, width));
+    Value end = code.add(first, width);
+    Value extent = function.index(space.extents[axis]);
+    Frame lanes = frame.withLanes(lane, first, width);
+    // A map of more than one axis is chosen only for whole vectors.
+    Value goesSingly = space.size() > 1 && !isStrip
+                           ? code.zero(code.getI1Type())
+                           : code.less(extent, end);
+    // A strip's version for borders would set the whole kernel's registers.
+    if (isStrip)
+      goesSingly = code.bitOr(goesSingly, isOutside(lanes));
     code.ifElse(
-        isCut,
+        goesSingly,
         [&] {
-          code.loop(first, extent, 1, [&](Value i) {
+          code.loop(first, code.min(extent, end), 1, [&](Value i) {
             body.emit(*grid.getBody(), frame.with(lane, i));
           });
           return Values();
         },
         [&] {
-          emitPoints(frame.withLanes(lane, first, width));
+          isStrip ? emitInterior(lanes) : emitPoints(lanes);
           return Values();
         });
   });
@@ -179,59 +206,105 @@ Expr GPUKernel::emitTiles() {
   return product(tiles.extents);
 }
 
-/// At each step the team takes a run of vectors, one to a thread.
-Values GPUKernel::emitLanedLoop(kernel::LoopOp loop, const Frame &frame,
-                                Value hasRow) {
-  unsigned width = schedule.width;
-  int64_t stride = int64_t{schedule.threads} * width;
-  Team team(function, thread, schedule.threads, groupSize);
-  Folds folds(body, loop, width, /*scanWidth=*/1);
-  auto scan = [&](Accumulator &running, ValueRange inputs) {
-    Values scanned = running.scanLanes(inputs);
-    Team::Folded folded = team.fold(
-        running,
-        llvm::map_to_vector(scanned,
-                            [&](Value v) { return code.lane(v, width - 1); }),
-        /*scans=*/true);
-    Values results =
-        running.valueWith(running.combine(folded.before, scanned, true));
-    running.add(folded.all);
-    return results;
-  };
+Values GPUKernel::scanTeam(Accumulator &running, ValueRange inputs) {
+  Values scanned = running.scanLanes(inputs);
+  Values totals = llvm::map_to_vector(
+      scanned, [&](Value v) { return code.lane(v, schedule.width - 1); });
+  Team::Folded folded = Team(function, thread, schedule.threads, groupSize)
+                            .fold(running, totals, /*scans=*/true);
+  Values results =
+      running.valueWith(running.combine(folded.before, scanned, true));
+  running.add(folded.all);
+  return results;
+}
 
-  Value own =
-      code.mul(toIndex(code.bitAnd(thread, schedule.threads - 1)), width);
+/// The team takes a run of vectors from `start` on, one to a thread. `extent`
+/// is null if they surely lie within the row.
+void GPUKernel::emitStep(Folds &folds, kernel::LoopOp loop, const Frame &frame,
+                         Value start, Value extent) {
+  unsigned width = schedule.width;
+  Value member = toIndex(code.bitAnd(thread, schedule.threads - 1));
+  Value first = code.add(code.mul(member, width), start), exists;
+  if (extent) {
+    exists = code.less(first, extent);
+    first = code.select(exists, first, code.zero(first.getType()));
+  }
+  Frame lanes = frame.withLanes(loop.getIndices().back(), first, width);
+  lanes.live = code.both(hasRow, exists);
+  if (extent && !isMultiple(loop.getExtents().back(), width, function.facts)) {
+    lanes.count = code.min(code.sub(extent, first), width);
+    lanes.mask = code.less(code.iota(first.getType(), width), lanes.count);
+  }
+
+  auto place = [&] {
+    return code.add(code.add(start, member),
+                    code.iota(start.getType(), width, schedule.threads));
+  };
+  const LocalArray *next = waiting.begin();
+  folds.step(lanes, code.both(exists, lanes.mask),
+             [&](Accumulator &running, ValueRange computed) {
+               Values inputs(computed);
+               for (size_t k = 0; carry && k < inputs.size(); ++k)
+                 inputs[k] = (next++)->get(place());
+               return scanTeam(running, inputs);
+             });
+  for (auto [array, term] :
+       llvm::zip(waiting, loop.getBody()->getTerminator()->getOperands()))
+    array.set(place(), code.widen(body.lookup(term), width));
+}
+
+Values GPUKernel::emitLanedLoop(kernel::LoopOp loop, const Frame &frame) {
+  int64_t stride = int64_t{schedule.threads} * schedule.width;
+  // A carried scan reads local memory, so it has no loads to overlap.
+  unsigned steps = carry && loop.getNumResults() == 0 ? 1 : schedule.steps;
+  Folds folds(body, loop, schedule.width, /*scanWidth=*/1);
   folds.forEachRun(loop, frame, [&](const Frame &outer, Value extent) {
     Value zero = code.zero(extent.getType());
-    auto runSteps = [&](Value start) {
-      for (unsigned step = 0; step < schedule.steps; ++step) {
-        Value i = code.add(code.add(own, start), step * stride);
-        Value exists = code.less(i, extent);
-        Frame lanes = outer.withLanes(loop.getIndices().back(),
-                                      code.select(exists, i, zero), width);
-        lanes.live = code.both(hasRow, exists);
-        folds.step(lanes, exists, scan);
-      }
+    auto runSteps = [&](Value start, unsigned whole) {
+      for (unsigned step = 0; step < steps; ++step)
+        emitStep(folds, loop, outer, code.add(start, step * stride),
+                 step < whole ? nullptr : extent);
     };
+    auto runRounds = [&](Value end, unsigned whole) {
+      folds.repeat(zero, end, stride * steps, [&](Value start) {
+        runSteps(start, whole);
+        folds.endBlock();
+      });
+    };
+    unsigned whole = schedule.full && schedule.held ? steps - 1 : 0;
     // Straight-line code lets a later loop reuse what this one computed.
     if (schedule.held && loop.getIndices().size() == 1)
-      return runSteps(zero);
-    folds.repeat(zero, function.index(hostBound(loop.getExtents().back())),
-                 stride * schedule.steps, [&](Value start) {
-                   runSteps(start);
-                   folds.endBlock();
-                 });
+      return runSteps(zero, whole);
+    if (schedule.held || !schedule.full)
+      return runRounds(function.index(hostBound(loop.getExtents().back())),
+                       whole);
+    Value rounded =
+        code.sub(extent, code.binary<arith::RemUIOp>(extent, stride * steps));
+    runRounds(rounded, steps);
+    folds.repeat(rounded, extent, stride, [&](Value start) {
+      emitStep(folds, loop, outer, start, extent);
+    });
+    folds.endBlock();
   });
   Accumulator &reduction = folds.reduction();
-  return team.fold(reduction, reduction.foldLanes(reduction.value()), false)
+  return Team(function, thread, schedule.threads, groupSize)
+      .fold(reduction, reduction.foldLanes(reduction.value()), /*scans=*/false)
       .all;
 }
 
 Expr GPUKernel::emitRows() {
   int64_t rowsPerGroup = groupSize / schedule.threads;
   Expr count = product(space.extents);
-  Value row = group, hasRow;
-  if (rowsPerGroup > 1) {
+  Block &block = *grid.getBody();
+  std::optional<Carry> carrier;
+  Value row = group;
+  if (auto carries = block.getOps<kernel::CarryOp>(); !carries.empty()) {
+    carry = *carries.begin();
+    row = toIndex(carrier.emplace(body, carry, thread).drawPoint());
+    for (Type type : carry.getResultTypes())
+      waiting.emplace_back(
+          code, type, int64_t{groupSize} * schedule.steps * schedule.width);
+  } else if (rowsPerGroup > 1) {
     Value first = code.mul(group, rowsPerGroup);
     row = code.add(first, toIndex(code.shiftRight(
                               thread, llvm::Log2_32(schedule.threads))));
@@ -239,18 +312,26 @@ Expr GPUKernel::emitRows() {
     row = code.select(hasRow, row, first);
   }
   body.emitLanedLoop = [&](kernel::LoopOp loop, const Frame &frame) {
-    return emitLanedLoop(loop, frame, hasRow);
+    return emitLanedLoop(loop, frame);
   };
   Frame frame = unflatten(row, space);
   frame.live = code.both(
       hasRow, code.equal(code.bitAnd(thread, schedule.threads - 1), 0));
-  body.emit(*grid.getBody(), frame);
+  Block::iterator rest = block.begin();
+  if (carrier) {
+    body.emitRange(rest, carry->getIterator(), frame);
+    body.supply(carry, carrier->emit(row, frame));
+    rest = carry->getIterator();
+  }
+  body.emitRange(rest, block.end(), frame);
   return ceilDiv(count, rowsPerGroup);
 }
 
 KernelCall GPUKernel::emit() {
   unsigned most = llvm::bit_floor(function.target.maxGroupSize);
-  if (schedule.skeleton == Skeleton::Row)
+  if (schedule.block > 0)
+    groupSize = schedule.block;
+  else if (schedule.skeleton == Skeleton::Row)
     groupSize = std::max(schedule.threads, std::min(minRowGroupSize, most));
   else if (space.size() > 0)
     groupSize = std::min(mapGroupSize, most);
@@ -261,7 +342,9 @@ KernelCall GPUKernel::emit() {
   else if (schedule.skeleton == Skeleton::Tiled)
     units = emitTiles();
   else if (schedule.skeleton == Skeleton::Map)
-    units = emitMap();
+    units = emitMap(space.size() - 1);
+  else if (schedule.skeleton == Skeleton::Strips)
+    units = emitMap(space.size() - 2);
   else
     units = emitSpread();
   return function.finish(units, 0, groupSize);

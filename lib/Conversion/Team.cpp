@@ -53,20 +53,31 @@ void emitBarrier(Code &code) {
   code.call("arrjit.barrier", nullptr, {}, /*pure=*/false);
 }
 
-Value Team::shuffle(Value value, Value lane) {
-  Type word = code.getI32Type();
+Values splitIntoWords(Code &code, Value value) {
   unsigned bits = value.getType().getIntOrFloatBitWidth();
-  Type integer = code.getIntegerType(bits);
-  Value source = code.bitcast(value, integer), result = code.zero(integer);
-  for (unsigned shift = 0; shift < bits; shift += 32) {
-    Value part =
-        code.call("arrjit.shuffle", word,
-                  {code.resize(code.shiftRight(source, shift), word), lane},
-                  /*pure=*/false);
-    result = code.bitOr(
-        code.shiftLeft(code.resize(part, integer, false), shift), result);
-  }
-  return code.bitcast(result, value.getType());
+  Value source = code.bitcast(value, code.getIntegerType(bits));
+  Values words;
+  for (unsigned shift = 0; shift < bits; shift += 32)
+    words.push_back(
+        code.resize(code.shiftRight(source, shift), code.getI32Type()));
+  return words;
+}
+
+Value joinWords(Code &code, ValueRange words, Type type) {
+  Type integer = code.getIntegerType(type.getIntOrFloatBitWidth());
+  Value bits = code.zero(integer);
+  for (auto [k, word] : llvm::enumerate(words))
+    bits = code.bitOr(code.shiftLeft(code.resize(word, integer, false), 32 * k),
+                      bits);
+  return code.bitcast(bits, type);
+}
+
+Value Team::shuffle(Value value, Value lane) {
+  Values words = splitIntoWords(code, value);
+  for (Value &word : words)
+    word = code.call("arrjit.shuffle", word.getType(), {word, lane},
+                     /*pure=*/false);
+  return joinWords(code, words, value.getType());
 }
 
 /// Joins each run of `distance` threads with its neighbour, by shuffles.
@@ -117,12 +128,11 @@ void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
   emitBarrier(code);
 }
 
-Team::Folded Team::fold(const Accumulator &accumulator, Values mine,
-                        bool scans) {
+Team::Folded Team::fold(const Accumulator &accumulator, Values mine, bool scans,
+                        unsigned distance) {
   Folded state{scans ? accumulator.identity(1) : Values(), std::move(mine)};
   if (state.all.empty())
     return state;
-  unsigned distance = 1;
   for (; distance < std::min(size, warp); distance *= 2)
     joinPairs(accumulator, distance, state);
   while (distance < size) {

@@ -28,6 +28,10 @@ private:
 
 void emitBarrier(Code &code);
 
+/// Between a scalar and the i32s that hold its bits, lowest first.
+Values splitIntoWords(Code &code, Value value);
+Value joinWords(Code &code, ValueRange words, Type type);
+
 /// A run of `size` threads of a group. Every thread of the group must reach
 /// each of these calls.
 class Team {
@@ -41,7 +45,9 @@ public:
     Values before;
     Values all;
   };
-  Folded fold(const Accumulator &accumulator, Values mine, bool scans);
+  /// Each run of `distance` threads has the same `mine`, which counts once.
+  Folded fold(const Accumulator &accumulator, Values mine, bool scans,
+              unsigned distance = 1);
 
 private:
   Value shuffle(Value value, Value lane);

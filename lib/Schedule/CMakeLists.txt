@@ -1,5 +1,5 @@
 arrjit_component(ArrjitHeuristics
-  SOURCES Choose.cpp ChooseProduct.cpp ScheduleText.cpp
+  SOURCES Choose.cpp ChooseGPU.cpp ChooseProduct.cpp ScheduleText.cpp
   LINKS ArrjitSymbolic)
 
 arrjit_component(ArrjitSchedule MLIR

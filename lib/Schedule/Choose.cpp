@@ -34,27 +34,14 @@ constexpr int64_t enoughCPUTasks = 16;
 constexpr int64_t cpuPartElements = 1 << 15;
 /// Each part of a column reduction stores a whole row, so they are kept few.
 constexpr int64_t maxColumnParts = 32;
-/// The widest access that a GPU thread can make.
-constexpr unsigned gpuAccessBytes = 16;
-/// Threads that one multiprocessor keeps in flight.
-constexpr int64_t threadsPerProcessor = 2048;
-/// The elements of a row that a GPU thread takes at a time.
-constexpr unsigned elementsPerThread = 16;
-/// A GPU splits rows longer than this, if it has too few of them.
-constexpr int64_t longGPURow = 8192;
-/// An element this costly hides its own loads, and is large to repeat.
-constexpr int64_t heavyWork = 300;
+/// A GPU thread sums this many terms alone faster than a team would.
+constexpr int64_t shortGPURow = 16;
+/// Reading this many terms across the grain takes less than another launch.
+constexpr int64_t smallGPUFold = 1 << 18;
 /// A tile's sides must reach this for a transposing kernel to pay.
 constexpr int64_t minGPUTileSide = 16, minCPUTileSide = 4;
 /// Forced splits are tiny, so that small tests cross several parts.
 constexpr int64_t forcedPartLength = 64;
-
-unsigned gpuWidth(const Profile &profile) {
-  if (profile.hasWhile || profile.hasUpdate || profile.work > heavyWork)
-    return 1;
-  return std::clamp(gpuAccessBytes / profile.narrowestStep, 1U,
-                    4 * gpuAccessBytes / profile.widestAccess);
-}
 
 } // namespace
 
@@ -83,17 +70,31 @@ bool Chooser::prefersRows(const Profile &profile) {
     return forced.skeleton == Skeleton::Row;
   if (!target.isGPU() && hasShortRows(profile))
     return false;
-  return profile.costAlongLoops < profile.costAlongGrid ||
-         facts.likely(lt(product(profile.grid), 4));
+  bool isCheaper = profile.costAlongLoops < profile.costAlongGrid;
+  // A GPU's columns are split into interleaved parts, however few they are.
+  if (target.isGPU() && facts.hasSample() &&
+      std::ranges::all_of(profile.loops, &Profile::Loop::reduces)) {
+    Expr length = profile.longestLoop();
+    return facts.likely(
+        isCheaper ? lt(shortGPURow, length)
+                  : both(le(4 * shortGPURow, length),
+                         le(product(profile.grid) * length, smallGPUFold)));
+  }
+  return isCheaper || facts.likely(lt(product(profile.grid), 4));
 }
 
 std::optional<Split> Chooser::split(const Profile &profile,
                                     const Profile::Loop &loop, bool rows) {
-  bool interleaved = target.isGPU() && !rows && !loop.scans;
+  Expr points = product(profile.grid), isShortOfWork;
+  Split parts;
+  if (target.isGPU())
+    std::tie(isShortOfWork, parts) = splitForGPU(profile, loop, rows);
   if (forced.split) {
-    if (!*forced.split || !facts.likely(lt(forcedPartLength, loop.length)))
+    if (!parts.carried)
+      parts.length = forcedPartLength;
+    if (!*forced.split || !facts.likely(lt(parts.length, loop.length)))
       return std::nullopt;
-    return Split{forcedPartLength, interleaved};
+    return parts;
   }
 
   if (!target.isGPU() && rows && profile.loops.size() == 1 &&
@@ -103,34 +104,24 @@ std::optional<Split> Chooser::split(const Profile &profile,
     return Split{.byLastIndex = true};
 
   // Each case says what makes a shortage of work, and how short a part may be.
-  Expr points = product(profile.grid), isShortOfWork, length;
   if (!target.isGPU() && rows) {
     isShortOfWork = lt(points, enoughCPUTasks);
-    length = cpuPartElements;
+    parts.length = cpuPartElements;
   } else if (!target.isGPU()) {
     // A scan that is split reads its input twice, so it makes do with fewer.
     int64_t strips = loop.scans ? 2 : enoughCPUTasks;
     isShortOfWork = lt(points, profile.walksColumns ? strips * columnStrip
                                                     : enoughCPUTasks * 16);
-    length = max(max(64, ceilDiv(cpuPartElements, points)),
-                 ceilDiv(loop.length, maxColumnParts));
-  } else if (rows) {
-    isShortOfWork = both(lt(points, 4 * int64_t{target.processors}),
-                         lt(longGPURow, loop.length));
-    Expr even = ceilDiv(loop.length * points, 8 * 4096 * target.processors);
-    length = 4096 * min(8, max(1, even));
-  } else {
-    int64_t lanes = threadsPerProcessor * target.processors;
-    isShortOfWork = lt(points, lanes / 2);
-    length = max(32, ceilDiv(loop.length * points, 4 * lanes));
+    parts.length = max(max(64, ceilDiv(cpuPartElements, points)),
+                       ceilDiv(loop.length, maxColumnParts));
   }
   // Ahead of time a single fold may be of any length, and must not crawl.
   bool isLone =
       !facts.hasSample() && profile.grid.empty() && !loop.length.constant();
   if (!isLone &&
-      !facts.likely(both(isShortOfWork, le(2 * length, loop.length))))
+      !facts.likely(both(isShortOfWork, le(2 * parts.length, loop.length))))
     return std::nullopt;
-  return Split{length, interleaved};
+  return parts;
 }
 
 bool Chooser::wantsTiles(const Profile &profile) {
@@ -226,71 +217,6 @@ Schedule Chooser::forCPU(const Profile &profile, bool rows) {
                 profile.costAlongGrid < profile.costAlongLoops &&
                 facts.likely(lt(16, profile.longestLoop()))))
     schedule.skeleton = Skeleton::Column;
-  return schedule;
-}
-
-Schedule Chooser::forGPUMap(const Profile &profile) {
-  if (profile.grid.empty())
-    return {Skeleton::Spread};
-  if (target.maxGroupSize >= 256 && wantsTiles(profile))
-    return {Skeleton::Tiled, forced.width == 16U ? 16U : 4U};
-  unsigned width = std::min(forced.width.value_or(gpuWidth(profile)), 16U);
-  if (width > 1 && wants(Skeleton::Map, true) &&
-      (profile.grid.size() == 1 ||
-       isMultiple(profile.grid.back(), width, facts)) &&
-      profile.isAligned(width))
-    return {Skeleton::Map, width};
-  // A loop's extent may differ between lanes that are far apart.
-  if (!profile.loops.empty() || profile.hasUpdate)
-    return {Skeleton::Spread};
-  return {Skeleton::Spread,
-          forced.width.value_or(gpuWidth(profile) == 1 && profile.work > 16 &&
-                                        profile.narrowestStep < gpuAccessBytes
-                                    ? 1
-                                    : 4)};
-}
-
-Schedule Chooser::forGPURows(const Profile &profile) {
-  Schedule schedule{Skeleton::Row};
-  bool scans = std::ranges::any_of(profile.loops, &Profile::Loop::scans);
-  // Lanes scan far more cheaply than threads do.
-  schedule.width = std::min(
-      forced.width.value_or(std::max(gpuWidth(profile), scans ? 4U : 1U)),
-      elementsPerThread);
-  for (const Profile::Loop &loop : profile.loops)
-    if (!isMultiple(loop.laneExtent, schedule.width, facts))
-      schedule.width = 1;
-
-  // A row that is read again is worth a class for each power of two.
-  bool isReread = profile.loops.size() > 1;
-  unsigned perThread =
-      profile.work > heavyWork || scans ? 4 : elementsPerThread;
-  unsigned mostThreads = std::bit_floor(
-      std::min(target.maxGroupSize,
-               isReread && target.format == CodeFormat::PTX ? 1024U : 256U));
-  Expr longest = 0;
-  for (const Profile::Loop &loop : profile.loops)
-    longest =
-        max(longest, loop.laneExtent.isHost() ? loop.laneExtent : loop.length);
-  unsigned capacity = 16;
-  while (capacity < mostThreads * perThread &&
-         facts.likely(lt(capacity, longest)))
-    capacity *= isReread ? 2 : 4;
-
-  // Fewer threads to a row would leave parts of each memory sector unused.
-  unsigned threads = std::max({capacity / perThread, 4U, 8 / schedule.width});
-  schedule.threads = std::min(forced.threads.value_or(threads), mostThreads);
-  unsigned steps = std::clamp(capacity / schedule.threads, 1U, perThread);
-  schedule.steps =
-      forced.steps.value_or(scans ? 1 : std::max(steps / schedule.width, 1U));
-  schedule.held =
-      isReread &&
-      std::ranges::all_of(profile.loops, [&](const Profile::Loop &loop) {
-        int64_t covered =
-            int64_t{schedule.threads} * schedule.steps * schedule.width;
-        return facts.holds(
-            both(lt(0, loop.laneExtent), le(loop.laneExtent, covered)));
-      });
   return schedule;
 }
 

@@ -158,8 +158,9 @@ void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
     SplitKernels kernels = splitLoop(loop, *split, rows, facts);
     if (split->byLastIndex)
       schedule(kernels.parts);
-    else
-      finish(kernels.parts, rows);
+    else if (split->carried)
+      return finish(grid, rows);
+    finish(kernels.parts, rows);
     if (kernels.carries) {
       distribute(kernels.carries, /*maySplit=*/false, /*foldsParts=*/true);
       return finish(grid, rows);
@@ -222,6 +223,15 @@ void scheduleKernels(array::ProgramOp program, Facts &facts,
   for (Block *block : array::stepBlocks(program))
     for (GridOp grid : llvm::to_vector(block->getOps<GridOp>()))
       scheduler.schedule(grid);
+  if (!target.isGPU() || !forced.strided.value_or(false))
+    return;
+  program.walk([](GridOp grid) {
+    if (runsOnHost(grid))
+      return;
+    Schedule schedule = scheduleOf(grid);
+    schedule.strided = true;
+    setSchedule(grid, schedule);
+  });
 }
 
 Schedule scheduleOf(GridOp grid) {

@@ -18,6 +18,7 @@ namespace {
 constexpr size_t maxTransposedLoads = 3;
 /// What a loop is assumed to multiply the price of its accesses by.
 constexpr int64_t loopWeight = 16;
+constexpr int minStencilPoints = 3;
 
 /// Errs towards yes, for what a loop carries.
 bool dependsOn(ValueRange values, const Expr &index) {
@@ -68,7 +69,12 @@ ExprList laneCandidates(Operation *op) {
 void profileAccesses(GridOp grid, Profile &profile) {
   std::optional<int64_t> narrowest;
   int64_t widest = 1;
+  llvm::SmallDenseMap<Value, int> loads;
   for (const Access &access : accessesIn(grid)) {
+    ++profile.accesses;
+    if (!access.writes() && access.positions.empty() &&
+        access.offset.indices().size() > 1)
+      profile.isStencil |= ++loads[access.buffer] >= minStencilPoints;
     ExprList candidates = laneCandidates(access.op);
     for (const Expr &index : candidates) {
       std::optional<int64_t> step = stepOf(access, index);
@@ -168,6 +174,14 @@ int64_t constantPart(const Expr &offset) {
   return last.constant().value_or(0);
 }
 
+/// Two nodes to a point, with 8 bytes for each 4 of a value.
+int64_t carryBytes(TypeRange types) {
+  int64_t bytes = 0;
+  for (Type type : types)
+    bytes += 4 * std::max<int64_t>(bytesOf(type), 4);
+  return bytes;
+}
+
 Expr executionsOf(Operation *op) {
   Expr count = 1;
   for (; !isa<GridOp>(op); op = op->getParentOp())
@@ -199,7 +213,11 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
   for (LoopOp loop : grid.getOps<LoopOp>()) {
     profile.loops.push_back({lengthOf(loop), loop.getExtents().back(),
                              loop.getNumResults() > 0,
-                             !loop.getBody()->getOps<ScanOp>().empty()});
+                             !loop.getBody()->getOps<ScanOp>().empty(),
+                             loop->hasAttr(partAttrName)});
+    for (ScanOp scan : loop.getBody()->getOps<ScanOp>())
+      for (Type type : scan.getResultTypes())
+        profile.loops.back().tupleBytes += bytesOf(type);
     profile.costAlongLoops += laneCost(loop, loop.getIndices().back());
     if (!profile.grid.empty())
       profile.costAlongGrid += laneCost(loop, grid.getIndices().back());
@@ -208,6 +226,7 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
   grid.getBodyRegion().walk([&](Operation *op) {
     profile.work += costOf(op);
     profile.hasWhile |= isa<scf::WhileOp>(op);
+    profile.carries |= isa<CarryOp>(op);
     for (Type type : op->getResultTypes())
       profile.widestValue =
           std::max<unsigned>(profile.widestValue, bytesOf(type));

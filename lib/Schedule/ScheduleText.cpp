@@ -11,20 +11,22 @@
 namespace arrjit {
 namespace {
 
-constexpr std::array<std::string_view, 7> skeletonNames = {
-    "map", "spread", "tiled", "row", "column", "serial", "product"};
+constexpr std::array<std::string_view, 8> skeletonNames = {
+    "map", "spread", "strips", "tiled", "row", "column", "serial", "product"};
 
 bool readNumber(std::string_view word, std::string_view name, unsigned most,
-                std::optional<unsigned> &number) {
+                std::optional<unsigned> &number, bool isAny = false) {
   if (!word.starts_with(name))
     return false;
   unsigned value = 0;
   auto [end, error] =
       std::from_chars(word.begin() + name.size(), word.end(), value);
-  if (end != word.end() || !std::has_single_bit(value) || value > most)
+  if (end != word.end() || value == 0 || value > most ||
+      !(isAny || std::has_single_bit(value)))
     throw Error(ErrorKind::Value, "the schedule's '" + std::string(word) +
-                                      "' needs a power of two up to " +
-                                      std::to_string(most));
+                                      "' needs a " +
+                                      (isAny ? "count" : "power of two") +
+                                      " up to " + std::to_string(most));
   number = value;
   return true;
 }
@@ -44,28 +46,34 @@ void readWord(std::string_view word, Forced &forced) {
   else if (!readNumber(word, "width=", 64, forced.width) &&
            !readNumber(word, "threads=", 1024, forced.threads) &&
            !readNumber(word, "steps=", 32, forced.steps) &&
+           !readNumber(word, "block=", 1024, forced.block, /*isAny=*/true) &&
            !readSwitch(word, "split", forced.split) &&
+           !readSwitch(word, "carry", forced.carry) &&
+           !readSwitch(word, "strided", forced.strided) &&
            !readSwitch(word, "streaming", forced.streaming))
-    throw Error(
-        ErrorKind::Value,
-        "unknown schedule '" + std::string(word) +
-            "'; the choices are map, spread, tiled, row, column, "
-            "serial, product, split, nosplit, streaming, nostreaming, width=N, "
-            "threads=N and steps=N");
+    throw Error(ErrorKind::Value,
+                "unknown schedule '" + std::string(word) +
+                    "'; the choices are map, spread, strips, tiled, row, "
+                    "column, serial, "
+                    "product, split, nosplit, carry, nocarry, streaming, "
+                    "nostreaming, strided, "
+                    "width=N, threads=N, steps=N and block=N");
 }
 
-constexpr std::string_view heldSuffix = " held";
+void forEachWord(std::string_view text, auto read) {
+  while (!text.empty()) {
+    std::string_view word = text.substr(0, text.find_first_of(", "));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (!word.empty())
+      read(word);
+  }
+}
 
 } // namespace
 
 Forced Forced::parse(std::string_view text) {
   Forced forced;
-  while (!text.empty()) {
-    std::string_view word = text.substr(0, text.find_first_of(", "));
-    text.remove_prefix(std::min(word.size() + 1, text.size()));
-    if (!word.empty())
-      readWord(word, forced);
-  }
+  forEachWord(text, [&](std::string_view word) { readWord(word, forced); });
   return forced;
 }
 
@@ -76,24 +84,34 @@ std::string Schedule::str() const {
         std::pair(" steps=", steps)})
     if (value != 1)
       text += name + std::to_string(value);
-  if (streaming)
-    text += " streaming";
-  if (held)
-    text += heldSuffix;
+  if (block > 0)
+    text += " block=" + std::to_string(block);
+  for (auto [name, isOn] :
+       {std::pair(" streaming", streaming), std::pair(" strided", strided),
+        std::pair(" full", full), std::pair(" held", held)})
+    if (isOn)
+      text += name;
   return text;
 }
 
 Schedule Schedule::parse(std::string_view text) {
-  // This one is a fact about the call, so nobody may force it.
-  bool held = text.ends_with(heldSuffix);
-  Forced parts = Forced::parse(
-      text.substr(0, text.size() - (held ? heldSuffix.size() : 0)));
-  return {parts.skeleton.value_or(Skeleton::Map),
-          parts.width.value_or(1),
-          parts.threads.value_or(1),
-          parts.steps.value_or(1),
-          held,
-          parts.streaming.value_or(false)};
+  Forced parts;
+  // These follow from facts about the call, so nobody may force them.
+  std::optional<bool> held, full;
+  forEachWord(text, [&](std::string_view word) {
+    if (!readSwitch(word, "held", held) && !readSwitch(word, "full", full) &&
+        !readNumber(word, "steps=", 32, parts.steps, /*isAny=*/true))
+      readWord(word, parts);
+  });
+  return {.skeleton = parts.skeleton.value_or(Skeleton::Map),
+          .width = parts.width.value_or(1),
+          .threads = parts.threads.value_or(1),
+          .steps = parts.steps.value_or(1),
+          .held = held.value_or(false),
+          .streaming = parts.streaming.value_or(false),
+          .full = full.value_or(false),
+          .block = parts.block.value_or(0),
+          .strided = parts.strided.value_or(false)};
 }
 
 } // namespace arrjit

@@ -27,7 +27,8 @@ public:
   SplitKernels run();
 
 private:
-  void addPartIndex(GridOp to, LoopOp restricted) const;
+  void addPartIndex(GridOp to) const;
+  void restrictToPart(LoopOp restricted) const;
   Expr placeOf(size_t k, const Expr &which) const;
   SmallVector<Value> loadTotals(OpBuilder &builder, const Expr &which) const;
   void storeTotals(OpBuilder &builder, ValueRange totals) const;
@@ -35,13 +36,15 @@ private:
   GridOp makeParts();
   GridOp makeCarries(Region &combiner) const;
   void foldTotals();
-  void seedScans();
+  SmallVector<Value> loadSeeds() const;
+  SmallVector<Value> carrySeeds();
+  void seedScans(ArrayRef<Value> seeds);
 
   LoopOp loop;
   GridOp grid;
   Location loc;
   bool rows;
-  bool interleaved;
+  bool interleaved, carried;
   bool byLastIndex;
   size_t axis = 0;
   Expr part, partCount, partExtent;
@@ -53,7 +56,7 @@ private:
 
 Splitter::Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts)
     : loop(loop), grid(cast<GridOp>(loop->getParentOp())), loc(loop.getLoc()),
-      rows(rows), interleaved(split.interleaved),
+      rows(rows), interleaved(split.interleaved), carried(split.carried),
       byLastIndex(split.byLastIndex), part(unusedIndex(grid)),
       scans(loop.getBody()->getOps<ScanOp>()) {
   ExprList extents = loop.getExtents().vec();
@@ -75,12 +78,14 @@ Splitter::Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts)
   }
 }
 
-/// Gives the grid an index over the parts, and the loop one part to run.
-void Splitter::addPartIndex(GridOp to, LoopOp restricted) const {
-  Space outer = Space::of(to), inner = Space::of(restricted);
+void Splitter::addPartIndex(GridOp to) const {
+  Space outer = Space::of(to);
   outer.insert(outer.size() - (rows ? 0 : 1), part, partCount);
   outer.setOn(to);
+}
 
+void Splitter::restrictToPart(LoopOp restricted) const {
+  Space inner = Space::of(restricted);
   Expr whole = product(inner.extents);
   Expr index = inner.indices[axis];
   if (byLastIndex) {
@@ -176,7 +181,8 @@ GridOp Splitter::makeParts() {
     eraseFrom(next);
   if (!scans.empty())
     copy = turnIntoReduction(copy);
-  addPartIndex(parts, copy);
+  addPartIndex(parts);
+  restrictToPart(copy);
   builder.setInsertionPointToEnd(parts.getBody());
   storeTotals(builder, copy.getResults());
   removeRedundancy(parts);
@@ -210,7 +216,7 @@ void Splitter::foldTotals() {
   removeRedundancy(grid);
 }
 
-void Splitter::seedScans() {
+SmallVector<Value> Splitter::loadSeeds() const {
   OpBuilder builder(loop);
   SmallVector<Value> seeds = loadTotals(builder, max(part - 1, 0));
   Value isFirst =
@@ -220,15 +226,40 @@ void Splitter::seedScans() {
         builder, loc, isFirst,
         arith::ConstantOp::create(builder, loc, cast<TypedAttr>(identity)),
         seed);
-  ArrayRef<Value> rest = seeds;
+  return seeds;
+}
+
+/// Folds the part just before it is scanned, and passes its total on.
+SmallVector<Value> Splitter::carrySeeds() {
+  OpBuilder builder(grid);
+  Value buffer = array::AllocOp::create(
+      builder, loc, product(grid.getExtents()) * partCount * carryBytes(types),
+      /*zeroed=*/true, "the parts of a long scan pass their totals through it");
+  builder.setInsertionPoint(loop);
+  LoopOp reduction = turnIntoReduction(cast<LoopOp>(builder.clone(*loop)));
+  restrictToPart(reduction);
+  auto carry = CarryOp::create(builder, loc, types, reduction.getResults(),
+                               buffer, reduction.getIdentities());
+  IRMapping mapping;
+  reduction.getCombiner().cloneInto(&carry.getCombiner(), mapping);
+  return carry.getResults();
+}
+
+void Splitter::seedScans(ArrayRef<Value> seeds) {
   for (ScanOp scan : scans) {
-    scan.getSeedsMutable().assign(rest.take_front(scan.getNumResults()));
-    rest = rest.drop_front(scan.getNumResults());
+    scan.getSeedsMutable().assign(seeds.take_front(scan.getNumResults()));
+    seeds = seeds.drop_front(scan.getNumResults());
   }
-  addPartIndex(grid, loop);
+  addPartIndex(grid);
+  restrictToPart(loop);
 }
 
 SplitKernels Splitter::run() {
+  if (carried) {
+    seedScans(carrySeeds());
+    removeRedundancy(grid);
+    return {};
+  }
   SplitKernels kernels{makeParts()};
   if (scans.empty()) {
     foldTotals();
@@ -236,7 +267,7 @@ SplitKernels Splitter::run() {
   }
   LoopOp reduction = llvm::to_vector(kernels.parts.getOps<LoopOp>()).back();
   kernels.carries = makeCarries(reduction.getCombiner());
-  seedScans();
+  seedScans(loadSeeds());
   return kernels;
 }
 

@@ -39,6 +39,9 @@ int64_t alignmentOf(mlir::Value buffer, const Expr &offset, int64_t natural,
 /// The part of an offset that is a constant.
 int64_t constantPart(const Expr &offset);
 
+/// What the buffer of a kernel.carry needs for each point of the grid.
+int64_t carryBytes(mlir::TypeRange types);
+
 /// How often `op` runs in one launch, at most.
 Expr executionsOf(mlir::Operation *op);
 

@@ -15,6 +15,9 @@ enum class Skeleton : uint8_t {
   /// GPU: a map whose threads take elements far apart, one access each. It
   /// needs no alignment and suits any shape.
   Spread,
+  /// GPU: a map whose threads each take a few rows of one column, which share
+  /// most of a stencil's loads.
+  Strips,
   /// A map that first transposes tiles of the inputs that lie the other way.
   Tiled,
   /// Lanes, and a GPU's threads, share the loops of one point of the grid.
@@ -39,6 +42,13 @@ struct Schedule {
   bool held = false;
   /// CPU: stores bypass the cache.
   bool streaming = false;
+  /// GPU rows: if held, only the last step can pass the row's end. If not, the
+  /// row is long enough for rounds of steps that cannot.
+  bool full = false;
+  /// GPU: the threads in a group, or 0 for the skeleton's own choice.
+  unsigned block = 0;
+  /// GPU: any number of groups will do, since each loops over its share.
+  bool strided = false;
 
   /// Such as "row width=4 threads=64 steps=4 held".
   std::string str() const;
@@ -48,11 +58,11 @@ struct Schedule {
 /// What a user or a test insists on, wherever a kernel allows it.
 struct Forced {
   std::optional<Skeleton> skeleton;
-  std::optional<unsigned> width, threads, steps;
-  std::optional<bool> split, streaming;
+  std::optional<unsigned> width, threads, steps, block;
+  std::optional<bool> split, carry, streaming, strided;
 
-  /// Takes a skeleton's name, `split`, `nosplit`, `streaming`, `nostreaming`,
-  /// `width=N`, `threads=N` and `steps=N`, between commas or blanks.
+  /// Takes, between commas or blanks, a skeleton's name, numbers such as
+  /// `width=4`, and switches such as `split` or `nosplit`.
   static Forced parse(std::string_view text);
 };
 
@@ -64,6 +74,9 @@ struct Profile {
     Expr laneExtent;
     bool reduces = false;
     bool scans = false;
+    bool isPart = false;
+    /// Of all the values that it scans.
+    unsigned tupleBytes = 0;
   };
 
   std::vector<Expr> grid;
@@ -79,10 +92,14 @@ struct Profile {
   unsigned widestAccess = 4;
   unsigned widestValue = 4;
   Expr storedBytes;
+  int64_t accesses = 0;
   /// Whether some access is not dense along the index nearest to it.
   bool gathers = false;
+  /// Whether one array is loaded at several places for each point.
+  bool isStencil = false;
   bool hasWhile = false;
   bool hasUpdate = false;
+  bool carries = false;
   /// Whether the target has no atomic form of some update.
   bool needsOrder = false;
   /// Whether a load is dense along the grid's last axis but one, not the last.
@@ -123,7 +140,12 @@ struct Split {
   bool interleaved = false;
   /// Part p takes the iterations whose last index is p, whatever `length` is.
   bool byLastIndex = false;
+  /// The parts of a scan pass their totals on within one kernel.
+  bool carried = false;
 };
+
+/// The threads to a part of a carried scan.
+constexpr unsigned carryGroupSize = 256;
 
 /// Float folds of fewer terms go left to right, as NumPy's do.
 constexpr int64_t minTermsInAnyOrder = 8;
@@ -156,6 +178,14 @@ private:
   bool hasShortRows(const Profile &profile);
   Schedule forGPUMap(const Profile &profile);
   Schedule forGPURows(const Profile &profile);
+  unsigned rowWidth(const Profile &profile);
+  void fitSteps(const Profile &profile, Schedule &schedule);
+  /// Also gives what makes a shortage of work.
+  std::pair<Expr, Split> splitForGPU(const Profile &profile,
+                                     const Profile::Loop &loop,
+                                     bool rows) const;
+  std::optional<Split> carriedSplit(const Profile::Loop &loop) const;
+  bool wantsStrips(const Profile &profile, unsigned height);
   bool wantsTiles(const Profile &profile);
   bool wants(Skeleton skeleton, bool byDefault) const;
 

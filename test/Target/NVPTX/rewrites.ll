@@ -2,7 +2,8 @@
 
 ; The low bits of a float are never stored straight from its register.
 ; CHECK-LABEL: .entry low_bits(
-; CHECK: and.b16 [[BYTE:%rs[0-9]+]], {{.*}}, 255;
+; CHECK: begin inline asm
+; CHECK-NEXT: and.b16 [[BYTE:%rs[0-9]+]], {{.*}}, 255;
 ; CHECK: st.global.b8 {{.*}}, [[BYTE]];
 ; CHECK: mov.b32 [[WORD:%r[0-9]+]], %r
 ; CHECK: st.global.b32 {{.*}}, [[WORD]];

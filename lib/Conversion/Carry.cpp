@@ -1,0 +1,133 @@
+#include "Carry.h"
+
+using namespace mlir;
+
+namespace arrjit::lowering {
+namespace {
+
+constexpr int64_t bitsPerLevel = 5;
+constexpr int64_t children = 1 << bitsPerLevel;
+static_assert(carryGroupSize / children * bitsPerLevel >= 32,
+              "a group needs a run of threads for each level");
+
+/// A node is words that each hold 32 bits of a value and a mark that they have
+/// been written. A word arrives whole, so no fence is needed.
+constexpr int64_t wordBytes = 8;
+constexpr int64_t writtenMark = int64_t{1} << 32;
+
+} // namespace
+
+Carry::Carry(Body &body, kernel::CarryOp op, Value thread)
+    : body(body), code(body.code), op(op), thread(thread),
+      nodeBytes(carryBytes(op.getResultTypes()) / 2) {}
+
+Value Carry::addressOf(Value node, int64_t word) {
+  return code.offsetBy(body.function.pointerTo(op.getBuffer()),
+                       code.add(code.mul(node, nodeBytes), word * wordBytes));
+}
+
+Value Carry::drawPoint() {
+  Type type = code.getI32Type();
+  LocalArray drawn(code, type, 1);
+  code.when(code.equal(thread, 0), [&] {
+    // No node has the number 0.
+    drawn.set(code.zero(type),
+              LLVM::AtomicRMWOp::create(code, LLVM::AtomicBinOp::add,
+                                        body.function.pointerTo(op.getBuffer()),
+                                        code.integer(1, type),
+                                        LLVM::AtomicOrdering::monotonic));
+  });
+  emitBarrier(code);
+  return drawn.get(code.zero(type));
+}
+
+void Carry::publish(Value node, ValueRange tuple) {
+  int64_t word = 0;
+  for (Value value : tuple)
+    for (Value part : splitIntoWords(code, value))
+      LLVM::StoreOp::create(
+          code,
+          code.bitOr(code.resize(part, code.getI64Type(), false), writtenMark),
+          addressOf(node, word++), wordBytes, /*isVolatile=*/true);
+}
+
+Values Carry::await(Value node) {
+  auto poll = [&](ValueRange) {
+    Value marks = code.integer(writtenMark, code.getI64Type());
+    Values outcome(1);
+    for (int64_t word = 0; word < nodeBytes / wordBytes; ++word) {
+      Value read = LLVM::LoadOp::create(code, code.getI64Type(),
+                                        addressOf(node, word), wordBytes,
+                                        /*isVolatile=*/true);
+      marks = code.bitAnd(marks, read);
+      outcome.push_back(code.resize(read, code.getI32Type()));
+    }
+    outcome.front() = code.equal(marks, 0);
+    return outcome;
+  };
+  Values words = code.loopWhile({}, poll, [](ValueRange) { return Values(); });
+  ValueRange rest = words;
+  Values tuple;
+  for (Type type : op.getResultTypes()) {
+    size_t count = llvm::divideCeil(kernel::bytesOf(type), 4);
+    tuple.push_back(joinWords(code, rest.take_front(count), type));
+    rest = rest.drop_front(count);
+  }
+  return tuple;
+}
+
+/// A level's siblings number from 1 to 32, not from 0 to 31. The first point to
+/// fold all 32 publishes their parent, which only later points need.
+Values Carry::emit(Value point, const Frame &frame) {
+  Function &function = body.function;
+  Type type = code.getI64Type();
+  Value part =
+      function.evaluate(function.grid.getIndices().back(), frame, type);
+  Value parts =
+      function.evaluate(function.grid.getExtents().back(), frame, type);
+  // A row has twice its parts in nodes, and level l starts at parts >> l.
+  Value row = code.mul(code.sub(code.resize(point, type), part), 2);
+  auto nodeAt = [&](Value level, Value number) {
+    return code.add(code.add(row, code.shiftRight(parts, level)), number);
+  };
+  code.when(code.equal(thread, 0), [&] {
+    publish(nodeAt(code.zero(type), part),
+            llvm::map_to_vector(op.getInputs(),
+                                [&](Value v) { return body.lookup(v); }));
+  });
+
+  Value level = code.resize(code.shiftRight(thread, bitsPerLevel), type);
+  Value child = code.resize(code.bitAnd(thread, children - 1), type);
+  Value shift = code.mul(level, bitsPerLevel);
+  Value span = code.shiftLeft(code.integer(1, type), shift);
+  // The levels below leave out at least one node each.
+  Value covered = code.sub(
+      part, code.binary<arith::DivUIOp>(code.sub(span, 1), children - 1));
+  Value count = code.binary<arith::ShRSIOp>(covered, shift);
+  Value first = code.bitAnd(code.sub(count, 1), -children);
+  Value sibling = code.add(first, child);
+  Value isNeeded =
+      code.both(code.less(code.zero(type), count), code.less(sibling, count));
+
+  Accumulator folding(body, op.getCombiner(), op.getIdentities(),
+                      /*inOrder=*/false, /*compensates=*/false, 1);
+  Values own = code.ifElse(
+      isNeeded, [&] { return await(nodeAt(level, sibling)); },
+      [&] { return folding.identity(1); });
+  Values siblings = Team(function, thread, children, carryGroupSize)
+                        .fold(folding, own, /*scans=*/false)
+                        .all;
+  Value completes = code.equal(
+      code.bitOr(code.bitAnd(covered, code.sub(code.mul(span, children), 1)),
+                 child),
+      0);
+  code.when(code.both(isNeeded, completes), [&] {
+    publish(nodeAt(code.add(level, 1), code.shiftRight(first, bitsPerLevel)),
+            siblings);
+  });
+  return Team(function, thread, carryGroupSize, carryGroupSize)
+      .fold(folding, siblings, /*scans=*/false, children)
+      .all;
+}
+
+} // namespace arrjit::lowering

@@ -1,0 +1,239 @@
+// The heuristics for a GPU's maps and rows. None looks at the group size that
+// the caller asked for to choose how a fold is grouped.
+
+#include "arrjit/Schedule/Schedule.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace arrjit {
+namespace {
+
+/// The widest access that a thread can make.
+constexpr unsigned accessBytes = 16;
+constexpr unsigned warpSize = 32;
+/// Threads that one multiprocessor keeps in flight.
+constexpr int64_t threadsPerProcessor = 2048;
+/// The elements of a row that a thread takes at a time.
+constexpr unsigned elementsPerThread = 16;
+/// The registers that a thread can give to a row, and stay one of 1024.
+constexpr unsigned heldBytes = 128;
+/// Rows longer than this are split, if there are too few of them.
+constexpr int64_t longRow = 8192;
+/// An element this costly hides its own loads, and is large to repeat.
+constexpr int64_t heavyWork = 300;
+/// The same for elements of 8 bytes, whose math takes far more registers.
+constexpr int64_t heavyWideWork = 80;
+/// From this many elements on, a kernel is worth narrower classes of shapes.
+constexpr int64_t largeKernel = 1 << 22;
+/// The local memory in which a part of a carried scan waits. The groups that
+/// fit in a multiprocessor then hold enough to keep memory busy meanwhile.
+constexpr int64_t carriedBytes = 32 << 10;
+constexpr int64_t widestCarriedTuple = 32;
+/// The rows of a stencil that a thread takes.
+constexpr unsigned stripHeight = 8;
+
+unsigned widthFor(const Profile &profile) {
+  bool isWide = profile.widestAccess >= 8 && profile.loops.empty();
+  if (profile.hasWhile || profile.hasUpdate ||
+      profile.work > (isWide ? heavyWideWork : heavyWork))
+    return 1;
+  return std::clamp(accessBytes / profile.narrowestStep, 1U,
+                    4 * accessBytes / profile.widestAccess);
+}
+
+bool scans(const Profile &profile) {
+  return std::ranges::any_of(profile.loops, &Profile::Loop::scans);
+}
+
+Expr longestRun(const Profile &profile) {
+  Expr longest = 0;
+  for (const Profile::Loop &loop : profile.loops)
+    longest =
+        max(longest, loop.laneExtent.isHost() ? loop.laneExtent : loop.length);
+  return longest;
+}
+
+bool isLarge(const Profile &profile, Facts &facts) {
+  return facts.hasSample() &&
+         facts.likely(
+             le(largeKernel, product(profile.grid) * longestRun(profile)));
+}
+
+/// Whether every loop's lanes have more than `least` steps, and at most `most`.
+bool runsLieIn(const Profile &profile, int64_t least, int64_t most,
+               Facts &facts) {
+  return std::ranges::all_of(profile.loops, [&](const Profile::Loop &loop) {
+    return facts.holds(
+        both(lt(least, loop.laneExtent), le(loop.laneExtent, most)));
+  });
+}
+
+} // namespace
+
+std::optional<Split> Chooser::carriedSplit(const Profile::Loop &loop) const {
+  // Only NVIDIA promises that a group which has started keeps running.
+  bool isSafe = target.format == CodeFormat::PTX;
+  if (!loop.scans || loop.tupleBytes > widestCarriedTuple ||
+      target.maxGroupSize < carryGroupSize ||
+      !forced.carry.value_or(isSafe && !forced.split))
+    return std::nullopt;
+  int64_t length =
+      forced.split
+          ? 2 * int64_t{carryGroupSize}
+          : carriedBytes / std::bit_ceil(std::max(loop.tupleBytes, 4U));
+  return Split{.length = length, .carried = true};
+}
+
+std::pair<Expr, Split> Chooser::splitForGPU(const Profile &profile,
+                                            const Profile::Loop &loop,
+                                            bool rows) const {
+  Expr points = product(profile.grid), terms = loop.length * points;
+  if (!rows) {
+    int64_t lanes = threadsPerProcessor * target.processors;
+    return {lt(points, lanes / 2),
+            {max(32, ceilDiv(terms, 4 * lanes)), !loop.scans}};
+  }
+  Expr even = ceilDiv(terms, 8 * 4096 * target.processors);
+  return {both(lt(points, 4 * int64_t{target.processors}),
+               lt(longRow, loop.length)),
+          carriedSplit(loop).value_or(Split{4096 * min(8, max(1, even))})};
+}
+
+bool Chooser::wantsStrips(const Profile &profile, unsigned height) {
+  // Each row that an access reaches may need a parameter.
+  if (profile.grid.size() < 2 || !profile.loops.empty() || profile.hasWhile ||
+      profile.hasUpdate ||
+      profile.accesses * height * 8 > target.maxParameterBytes / 2)
+    return false;
+  return wants(Skeleton::Strips,
+               !forced.skeleton && profile.isStencil && widthFor(profile) > 1 &&
+                   facts.likely(both(
+                       le(largeKernel, product(profile.grid)),
+                       both(le(warpSize, profile.grid.back()),
+                            le(8 * int64_t{height}, profile.grid.end()[-2])))));
+}
+
+Schedule Chooser::forGPUMap(const Profile &profile) {
+  if (profile.grid.empty())
+    return {Skeleton::Spread};
+  if (target.maxGroupSize >= 256 && wantsTiles(profile))
+    return {Skeleton::Tiled, forced.width == 16U ? 16U : 4U};
+  auto with = [&](Skeleton skeleton, unsigned width) {
+    return Schedule{
+        .skeleton = skeleton,
+        .width = width,
+        .block = std::min(forced.block.value_or(0), target.maxGroupSize)};
+  };
+  unsigned width = std::min(forced.width.value_or(widthFor(profile)), 16U);
+  if (width > 1 && wants(Skeleton::Map, true) &&
+      (profile.grid.size() == 1 ||
+       isMultiple(profile.grid.back(), width, facts)) &&
+      profile.isAligned(width))
+    return with(Skeleton::Map, width);
+  unsigned height = std::min(forced.width.value_or(stripHeight), 16U);
+  if (wantsStrips(profile, height))
+    return with(Skeleton::Strips, height);
+  // A loop's extent may differ between lanes that are far apart.
+  if (!profile.loops.empty() || profile.hasUpdate)
+    return with(Skeleton::Spread, 1);
+  bool isHeavy = widthFor(profile) == 1 && profile.work > 16 &&
+                 profile.narrowestStep < accessBytes;
+  return with(Skeleton::Spread, forced.width.value_or(isHeavy ? 1 : 4));
+}
+
+unsigned Chooser::rowWidth(const Profile &profile) {
+  if (forced.width)
+    return std::min(*forced.width, elementsPerThread);
+  unsigned width = widthFor(profile);
+  // Lanes scan far more cheaply than threads do, but a thread that stores much
+  // more than one access leaves gaps in each.
+  if (profile.carries)
+    width = std::max(accessBytes / std::max(profile.widestAccess, 4U), 2U);
+  else if (scans(profile))
+    width = 4;
+
+  // With only one row, a ragged end misaligns nothing.
+  bool isOneRow = profile.grid.size() == (profile.loops.front().isPart ? 1 : 0);
+  if (isOneRow && (scans(profile) || profile.narrowestStep < 4))
+    return width;
+  auto divides = [&] {
+    return std::ranges::all_of(profile.loops, [&](const Profile::Loop &loop) {
+      return isMultiple(loop.laneExtent, width, facts);
+    });
+  };
+  while (width > 1 && !divides())
+    width = isLarge(profile, facts) ? width / 2 : 1;
+  return width;
+}
+
+/// Fits the steps to a row that is read again, so that no thread computes much
+/// for nothing. A row too long to hold goes round in whole steps.
+void Chooser::fitSteps(const Profile &profile, Schedule &schedule) {
+  int64_t stride = int64_t{schedule.threads} * schedule.width;
+  unsigned most = schedule.steps;
+  if (profile.work <= heavyWork && target.format == CodeFormat::PTX)
+    most = std::max(most, heldBytes / std::max(profile.widestAccess, 4U) /
+                              schedule.width);
+  Expr needed = ceilDiv(longestRun(profile), stride);
+  if (facts.likely(lt(most, needed))) {
+    schedule.full = true;
+    return;
+  }
+  schedule.steps = 1;
+  while (facts.likely(lt(schedule.steps, needed)))
+    ++schedule.steps;
+  schedule.full = runsLieIn(profile, stride * (schedule.steps - 1),
+                            stride * schedule.steps, facts);
+}
+
+Schedule Chooser::forGPURows(const Profile &profile) {
+  Schedule schedule{Skeleton::Row, rowWidth(profile)};
+  if (profile.carries) {
+    auto perThread = static_cast<unsigned>(
+        profile.loops.front().length.constant().value_or(0) / carryGroupSize);
+    schedule.width = std::min(schedule.width, perThread);
+    schedule.threads = carryGroupSize;
+    schedule.steps = perThread / schedule.width;
+    return schedule;
+  }
+
+  // A row that is read again is worth a class for each power of two.
+  bool isReread = profile.loops.size() > 1;
+  unsigned perThread = elementsPerThread;
+  if (profile.work > heavyWork || scans(profile))
+    perThread = 4;
+  else if (isReread && schedule.width < 4)
+    perThread /= 2;
+  bool isPTX = target.format == CodeFormat::PTX;
+  unsigned mostThreads = std::bit_floor(
+      std::min(target.maxGroupSize, isReread && isPTX ? 1024U : 256U));
+  unsigned capacity = 16;
+  while (capacity < mostThreads * perThread &&
+         facts.likely(lt(capacity, longestRun(profile))))
+    capacity *= isReread ? 2 : 4;
+
+  // Fewer threads to a row would leave parts of each memory sector unused.
+  unsigned threads = std::max({capacity / perThread, 4U, 8 / schedule.width});
+  schedule.threads = std::min(forced.threads.value_or(threads), mostThreads);
+  unsigned steps = std::clamp(capacity / schedule.threads, 1U, perThread);
+  schedule.steps = forced.steps.value_or(
+      scans(profile) ? 1 : std::max(steps / schedule.width, 1U));
+  if (isReread && !forced.steps && !scans(profile) &&
+      (forced.threads || isLarge(profile, facts)))
+    fitSteps(profile, schedule);
+  schedule.held = isReread && runsLieIn(profile, 0,
+                                        int64_t{schedule.threads} *
+                                            schedule.steps * schedule.width,
+                                        facts);
+
+  if (forced.block) {
+    unsigned unit = std::max(schedule.threads, isPTX ? warpSize : 1);
+    schedule.block =
+        unit *
+        std::max(std::min(*forced.block, target.maxGroupSize) / unit, 1U);
+  }
+  return schedule;
+}
+
+} // namespace arrjit
