@@ -1,0 +1,130 @@
+"""Structs and vectors by value, against what gcc and clang make of them."""
+
+import re
+
+import numpy as np
+import pytest
+
+import arrjit
+from c_code import STRUCTS, built
+from harness import assert_same, compiled, random_array
+
+
+def struct(*formats, names="abc"):
+    return np.dtype(list(zip(names, formats, strict=False)), align=True)
+
+
+TYPES = {
+    "two_ints": struct("i4", "i4"),
+    "long_int": struct("i8", "i4"),
+    "two_floats": struct("f4", "f4"),
+    "three_floats": struct("f4", "f4", "f4"),
+    "two_doubles": struct("f8", "f8"),
+    "double_int": struct("f8", "i4"),
+    "byte_double": struct("i1", "f8"),
+    "float_int": struct("f4", "i4"),
+    "float_double": struct("f4", "f8"),
+    "three_bytes": struct("u1", "u1", "u1", names="rgb"),
+    "flag_shorts": struct("?", "(4,)i2"),
+    "nested": struct(struct("f4", "f4"), "u2"),
+    "three_doubles": struct("f8", "f8", "f8"),
+    "large": struct("i8", "(3,)f4", "u1"),
+    "cfloat": np.dtype(np.complex64),
+    "cdouble": np.dtype(np.complex128),
+    "uchar4": arrjit.uchar4,
+    "float2": arrjit.float2,
+    "float4": arrjit.float4,
+}
+VECTORS = ("uchar4", "float2", "float4")
+TYPEDEFS = "\n".join(re.findall(r"typedef struct .*", STRUCTS.read_text()))
+# The integers and floats that come first, and take registers.
+CROWDS = {"roomy": (0, 0), "tight": (5, 7), "full": (6, 8)}
+
+
+def check_types(target, link, names, crowds=CROWDS):
+    """One program calls every function."""
+    first = random_array(37, np.bool_)
+    text, calls, arguments, expected = f"types = {TYPEDEFS!r}\n", [], [], []
+    for name in names:
+        a, b = random_array(37, TYPES[name], 1), random_array(37, TYPES[name], 2)
+        arguments += [a, b]
+        for crowd in crowds:
+            integers, floats = CROWDS[crowd]
+            prototype = (
+                f"{name} {crowd}_{name}({'int64_t, ' * integers}{'double, ' * floats}"
+                f"{name} a, {name} b, int first, {name} *other, double *total);"
+            )
+            text += f"{crowd}_{name} = extern({TYPEDEFS + prototype!r})\n"
+            scalars = "".join(f"{k}, " for k in (*range(integers), *range(10, 10 + floats)))
+            calls.append(f"{crowd}_{name}({scalars}a_{name}, b_{name}, first)")
+            total = np.full(37, integers + floats + 8.0 if integers else 0.0)
+            expected += [np.where(first, a, b), np.where(first, b, a), total]
+    parameters = "".join(f"a_{name}, b_{name}, " for name in names)
+    text += f"def f({parameters}first): return {' + '.join(calls)}"
+    results = compiled(target, text, link=link)(*arguments, first)
+    assert_same(results, tuple(expected))
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("form", ["gcc.so", "clang.so"])
+def test_native_code(target, form):
+    check_types(target, built(STRUCTS, form), TYPES)
+
+
+@pytest.mark.targets("cuda", "opencl")
+def test_native_code_on_the_host(target):
+    check_types(target, built(STRUCTS, "gcc.so"), ["double_int", "three_bytes", "large", "uchar4"])
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("form", ["optimised.bc", "aarch64.bc", "windows.bc"])
+def test_bitcode_has_the_abi_of_its_machine(target, form):
+    unsupported = {"aarch64.bc": ["uchar4"], "windows.bc": VECTORS}.get(form, [])
+    names = [name for name in TYPES if name not in unsupported]
+    crowds = CROWDS if form == "optimised.bc" else ["roomy"]
+    check_types(target, built(STRUCTS, form), names, crowds)
+
+
+@pytest.mark.targets("cuda", "opencl")
+@pytest.mark.parametrize("form", ["plain.bc", "optimised.bc", "device.ptx"])
+def test_device_code(target, form):
+    if form == "device.ptx" and target != "cuda":
+        pytest.skip("test_linked_code.py has PTX for NVIDIA's OpenCL")
+    check_types(target, built(STRUCTS, form), TYPES, ["roomy"])
+
+
+def test_a_struct_from_a_tuple_and_by_pointer(target, tmp_path):
+    path = tmp_path / "line.ll"
+    path.write_text("""
+        define float @line(ptr %p, float %x) {
+          %slope = load float, ptr %p
+          %place = getelementptr i8, ptr %p, i64 4
+          %steps = load i16, ptr %place
+          %offset = sitofp i16 %steps to float
+          %product = fmul float %slope, %x
+          %y = fadd float %product, %offset
+          ret float %y
+        }""")
+    text = """
+        line = extern("struct p { float slope; short steps; }; float line(const struct p *, float)")
+        def f(x, n): return line((0.5, n), x)
+    """
+    x, n = random_array(50), np.arange(50)
+    assert_same(compiled(target, text, link=path)(x, n), x / 2 + n.astype(np.float32))
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize(
+    ("prototype", "error", "cause"),
+    [
+        ("float8 f(float8)", NotImplementedError, "<8 x float> by value is not implemented"),
+        ("struct s { float2 v; }; float2 f(struct s)", NotImplementedError, "C ABI of"),
+        ("struct s { int a; }; int f(struct s)", TypeError, "cannot take a float32"),
+    ],
+)
+def test_refusals(target, prototype, error, cause):
+    argument = "(x,)" if "float2" in prototype else "x"
+    with pytest.raises(error, match=cause):
+        compiled(target, f"g = extern({prototype!r})\ndef f(x): return g({argument})")(
+            random_array(4)
+        )
