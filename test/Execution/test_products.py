@@ -1,0 +1,133 @@
+"""The tiled product, at the extents, layouts and types where it could go wrong.
+
+The floats are mostly small whole numbers, so that their sums are exact in any order.
+"""
+
+import numpy as np
+import pytest
+
+import arrjit
+from harness import LAYOUTS, assert_same, check, compiled, random_array
+
+TILED = {"schedule": "product"}
+# Rows, steps and columns on either side of vectors, patches, blocks and tiles.
+EXTENTS = [(2, 2, 2), (5, 3, 7), (13, 17, 9), (16, 16, 16), (33, 97, 31), (7, 193, 65)]
+EXTENTS += [(129, 15, 130), (217, 33, 3), (3, 64, 259), (0, 4, 4), (4, 0, 4), (4, 4, 0)]
+
+
+def whole(shape, dtype=np.float32, seed=0):
+    rng = np.random.default_rng(seed)
+    numbers = rng.integers(-9, 10, shape).astype(dtype)
+    if numbers.dtype.kind == "c":
+        numbers.imag = rng.integers(-9, 10, shape)
+    return numbers
+
+
+def operands(rows, steps, columns, dtype=np.float32):
+    return whole((rows, steps), dtype), whole((steps, columns), dtype, 1)
+
+
+def products_in(function, *arguments):
+    return str(function.explain(*arguments)).count("product")
+
+
+@pytest.mark.parametrize("schedule", ["product", "product,width=8", "product,width=2,split"])
+def test_every_extent(target, schedule):
+    function = compiled(target, "def f(a, b): return a @ b", schedule=schedule)
+    for extents in EXTENTS:
+        a, b = operands(*extents)
+        assert_same(function(a, b) + 0, a @ b + 0, what=str(extents))
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ("transposed", "transposed"),
+        ("contiguous", "transposed"),
+        ("reversed", "strided"),
+        ("swapped", "unaligned"),
+    ],
+)
+def test_layouts(target, left, right):
+    a, b = operands(70, 101, 45, np.float64)
+    text = "def f(a, b): return a @ b + 0.5"
+    check(target, text, LAYOUTS[left](a), LAYOUTS[right](b), options=TILED)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.float16, np.complex64, np.complex128])
+def test_types(target, dtype):
+    a, b = operands(19, 20, 70, dtype)
+    check(target, "def f(a, b): return a @ b + 1", a, b, options=TILED)
+
+
+@pytest.mark.parametrize(
+    ("text", "shapes"),
+    [
+        ("a @ b", [(3, 1, 17, 20), (2, 20, 9)]),
+        ("a[:, 1:] @ b", [(5, 8, 20), (20, 18)]),
+        ("einsum('bik,bjk->bji', a, b)", [(3, 17, 20), (3, 9, 20)]),
+        ("tensordot(a[:, :, 1:], b[1:], ((1, 2), (1, 0)))", [(21, 9, 14), (14, 9, 33)]),
+        ("(a[:, 1:4, 2:5, :, None] * b).sum(axis=(1, 2, 3))", [(9, 6, 6, 13), (3, 3, 13, 20)]),
+        ("triu(2 * a) @ pad(b, 1)", [(20, 21), (19, 30)]),
+        ("a[(arange(12) * 5) % 7] @ (b - b.max(0))", [(7, 21), (21, 30)]),
+        ("a @ b.T + b @ a.T - a[:, :9] @ b[:, 3:12].T", [(20, 33), (20, 33)]),
+        ("((a[:, None] - b) ** 2).sum(-1)", [(20, 40), (35, 40)]),
+        ("(a[:, :, None] + b).min(1)", [(20, 110), (110, 35)]),
+        ("(a[:, :, None] + b).argmax(1)", [(20, 110), (110, 35)]),
+    ],
+)
+def test_other_forms(target, text, shapes):
+    text = f"def f(a, b): return 1 + ({text})"
+    a, b = whole(shapes[0]), whole(shapes[1], seed=1)
+    assert products_in(compiled(target, text, **TILED), a, b) == 1
+    check(target, text, a, b, options=TILED)
+
+
+def test_the_work_around_it_fuses(target):
+    text = "def f(c, a, b, bias): c[...] = maximum(0.5 * a @ b + 2 * c + bias, 1)"
+    arguments = whole((70, 45)), *operands(70, 33, 45), whole(45)
+    function = compiled(target, text)
+    assert function.explain(*arguments).kernels == products_in(function, *arguments) == 1
+    check(target, text, *arguments)
+
+
+def test_a_product_under_a_reduction_or_into_its_operand_is_still_tiled(target):
+    a, b = operands(40, 40, 40)
+    for body in ("return (a @ b).max(1)", "a[...] = a @ b + 1"):
+        assert products_in(compiled(target, f"def f(a, b): {body}"), a, b) == 1
+        check(target, f"def f(a, b): {body}", a, b)
+
+
+def test_a_bad_index_in_an_operand_is_found(target):
+    a, b = operands(9, 20, 30)
+    function = compiled(target, "def f(a, b, i): return a[:, i] @ b", **TILED)
+    with pytest.raises(IndexError, match="index 20"):
+        function(a, b, np.arange(1, 21))
+
+
+def test_padding_does_not_spread_infinities(target):
+    a, b = abs(whole((5, 9))) + 1, abs(whole((9, 7))) + 1
+    a[-1, -1] = b[-1, -1] = np.inf
+    check(target, "def f(a, b): return a @ b", a, b, options=TILED)
+
+
+def test_a_written_out_sum_is_as_accurate_as_any(target):
+    a, b = abs(random_array((9, 30_000))), abs(random_array((30_000, 9), seed=1))
+    text = "def f(a, b): return (a[:, :, None] * b).sum(1)"
+    exact = (a[:, :, None] * b).sum(1, dtype=np.float64).astype(np.float32)
+    assert_same(compiled(target, text, schedule="product,nosplit")(a, b), exact, ulps=1)
+
+
+@pytest.mark.parametrize("extents", [(300, 200, 310), (20, 9000, 20)])
+def test_bits_do_not_depend_on_the_threads(extents):
+    a, b = random_array(extents[:2]), random_array(extents[1:], seed=1)
+    function = compiled("cpu", "def f(a, b): return a @ b")
+    results = []
+    try:
+        for threads in (1, 5):
+            arrjit.set_num_threads(threads)
+            results.append(function(a, b))
+    finally:
+        arrjit.set_num_threads(0)
+    assert_same(*results)
+    np.testing.assert_allclose(results[0], a.astype(np.float64) @ b, atol=1e-2)
