@@ -53,6 +53,6 @@ def check_typed_functions(system, *options, target="cpu"):
     return program
 
 
-def check_hosted_functions(system, *options, arguments=()):
+def check_hosted_functions(system, *options, target="cpu"):
     emitted = system.emit(INPUTS / "hosted.arr", "--prefix=my_", *options)
-    assert system.run(system.link(INPUTS / "hosted.c", emitted), *arguments) == "1.5 2 2.5\n"
+    assert system.run(system.link(INPUTS / "hosted.c", emitted), target) == "11.5 12 12.5\n"

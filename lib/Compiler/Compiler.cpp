@@ -87,6 +87,8 @@ void Compilation::run() {
   endPass("lower-kernels", *kernels);
 
   generateHostCode(*kernels);
+  if (stage == Stage::HostLLVM)
+    return;
   workshop.converter.convert(*kernels);
   endPass("convert-to-llvm", *kernels);
   if (plan.kernels.empty())
@@ -101,13 +103,15 @@ void Compilation::generateHostCode(ModuleOp kernels) {
   if (!host)
     return;
   host->getOperation()->remove();
-  if (stage)
+  if (stage && stage != Stage::HostLLVM)
     return;
   markPolls(*host);
   workshop.converter.convert(*host);
   // For the plainest CPU of this kind: it uses no vectors, and may be stored.
-  Code code = generate(*host, {.triple = llvm::sys::getProcessTriple()});
-  plan.host.code = std::move(code.bytes);
+  const std::string &named = request.target.triple;
+  Code code = generate(
+      *host, {.triple = named.empty() ? llvm::sys::getProcessTriple() : named});
+  (stage ? text : plan.host.code) = std::move(code.bytes);
   plan.host.imports = std::move(code.imports);
 }
 
@@ -134,7 +138,9 @@ Code Compilation::generate(ModuleOp kernels, const TargetInfo &target) {
 
   CodeForm form = CodeForm::Loadable;
   if (stage)
-    form = stage == Stage::LLVM ? CodeForm::LLVM : CodeForm::Assembly;
+    form = stage == Stage::LLVM || stage == Stage::HostLLVM
+               ? CodeForm::LLVM
+               : CodeForm::Assembly;
   Code code = generateCode(*module, target, request.options, form);
   endPass("generate-code", nullptr);
   return code;

@@ -22,8 +22,26 @@ struct Kind {
   bool isAheadOfTime() const { return !stage && !write; }
 };
 
+/// Another program can run only what is in the module.
+const plan::Plan &portable(const plan::Plan &plan) {
+  if (plan.host.kernels.empty())
+    return plan;
+  auto call = std::ranges::find(plan.host.imports, plan::Import::Kind::External,
+                                &plan::Import::kind);
+  std::string name =
+      call == plan.host.imports.end() ? "a function" : "'" + call->name + "'";
+  throw Error(ErrorKind::NotImplemented,
+              "a module and its manifest cannot hold the call of " + name +
+                  ", which runs on the host: link it as C or bitcode, leave it "
+                  "unlinked as an import, or emit an object");
+}
+
+std::string manifestOf(const plan::Plan &plan) {
+  return plan::writeManifest(portable(plan));
+}
+
 std::string codeOf(const plan::Plan &plan) {
-  if (plan.code.empty())
+  if (portable(plan).code.empty())
     throw Error(ErrorKind::Value,
                 "there is no code to emit: the program needs no kernel");
   return plan.code;
@@ -40,7 +58,7 @@ constexpr Kind kinds[] = {
     {"ptx", {}, codeOf, CodeFormat::PTX},
     {"spirv", {}, codeOf, CodeFormat::SPIRV},
     {"spirv-text", Stage::Assembly, nullptr, CodeFormat::SPIRV},
-    {"manifest", {}, plan::writeManifest},
+    {"manifest", {}, manifestOf},
     {"plan", {}, plan::write},
 };
 

@@ -35,10 +35,6 @@ ObjectFunction describe(std::string symbol, plan::Plan plan) {
     throw Error(ErrorKind::Link, "the external function '" +
                                      plan.imports.front().name +
                                      "' has no definition for a GPU");
-  if (!plan.host.kernels.empty())
-    throw Error(ErrorKind::Link, "an object for a GPU cannot call '" +
-                                     plan.host.kernels.front().schedule +
-                                     "' on the host");
   ObjectFunction function{std::move(symbol)};
   for (const auto &parameter : runtime::objectParameters(plan))
     function.parameters.push_back(parameter.isByValue()
@@ -59,13 +55,15 @@ ObjectFunction describe(std::string symbol, plan::Plan plan) {
 std::string Function::emitObject(CompileRequest asked,
                                  const arrjit_emit_options &options,
                                  bool isHeader) const {
-  TargetInfo host = asked.target.isGPU() ? TargetInfo{} : asked.target;
-  if (auto guard = runtime::lock(runtime::Lock::Compiler);
-      asked.target.isGPU()) {
-    host = describeCPU(options.triple ? options.triple : "");
+  TargetInfo host = asked.target;
+  if (auto guard = runtime::lock(runtime::Lock::Compiler); host.isGPU()) {
+    asked.target.triple = options.triple ? options.triple : "";
+    host = describeCPU(asked.target.triple, baselineCPU(asked.target.triple));
   } else if (host.triple.empty() && host.arch.empty()) {
     host = asked.target = describeCPU({}, portableHostCPU());
   }
+  // The system's linker will define what nothing else does.
+  asked.options.linksNativeCode = true;
 
   std::vector<const Function *> entries = {this};
   if (options.every_entry) {
@@ -80,10 +78,11 @@ std::string Function::emitObject(CompileRequest asked,
     ObjectFunction &function = functions.emplace_back(
         describe((options.prefix ? options.prefix : "") + entry->name,
                  entry->compilePlan(asked)));
-    if (isHeader || asked.target.isGPU())
+    if (isHeader || function.kernels.empty())
       continue;
     auto guard = runtime::lock(runtime::Lock::Compiler);
-    function.code = compileToText(asked, Stage::LLVM);
+    function.code = compileToText(asked, asked.target.isGPU() ? Stage::HostLLVM
+                                                              : Stage::LLVM);
   }
   checkSymbols(functions);
   if (isHeader)

@@ -32,13 +32,13 @@ def test_a_small_program_with_no_llvm(target):
     assert needed <= {"libstdc++", "libgcc_s", "libm", "libmvec", "libc", "ld-linux-x86-64"}
 
 
-def test_the_linker_resolves_externs_and_a_deadline_holds():
-    check_hosted_functions(HERE)
+def test_the_linker_resolves_externs_and_a_cpu_keeps_a_deadline(target):
+    check_hosted_functions(HERE, *options_for(target), target=target)
 
 
 def test_which_functions_are_compiled():
     source = INPUTS / "objects.arr"
-    assert declared(source) == ["centre", "scale", "add_to", "scalars", "positive", "take", "ramp"]
+    assert declared(source) == re.findall(r"^def (\w+)\(\w+:", source.read_text(), re.MULTILINE)
     assert declared(source, "--entry=take", "--prefix=k_") == ["k_take"]
     assert declared(source, "--entry=unannotated", "--arg=x: int8[:]") == ["unannotated"]
     assert declared("-e", "x + 1", "x=[1]") == ["expression"]

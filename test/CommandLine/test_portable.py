@@ -14,6 +14,7 @@ import pytest
 
 import arrjit
 from command_line import NO_DRIVERS, PROGRAM, ROOT, fails, succeeds
+from harness import reference
 
 PORTABLE = runpy.run_path(ROOT / "docs/examples/portable.py")
 SIZES = [0, 1, 255, 1025, 300_007]
@@ -90,6 +91,62 @@ def test_steps_that_wait_for_the_device(target):
     assert (list(positive), list(taken), length, x[0]) == ([7, 5], [-2, 5], 4, 7)
     with pytest.raises(IndexError, match="9"):
         function(x, np.array([9], np.int32))
+
+
+@gpu_targets
+def test_loops_and_branches(target):
+    program = (
+        "def f(x: int32[:], steps: int, bias=3):\n"
+        "  for k in range(steps):\n"
+        "    x = roll(x, 1) + k if x[0] % 2 else x // 2 + bias\n"
+        "  return x"
+    )
+    function, manifest = load(target, program)
+    assert {"jump", "assign"} <= {step["step"] for step in manifest["steps"]}
+    x = np.arange(5, 305, 3, dtype=np.int32)
+    for steps in (0, 1, 6):
+        np.testing.assert_array_equal(function(x, steps), reference(program)(x, steps), strict=True)
+
+
+HALVED = "halve = extern('float halve(float)')\nhalve(x) + 1"
+
+
+def test_ptx_imports_an_extern_that_nothing_defines():
+    manifest = emit("k.ptx", HALVED, "x: float32[::1]")
+    assert manifest["imports"] == [{"kind": "external", "symbol": "halve", "name": "halve"}]
+    assert re.search(r"\.extern \.func .*\bhalve\b", Path("k.ptx").read_text())
+
+
+@pytest.mark.parametrize("kind", ["spirv", "ptx", "manifest"])
+def test_a_call_on_the_host_is_refused(kind):
+    program = "j0 = extern('double j0(double)')\nj0(x)"
+    options = ["--arg=x: float64[:]", "--link=libm.so.6", "--target=opencl", "--arch=sm_80"]
+    options = options[: 3 if kind == "spirv" else 4]
+    message = fails(1, "compile", "-e", program, *options, f"--emit={kind}", "-o", "k.out")
+    assert "'j0', which runs on the host" in message
+
+
+@needs_validator
+@pytest.mark.targets("opencl")
+def test_the_user_links_what_spirv_imports(target):
+    if arrjit.device(target).code_format != "spirv":
+        pytest.skip("the device takes no SPIR-V")
+    manifest = emit("k.spv", HALVED, "x: float32[::1]")
+    assert manifest["imports"] == [{"kind": "external", "symbol": "halve", "name": "halve"}]
+    Path("halve.spvasm").write_text("""
+        OpCapability Addresses OpCapability Linkage OpCapability Kernel
+        OpMemoryModel Physical64 OpenCL
+        OpDecorate %halve LinkageAttributes "halve" Export
+        %float = OpTypeFloat 32   %type = OpTypeFunction %float %float
+        %half = OpConstant %float 0.5
+        %halve = OpFunction %float None %type   %x = OpFunctionParameter %float
+        %start = OpLabel   %y = OpFMul %float %x %half   OpReturnValue %y
+        OpFunctionEnd
+    """)
+    environment = ["--target-env", "opencl1.2"]
+    subprocess.run(["spirv-as", *environment, "halve.spvasm", "-o", "halve.spv"], check=True)
+    subprocess.run(["spirv-link", *environment, "k.spv", "halve.spv", "-o", "k.spv"], check=True)
+    assert list(PORTABLE["load"]("k.spv")([2, 5])) == [2, 3.5]
 
 
 def test_the_example_knows_every_host_operation():

@@ -53,9 +53,8 @@ def test_externs_and_deadlines(triple):
 @pytest.mark.parametrize("target", ["cuda", "opencl"])
 def test_a_gpu_object_says_that_the_driver_is_missing(triple, target):
     system = system_for(triple)
-    program = system.link(
-        INPUTS / "objects.c", system.emit(INPUTS / "objects.arr", f"--target={target}")
-    )
+    emitted = system.emit(INPUTS / "hosted.arr", "--prefix=my_", f"--target={target}")
+    program = system.link(INPUTS / "hosted.c", emitted)
     assert re.search(f"{target}.* is unavailable", system.run(program, code=1))
 
 
@@ -64,7 +63,7 @@ def test_a_dll_exports_the_functions():
     library = system.link("-shared", system.emit(INPUTS / "objects.arr"), name="objects.dll")
     table = output(f"{WINDOWS}-objdump", "-p", library).split("[Ordinal/Name Pointer] Table")[1]
     exported = re.findall(r"\] (\w+)", table.split("\n\n")[0])
-    assert exported == ["add_to", "centre", "positive", "ramp", "scalars", "scale", "take"]
+    assert exported == ["add_to", "centre", "positive", "ramp", "relax", "scalars", "scale", "take"]
 
 
 def test_the_platform_layer(triple):

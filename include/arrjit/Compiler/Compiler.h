@@ -28,7 +28,8 @@ struct CompileRequest {
 
 /// The points at which compilation can stop and show its work.
 /// Passes shows the IR after each of them, with the time that it took.
-enum class Stage : uint8_t { Array, Kernel, LLVM, Assembly, Passes };
+/// HostLLVM shows the code of a GPU's host calls.
+enum class Stage : uint8_t { Array, Kernel, LLVM, HostLLVM, Assembly, Passes };
 
 /// Both throw Error. Any thread may call them, whatever the size of its stack.
 plan::Plan compile(const CompileRequest &request);

@@ -25,6 +25,8 @@ struct ObjectFunction {
   std::string code;
 };
 
+/// The CPU whose code runs on all of a system's. An empty triple is this one.
+std::string baselineCPU(const std::string &triple);
 /// The oldest CPU with this machine's vectors, so that its code also runs on
 /// this machine's kin.
 std::string portableHostCPU();

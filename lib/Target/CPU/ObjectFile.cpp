@@ -14,11 +14,6 @@ using namespace llvm;
 namespace arrjit::target {
 namespace {
 
-/// Every CPU of the architecture runs this one's code.
-const char *baselineCPU(const Triple &triple) {
-  return triple.isX86() ? "x86-64" : "generic";
-}
-
 Type *typeOf(Builder &b, std::optional<ScalarKind> kind) {
   if (!kind)
     return b.getPtrTy();
@@ -125,7 +120,7 @@ void FunctionWriter::addCaller(GlobalVariable *entry) {
                        GlobalValue::ExternalLinkage, function.symbol, module);
   caller->setDoesNotThrow();
   // It runs before the runtime has checked that this CPU can run the kernels.
-  caller->addFnAttr("target-cpu", baselineCPU(module.getTargetTriple()));
+  caller->addFnAttr("target-cpu", baselineCPU(module.getTargetTriple().str()));
   if (module.getTargetTriple().isOSBinFormatCOFF())
     caller->setDLLStorageClass(GlobalValue::DLLExportStorageClass);
 
@@ -147,10 +142,15 @@ void FunctionWriter::addCaller(GlobalVariable *entry) {
 } // namespace
 } // namespace arrjit::target
 
+std::string arrjit::baselineCPU(const std::string &triple) {
+  return target::Processor::get(triple, {}).triple.isX86() ? "x86-64"
+                                                           : "generic";
+}
+
 std::string arrjit::portableHostCPU() {
   const target::Processor &host = target::Processor::get({}, {});
   if (host.vectorBytes == 16)
-    return target::baselineCPU(host.triple);
+    return baselineCPU({});
   return host.vectorBytes == 32 ? "x86-64-v3" : "x86-64-v4";
 }
 

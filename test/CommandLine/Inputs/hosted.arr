@@ -1,6 +1,7 @@
-# hosted.c calls these, and defines `halve`.
+# hosted.c calls these, and defines what they import.
 
 halve = extern("double halve(double)")
+shift = extern("double shift(const void *by, double x)")
 
 
 @elementwise
@@ -11,7 +12,7 @@ def _spin(n):
 
 
 def halved(x: float64[:]):
-    return halve(x) + 1
+    return shift(halve(x) + 1)
 
 
 def endless(x: int32[:]):

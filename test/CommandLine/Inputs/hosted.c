@@ -1,10 +1,17 @@
-/* Gives hosted.arr its external function, and stops its endless loop. */
+/* Gives hosted.arr its external functions, and stops its endless loop. The
+ * argument is the target. */
 
 #include "hosted.h"
 
 #include <stdio.h>
+#include <string.h>
 
 double halve(double x) { return x / 2; }
+
+double by = 10;
+double shift(const void *context, double x) {
+  return x + *(const double *)context;
+}
 
 int main(int count, char **words) {
   double values[] = {1, 2, 3};
@@ -16,7 +23,7 @@ int main(int count, char **words) {
   }
   printf("%g %g %g\n", y.data[0], y.data[1], y.data[2]);
   arrjit_array_release(y.owner);
-  if (count > 1)
+  if (count > 1 && strcmp(words[1], "cpu") != 0)
     return 0;
 
   int32_t one = 1;

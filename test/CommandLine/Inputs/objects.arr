@@ -35,3 +35,11 @@ def take(x: int32[:], at: int64[:]):
 def ramp(n: int):
     i = arange(n)
     return uchar4(i, i >> 8, rint(float32(i) / 2), 255)
+
+
+def relax(u: float32[::1], limit: float):
+    steps = 0
+    while u[1] < limit:
+        u[1:-1] = 0.5 * (u[:-2] + u[2:])
+        steps += 1
+    return steps

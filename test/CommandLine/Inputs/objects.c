@@ -102,6 +102,18 @@ static void on_several_threads(void) {
   REFUSED(ramp(n, &y, &options, &error), ARRJIT_ERROR_MEMORY, "limit");
 }
 
+static void loops(void) {
+  static float values[500000];
+  values[0] = 8;
+  for (int64_t length = 5; length <= 500000; length *= 100000) {
+    arrjit_float32_1d u = {values, {length}};
+    int64_t steps;
+    memset(values + 1, 0, 4 * sizeof(float));
+    RUN(relax(&u, 5, &steps, NULL, &error));
+    EXPECT(steps == 3 && values[1] == 5 && values[2] == 2 && values[3] == 1);
+  }
+}
+
 static void on_a_device(const char *target) {
   int32_t values[] = {3, -1, 0, 7};
   int64_t length = 4;
@@ -132,6 +144,7 @@ int main(int count, char **words) {
   each_kind_of_scalar();
   answers_from_the_device();
   on_several_threads();
+  loops();
   on_a_device(count > 1 ? words[1] : "cpu");
   puts("ok");
   return 0;
