@@ -35,6 +35,11 @@ struct Storage {
   Expr offset;
   /// Whether it is exactly one allocation of this program, dense in `order`.
   bool isAllocation = false;
+  /// Whether the planes are those of `empty`, and need not be written.
+  bool isUnspecified = false;
+  /// Of planes that have served as a mask, the number that are true. Selections
+  /// by one mask then have one length.
+  std::optional<Expr> trueCount;
 };
 
 /// A view of a storage. Arrays.h has the operations.

@@ -197,7 +197,7 @@ private:
   bool isOverwritten(Operation *op, const Use &use);
   bool readsOwnElement(const ExposedRead &read, const Use &use,
                        const Footprint &store);
-  bool isBroadcast(const Use &use);
+  bool isBroadcast(Operation *op, const Use &use);
   bool suitsRows(Operation *fold, const Group &group, const IndexSet &rows);
   bool placeReduction(Operation *reduce, const Use &use);
   bool placeScan(ScanOp scan, const Use &use);
@@ -380,7 +380,7 @@ bool Grouper::isOverwritten(Operation *op, const Use &use) {
 }
 
 /// Whether a large kernel would compute each element many times over.
-bool Grouper::isBroadcast(const Use &use) {
+bool Grouper::isBroadcast(Operation *op, const Use &use) {
   IndexSet needed = indicesIn(use.at);
   Expr repeats = 1, total = 1;
   for (unsigned index : use.scopes.back()) {
@@ -391,8 +391,11 @@ bool Grouper::isBroadcast(const Use &use) {
     if (!llvm::is_contained(needed, index))
       repeats = repeats * extent;
   }
-  return !needed.empty() && !repeats.is(1) &&
-         facts.likely(both(lt(4, repeats), lt(fewElements, total)));
+  // A repeat or a tile needs every index, and still has few elements.
+  Expr size = product(shapeOf(op->getResult(0)));
+  return !needed.empty() && !(repeats.is(1) && size == total) &&
+         facts.likely(both(either(lt(4, repeats), lt(4 * size, total)),
+                           lt(fewElements, total)));
 }
 
 /// Whether one thread or work-group can take a whole row, and read it twice.
@@ -493,7 +496,7 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
                      [&](auto &use) { return use.owner == uses[0].owner; })))
     return "it is costly, and each element is used several times";
   if (summary.cost >= costlyToBroadcast && !summary.followsFold &&
-      llvm::any_of(uses, [&](const Use &use) { return isBroadcast(use); }))
+      llvm::any_of(uses, [&](const Use &use) { return isBroadcast(op, use); }))
     return "it is costly, and it is broadcast";
   return {};
 }

@@ -7,6 +7,7 @@ suites:
   footprint the memory that a CPU call takes beyond its inputs and results
   scaling   how the time grows with ten times the elements
   calls     an external function beside a C loop over it, or its formula in the language
+  loops     time steps and scalar nests, beside NumPy and Numba, or a CUDA graph
   memory    the process's size over many calls and many distinct expressions
 
 modes, on the CPU:

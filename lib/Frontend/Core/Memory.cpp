@@ -91,6 +91,8 @@ void allocate(Context &c, Storage &storage, const std::string &reason) {
 }
 
 void writePlanes(Context &c, Storage &storage) {
+  if (storage.isUnspecified)
+    return storage.planes.clear();
   if (auto vector = storage.dtype.vectorShape();
       vector && paddedLanes(storage.dtype) > vector->lanes)
     storage.planes[0] = padLanes(c, storage, vector->lanes);
@@ -153,6 +155,8 @@ void store(Context &c, const Array &target, const Value &value) {
   Planes planes = toPlanes(c, broadcastTo(c, source, target.shape));
   if (isAtHand(c, *target.storage) && !target.readOnly && isWhole(target)) {
     target.storage->planes = planes;
+    target.storage->isUnspecified = false;
+    target.storage->trueCount.reset();
     return;
   }
   prepareStore(c, target);

@@ -155,6 +155,8 @@ Host integerOperator(Context &c, std::string_view name, const Host &a,
   if (isComparison(name) && (a.big || b.big))
     return bigOperator(c, name, toBig(a).value_or(APInt(64, 0)),
                        toBig(b).value_or(APInt(64, 0)));
+  if (name == "power" && !b.big && b.re.is(2))
+    return integerOperator(c, "multiply", a, a);
   c.require(a.big || b.big ? 0 : negate(overflows(name, a.re, b.re)), tooLarge);
   Expr result = name == "remainder"
                     ? mod(a.re, b.re)
@@ -171,6 +173,8 @@ const Message byZero = {ErrorKind::ZeroDivision, "division by zero"};
 Host floatOperator(Context &c, std::string_view name, const Expr &a,
                    const Expr &b) {
   Expr zero = Expr::real(0);
+  if (name == "power" && b == Expr::real(2))
+    return floatOperator(c, "multiply", a, a);
   if (name == "divide" || name == "floor_divide" || name == "remainder")
     c.require(real("not_equal", {b, zero}), byZero);
   if (name == "power") {

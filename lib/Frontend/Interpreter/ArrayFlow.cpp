@@ -15,6 +15,9 @@ namespace arrjit::frontend {
 namespace {
 
 constexpr const char *chosenValue = "<chosen>";
+/// A tuple is indexed at run time by a tree of branches, with a leaf for each
+/// item.
+constexpr size_t mostPickedItems = 256;
 
 bool isFlow(const std::string &name) { return name.starts_with("<"); }
 
@@ -138,6 +141,36 @@ Value Interpreter::chooseSteps(const Expr &condition,
   return value;
 }
 
+Value Interpreter::pickItem(std::span<const Value> items,
+                            const Expr &position) {
+  if (items.size() == 1)
+    return items.front();
+  size_t half = items.size() / 2;
+  auto middle = static_cast<int64_t>(half);
+  return choose(
+      Host::boolean(lt(position, middle)),
+      [&] { return pickItem(items.first(half), position); },
+      [&] { return pickItem(items.subspan(half), position - middle); });
+}
+
+std::optional<Value> Interpreter::itemAtRunTime(const Value &object,
+                                                const Value &index) {
+  const auto *tuple = object.as<Tuple>();
+  if (!tuple || builder.inElementCode() || !isSingle(index) ||
+      tuple->items().empty() || tuple->items().size() > mostPickedItems)
+    return std::nullopt;
+  Expr at = toInteger(*this, index), count = std::ssize(tuple->items());
+  if (!at.hasVariables())
+    return std::nullopt;
+  require(both(le(-count, at), lt(at, count)),
+          {ErrorKind::Index,
+           "index {} is out of range for a length of {}",
+           {at, count}});
+  return pickItem(tuple->items(), facts.holds(le(0, at))
+                                      ? at
+                                      : select(lt(at, 0), at + count, at));
+}
+
 // The body is written until the forms of what it carries have settled.
 void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   Variables before = scope->variables;
@@ -148,15 +181,16 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   Expr counter = newVariable(floorDiv(loop.count.value_or(2048), 2));
   if (loop.count)
     facts.limit(counter, done, *loop.count - 1);
-  for (const std::string &name :
-       ast::usesIn(ast::Block{loop.statement}).bound) {
-    for (const std::string &key : {name, flagOf(name)})
-      if (auto found = before.find(key); found != before.end())
-        meeting.carried.try_emplace(key, found->second)
-            .first->second.expectChange(meeting);
-  }
   std::vector<std::string> inputs;
-  llvm::append_range(inputs, llvm::make_first_range(meeting.carried));
+  for (const auto &[name, value] : before) {
+    if (isFlow(name) && !name.starts_with(flagOf("")))
+      continue;
+    inputs.push_back(name);
+    meeting.carried.emplace(name, value);
+  }
+  for (const std::string &name : ast::usesIn(ast::Block{loop.statement}).bound)
+    if (auto found = meeting.carried.find(name); found != meeting.carried.end())
+      found->second.expectChange(meeting);
 
   std::unique_ptr<Steps> body;
   Variables head, after;
@@ -202,10 +236,9 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   for (const char *flag : {flow::skipping, flow::leaving})
     after.erase(flag);
   for (const auto &[name, value] : after) {
-    auto old = before.find(name);
-    if (meeting.carried.contains(name) ||
-        (old != before.end() && !isFlow(name)))
+    if (meeting.carried.contains(name))
       continue;
+    auto old = before.find(name);
     Carried &output =
         meeting.carried.emplace(name, old == before.end() ? value : old->second)
             .first->second;

@@ -62,7 +62,7 @@ Interpreter::Items Interpreter::itemsOf(const ast::Expression &iterable) {
   Value callee = evaluate(*call->callee);
   std::string name =
       callee.is<BuiltinRef>() ? callee.as<BuiltinRef>()->name : "";
-  name.erase(0, name.rfind('.') + 1);
+  name.erase(0, name.find_last_of(". ") + 1);
   size_t count = call->arguments.size();
   if (name != "zip" && !(name == "enumerate" && count <= 2) &&
       !(name == "reversed" && count == 1))

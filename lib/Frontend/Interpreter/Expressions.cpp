@@ -187,7 +187,9 @@ Value Interpreter::visit(const ast::Attribute &access) {
 
 Value Interpreter::visit(const ast::Subscript &access) {
   Value object = reference(*access.object);
-  return subscript(*this, object, evaluate(*access.index));
+  Value index = evaluate(*access.index);
+  std::optional<Value> item = itemAtRunTime(object, index);
+  return item ? *item : subscript(*this, object, index);
 }
 
 Value Interpreter::visit(const ast::Slice &slice) {

@@ -178,6 +178,9 @@ private:
                    const Action &otherwise);
   Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
                     const std::function<Value()> &ifFalse);
+  Value pickItem(std::span<const Value> items, const Expr &position);
+  /// The item of a tuple or a list, if only the run will tell which.
+  std::optional<Value> itemAtRunTime(const Value &object, const Value &index);
   /// Runs the passes from number `done` on. With `mayGiveUp`, a variable that
   /// cannot be carried is an error at once, and not only where it is read.
   void repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp);

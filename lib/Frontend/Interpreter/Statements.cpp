@@ -222,7 +222,7 @@ void Interpreter::run(const ast::Evaluate &statement) {
 }
 
 void Interpreter::run(const ast::Assert &statement) {
-  Value truth = truthOf(*this, evaluate(*statement.condition));
+  Value truth = decide(evaluate(*statement.condition));
   Message message{statement.kind, "assertion failed"};
   if (const auto *text =
           statement.message ? statement.message->as<ast::String>() : nullptr)
@@ -236,10 +236,7 @@ void Interpreter::run(const ast::Assert &statement) {
         variable(flag) = Host::boolean(1);
     return;
   }
-  mapValues(*this, {truth}, [&](const Values &holds) {
-    builder.faultIf(~toCondition(*this, holds[0]), message);
-    return Values{};
-  });
+  builder.faultIf(~toCondition(*this, truth), message);
 }
 
 void Interpreter::run(const ast::Import &statement) {

@@ -66,6 +66,15 @@ auto filledWith(std::optional<int64_t> constant) {
   };
 }
 
+/// A record keeps its zeros, since its padding must have them.
+auto unfilled(auto zeros) {
+  return [zeros](Context &c, const Call &call) -> Value {
+    Array array = toArray(c, zeros(c, call));
+    array.storage->isUnspecified = !array.dtype.isRecord();
+    return array;
+  };
+}
+
 auto filledLike(std::optional<int64_t> constant) {
   return [constant](Context &c, const Call &call) -> Value {
     Array model = toArray(c, call["a"]);
@@ -316,13 +325,16 @@ Section makingSection() {
         "The same, in C order."},
        {"copy", "a, order='K'", copyOf, "A new array with the same elements."},
        {".copy()", "a, order='C'", copyOf, "The same, as a method."},
-       {"zeros empty ndarray", "shape, " + fresh, filledWith(0),
-        "An array of zeros. Do not rely on the contents of an empty one."},
+       {"zeros", "shape, " + fresh, filledWith(0), "An array of zeros."},
+       {"empty ndarray", "shape, " + fresh, unfilled(filledWith(0)),
+        "An array whose contents are unspecified."},
        {"ones", "shape, " + fresh, filledWith(1), "An array of ones."},
        {"full", "shape, fill_value, " + fresh, filledWith({}),
         "An array of one value."},
-       {"zeros_like empty_like", "a, " + modelled, filledLike(0),
+       {"zeros_like", "a, " + modelled, filledLike(0),
         "`zeros`, with the shape and type of an array."},
+       {"empty_like", "a, " + modelled, unfilled(filledLike(0)),
+        "`empty`, with the shape and type of an array."},
        {"ones_like", "a, " + modelled, filledLike(1),
         "`ones`, with the shape and type of an array."},
        {"full_like", "a, fill_value, " + modelled, filledLike({}),

@@ -24,7 +24,14 @@ Array compact(Context &c, const Array &array, unsigned axis,
   Array keep = flattened(copy(c, mask));
   Keywords counter = {{"dtype", Type{counterKind(c, keep.shape[0])}}};
   // The count comes first, so that the scan can fuse with the stores.
-  Expr count = c.fetch(compute(c, "sum", {keep}, counter), keep.shape[0]);
+  bool isKept = isAtHand(c, *mask.storage) && isWhole(mask);
+  std::optional<Expr> &kept = mask.storage->trueCount;
+  Expr count = isKept && kept
+                   ? *kept
+                   : c.fetch(compute(c, "sum", {keep}, counter), keep.shape[0]);
+
+  if (isKept)
+    kept = count;
   Array ranks = compute(c, "cumsum", {keep}, counter);
   Array result =
       uninitialized(c, array.dtype, splice(array.shape, axis, 1, {count}),

@@ -186,3 +186,29 @@ array.program "f" {
   // expected-error @+1 {{has a bad dtype}}
   array.host_result "<U3" ["1"]
 }
+
+// -----
+
+array.program "f" {
+  %x = array.argument 0 span "8"
+  %a = array.read %x["0"] : <f32 []>
+  array.while "v0" {
+    // expected-error @+1 {{uses an array from another block}}
+    array.write %a, %x["4"] : <f32 []>
+  }
+}
+
+// -----
+
+array.program "f" {
+  // expected-error @+1 {{needs a variable for each value}}
+  array.assign ["n0_0"] = ["1"]
+}
+
+// -----
+
+array.program "f" {
+  %x = array.alloc "8"
+  // expected-error @+1 {{needs a reference for each source}}
+  array.assign [] = [] bind (%x) to (%x)
+}

@@ -44,3 +44,24 @@ array.program "values" {
     kernel.yield %product : i64
   }
 }
+
+// CHECK-LABEL: array.program "control"
+array.program "control" {
+  // CHECK: %[[T:.*]] = array.alloc
+  %t = array.alloc "8"
+  // CHECK: %[[U:.*]] = array.reference span "8" address "0"
+  %u = array.reference span "8" address "0"
+  // CHECK: array.assign ["v0"] = ["0"] bind (%[[U]]) to (%[[T]])
+  array.assign ["v0"] = ["0"] bind (%u) to (%t)
+  // CHECK: array.while "lt(v0, 5)" native {
+  array.while "lt(v0, 5)" native {
+    // CHECK: array.if "v0" {
+    array.if "v0" {
+      array.fetch %u["0"] bytes 8 into 1
+    // CHECK: } else {
+    } else {
+    }
+    // CHECK: array.assign ["v0"] = ["v0 + 1"]
+    array.assign ["v0"] = ["v0 + 1"]
+  }
+}
