@@ -137,8 +137,10 @@ std::optional<Expr> divisorOf(GridOp grid, const Expr &index,
         if (found || part.op() != HostOp::Div || part.operands()[0] != index)
           return;
         const Expr &divisor = part.operands()[1];
-        if (divisor.isHost() && divides(divisor, extent) &&
-            facts.holds(lt(0, divisor)))
+        // Only the call shows that a sliced axis divides the size of its array.
+        if (divisor.isHost() && facts.holds(lt(0, divisor)) &&
+            (divides(divisor, extent) ||
+             (!divisor.constant() && facts.holds(eq(0, mod(extent, divisor))))))
           found = divisor;
       });
     });

@@ -106,3 +106,14 @@ def test_channels_are_written_out(dtype):
     text = "def f(x): return x.max((0, 1)), x.argmin(1), ascontiguousarray(x.transpose(2, 0, 1))"
     image = whole_numbers((13, 41, 3), dtype)
     sweep(text, [(image,), (LAYOUTS["transposed"](image),)])
+
+
+def test_a_ragged_last_axis_becomes_a_loop():
+    text = "def f(x, b): return sqrt(x) / b + sqrt(b) / (x + 1) - sqrt(x + b)"
+    sweep(text, [(whole_numbers((35, w)), whole_numbers(w, seed=1) + 1) for w in (5, 8, 11)])
+    check("cpu", "ascontiguousarray(x.T)", x=whole_numbers((3, 70), "u1"))
+
+
+def test_short_runs_are_folded_as_columns():
+    text = "def f(x): return x.sum((0, 2)), x[:, 1].argmax(), x[:, :, 1:].min()"
+    sweep(text, [(whole_numbers(shape),) for shape in [(40, 5, 7), (700, 19, 32)]])

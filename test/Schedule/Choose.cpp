@@ -62,7 +62,7 @@ public:
 TEST(Choose, OnlyLargeDenseResultsStream) {
   EXPECT_EQ(Choice(avx2, 100, 100).mapped().schedule(), "map width=8");
   Choice large(avx2, 4096, 4096);
-  EXPECT_EQ(large.mapped().schedule(), "map width=8 streaming");
+  EXPECT_EQ(large.mapped().schedule(), "map width=16 streaming");
   large.profile.gathers = true;
   EXPECT_EQ(large.schedule(), "map width=8");
 }
@@ -75,6 +75,21 @@ TEST(Choose, LanesFollowTheDenseAxis) {
 
 TEST(Choose, FewTermsStayInOneLane) {
   EXPECT_EQ(Choice(avx2, 500, 7).reducedAlong(1).schedule(), "map width=16");
+}
+
+TEST(Choose, ShortRowsTakeALaneEach) {
+  EXPECT_EQ(Choice(avx2, 500, 32).reducedAlong(1).schedule(), "map width=16");
+  EXPECT_EQ(Choice(avx2, 500, 33).reducedAlong(1).schedule(), "row width=8");
+  EXPECT_EQ(Choice(avx2, 5, 32).reducedAlong(1).schedule(), "row width=8");
+}
+
+TEST(Choose, VectorsFitAShortAxis) {
+  Choice choice(avx2, 500, 7);
+  choice.profile.grid = {choice.rows, choice.columns};
+  EXPECT_EQ(choice.schedule(), "map width=4");
+  EXPECT_FALSE(choice.chooser.loopsOverLastAxis(choice.profile));
+  choice.profile.work = 30;
+  EXPECT_TRUE(choice.chooser.loopsOverLastAxis(choice.profile));
 }
 
 TEST(Choose, LongFoldsSplitOnlyWhenRowsAreFew) {

@@ -3,7 +3,7 @@
 
 // CHECK-LABEL: "collapses"
 // CHECK: kernel.grid ["i1"] below ["n0_0*n0_1"]
-// CPU-SAME: schedule = "map width=8
+// CPU-SAME: schedule = "map width=16
 // CHECK-NEXT: kernel.load %{{.*}}["4*i1"]
 array.program "collapses" {
   %x = array.argument 0 span "4*n0_0*n0_1"
