@@ -50,12 +50,12 @@ def test_externs_and_deadlines(triple):
     check_hosted_functions(system_for(triple))
 
 
-@pytest.mark.parametrize("target", ["cuda", "opencl"])
-def test_a_gpu_object_says_that_the_driver_is_missing(triple, target):
+@pytest.mark.parametrize("driver", ["cuda", "opencl"])
+def test_a_gpu_object_says_that_the_driver_is_missing(triple, driver):
     system = system_for(triple)
-    emitted = system.emit(INPUTS / "hosted.arr", "--prefix=my_", f"--target={target}")
+    emitted = system.emit(INPUTS / "hosted.arr", "--prefix=my_", f"--target={driver}")
     program = system.link(INPUTS / "hosted.c", emitted)
-    assert re.search(f"{target}.* is unavailable", system.run(program, code=1))
+    assert re.search(f"{driver}.* is unavailable", system.run(program, code=1))
 
 
 def test_a_dll_exports_the_functions():
