@@ -11,7 +11,7 @@ from c_code import ROUTINES, built, prototypes
 from harness import LAYOUTS, assert_same, compiled, random_array
 
 DECLARATIONS = prototypes(ROUTINES) + (
-    'trace = extern("int trace(const uint8_t block[3][3 : stride], ptrdiff_t stride, long *seen)")\n'
+    'trace = extern("int trace(const uint8_t block[3][3 : stride], long stride, long *seen)")\n'
 )
 each_form = pytest.mark.parametrize("form", ["gcc.so", "plain.bc", "optimised.bc"])
 

@@ -11,7 +11,6 @@ import pytest
 
 import arrjit
 
-
 DOCS = Path(__file__).parents[2] / "docs"
 
 
