@@ -8,6 +8,7 @@ suites:
   scaling   how the time grows with ten times the elements
   calls     an external function beside a C loop over it, or its formula in the language
   loops     time steps and scalar nests, beside NumPy and Numba, or a CUDA graph
+  products  matrix products and factorisations, beside NumPy or CuPy
   memory    the process's size over many calls and many distinct expressions
 
 modes, on the CPU:

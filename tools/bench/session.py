@@ -6,6 +6,7 @@ import sys
 import calls
 import costs
 import loops
+import products
 import report
 import speed
 import workloads
@@ -16,7 +17,7 @@ import arrjit
 # Large enough for the schedules of large arrays, and small enough that running takes little time.
 COMPILE_ELEMENTS = 1 << 20
 # The suites that have no peers.
-ALONE = ("memory", "footprint", "scaling", "calls", "loops")
+ALONE = ("memory", "footprint", "scaling", "calls", "loops", "products")
 
 
 def open_peers(on_gpu: bool, names: list[str] | None) -> list[Side]:
@@ -56,6 +57,9 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
         rows = report.print_figures(growths, "times", "{:.1f} times the time")
     elif suite == "loops":
         ratios = loops.measure(ours[0], options.rounds)
+        rows = report.print_figures(ratios, "times", " {:.2f} times")
+    elif suite == "products":
+        ratios = products.measure(ours[0], options.rounds)
         rows = report.print_figures(ratios, "times", " {:.2f} times")
     elif suite == "calls":
         rows = report.print_figures(calls.measure(options.rounds), "times", "{:.2f} times")
