@@ -287,10 +287,15 @@ Values Body::emitWhile(scf::WhileOp op, const Frame &frame) {
 Values Body::emitSerialLoop(kernel::LoopOp loop, const Frame &frame) {
   unsigned width = varyingIn(loop, frame).empty() ? 1 : frame.width;
   Folds folds(*this, loop, width, width);
+  Skeleton skeleton = function.schedule.skeleton;
+  bool isUnrolled = function.target.isGPU() &&
+                    loop->getParentOp() == function.grid &&
+                    (skeleton == Skeleton::Map || skeleton == Skeleton::Spread);
   folds.forEachRun(loop, frame, [&](const Frame &outer, Value extent) {
-    folds.repeatInBlocks(code.zero(extent.getType()), extent, 1, [&](Value i) {
-      folds.step(outer.with(loop.getIndices().back(), i));
-    });
+    folds.repeatInBlocks(
+        code.zero(extent.getType()), extent, 1,
+        [&](Value i) { folds.step(outer.with(loop.getIndices().back(), i)); },
+        isUnrolled ? function.schedule.steps : 1);
   });
   return folds.reduction().value();
 }

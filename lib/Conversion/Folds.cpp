@@ -191,12 +191,23 @@ void Folds::endBlock() {
 }
 
 void Folds::repeatInBlocks(Value from, Value to, int64_t step,
-                           function_ref<void(Value)> run) {
+                           function_ref<void(Value)> run, unsigned unrolled) {
+  auto runRange = [&](Value first, Value end) {
+    if (unrolled > 1) {
+      Value rest = code.sub(end, code.binary<arith::RemUIOp>(
+                                     code.sub(end, first), step * unrolled));
+      repeat(first, rest, step * unrolled, [&](Value start) {
+        for (unsigned k = 0; k < unrolled; ++k)
+          run(code.add(start, k * step));
+      });
+      first = rest;
+    }
+    repeat(first, end, step, run);
+  };
   if (llvm::none_of(accumulators, std::mem_fn(&Accumulator::hasSums)))
-    return repeat(from, to, step, run);
+    return runRange(from, to);
   repeat(from, to, step * termsPerBlock, [&](Value first) {
-    repeat(first, code.min(code.add(first, step * termsPerBlock), to), step,
-           run);
+    runRange(first, code.min(code.add(first, step * termsPerBlock), to));
     endBlock();
   });
 }

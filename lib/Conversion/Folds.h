@@ -71,8 +71,10 @@ public:
   void repeat(Value from, Value to, int64_t step,
               llvm::function_ref<void(Value)> run);
   /// Also ends a block of the sums every few steps, and at the end.
+  /// Unrolling lets the steps' loads overlap, and changes no bit of a result.
   void repeatInBlocks(Value from, Value to, int64_t step,
-                      llvm::function_ref<void(Value)> run);
+                      llvm::function_ref<void(Value)> run,
+                      unsigned unrolled = 1);
   void endBlock();
   /// Loops over all of a loop's indices but the last, whose extent it gives.
   void forEachRun(kernel::LoopOp over, const Frame &frame,

@@ -71,6 +71,10 @@ bool Chooser::prefersRows(const Profile &profile) {
   if (!target.isGPU() && hasShortRows(profile))
     return false;
   bool isCheaper = profile.costAlongLoops < profile.costAlongGrid;
+  // The totals of a split scan are few, but one thread would wait for each.
+  if (target.isGPU() && profile.foldsParts &&
+      !std::ranges::all_of(profile.loops, &Profile::Loop::reduces))
+    return facts.likely(lt(shortGPURow, profile.longestLoop()));
   // A GPU's columns are split into interleaved parts, however few they are.
   if (target.isGPU() && facts.hasSample() &&
       std::ranges::all_of(profile.loops, &Profile::Loop::reduces)) {

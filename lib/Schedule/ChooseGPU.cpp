@@ -24,6 +24,8 @@ constexpr int64_t longRow = 8192;
 constexpr int64_t heavyWork = 300;
 /// The same for elements of 8 bytes, whose math takes far more registers.
 constexpr int64_t heavyWideWork = 80;
+/// An element this cheap can be repeated many times over.
+constexpr int64_t lightWork = 40;
 /// From this many elements on, a kernel is worth narrower classes of shapes.
 constexpr int64_t largeKernel = 1 << 22;
 /// The local memory in which a part of a carried scan waits. The groups that
@@ -58,6 +60,14 @@ bool isLarge(const Profile &profile, Facts &facts) {
   return facts.hasSample() &&
          facts.likely(
              le(largeKernel, product(profile.grid) * longestRun(profile)));
+}
+
+/// A thread that walks down a column has only its unrolled steps in flight.
+unsigned columnSteps(const Profile &profile, unsigned width, Facts &facts) {
+  if (!profile.walksColumns || profile.work > lightWork ||
+      !isLarge(profile, facts))
+    return 1;
+  return width > 1 ? 4 : 8;
 }
 
 /// Whether every loop's lanes have more than `least` steps, and at most `most`.
@@ -123,6 +133,7 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
     return Schedule{
         .skeleton = skeleton,
         .width = width,
+        .steps = forced.steps.value_or(columnSteps(profile, width, facts)),
         .block = std::min(forced.block.value_or(0), target.maxGroupSize)};
   };
   unsigned width = std::min(forced.width.value_or(widthFor(profile)), 16U);

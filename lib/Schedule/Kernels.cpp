@@ -134,6 +134,7 @@ bool Scheduler::tileProduct(GridOp grid) {
 
 void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
   Profile profile = profileOf(grid, target, facts);
+  profile.foldsParts = foldsParts;
   if (chooser.isSerial(profile))
     return serialise(grid);
   if (!profile.hasUpdate && tileProduct(grid))
@@ -156,11 +157,12 @@ void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
     if (!split)
       continue;
     SplitKernels kernels = splitLoop(loop, *split, rows, facts);
+    if (split->carried)
+      return finish(grid, rows);
     if (split->byLastIndex)
       schedule(kernels.parts);
-    else if (split->carried)
-      return finish(grid, rows);
-    finish(kernels.parts, rows);
+    else
+      finish(kernels.parts, rows);
     if (kernels.carries) {
       distribute(kernels.carries, /*maySplit=*/false, /*foldsParts=*/true);
       return finish(grid, rows);

@@ -1,0 +1,105 @@
+"""The schedules that only a GPU has, and the launch shapes that a caller may ask for."""
+
+import numpy as np
+import pytest
+
+import arrjit
+from harness import LAYOUTS, assert_same, check, compiled, random_array
+
+pytestmark = pytest.mark.targets("cuda", "opencl")
+
+# A forced split of a carried scan has parts of this length, and 32 of them make a node.
+PART = 512
+CARRY = "row,split,carry"
+
+
+def whole_numbers(shape, dtype=np.float32):
+    return np.random.default_rng(0).integers(-50, 50, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32])
+def test_carried_scan_at_every_level(target, dtype):
+    function = compiled(target, "def f(x): return cumsum(x) * 2", schedule=CARRY)
+    for length in [PART + 1, 2 * PART, 32 * PART + 1, 33 * PART + 2, 1100 * PART - 1]:
+        x = whole_numbers(length, dtype)
+        assert_same(function(x), np.cumsum(x) * 2, what=str(length))
+    assert function.explain(x).kernels == 1
+
+
+def test_carried_scans_of_several_rows_and_values(target):
+    options = {"schedule": CARRY}
+    x = whole_numbers((3, 35 * PART + 1), np.int8)
+    check(target, "def f(x): return cumsum(x, 1), maximum.accumulate(x, 1)", x, options=options)
+    z = whole_numbers(5 * PART + 3, np.complex128) * (1 - 2j)
+    check(target, "cumsum(z)", z=z, out=z, options=options)
+
+
+def test_a_long_float_scan_is_accurate_and_repeats_its_bits(target):
+    x = np.random.default_rng(0).random(3_000_001, np.float32)
+    function = compiled(target, "def f(x): return cumsum(x)", schedule="carry")
+    first = function(x)
+    assert_same(first, np.cumsum(x, dtype=np.float64).astype(np.float32), ulps=4)
+    for grid in (None, None, 1, 7):
+        assert_same(function(x, grid=grid), first)
+
+
+@pytest.mark.parametrize("layout", ["contiguous", "reversed", "unaligned"])
+def test_a_ragged_last_vector_touches_nothing_beyond_the_row(target, layout):
+    text = "def f(x, y): y[:-3] = cumsum(100 // x[:-3]); return x[:-3].min()"
+    for length in (8, 13, 14, 15):
+        x = np.arange(length, -3, -1, dtype=np.int32)
+        y = LAYOUTS[layout](np.full(x.shape, 7))
+        check(target, text, LAYOUTS[layout](x), y, options={"schedule": "width=4"})
+
+
+@pytest.mark.parametrize("width", [9, 16, 17, 39, 40, 41, 300])
+def test_steps_that_are_fitted_to_a_row(target, width):
+    text = "def f(x): return x - x.max(1, keepdims=True) + x.sum(1, keepdims=True)"
+    check(target, text, whole_numbers((19, width)), options={"schedule": "row,threads=8"})
+
+
+def test_strips(target):
+    options = {"schedule": "strips"}
+    text = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"
+    for height in (9, 10, 11, 43):
+        check(target, text, whole_numbers((height, 37)), options=options)
+    assert "strips" in compiled(target, text, **options).explain(whole_numbers((43, 37)))
+    u = whole_numbers((3, 21, 70))
+    check(target, "pad(u, 1)[1:-1, 2:, :-2] + roll(u, 1, 1)", u=u, options=options)
+    check(target, "def f(u, v): u[:, 1:, 1:] += v[:, :-1, :-1]", u, u + 1, options=options)
+
+
+EVERY_SKELETON = """
+def f(x, y, k):
+    e = exp(x - x.max(1, keepdims=True))
+    return (x.ravel() * 3, y[1:, 1:] - y[:-1, :-1], x + y.T, e / e.sum(1, keepdims=True),
+            x.sum(0), y.sum(), cumsum(y.ravel()), bincount(k), x[:40] @ y[:, :40])
+"""
+
+
+@pytest.mark.parametrize(("block", "grid"), [(1, None), (100, 3), (None, 1), (1024, 2**31 - 1)])
+def test_any_launch_shape_gives_the_same_bits(target, block, grid):
+    x, y = random_array((260, 77), np.float32), random_array((77, 260), np.float32)
+    k = np.arange(999) % 13
+    function = compiled(target, EVERY_SKELETON)
+    assert_same(function(x, y, k, block=block, grid=grid), function(x, y, k))
+
+
+def test_block_is_compiled_in_and_grid_is_not(target):
+    function, x = compiled(target, "def f(x): return x + 1, x.sum(1)"), whole_numbers((70, 1000))
+    explanation = function.explain(x, block=200)
+    assert "map width=4 block=200" in explanation
+    assert "threads=64 steps=4 block=192" in explanation
+    before = function.compilations
+    for grid in (1, 2, 50):
+        assert_same(function(x, grid=grid), (x + 1, x.sum(1)))
+    assert function.compilations == before + 1
+
+
+def test_an_illegal_launch_shape_is_refused(target):
+    x = np.zeros(3)
+    with pytest.raises(ValueError, match=r"block must be from 1 to \d+ on .*, not 5000"):
+        arrjit.evaluate("x + 1", {"x": x}, target=target, out=x, block=5000)
+    with pytest.raises(ValueError, match="the CPU has no launch shape"):
+        arrjit.evaluate("x + 1", {"x": x}, target="cpu", out=x, grid=1)
+    assert not x.any()
