@@ -29,8 +29,7 @@ PROMISED_ULPS = 4
 EXCEPTIONS = {
     ("gamma", "float64", "cpu"): 10,
     ("lgamma", "float64", "cpu"): 8,
-    ("gamma", "float64", "cuda"): 10,
-    ("erfc", "float64", "cuda"): 5,
+    ("gamma", "float64", "cuda"): 5,
     ("lgamma", "float64", "cuda"): math.inf,
 }
 

@@ -43,6 +43,7 @@ class Function(_core.Callable):
     out           an array, or a tuple of arrays and Nones, to receive the results
     target        where to run; host arrays are copied there and back
     stream        the CUDA stream or OpenCL queue to run on
+    block, grid   on a GPU, the threads in a group and the most groups in a launch
     memory_limit  the most bytes that the call may hold in new buffers at once
     timeout       the seconds after which a CPU call ends with TimeoutError
     should_stop   a function that a long CPU call asks whether to end with CancelledError
