@@ -257,6 +257,13 @@ void CPUMemory::scatter(const Access &access, Value stored, Value offsets,
   if (widthOf(offsets) == 1)
     return code.store(stored, addresses, 1);
   Values lanes = stridedAddresses(access, frame);
+  // With no instruction for it, a mask costs a branch for each lane. Those that
+  // are off store to the stack instead.
+  if (frame.mask && !function.target.hasByteMasks) {
+    Value harmless = code.select(frame.mask, addresses, code.scratch(8));
+    for (unsigned lane = 0; lane < frame.width; ++lane)
+      lanes.push_back(code.lane(harmless, lane));
+  }
   for (auto [lane, address] : llvm::enumerate(lanes))
     code.store(code.lane(stored, lane), address, 1);
   if (lanes.empty())
