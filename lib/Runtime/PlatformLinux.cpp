@@ -25,8 +25,8 @@ namespace {
 
 constexpr size_t hugePageBytes = size_t{2} << 20;
 
-size_t roundToHugePages(size_t bytes) {
-  return (bytes + hugePageBytes - 1) / hugePageBytes * hugePageBytes;
+size_t roundUp(size_t bytes, size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
 }
 
 /// How many processors' worth of time the control group at `folder` may use, or
@@ -124,13 +124,14 @@ void *SharedLibrary::findOwnFunction(const char *name) const {
 
 void *allocatePages(size_t bytes) {
   // Map a little more, so that the part that is kept starts on a huge page.
-  bytes = roundToHugePages(bytes);
+  // What is left over at its end takes small ones.
+  bytes = roundUp(bytes, sysconf(_SC_PAGESIZE));
   void *mapped = mmap(nullptr, bytes + hugePageBytes, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED)
     return nullptr;
   auto address = reinterpret_cast<uintptr_t>(mapped);
-  size_t skipped = roundToHugePages(address) - address;
+  size_t skipped = roundUp(address, hugePageBytes) - address;
   char *pages = static_cast<char *>(mapped) + skipped;
   if (skipped)
     munmap(mapped, skipped);
@@ -139,9 +140,7 @@ void *allocatePages(size_t bytes) {
   return pages;
 }
 
-void freePages(void *pages, size_t bytes) {
-  munmap(pages, roundToHugePages(bytes));
-}
+void freePages(void *pages, size_t bytes) { munmap(pages, bytes); }
 
 int64_t physicalMemory() {
   return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);

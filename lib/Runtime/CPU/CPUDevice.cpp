@@ -6,6 +6,8 @@
 #include "arrjit/Runtime/Supervisor.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -18,6 +20,17 @@ constexpr int64_t smallestPooled = int64_t{64} << 10;
 constexpr int64_t smallestMapped = int64_t{2} << 20;
 constexpr int64_t maxPoolLimit = int64_t{2} << 30;
 constexpr size_t alignment = 64;
+/// A load may wait for an earlier store whose address ends in the same 12 bits.
+/// So large blocks take turns to start this far into such a period, apart from
+/// one another and from malloc's, which start near 0.
+constexpr size_t aliasingPeriod = 4096;
+constexpr std::array<size_t, 3> colours = {3072, 2048, 1024};
+
+using Shift = uint16_t;
+
+size_t marginFor(int64_t bytes) {
+  return bytes >= smallestPooled ? aliasingPeriod : alignment;
+}
 
 class CPUCode final : public Code {
 public:
@@ -45,25 +58,31 @@ public:
     return nullptr;
   }
 
+  // aligned_alloc takes several times as long as malloc. The bytes before a
+  // block say how far it was moved up.
   void *allocate(int64_t bytes) override {
-    if (bytes >= smallestMapped)
-      return allocatePages(bytes);
-    // aligned_alloc takes several times as long as malloc. The byte before the
-    // block says how far it was moved up.
-    auto *raw = static_cast<unsigned char *>(std::malloc(bytes + alignment));
+    size_t margin = marginFor(bytes);
+    auto *raw = static_cast<char *>(bytes >= smallestMapped
+                                        ? allocatePages(bytes + margin)
+                                        : std::malloc(bytes + margin));
     if (!raw)
       return nullptr;
-    size_t moved = alignment - (reinterpret_cast<uintptr_t>(raw) % alignment);
-    raw[moved - 1] = moved;
+    size_t colour =
+        margin == alignment ? 0 : colours[coloured++ % colours.size()];
+    Shift moved =
+        margin - ((reinterpret_cast<uintptr_t>(raw) - colour) & (margin - 1));
+    std::memcpy(raw + moved - sizeof(moved), &moved, sizeof(moved));
     return raw + moved;
   }
 
   void free(void *handle, int64_t bytes) noexcept override {
-    auto *block = static_cast<unsigned char *>(handle);
+    auto *block = static_cast<char *>(handle);
+    Shift moved = 0;
+    std::memcpy(&moved, block - sizeof(moved), sizeof(moved));
     if (bytes >= smallestMapped)
-      freePages(block, bytes);
+      freePages(block - moved, bytes + marginFor(bytes));
     else
-      std::free(block - block[-1]);
+      std::free(block - moved);
   }
 
   void zero(Pointer to, int64_t bytes, Stream) override {
@@ -83,6 +102,9 @@ public:
                              const Loader &loader) override {
     return std::make_unique<CPUCode>(loader.link(plan));
   }
+
+private:
+  std::atomic<unsigned> coloured = 0;
 };
 
 const DeviceInfo &describeHost() {
