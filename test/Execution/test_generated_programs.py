@@ -5,7 +5,7 @@ import pytest
 
 from fuzzer.judge import judge
 from fuzzer.programs import generate
-from harness import check, random_array
+from harness import check, compiled, random_array
 
 BATCHES = 10
 # Together about a minute. A driver takes far longer to build a program than the CPU target does.
@@ -36,3 +36,13 @@ def test_a_scatter_of_rows_does_not_stream(target):
 
 def test_a_cast_of_an_array_without_axes_is_an_array(target):
     check(target, "def f(x): y = z = x.astype(int32); y += 1; y[...] *= 2; return z", np.ones(()))
+
+
+@pytest.mark.parametrize("flat", ["a.reshape(-1)", "a.ravel()"])
+def test_a_reshape_that_is_a_view_on_only_some_passes(target, flat):
+    loop = "def f(a, n):\n for i in range(n):\n  a = a.T\n  {}\n return a"
+    a = random_array((4, 6))
+    check(target, loop.format(f"a[0, 0] = {flat}[1]"), a, 99)
+    check(target, loop.format(f"{flat}[1] += 1"), a, 3)
+    with pytest.raises(ValueError, match="read-only"):
+        compiled(target, loop.format(f"{flat}[1] = 0"))(a, 99)

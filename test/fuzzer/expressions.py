@@ -316,7 +316,7 @@ class Expressions:
                 f"nonzero({self.mask(x)})[-1]",
                 f"ravel({x})[argmin({x})]",
                 f"bincount(ravel(astype({x}, uint8)), minlength={self.word('0 256 m')})",
-                f"searchsorted(arange(-4, 9, 2), {x}, '{self.word('left right')}')",
+                f"searchsorted(arange(-4, 9, 2), real({x}), '{self.word('left right')}')",
             ]
         )
 

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import mmap
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -148,6 +149,10 @@ def _judge_call(case: Case, call: Call, function: arrjit.Function, target: str) 
     except (arrjit.LimitError, NotImplementedError) as error:
         return Verdict("refused", getattr(error, "message", str(error)))
     except arrjit.Error as error:
+        if "on one path and" in str(error):
+            return Verdict("refused", "a variable has different types where paths meet")
+        if "destination is read-only" in str(error) and re.search("reshape|ravel", case.text):
+            return Verdict("refused", "a store into a reshape that may or may not be a view")
         # A program with several faults may report another one first.
         if refusal and isinstance(error, USER_ERRORS):
             return Verdict("same")

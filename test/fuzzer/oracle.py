@@ -92,6 +92,16 @@ def _where(condition: Any, x: Any, y: Any) -> Any:
     return result
 
 
+def _pairing(function: Function, most: int) -> Function:
+    """For a function whose result may have an element for each pair of its operands'."""
+
+    def call(x: Any, y: Any, *args: Any) -> Any:
+        _require(np.size(x) * np.size(y) <= most)
+        return function(x, y, *args)
+
+    return call
+
+
 def _precisely(function: Function) -> Function:
     """Computes in double precision, since NumPy's float32 sums drift along some axes."""
 
@@ -308,6 +318,8 @@ class Oracle:
         names["add"] = _Ufunc(np.add, np.add, at=functools.partial(self._update_at, np.add))
         names["multiply"] = self._multiply(np.multiply)
         names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))
+        for name in ("kron", "dot", "inner", "tensordot"):
+            names[name] = _pairing(names.get(name, np.kron), 10 * MAX_ELEMENTS)
         for name in ("var", "std"):
             names[name] = _precisely(getattr(np, name))
         for name in ("signbit", "copysign", "nextafter", "spacing"):

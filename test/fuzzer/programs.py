@@ -178,13 +178,25 @@ class Generator(Expressions):
         return [f"{place} {operator} {self.stored_value(place)}"]
 
     def update(self) -> list[str]:
-        """Gives a variable another value of its type and shape, as a loop's passes must."""
+        """Gives a variable another value of its type and rank, as a loop's passes must."""
         x = self.name()
         like = self.value(x)
+        if self.chance(0.15):
+            counted = self.pick([self.integer(), f"int(count_nonzero({self.mask(x)}))"])
+            return [f"{self.word('k m')} = (k + {counted}) % 5"]
+        if like.ndim and self.chance(0.3):
+            grown = f"concatenate([{x}, {x}[:1]])"
+            views = [
+                f"{x}[{self.subscript(x, keep_rank=True)}]",
+                f"{x}.T",
+                f"{x}[::-1]",
+                f"{x}[1:]",
+            ]
+            return [f"{x} = {self.pick([*views, f'{x}.copy()', f'roll({x}, 1)', grown])}"]
         twins = [
             y
             for y in self.names
-            if y != x and (self.value(y).shape, self.value(y).dtype) == (like.shape, like.dtype)
+            if y != x and (self.value(y).ndim, self.value(y).dtype) == (like.ndim, like.dtype)
         ]
         if twins and self.chance(0.4):
             y = self.pick(twins)
@@ -215,7 +227,7 @@ class Generator(Expressions):
                 lines += [f"if {self.condition()}:", f"    {leave}"]
             for _ in range(self.pick([1, 1, 2])):
                 nests = depth and self.chance(0.3)
-                simple = self.pick([self.store, self.store, self.update, self.recurrence])
+                simple = self.pick([self.store, self.update, self.update, self.recurrence])
                 lines += self.attempt((lambda: self.control(depth - 1)) if nests else simple)
         finally:
             self.names = names
@@ -235,12 +247,17 @@ class Generator(Expressions):
         if self.chance(0.25):
             test = self.pick(["m", f"4 and {self.condition()}"])
             head = [f"{counter} = 0", f"while {counter} < {test}:", f"    {counter} += 1"]
+        elif self.chance(0.15) and self.value(x).shape[0] <= 17:
+            head = [f"for {counter}, r{counter} in enumerate({x}):"]
+            self.oracle.scope[f"r{counter}"] = self.value(x)[0]
+            self.names.append(f"r{counter}")
         self.oracle.scope[counter] = 1
         self.integers.append(counter)
         try:
             return head + self.block(depth)
         finally:
             self.integers.pop()
+            self.names = [name for name in self.names if name != f"r{counter}"]
 
     def element(self, x: str) -> str:
         axes = range(self.value(x).ndim)

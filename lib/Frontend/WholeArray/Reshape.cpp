@@ -79,25 +79,47 @@ Expr staysApart(const Group &group, size_t axis) {
   return condition;
 }
 
-/// Whether NumPy could reshape without a copy: the axes that merge must lie one
-/// within the other in memory.
-bool canView(Context &c, const Array &array, const Exprs &shape) {
+/// The condition that NumPy could reshape without a copy: the axes that merge
+/// must lie one within the other in memory.
+Expr canView(Context &c, const Array &array, const Exprs &shape) {
   Array a = dropAxes(array, unitAxes(array.shape));
   Exprs to = without(shape, unitAxes(shape)), strides = numpyStrides(a);
   std::vector<Group> groups;
   findGroups(a.shape, to, groups);
+  Expr condition = 1;
   size_t first = 0;
   for (const Group &group : groups) {
-    for (size_t k = first + 1; k < first + group.from.size(); ++k) {
-      Expr nested = eq(strides[k - 1], strides[k] * a.shape[k]);
-      if (c.facts.decide(nested) == false &&
-          !c.facts.holds(either(le(min(a.shape[k - 1], a.shape[k]), 1),
-                                staysApart(group, k - first))))
-        return false;
-    }
+    for (size_t k = first + 1; k < first + group.from.size(); ++k)
+      if (Expr nested = eq(strides[k - 1], strides[k] * a.shape[k]);
+          !c.facts.holds(nested))
+        condition =
+            both(condition, either(either(nested, staysApart(group, k - first)),
+                                   le(min(a.shape[k - 1], a.shape[k]), 1)));
     first += group.from.size();
   }
-  return true;
+  return condition;
+}
+
+Expr contiguity(Context &c, const Array &array) {
+  Exprs strides = numpyStrides(array);
+  Expr dense = array.dtype.size(), condition = 1;
+  for (size_t k = array.rank(); k-- > 0;) {
+    if (Expr fits = eq(strides[k], dense); !c.facts.holds(fits))
+      condition = both(condition, either(fits, le(array.shape[k], 1)));
+    dense = dense * array.shape[k];
+  }
+  return condition;
+}
+
+/// If only the run can tell which NumPy would give, a store could go to the
+/// wrong array, so the copy refuses one.
+Array viewOrCopy(Context &c, const Array &view, const Expr &isView) {
+  std::optional<bool> known = c.facts.decide(isView);
+  if (known.value_or(!isView.hasVariables()))
+    return view;
+  Array result = copy(c, view);
+  result.readOnly = !known;
+  return result;
 }
 
 /// Fills in the one extent that may be negative, and checks the size.
@@ -145,9 +167,8 @@ Array reshape(Context &c, const Call &call, const Value &extents) {
   Exprs shape = completeShape(c, product(a.shape), toIntegers(c, extents));
   if (fortran)
     std::ranges::reverse(shape);
-  Array result = reshaped(a, shape);
   return transposedIf(c, fortran,
-                      canView(c, a, shape) ? result : copy(c, result));
+                      viewOrCopy(c, reshaped(a, shape), canView(c, a, shape)));
 }
 
 Value reshapeMethod(Context &c, const Call &call) {
@@ -159,7 +180,9 @@ Value reshapeMethod(Context &c, const Call &call) {
 
 Value ravel(Context &c, const Call &call) {
   Array a = transposedIf(c, inFortranOrder(c, call), toArray(c, call["a"]));
-  return isContiguous(c, a) ? flattened(a) : copy(c, flattened(a));
+  Expr isView = contiguity(c, a);
+  return viewOrCopy(c, flattened(a),
+                    isView.hasVariables() ? isView : c.facts.likely(isView));
 }
 
 Value flatten(Context &c, const Call &call) {
@@ -219,15 +242,7 @@ Array reshaped(const Array &array, const Exprs &shape) {
 }
 
 bool isContiguous(Context &c, const Array &array) {
-  Exprs strides = numpyStrides(array);
-  Expr dense = array.dtype.size();
-  for (size_t k = array.rank(); k-- > 0;) {
-    if (!c.facts.likely(eq(strides[k], dense)) &&
-        !c.facts.holds(le(array.shape[k], 1)))
-      return false;
-    dense = dense * array.shape[k];
-  }
-  return true;
+  return c.facts.likely(contiguity(c, array));
 }
 
 Section reshapeSection() {
