@@ -2,6 +2,7 @@
 // the stack while the loop runs in blocks. For each block, the columns' factors
 // are copied once, and the rows' factors a patch at a time.
 
+#include "CPUKernel.h"
 #include "Products.h"
 
 #include <deque>
@@ -12,15 +13,6 @@ using arrjit::kernel::Space;
 namespace arrjit::lowering {
 namespace {
 
-int64_t tune(const char *name, int64_t value) {
-  const char *text = std::getenv(name);
-  return text ? std::atoi(text) : value;
-}
-
-/// The stack that the tile and the copies share. A larger tile copies less.
-#define productStackBytes (tune("MM_STACK", 112) << 10)
-/// Steps in a block: enough to hide the cost of adding a patch to the tile.
-#define blockSteps tune("MM_DEPTH", 96)
 /// More rows would need more address arithmetic than they save loads.
 constexpr int64_t maxPatchRows = 12;
 /// The lanes in which rows are copied, which may run over by as many.
@@ -40,8 +32,9 @@ struct Blocking {
   int64_t leftPitch() const { return steps + maxCopyWidth; }
 };
 
-Blocking blockingOf(const Product &product, int64_t width,
+Blocking blockingOf(const Product &product, const Schedule &schedule,
                     const TargetInfo &target) {
+  int64_t width = schedule.width;
   Blocking blocking;
   int64_t stateBytes = 0, rowRegisters = 1;
   for (const Product::Fold &fold : product.folds) {
@@ -62,14 +55,14 @@ Blocking blockingOf(const Product &product, int64_t width,
   auto multipleOf = [](int64_t unit, int64_t most) {
     return std::max(most / unit, int64_t{1}) * unit;
   };
-  int64_t half = productStackBytes / 2;
-  blocking.steps = multipleOf(
-      termsPerBlock,
-      std::min<int64_t>(blockSteps, half / (width * blocking.rightBytes)));
+  int64_t half = scratchBytes / 2;
+  blocking.steps =
+      multipleOf(termsPerBlock, std::min(termsPerBlock * schedule.steps,
+                                         half / (width * blocking.rightBytes)));
   blocking.columns =
-      multipleOf(width, half / std::max(blocking.steps * blocking.rightBytes,
-                                        blockSteps * stateBytes * 2 / 3));
-  int64_t left = productStackBytes -
+      multipleOf(width, half / (blocking.steps *
+                                std::max(blocking.rightBytes, stateBytes / 2)));
+  int64_t left = scratchBytes -
                  blocking.columns * blocking.steps * blocking.rightBytes -
                  blocking.patchRows * blocking.leftPitch() * blocking.leftBytes;
   blocking.rows =
@@ -129,7 +122,7 @@ struct Range {
 };
 
 /// The points of a Range that differ only in the last index.
-struct Run {
+struct Segment {
   Expr index;
   Value first, last;
   /// From a value of the index to the point's position in the Range.
@@ -141,7 +134,7 @@ public:
   explicit CPUProduct(Function &function)
       : function(function), code(function.code), width(function.schedule.width),
         memory(makeCPUMemory(function)), product(productOf(function)),
-        blocking(blockingOf(product, width, function.target)),
+        blocking(blockingOf(product, function.schedule, function.target)),
         leftCopy(code.scratch(blocking.patchRows * blocking.leftPitch() *
                               blocking.leftBytes)),
         rightCopy(code.scratch(blocking.columns * blocking.steps *
@@ -160,10 +153,15 @@ private:
   void copy(const Product::Side &side, const Panel &panel, const Frame &frame,
             const Range &outer, const Range &inner, unsigned lanes,
             Place place);
-  void forEachRun(const Range &range, const Frame &frame,
-                  function_ref<void(const Frame &, const Run &)> visit);
-  void forEachVector(const Run &run, const Frame &frame, unsigned lanes,
+  void forEachSegment(const Range &range, const Frame &frame,
+                      function_ref<void(const Frame &, const Segment &)> visit);
+  void forEachVector(const Segment &run, const Frame &frame, unsigned lanes,
                      function_ref<void(const Frame &, Value)> visit);
+  void prefetch(const Product::Side &side, const Frame &frame,
+                const Expr &index, int64_t count);
+  void prefetchAhead(const Product::Fold &fold, const Frame &frame,
+                     const Range &rows, const Range &columns, Value first,
+                     Value top, Value column);
   Panel leftPanel(const Product::Fold &fold) {
     return {code, leftCopy, blocking.patchRows * blocking.leftPitch(),
             scalarTypesOf(fold.left.factors)};
@@ -187,9 +185,9 @@ private:
   Value leftCopy, rightCopy;
 };
 
-void CPUProduct::forEachRun(
+void CPUProduct::forEachSegment(
     const Range &range, const Frame &frame,
-    function_ref<void(const Frame &, const Run &)> visit) {
+    function_ref<void(const Frame &, const Segment &)> visit) {
   const Expr &index = range.space.indices.back();
   if (range.space.size() == 1)
     return visit(
@@ -209,7 +207,7 @@ void CPUProduct::forEachRun(
 }
 
 /// `visit` also gets the position of lane 0.
-void CPUProduct::forEachVector(const Run &run, const Frame &frame,
+void CPUProduct::forEachVector(const Segment &run, const Frame &frame,
                                unsigned lanes,
                                function_ref<void(const Frame &, Value)> visit) {
   Value count = code.bitAnd(code.sub(run.last, run.first), lanes - 1);
@@ -236,7 +234,8 @@ void CPUProduct::copy(const Product::Side &side, const Panel &panel,
                       const Range &inner, unsigned lanes, Place place) {
   bool isDense = side.isDenseAlong(inner.space.indices.back());
   bool turns = !isDense && side.isDenseAlong(outer.space.indices.back());
-  auto copyRuns = [&](const Frame &both, const Run &slow, const Run &fast) {
+  auto copyRuns = [&](const Frame &both, const Segment &slow,
+                      const Segment &fast) {
     forEachVector(slow, both, 1, [&](const Frame &line, Value a) {
       forEachVector(fast, line, isDense ? lanes : 1,
                     [&](const Frame &points, Value b) {
@@ -245,11 +244,14 @@ void CPUProduct::copy(const Product::Side &side, const Panel &panel,
                     });
     });
   };
-  forEachRun(outer, frame, [&](const Frame &withOuter, const Run &outerRun) {
-    forEachRun(inner, withOuter, [&](const Frame &both, const Run &innerRun) {
-      copyRuns(both, turns ? innerRun : outerRun, turns ? outerRun : innerRun);
-    });
-  });
+  forEachSegment(
+      outer, frame, [&](const Frame &withOuter, const Segment &outerRun) {
+        forEachSegment(inner, withOuter,
+                       [&](const Frame &both, const Segment &innerRun) {
+                         copyRuns(both, turns ? innerRun : outerRun,
+                                  turns ? outerRun : innerRun);
+                       });
+      });
 }
 
 /// Each vector of columns has all its steps together.
@@ -263,11 +265,9 @@ void CPUProduct::addPatch(const Product::Fold &fold, Patch &patch,
                           const Panel &tile, Value top, Value column,
                           Value steps) {
   Panel left = leftPanel(fold), right = rightPanel(fold);
-  int64_t length = fold.isCompensated() ? termsPerBlock : blocking.steps;
-  code.loop(number(0), steps, length, [&](Value first) {
+  auto addBlock = [&](Value first, Value last) {
     Values block = code.loop(
-        first, code.min(code.add(first, length), steps), 1, patch.emptyBlock(),
-        [&](Value step, ValueRange sums) {
+        first, last, 1, patch.emptyBlock(), [&](Value step, ValueRange sums) {
           return patch.addTerms(
               sums,
               [&](unsigned row) {
@@ -281,6 +281,69 @@ void CPUProduct::addPatch(const Product::Fold &fold, Patch &patch,
       tile.set(position, patch.addBlock(tile.get(position, width),
                                         patch.rowOf(block, row)));
     }
+  };
+  if (!fold.isCompensated())
+    return addBlock(number(0), steps);
+  code.loop(number(0), steps, termsPerBlock, [&](Value first) {
+    addBlock(first, code.min(code.add(first, termsPerBlock), steps));
+  });
+}
+
+/// Asks for what a side will load at `count` values of `index`.
+void CPUProduct::prefetch(const Product::Side &side, const Frame &frame,
+                          const Expr &index, int64_t count) {
+  for (Operation *op : side.ops) {
+    std::optional<kernel::Access> load = kernel::Access::of(op);
+    int64_t step = load && load->positions.empty() && !load->writes()
+                       ? stepOf(*load, index).value_or(0)
+                       : 0;
+    if (step <= 0)
+      continue;
+    Value start = code.offsetBy(function.pointerTo(load->buffer),
+                                function.index(load->offset, frame));
+    for (int64_t line = 0; line < step * count; line += cacheLine)
+      LLVM::Prefetch::create(code, code.offsetBy(start, number(line)),
+                             /*rw=*/0, /*hint=*/2, /*cache=*/1);
+  }
+}
+
+/// The copies read short runs far apart, which the hardware does not foresee.
+/// So each patch asks for its share of what the next copies will read.
+void CPUProduct::prefetchAhead(const Product::Fold &fold, const Frame &frame,
+                               const Range &rows, const Range &columns,
+                               Value first, Value top, Value column) {
+  Space steps = Space::of(fold.loop);
+  if (steps.size() > 1)
+    return;
+  // The patches are `unit` apart in `range`, and take `count` things in turn.
+  auto forShare = [&](const Range &range, Value position, int64_t unit,
+                      int64_t count, function_ref<void(Value)> visit) {
+    auto divide = [&](Value a, Value b) {
+      return code.binary<arith::DivUIOp>(code.add(a, code.sub(b, 1)), b);
+    };
+    Value share = divide(number(count * unit), code.sub(range.to, range.from));
+    Value from = code.mul(divide(position, number(unit)), share);
+    code.loop(from, code.min(code.add(from, share), count), 1, visit);
+  };
+  const Expr &step = steps.indices.front();
+  const Expr &across = columns.space.indices.front();
+  Value next = code.add(first, blocking.steps);
+  if (fold.right.isDenseAlong(across))
+    forShare(rows, code.sub(top, rows.from), blocking.patchRows, blocking.steps,
+             [&](Value k) {
+               Frame at = frame.with(across, code.add(columns.from, column));
+               prefetch(fold.right, at.with(step, code.add(next, k)), across,
+                        width);
+             });
+  if (!fold.left.isDenseAlong(step))
+    return;
+  Value below = code.add(top, blocking.patchRows);
+  Value isInside = code.less(below, rows.to);
+  Frame at = frame.with(step, code.select(isInside, first, next));
+  forShare(columns, column, width, blocking.patchRows, [&](Value row) {
+    row = code.add(code.select(isInside, below, rows.from), row);
+    prefetch(fold.left, atPoint(function, at, rows.space, row), step,
+             blocking.steps);
   });
 }
 
@@ -318,6 +381,7 @@ void CPUProduct::foldTile(const Product::Fold &fold, Patch &patch,
              return code.add(code.mul(row, blocking.leftPitch()), step);
            });
       code.loop(number(0), across, width, [&](Value column) {
+        prefetchAhead(fold, frame, rows, columns, first, top, column);
         addPatch(fold, patch, tile, code.sub(top, rows.from), column,
                  code.sub(steps.to, first));
       });
@@ -339,7 +403,7 @@ void CPUProduct::emitTile(const Frame &frame, const Range &rows,
   }
 
   auto finishRow = [&](const Frame &line, Value row) {
-    forEachRun(columns, line, [&](const Frame &, const Run &across) {
+    forEachSegment(columns, line, [&](const Frame &, const Segment &across) {
       forEachVector(across, line, width, [&](const Frame &lanes, Value column) {
         Values results;
         for (auto [patch, tile] : llvm::zip(patches, tiles))
@@ -348,7 +412,7 @@ void CPUProduct::emitTile(const Frame &frame, const Range &rows,
       });
     });
   };
-  forEachRun(rows, frame, [&](const Frame &outer, const Run &down) {
+  forEachSegment(rows, frame, [&](const Frame &outer, const Segment &down) {
     forEachVector(down, outer, 1, finishRow);
   });
 }

@@ -13,6 +13,9 @@ constexpr int64_t minCPUSide = 4;
 constexpr int64_t minGPUSide = 8;
 /// Fewer terms than this in one matrix take less time than setting up tiles.
 constexpr int64_t minTerms = 2048;
+/// With so few rows, memory sets the pace, and wide shallow blocks read it
+/// best.
+constexpr int64_t fewCPURows = 16;
 /// A CPU has too few tiles to share out below this many results,
 constexpr int64_t fewCPUResults = 1 << 15;
 /// and then cuts the loop into at most so many parts, of at least this length.
@@ -80,6 +83,8 @@ std::optional<Schedule> Chooser::forProduct(const ProductProfile &profile) {
   if (!target.isGPU()) {
     schedule.width =
         forced.width ? *forced.width : cpuWidth(profile, target, facts);
+    schedule.steps = forced.steps.value_or(
+        facts.likely(le(profile.rows, fewCPURows)) ? 2 : 4);
     return schedule;
   }
   schedule.width = forced.width ? std::min(*forced.width, 8U)

@@ -125,4 +125,40 @@ TEST(Choose, NearbySizesShareTheirGuards) {
   EXPECT_FALSE(guardsFor(300) == guardsFor(7));
 }
 
+/// The schedule of a float32 product, and " split" if its loop is cut.
+std::string productSchedule(const TargetInfo &target, int64_t rows,
+                            int64_t depth, int64_t columns) {
+  Choice choice(target, 1, 1);
+  ProductProfile profile{.batches = 1,
+                         .rows = rows,
+                         .columns = columns,
+                         .depth = depth,
+                         .results = 1,
+                         .widestResult = 4,
+                         .registerBytes = 4,
+                         .factorBytes = 8};
+  std::optional<Schedule> schedule = choice.chooser.forProduct(profile);
+  if (!schedule)
+    return "none";
+  return schedule->str() +
+         (choice.chooser.splitProduct(profile, *schedule) ? " split" : "");
+}
+
+TEST(Choose, OnlyProductsThatReuseTheirFactorsAreTiled) {
+  EXPECT_EQ(productSchedule(avx2, 1000, 1000, 1000),
+            "product width=16 steps=4");
+  EXPECT_EQ(productSchedule(avx2, 1000, 1000, 2), "none");
+  EXPECT_EQ(productSchedule(avx2, 1000, 7, 1000), "none");
+  EXPECT_EQ(productSchedule(avx2, 8, 100000, 8),
+            "product width=8 steps=2 split");
+}
+
+TEST(Choose, AGPUsTilesShrinkUntilItIsBusy) {
+  EXPECT_EQ(productSchedule(cuda, 4096, 4096, 4096),
+            "product width=8 steps=16");
+  EXPECT_EQ(productSchedule(cuda, 256, 256, 256), "product width=2 steps=16");
+  EXPECT_EQ(productSchedule(cuda, 64, 1 << 20, 64),
+            "product width=4 steps=16 split");
+}
+
 } // namespace
