@@ -51,6 +51,7 @@ arrjit_component(ArrjitFrontend MLIR
     Interpreter/Statements.cpp
     WholeArray/Common.cpp
     WholeArray/Folds.cpp
+    WholeArray/Fourier.cpp
     WholeArray/Gathers.cpp
     WholeArray/Joining.cpp
     WholeArray/LinearAlgebra.cpp

@@ -24,6 +24,11 @@ A, V = random_array((4, 6), np.float64), random_array(6, np.float64, 1)
         "ediff1d(a), matvec(a, v), vecmat(v * 1j, a.T)",
         "extract(a > v, a), choose(a > 0, [v, a]), choose(arange(6) % 3, (a, 1, v))",
         "ravel_multi_index((arange(4), (a[:, 0] > 0) * 2), a.shape)",
+        "r_[v, 0, 1:4], r_[0:1:3j], r_[a, a], c_[v, 2 * v], c_[a.T, v], r_[v.astype(float32), 1]",
+        "block([[a, a[:, :1]], [v, 7]]), block([v, 1])",
+        "a[triu_indices_from(a, 1)], a[tril_indices_from(a)], unwrap(3 * a), unwrap(v, period=2)",
+        "packbits(a > 0), packbits(a.astype(int8), 1, 'little'), unpackbits(uint8(abs(a) * 60), 0)",
+        "linalg.norm(a, 1), linalg.norm(a, -inf), linalg.norm(a[None], inf, (2, 1), True)",
         "histogram2d(a.ravel(), a.T.ravel(), 3)",
         "histogram2d(v, a[0], (2, 3), [(-3, 3), (-4, 4)], True, abs(a[1]))",
     ],
@@ -45,7 +50,8 @@ def test_their_errors(text):
     check_error("cpu", f"def f(a, v): return {text}", A, V)
 
 
-def test_putmask():
+def test_stores_of_repeated_values():
+    check("cpu", "def f(a, v): place(a, a > 0, v[:5])", A, V)
     check("cpu", "def f(a, v): putmask(a, a > 0, v[:5])", A, V)
 
 

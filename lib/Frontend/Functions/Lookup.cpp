@@ -81,7 +81,7 @@ std::string suggestion(llvm::StringRef name,
 /// Names that would otherwise be taken for slips.
 bool isMissingFromNumPy(llvm::StringRef name) {
   constexpr llvm::StringLiteral names =
-      "lexsort partition argpartition polyfit insert fft load save loadtxt "
+      "polyfit insert nanmedian unstack dsplit load save loadtxt "
       "linalg.pinv linalg.eig linalg.eigh linalg.svd linalg.qr linalg.lstsq";
   return llvm::is_contained(llvm::split(names, ' '), name);
 }

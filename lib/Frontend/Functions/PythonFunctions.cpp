@@ -235,6 +235,8 @@ bool isInstance(Context &c, const Value &object, const Value &classes) {
   llvm::StringRef name = builtin ? llvm::StringRef(builtin->name) : "";
   if (name == "ndarray")
     return isArray;
+  if (name.starts_with("builtins.slice"))
+    return object.is<Slice>() && !object.as<Slice>()->isRange;
   if (!name.starts_with("builtins.tuple") && !name.starts_with("builtins.list"))
     c.fail(ErrorKind::Type, "isinstance() takes element types, ndarray, tuple "
                             "and list, not " +
@@ -276,7 +278,7 @@ Section pythonFunctions() {
           return Host::boolean(
               isInstance(c, call["object"], call["classinfo"]));
         },
-        "For element types, `ndarray`, `tuple` and `list`.", true},
+        "For element types, `ndarray`, `slice`, `tuple` and `list`.", true},
        {"isscalar", "element",
         [](Context &c, K call) {
           return Host::boolean(

@@ -8,11 +8,11 @@
 namespace arrjit::frontend {
 
 std::vector<Section> wholeArraySections() {
-  return {viewSection(),    reshapeSection(),       makingSection(),
-          joiningSection(), shiftSection(),         reductionSection(),
-          productSection(), linearAlgebraSection(), gatherSection(),
-          searchSection(),  sortingSection(),       statisticsSection(),
-          recipeSection(),  randomSection()};
+  return {viewSection(),       reshapeSection(),       makingSection(),
+          joiningSection(),    shiftSection(),         reductionSection(),
+          productSection(),    linearAlgebraSection(), fourierSection(),
+          gatherSection(),     searchSection(),        sortingSection(),
+          statisticsSection(), recipeSection(),        randomSection()};
 }
 
 //===----------------------------------------------------------------------===//

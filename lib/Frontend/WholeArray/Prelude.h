@@ -8,6 +8,7 @@
 namespace arrjit::frontend {
 
 Section linearAlgebraSection();
+Section fourierSection();
 Section sortingSection();
 Section recipeSection();
 

@@ -282,6 +282,21 @@ double toOrder(Context &c, const Value &order) {
   return std::bit_cast<double>(toConstant(c, integer(real->re), "ord"));
 }
 
+/// The largest or smallest sum of magnitudes in a column or a row.
+Value matrixNorm(Context &c, const Call &call, const Array &x) {
+  Axes axes = toAxes(c, call["axis"], x.rank());
+  double order = call["ord"].is<Host>() ? toOrder(c, call["ord"]) : 0;
+  if (axes.size() != 2 || (std::abs(order) != 1 && !std::isinf(order)))
+    c.fail(ErrorKind::NotImplemented,
+           "linalg.norm() of a matrix takes the orders 'fro', 1 and inf");
+  Value sums = c.call(
+      "sum",
+      {c.call("absolute", {x}), integer(axes[std::isinf(order) ? 1 : 0])},
+      {{"keepdims", Host::boolean(1)}});
+  return c.call(order > 0 ? "max" : "min", {sums, call["axis"]},
+                {{"keepdims", call["keepdims"]}});
+}
+
 Value norm(Context &c, const Call &call) {
   Array x = toArray(c, call["x"]);
   if (!x.dtype.isRecord() && categoryOf(x.dtype.scalar()) <= Category::Integer)
@@ -296,8 +311,7 @@ Value norm(Context &c, const Call &call) {
     c.fail(ErrorKind::Value, "Improper number of dimensions to norm.");
   bool euclidean = !call.has("ord") || (axes == 2 && name && *name == "fro");
   if (!euclidean && axes != 1)
-    c.fail(ErrorKind::NotImplemented,
-           "linalg.norm() has only the Frobenius norm of a matrix");
+    return matrixNorm(c, call, x);
   double order = euclidean ? 2 : toOrder(c, call["ord"]);
   if (order == 2)
     return c.call("sqrt", {over("sum", squaredMagnitude(c, x))});
@@ -354,7 +368,8 @@ Section productSection() {
         },
         "The sum of a diagonal."},
        {"linalg.norm", "x, ord=None, axis=None, keepdims=False", norm,
-        "A vector norm of any order, or the Frobenius norm."}}};
+        "A vector norm of any order, or a matrix's of order 'fro', 1 or "
+        "inf."}}};
 }
 
 } // namespace arrjit::frontend

@@ -121,6 +121,82 @@ def histogram2d(x, y, bins, range, density, weights):
     if density:
         counts = counts / outer(diff(edges[0]), diff(edges[1])) / counts.sum()
     return counts, edges[0], edges[1]
+
+def from_slice(item):
+    return mgrid[item] if isinstance(item, slice) else item
+
+def joined(items, shaped, axis):
+    items = [from_slice(item) for item in (items if isinstance(items, tuple) else (items,))]
+    kind = result_type(*[item if isscalar(item) else asarray(item) for item in items])
+    return concatenate([shaped(asarray(item, kind)) for item in items], axis)
+
+def r_(items):
+    return joined(items, atleast_1d, 0)
+
+def c_(items):
+    return joined(items, lambda a: a.reshape(-1, 1) if a.ndim < 2 else a, -1)
+
+def depth_of(blocks):
+    return 1 + depth_of(blocks[0]) if isinstance(blocks, list) else 0
+
+def rank_of(blocks):
+    if isinstance(blocks, list):
+        return max([rank_of(part) for part in blocks])
+    return ndim(blocks)
+
+def assembled(blocks, depth, rank):
+    if depth_of(blocks) != depth:
+        raise ValueError("List depths are mismatched.")
+    if depth == 0:
+        return array(blocks, ndmin=rank)
+    return concatenate([assembled(part, depth - 1, rank) for part in blocks], -depth)
+
+def block(blocks):
+    return assembled(blocks, depth_of(blocks), max(depth_of(blocks), rank_of(blocks)))
+
+def place(arr, mask, vals):
+    mask = reshape(mask, arr.shape) != 0
+    arr[...] = where(mask, take(ravel(vals), cumsum(mask) - 1, mode="wrap").reshape(arr.shape), arr)
+
+def triu_indices_from(arr, k):
+    return triu_indices(arr.shape[0], k, arr.shape[1])
+
+def tril_indices_from(arr, k):
+    return tril_indices(arr.shape[0], k, arr.shape[1])
+
+def unwrap(p, axis, period):
+    p = moveaxis(asarray(p) * 1.0, axis, -1)
+    steps, half = diff(p), period / 2
+    wrapped = (steps + half) % period - half
+    wrapped = where((wrapped == -half) & (steps > 0), half, wrapped)
+    p[..., 1:] += cumsum(where(abs(steps) < half, 0, wrapped - steps), -1)
+    return moveaxis(p, -1, axis)
+
+def bit_places(bitorder):
+    if bitorder not in ("big", "little"):
+        raise ValueError("bitorder must be 'big' or 'little'")
+    return (7 - arange(8) if bitorder == "big" else arange(8)).astype(uint8)
+
+def along(a, axis, function):
+    if axis is None:
+        return function(ravel(a))
+    return moveaxis(function(moveaxis(a, axis, -1)), -1, axis)
+
+def packbits(a, axis, bitorder):
+    def pack(bits):
+        count = (bits.shape[-1] + 7) // 8
+        widths = ((0, 0),) * (bits.ndim - 1) + ((0, 8 * count - bits.shape[-1]),)
+        bits = pad((bits | False) != 0, widths).reshape(bits.shape[:-1] + (count, 8))
+        return (bits << bit_places(bitorder)).sum(-1, uint8)
+    return along(a, axis, pack)
+
+def unpackbits(a, axis, bitorder):
+    def unpack(bytes):
+        if bytes.dtype != uint8:
+            raise TypeError("Expected an input array of unsigned byte data type")
+        bits = bytes[..., None] >> bit_places(bitorder) & 1
+        return bits.reshape(bytes.shape[:-1] + (8 * bytes.shape[-1],))
+    return along(a, axis, unpack)
 )";
 
 } // namespace
@@ -173,8 +249,23 @@ Section recipeSection() {
        {"ravel_multi_index", "multi_index, dims", in("ravel_multi_index"),
         "Turns an index for each axis into flat indices."},
        {"histogram2d", "x, y, bins=10, range=None, density=False, weights=None",
-        in("histogram2d"),
-        "The counts of pairs, and the edges of each axis."}}};
+        in("histogram2d"), "The counts of pairs, and the edges of each axis."},
+       {"r_[]", "items", in("r_"),
+        "Joins numbers, ranges and arrays along the first axis."},
+       {"c_[]", "items", in("c_"), "Joins them as columns."},
+       {"block", "arrays", in("block"), "Joins nested lists of blocks."},
+       {"place", "arr, mask, vals", in("place"),
+        "Stores the values in turn where a mask is true."},
+       {"triu_indices_from", "arr, k=0", in("triu_indices_from"),
+        "`triu_indices` for a matrix."},
+       {"tril_indices_from", "arr, k=0", in("tril_indices_from"),
+        "`tril_indices` for a matrix."},
+       {"unwrap", "p, *, axis=-1, period=6.283185307179586", in("unwrap"),
+        "Removes the jumps of a phase."},
+       {"packbits", "a, axis=None, bitorder='big'", in("packbits"),
+        "Packs truth values into bytes."},
+       {"unpackbits", "a, axis=None, *, bitorder='big'", in("unpackbits"),
+        "The bits of bytes."}}};
 }
 
 } // namespace arrjit::frontend

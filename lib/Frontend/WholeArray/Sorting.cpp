@@ -125,6 +125,45 @@ def quantile(a, q, axis, keepdims):
 
 def percentile(a, q, axis, keepdims):
     return quantile(a, q / 100 if ndim(q) == 0 else asarray(q) / 100, axis, keepdims)
+
+def check_rank(a, kth, axis):
+    n = size(a) if axis is None else shape(a)[axis]
+    if any((asarray(kth) < -n) | (asarray(kth) >= n)):
+        raise ValueError("kth is out of bounds")
+
+def partition(a, kth, axis):
+    check_rank(a, kth, axis)
+    return merge_sort(a, axis, False)
+
+def argpartition(a, kth, axis):
+    check_rank(a, kth, axis)
+    return merge_sort(a, axis, True)
+
+def lexsort(keys, axis):
+    order = merge_sort(keys[0], axis, True)
+    for key in keys[1:]:
+        by_key = merge_sort(take_along_axis(asarray(key), order, axis), axis, True)
+        order = take_along_axis(order, by_key, axis)
+    return order
+
+def distinct(a):
+    return unique(a, False, False, False)
+
+def is_among(values, others):
+    others = merge_sort(others, None, False)
+    found = searchsorted(others, values, "right") > searchsorted(others, values)
+    return found & (values == values)
+
+def union1d(a, b):
+    return distinct(concatenate((ravel(a), ravel(b))))
+
+def intersect1d(a, b):
+    values = distinct(a)
+    return values[is_among(values, b)].astype(result_type(values, asarray(b)))
+
+def setdiff1d(a, b):
+    values = distinct(a)
+    return values[~is_among(values, b)]
 )";
 
 const Prelude &prelude() {
@@ -142,20 +181,31 @@ Section sortingSection() {
   const Prelude &in = prelude();
   const char *options = "a, axis=-1, kind=None, *, stable=None";
   const char *fractions = "a, q, axis=None, out=None, *, keepdims=False";
-  return {"Sorting",
-          {{"sort", options, in("sort"),
-            "A sorted copy, with NaN last. Every `kind` is a stable merge."},
-           {".sort()", options, in("sort_in_place"), "Sorts in place."},
-           {"argsort .argsort()", options, in("argsort"),
-            "The indices that would sort an array."},
-           {"unique",
-            "ar, return_index=False, return_inverse=False, return_counts=False",
-            in("unique"), "The distinct elements, in order."},
+  return {
+      "Sorting",
+      {{"sort", options, in("sort"),
+        "A sorted copy, with NaN last. Every `kind` is a stable merge."},
+       {".sort()", options, in("sort_in_place"), "Sorts in place."},
+       {"argsort .argsort()", options, in("argsort"),
+        "The indices that would sort an array."},
+       {"unique",
+        "ar, return_index=False, return_inverse=False, return_counts=False",
+        in("unique"), "The distinct elements, in order."},
 
-           {"quantile", fractions, in("quantile"),
-            "Quantiles, by linear interpolation."},
-           {"percentile", fractions, in("percentile"),
-            "The same, with `q` from 0 to 100."}}};
+       {"quantile", fractions, in("quantile"),
+        "Quantiles, by linear interpolation."},
+       {"percentile", fractions, in("percentile"),
+        "The same, with `q` from 0 to 100."},
+       {"partition", "a, kth, axis=-1", in("partition"),
+        "A full `sort`, which is one of the orders allowed."},
+       {"argpartition", "a, kth, axis=-1", in("argpartition"),
+        "Likewise `argsort`."},
+       {"lexsort", "keys, axis=-1", in("lexsort"),
+        "The order by several keys, of which the last counts most."},
+       {"union1d", "ar1, ar2", in("union1d"),
+        "The distinct elements of either array."},
+       {"intersect1d", "ar1, ar2", in("intersect1d"), "Those of both."},
+       {"setdiff1d", "ar1, ar2", in("setdiff1d"), "Those of only the first."}}};
 }
 
 } // namespace arrjit::frontend
