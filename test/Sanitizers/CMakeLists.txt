@@ -59,10 +59,15 @@ endforeach()
 sources_of(parser_sources ArrjitParser)
 sources_of(npy_sources arrjit-cli)
 list(FILTER npy_sources INCLUDE REGEX "/(Array|Failure|Files|Literal|Npy).cpp")
+set(frontend ${PROJECT_SOURCE_DIR}/lib/Frontend)
 sanitized_program(ParserFuzzer ArrjitRuntime-address
-  SOURCES Fuzzer.cpp ${parser_sources} ${npy_sources} LINKS arrjit)
+  SOURCES Fuzzer.cpp ${parser_sources} ${npy_sources}
+    ${frontend}/Extern/Prototype.cpp ${frontend}/Core/Types.cpp
+  LINKS arrjit ArrjitLLVM)
+target_include_directories(ParserFuzzer PRIVATE ${frontend})
 target_link_options(ParserFuzzer PRIVATE -fsanitize=fuzzer)
 
 # For the linter, which then does not see the others twice.
 add_library(ParserFuzzerEntry OBJECT EXCLUDE_FROM_ALL Fuzzer.cpp)
+target_include_directories(ParserFuzzerEntry PRIVATE ${frontend})
 target_link_libraries(ParserFuzzerEntry PRIVATE ArrjitRuntime)

@@ -3,6 +3,7 @@
 
 #include "../../tools/arrjit/Failure.h"
 #include "../../tools/arrjit/Formats.h"
+#include "Extern/Prototype.h"
 #include "arrjit/Frontend/Program.h"
 #include "arrjit/Runtime/Executable.h"
 #include "arrjit/Runtime/PlanIO.h"
@@ -37,6 +38,11 @@ void fuzzProgram(std::string_view text) {
   attempt(parseParameter, text);
 }
 
+void fuzzPrototype(std::string_view text) {
+  if (auto prototype = attempt(frontend::parsePrototype, text))
+    require(!prototype->name.empty());
+}
+
 void fuzzDType(std::string_view text) {
   if (std::optional<DType> type = attempt(DType::parse, text))
     require(DType::parse(type->str()) == *type && !type->name().empty());
@@ -63,6 +69,7 @@ void fuzzPlan(std::string_view text) {
 auto chosenParser() {
   const std::map<std::string, void (*)(std::string_view)> parsers = {
       {"program", fuzzProgram},
+      {"prototype", fuzzPrototype},
       {"dtype", fuzzDType},
       {"npy", fuzzNpy},
       {"plan", fuzzPlan}};
