@@ -12,6 +12,8 @@ namespace arrjit::limits {
 constexpr size_t rank = 32;
 /// The items of a tuple, a list, or a loop that is unrolled.
 constexpr int64_t items = 100000;
+/// The same, where each count is compiled as a variant of its own.
+constexpr int64_t specialisedItems = 64;
 /// The real numbers in a record or local array that element code holds.
 constexpr int64_t localScalars = 4096;
 } // namespace arrjit::limits

@@ -32,6 +32,20 @@ SCALARS = {
                         return i, j
             return -1, -1
     """,
+    "else": """
+        def f(x, n):
+            for i in range(n):
+                for j in range(i):
+                    if x[i] == x[j]:
+                        break
+                else:
+                    x[-i] += 1
+                    if i > 20:
+                        break
+            else:
+                return 0
+            return i
+    """,
     "while": """
         def f(x, n):
             steps, t = 0, 0.0
@@ -171,6 +185,17 @@ ARRAYS = {
 def test_arrays(target, name):
     for n in (7, 8, 0):
         check(target, ARRAYS[name], whole(37), whole(37, seed=1), n)
+
+
+def test_the_first_pass_keeps_its_types(target):
+    program = """
+        def f(x):
+            y, last = np.zeros(len(x)), 0.1
+            for i in range(len(x)):
+                y[i], last = last, x[i]
+            return y, np.array([y[i] * i for i in range(len(y))])
+    """
+    check(target, program, whole(9, np.float32))
 
 
 def test_arguments_that_overlap(target):

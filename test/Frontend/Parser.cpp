@@ -307,7 +307,7 @@ TEST(Parser, NamesWhatIsUnsupported) {
       {"f(**a)", "1:3 '**' in a call"},
       {"def f(*a): pass", "1:7 a '*' parameter"},
       {"from . import a", "1:6 relative imports"},
-      {"while a: b\nelse: c", "2:1 'else' after a loop"},
+      {"while a: b\nelse: break", "2:7 'break' outside a loop"},
       {"é − b", "1:3 invalid typographic minus sign U+2212: type -"},
       {"f(“a”)", "1:3 invalid typographic quote"},
       {"a\u00A0+ b", "1:2 invalid non-breaking space"},

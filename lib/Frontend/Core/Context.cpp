@@ -204,11 +204,17 @@ Values toItems(Context &c, const Value &value) {
     return items;
   }
   Expr length = lengthOf(c, value);
+  if (std::optional<int64_t> sample = c.facts.peek(length);
+      sample && *sample <= limits::specialisedItems &&
+      c.facts.holds(eq(length, *sample)))
+    length = *sample;
   if (!length.constant())
     c.fail(ErrorKind::Type,
            "cannot make a list of the items of " + describe(value) +
-               ", whose length is a run-time value; use a for statement, "
-               "whole-array operations or a static parameter");
+               " unless its length is a constant, or is at most " +
+               std::to_string(limits::specialisedItems) +
+               " and known before the run; use a for statement or whole-array "
+               "operations");
   int64_t count = *length.constant();
   if (count > limits::items || count < 0)
     c.fail(ErrorKind::Limit, "unrolling this passes the limit of " +

@@ -221,7 +221,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   } while (meeting.add(after));
 
   for (const auto &[name, each] : meeting.carried)
-    if (mayGiveUp && each.isUnusable() && !before[name].is<Unusable>())
+    if (mayGiveUp && each.spoilsFirstPass() && !before[name].is<Unusable>())
       fail(ErrorKind::Type, "'" + name + "' changes its type in this loop");
 
   // What a pass sets and never reads from an earlier one.

@@ -20,8 +20,6 @@ constexpr int64_t longestUnrolled = 16;
 constexpr int64_t longestUnrolledWithStores = 4;
 /// Of any statement, in a nest of such loops.
 constexpr int64_t mostCopies = 256;
-/// A loop that must be written out is compiled anew for each count up to this.
-constexpr int64_t longestSpecialised = 64;
 
 bool isWorthUnrolling(const ast::Block &body, int64_t count, int64_t copies) {
   if (count > longestUnrolled || count * copies > mostCopies)
@@ -153,8 +151,8 @@ void Interpreter::runPasses(Loop &loop, int64_t done) {
     std::optional<int64_t> count =
         loop.count ? facts.peek(*loop.count) : done + 1;
     bool isConstant = loop.count && loop.count->constant();
-    bool isBounded =
-        count && *count <= (isConstant ? limits::items : longestSpecialised);
+    bool isBounded = count && *count <= (isConstant ? limits::items
+                                                    : limits::specialisedItems);
     if (!known || (!loop.isUnrolled && done > 0 && !isBounded)) {
       if (!loop.needsConstant)
         return repeatSteps(loop, done, /*mayGiveUp=*/false);

@@ -6,6 +6,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <limits>
+
 namespace arrjit::frontend {
 namespace {
 
@@ -176,10 +178,20 @@ bool Carried::giveUp(std::string reason) {
   return true;
 }
 
-bool Carried::isUnusable() const {
-  return fixed.is<Unusable>() || llvm::any_of(items, [](const Carried &item) {
-           return item.isUnusable();
-         });
+bool Carried::spoilsFirstPass() const {
+  if (fixed.is<Unusable>() ||
+      llvm::any_of(items, std::mem_fn(&Carried::spoilsFirstPass)))
+    return true;
+  if (numbers.empty() || categoryOf(type.dtype.scalar()) < Category::Float)
+    return false;
+  // The usual starts of a sum, a least and a greatest are the same in any type.
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (const auto *host = numbers.front().as<Host>();
+      host && host->im.is(0) &&
+      llvm::is_contained({Expr(0), Expr::real(infinity), Expr::real(-infinity)},
+                         host->re))
+    return false;
+  return typeOf(numbers.front()).value_or(type).dtype != type.dtype;
 }
 
 bool Carried::addNumber(Meeting &meeting, const Value &value) {
@@ -293,6 +305,10 @@ bool Carried::add(Meeting &meeting, const Value &value) {
     return addArray(meeting, *other) || changed;
   }
 
+  if (one && other && one->dtype != other->dtype &&
+      describe(fixed) == describe(value))
+    return giveUp("has the dtype " + one->dtype.str() + " on one path and " +
+                  other->dtype.str() + " on another");
   const Tuple *first = fixed.as<Tuple>(), *second = value.as<Tuple>();
   if (!first || !second || first->items().size() != second->items().size())
     return giveUp("is " + describe(fixed) + " on one path and " +

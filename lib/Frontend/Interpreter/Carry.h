@@ -45,7 +45,9 @@ public:
   void open(Meeting &meeting);
   /// Carries any host number in variables, as a loop is likely to change it.
   void expectChange(Meeting &meeting);
-  bool isUnusable() const;
+  /// Whether a loop's first pass would not be Python's: the value cannot be
+  /// carried, or is a number that would be computed with in another precision.
+  bool spoilsFirstPass() const;
 
   /// Makes its variables and memory, and gives the value that stands for them.
   Value declare(Meeting &meeting);

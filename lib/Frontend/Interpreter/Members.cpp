@@ -197,14 +197,12 @@ Value subscript(Context &c, const Value &object, const Value &index) {
   if (const auto *tuple = object.as<Tuple>())
     return tupleItem(c, *tuple, index);
   if (const auto *range = object.as<Slice>(); range && range->isRange) {
-    std::optional<int64_t> length = lengthOf(c, object).constant();
-    std::optional<int64_t> position =
-        length ? constantPosition(c, index, *length) : std::nullopt;
-    if (!position)
-      c.fail(ErrorKind::NotImplemented,
-             "only a constant range can be indexed, and by a constant");
+    Expr length = lengthOf(c, object), at = toInteger(c, index);
+    c.require(both(le(-length, at), lt(at, length)),
+              {ErrorKind::Index, "range object index out of range"});
     return Host::integer(toInteger(c, range->start()) +
-                         toInteger(c, range->step()) * *position);
+                         toInteger(c, range->step()) *
+                             select(lt(at, 0), at + length, at));
   }
   if (const auto *builtin = object.as<BuiltinRef>();
       builtin && builtin->name.ends_with("[]"))

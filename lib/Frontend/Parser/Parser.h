@@ -133,7 +133,8 @@ private:
   Token token;
   unsigned depth = 0;
   bool inFunction = false;
-  bool inLoop = false;
+  /// Inside a loop, its `break` statements so far.
+  std::optional<std::vector<ast::Statement *>> breaks;
   bool inAssertMessage = false;
 };
 

@@ -114,14 +114,16 @@ void Parser::parseLine(Block &block) {
 
 void Parser::parseSimpleStatement(Block &block) {
   ast::Position position = token.position;
-  if ((at("break") || at("continue")) && !inLoop)
+  if ((at("break") || at("continue")) && !breaks)
     fail(position, "'" + std::string(token.text) + "' outside a loop");
   if (at("return") && !inFunction)
     fail(position, "'return' outside a function");
 
-  if (accept("break"))
+  if (accept("break")) {
     append(block, position, ast::Break{});
-  else if (accept("continue"))
+    if (breaks)
+      breaks->push_back(&arena.statements.back());
+  } else if (accept("continue"))
     append(block, position, ast::Continue{});
   else if (accept("return"))
     append(
@@ -307,16 +309,33 @@ const Expression *Parser::parseTarget() {
 void Parser::parseLoop(Block &block) {
   bool isWhile = at("while");
   ast::Position position = advance();
-  bool wasInLoop = std::exchange(inLoop, true);
+  auto outer = std::exchange(breaks, std::vector<ast::Statement *>());
   if (isWhile)
     append(block, position, ast::While{parseExpression(), parseBlock()});
   else
     append(
         block, position,
         ast::For{parseTarget(), parseTuple(&Parser::parseItem), parseBlock()});
-  inLoop = wasInLoop;
-  if (at("else"))
-    fail(token.position, "'else' after a loop is not supported");
+  auto own = std::exchange(breaks, std::move(outer));
+  if (!own || !accept("else"))
+    return;
+
+  // Each `break` clears a flag, whose name no program can spell.
+  const Expression *flag = make(
+      position, ast::Name{"else " + std::to_string(arena.statements.size())});
+  auto setFlag = [&](Block &to, bool value) {
+    append(to, position, ast::Assign{{flag}, make(position, ast::Bool{value})});
+  };
+  setFlag(block, true);
+  std::swap(block.back(), block.end()[-2]);
+  for (ast::Statement *statement : *own) {
+    Block leave;
+    setFlag(leave, false);
+    append(leave, statement->position, ast::Break{});
+    statement->form =
+        ast::If{make(position, ast::Bool{true}), std::move(leave)};
+  }
+  append(block, position, ast::If{flag, parseBlock()});
 }
 
 //===----------------------------------------------------------------------===//
@@ -339,10 +358,10 @@ void Parser::parseDef(Block &block) {
     function.returns = parseAnnotation();
 
   bool wasInFunction = std::exchange(inFunction, true);
-  bool wasInLoop = std::exchange(inLoop, false);
+  auto outer = std::exchange(breaks, std::nullopt);
   function.body = parseBlock();
   inFunction = wasInFunction;
-  inLoop = wasInLoop;
+  breaks = std::move(outer);
   append(block, function.position, ast::Def{&function});
 }
 
