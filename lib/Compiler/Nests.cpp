@@ -192,6 +192,8 @@ void describeNest(Nest &nest, ProgramOp program) {
     return WalkResult::advance();
   });
   nest.reported = nest.exported;
+  for (const Expr &detail : nest.faultDetails)
+    addTo(nest.reported, nest.variables, detail);
   loop.walk([&](CheckOp check) {
     nest.checks.push_back(check);
     for (const Expr &detail : check.getDetails())

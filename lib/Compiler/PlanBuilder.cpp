@@ -126,6 +126,9 @@ private:
 
   std::vector<Message> faults;
   Value faultBuffer;
+  /// For each op, the values that change in the messages of the faults under
+  /// it.
+  DenseMap<Operation *, ExprList> faultDetails;
   bool mayHaveFaulted = false;
 };
 
@@ -143,6 +146,10 @@ void PlanBuilder::storeFaults() {
     int64_t number = llvm::find(faults, Message::of(fault)) - faults.begin();
     if (static_cast<size_t>(number) == faults.size())
       faults.push_back(Message::of(fault));
+    for (const Expr &detail : fault.getDetails())
+      for (Operation *op = fault; detail.hasVariables() && op;
+           op = op->getParentOp())
+        faultDetails[op].push_back(detail);
     builder.setInsertionPoint(fault);
     Location loc = fault.getLoc();
     Value flag = arith::ConstantIntOp::create(builder, loc, 1, 64);
@@ -330,25 +337,21 @@ void PlanBuilder::addNest(const Nest &nest) {
     plan.remarks.push_back(
         {"this loop runs on one thread, which is slow on a GPU",
          kernel::sourceLocation(nest.loop->getLoc())});
-  auto fetch = [&](const Expr &variable, int64_t slot) {
-    addFaultCheck();
-    plan.steps.emplace_back(
-        plan::Fetch{static_cast<uint32_t>(variable.immediate(0)),
-                    bufferOf(nest.state), valueOf(8 * slot)});
+  auto fetch = [&](const Expr &variable, size_t slot) {
+    plan.steps.emplace_back(plan::Fetch{
+        static_cast<uint32_t>(variable.immediate(0)), bufferOf(nest.state),
+        valueOf(8 * static_cast<int64_t>(slot))});
   };
-  if (!nest.checks.empty()) {
+  for (auto [slot, variable] : llvm::enumerate(nest.reported))
+    fetch(variable, 1 + slot);
+  if (nest.state)
+    addFaultCheck();
+  if (!nest.checks.empty())
     fetch(failed, 0);
-    size_t test = addJump(failed);
-    for (auto [slot, variable] : llvm::enumerate(nest.reported))
-      fetch(variable, 1 + static_cast<int64_t>(slot));
-    for (auto [number, check] : llvm::enumerate(nest.checks))
-      plan.steps.emplace_back(
-          plan::Check{valueOf(ne(failed, 1 + static_cast<int64_t>(number))),
-                      messageOf(Message::of(check))});
-    land(test);
-  }
-  for (auto [slot, variable] : llvm::enumerate(nest.exported))
-    fetch(variable, 1 + static_cast<int64_t>(slot));
+  for (auto [number, check] : llvm::enumerate(nest.checks))
+    plan.steps.emplace_back(
+        plan::Check{valueOf(ne(failed, 1 + static_cast<int64_t>(number))),
+                    messageOf(Message::of(check))});
 }
 
 void PlanBuilder::addSteps(Block &block) {
@@ -363,6 +366,9 @@ void PlanBuilder::addSteps(Block &block) {
 void PlanBuilder::addStep(Operation *op) {
   if (auto grid = dyn_cast<kernel::GridOp>(op)) {
     addLaunch(grid, scheduleOf(grid).str(), bytesMovedBy(grid));
+    // The next pass would change what the message says.
+    if (faultDetails.contains(grid) && grid->getParentOfType<WhileOp>())
+      addFaultCheck();
   } else if (auto nest = nests.find(op); nest != nests.end()) {
     addNest(nest->second);
   } else if (auto loop = dyn_cast<WhileOp>(op)) {
@@ -413,7 +419,8 @@ void PlanBuilder::findLastUses(Block &block) {
 }
 
 void PlanBuilder::prepareNest(WhileOp loop, ModuleOp kernels) {
-  Nest nest{loop, "kernel" + std::to_string(symbols++), calls, faultBuffer};
+  Nest nest{loop, "kernel" + std::to_string(symbols++), calls, faultBuffer,
+            faultDetails.lookup(loop)};
   describeNest(nest, program);
   OpBuilder builder(loop);
   if (!nest.checks.empty() || !nest.reported.empty())

@@ -64,7 +64,7 @@ private:
   void callOnCPU(kernel::GridOp grid, LLVM::LLVMFuncOp callee,
                  const KernelCall &call);
   void spend(Value work);
-  void report(const Expr &variable);
+  void reportThoseIn(ArrayRef<Expr> exprs);
   void markSeparateBuffers();
   void wrapForCPU();
 
@@ -196,10 +196,15 @@ void NestWriter::leaveIf(Value condition, function_ref<void()> last) {
   known.clear();
 }
 
-void NestWriter::report(const Expr &variable) {
-  int64_t slot = llvm::find(nest.reported, variable) - nest.reported.begin();
-  code.store(code.load(word, slots.at(variable), 8),
-             at(pointerTo(nest.state), 8 * (1 + slot)), 8);
+void NestWriter::reportThoseIn(ArrayRef<Expr> exprs) {
+  int64_t offset = 0;
+  for (const Expr &variable : nest.reported) {
+    offset += 8;
+    if (llvm::any_of(exprs,
+                     [&](const Expr &expr) { return expr.uses(variable); }))
+      code.store(code.load(word, slots.at(variable), 8),
+                 at(pointerTo(nest.state), offset), 8);
+  }
 }
 
 /// Asks now and then whether the call should stop, by launching nothing.
@@ -285,11 +290,7 @@ void NestWriter::write(CheckOp check) {
   leaveIf(code.equal(evaluate(check.getCondition()), 0), [&] {
     int64_t number = llvm::find(nest.checks, check) - nest.checks.begin();
     code.store(code.integer(1 + number, word), pointerTo(nest.state), 8);
-    for (const Expr &variable : nest.reported)
-      if (llvm::any_of(check.getDetails(), [&](const Expr &detail) {
-            return detail.uses(variable);
-          }))
-        report(variable);
+    reportThoseIn(check.getDetails());
   });
 }
 
@@ -351,7 +352,8 @@ void NestWriter::write(kernel::GridOp grid) {
     if (int64_t offset = constantPart(access.offset);
         access.buffer == nest.faults && offset % 16 == 0)
       leaveIf(code.negate(code.equal(
-          code.load(word, at(pointerTo(nest.faults), offset), 8), 0)));
+                  code.load(word, at(pointerTo(nest.faults), offset), 8), 0)),
+              [&] { reportThoseIn(nest.faultDetails); });
 }
 
 void NestWriter::write(Block &block) {
@@ -411,8 +413,7 @@ KernelCall NestWriter::write() {
     budget = newSlot(code.integer(workPerPoll, word));
   exit = newBlock();
   write(root);
-  for (const Expr &variable : nest.exported)
-    report(variable);
+  reportThoseIn(nest.exported);
   for (auto [buffer, bytes] : borrowed)
     LLVM::MemcpyOp::create(code, outsidePointer(buffer), pointers[buffer],
                            code.integer(bytes, word), /*isVolatile=*/false);

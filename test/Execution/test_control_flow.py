@@ -242,6 +242,8 @@ def test_large_statements_among_small(target):
 FAILURES = {
     "for i in range(n):\n        x[2 * i] = 1": "index 10 is out of bounds for axis 0 with size 9",
     "for i in range(n):\n        x[x[:i].astype(int) + i] = 1": "out of bounds",
+    "for i in range(n):\n        x[:1] = x[i:][np.array([4])]": "index 4 .* with size 4",
+    "for i in range(n):\n        x = x[1:] + x[np.array([4])]": "index 4 .* with size 4",
     "for i in range(n):\n        x[0] += 1 // (5 - i)": "by zero",
     "for i in range(n):\n        x[:i] += x[i : 2 * i]": r"shapes \(5,\) \(4,\)",
     "for i in range(n):\n        assert i * x[0] < 4, 'too far'": "too far",

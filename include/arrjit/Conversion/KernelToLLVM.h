@@ -39,6 +39,8 @@ struct Nest {
   const llvm::DenseMap<mlir::Operation *, KernelCall> &calls;
   /// The table that kernels report faults in, or null.
   mlir::Value faults;
+  /// The values in those faults' messages.
+  ExprList faultDetails;
   /// Zeroed int64s, or null if there is nothing to tell. The first counts from
   /// 1 the check that failed, and the rest are the `reported` variables.
   mlir::Value state;
@@ -47,7 +49,7 @@ struct Nest {
   ExprList variables, carried;
   unsigned firstVariable = 0;
   /// Those that are used after it. They are reported when it ends, and those in
-  /// the message of a check when that fails.
+  /// the message of a check or a fault when that stops it.
   ExprList exported, reported;
   std::vector<array::CheckOp> checks;
 };
