@@ -3,5 +3,5 @@ arrjit_component(ArrjitPlanning MLIR
   LINKS ArrjitConversion ArrjitFusion)
 
 arrjit_component(ArrjitCompiler MLIR
-  SOURCES Compiler.cpp Polling.cpp Workshop.cpp
+  SOURCES Calls.cpp Compiler.cpp Polling.cpp Workshop.cpp
   LINKS ArrjitFrontend ArrjitPlanning ArrjitTarget)

@@ -2,6 +2,7 @@
 
 #include "arrjit/Compiler/Compiler.h"
 
+#include "Calls.h"
 #include "Nests.h"
 #include "Polling.h"
 #include "Workshop.h"

@@ -94,6 +94,35 @@ def test_libm_calls_use_the_targets_own(target, tmp_path):
     assert_same(linked, native)
 
 
+def test_libm_calls_with_other_results(target, tmp_path):
+    path = tmp_path / "parts.ll"
+    path.write_text("""
+        declare float @frexpf(float, ptr)
+        declare void @sincosf(float, ptr, ptr)
+        declare i64 @lroundf(float)
+        define float @parts(float %x, ptr %exponent, ptr %part, ptr %sine, ptr %cosine) {
+          %mantissa = call float @frexpf(float %x, ptr %exponent)
+          %pair = call {float, float} @llvm.modf(float %x)
+          %first = extractvalue {float, float} %pair, 0
+          store float %first, ptr %part
+          call void @sincosf(float %x, ptr %sine, ptr %cosine)
+          ret float %mantissa
+        }
+        define i64 @nearest(float %x) {
+          %n = call i64 @lroundf(float %x)
+          ret i64 %n
+        }""")
+    text = """
+        parts = extern("float parts(float, int *, float *, float *, float *)")
+        nearest = extern("long nearest(float)")
+        def f(x): return parts(x) + (sin(x), cos(x), nearest(x[:4]))
+    """
+    x = np.float32([2.5, -0.5, -0.0, 1000.25, 1e-30, np.inf, -np.inf, np.nan])
+    *split, sine, cosine, own_sine, own_cosine, nearest = compiled(target, text, link=path)(x)
+    assert_same(tuple(split), (*np.frexp(x), np.modf(x)[0]))
+    assert_same((sine, cosine, nearest), (own_sine, own_cosine, np.array([3, -1, 0, 1000])))
+
+
 @pytest.mark.targets("cpu")
 def test_a_changed_file_is_inlined_afresh(target, tmp_path, monkeypatch):
     monkeypatch.setenv("ARRJIT_CACHE_DIR", str(tmp_path / "cache"))

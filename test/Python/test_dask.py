@@ -51,6 +51,16 @@ def test_elementwise_functions_map_lazily():
         assert_same(da.compute(*results), look_up(U, gain))
 
 
+def test_a_row_routine_or_an_ordered_function_does_not_map():
+    da = pytest.importorskip("dask.array")
+    for function in (
+        arrjit.extern("void f(int n, const float x[n], float y[n])", "libm.so.6"),
+        arrjit.extern("double j0(double)", "libm.so.6", thread_safe=False),
+    ):
+        with pytest.raises(TypeError, match="plainly element-wise"):
+            function(da.from_array(U, (25, 20)))
+
+
 def test_plainly_elementwise_array_code_maps_too():
     da = pytest.importorskip("dask.array")
     module = arrjit.compile("def total(x): return x.sum()\ndef f(x, k): return where(x > k, x, k)")

@@ -58,7 +58,6 @@ def build(folder: Path) -> tuple[Path, Path, ctypes.CDLL]:
 
 
 def measure(rounds: int) -> Iterator[Row]:
-    arrjit.set_num_threads(1)
     with tempfile.TemporaryDirectory() as folder:
         source, library, loops = build(Path(folder))
         for name, (kind, formula) in CASES.items():

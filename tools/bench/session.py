@@ -33,6 +33,8 @@ def open_peers(on_gpu: bool, names: list[str] | None) -> list[Side]:
 
 def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) -> speed.Row:
     on_gpu = targets != ["cpu"]
+    if suite == "calls":
+        arrjit.set_num_threads(1)
     devices = {target: arrjit.device(target).name for target in targets}
     where = ", ".join(f"{target} ({name})" for target, name in devices.items())
     threads = "" if on_gpu else f", {arrjit.get_num_threads()} threads, {mode}"

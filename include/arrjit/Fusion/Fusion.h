@@ -4,15 +4,10 @@
 #define ARRJIT_FUSION_FUSION_H
 
 #include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Support/Options.h"
 #include "arrjit/Support/TargetInfo.h"
 #include "arrjit/Symbolic/Facts.h"
 
 namespace arrjit {
-
-/// Marks the calls that are `imported`, and those that need the `host`.
-void placeCalls(array::ProgramOp program, const TargetInfo &target,
-                const CompileOptions &options);
 
 /// Replaces every op on array values by `kernel.grid`s. A value is computed
 /// where it is used, unless that would be wrong or slow: then it gets a

@@ -5,6 +5,7 @@
 
 #include "arrjit/Support/Options.h"
 
+#include <cstdint>
 #include <optional>
 
 namespace arrjit {
@@ -13,6 +14,9 @@ namespace arrjit {
 /// nothing: it is for the system's loader. Throws an Error that names the file.
 /// Any thread may call this.
 std::optional<LinkedCode> readLinkedCode(const std::string &path);
+
+/// Roughly how many simple instructions a function of some bitcode takes.
+int64_t estimateCost(const LinkedCode &code, const std::string &function);
 
 [[noreturn]] void cannotLink(const std::string &path,
                              const std::string &reason);

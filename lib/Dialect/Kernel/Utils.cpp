@@ -78,6 +78,9 @@ int64_t bytesOf(Type scalar) {
 int64_t costOf(Operation *op) {
   if (isa<arith::ConstantOp, ValueOp, YieldOp, scf::YieldOp>(op))
     return 0;
+  if (auto cost =
+          isa<CallOp>(op) ? op->getAttrOfType<IntegerAttr>("cost") : nullptr)
+    return cost.getInt();
   if (isa<scf::WhileOp, CallOp>(op))
     return 100;
   if (auto math = dyn_cast<MathOp>(op))

@@ -41,7 +41,16 @@ _ELEMENT_NAMES = """
 _ACROSS_ELEMENTS = ast.Subscript | ast.MatMult | ast.comprehension | ast.Starred | ast.ImportFrom
 
 
+def _suits_blocks(extern: ast.Call) -> bool:
+    """Whether a C function takes no rows, and may run on Dask's threads in any order."""
+    text = ast.unparse(extern).rpartition("}")[2]
+    is_spelt_out = extern.args and isinstance(extern.args[0], ast.Constant)
+    return bool(is_spelt_out) and "[" not in text and "thread_safe=False" not in text
+
+
 def _stays_within_elements(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call) and ast.unparse(node.func) == "extern":
+        return _suits_blocks(node)
     if isinstance(node, ast.For):
         return ast.unparse(node.iter).startswith("range(")
     if not isinstance(node, ast.Name | ast.Attribute):

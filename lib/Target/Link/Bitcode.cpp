@@ -6,7 +6,9 @@
 #include "ErrorTrap.h"
 #include "Link/Link.h"
 #include "Passes.h"
+#include "arrjit/Target/LinkedCode.h"
 
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DebugInfo.h"
@@ -81,56 +83,6 @@ void retarget(Module &library, const Module &kernels) {
       }
     }
   }
-}
-
-Intrinsic::ID exactFunction(StringRef name) {
-  return StringSwitch<Intrinsic::ID>(name)
-      .Case("sqrt", Intrinsic::sqrt)
-      .Case("fabs", Intrinsic::fabs)
-      .Case("copysign", Intrinsic::copysign)
-      .Case("floor", Intrinsic::floor)
-      .Case("ceil", Intrinsic::ceil)
-      .Case("trunc", Intrinsic::trunc)
-      .Cases({"rint", "nearbyint"}, Intrinsic::roundeven)
-      .Case("fma", Intrinsic::fma)
-      .Case("fmin", Intrinsic::minnum)
-      .Case("fmax", Intrinsic::maxnum)
-      .Default(Intrinsic::not_intrinsic);
-}
-
-/// Turns a call of libm, or of an intrinsic for it, into what kernels call.
-Value *rewriteMath(Builder &b, CallInst &call) {
-  SmallVector<Value *> arguments(call.args());
-  Type *real = arguments.empty() ? b.getVoidTy() : arguments[0]->getType();
-  if (!real->getScalarType()->isFloatTy() &&
-      !real->getScalarType()->isDoubleTy())
-    return nullptr;
-  StringRef name = call.getCalledFunction()->getName();
-  if (name.consume_front("llvm."))
-    name = name.split('.').first;
-  else if (real->isFloatTy() && !name.consume_back("f"))
-    return nullptr;
-
-  // Fusing is left to each compiler, but the targets must agree.
-  if (name == "fmuladd")
-    return b.CreateFAdd(b.CreateFMul(arguments[0], arguments[1]), arguments[2]);
-  if (Intrinsic::ID exact = exactFunction(name)) {
-    bool fits = Intrinsic::getType(b.getContext(), exact, real) ==
-                call.getFunctionType();
-    return fits ? b.CreateIntrinsic(exact, real, arguments) : nullptr;
-  }
-  return isMathFunction(name) ? callMath(b, name, call.getType(), arguments)
-                              : nullptr;
-}
-
-void useKernelMath(Module &library) {
-  rewriteCalls(library, "", rewriteMath);
-  rewriteInstructions(library, [](Builder &b, Instruction &old) -> Value * {
-    if (old.getOpcode() != Instruction::FRem)
-      return nullptr;
-    return callMath(b, "fmod", old.getType(),
-                    {old.getOperand(0), old.getOperand(1)});
-  });
 }
 
 /// Each compiled variant would have its own copy of a variable, shared by all
@@ -285,6 +237,34 @@ bool linkIfNeeded(Module &module, TargetMachine &machine,
   return true;
 }
 
+/// What a loop, or a function that is not here, is taken to cost.
+constexpr int64_t unknownCost = 100;
+constexpr int64_t mathCost = 16;
+
+/// Counts arithmetic alone, since the code may not have been optimised.
+int64_t estimate(const Function *function,
+                 DenseMap<const Function *, int64_t> &known) {
+  if (function && function->getName().starts_with(mathPrefix))
+    return mathCost;
+  if (!function || function->isDeclaration())
+    return function && function->isIntrinsic() ? 1 : unknownCost;
+  if (auto [entry, isNew] = known.try_emplace(function, unknownCost); !isNew)
+    return entry->second;
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> backEdges;
+  FindFunctionBackedges(*function, backEdges);
+  int64_t cost = backEdges.empty() ? 0 : unknownCost;
+  for (const Instruction &instruction : instructions(*function)) {
+    if (const auto *call = dyn_cast<CallInst>(&instruction))
+      cost += call->isLifetimeStartOrEnd()
+                  ? 0
+                  : estimate(call->getCalledFunction(), known);
+    else if (isa<BinaryOperator, CmpInst, SelectInst, GetElementPtrInst>(
+                 instruction))
+      ++cost;
+  }
+  return known[function] = std::min(cost, 10 * unknownCost);
+}
+
 } // namespace
 
 void inspectBitcode(LinkedCode &code) {
@@ -347,3 +327,12 @@ std::vector<std::string> linkBitcode(Module &module, TargetMachine &machine,
 }
 
 } // namespace arrjit::target
+
+int64_t arrjit::estimateCost(const LinkedCode &code,
+                             const std::string &function) {
+  LLVMContext context;
+  std::unique_ptr<Module> module = target::parse(code, context);
+  target::useKernelMath(*module);
+  DenseMap<const Function *, int64_t> known;
+  return target::estimate(module->getFunction(function), known);
+}

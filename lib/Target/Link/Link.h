@@ -25,6 +25,8 @@ void inspectBitcode(LinkedCode &code);
 void inspectPTX(LinkedCode &code);
 void inspectSPIRV(LinkedCode &code);
 
+void useKernelMath(llvm::Module &library);
+
 /// "frexp", for an arrjit.call.frexp function.
 llvm::StringRef calledName(const llvm::Function &thunk);
 /// Gives an arrjit.call function its body, and returns the call in it. That is

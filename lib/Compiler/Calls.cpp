@@ -1,7 +1,9 @@
-// Chooses, for each call of an external function, the best of what is linked.
+#include "Calls.h"
 
 #include "arrjit/Dialect/Kernel/Utils.h"
-#include "arrjit/Fusion/Fusion.h"
+#include "arrjit/Target/LinkedCode.h"
+
+#include <map>
 
 using namespace mlir;
 
@@ -10,12 +12,13 @@ namespace {
 
 using Format = LinkedCode::Format;
 
-bool defines(const CompileOptions &options, Format format,
-             kernel::CallOp call) {
-  return llvm::any_of(options.linkedCode, [&](const LinkedCode &code) {
+const LinkedCode *findDefiner(const CompileOptions &options, Format format,
+                              kernel::CallOp call) {
+  auto found = llvm::find_if(options.linkedCode, [&](const LinkedCode &code) {
     return code.format == format &&
            llvm::is_contained(code.functions, call.getFunction());
   });
+  return found == options.linkedCode.end() ? nullptr : &*found;
 }
 
 /// Why a GPU leaves the call to the host, or nothing if it does not. With no
@@ -25,8 +28,8 @@ StringRef reasonForHost(kernel::CallOp call, const TargetInfo &target,
   if (call.getPrototype().contains("; context "))
     return "its context is a pointer to the host's memory";
   Format own = target.format == CodeFormat::PTX ? Format::PTX : Format::SPIRV;
-  if (!options.linksNativeCode || defines(options, Format::Bitcode, call) ||
-      defines(options, own, call))
+  if (!options.linksNativeCode || findDefiner(options, Format::Bitcode, call) ||
+      findDefiner(options, own, call))
     return {};
   return own == Format::PTX ? "it is not linked as C, LLVM bitcode or PTX"
                             : "it is not linked as C, LLVM bitcode or SPIR-V";
@@ -36,8 +39,16 @@ StringRef reasonForHost(kernel::CallOp call, const TargetInfo &target,
 
 void placeCalls(array::ProgramOp program, const TargetInfo &target,
                 const CompileOptions &options) {
+  std::map<std::string, int64_t> costs;
   for (kernel::CallOp call : kernel::callsIn(program)) {
-    call.setImported(!defines(options, Format::Bitcode, call));
+    const LinkedCode *bitcode = findDefiner(options, Format::Bitcode, call);
+    call.setImported(!bitcode);
+    if (bitcode) {
+      auto [cost, isNew] = costs.try_emplace(call.getFunction().str());
+      if (isNew)
+        cost->second = estimateCost(*bitcode, cost->first);
+      call->setAttr("cost", Builder(call).getI64IntegerAttr(cost->second));
+    }
     StringRef reason =
         target.isGPU() ? reasonForHost(call, target, options) : "";
     call.setHost(!reason.empty());
