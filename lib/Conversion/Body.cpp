@@ -287,6 +287,16 @@ Values Body::emitWhile(scf::WhileOp op, const Frame &frame) {
 Values Body::emitSerialLoop(kernel::LoopOp loop, const Frame &frame) {
   unsigned width = varyingIn(loop, frame).empty() ? 1 : frame.width;
   Folds folds(*this, loop, width, width);
+  if (loop->hasAttr(unrolledAttrName)) {
+    int64_t length = loop.getExtents().front().constant().value_or(0);
+    for (int64_t i = 0; i < length; ++i) {
+      folds.step(frame.with(loop.getIndices().front(),
+                            code.integer(i, function.indexType())));
+      if ((i + 1) % termsPerBlock == 0 || i + 1 == length)
+        folds.endBlock();
+    }
+    return folds.reduction().value();
+  }
   Skeleton skeleton = function.schedule.skeleton;
   bool isUnrolled = function.target.isGPU() &&
                     loop->getParentOp() == function.grid &&

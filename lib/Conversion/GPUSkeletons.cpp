@@ -347,7 +347,15 @@ KernelCall GPUKernel::emit() {
     units = emitMap(space.size() - 2);
   else
     units = emitSpread();
-  return function.finish(units, 0, groupSize);
+  KernelCall call = function.finish(units, 0, groupSize);
+  if (schedule.resident > 0) {
+    SmallVector<Attribute> attributes(
+        code.function().getPassthroughAttr().getValue());
+    attributes.push_back(code.getStrArrayAttr(
+        {"nvvm.minctasm", std::to_string(schedule.resident)}));
+    code.function().setPassthroughAttr(code.getArrayAttr(attributes));
+  }
+  return call;
 }
 
 } // namespace

@@ -34,10 +34,13 @@ constexpr int64_t enoughCPUTasks = 16;
 constexpr int64_t cpuPartElements = 1 << 15;
 /// Each part of a column reduction stores a whole row, so they are kept few.
 constexpr int64_t maxColumnParts = 32;
-/// A GPU thread sums this many terms alone faster than a team would.
-constexpr int64_t shortGPURow = 16;
+/// A GPU thread folds this many bytes alone faster than a team would, unless
+/// the rows are `conflictingRow` bytes, and so all start in the same few banks.
+constexpr int64_t shortGPURow = 96, conflictingRow = 64;
+/// A thread waits for this many terms in turn in the time that a team takes.
+constexpr int64_t fewGPUTerms = 32;
 /// Reading this many terms across the grain takes less than another launch.
-constexpr int64_t smallGPUFold = 1 << 18;
+constexpr int64_t smallGPUFold = 1 << 19;
 /// A tile's sides must reach this for a transposing kernel to pay.
 constexpr int64_t minGPUTileSide = 16, minCPUTileSide = 4;
 /// Forced splits are tiny, so that small tests cross several parts.
@@ -74,14 +77,15 @@ bool Chooser::prefersRows(const Profile &profile) {
   // The totals of a split scan are few, but one thread would wait for each.
   if (target.isGPU() && profile.foldsParts &&
       !std::ranges::all_of(profile.loops, &Profile::Loop::reduces))
-    return facts.likely(lt(shortGPURow, profile.longestLoop()));
+    return facts.likely(lt(fewGPUTerms, profile.longestLoop()));
   // A GPU's columns are split into interleaved parts, however few they are.
   if (target.isGPU() && facts.hasSample() &&
       std::ranges::all_of(profile.loops, &Profile::Loop::reduces)) {
     Expr length = profile.longestLoop();
+    Expr bytes = length * std::max(profile.widestAccess, 4U);
     return facts.likely(
-        isCheaper ? lt(shortGPURow, length)
-                  : both(le(4 * shortGPURow, length),
+        isCheaper ? either(lt(shortGPURow, bytes), eq(bytes, conflictingRow))
+                  : both(le(2 * fewGPUTerms, length),
                          le(product(profile.grid) * length, smallGPUFold)));
   }
   return isCheaper || facts.likely(lt(product(profile.grid), 4));

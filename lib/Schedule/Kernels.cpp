@@ -12,6 +12,8 @@ namespace arrjit {
 namespace {
 
 constexpr llvm::StringLiteral scheduleAttrName = "schedule";
+/// A kernel with no more work than this can have a loop written out.
+constexpr int64_t cheapKernel = 64;
 
 void setSchedule(GridOp grid, const Schedule &schedule) {
   grid->setAttr(scheduleAttrName,
@@ -88,6 +90,29 @@ bool isMostlyCalls(GridOp grid) {
          grid.getOps<LoopOp>().empty();
 }
 
+/// Fixes the extent of each short loop inside another, such as the one over a
+/// point's coordinates when it meets many centres. A GPU writes that out, and
+/// the coordinates then stay in registers.
+void fixInnerExtents(GridOp grid, Facts &facts) {
+  constexpr int64_t longestUnrolledLoop = 32, manyRuns = 1 << 20;
+  grid.walk([&](LoopOp loop) {
+    Space space = Space::of(loop);
+    if (!isa<LoopOp>(loop->getParentOp()) || space.size() > 1 ||
+        !loop.getBody()->getOps<LoopOp>().empty())
+      return;
+    Expr &extent = space.extents.front();
+    std::optional<int64_t> value = facts.peek(extent);
+    if (value &&
+        facts.likely(both(le(extent, longestUnrolledLoop),
+                          le(manyRuns, executionsOf(loop)))) &&
+        facts.holds(eq(extent, *value))) {
+      extent = *value;
+      space.setOn(loop);
+      loop->setAttr(unrolledAttrName, UnitAttr::get(grid.getContext()));
+    }
+  });
+}
+
 class Scheduler {
 public:
   Scheduler(Facts &facts, const TargetInfo &target, const Forced &forced)
@@ -112,6 +137,8 @@ void Scheduler::finish(GridOp grid, bool rows, bool foldsParts) {
   Profile profile = profileOf(grid, target, facts);
   profile.foldsParts = foldsParts;
   setSchedule(grid, chooser.schedule(profile, rows));
+  if (target.isGPU() && profile.work <= cheapKernel)
+    fixInnerExtents(grid, facts);
   if (rows)
     for (LoopOp loop : llvm::to_vector(grid.getOps<LoopOp>()))
       giveToLanes(loop, facts);

@@ -47,6 +47,8 @@ void readWord(std::string_view word, Forced &forced) {
            !readNumber(word, "threads=", 1024, forced.threads) &&
            !readNumber(word, "steps=", 32, forced.steps) &&
            !readNumber(word, "block=", 1024, forced.block, /*isAny=*/true) &&
+           !readNumber(word, "resident=", 32, forced.resident,
+                       /*isAny=*/true) &&
            !readSwitch(word, "split", forced.split) &&
            !readSwitch(word, "carry", forced.carry) &&
            !readSwitch(word, "strided", forced.strided) &&
@@ -57,7 +59,7 @@ void readWord(std::string_view word, Forced &forced) {
                     "column, serial, "
                     "product, split, nosplit, carry, nocarry, streaming, "
                     "nostreaming, strided, "
-                    "width=N, threads=N, steps=N and block=N");
+                    "width=N, threads=N, steps=N, block=N and resident=N");
 }
 
 void forEachWord(std::string_view text, auto read) {
@@ -86,6 +88,8 @@ std::string Schedule::str() const {
       text += name + std::to_string(value);
   if (block > 0)
     text += " block=" + std::to_string(block);
+  if (resident > 0)
+    text += " resident=" + std::to_string(resident);
   for (auto [name, isOn] :
        {std::pair(" streaming", streaming), std::pair(" strided", strided),
         std::pair(" full", full), std::pair(" held", held)})
@@ -111,7 +115,8 @@ Schedule Schedule::parse(std::string_view text) {
           .streaming = parts.streaming.value_or(false),
           .full = full.value_or(false),
           .block = parts.block.value_or(0),
-          .strided = parts.strided.value_or(false)};
+          .strided = parts.strided.value_or(false),
+          .resident = parts.resident.value_or(0)};
 }
 
 } // namespace arrjit

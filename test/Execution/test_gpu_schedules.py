@@ -103,3 +103,22 @@ def test_an_illegal_launch_shape_is_refused(target):
     with pytest.raises(ValueError, match="the CPU has no launch shape"):
         arrjit.evaluate("x + 1", {"x": x}, target="cpu", out=x, grid=1)
     assert not x.any()
+
+
+@pytest.mark.parametrize("schedule", ["map,steps=4", "spread,steps=8", "map,split,steps=4"])
+def test_unrolling_a_column_changes_no_bit(target, schedule):
+    text, x = "def f(x): return x.sum(0), cumsum(x, 0)", random_array((149, 12), np.float32)
+    rolled = compiled(target, text, schedule=schedule[:-1] + "1")
+    assert_same(compiled(target, text, schedule=schedule)(x), rolled(x))
+
+
+def test_a_short_inner_loop_is_written_out(target):
+    text = "def f(x, y): return ((x[:, None] - y[None]) ** 2).sum(-1).argmin(-1)"
+    x, y = whole_numbers((40_000, 19)), whole_numbers((41, 19))[::-1] + 1
+    check(target, text, x, y)
+    assert "unrolled" in compiled(target, text).emit("kernel", x, y)
+
+
+def test_updates_take_one_lane_whatever_width_is_forced(target):
+    a = np.arange(30, dtype=np.uint16)
+    check(target, "def f(a): add.at(a, arange(30) % 7, 3)", a, options={"schedule": "width=2"})

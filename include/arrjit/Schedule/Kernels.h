@@ -18,6 +18,8 @@ Schedule scheduleOf(kernel::GridOp grid);
 
 /// On a loop: lanes run along its last index.
 constexpr llvm::StringLiteral lanesAttrName = "lanes";
+/// On a loop of one constant extent: it is written out.
+constexpr llvm::StringLiteral unrolledAttrName = "unrolled";
 /// On a loop: it no longer runs in C order.
 constexpr llvm::StringLiteral reorderedAttrName = "reordered";
 

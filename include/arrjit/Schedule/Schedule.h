@@ -49,6 +49,9 @@ struct Schedule {
   unsigned block = 0;
   /// GPU: any number of groups will do, since each loops over its share.
   bool strided = false;
+  /// PTX: registers are shared out for this many groups to a multiprocessor, or
+  /// as the driver sees fit for 0.
+  unsigned resident = 0;
 
   /// Such as "row width=4 threads=64 steps=4 held".
   std::string str() const;
@@ -58,7 +61,7 @@ struct Schedule {
 /// What a user or a test insists on, wherever a kernel allows it.
 struct Forced {
   std::optional<Skeleton> skeleton;
-  std::optional<unsigned> width, threads, steps, block;
+  std::optional<unsigned> width, threads, steps, block, resident;
   std::optional<bool> split, carry, streaming, strided;
 
   /// Takes, between commas or blanks, a skeleton's name, numbers such as
@@ -179,6 +182,7 @@ private:
   Schedule forGPUMap(const Profile &profile);
   Schedule forGPURows(const Profile &profile);
   unsigned rowWidth(const Profile &profile);
+  unsigned residentGroups(unsigned preferred) const;
   void fitSteps(const Profile &profile, Schedule &schedule);
   /// Also gives what makes a shortage of work.
   std::pair<Expr, Split> splitForGPU(const Profile &profile,
