@@ -34,6 +34,13 @@ constexpr int64_t carriedBytes = 32 << 10;
 constexpr int64_t widestCarriedTuple = 32;
 /// The rows of a stencil that a thread takes.
 constexpr unsigned stripHeight = 8;
+/// A warp that meets a border goes row by row, so such warps must be rare.
+constexpr int64_t widthBetweenBorders = 448;
+/// Measured. A strip is given the registers to load all its rows at once, and a
+/// carried scan few enough that local memory is what limits its groups.
+constexpr unsigned residentStrips = 3, residentCarries = 6;
+/// A larger group is alone in its multiprocessor, which idles at each barrier.
+constexpr unsigned roomyGroup = 512;
 
 unsigned widthFor(const Profile &profile) {
   bool isWide = profile.widestAccess >= 8 && profile.loops.empty();
@@ -110,18 +117,27 @@ std::pair<Expr, Split> Chooser::splitForGPU(const Profile &profile,
           carriedSplit(loop).value_or(Split{4096 * min(8, max(1, even))})};
 }
 
+unsigned Chooser::residentGroups(unsigned preferred) const {
+  if (target.format != CodeFormat::PTX)
+    return 0;
+  return forced.resident.value_or(preferred);
+}
+
 bool Chooser::wantsStrips(const Profile &profile, unsigned height) {
   // Each row that an access reaches may need a parameter.
   if (profile.grid.size() < 2 || !profile.loops.empty() || profile.hasWhile ||
-      profile.hasUpdate ||
       profile.accesses * height * 8 > target.maxParameterBytes / 2)
     return false;
+  // Tiny elements cost more to locate one by one than to move.
+  bool gains =
+      (profile.isStencil || profile.widestAccess <= 2) && widthFor(profile) > 1;
+  Expr isWide =
+      le(profile.gathers ? widthBetweenBorders : warpSize, profile.grid.back());
+  Expr isTall = le(8 * int64_t{height}, profile.grid.end()[-2]);
   return wants(Skeleton::Strips,
-               !forced.skeleton && profile.isStencil && widthFor(profile) > 1 &&
-                   facts.likely(both(
-                       le(largeKernel, product(profile.grid)),
-                       both(le(warpSize, profile.grid.back()),
-                            le(8 * int64_t{height}, profile.grid.end()[-2])))));
+               !forced.skeleton && gains &&
+                   facts.likely(both(le(largeKernel, product(profile.grid)),
+                                     both(isWide, isTall))));
 }
 
 Schedule Chooser::forGPUMap(const Profile &profile) {
@@ -129,13 +145,17 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
     return {Skeleton::Spread};
   if (target.maxGroupSize >= 256 && wantsTiles(profile))
     return {Skeleton::Tiled, forced.width == 16U ? 16U : 4U};
-  auto with = [&](Skeleton skeleton, unsigned width) {
+  auto with = [&](Skeleton skeleton, unsigned width, unsigned resident = 0) {
     return Schedule{
         .skeleton = skeleton,
         .width = width,
         .steps = forced.steps.value_or(columnSteps(profile, width, facts)),
-        .block = std::min(forced.block.value_or(0), target.maxGroupSize)};
+        .block = std::min(forced.block.value_or(0), target.maxGroupSize),
+        .resident = residentGroups(forced.block ? 0 : resident)};
   };
+  // An update takes one lane at a time.
+  if (profile.hasUpdate)
+    return with(Skeleton::Spread, 1);
   unsigned width = std::min(forced.width.value_or(widthFor(profile)), 16U);
   if (width > 1 && wants(Skeleton::Map, true) &&
       (profile.grid.size() == 1 ||
@@ -144,9 +164,9 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
     return with(Skeleton::Map, width);
   unsigned height = std::min(forced.width.value_or(stripHeight), 16U);
   if (wantsStrips(profile, height))
-    return with(Skeleton::Strips, height);
+    return with(Skeleton::Strips, height, residentStrips);
   // A loop's extent may differ between lanes that are far apart.
-  if (!profile.loops.empty() || profile.hasUpdate)
+  if (!profile.loops.empty())
     return with(Skeleton::Spread, 1);
   bool isHeavy = widthFor(profile) == 1 && profile.work > 16 &&
                  profile.narrowestStep < accessBytes;
@@ -154,26 +174,27 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
 }
 
 unsigned Chooser::rowWidth(const Profile &profile) {
+  if (profile.hasUpdate)
+    return 1;
   if (forced.width)
     return std::min(*forced.width, elementsPerThread);
-  unsigned width = widthFor(profile);
-  // Lanes scan far more cheaply than threads do, but a thread that stores much
-  // more than one access leaves gaps in each.
-  if (profile.carries)
-    width = std::max(accessBytes / std::max(profile.widestAccess, 4U), 2U);
-  else if (scans(profile))
-    width = 4;
-
-  // With only one row, a ragged end misaligns nothing.
-  bool isOneRow = profile.grid.size() == (profile.loops.front().isPart ? 1 : 0);
-  if (isOneRow && (scans(profile) || profile.narrowestStep < 4))
-    return width;
-  auto divides = [&] {
+  auto divides = [&](unsigned width) {
     return std::ranges::all_of(profile.loops, [&](const Profile::Loop &loop) {
       return isMultiple(loop.laneExtent, width, facts);
     });
   };
-  while (width > 1 && !divides())
+  // Lanes scan so much more cheaply than threads that they pay even unaligned.
+  // But a thread that stores much more than one access leaves gaps in each.
+  if (scans(profile))
+    return profile.widestAccess <= 4 || (!profile.carries && divides(4)) ? 4
+                                                                         : 2;
+
+  unsigned width = widthFor(profile);
+  // With only one row, a ragged end misaligns nothing.
+  bool isOneRow = profile.grid.size() == (profile.loops.front().isPart ? 1 : 0);
+  if (isOneRow && profile.narrowestStep < 4)
+    return width;
+  while (width > 1 && !divides(width))
     width = isLarge(profile, facts) ? width / 2 : 1;
   return width;
 }
@@ -181,14 +202,20 @@ unsigned Chooser::rowWidth(const Profile &profile) {
 /// Fits the steps to a row that is read again, so that no thread computes much
 /// for nothing. A row too long to hold goes round in whole steps.
 void Chooser::fitSteps(const Profile &profile, Schedule &schedule) {
-  int64_t stride = int64_t{schedule.threads} * schedule.width;
   unsigned most = schedule.steps;
   if (profile.work <= heavyWork && target.format == CodeFormat::PTX)
     most = std::max(most, heldBytes / std::max(profile.widestAccess, 4U) /
                               schedule.width);
+  if (schedule.threads > roomyGroup && !forced.threads &&
+      facts.likely(
+          le(longestRun(profile), int64_t{roomyGroup} * most * schedule.width)))
+    schedule.threads = roomyGroup;
+  int64_t stride = int64_t{schedule.threads} * schedule.width;
   Expr needed = ceilDiv(longestRun(profile), stride);
   if (facts.likely(lt(most, needed))) {
     schedule.full = true;
+    // With fewer rows under way, each is still in cache when it is read again.
+    schedule.resident = residentGroups(1);
     return;
   }
   schedule.steps = 1;
@@ -206,6 +233,8 @@ Schedule Chooser::forGPURows(const Profile &profile) {
     schedule.width = std::min(schedule.width, perThread);
     schedule.threads = carryGroupSize;
     schedule.steps = perThread / schedule.width;
+    schedule.resident =
+        residentGroups(profile.work <= lightWork ? residentCarries : 0);
     return schedule;
   }
 
@@ -225,7 +254,10 @@ Schedule Chooser::forGPURows(const Profile &profile) {
     capacity *= isReread ? 2 : 4;
 
   // Fewer threads to a row would leave parts of each memory sector unused.
-  unsigned threads = std::max({capacity / perThread, 4U, 8 / schedule.width});
+  unsigned fewest = 4;
+  if (schedule.width == 1)
+    fewest = isReread ? std::min(capacity / 4, 16U) : 8;
+  unsigned threads = std::max(capacity / perThread, fewest);
   schedule.threads = std::min(forced.threads.value_or(threads), mostThreads);
   unsigned steps = std::clamp(capacity / schedule.threads, 1U, perThread);
   schedule.steps = forced.steps.value_or(
