@@ -9,7 +9,7 @@ extern "C" int __real___cxa_atexit(void (*)(), void *, void *);
 
 extern "C" int __wrap___cxa_atexit(void (*function)(), void *object,
                                    void *library) {
-  return function == arrjit::runtime::finishOpenCLWork
+  return function == arrjit::runtime::finishDriverWork
              ? __real___cxa_atexit(function, object, library)
              : 0;
 }

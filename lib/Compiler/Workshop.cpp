@@ -1,6 +1,7 @@
 #include "Workshop.h"
 
 #include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Target/Target.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -51,6 +52,7 @@ void *runJob(void *argument) {
   // Constants must fold alike whatever mode the caller's thread is in.
   std::fesetenv(FE_DFL_ENV);
   try {
+    target::initializeLLVM();
     Shared &state = shared();
     if (state.jobs++ % jobsPerContext == 0 || !state.workshop)
       state.workshop = std::make_unique<Workshop>();

@@ -3,12 +3,12 @@ find_package(Threads REQUIRED)
 arrjit_component(ArrjitRuntime
   SOURCES
     Array.cpp BufferPool.cpp Call.cpp Devices.cpp DLPack.cpp Executable.cpp
-    Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp PlanJSON.cpp PlanVerify.cpp Platform.cpp
+    Exit.cpp Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp PlanJSON.cpp PlanVerify.cpp Platform.cpp
     Platform${CMAKE_SYSTEM_NAME}.cpp Run.cpp Staging.cpp Stored.cpp
     Supervisor.cpp Types.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp
-    OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp OpenCL/OpenCLExit.cpp
+    OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp
   LINKS ArrjitSupport Threads::Threads ${CMAKE_DL_LIBS})
 
 # Only headers: OpenCL's loader is opened at run time.

@@ -37,6 +37,10 @@ private:
 GPUDriver &cudaDriver();
 GPUDriver &openCLDriver();
 
+/// Waits for the work in our own queues. OpenCL may compile as a kernel starts.
+void finishOpenCLQueues(
+    const std::function<void(const std::function<bool()> &)> &waitWhile);
+
 /// The live device for this context, or else the one that `make` gives.
 Ref<Device> shareDevice(const DeviceInfo &info, void *context,
                         const std::function<Device *()> &make);

@@ -2,6 +2,7 @@
 
 #include "Frame.h"
 
+#include "arrjit/Runtime/Exit.h"
 #include "arrjit/Runtime/PlanIO.h"
 
 #include <algorithm>
@@ -69,8 +70,14 @@ void Executable::load(const Loader &loader) {
                                  .imports = plan.host.imports,
                                  .code = plan.host.code},
                                 loader);
-  if (!plan.kernels.empty())
-    code = device->load(plan, loader);
+  if (plan.kernels.empty())
+    return;
+  std::optional<DriverActivity> activity;
+  if (device->isGPU())
+    activity.emplace();
+  code = device->load(plan, loader);
+  if (device->isGPU())
+    finishAtExit(device->driver());
 }
 
 bool Executable::serves(const Call &call) const {

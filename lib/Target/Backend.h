@@ -32,10 +32,6 @@ std::unique_ptr<Backend> makeNVPTXBackend(const TargetInfo &target,
 std::unique_ptr<Backend> makeSPIRVBackend(const TargetInfo &target,
                                           const CompileOptions &options);
 
-/// Registers the targets, and makes LLVM's fatal errors throw. Any thread may
-/// call it, any number of times.
-void initializeLLVM();
-
 const llvm::Target &lookupTarget(const llvm::Triple &triple);
 
 /// Generates position-independent code, and fuses only what has `contract`.

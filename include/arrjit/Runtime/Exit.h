@@ -1,13 +1,28 @@
-// What the runtime does when the process exits.
+// A driver may crash if it is still at work when the process destroys its
+// static objects, so exit first lets it come to rest.
 
 #ifndef ARRJIT_RUNTIME_EXIT_H
 #define ARRJIT_RUNTIME_EXIT_H
 
+#include "arrjit/Support/TargetInfo.h"
+
 namespace arrjit::runtime {
 
-/// The one function that the runtime gives to atexit. A driver's threads may
-/// crash if they are still at work when its static objects are destroyed.
-void finishOpenCLWork();
+/// While one exists, exit waits. Once exit has begun, making one throws.
+class DriverActivity {
+public:
+  DriverActivity();
+  DriverActivity(const DriverActivity &) = delete;
+  DriverActivity &operator=(const DriverActivity &) = delete;
+  ~DriverActivity();
+};
+
+/// Exit handlers run last to first, so this is called once a driver has loaded
+/// some code, and its compiler has added its own.
+void finishAtExit(Driver driver);
+
+/// The one function that the runtime gives to atexit.
+void finishDriverWork();
 
 } // namespace arrjit::runtime
 

@@ -54,6 +54,12 @@ struct Code {
   std::vector<plan::Import> imports;
 };
 
+namespace target {
+/// Registers the targets, and makes LLVM's fatal errors throw. Any thread may
+/// call it, any number of times.
+void initializeLLVM();
+} // namespace target
+
 /// The CPU that `triple` and `arch` name, or this machine's if both are empty.
 TargetInfo describeCPU(const std::string &triple = {},
                        const std::string &arch = {});

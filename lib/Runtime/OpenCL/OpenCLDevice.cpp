@@ -4,6 +4,8 @@
 
 #include "arrjit/Runtime/Exit.h"
 
+#include <set>
+
 namespace arrjit::runtime {
 namespace {
 
@@ -23,6 +25,12 @@ cl_command_queue queueOf(Stream stream) {
   return static_cast<cl_command_queue>(stream);
 }
 cl_mem memoryOf(Pointer pointer) { return static_cast<cl_mem>(pointer.handle); }
+
+/// Guarded by Lock::Devices.
+std::set<cl_command_queue> &ownQueues() {
+  static auto &queues = *new std::set<cl_command_queue>;
+  return queues;
+}
 
 class OpenCLCode final : public Code {
 public:
@@ -98,7 +106,7 @@ std::string OpenCLCode::driverBinary() const {
 void OpenCLCode::launch(const Dispatch &dispatch) {
   const Kernel &kernel = kernels[dispatch.step.kernel];
   size_t threads = dispatch.units * kernel.groupSize;
-  OpenCLActivity activity;
+  DriverActivity activity;
   std::scoped_lock guard(launching);
   for (cl_uint i = 0; i < dispatch.words.size(); ++i) {
     bool narrow =
@@ -123,11 +131,13 @@ public:
     cl_int status = CL_SUCCESS;
     queue.reset(api().clCreateCommandQueue(handle, id(), 0, &status));
     checkOpenCL(status, "make a queue");
-    finishAtExit(queue.get(), true);
+    auto guard = lock(Lock::Devices);
+    ownQueues().insert(queue.get());
   }
   ~OpenCLDevice() override {
-    finishAtExit(queue.get(), false);
     pool.empty();
+    auto guard = lock(Lock::Devices);
+    ownQueues().erase(queue.get());
   }
 
   Stream resolve(Stream stream) override {
@@ -215,12 +225,7 @@ public:
 
   std::unique_ptr<Code> load(const plan::Plan &plan,
                              const Loader &loader) override {
-    OpenCLActivity activity;
-    auto code = std::make_unique<OpenCLCode>(*this, plan, loader.driverBinary);
-    // Handlers run last to first, and a driver's compiler has now added its
-    // own.
-    [[maybe_unused]] static const int once = std::atexit(finishOpenCLWork);
-    return code;
+    return std::make_unique<OpenCLCode>(*this, plan, loader.driverBinary);
   }
 
   void synchronize(Stream stream) override {
@@ -261,6 +266,25 @@ private:
 };
 
 } // namespace
+
+void finishOpenCLQueues(
+    const std::function<void(const std::function<bool()> &)> &waitWhile) {
+  auto guard = lock(Lock::Devices);
+  for (cl_command_queue queue : ownQueues()) {
+    cl_event end = nullptr;
+    if (api().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &end) !=
+        CL_SUCCESS)
+      continue;
+    Owned<cl_event, &OpenCLDriver::clReleaseEvent> owned(end);
+    api().clFlush(queue);
+    waitWhile([&] {
+      cl_int status = CL_COMPLETE;
+      api().clGetEventInfo(end, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                           sizeof(status), &status, nullptr);
+      return status > CL_COMPLETE;
+    });
+  }
+}
 
 Device *makeOpenCLDevice(const DeviceInfo &info, cl_context context) {
   return new OpenCLDevice(info, context);

@@ -106,18 +106,6 @@ private:
   std::vector<const DeviceInfo *> unlisted;
 };
 
-/// While one exists, exit waits. Once it has begun, making one throws.
-class OpenCLActivity {
-public:
-  OpenCLActivity();
-  OpenCLActivity(const OpenCLActivity &) = delete;
-  OpenCLActivity &operator=(const OpenCLActivity &) = delete;
-  ~OpenCLActivity();
-};
-
-/// Says whether exit waits for the work in a queue.
-void finishAtExit(cl_command_queue queue, bool wanted);
-
 /// Takes a reference of its own to the context.
 Device *makeOpenCLDevice(const DeviceInfo &info, cl_context context);
 
