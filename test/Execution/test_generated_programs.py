@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import arrjit
 from fuzzer.judge import judge
 from fuzzer.programs import generate
 from harness import check, compiled, random_array
@@ -46,3 +47,9 @@ def test_a_reshape_that_is_a_view_on_only_some_passes(target, flat):
     check(target, loop.format(f"{flat}[1] += 1"), a, 3)
     with pytest.raises(ValueError, match="read-only"):
         compiled(target, loop.format(f"{flat}[1] = 0"))(a, 99)
+
+
+def test_numbers_and_triangles_lose_a_swapped_byte_order(target):
+    a = arrjit.to_device(np.ones((2, 2), ">f4"), target)
+    results = compiled(target, "a[0, 1], tril(a)")(a)
+    assert [result.dtype for result in results] == [np.float32] * 2

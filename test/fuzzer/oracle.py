@@ -92,6 +92,10 @@ def _where(condition: Any, x: Any, y: Any) -> Any:
     return result
 
 
+def _copyto(target: Any, source: Any, **options: Any) -> None:
+    np.copyto(target, np.copy(source), **options)
+
+
 def _pairing(function: Function, most: int) -> Function:
     """For a function whose result may have an element for each pair of its operands'."""
 
@@ -233,6 +237,10 @@ class Oracle:
         def call(*args: Any, **kwargs: Any) -> Any:
             result = function(*args, **kwargs)
             if _is_inexact(result):
+                # Any of several complex NaNs may be the largest.
+                _require(_dtype(result).kind != "c" or not np.isnan(result).any())
+                # ml_dtypes has no loops for some functions, which then give float32.
+                _require(_dtype(args[0]).name != "bfloat16" or _dtype(result).itemsize == 2)
                 parts = fields_of(np.asarray(result))
                 self.zero_signs_differ |= any((part == 0).any() for part in parts)
             return result
@@ -315,6 +323,7 @@ class Oracle:
             methods = {m: self._open_zeros(getattr(ufunc, m)) for m in ("accumulate", "reduce")}
             methods["at"] = functools.partial(self._update_at, ufunc)
             names[name] = _Ufunc(ufunc, self._open_zeros(ufunc), **methods)
+        names["copyto"] = _copyto
         names["add"] = _Ufunc(np.add, np.add, at=functools.partial(self._update_at, np.add))
         names["multiply"] = self._multiply(np.multiply)
         names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))

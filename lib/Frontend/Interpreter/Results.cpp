@@ -32,6 +32,8 @@ Pending prepare(Context &c, const Value &result,
     return {*host};
   }
   Array array = toArray(c, result);
+  if (array.isScalar && !array.dtype.isRecord())
+    array = toArray(c, array, nativeOrder(array.dtype));
   bool isTaken = llvm::any_of(earlier, [&](const Pending &other) {
     return other.array && other.array->storage == array.storage;
   });
