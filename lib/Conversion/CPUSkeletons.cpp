@@ -21,6 +21,7 @@ constexpr int64_t longestStrip = 1 << 14;
 constexpr int64_t tileRunBytes = 256;
 /// How far ahead memory is asked for, where it comes in short runs.
 constexpr int64_t elementsAhead = 512;
+constexpr int64_t longRun = 256;
 /// A tile's other inputs are asked for this many rows ahead.
 constexpr int64_t tileRowsAhead = 2;
 /// A Column kernel goes along this many rows side by side, those that it stores
@@ -105,7 +106,10 @@ void CPUKernel::prefetchInRow(kernel::LoopOp loop, const Frame &lanes) {
     if (const Expr &run = loop.getExtents().back(); run.isHost())
       prefetch(loop, lanes, indices.end()[-2], ceilDiv(elementsAhead, run));
   } else if (llvm::hasSingleElement(loops)) {
-    prefetch(loop, lanes, indices.back());
+    // The hardware does best with a long run of loads alone.
+    if (loop.getNumResults() == 0 ||
+        function.facts.holds(lt(loop.getExtents().back(), longRun)))
+      prefetch(loop, lanes, indices.back());
   } else if (space.size() > 0 && loop == costliestLaterLoop(grid)) {
     // This row is in the cache by now, and memory would be idle.
     prefetch(first,
@@ -168,6 +172,12 @@ Expr CPUKernel::emitColumns() {
 
   bool scans = !loop.getBody()->getOps<kernel::ScanOp>().empty();
   int64_t atOnce = scans ? streamsAtOnce / 2 : streamsAtOnce;
+  // The hardware follows long rows. Those a power of two apart would push one
+  // another out of the cache.
+  const Expr &extent = space.extents.back();
+  Expr rowsAhead =
+      select(either(le(columnStrip, extent), eq(extent, columnStrip / 2)), 0,
+             max(atOnce, ceilDiv(elementsAhead, extent)));
 
   // Runs `use` on some columns' folds, from the stack unless they are new.
   auto visit = [&](const Frame &lanes, Value from, bool isNew,
@@ -211,9 +221,7 @@ Expr CPUKernel::emitColumns() {
             folds.repeat(top, bottom, 1, [&](Value row) {
               Frame at = lanes.with(loop.getIndices().back(), row);
               if (!scans)
-                prefetch(
-                    loop, at, loop.getIndices().back(),
-                    max(atOnce, ceilDiv(elementsAhead, space.extents.back())));
+                prefetch(loop, at, loop.getIndices().back(), rowsAhead);
               folds.step(at);
             });
             folds.endBlock();
@@ -227,7 +235,6 @@ Expr CPUKernel::emitColumns() {
     });
   };
   // A few strips are all the work there is, so they come in equal pairs.
-  const Expr &extent = space.extents.back();
   Expr strips = select(le(extent, strip), 1, 2 * ceilDiv(extent, 2 * strip));
   return forEachStrip(withoutLast(space), evenly(extent, strips, width),
                       runStrip);
@@ -261,13 +268,25 @@ Expr CPUKernel::emitTiles() {
           tile.cover(top, bottom, left, right);
           tile.fill(frame);
         }
+        // Each vector asks for a vector's worth of the next tile, so that
+        // memory is not idle while this one is used.
+        Value isLast =
+            code.negate(code.less(right, function.index(space.extents.back())));
+        Value nextRows = code.select(isLast, number(rows), number(0));
+        Value nextColumns =
+            code.select(isLast, code.sub(number(0), left), number(columns));
         code.loop(top, bottom, 1, [&](Value row) {
+          Value nextRow = code.add(code.bitAnd(row, -int64_t{width}), nextRows);
+          Value shift = code.add(code.bitAnd(row, width - 1), nextColumns);
           Folds none(body);
           runLanes(grid, frame.with(down, row), left, right, none,
                    [&](const Frame &lanes) {
                      prefetch(grid, lanes, down, tileRowsAhead);
-                     for (auto [tile, load] : llvm::zip(tiles, loads))
+                     for (auto [tile, load] : llvm::zip(tiles, loads)) {
+                       tile.prefetch(lanes, nextRow,
+                                     code.add(lanes.valueOf(across), shift));
                        body.supply(load, tile.load(row, lanes));
+                     }
                      body.emit(*grid.getBody(), lanes);
                    });
         });

@@ -178,10 +178,13 @@ void RowCache::fill(const Frame &lanes) {
     return;
   for (Row &row : rows) {
     Value first = lanes.valueOf(function.grid.getIndices().back());
-    row.tile.cover(code.zero(first.getType()),
-                   function.index(extentOf(row.loop)), first,
-                   code.add(first, lanes.width));
-    row.tile.prefetch(lanes, rowsAhead);
+    Value start = code.zero(first.getType()),
+          end = function.index(extentOf(row.loop));
+    row.tile.cover(start, end, first, code.add(first, lanes.width));
+    code.loop(start, end, cacheLine / row.access.bytes(), [&](Value along) {
+      for (unsigned k = 0; k < lanes.width; ++k)
+        row.tile.prefetch(lanes, along, code.add(first, rowsAhead + k));
+    });
     if (!row.access.writes())
       row.tile.fill(lanes);
   }

@@ -7,11 +7,14 @@ namespace {
 
 /// Shuffles are cheapest when they stay within this much of a register.
 constexpr int64_t groupBytes = 16;
+/// Runs a multiple of this apart share so few cache sets that they would push
+/// one another out before they were used.
+constexpr int64_t crowdedStride = 2048;
 
 } // namespace
 
-Tile::Tile(Function &function, Memory &memory, Operation *op, Axis down,
-           Axis across)
+Tile::Tile(Function &function, Memory &memory, Operation *op, const Axis &down,
+           const Axis &across)
     : function(function), code(function.code), memory(memory),
       access(kernel::Access::of(op).value_or(kernel::Access{})), down(down),
       across(across),
@@ -123,11 +126,10 @@ void Tile::transfer(const Frame &frame, bool inward) {
               byElements);
 }
 
-void Tile::prefetch(const Frame &frame, int64_t distance) {
-  code.loop(top, bottom, cacheLine / access.bytes(), [&](Value row) {
-    for (int64_t k = 0; k < across.room; ++k)
-      code.prefetch(inMemory(frame, row, code.add(left, distance + k)));
-  });
+void Tile::prefetch(const Frame &frame, Value row, Value column) {
+  std::optional<Expr> stride = access.offset.coefficient(across.index);
+  if (!stride || !isMultiple(*stride, crowdedStride, function.facts))
+    code.prefetch(inMemory(frame, row, column));
 }
 
 Value Tile::load(Value row, const Frame &lanes) {

@@ -17,8 +17,8 @@ public:
   };
 
   /// `op` is a load or a store that is dense along `down`.
-  Tile(Function &function, Memory &memory, mlir::Operation *op, Axis down,
-       Axis across);
+  Tile(Function &function, Memory &memory, mlir::Operation *op,
+       const Axis &down, const Axis &across);
 
   /// Says which indices the tile stands for from here on. `top` and `left` are
   /// 0, or at least a vector from it.
@@ -27,8 +27,8 @@ public:
   void fill(const Frame &frame) { transfer(frame, /*inward=*/true); }
   void drain(const Frame &frame) { transfer(frame, /*inward=*/false); }
 
-  /// Asks for the memory of the tile that lies `distance` further across.
-  void prefetch(const Frame &frame, int64_t distance);
+  /// Asks for an element's memory. Any indices will do.
+  void prefetch(const Frame &frame, Value row, Value column);
 
   /// The frame's lanes run across.
   Value load(Value row, const Frame &lanes);
