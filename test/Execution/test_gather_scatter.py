@@ -157,3 +157,7 @@ def test_errors(target):
         return unravel_index(i, (2, 2))  # out of bounds
     """
     check_errors(target, lines, **DATA)
+
+
+def test_a_shape_with_the_square_of_a_selected_count(target):
+    check(target, "triu(b[b != 3], 1)", b=np.array([[1, 7, 3], [2, 5, 3]], np.float32))

@@ -81,8 +81,12 @@ Expr Context::fetch(const Array &scalar, const Expr &estimate) {
   facts.limit(bits, 0, patterns - 1);
   if (kind == ScalarKind::Bool)
     return ne(bits, 0);
-  int64_t sign = isSigned(kind) ? patterns / 2 : 0;
-  return Expr::get(HostOp::Xor, {bits, sign}) - sign;
+  if (!isSigned(kind))
+    return bits;
+  // The max changes no value. It keeps a product from being multiplied out into
+  // terms that overflow, which a division of it would not survive.
+  int64_t sign = patterns / 2;
+  return max(Expr::get(HostOp::Xor, {bits, sign}) - sign, -sign);
 }
 
 ScalarKind Context::defaultFloat() const {
