@@ -122,13 +122,16 @@ class Generator(Expressions):
     def schedule(self, body: str) -> str:
         if self.chance(0.4):
             return ""
-        skeletons = "map row row column column tiled spread serial" + 12 * " product" * (
+        skeletons = "map row row column column tiled spread strips serial" + 12 * " product" * (
             "@" in body
         )
         words = [
             self.word(skeletons) * self.chance(0.7),
             self.word("split split nosplit") * self.chance(0.4),
+            "carry" * self.chance(0.3),
             "streaming" * self.chance(0.25),
+            "strided" * self.chance(0.1),
+            f"block={self.word('1 48 100 256')}" * self.chance(0.15),
             f"width={self.word('1 2 4 8 16')}" * self.chance(0.25),
             f"threads={self.word('4 16 32 64')}" * self.chance(0.15),
             f"steps={self.word('1 2 4')}" * self.chance(0.15),
