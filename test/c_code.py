@@ -61,6 +61,12 @@ def built(source, form):
     return CARRIED / name
 
 
+def takes_ptx(target):
+    import arrjit  # Building the files needs no library.
+
+    return target == "cuda" or "NVIDIA" in arrjit.device(target).name
+
+
 def prototypes(source):
     """Program text that declares each function that follows a line `/* extern OPTIONS */`."""
     text = ""

@@ -85,8 +85,10 @@ Error Links::undefined(const std::string &name,
                        const std::string &device) const {
   std::string searched;
   for (const Link &link : links)
-    searched += (searched.empty() ? "" : ", ") +
-                (link.path.empty() ? link.name : link.path);
+    searched +=
+        (searched.empty() ? "" : ", ") +
+        (link.path.empty() ? link.name + (link.find(link.name) ? "" : " (null)")
+                           : link.path);
   return {ErrorKind::Link,
           "the external function '" + name + "' is not " +
               (links.empty() ? "linked: link the library that defines it"

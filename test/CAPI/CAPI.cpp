@@ -270,7 +270,9 @@ TEST(Links, ComeFromALibraryOrAnAddress) {
             21);
   EXPECT_FAILS(LINK, "'j0'", besselPlusOne({"libc.so.6"}));
   EXPECT_FAILS(LINK, "no-such.so", besselPlusOne({"no-such.so"}));
-  EXPECT_FAILS(VALUE, "a link needs", besselPlusOne({nullptr, "j0"}));
+  // Only a context may be null.
+  EXPECT_FAILS(LINK, "j0 (null)", besselPlusOne({nullptr, "j0"}));
+  EXPECT_FAILS(VALUE, "a link needs", besselPlusOne({}));
 }
 
 TEST(Modules, ListTheirEntriesAndParameters) {

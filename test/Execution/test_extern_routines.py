@@ -208,6 +208,27 @@ def test_calls_in_a_loop(target):
     assert_same(take_notes(), np.arange(40, dtype=np.int32))
 
 
+def test_a_loop_on_what_a_call_gives(target):
+    text = """def f(x):
+        while ticket(x[0]) < 5:
+            x[0] = scaled(x[0])
+    """
+    x = np.ones(2)
+    link = [built(ROUTINES, "gcc.so"), {"factor": ctypes.pointer(ctypes.c_double(2))}]
+    program(target, text, link=link)(x)
+    assert_same(x, np.array([32.0, 1]))
+
+
+@pytest.mark.targets("cuda", "opencl")
+def test_a_host_call_comes_back_from_the_disk_cache(target, tmp_path, monkeypatch):
+    monkeypatch.setenv("ARRJIT_CACHE_DIR", str(tmp_path))
+    x = random_array((3, 8))
+    for compilations in (1, 0):
+        f = program(target, "def f(x): return smooth(x)")
+        assert_same(f(x), smooth(x))
+        assert f.compilations == compilations
+
+
 @pytest.mark.targets("cuda", "opencl")
 def test_a_host_function_may_index_and_store(target):
     text = """@elementwise

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import arrjit
-from c_code import STRUCTS, built
+from c_code import STRUCTS, built, takes_ptx
 from harness import assert_same, compiled, random_array
 
 
@@ -88,8 +88,8 @@ def test_bitcode_has_the_abi_of_its_machine(target, form):
 @pytest.mark.targets("cuda", "opencl")
 @pytest.mark.parametrize("form", ["plain.bc", "optimised.bc", "device.ptx"])
 def test_device_code(target, form):
-    if form == "device.ptx" and target != "cuda":
-        pytest.skip("test_linked_code.py has PTX for NVIDIA's OpenCL")
+    if form == "device.ptx" and not takes_ptx(target):
+        pytest.skip("the device takes no PTX")
     check_types(target, built(STRUCTS, form), TYPES, ["roomy"])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import arrjit
-from c_code import FUNCTIONS, built, needs_clang
+from c_code import FUNCTIONS, built, needs_clang, takes_ptx
 from harness import assert_same, compiled, random_array
 
 PROGRAM = """
@@ -39,10 +39,6 @@ def check_linked(target, link, on_host=False):
 
 def device_code(target):
     return built(FUNCTIONS, "device.ptx" if takes_ptx(target) else "device.spv")
-
-
-def takes_ptx(target):
-    return target == "cuda" or "NVIDIA" in arrjit.device(target).name
 
 
 def test_addresses(target):
@@ -130,6 +126,16 @@ def test_a_changed_file_is_inlined_afresh(target, tmp_path, monkeypatch):
     for number in (1, 22):
         path.write_text(f"define i32 @get() {{ ret i32 {number} }}")
         assert arrjit.evaluate('extern("int get(void)")()', {}, link=path) == number
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("name", ["get.so", pytest.param("get.c", marks=needs_clang)])
+def test_a_rebuilt_library_or_a_changed_header_is_seen(target, tmp_path, name):
+    (tmp_path / "get.c").write_text('#include "number.h"\nint get(void) { return NUMBER; }')
+    for number in (1, 22):
+        (tmp_path / "number.h").write_text(f"#define NUMBER {number}")
+        subprocess.run(["gcc", "-shared", "get.c", "-o", "get.so"], cwd=tmp_path, check=True)
+        assert arrjit.evaluate('extern("int get(void)")()', {}, link=tmp_path / name) == number
 
 
 def object_file(folder, text, name="f.c"):

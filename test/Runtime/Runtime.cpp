@@ -478,7 +478,7 @@ TEST(Links, SeeOnlyALibrarysOwnFunctions) {
   EXPECT_EQ(external("j0"), "no error");
   EXPECT_EQ(external("sin"), "no error");
   EXPECT_EQ(external("system"), "the external function 'system' is not defined "
-                                "by what is linked: libm.so.6");
+                                "for the CPU by what is linked: libm.so.6");
   EXPECT_NE(external("signgam"), "no error");
 }
 

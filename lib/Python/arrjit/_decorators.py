@@ -8,7 +8,7 @@ from typing import Any, Unpack, overload
 
 from arrjit import _errors
 from arrjit._function import Function, function_of
-from arrjit._links import Link, address_of, link_address, link_file, path_of, to_links
+from arrjit._links import Link, address_of, is_file, link_address, link_file, to_links
 from arrjit._program import Options, Program, make_source
 from arrjit._sources import FunctionSource, callee_of, parameters
 from arrjit._translate import ExternFunction, PythonFunction, translate_function
@@ -106,8 +106,8 @@ def extern(
     """
     name, listed = _name_and_parameters(prototype)
     own_context: list[Link] = []
-    if (path := path_of(link)) is not None:
-        links: tuple[Link, ...] = (link_file(path, name),)
+    if is_file(link):
+        links: tuple[Link, ...] = (link_file(link, name),)
     elif type(link) in (list, tuple, dict):
         links = to_links(link)
     else:

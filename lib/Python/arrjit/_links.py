@@ -2,9 +2,11 @@
 
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from arrjit import _errors
@@ -18,7 +20,7 @@ class Link:
     name: str = ""
     address: int = 0
     version: tuple[int, ...] = ()
-    """Changes with the file, so that no parsed program is found for its old contents."""
+    """Changes with the file and its headers, so that no program parsed with the old ones is found."""
     owner: object = field(default=None, compare=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -29,12 +31,39 @@ class Link:
         return link_file, (self.path, self.name)
 
 
-def link_file(path: str, name: str = "") -> Link:
+def _version(path: Path, seen: set[Path]) -> tuple[int, ...]:
+    """Empty if the file is not there: the system may find it, or the library will say why not."""
     try:
-        status = os.stat(path)
-    except (OSError, ValueError):  # The system may find it, or else the library will say why not.
-        return Link(path, name)
-    return Link(path, name, 0, (status.st_ino, status.st_size, status.st_ctime_ns))
+        status = path.stat()
+        text = path.read_text(errors="replace") if path.suffix in (".c", ".h") else ""
+    except (OSError, ValueError):
+        return ()
+    version: tuple[int, ...] = (status.st_ino, status.st_size, status.st_ctime_ns)
+    for name in re.findall(r'#\s*include\s*"(.+?)"', text):
+        if (header := (path.parent / name).resolve()) not in seen:
+            seen.add(header)
+            version += _version(header, seen)
+    return version
+
+
+# For each shared library's path, the files that have been there.
+_builds: dict[str, list[int]] = {}
+
+
+def link_file(file: str | os.PathLike[str] | ctypes.CDLL, name: str = "") -> Link:
+    if isinstance(file, ctypes.CDLL):
+        return Link(os.fspath(file._name), name)
+    path = os.fspath(file)
+    version = _version(Path(path), set())
+    folder, base = os.path.split(path)
+    # Cached programs keep a library loaded, and the system would give it again for the same
+    # spelling of its path, even after it was rebuilt.
+    if version and folder and ".so" in base:
+        builds = _builds.setdefault(path, [])
+        if version[0] not in builds:
+            builds.append(version[0])
+        path = os.path.join(folder, *["."] * builds.index(version[0]), base)
+    return Link(path, name, 0, version)
 
 
 def _ask_capsule(question: str, result: Any, capsule: object, *name: bytes | None) -> Any:
@@ -75,17 +104,15 @@ def link_address(name: str, item: Any) -> tuple[Link, ...]:
     return tuple(links)
 
 
-def path_of(link: Any) -> str | None:
-    if isinstance(link, ctypes.CDLL):
-        link = link._name
-    return os.fspath(link) if isinstance(link, str | os.PathLike) else None
+def is_file(link: Any) -> bool:
+    return isinstance(link, str | os.PathLike | ctypes.CDLL)
 
 
 def to_links(link: Any) -> tuple[Link, ...]:
     if link is None:
         return ()
-    if (path := path_of(link)) is not None:
-        return (link_file(path),)
+    if is_file(link):
+        return (link_file(link),)
     if isinstance(link, Mapping):
         return tuple(one for name, item in link.items() for one in link_address(name, item))
     if type(link) in (list, tuple):

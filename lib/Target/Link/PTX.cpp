@@ -54,10 +54,10 @@ std::string widthsOf(StringRef parameters) {
   return "(" + join(widths, ", ") + ")";
 }
 
+/// `linkage` is a pattern of one group, for what stands before ".func".
 std::vector<Prototype> findFunctions(StringRef text, StringRef linkage) {
-  Regex head(("\\.(" + linkage +
-              ")[[:space:]]+\\.func[[:space:]]*(\\([^)]*\\))?[[:space:]]*"
-              "([[:alnum:]_$]+)[[:space:]]*(\\([^)]*\\))?[^;{]*[;{]")
+  Regex head((linkage + "\\.func[[:space:]]*(\\([^)]*\\))?[[:space:]]*"
+                        "([[:alnum:]_$]+)[[:space:]]*(\\([^)]*\\))?[^;{]*[;{]")
                  .str());
   std::vector<Prototype> found;
   SmallVector<StringRef> parts;
@@ -70,7 +70,8 @@ std::vector<Prototype> findFunctions(StringRef text, StringRef linkage) {
 }
 
 std::vector<Prototype> findDefinitions(StringRef text) {
-  std::vector<Prototype> found = findFunctions(text, "visible|weak");
+  std::vector<Prototype> found =
+      findFunctions(text, "\\.(visible|weak)[[:space:]]+");
   std::erase_if(found, [](const Prototype &function) {
     return function.text.ends_with(";");
   });
@@ -80,8 +81,10 @@ std::vector<Prototype> findDefinitions(StringRef text) {
 /// PTX does not let an `.extern` function be defined, so its declaration goes.
 void removeDeclaration(std::string &text, const Prototype &definition,
                        const std::string &path) {
-  for (const Prototype &declared : findFunctions(text, "extern")) {
-    if (declared.name != definition.name)
+  // For OpenCL, LLVM leaves the word out.
+  for (const Prototype &declared :
+       findFunctions(text, "(\\.extern[[:space:]]+)?")) {
+    if (declared.name != definition.name || !declared.text.ends_with(";"))
       continue;
     if (declared.widths != definition.widths)
       cannotLink(path, "it defines '" + definition.name + "' on " +

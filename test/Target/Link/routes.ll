@@ -30,6 +30,8 @@
 ; JOINED: .visible .func {{.*}} shade(
 ; JOINED: .entry k(
 ; RUN: %if ptxas %{ arrjit-codegen %s --link %t.ptx --target cuda > %t.joined.ptx && ptxas -arch sm_80 %t.joined.ptx -o %t.cubin %}
+; RUN: arrjit-codegen %s --link %t.ptx --target nvcl | FileCheck %s --check-prefix OPENCL --implicit-check-not .func
+; OPENCL-COUNT-2: .visible .func
 
 ; RUN: clang --target=spirv64 -x cl -O1 -c %{c} -o %t.spv
 ; RUN: arrjit-codegen %s --link %t.spv --target spirv --emit imports | count 0
