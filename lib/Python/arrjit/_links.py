@@ -20,7 +20,7 @@ class Link:
     name: str = ""
     address: int = 0
     version: tuple[int, ...] = ()
-    """Changes with the file and its headers, so that no program parsed with the old ones is found."""
+    """Changes with the file and its headers, so that no cached program has the old ones."""
     owner: object = field(default=None, compare=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
