@@ -21,6 +21,7 @@ constexpr int64_t longestStrip = 1 << 14;
 constexpr int64_t tileRunBytes = 256;
 /// How far ahead memory is asked for, where it comes in short runs.
 constexpr int64_t elementsAhead = 512;
+/// From this length on, a run is left to the hardware.
 constexpr int64_t longRun = 256;
 /// A tile's other inputs are asked for this many rows ahead.
 constexpr int64_t tileRowsAhead = 2;
@@ -242,10 +243,13 @@ Expr CPUKernel::emitColumns() {
 
 Expr CPUKernel::emitTiles() {
   SmallVector<kernel::LoadOp> loads = transposedLoads(grid);
-  int64_t elementBytes = 0;
-  for (kernel::LoadOp load : loads)
+  int64_t elementBytes = 0, widest = 1;
+  for (kernel::LoadOp load : loads) {
     elementBytes += kernel::bytesOf(load.getType());
-  int64_t rows = tileRunBytes / kernel::bytesOf(loads[0].getType());
+    widest = std::max(widest, kernel::bytesOf(load.getType()));
+  }
+  // There are few enough loads that this leaves room for the widest vector.
+  int64_t rows = tileRunBytes / widest;
   auto columns = static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(scratchBytes / (rows * elementBytes)));
   Space outer = withoutLast(space);

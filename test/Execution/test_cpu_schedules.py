@@ -85,6 +85,13 @@ def test_tiles_of_every_size(dtype):
     sweep("def f(a, b): return a + b.T", cases)
 
 
+def test_tiles_of_mixed_types():
+    a, b, c = (whole_numbers((150, 70), dtype) for dtype in ("u1", "f8", "i8"))
+    for schedule in ("tiled", "tiled,width=64"):
+        out = np.empty((70, 150))
+        check("cpu", "(a + b * c).T", a=a, b=b, c=c, out=out, options={"schedule": schedule})
+
+
 @pytest.mark.parametrize(
     "expression",
     [
