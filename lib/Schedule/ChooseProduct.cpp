@@ -22,7 +22,8 @@ constexpr int64_t fewCPUResults = 1 << 15;
 constexpr int64_t maxCPUParts = 32;
 constexpr int64_t minCPUPartLength = 2048;
 constexpr int64_t minGPUPartLength = 256;
-/// The registers that a GPU thread can give to results, and stay one of 512.
+/// The registers that a GPU thread gives to results. Plain float64 sums gain
+/// from twice as many, though fewer threads then run at once.
 constexpr int64_t gpuRegisterBytes = 256;
 /// The local memory that OpenCL guarantees.
 constexpr int64_t gpuLocalBytes = 32 << 10;
@@ -45,15 +46,18 @@ unsigned cpuWidth(const ProductProfile &profile, const TargetInfo &target,
 /// The largest tile that is mostly filled, and leaves no processor idle.
 unsigned gpuWidth(const ProductProfile &profile, const TargetInfo &target,
                   Facts &facts) {
+  bool isDouble = profile.results == 1 && profile.registerBytes == 8;
+  int64_t budget = (isDouble ? 2 : 1) * gpuRegisterBytes;
   unsigned width = 8;
   for (; width > 1; width /= 2) {
     int64_t half = productThreadsPerSide * width / 2;
-    Expr isFilled = lt(half, min(profile.rows, profile.columns));
+    Expr isFilled =
+        lt(width > 2 ? half : minGPUSide, min(profile.rows, profile.columns));
     // A long loop can be split to make more tiles.
     Expr parts = max(1, floorDiv(profile.depth, 4 * minGPUPartLength));
     Expr isShared =
         le(width > 2 ? target.processors : 0, gpuTiles(profile, width) * parts);
-    if (profile.registerBytes * width * width <= gpuRegisterBytes &&
+    if (profile.registerBytes * width * width <= budget &&
         facts.likely(both(isFilled, isShared)))
       break;
   }
@@ -89,7 +93,8 @@ std::optional<Schedule> Chooser::forProduct(const ProductProfile &profile) {
   }
   schedule.width = forced.width ? std::min(*forced.width, 8U)
                                 : gpuWidth(profile, target, facts);
-  schedule.steps = std::min(forced.steps.value_or(16), 16U);
+  schedule.steps =
+      std::min(forced.steps.value_or(schedule.width == 8 ? 8 : 16), 16U);
   auto localBytes = [&] {
     return (productThreadsPerSide + 1) * schedule.width * schedule.steps *
            profile.factorBytes;

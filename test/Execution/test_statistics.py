@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from batches import check_errors, check_values, except_opencl, whole_numbers
-from harness import check, compiled, random_array
+from harness import check, random_array
 
 DATA = {
     "x": random_array(500, np.float64),
@@ -45,8 +45,7 @@ def test_median(target):
     lines = "\n".join(f"median(m[:, :{count}], 1)" for count in (1, 2, 3, 5, 6, 7, 11, 16, 25))
     lines += "\nmedian(n), median(m[:3, :3], keepdims=True), median([1, nan, 2, 3, 4])"
     check_values(target, lines, **DATA)
-    with pytest.raises(NotImplementedError, match="128 elements"):
-        compiled(target, "median(x)")(x=DATA["x"])
+    check(target, "median(x)", x=DATA["x"])
 
 
 def test_a_median_filter(target):

@@ -51,8 +51,8 @@ def f(width: int):
 
 #--- missing.arr
 def f(x: float32[:]):
-    return np.sort(x)
-# ERROR: :[[@LINE-1]]:15: error: 'numpy.sort' is not supported
+    return np.load(x)
+# ERROR: :[[@LINE-1]]:15: error: 'numpy.load' is not supported
 
 #--- member.arr
 def f(x: float32[:]):

@@ -154,8 +154,7 @@ TEST(Choose, OnlyProductsThatReuseTheirFactorsAreTiled) {
 }
 
 TEST(Choose, AGPUsTilesShrinkUntilItIsBusy) {
-  EXPECT_EQ(productSchedule(cuda, 4096, 4096, 4096),
-            "product width=8 steps=16");
+  EXPECT_EQ(productSchedule(cuda, 4096, 4096, 4096), "product width=8 steps=8");
   EXPECT_EQ(productSchedule(cuda, 256, 256, 256), "product width=2 steps=16");
   EXPECT_EQ(productSchedule(cuda, 64, 1 << 20, 64),
             "product width=4 steps=16 split");
