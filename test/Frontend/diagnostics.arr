@@ -241,7 +241,7 @@ def f():
 #--- endless.arr
 def f():
     while True:
-# ERROR: :[[@LINE-1]]:11: error: the program passes the limit of 500000 steps
+# ERROR: :[[@LINE-1]]:11: error: the program passes the limit of 300000 steps
         pass
 
 #--- doubling.arr
@@ -250,7 +250,7 @@ def f():
     for i in range(60):
         t = t, t
     return t == t
-# ERROR: :[[@LINE-1]]:14: error: the program passes the limit of 500000 steps
+# ERROR: :[[@LINE-1]]:14: error: the program passes the limit of 300000 steps
 
 #--- depth.arr
 def f():

@@ -96,7 +96,7 @@ array_equal({x}, {y}) + {x}
 STATEMENTS = """
 copyto({x}, flip({x}), where={mask})
 {x}.fill(3)
-fill_diagonal({x}, 1)
+fill_diagonal({x}[(0,) * ({x}.ndim - 2)], 1)
 put({x}, [0, -1], [1, 2])
 put_along_axis({x}, argmax({x}, {axis}, keepdims=True), 0, {axis})
 maximum.accumulate(flip({x}), {axis}, out={x})

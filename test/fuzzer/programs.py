@@ -152,7 +152,19 @@ class Generator(Expressions):
         same_kind = np.can_cast(self.value(y).dtype, self.value(place).dtype, "same_kind")
         return y if same_kind else f"astype({y}, {self.type_of(place)})"
 
+    def shifted_store(self) -> list[str]:
+        """Between two windows of one array, which just overlap or just do not."""
+        x = self.name(1)
+        x = self.pick([x, x, f"{x}.T", f"{x}[{'0, ' * (self.value(x).ndim - 1)}:]"])
+        width = f"{x}.shape[0] // 2"
+        start = self.pick([f"{width} - 1", f"{width} - 1", width, "1", "m"])
+        windows = [f"{x}[:{width}]", f"{x}[{start}:][:{width}]"]
+        target, source = self.rng.sample(windows, 2)
+        return [f"{target} {self.word('= = +=')} {source}{self.pick(['', ' + 1', '[::-1]'])}"]
+
     def store(self) -> list[str]:
+        if self.chance(0.15):
+            return self.shifted_store()
         if self.chance(0.08):
             return [self.filled_in(self.pick(library.STATEMENTS), 1)]
         x = self.name(1, None)

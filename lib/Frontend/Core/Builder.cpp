@@ -9,8 +9,8 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::limits {
-/// After unrolling and inlining. A program of this size compiles in minutes.
-constexpr size_t operations = 200000;
+/// After unrolling and inlining. Reaching it must take under a second.
+constexpr size_t operations = 120000;
 } // namespace arrjit::limits
 
 namespace arrjit::frontend {

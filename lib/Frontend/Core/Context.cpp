@@ -8,7 +8,7 @@
 
 namespace arrjit::limits {
 /// Expressions, statements and items visited, after unrolling and inlining.
-constexpr size_t steps = 500000;
+constexpr size_t steps = 300000;
 } // namespace arrjit::limits
 
 namespace arrjit::frontend {
