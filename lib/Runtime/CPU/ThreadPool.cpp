@@ -200,8 +200,10 @@ public:
     auto helpers =
         std::span(workers).first(std::min(threads - 1, workers.size()));
     Job job(kernel, dispatch, begin, helpers.size() + 1);
-    bool mayWake =
-        dispatch.units / grainsWorthWaking >= dispatch.grain || isInLoop();
+    // A unit that is a grain by itself may be of any length.
+    bool mayWake = dispatch.grain == 1 ||
+                   dispatch.units / grainsWorthWaking >= dispatch.grain ||
+                   isInLoop();
     for (const auto &worker : helpers)
       worker->offer(job, mayWake);
     job.work(0);
