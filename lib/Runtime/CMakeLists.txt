@@ -4,7 +4,7 @@ arrjit_component(ArrjitRuntime
   SOURCES
     Array.cpp BufferPool.cpp Call.cpp Devices.cpp DLPack.cpp Executable.cpp
     Exit.cpp Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp PlanJSON.cpp PlanVerify.cpp Platform.cpp
-    Platform${CMAKE_SYSTEM_NAME}.cpp Run.cpp Staging.cpp Stored.cpp
+    Platform${CMAKE_SYSTEM_NAME}.cpp Replayer.cpp Run.cpp Staging.cpp Stored.cpp
     Supervisor.cpp Types.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp

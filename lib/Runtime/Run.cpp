@@ -2,6 +2,7 @@
 
 #include "Frame.h"
 #include "HostMirror.h"
+#include "Replayer.h"
 #include "Staging.h"
 
 #include <algorithm>
@@ -57,6 +58,10 @@ private:
   void letGo(Allocation memory);
   Allocation takeSpare(int64_t bytes);
   void discard(Allocation memory);
+  void flushLaunches() {
+    if (replayer)
+      replayer->flush();
+  }
   void download(void *to, plan::BufferId buffer, int64_t offset, int64_t bytes);
 
   Executable &executable;
@@ -74,6 +79,8 @@ private:
   uint32_t passes = 0;
   /// What a loop has released, for its next pass. The oldest is first.
   std::vector<Allocation> spares;
+  /// Made once a loop on CUDA has gone on for a while.
+  std::unique_ptr<Replayer> replayer;
 };
 
 Results Executable::run(Call &call) { return Run(*this, call)(); }
@@ -191,6 +198,7 @@ void Executable::Run::runSteps() {
   while (nextStep < plan.steps.size())
     std::visit([this](const auto &each) { perform(each); },
                plan.steps[nextStep++]);
+  flushLaunches();
 }
 
 void Executable::Run::perform(const plan::Jump &step) {
@@ -202,7 +210,13 @@ void Executable::Run::perform(const plan::Jump &step) {
       call.supervisor.willBlock();
       call.supervisor.poll();
       call.supervisor.throwIfStopped();
+      if (!replayer && !captured && executable.code &&
+          device.driver() == Driver::CUDA)
+        replayer = std::make_unique<Replayer>(*executable.code, call.stream,
+                                              call.supervisor);
     }
+    if (replayer)
+      replayer->endPass();
   } else if (step.to >= loopEnd) {
     for (Allocation &spare : std::exchange(spares, {}))
       discard(std::move(spare));
@@ -262,6 +276,7 @@ Allocation Executable::Run::takeSpare(int64_t bytes) {
 }
 
 void Executable::Run::discard(Allocation memory) {
+  flushLaunches();
   if (captured)
     captured->temporaries.push_back(std::move(memory));
   else
@@ -274,8 +289,10 @@ void Executable::Run::perform(const plan::Allocate &step) {
   int64_t bytes = frame[step.bytes];
   buffer.memory = takeSpare(bytes);
   buffer.start = buffer.memory.start();
-  if (step.zeroed && bytes > 0)
-    device.zero(buffer.start, (bytes + 3) & -4, call.stream);
+  if (!step.zeroed || bytes <= 0)
+    return;
+  flushLaunches();
+  device.zero(buffer.start, (bytes + 3) & -4, call.stream);
 }
 
 void Executable::Run::perform(const plan::Release &step) {
@@ -305,9 +322,13 @@ void Executable::Run::perform(const plan::Launch &step) {
           kind == Kind::BufferOffset ? buffers[id].start.offset : frame[id];
     }
   }
-  executable.code->launch({step, words, units,
-                           std::max<int64_t>(frame[step.grain], 1), call.stream,
-                           call.supervisor});
+  Dispatch dispatch{step,        words,
+                    units,       std::max<int64_t>(frame[step.grain], 1),
+                    call.stream, call.supervisor};
+  if (replayer)
+    replayer->add(dispatch);
+  else
+    executable.code->launch(dispatch);
 }
 
 /// A reference covers all that it may stand for.
@@ -335,6 +356,7 @@ void Executable::Run::perform(const plan::HostCall &step) {
   if (units <= 0)
     return;
   call.supervisor.willBlock();
+  flushLaunches();
   HostMirror::Spans spans;
   for (auto [kind, id] : launch.parameters)
     if (kind == Kind::Buffer)
@@ -361,6 +383,7 @@ void Executable::Run::download(void *to, plan::BufferId buffer, int64_t offset,
                                int64_t bytes) {
   if (device.isGPU())
     call.supervisor.willBlock();
+  flushLaunches();
   Pointer from = buffers[buffer].start;
   from.offset += offset;
   if (bytes > 0)

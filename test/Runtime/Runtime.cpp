@@ -127,10 +127,30 @@ TEST_F(Threads, DoEachUnitOnce) {
 }
 
 TEST_F(Threads, AreUsedOnlyWhereTheyAreWorthIt) {
-  EXPECT_EQ(threadsThatWork(199, 100), 1U);
+  EXPECT_EQ(threadsThatWork(99, 100), 1U);
+  EXPECT_LE(threadsThatWork(149, 100), 2U);
   size_t used = threadsThatWork(2000, 1);
   EXPECT_GT(used, 1U);
   EXPECT_LE(used, 4U);
+}
+
+/// Returns once another thread is here too, or else after some seconds.
+void meet(const int64_t *parameters, int64_t begin, int64_t) {
+  auto sign = [&](int64_t unit) {
+    return std::atomic_ref(buffer(parameters, 0)[unit]);
+  };
+  sign(begin) = 1;
+  for (int tries = 0; tries < 5000 && sign(1 - begin) == 0; ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  sign(begin) = sign(1 - begin) == 0 ? 1 : 2;
+}
+
+TEST_F(Threads, WakeForTwoLongUnits) {
+  ASSERT_GT(threadsThatWork(2000, 1), 1U);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  Numbers x(2);
+  Harness(overElements(1), {meet}).run(x);
+  EXPECT_EQ(x, Numbers(2, 2));
 }
 
 TEST_F(Threads, ServeConcurrentCallers) {
@@ -300,6 +320,7 @@ protected:
         words[i] = *static_cast<int64_t *>(parameters[i]);
       kernel(words.data(), 0, groups);
     };
+    driver.parameters = count;
     driver.log.clear();
     return {std::move(plan), {}, device};
   }
@@ -309,6 +330,7 @@ protected:
     EXPECT_EQ(driver.allocations.size(), 0U);
     EXPECT_EQ(driver.modules, 0);
     EXPECT_EQ(driver.events, 0);
+    EXPECT_EQ(driver.graphs, 0);
     EXPECT_EQ(driver.pushedContexts, 0);
     driver = {};
   }
@@ -352,6 +374,32 @@ TEST_F(CUDA, ReportsTheFailureOfEachDriverCallAndRecovers) {
     runBothWays();
   } while (message != "no error");
   EXPECT_GT(failing, 20);
+}
+
+TEST_F(CUDA, ReplaysTheLaunchesOfALongLoop) {
+  plan::Plan plan = overElements(1);
+  plan::ValueId pass = add(plan, HostOp::Variable, 0);
+  plan::ValueId more =
+      add(plan, HostOp::Lt, pass, add(plan, HostOp::Constant, 200));
+  plan::ValueId next =
+      add(plan, HostOp::Add, pass, add(plan, HostOp::Constant, 1));
+  plan.steps = {plan::Jump{more, 4}, plan.steps.front(),
+                plan::Assign{{0}, {next}},
+                plan::Jump{add(plan, HostOp::Constant, 0), 0}};
+  Harness harness = load(plan, increment);
+  harness.home = &device;
+  Numbers x(3);
+  harness.run(x);
+  EXPECT_EQ(x, Numbers(3, 200));
+  EXPECT_LT(driver.log.size(), 150U);
+
+  int failing = 0;
+  do {
+    driver.callsUntilFailure = ++failing;
+    std::string message = failure([&] { harness.run(x); });
+    EXPECT_EQ(message.ends_with("(INJECTED)"), driver.callsUntilFailure == 0);
+  } while (driver.callsUntilFailure == 0);
+  driver.callsUntilFailure = 0;
 }
 
 TEST_F(CUDA, EmptiesItsPoolBeforeRunningOut) {

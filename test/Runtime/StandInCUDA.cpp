@@ -1,5 +1,7 @@
 #include "StandInCUDA.h"
 
+#include "../../lib/Runtime/CUDA/API.h"
+
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -12,6 +14,9 @@ StandInCUDA &standIn() {
 namespace {
 
 enum Status { Success, OutOfMemory = 2, NoContext = 201, Unknown = 999 };
+
+/// The groups and the parameters of each launch.
+using Graph = std::vector<std::pair<unsigned, std::vector<int64_t>>>;
 
 StandInCUDA &state = standIn();
 bool isRelaxed = false;
@@ -160,6 +165,44 @@ int cuUserObjectRelease() {
   state.destroyGraph();
   return Success;
 }
+int cuGraphCreate(Graph **graph) {
+  return inContext([&] {
+    *graph = new Graph;
+    ++state.graphs;
+  });
+}
+int cuGraphAddKernelNode(void **added, Graph *graph, void **, size_t waitsFor,
+                         const arrjit::runtime::cuda::KernelNode *node) {
+  if (waitsFor != (graph->empty() ? 0 : 1))
+    return Unknown;
+  return inContext([&] {
+    *added = graph;
+    graph->emplace_back().first = node->groups[0];
+    for (size_t k = 0; k < state.parameters; ++k)
+      graph->back().second.push_back(
+          *static_cast<int64_t *>(node->parameters[k]));
+  });
+}
+int cuGraphInstantiate_v2(Graph **ready, Graph *graph) {
+  int status = cuGraphCreate(ready);
+  return status == Success ? give(*ready, *graph) : status;
+}
+int cuGraphLaunch(Graph *graph, void *stream) {
+  return inContext([&] {
+    state.log.push_back("graph " + nameOf(stream));
+    for (auto &[groups, words] : *graph) {
+      std::vector<void *> parameters;
+      for (int64_t &word : words)
+        parameters.push_back(&word);
+      state.kernel(parameters.data(), groups);
+    }
+  });
+}
+int cuGraphDestroy(Graph *graph) {
+  delete graph;
+  return give(&state.graphs, state.graphs - 1);
+}
+int cuGraphExecDestroy(Graph *graph) { return cuGraphDestroy(graph); }
 int cuGraphRetainUserObject() {
   return attempt([] {});
 }

@@ -13,6 +13,8 @@
 struct StandInCUDA {
   /// Every module's one kernel, which gets its parameters and its grid's size.
   std::function<void(void **, unsigned)> kernel;
+  /// How many it has, which a graph must know to keep them.
+  size_t parameters = 0;
   /// The call that fails, counted from 1. Calls that undo something never do.
   int callsUntilFailure = 0;
   size_t freeBytes = size_t{1} << 30;
@@ -23,6 +25,7 @@ struct StandInCUDA {
   std::map<void *, size_t> allocations;
   int modules = 0;
   int events = 0;
+  int graphs = 0;
   int pushedContexts = 0;
   /// Such as "launch 16", "16 waits for 32" and "synchronize 1".
   std::vector<std::string> log;

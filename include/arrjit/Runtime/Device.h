@@ -73,6 +73,9 @@ class Code {
 public:
   virtual ~Code() = default;
   virtual void launch(const Dispatch &dispatch) = 0;
+  /// What starts all these launches at once, if the driver has such a thing.
+  using Recording = std::function<void(Stream)>;
+  virtual Recording record(std::span<const Dispatch> dispatches) { return {}; }
   /// What the driver made of the code, if that is worth storing.
   virtual std::string driverBinary() const { return {}; }
 };

@@ -32,6 +32,14 @@ constexpr int captureModeRelaxed = 2;
 constexpr unsigned userObjectNoDestructorSync = 1;
 constexpr unsigned graphUserObjectMove = 1;
 
+/// The first version of CUDA_KERNEL_NODE_PARAMS.
+struct KernelNode {
+  Handle function;
+  unsigned groups[3], threads[3];
+  unsigned sharedBytes;
+  void **parameters, **extra;
+};
+
 // X(name, suffix, parameters...). The suffix picks the version of the function
 // that has these parameters. The newest, for user objects, came in CUDA 11.3.
 #define ARRJIT_CUDA_FUNCTIONS(X)                                               \
@@ -72,6 +80,13 @@ constexpr unsigned graphUserObjectMove = 1;
   X(cuUserObjectCreate, "", Handle *, void *, void (*)(void *), unsigned,      \
     unsigned)                                                                  \
   X(cuUserObjectRelease, "", Handle, unsigned)                                 \
+  X(cuGraphCreate, "", Handle *, unsigned)                                     \
+  X(cuGraphAddKernelNode, "", Handle *, Handle, const Handle *, size_t,        \
+    const KernelNode *)                                                        \
+  X(cuGraphInstantiate, "_v2", Handle *, Handle, Handle *, char *, size_t)     \
+  X(cuGraphLaunch, "", Handle, Handle)                                         \
+  X(cuGraphExecDestroy, "", Handle)                                            \
+  X(cuGraphDestroy, "", Handle)                                                \
   X(cuGraphRetainUserObject, "", Handle, Handle, unsigned, unsigned)
 
 struct API {

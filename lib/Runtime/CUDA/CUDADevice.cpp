@@ -88,8 +88,13 @@ class CUDACode final : public Code {
 public:
   CUDACode(Handle context, const plan::Plan &plan);
   void launch(const Dispatch &dispatch) override;
+  Recording record(std::span<const Dispatch> dispatches) override;
 
 private:
+  /// Gives `use` the launch as the driver takes it.
+  template <typename Use>
+  void describe(const Dispatch &dispatch, Use use) const;
+
   struct Kernel {
     Handle function;
     unsigned groupSize;
@@ -131,7 +136,8 @@ CUDACode::CUDACode(Handle context, const plan::Plan &plan) : context(context) {
   }
 }
 
-void CUDACode::launch(const Dispatch &dispatch) {
+template <typename Use>
+void CUDACode::describe(const Dispatch &dispatch, Use use) const {
   if (dispatch.units > std::numeric_limits<int32_t>::max())
     throw Error(ErrorKind::Limit, "a launch of " +
                                       std::to_string(dispatch.units) +
@@ -141,11 +147,51 @@ void CUDACode::launch(const Dispatch &dispatch) {
   for (size_t i = 0; i < parameters.size(); ++i)
     parameters[i] = &dispatch.words[i];
   const Kernel &kernel = kernels[dispatch.step.kernel];
-  ContextScope(context).run("launch a kernel", [&] {
-    return api().cuLaunchKernel(kernel.function, dispatch.units, 1, 1,
-                                kernel.groupSize, 1, 1, 0, dispatch.stream,
-                                parameters.begin(), nullptr);
+  use(KernelNode{kernel.function,
+                 {static_cast<unsigned>(dispatch.units), 1, 1},
+                 {kernel.groupSize, 1, 1},
+                 0,
+                 parameters.begin(),
+                 nullptr});
+}
+
+void CUDACode::launch(const Dispatch &dispatch) {
+  describe(dispatch, [&](const KernelNode &node) {
+    ContextScope(context).run("launch a kernel", [&] {
+      return api().cuLaunchKernel(node.function, node.groups[0], 1, 1,
+                                  node.threads[0], 1, 1, 0, dispatch.stream,
+                                  node.parameters, nullptr);
+    });
   });
+}
+
+Code::Recording CUDACode::record(std::span<const Dispatch> dispatches) {
+  const char *action = "record a loop's launches";
+  RelaxedScope scope(context);
+  Handle graph = nullptr, last = nullptr, ready = nullptr;
+  scope.run(action, [&] { return api().cuGraphCreate(&graph, 0); });
+  std::unique_ptr<void, Status (*)(Handle)> draft(graph, api().cuGraphDestroy);
+  for (const Dispatch &dispatch : dispatches) {
+    describe(dispatch, [&](const KernelNode &node) {
+      Handle before = last;
+      api().check(api().cuGraphAddKernelNode(&last, graph,
+                                             before ? &before : nullptr,
+                                             before ? 1 : 0, &node),
+                  action);
+    });
+  }
+  api().check(api().cuGraphInstantiate(&ready, graph, nullptr, nullptr, 0),
+              action);
+  // The driver keeps it for as long as it is running.
+  std::shared_ptr<void> owner(ready, [context = context](Handle unwanted) {
+    RelaxedScope scope(context);
+    api().cuGraphExecDestroy(unwanted);
+  });
+  return [owner, context = context](Stream stream) {
+    ContextScope(context).run("launch a loop's kernels", [&] {
+      return api().cuGraphLaunch(owner.get(), stream);
+    });
+  };
 }
 
 /// What a graph kept. The driver says when it is done with them on a thread
