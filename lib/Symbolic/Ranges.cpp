@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 namespace arrjit {
 namespace {
@@ -80,6 +81,7 @@ public:
   std::optional<bool> decide(const Expr &condition);
   /// A bound without variables, above or below.
   std::optional<Expr> bound(const Expr &expr, bool above);
+  bool fits(const Expr &expr);
 
 private:
   /// Intervals, given that the arguments' values are within `limit`.
@@ -90,7 +92,6 @@ private:
   };
   Interval measure(const Expr &expr, Sizes &sizes);
   Interval measureOp(const Expr &expr, Sizes &sizes);
-  bool fits(const Expr &expr);
   bool isTruth(const Expr &expr);
   bool isNonNegative(const Expr &expr);
   std::optional<bool> isLess(const Expr &a, const Expr &b);
@@ -316,6 +317,13 @@ std::optional<bool> Facts::prove(const Expr &condition) {
     return found->second;
   std::optional<bool> answer = Prover(*this).decide(condition);
   return proved[condition] = answer;
+}
+
+Expr Facts::sealIfLarge(const Expr &expr) {
+  if (!isOneOf(expr.op(), {HostOp::Add, HostOp::Mul}) ||
+      Prover(*this).fits(expr))
+    return expr;
+  return max(expr, std::numeric_limits<int64_t>::min());
 }
 
 std::optional<Expr> Facts::upperBound(const Expr &expr,

@@ -284,6 +284,15 @@ def test_a_bound_that_would_wrap_is_still_checked(target):
         f(np.ones(9), 2**62 + 1)
 
 
+def test_scalar_arithmetic_is_not_simplified_past_a_wrap():
+    check("cpu", "(a - b) * (a - b) // 2", a=2**40 + 2**23 + 5, b=2**40 + 2**23 + 1)
+    check("cpu", "a * 4 // 4, a + 1 > a", a=np.int64(2**63 - 1))
+
+
+def test_the_product_of_two_counts(target):
+    check(target, "np.triu(x[x != 3], 1)", x=whole(9))
+
+
 def test_passes_share_memory_and_code():
     f = compiled(
         "cpu",

@@ -53,6 +53,9 @@ public:
   /// Promises the range of a counter or a size, wherever it is used. The bounds
   /// may have earlier variables. One that could wrap is ignored.
   void limit(const Expr &variable, const Expr &least, const Expr &greatest);
+  /// `expr`, kept from being taken apart if a term of it might wrap. Divisions
+  /// and comparisons are simplified as if on true integers.
+  Expr sealIfLarge(const Expr &expr);
   /// What `expr` never passes, without the variables from `firstVariable` on.
   std::optional<Expr> upperBound(const Expr &expr, unsigned firstVariable);
 

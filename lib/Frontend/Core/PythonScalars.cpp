@@ -161,6 +161,9 @@ Host integerOperator(Context &c, std::string_view name, const Host &a,
   Expr result = name == "remainder"
                     ? mod(a.re, b.re)
                     : hostUfunc(name, Int64, {a.re, b.re}).value();
+  // The product fits, but its terms need not.
+  if (name == "multiply" && result.op() == HostOp::Add)
+    result = c.facts.sealIfLarge(result);
   return isComparison(name) ? Host::boolean(result) : Host::integer(result);
 }
 

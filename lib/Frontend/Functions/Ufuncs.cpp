@@ -200,6 +200,8 @@ std::optional<Host> Application::runOnHost() const {
   if (!result)
     return std::nullopt;
   ScalarKind output = kindOf(outputs[0]);
+  if (output == Int64)
+    result = c.facts.sealIfLarge(*result);
   return castHost(c, {isInteger(output) ? Int64 : output, false, *result},
                   output);
 }
