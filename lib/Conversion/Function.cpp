@@ -414,4 +414,18 @@ Value Function::value(const Expr &expr, const Frame &frame, Type type) {
   return code.bitcast(code.resize(integer, code.getIntegerType(bits)), type);
 }
 
+Frame atPoint(Function &function, Frame frame, const kernel::Space &over,
+              Value flat) {
+  Code &code = function.code;
+  Expr rest = kernel::unusedIndex(function.grid);
+  for (size_t k = over.size(); k-- > 1;) {
+    Value above =
+        function.index(floorDiv(rest, over.extents[k]), frame.with(rest, flat));
+    Value passed = code.mul(above, function.index(over.extents[k], frame));
+    frame = frame.with(over.indices[k], code.sub(flat, passed));
+    flat = above;
+  }
+  return over.size() > 0 ? frame.with(over.indices.front(), flat) : frame;
+}
+
 } // namespace arrjit::lowering

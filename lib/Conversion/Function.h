@@ -92,6 +92,10 @@ private:
   std::optional<bool> isNarrow;
 };
 
+/// Adds to `frame` the indices of `over` at its point number `flat`.
+Frame atPoint(Function &function, Frame frame, const kernel::Space &over,
+              Value flat);
+
 } // namespace arrjit::lowering
 
 #endif // ARRJIT_LIB_CONVERSION_FUNCTION_H

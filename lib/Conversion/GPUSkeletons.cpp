@@ -46,7 +46,9 @@ private:
   void emitPoints(const Frame &frame);
   Value isOutside(const Frame &frame);
   void emitInterior(Frame frame);
-  Frame unflatten(Value flat, const Space &over);
+  Frame unflatten(Value flat, const Space &over) {
+    return atPoint(function, Frame{widthOf(flat)}, over, flat);
+  }
   Value toIndex(Value value) {
     return code.resize(value, function.indexType(), /*isSigned=*/false);
   }
@@ -67,22 +69,6 @@ private:
   /// The inputs of a carried scan, while it waits for the parts before it.
   SmallVector<LocalArray> waiting;
 };
-
-/// Binds the indices of `over` to its point number `flat`, in C order.
-Frame GPUKernel::unflatten(Value flat, const Space &over) {
-  Frame frame{widthOf(flat)};
-  Expr rest = Expr::index(0);
-  for (size_t k = over.size(); k-- > 0;) {
-    Value above = k == 0 ? code.zero(function.indexType())
-                         : function.index(floorDiv(rest, over.extents[k]),
-                                          Frame().with(rest, flat));
-    Value passed =
-        k == 0 ? above : code.mul(above, function.index(over.extents[k]));
-    frame = frame.with(over.indices[k], code.sub(flat, passed));
-    flat = above;
-  }
-  return frame;
-}
 
 Value GPUKernel::isOutside(const Frame &frame) {
   Expr inside = 1;

@@ -11,20 +11,6 @@ Product productOf(Function &function) {
   return std::move(*product);
 }
 
-Frame atPoint(Function &function, Frame frame, const kernel::Space &over,
-              Value flat) {
-  Code &code = function.code;
-  Expr rest = kernel::unusedIndex(function.grid);
-  for (size_t k = over.size(); k-- > 1;) {
-    Value above =
-        function.index(floorDiv(rest, over.extents[k]), frame.with(rest, flat));
-    Value passed = code.mul(above, function.index(over.extents[k], frame));
-    frame = frame.with(over.indices[k], code.sub(flat, passed));
-    flat = above;
-  }
-  return over.size() > 0 ? frame.with(over.indices.front(), flat) : frame;
-}
-
 Values emitFactors(Function &function, Memory &memory,
                    const Product::Side &side, const Frame &frame) {
   Body body(function, memory);

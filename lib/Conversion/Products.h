@@ -14,10 +14,6 @@ KernelCall emitGPUProduct(Function &function);
 /// The product that the function's grid was scheduled as.
 Product productOf(Function &function);
 
-/// Adds to `frame` the indices of `over` at its point number `flat`.
-Frame atPoint(Function &function, Frame frame, const kernel::Space &over,
-              Value flat);
-
 /// Computes the factors of one side, each as wide as the frame.
 Values emitFactors(Function &function, Memory &memory,
                    const Product::Side &side, const Frame &frame);
