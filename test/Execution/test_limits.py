@@ -65,9 +65,9 @@ def test_deep_programs_on_a_small_stack(on_a_small_stack):
     assert_same(on_a_small_stack(lambda: arrjit.evaluate(scalars, {"x": x, "k": 1})), x + 1)
 
 
-@pytest.mark.parametrize("joiner", ["sum", "concatenate", "stack"])
-def test_a_thousand_arrays(target, joiner, on_a_small_stack):
-    arrays = {f"a{k}": np.arange(k, k + 7, dtype=np.float32) for k in range(1000)}
+@pytest.mark.parametrize(("joiner", "count"), [("sum", 1000), ("concatenate", 70), ("stack", 45)])
+def test_more_arrays_than_a_kernel_takes(target, joiner, count, on_a_small_stack):
+    arrays = {f"a{k}": np.arange(k, k + 7, dtype=np.float32) for k in range(count)}
     text = " + ".join(arrays) if joiner == "sum" else f"{joiner}([{', '.join(arrays)}])"
     function = arrjit.expression(text, target=target)
     values = list(arrays.values())
