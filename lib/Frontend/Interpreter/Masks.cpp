@@ -5,6 +5,7 @@
 #include "WholeArray/Selection.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
 
 namespace arrjit::frontend {
 namespace {
