@@ -1,5 +1,7 @@
 """What only the CPU's skeletons do, at the extents where each could go wrong."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -52,8 +54,9 @@ def test_a_costly_value_is_kept_for_a_later_loop(schedule):
         x = whole_numbers((19, width)) / 7
         e = exp(x - x.max(1, keepdims=True))
         assert_same(function(x), e / e.min(1, keepdims=True), what=str(width))
-    # Each exp takes one rounding of x / ln(2).
-    assert function.emit("llvm", whole_numbers((19, 64))).count("3FF7154760000000") <= 2
+    # Each copy of exp has one 1 / ln(2), or one call. Only the middle loop and its tail have any.
+    code = function.emit("llvm", whole_numbers((19, 64)))
+    assert len(re.findall(r"3FF7154760000000|call .*expf", code)) == 2
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
