@@ -115,4 +115,12 @@ arrjit_value Executable::Frame::scalar(const plan::Result &result) const {
   }
 }
 
+static_assert(
+    static_cast<int>(HostOp::FFromSingle) == 51,
+    "emitted objects hold these numbers, so a new operation goes last");
+
+int64_t hostOpFromKernel(int64_t op, int64_t a, int64_t b) {
+  return applyHostOp(static_cast<HostOp>(op), a, b, 0);
+}
+
 } // namespace arrjit::runtime

@@ -299,10 +299,6 @@ int64_t launchFromKernel(NativeKernel kernel, const int64_t *words,
   return currentRole.supervisor->isStopped();
 }
 
-int64_t hostOpFromKernel(int64_t op, int64_t a, int64_t b) {
-  return applyHostOp(static_cast<HostOp>(op), a, b, 0);
-}
-
 int32_t kernelShouldStop() {
   if (!currentRole.supervisor)
     return 0;
