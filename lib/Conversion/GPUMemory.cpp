@@ -1,6 +1,7 @@
 // Memory access from one GPU thread, where each access must be aligned.
 
 #include "Memory.h"
+#include "Team.h"
 
 #include "arrjit/Dialect/Array/Aliasing.h"
 
@@ -13,6 +14,8 @@ namespace arrjit::lowering {
 namespace {
 
 constexpr int64_t widestAccess = 16;
+/// The start of an updated array that a group keeps sums for. Eight groups fit.
+constexpr int64_t binBytes = 16 << 10;
 constexpr auto relaxed = LLVM::AtomicOrdering::monotonic;
 
 /// A cluster cut into aligned pieces, which are numbered from `origin`.
@@ -35,6 +38,9 @@ class GPUMemory final : public Memory {
 public:
   using Memory::Memory;
 
+  void withBins(Value thread, unsigned groupSize,
+                function_ref<void()> run) override;
+
 private:
   Values loadCluster(const Cluster &cluster, const Frame &frame) override;
   bool storeCluster(const Cluster &cluster, ValueRange slots,
@@ -55,6 +61,10 @@ private:
   Value atomicAdd(Value address, Value operand);
   void addInHalves(Value address, Value operand);
   void swapUntilDone(const Access &access, Value offset, Combine combine);
+  void updateGlobally(kernel::UpdateOp op, Value operand, Value offset,
+                      Combine combine);
+
+  std::optional<LocalArray> bins;
 };
 
 std::optional<Pieces> GPUMemory::cut(const Cluster &cluster,
@@ -282,10 +292,8 @@ void GPUMemory::swapUntilDone(const Access &access, Value offset,
                  [](ValueRange found) { return Values(found); });
 }
 
-void GPUMemory::updateAt(kernel::UpdateOp op, Value operand, Value offset,
-                         Combine combine) {
-  if (function.schedule.skeleton == Skeleton::Serial)
-    return Memory::updateAt(op, operand, offset, combine);
+void GPUMemory::updateGlobally(kernel::UpdateOp op, Value operand, Value offset,
+                               Combine combine) {
   Access access = Access::of(op).value_or(Access{});
   Value address = code.offsetBy(function.pointerTo(access.buffer), offset);
   // PTX's atomic float32 add flushes denormals, so that takes the general way.
@@ -297,6 +305,60 @@ void GPUMemory::updateAt(kernel::UpdateOp op, Value operand, Value offset,
     addInHalves(address, operand);
   else
     atomicAdd(address, operand);
+}
+
+void GPUMemory::updateAt(kernel::UpdateOp op, Value operand, Value offset,
+                         Combine combine) {
+  if (function.schedule.skeleton == Skeleton::Serial)
+    return Memory::updateAt(op, operand, offset, combine);
+  if (!bins)
+    return updateGlobally(op, operand, offset, combine);
+  Value hasBin = code.compare(arith::CmpIPredicate::ult, offset,
+                              code.integer(binBytes, offset.getType()));
+  code.when(hasBin, [&] {
+    Value bin = bins->addressOf(code.shiftRight(
+        offset, llvm::Log2_64(kernel::bytesOf(operand.getType()))));
+    // Local memory adds only 32 bits in one step.
+    if (operand.getType().isInteger(64))
+      addInHalves(bin, operand);
+    else
+      atomicAdd(bin, operand);
+  });
+  code.when(code.negate(hasBin),
+            [&] { updateGlobally(op, operand, offset, combine); });
+}
+
+void GPUMemory::withBins(Value thread, unsigned groupSize,
+                         function_ref<void()> run) {
+  kernel::UpdateOp op;
+  function.grid.walk([&](kernel::UpdateOp update) { op = update; });
+  Type type = op.getValue().getType();
+  int64_t bytes = kernel::bytesOf(type);
+  Value empty = isa<FloatType>(type)
+                    ? code.constant(code.getFloatAttr(type, -0.0))
+                    : code.zero(type);
+  const LocalArray &sums = bins.emplace(code, type, binBytes / bytes);
+  auto forEachBin = [&](function_ref<void(Value)> visit) {
+    code.loop(thread, code.integer(binBytes / bytes, thread.getType()),
+              groupSize, visit);
+  };
+  forEachBin([&](Value bin) { sums.set(bin, empty); });
+  emitBarrier(code);
+  run();
+  emitBarrier(code);
+  // A bin that was never added to may lie outside the array.
+  forEachBin([&](Value bin) {
+    Type bits = code.getIntegerType(8 * bytes);
+    Value sum = sums.get(bin);
+    code.when(code.compare(arith::CmpIPredicate::ne, code.bitcast(sum, bits),
+                           code.bitcast(empty, bits)),
+              [&] {
+                // Only a float32 sum has need of the combiner.
+                updateGlobally(op, sum, code.mul(bin, bytes), [&](Value old) {
+                  return code.binary<arith::AddFOp>(old, sum);
+                });
+              });
+  });
 }
 
 } // namespace

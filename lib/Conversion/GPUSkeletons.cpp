@@ -14,6 +14,9 @@ namespace {
 constexpr unsigned mapGroupSize = 256;
 /// Short rows share a group until it has this many threads.
 constexpr unsigned minRowGroupSize = 128;
+/// Each group ends by updating all its bins, so there are only enough to fill
+/// the device.
+constexpr int64_t binnedGroupsPerProcessor = 8;
 
 /// The most that an extent can be, as the host knows it.
 Expr hostBound(const Expr &extent) {
@@ -37,6 +40,7 @@ public:
 private:
   Expr emitMap(size_t axis);
   Expr emitSpread();
+  Expr emitBinned();
   Expr emitTiles();
   Expr emitRows();
   Values emitLanedLoop(kernel::LoopOp loop, const Frame &frame);
@@ -145,6 +149,22 @@ Expr GPUKernel::emitSpread() {
     emitPoints(frame);
   });
   return ceilDiv(count, perGroup);
+}
+
+Expr GPUKernel::emitBinned() {
+  Expr count = product(space.extents);
+  int64_t threads =
+      binnedGroupsPerProcessor * function.target.processors * groupSize;
+  Expr share = int64_t{groupSize} * max(1, ceilDiv(count, threads));
+  Value first = code.mul(group, function.index(share));
+  Value length =
+      code.min(code.sub(function.index(count), first), function.index(share));
+  memory->withBins(toIndex(thread), groupSize, [&] {
+    code.loop(toIndex(thread), length, groupSize, [&](Value i) {
+      body.emit(*grid.getBody(), unflatten(code.add(first, i), space));
+    });
+  });
+  return ceilDiv(count, share);
 }
 
 Expr GPUKernel::emitTiles() {
@@ -331,6 +351,8 @@ KernelCall GPUKernel::emit() {
     units = emitMap(space.size() - 1);
   else if (schedule.skeleton == Skeleton::Strips)
     units = emitMap(space.size() - 2);
+  else if (schedule.binned)
+    units = emitBinned();
   else
     units = emitSpread();
   KernelCall call = function.finish(units, 0, groupSize);

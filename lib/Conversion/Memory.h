@@ -43,6 +43,13 @@ public:
   void update(kernel::UpdateOp op, const Frame &frame, Lookup lookup,
               Combine combine);
 
+  /// Runs `run` in each of a group's threads, with the group's updates added up
+  /// apart until it ends, where the target has the memory for that.
+  virtual void withBins(Value thread, unsigned groupSize,
+                        llvm::function_ref<void()> run) {
+    run();
+  }
+
   /// Between a scalar and its form in memory.
   Type storedType(const kernel::Access &access);
   Value encode(Value value, const kernel::Access &access);

@@ -17,10 +17,9 @@ public:
   /// 16 bytes.
   Value getRun(Value position, unsigned count) const;
   void set(Value position, Value value) const;
-
-private:
   Value addressOf(Value position) const;
 
+private:
   Code &code;
   Type element, stored, arrayType;
   Value base;

@@ -32,6 +32,8 @@ constexpr int64_t largeKernel = 1 << 22;
 /// fit in a multiprocessor then hold enough to keep memory busy meanwhile.
 constexpr int64_t carriedBytes = 32 << 10;
 constexpr int64_t widestCarriedTuple = 32;
+/// This many updates of a few places would queue for longer than binning takes.
+constexpr int64_t manyUpdates = 1 << 16;
 /// The rows of a stencil that a thread takes.
 constexpr unsigned stripHeight = 8;
 /// A warp that meets a border goes row by row, so such warps must be rare.
@@ -69,12 +71,14 @@ bool isLarge(const Profile &profile, Facts &facts) {
              le(largeKernel, product(profile.grid) * longestRun(profile)));
 }
 
-/// A thread that walks down a column has only its unrolled steps in flight.
+/// A thread that folds a column has only its unrolled steps in flight. Scans,
+/// and the scalar parts of a split, have threads enough to make up for that.
 unsigned columnSteps(const Profile &profile, unsigned width, Facts &facts) {
-  if (!profile.walksColumns || profile.work > lightWork ||
-      !isLarge(profile, facts))
+  if (!profile.walksColumns || profile.work > lightWork || scans(profile) ||
+      (width == 1 &&
+       std::ranges::any_of(profile.loops, &Profile::Loop::isPart)))
     return 1;
-  return width > 1 ? 4 : 8;
+  return isLarge(profile, facts) ? 8 : 1;
 }
 
 /// Whether every loop's lanes have more than `least` steps, and at most `most`.
@@ -108,8 +112,9 @@ std::pair<Expr, Split> Chooser::splitForGPU(const Profile &profile,
   Expr points = product(profile.grid), terms = loop.length * points;
   if (!rows) {
     int64_t lanes = threadsPerProcessor * target.processors;
+    int64_t waves = loop.scans ? 4 : 2;
     return {lt(points, lanes / 2),
-            {max(32, ceilDiv(terms, 4 * lanes)), !loop.scans}};
+            {max(32, ceilDiv(terms, waves * lanes)), !loop.scans}};
   }
   Expr even = ceilDiv(terms, 8 * 4096 * target.processors);
   return {both(lt(points, 4 * int64_t{target.processors}),
@@ -154,8 +159,14 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
         .resident = residentGroups(forced.block ? 0 : resident)};
   };
   // An update takes one lane at a time.
-  if (profile.hasUpdate)
-    return with(Skeleton::Spread, 1);
+  if (profile.hasUpdate) {
+    Schedule schedule = with(Skeleton::Spread, 1);
+    schedule.binned =
+        profile.onlyAdds &&
+        (forced.binned ? *forced.binned
+                       : facts.likely(le(manyUpdates, product(profile.grid))));
+    return schedule;
+  }
   unsigned width = std::min(forced.width.value_or(widthFor(profile)), 16U);
   if (width > 1 && wants(Skeleton::Map, true) &&
       (profile.grid.size() == 1 ||
@@ -241,7 +252,11 @@ Schedule Chooser::forGPURows(const Profile &profile) {
   // A row that is read again is worth a class for each power of two.
   bool isReread = profile.loops.size() > 1;
   unsigned perThread = elementsPerThread;
-  if (profile.work > heavyWork || scans(profile))
+  // Short unaligned runs, one after another, are all masked steps.
+  bool hasScalarRuns =
+      schedule.width == 1 && profile.loops.front().laneExtent.isHost() &&
+      profile.loops.front().laneExtent != profile.loops.front().length;
+  if (profile.work > heavyWork || scans(profile) || hasScalarRuns)
     perThread = 4;
   else if (isReread && schedule.width < 4)
     perThread /= 2;

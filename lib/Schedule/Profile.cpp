@@ -57,6 +57,20 @@ bool hasAtomicForm(UpdateOp update, const TargetInfo &target, Facts &facts) {
           isIntegerSum(update.getCombiner()));
 }
 
+/// Whether the update can wait until the end of the kernel, as part of a sum.
+bool onlyAdds(UpdateOp update, GridOp grid, Facts &facts) {
+  Region &combiner = update.getCombiner();
+  if (bytesOf(update.getValue().getType()) < 4 ||
+      !(isIntegerSum(combiner) || isFloatSum(combiner, 0)))
+    return false;
+  return llvm::all_of(accessesIn(grid), [&](const Access &other) {
+    return other.op == update ||
+           (!isa<UpdateOp>(other.op) &&
+            array::overlapOf(other.buffer, update.getBuffer(), facts) ==
+                Overlap::None);
+  });
+}
+
 /// The indices that lanes could run along where `op` stands.
 ExprList laneCandidates(Operation *op) {
   ExprList indices;
@@ -232,6 +246,9 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
           std::max<unsigned>(profile.widestValue, bytesOf(type));
     if (auto update = dyn_cast<UpdateOp>(op)) {
       profile.hasUpdate = true;
+      profile.onlyAdds = target.isGPU() && onlyAdds(update, grid, facts) &&
+                         (target.format == CodeFormat::PTX ||
+                          isIntegerSum(update.getCombiner()));
       profile.needsOrder |= !hasAtomicForm(update, target, facts);
     }
   });

@@ -49,17 +49,17 @@ void readWord(std::string_view word, Forced &forced) {
            !readNumber(word, "block=", 1024, forced.block, /*isAny=*/true) &&
            !readNumber(word, "resident=", 32, forced.resident,
                        /*isAny=*/true) &&
+           !readSwitch(word, "binned", forced.binned) &&
            !readSwitch(word, "split", forced.split) &&
            !readSwitch(word, "carry", forced.carry) &&
            !readSwitch(word, "strided", forced.strided) &&
            !readSwitch(word, "streaming", forced.streaming))
-    throw Error(ErrorKind::Value,
-                "unknown schedule '" + std::string(word) +
-                    "'; the choices are map, spread, strips, tiled, row, "
-                    "column, serial, "
-                    "product, split, nosplit, carry, nocarry, streaming, "
-                    "nostreaming, strided, "
-                    "width=N, threads=N, steps=N, block=N and resident=N");
+    throw Error(
+        ErrorKind::Value,
+        "unknown schedule '" + std::string(word) +
+            "'; the choices are map, spread, strips, tiled, row, column, "
+            "serial, product, [no]split, [no]carry, [no]binned, [no]streaming, "
+            "strided, width=N, threads=N, steps=N, block=N and resident=N");
 }
 
 void forEachWord(std::string_view text, auto read) {
@@ -91,8 +91,9 @@ std::string Schedule::str() const {
   if (resident > 0)
     text += " resident=" + std::to_string(resident);
   for (auto [name, isOn] :
-       {std::pair(" streaming", streaming), std::pair(" strided", strided),
-        std::pair(" full", full), std::pair(" held", held)})
+       {std::pair(" streaming", streaming), std::pair(" binned", binned),
+        std::pair(" strided", strided), std::pair(" full", full),
+        std::pair(" held", held)})
     if (isOn)
       text += name;
   return text;
@@ -116,7 +117,8 @@ Schedule Schedule::parse(std::string_view text) {
           .full = full.value_or(false),
           .block = parts.block.value_or(0),
           .strided = parts.strided.value_or(false),
-          .resident = parts.resident.value_or(0)};
+          .resident = parts.resident.value_or(0),
+          .binned = parts.binned.value_or(false)};
 }
 
 } // namespace arrjit

@@ -122,3 +122,19 @@ def test_a_short_inner_loop_is_written_out(target):
 def test_updates_take_one_lane_whatever_width_is_forced(target):
     a = np.arange(30, dtype=np.uint16)
     check(target, "def f(a): add.at(a, arange(30) % 7, 3)", a, options={"schedule": "width=2"})
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
+def test_binned_updates_reach_places_with_and_without_a_bin(target, dtype):
+    text = "def f(sums, k, w): add.at(sums[::-1][::-2], k, w)"
+    k = np.random.default_rng(0).integers(-3000, 3000, 9001)
+    w = whole_numbers(k.shape, dtype) * (1 << 40 if dtype is np.int64 else 1)
+    check(target, text, whole_numbers(6001, dtype), k, w, options={"schedule": "binned"})
+
+
+def test_a_large_histogram_is_binned(target):
+    k = np.arange(100_001) % 7
+    check(target, "bincount(k)", k=k)
+    function = compiled(target, "bincount(k)")
+    assert "binned" in function.explain(k=k)
+    assert_same(function(k=k, block=33, grid=2), np.bincount(k))

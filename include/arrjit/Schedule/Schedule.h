@@ -52,6 +52,8 @@ struct Schedule {
   /// PTX: registers are shared out for this many groups to a multiprocessor, or
   /// as the driver sees fit for 0.
   unsigned resident = 0;
+  /// GPU spread: a group adds up its updates in local memory first.
+  bool binned = false;
 
   /// Such as "row width=4 threads=64 steps=4 held".
   std::string str() const;
@@ -62,7 +64,7 @@ struct Schedule {
 struct Forced {
   std::optional<Skeleton> skeleton;
   std::optional<unsigned> width, threads, steps, block, resident;
-  std::optional<bool> split, carry, streaming, strided;
+  std::optional<bool> split, carry, streaming, strided, binned;
 
   /// Takes, between commas or blanks, a skeleton's name, numbers such as
   /// `width=4`, and switches such as `split` or `nosplit`.
@@ -105,6 +107,8 @@ struct Profile {
   bool carries = false;
   /// Whether the target has no atomic form of some update.
   bool needsOrder = false;
+  /// Whether its one update is a sum, into memory that nothing else touches.
+  bool onlyAdds = false;
   /// Whether a load is dense along the grid's last axis but one, not the last.
   bool transposes = false;
   /// Whether a loop reads new memory at each step for each point of the grid.
