@@ -61,6 +61,12 @@ def test_unresolved(target, link, cause):
     assert not out.any()
 
 
+def test_a_row_routine_whose_length_comes_last(target):
+    copy = arrjit.extern("void memcpy(uint8_t out[n], const uint8_t in[n], size_t n);", "libc.so.6")
+    rows = random_array((5, 3, 70), np.uint8)[:, ::-1]
+    assert_same(copy(rows), rows)
+
+
 def test_cffi(target):
     ffi = pytest.importorskip("cffi").FFI()
     ffi.cdef("double j0(double);")
