@@ -447,7 +447,8 @@ typedef struct arrjit_call_options {
   /* An ARRAY or ABSENT for each result, or none. */
   const arrjit_value *outs;
   size_t out_count;
-  /* Reserved for a GPU's launch shape. Anything but 0 is refused. */
+  /* On a GPU: the threads in a group, and the most groups in a launch. 0 leaves
+   * the choice to the compiler. Neither changes a result. */
   int32_t block;
   int32_t grid;
   /* The most bytes that the call may hold in new buffers at once. */

@@ -115,6 +115,34 @@ TEST(Choose, RowsThatAreReadAgainStayInRegistersIfTheyFit) {
   EXPECT_FALSE(twice(100'000).ends_with("held"));
 }
 
+TEST(Choose, OnlyLargeArraysHaveStepsFittedToTheirRows) {
+  auto twice = [](int64_t height) {
+    return Choice(cuda, height, 601).reducedAlong(1).reducedAlong(1).schedule();
+  };
+  EXPECT_EQ(twice(100'000), "row threads=128 steps=5 full held");
+  EXPECT_EQ(twice(100), "row threads=128 steps=8 held");
+}
+
+TEST(Choose, BlockNeverChangesWhichThreadsShareARow) {
+  for (auto [asked, given] : {std::pair(1U, "64"), std::pair(1000U, "960")}) {
+    Choice choice(cuda, 4096, 1000);
+    choice.forced.block = asked;
+    EXPECT_EQ(choice.reducedAlong(1).schedule(),
+              std::string("row width=4 threads=64 steps=4 block=") + given);
+  }
+}
+
+TEST(Choose, LargeUnalignedStencilsGoInStrips) {
+  auto stencil = [](int64_t height) {
+    Choice choice(cuda, height, 4094);
+    choice.profile.grid = {choice.rows, choice.columns};
+    choice.profile.isStencil = true;
+    return choice.schedule();
+  };
+  EXPECT_EQ(stencil(4094), "strips width=8 resident=3");
+  EXPECT_EQ(stencil(100), "spread width=4");
+}
+
 TEST(Choose, NearbySizesShareTheirGuards) {
   auto guardsFor = [](int64_t width) {
     Choice choice(avx2, 500, width);
