@@ -55,6 +55,7 @@ def test_types_and_stacks(text, shape, dtype):
     [
         ("linalg.inv(a * arange(3))", "Singular"),
         ("linalg.cholesky(-(a @ a.T))", "positive definite"),
+        ("linalg.matrix_power(a, 1.5)", "integer"),
         ("linalg.inv(a[:2])", "square"),
         ("linalg.det(a[0])", "two-dimensional"),
         ("linalg.solve(a, a[:2])", "rows"),

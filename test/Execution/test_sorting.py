@@ -32,7 +32,7 @@ def test_every_length_sorts_stably(target):
         "union1d(a[0], a[1, :1]), intersect1d(a[0, 0], a[1]), setdiff1d(a[0, 0], a[1, 0])",
         "median(nan_to_num(a)), median(a)",
         "median(nan_to_num(a) + arange(30), (0, 2), keepdims=True)",
-        "quantile(nan_to_num(a), 0.3), quantile(a, 0.5, 0)",
+        "quantile(nan_to_num(a), 0.3), quantile(a, [0.2, 0.5], 0)",
         "percentile(nan_to_num(a).astype(int16), [0, 12.5, 100], -1, keepdims=True)",
     ],
 )
@@ -44,6 +44,6 @@ def test_in_place():
     check("cpu", "def f(a): a[1:].sort(0)", with_ties((9, 4)))
 
 
-@pytest.mark.parametrize("text", ["sort(a, 2)", "quantile(a, 1.5)"])
+@pytest.mark.parametrize("text", ["sort(a, 2)", "argsort(a, kind='x')", "quantile(a, 1.5)"])
 def test_errors(text):
     check_error("cpu", text, a=with_ties((2, 3)))

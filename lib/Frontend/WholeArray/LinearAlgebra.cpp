@@ -109,10 +109,10 @@ def cholesky_in_place(u):
         u[first:last, first:] -= u[:first, first:last].conj().T @ u[:first, first:]
         for k in range(first, last):
             u[k, k:] -= u[first:k, k].conj() @ u[first:k, k:]
-            root = sqrt(u[k, k].real)
+            root = sqrt(maximum(u[k, k].real, 0))
             u[k, k + 1:] /= root
             u[k, k] = root
-    if not all(diagonal(u).real > 0):
+    if any(diagonal(u) == 0):
         raise ValueError("Matrix is not positive definite")
 
 def cholesky(a, upper):
@@ -123,6 +123,8 @@ def cholesky(a, upper):
 
 def matrix_power(a, n):
     a = square(a)
+    if asarray(n).dtype.kind not in ("b", "i", "u"):
+        raise TypeError("exponent must be an integer")
     if n < 0:
         a = inv(a)
     n = abs(n)

@@ -57,13 +57,19 @@ def merge_sort(a, axis, gives_order):
         run *= 2
     return moveaxis((order if gives_order else old).reshape(a.shape), -1, axis)
 
+def check_kind(kind):
+    if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+        raise ValueError("kind must be 'quicksort', 'mergesort', 'heapsort' or 'stable'")
+
 def sort(a, axis, kind, stable):
+    check_kind(kind)
     return merge_sort(a, axis, False)
 
 def sort_in_place(a, axis, kind, stable):
-    a[...] = merge_sort(a, axis, False)
+    a[...] = sort(a, axis, kind, stable)
 
 def argsort(a, axis, kind, stable):
+    check_kind(kind)
     return merge_sort(a, axis, True)
 
 def unique(ar, return_index, return_inverse, return_counts):
@@ -109,7 +115,7 @@ def median(a, axis, keepdims):
 
 def quantile(a, q, axis, keepdims):
     a = asarray(a)
-    kind = result_type(a.dtype, q, 1.0)
+    kind = result_type(a.dtype, q if isscalar(q) else asarray(q), 1.0)
     q = asarray(q, kind)
     if not all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
