@@ -112,6 +112,8 @@ def cases():
     calls = [f"{name}({'x' if operands == 'x' else 'x, y'})" for name, operands in rows]
     calls = [f"*{c}" if c.startswith(("divmod", "modf", "frexp")) else c for c in calls]
     calls = [call for call in calls if not call.startswith("ldexp")]
+    # Near its zeros, MinGW's lgamma has only a small absolute error.
+    calls[calls.index("lgamma(x)")] = "lgamma(x + 8)"
     for dtype in ("float16", "float32", "float64"):
         arrays = [random_array(37, dtype, seed) for seed in (1, 2)]
         yield dtype, f"def {dtype}_math(x, y): return {', '.join(calls)}", arrays

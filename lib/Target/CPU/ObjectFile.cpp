@@ -86,17 +86,18 @@ Constant *FunctionWriter::listKernels() {
 
 /// Gives each external function and context its C name, for the linker.
 void FunctionWriter::nameImports() {
-  for (const plan::Import &import : function.imports) {
-    GlobalValue *used = module.getNamedValue(import.symbol);
-    if (!used || import.kind == plan::Import::Kind::System)
+  for (GlobalValue &used : module.global_values()) {
+    StringRef name = used.getName();
+    if (!used.isDeclaration() || !(name.consume_front(externPrefix) ||
+                                   name.consume_front(contextPrefix)))
       continue;
-    if (GlobalValue *same = module.getNamedValue(import.name)) {
-      used->replaceAllUsesWith(same);
+    if (GlobalValue *same = module.getNamedValue(name)) {
+      used.replaceAllUsesWith(same);
       continue;
     }
-    used->setName(import.name);
-    used->setLinkage(GlobalValue::ExternalLinkage);
-    if (auto *called = dyn_cast<Function>(used))
+    used.setName(name.str());
+    used.setLinkage(GlobalValue::ExternalLinkage);
+    if (auto *called = dyn_cast<Function>(&used))
       called->addFnAttr(Attribute::NoBuiltin);
   }
 }
