@@ -1,5 +1,6 @@
 """A wheel works in a clean environment. It packs the library that is already built."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -22,8 +23,11 @@ def run(*command, cwd):
     return done.stdout
 
 
-def install(folder):
-    """Makes an environment that holds only NumPy and the wheel, and gives its `bin`."""
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """The `bin` of an environment that holds only NumPy and the wheel."""
+    pytest.importorskip("scikit_build_core")
+    folder = tmp_path_factory.mktemp("wheel")
     settings = {
         "cmake.source-dir": "lib/Python",
         "cmake.define.ARRJIT_LIBRARY": BUILD / "lib/libarrjit.so",
@@ -43,9 +47,42 @@ def install(folder):
     return folder / "env/bin"
 
 
-def test_flashlight_from_a_wheel(tmp_path):
-    pytest.importorskip("scikit_build_core")
-    programs = install(tmp_path)
+# Each brings its own LLVM, and compiles something new for each `k`.
+USES = {
+    "arrjit": "y = arrjit.evaluate(f'x + {k}', {'x': x}, target=TARGET)",
+    "numba": "y = numba.njit(eval(f'lambda x: x + {k}'))(x)",
+    "jax": "y = jax.jit(lambda x: x + k)(x)",
+    "torch": "y = torch.from_numpy(x) + k",
+    "pyopencl": "import pyopencl.array as a; context = pyopencl.create_some_context(False); "
+    "y = (a.to_device(pyopencl.CommandQueue(context), x) + k).get()",
+}
+
+
+def script_for(order, target):
+    """Uses each library as soon as it is imported, and again once all have been."""
+    lines = [f"import numpy; x = numpy.float32([1, 2]); TARGET = {target!r}"]
+    for k, name in enumerate([*order, *order]):
+        lines += [
+            f"import {name}; k = {k}",
+            USES[name],
+            "assert list(numpy.asarray(y)) == list(x + k)",
+        ]
+    lines.append("assert 'site-packages' in arrjit.__file__ and arrjit.evaluate('-x')[1] == -2")
+    return "\n".join(lines)
+
+
+def check_beside_other_compilers(python, folder):
+    """With those that are installed. An order and its reverse have each pair both ways."""
+    has_opencl = any(device.target.startswith("opencl") for device in arrjit.devices())
+    present = [name for name in USES if importlib.util.find_spec(name)]
+    present = [name for name in present if has_opencl or name != "pyopencl"]
+    others = [path for path in sys.path if path.endswith("-packages")]
+    for order in (present, present[::-1]):
+        script = script_for(order, "opencl" if has_opencl else "cpu")
+        run(python, "-c", f"import sys; sys.path += {others}\n{script}", cwd=folder)
+
+
+def test_flashlight_from_a_wheel(programs, tmp_path):
     text = (ROOT / "docs/examples/flashlight.arr").read_text()
     (tmp_path / "light.arr").write_text(text)
 
@@ -64,3 +101,6 @@ def test_flashlight_from_a_wheel(tmp_path):
     assert "site-packages/arrjit/lib/libarrjit.so" in loaded
     assert str(BUILD) not in loaded
     assert "libLLVM" not in loaded
+
+    # In this test, since each of pytest's workers would build a wheel of its own.
+    check_beside_other_compilers(programs / "python", tmp_path)
