@@ -74,7 +74,8 @@ bool isLarge(const Profile &profile, Facts &facts) {
 /// A thread that folds a column has only its unrolled steps in flight. Scans,
 /// and the scalar parts of a split, have threads enough to make up for that.
 unsigned columnSteps(const Profile &profile, unsigned width, Facts &facts) {
-  if (!profile.walksColumns || profile.work > lightWork || scans(profile) ||
+  if (!profile.walksColumns || profile.hasInnerLoop ||
+      profile.work > lightWork || scans(profile) ||
       (width == 1 &&
        std::ranges::any_of(profile.loops, &Profile::Loop::isPart)))
     return 1;
@@ -256,7 +257,11 @@ Schedule Chooser::forGPURows(const Profile &profile) {
   bool hasScalarRuns =
       schedule.width == 1 && profile.loops.front().laneExtent.isHost() &&
       profile.loops.front().laneExtent != profile.loops.front().length;
-  if (profile.work > heavyWork || scans(profile) || hasScalarRuns)
+  // Copies of a loop hide no latency, and can take a driver minutes to compile.
+  bool takesOneStep = profile.hasInnerLoop || profile.hasWhile;
+  if (takesOneStep)
+    perThread = schedule.width;
+  else if (profile.work > heavyWork || scans(profile) || hasScalarRuns)
     perThread = 4;
   else if (isReread && schedule.width < 4)
     perThread /= 2;
@@ -277,7 +282,7 @@ Schedule Chooser::forGPURows(const Profile &profile) {
   unsigned steps = std::clamp(capacity / schedule.threads, 1U, perThread);
   schedule.steps = forced.steps.value_or(
       scans(profile) ? 1 : std::max(steps / schedule.width, 1U));
-  if (isReread && !forced.steps && !scans(profile) &&
+  if (isReread && !forced.steps && !scans(profile) && !takesOneStep &&
       (forced.threads || isLarge(profile, facts)))
     fitSteps(profile, schedule);
   schedule.held = isReread && runsLieIn(profile, 0,

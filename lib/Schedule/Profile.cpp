@@ -240,6 +240,7 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
   grid.getBodyRegion().walk([&](Operation *op) {
     profile.work += costOf(op);
     profile.hasWhile |= isa<scf::WhileOp>(op);
+    profile.hasInnerLoop |= isa<LoopOp>(op) && op->getParentOfType<LoopOp>();
     profile.carries |= isa<CarryOp>(op);
     for (Type type : op->getResultTypes())
       profile.widestValue =

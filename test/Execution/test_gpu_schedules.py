@@ -138,3 +138,10 @@ def test_a_large_histogram_is_binned(target):
     function = compiled(target, "bincount(k)")
     assert "binned" in function.explain(k=k)
     assert_same(function(k=k, block=33, grid=2), np.bincount(k))
+
+
+def test_a_row_that_holds_a_loop_takes_one_step_at_a_time(target):
+    a, b = whole_numbers((140, 17), np.uint8), whole_numbers((17, 3), np.uint8)
+    options = {"schedule": "row"}
+    assert "steps" not in compiled(target, "(a @ b).sum(0)", **options).explain(a=a, b=b)
+    check(target, "(a @ b).sum(0) + 1", a=a, b=b, options=options)

@@ -103,6 +103,7 @@ struct Profile {
   /// Whether one array is loaded at several places for each point.
   bool isStencil = false;
   bool hasWhile = false;
+  bool hasInnerLoop = false;
   bool hasUpdate = false;
   bool carries = false;
   /// Whether the target has no atomic form of some update.
