@@ -53,3 +53,7 @@ def test_numbers_and_triangles_lose_a_swapped_byte_order(target):
     a = arrjit.to_device(np.ones((2, 2), ">f4"), target)
     results = compiled(target, "a[0, 1], tril(a)")(a)
     assert [result.dtype for result in results] == [np.float32] * 2
+
+
+def test_a_choice_of_truth_values_is_one(target):
+    check(target, "choose(i, [m, ~m])", i=np.array([0, 1, 1]), m=np.array([True, True, False]))

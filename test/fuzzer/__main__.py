@@ -6,6 +6,7 @@ import concurrent.futures
 import os
 import pathlib
 import re
+import resource
 import sys
 import threading
 import time
@@ -15,6 +16,9 @@ from fuzzer.judge import Verdict
 from fuzzer.programs import generate
 from fuzzer.shrink import shrink
 from fuzzer.worker import Worker
+
+# Of each process, so that a program that asks for more is dropped, and not the machine.
+_MAX_BYTES = 6 << 30
 
 
 def parse_options() -> argparse.Namespace:
@@ -95,6 +99,8 @@ def main() -> bool:
     # The workers neither fill the disk cache, nor start threads for NumPy's small products.
     os.environ.update(ARRJIT_CACHE_DIR="", OPENBLAS_NUM_THREADS="1")
     os.environ.setdefault("ARRJIT_NUM_THREADS", "3")
+    if options.target == "cpu":  # A driver may reserve far more than it uses.
+        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_BYTES, _MAX_BYTES))
     campaign = Campaign(options)
     if options.replay:
         case = eval(options.replay.read_text(), {"Array": Array, "Case": Case})

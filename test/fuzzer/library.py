@@ -91,6 +91,29 @@ digitize({x}, array([-2, 0, 5]))
 interp({t}, array([-4.0, 0, 8]), array([1.0, 3, -1]))
 isin({x}, ravel({y})[:9])
 array_equal({x}, {y}) + {x}
+sort({x}, {axis}, kind='stable')
+argsort({x}, {axis}, kind='stable')
+lexsort(broadcast_arrays({x}, {y}), {axis})
+unique({t}, True, True, True)[{i} % 4]
+quantile({t}, 0.25, {axis})
+union1d({t}, {u})
+intersect1d({t}, {u})
+setdiff1d({t}, {u} + 1)
+coarse(fft.fft({t}[..., :12], axis=-1) / 64)
+fft.fftshift({x})
+linalg.matrix_power(astype({x}, int32), {i} % 4)
+asfortranarray({x})
+resize({x}, (3, {i}))
+delete({x}, {i}, {axis})
+diagflat(ravel({x})[:9], {i})
+ediff1d({x})
+matvec({t}, {t}[..., 0, :])
+extract({mask}, {x})
+choose(astype({mask}, int8), [{x}, {y}])
+block([[{x}, {y}], [{y}, {x}]])
+r_[{x}, {y}]
+packbits({mask}, {axis})
+unpackbits(astype({x}, uint8), {axis})
 """.strip().splitlines()
 
 STATEMENTS = """
@@ -104,4 +127,7 @@ max({x}, 0, out={x}[-1])
 {x}[0], {x}[-1] = {x}[-1], {x}[0]
 {x}[[0, -1]] = {x}[[-1, 0]]
 {x}.flat[{i}::2] = 1
+{x}.sort({axis}, kind='stable')
+putmask({x}, {mask}, array([1, 2, 3], {x}.dtype))
+place({x}, {mask}, array([1, 2], {x}.dtype))
 """.strip().splitlines()

@@ -106,6 +106,17 @@ def _pairing(function: Function, most: int) -> Function:
     return call
 
 
+def _square(function: Function) -> Function:
+    """For a function that makes a matrix from a length, or from one axis."""
+
+    def call(side: Any, *args: Any, **kwargs: Any) -> Any:
+        length = side if isinstance(side, int) else np.size(side) * (np.ndim(side) == 1)
+        _require(length**2 <= 4 * MAX_ELEMENTS)
+        return function(side, *args, **kwargs)
+
+    return call
+
+
 def _precisely(function: Function) -> Function:
     """Computes in double precision, since NumPy's float32 sums drift along some axes."""
 
@@ -329,6 +340,8 @@ class Oracle:
         names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))
         for name in ("kron", "dot", "inner", "tensordot"):
             names[name] = _pairing(names.get(name, np.kron), 10 * MAX_ELEMENTS)
+        for name in ("diag", "eye", "tri", "tril", "triu"):
+            names[name] = _square(getattr(np, name))
         for name in ("var", "std"):
             names[name] = _precisely(getattr(np, name))
         for name in ("signbit", "copysign", "nextafter", "spacing"):

@@ -94,7 +94,8 @@ def choose(a, choices):
     arrays = broadcast_arrays(a, *choices)
     if any((arrays[0] < 0) | (arrays[0] >= len(arrays) - 1)):
         raise ValueError("invalid entry in choice array")
-    return select([arrays[0] == k for k in range(len(arrays) - 2)] + [True], arrays[1:])
+    picks = [arrays[0] == k for k in range(len(arrays) - 1)]
+    return select(picks, arrays[1:], arrays[-1])
 
 def ravel_multi_index(multi_index, dims):
     if len(multi_index) != len(dims):
