@@ -104,20 +104,22 @@ def f(x: float32[:]):
 #--- branch.arr
 def f(x: float32[:]):
     if x.sum() > 0:
-# ERROR: :[[@LINE-1]]:5: error: a branch on a value that only the run will tell is not supported yet
-        return x
+        x = x[:, None]
+    return x
+# ERROR: :[[@LINE-1]]:12: error: 'x' is a 2-D float32 array on one path and a 1-D float32 array on another
 
 #--- loop.arr
 def f(x: float32[:], n: int):
+    rows = []
     for _ in range(n):
-# ERROR: :[[@LINE-1]]:5: error: a loop over a range whose length is a run-time value is not supported yet
-        x += 1
+        rows.append(x)
+# ERROR: :[[@LINE-1]]:{{[0-9]+}}: error: a list cannot change under a run-time branch or loop
 
 #--- while.arr
-def f(n: int):
-    while n > 0:
-# ERROR: :[[@LINE-1]]:5: error: a loop on a run-time value is not supported yet
-        n -= 1
+def f(x: float32[:]):
+    while x > 0:
+# ERROR: :[[@LINE-1]]:5: error: the truth value of a 1-D bool array is ambiguous; use where(), any(), all()
+        x -= 1
 
 #--- lane.arr
 def f(v: float2[:]):
