@@ -236,9 +236,8 @@ def f():
 
 #--- unrolled.arr
 def f():
-    for i in range(10**9):
-# ERROR: :[[@LINE-1]]:5: error: unrolling this passes the limit of 100000 items
-        pass
+    return [k for k in range(10**9)]
+# ERROR: :[[@LINE-1]]:12: error: unrolling this passes the limit of 100000 items
 
 #--- endless.arr
 def f():
