@@ -1,7 +1,7 @@
-"""Writes the CPU's tables and chart in docs/performance.md, and the README's headline.
+"""Writes the tables and chart in docs/performance.md, and the README's headline.
 
-Its arguments are the JSON files that tools/bench wrote. Each piece goes between the comments
-`<!-- bench:NAME -->` and `<!-- /bench -->`.
+Its arguments are the JSON files that tools/bench wrote, on the CPU, on a GPU or both. Each piece
+goes between the comments `<!-- bench:NAME -->` and `<!-- /bench -->`.
 """
 
 import argparse
@@ -22,6 +22,7 @@ Row = dict[str, Any]
 ROOT = Path(__file__).parents[2]
 OURS = "arrjit-cpu"
 PEERS = {"numpy": "NumPy", "numexpr": "numexpr", "numba": "Numba", "jax": "JAX", "torch": "torch"}
+GPU_PEERS = {"cupy": "CuPy", "jax": "JAX", "torch": "torch"}
 COLOURS = {"fresh": "#2b6cb0", "reused": "#dd8a2e"}
 
 
@@ -34,7 +35,9 @@ def figure(value: float) -> str:
 
 
 def best_peer(row: Row) -> str:
-    return min((peer for peer in PEERS if peer in row["seconds"]), key=lambda p: median(row, p))
+    return min(
+        (peer for peer in PEERS | GPU_PEERS if peer in row["seconds"]), key=lambda p: median(row, p)
+    )
 
 
 def ratio(row: Row) -> float:
@@ -47,9 +50,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], align: str = "
 
 
 class Results:
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, paths: list[Path], target: str) -> None:
         runs = [run for path in paths for run in json.loads(path.read_text())]
-        self.runs = [run for run in runs if list(run["devices"]) == ["cpu"]]
+        self.runs = [run for run in runs if target in run["devices"]]
 
     def rows(self, suite: str, mode: str = "fresh") -> list[Row]:
         runs = [run for run in self.runs if (run["suite"], run["mode"]) == (suite, mode)]
@@ -116,6 +119,11 @@ def sizes_table(results: Results) -> str:
     )
 
 
+def verdicts(goals: Iterable[tuple[str, str, str, bool]]) -> str:
+    rows = ([*cells, "yes" if met else "**no**"] for *cells, met in goals)
+    return table(["Measure", "Goal", "Measured", "Met"], rows, align="---")
+
+
 def goals_table(results: Results) -> str:
     fresh, reused = (results.mean_ratio(mode) for mode in COLOURS)
     least = min(results.speed("reused").values(), key=ratio)
@@ -165,8 +173,7 @@ def goals_table(results: Results) -> str:
             steepest["times"] <= 11,
         ),
     ]
-    rows = ([*cells, "yes" if met else "**no**"] for *cells, met in goals)
-    return table(["Measure", "Goal", "Measured", "Met"], rows, align="---")
+    return verdicts(goals)
 
 
 def machine(results: Results) -> str:
@@ -221,6 +228,87 @@ def chart(results: Results) -> str:
     return "\n".join([head, f'<rect {size} fill="#fff"/>', *parts, "</svg>\n"])
 
 
+def gpu_machine(results: Results) -> str:
+    run = next(run for run in results.runs if run["suite"] == "speed")
+    peers = ", ".join(f"{GPU_PEERS[name]} {version}" for name, version in run["versions"].items())
+    return textwrap.fill(f"{run['devices']['cuda']}. Peers: {peers}.", 100)
+
+
+def gpu_ratio(row: Row) -> float:
+    return median(row, best_peer(row)) / median(row, "arrjit-cuda")
+
+
+def gpu_table(results: Results) -> str:
+    def cells(row: Row) -> list[str]:
+        peer, ours = best_peer(row), median(row, "arrjit-cuda")
+        return [
+            f"`{row['workload']}`",
+            figure(1e3 * ours),
+            figure(1e3 * median(row, "arrjit-opencl")),
+            f"{figure(1e3 * median(row, peer))} ({GPU_PEERS[peer]})",
+            f"{gpu_ratio(row):.2f}",
+            figure(row["bytes"] / ours / 1e9),
+            f"{median(row, 'copy') / ours:.0%}",
+        ]
+
+    headings = ["Workload", "CUDA, ms", "OpenCL, ms", "Best", "Ratio", "GB/s", "Of a copy"]
+    return table(headings, map(cells, results.rows("speed")))
+
+
+def gpu_goals(results: Results) -> str:
+    rows = [row for row in results.rows("speed") if row["workload"] in STANDARD]
+    mean, least = statistics.geometric_mean(map(gpu_ratio, rows)), min(rows, key=gpu_ratio)
+    shares = {row["workload"]: median(row, "copy") / median(row, "arrjit-cuda") for row in rows}
+    scan = shares.pop("running_gain")
+    # The other two are bound by arithmetic.
+    slowest = min(shares.keys() - {"haversine", "nearest_centre"}, key=shares.__getitem__)
+    opencl = statistics.geometric_mean(
+        median(row, "arrjit-opencl") / median(row, "arrjit-cuda") for row in rows
+    )
+    compiled = [row for row in results.rows("compile") if row["workload"] in STANDARD]
+    ours, jax = (
+        1e3 * statistics.median(median(row, side) for row in compiled)
+        for side in ("arrjit-cuda", "jax")
+    )
+    call, cupy = (1e6 * median(results.rows("overhead")[0], s) for s in ("arrjit-cuda", "cupy"))
+    return verdicts(
+        [
+            ("Ratio, geometric mean", "1.1 or more", f"{mean:.2f}", mean >= 1.1),
+            (
+                "Ratio, least",
+                "0.9 or more",
+                f"{gpu_ratio(least):.2f} (`{least['workload']}`)",
+                gpu_ratio(least) >= 0.9,
+            ),
+            (
+                "Of a copy, least where memory is the limit",
+                "90% or more",
+                f"{shares[slowest]:.0%} (`{slowest}`)",
+                shares[slowest] >= 0.9,
+            ),
+            ("Of a copy, `running_gain`", "75% or more", f"{scan:.0%}", scan >= 0.75),
+            (
+                "OpenCL's time over CUDA's, geometric mean",
+                "1.1 or less",
+                f"{opencl:.2f}",
+                opencl <= 1.1,
+            ),
+            (
+                "Compile time over JAX's, medians",
+                "0.5 or less",
+                f"{ours / jax:.2f} ({ours:.0f} ms and {jax:.0f} ms)",
+                2 * ours <= jax,
+            ),
+            (
+                "A warm call on 16 elements, over CuPy's `ElementwiseKernel`",
+                "under 1",
+                f"{call / cupy:.2f} ({call:.1f} µs and {cupy:.1f} µs)",
+                call < cupy,
+            ),
+        ]
+    )
+
+
 PIECES = {
     "machine": machine,
     "goals": goals_table,
@@ -229,17 +317,23 @@ PIECES = {
     "sizes": sizes_table,
     "headline": headline,
 }
+GPU_PIECES = {"gpu_machine": gpu_machine, "gpu_goals": gpu_goals, "gpu": gpu_table}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    results = Results(parser.parse_args().files)
-    written = {ROOT / "docs/performance.svg": chart(results)}
+    files = parser.parse_args().files
+    cpu, gpu = Results(files, "cpu"), Results(files, "cuda")
+    pieces = {name: write(cpu) for name, write in PIECES.items() if cpu.runs}
+    pieces |= {name: write(gpu) for name, write in GPU_PIECES.items() if gpu.runs}
+    written = {ROOT / "docs/performance.svg": chart(cpu)} if cpu.runs else {}
     for page in (ROOT / "docs/performance.md", ROOT / "README.md"):
         written[page] = re.sub(
             r"(<!-- bench:(\w+) -->).*?(<!-- /bench -->)",
-            lambda found: f"{found[1]}\n{PIECES[found[2]](results)}\n{found[3]}",
+            lambda found: (
+                f"{found[1]}\n{pieces[found[2]]}\n{found[3]}" if found[2] in pieces else found[0]
+            ),
             page.read_text(),
             flags=re.DOTALL,
         )
