@@ -104,7 +104,7 @@ def _edge_values(dtype: np.dtype[Any]) -> NDArray[Any]:
 
 def _values(kind: str, dtype: np.dtype[Any], count: int, rng: np.random.Generator) -> NDArray[Any]:
     if dtype.kind == "b":
-        return rng.random(count) < rng.choice([0.5, 0.5, 0.02, 0.98])
+        return rng.random(count) < float(rng.choice([0.5, 0.5, 0.02, 0.98]))
     if kind == "any" and is_float(dtype):
         return (rng.standard_normal(count) * 4.0 ** rng.integers(-3, 6, count)).astype(dtype)
     if kind == "any":
