@@ -7,8 +7,9 @@ namespace {
 constexpr unsigned passesPerStretch = 12;
 constexpr size_t fewestLaunches = 24;
 constexpr size_t mostLaunches = 512;
-/// Recording costs as much as launching a few times.
-constexpr int sightingsToRecord = 3;
+/// Recording costs as much as launching a few times, so one sighting is not
+/// enough.
+constexpr int sightingsToRecord = 2;
 constexpr size_t mostStretches = 32;
 
 } // namespace

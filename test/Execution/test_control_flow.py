@@ -263,6 +263,12 @@ def test_a_name_that_one_path_assigns(target):
         f(np.zeros(3, int))
 
 
+def test_shapes_are_judged_only_on_the_path_taken(target):
+    program = "def f(x, y):\n    if x[0] > 0:\n        x += x * y\n    x[1] = 5"
+    check(target, program, np.zeros(7), np.ones(9))
+    check_error(target, program, np.ones(7), np.ones(9), match="broadcast")
+
+
 def test_what_cannot_be_carried():
     grow = compiled(
         "cpu",

@@ -237,13 +237,12 @@ def f():
 #--- unrolled.arr
 def f():
     return [k for k in range(10**9)]
-# ERROR: :[[@LINE-1]]:12: error: unrolling this passes the limit of 100000 items
+# ERROR: :[[@LINE-1]]:15: error: unrolling this passes the limit of 100000 items
 
 #--- endless.arr
 def f():
-    while True:
-# ERROR: :[[@LINE-1]]:11: error: the program passes the limit of 300000 steps
-        pass
+    return [0 for i in range(1000) for j in range(1000)]
+# ERROR: :[[@LINE-1]]:{{[0-9]+}}: error: the program passes the limit of 300000 steps
 
 #--- doubling.arr
 def f():

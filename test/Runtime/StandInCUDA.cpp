@@ -38,7 +38,7 @@ template <typename Body> int inContext(Body body) {
 }
 
 template <typename T> int give(T *output, T value) {
-  *output = value;
+  *output = std::move(value);
   return Success;
 }
 

@@ -49,7 +49,11 @@ Fit fit(Context &c, const Expr &a, const Expr &b) {
     return Fit::FirstIsOne;
   if (c.facts.holds(eq(b, 1)))
     return Fit::SecondIsOne;
-  return a.hasVariables() || b.hasVariables() ? Fit::Unknown : Fit::Mismatch;
+  // A run-time path may not be taken, so only the run can raise its errors.
+  return a.hasVariables() || b.hasVariables() ||
+                 (c.builder.inControlFlow() && !c.builder.inElementCode())
+             ? Fit::Unknown
+             : Fit::Mismatch;
 }
 
 Message broadcastError(std::string_view pattern,

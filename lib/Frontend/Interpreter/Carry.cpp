@@ -305,16 +305,9 @@ bool Carried::add(Meeting &meeting, const Value &value) {
     return addArray(meeting, *other) || changed;
   }
 
-  if (one && other && one->dtype != other->dtype &&
-      describe(fixed) == describe(value))
-    return giveUp("has the dtype " + one->dtype.str() + " on one path and " +
-                  other->dtype.str() + " on another");
   const Tuple *first = fixed.as<Tuple>(), *second = value.as<Tuple>();
   if (!first || !second || first->items().size() != second->items().size())
-    return giveUp("is " + describe(fixed) + " on one path and " +
-                  (describe(fixed) == describe(value) ? "a different one"
-                                                      : describe(value)) +
-                  " on another");
+    return giveUp(describeMismatch(fixed, value));
   if (form == Form::Fixed)
     for (const Value &item : first->items())
       items.emplace_back(item);

@@ -72,6 +72,16 @@ bool identical(const Value &a, const Value &b) {
                     a.form);
 }
 
+std::string describeMismatch(const Value &a, const Value &b) {
+  std::string first = describe(a), second = describe(b);
+  const Array *x = a.as<Array>(), *y = b.as<Array>();
+  if (first == second && x && y && x->dtype != y->dtype)
+    return "has the dtype " + x->dtype.str() + " on one path and " +
+           y->dtype.str() + " on another";
+  return "is " + first + " on one path and " +
+         (first == second ? "a different one" : second) + " on another";
+}
+
 bool Join::giveUp(std::string reason) {
   form = Form::Fixed;
   fixed = Unusable{std::move(reason)};
@@ -135,10 +145,7 @@ bool Join::add(Context &c, const Value &value) {
   }
   const Tuple *first = fixed.as<Tuple>(), *second = value.as<Tuple>();
   if (!first || !second || first->items().size() != second->items().size())
-    return giveUp("is " + describe(fixed) + " on one path and " +
-                  (describe(fixed) == describe(value) ? "a different one"
-                                                      : describe(value)) +
-                  " on another");
+    return giveUp(describeMismatch(fixed, value));
   if (form == Form::Fixed)
     for (const Value &item : first->items())
       items.emplace_back(item);

@@ -43,6 +43,9 @@ private:
 /// Whether two values are certainly the same.
 bool identical(const Value &a, const Value &b);
 
+/// Says of a variable why two values of it cannot become one.
+std::string describeMismatch(const Value &a, const Value &b);
+
 /// Evaluates only the side that the condition picks.
 Value chooseValue(Context &c, const Scalar &condition,
                   const std::function<Value()> &ifTrue,
