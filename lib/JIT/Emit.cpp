@@ -23,9 +23,9 @@ struct Kind {
 };
 
 /// Another program can run only what is in the module.
-const plan::Plan &portable(const plan::Plan &plan) {
+void checkPortable(const plan::Plan &plan) {
   if (plan.host.kernels.empty())
-    return plan;
+    return;
   auto call = std::ranges::find(plan.host.imports, plan::Import::Kind::External,
                                 &plan::Import::kind);
   std::string name =
@@ -37,11 +37,13 @@ const plan::Plan &portable(const plan::Plan &plan) {
 }
 
 std::string manifestOf(const plan::Plan &plan) {
-  return plan::writeManifest(portable(plan));
+  checkPortable(plan);
+  return plan::writeManifest(plan);
 }
 
 std::string codeOf(const plan::Plan &plan) {
-  if (portable(plan).code.empty())
+  checkPortable(plan);
+  if (plan.code.empty())
     throw Error(ErrorKind::Value,
                 "there is no code to emit: the program needs no kernel");
   return plan.code;
