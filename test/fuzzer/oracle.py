@@ -96,6 +96,13 @@ def _copyto(target: Any, source: Any, **options: Any) -> None:
     np.copyto(target, np.copy(source), **options)
 
 
+def _take(array: Any, indices: Any, axis: int, mode: str = "raise") -> Any:
+    """NumPy wraps an index by subtracting, which for a large one takes years."""
+    if mode == "wrap" and (extent := np.shape(array)[axis]):
+        indices = np.asarray(indices).astype(np.int64) % extent
+    return np.take(array, indices, axis, mode=mode)
+
+
 def _pairing(function: Function, most: int) -> Function:
     """For a function whose result may have an element for each pair of its operands'."""
 
@@ -334,7 +341,7 @@ class Oracle:
             methods = {m: self._open_zeros(getattr(ufunc, m)) for m in ("accumulate", "reduce")}
             methods["at"] = functools.partial(self._update_at, ufunc)
             names[name] = _Ufunc(ufunc, self._open_zeros(ufunc), **methods)
-        names["copyto"] = _copyto
+        names |= {"copyto": _copyto, "take": _take}
         names["add"] = _Ufunc(np.add, np.add, at=functools.partial(self._update_at, np.add))
         names["multiply"] = self._multiply(np.multiply)
         names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))
