@@ -6,6 +6,7 @@
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/GVN.h"
 #include "llvm/Transforms/Scalar/IndVarSimplify.h"
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopLoadElimination.h"
@@ -100,7 +101,9 @@ void optimizeNests(Module &module, TargetMachine &machine) {
   NestPass pass{{},
                 PassBuilder(&machine).buildFunctionSimplificationPipeline(
                     OptimizationLevel::O2, ThinOrFullLTOPhase::None)};
-  for (Step step : {Step::HoistFromLoops, Step::VectorizeLoops})
+  pass.inner.addPass(GVNHoistPass());
+  for (Step step :
+       {Step::SimplifyBranches, Step::HoistFromLoops, Step::VectorizeLoops})
     add(pass.inner, step);
   pass.inner.addPass(LoopLoadEliminationPass());
   for (Step step : {Step::CombineInstructions, Step::SimplifyBranches})
