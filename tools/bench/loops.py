@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,7 +18,7 @@ import arrjit
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 # The side of a plate, and its steps.
 PLATES = {150: 1000, 2000: 20}
-GPU_STEPS = 1000
+GPU_STEPS = (1000, 10_000)
 
 
 def compiled(name: str) -> Any:
@@ -71,9 +72,9 @@ def on_cuda(side: Arrjit, rounds: int) -> Iterator[Row]:
     """A CUDA graph of the same launches runs the kernels with no host between them."""
     stream = importlib.import_module("cupy").cuda.Stream(non_blocking=True)
     heat = compiled("heat")
-    for size in PLATES:
+    for size, steps in itertools.product(PLATES, GPU_STEPS):
         plate = side.load(np.random.default_rng(0).random((size, size)))
-        call = functools.partial(heat, plate, GPU_STEPS, stream=stream.ptr)
+        call = functools.partial(heat, plate, steps, stream=stream.ptr)
         call()
         stream.synchronize()
         stream.begin_capture()
@@ -87,9 +88,9 @@ def on_cuda(side: Arrjit, rounds: int) -> Iterator[Row]:
         ways = {"call": call, "graph": functools.partial(graph.launch, stream)}
         seconds = medians({k: functools.partial(finish, v) for k, v in ways.items()}, side, rounds)
         yield {
-            "workload": f"heat, {size} x {size}: a step / its kernel",
+            "workload": f"heat, {size} x {size}, {steps} steps: a step / its kernel",
             "times": seconds["call"] / seconds["graph"],
-            "ours": seconds["call"] / GPU_STEPS,
+            "ours": seconds["call"] / steps,
         }
 
 

@@ -10,6 +10,10 @@ from speed import Row, Timer, count_mismatches, run_rounds
 import arrjit
 
 
+# OpenBLAS keeps a core busy for about a tenth of a second after each call.
+BLAS_COOLING_SECONDS = 0.15
+
+
 def cases(n: int) -> Iterator[tuple[str, str, list[tuple[int, ...]]]]:
     """The text, the type, and the shapes of `a` and `b`."""
     for dtype in ("float32", "float64"):
@@ -41,7 +45,7 @@ def measure(ours: Arrjit, rounds: int) -> Iterator[Row]:
         results = [side.fetch(timers[side.name].call()).real.ravel() for side in functions]
         if wrong := count_mismatches(*results):
             raise SystemExit(f"{text}: {wrong} elements differ from {peer.name}'s")
-        seconds = run_rounds(timers, rounds)
+        seconds = run_rounds(timers, rounds, BLAS_COOLING_SECONDS)
         sizes = ", ".join("x".join(map(str, shape)) for shape in shapes)
         yield {
             "workload": f"{text}; {dtype} {sizes}: ours / {peer.name}",

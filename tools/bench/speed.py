@@ -19,8 +19,10 @@ Row = dict[str, Any]
 TIMING_SECONDS = 0.01
 # Each library's idle threads spin for a while, at the expense of whichever runs next.
 COOLING_SECONDS = 0.03
-# A peer that takes this many times as long as another is timed only twice.
+# A peer that takes this many times as long as another is dropped, but not before its heap has
+# stopped growing: until then it pays for page faults in either mode.
 OUTRUN = 2
+ROUNDS_FOR_ALL = 5
 # Errors allowed, relative to the largest value, by the size of a float. NumPy's own float32 sums
 # along a slow axis are only about this good.
 TOLERANCES = {4: 1e-3, 8: 1e-9}
@@ -121,11 +123,13 @@ def contenders(timers: dict[str, Timer]) -> list[Timer]:
     return [timer for timer in timers.values() if timer not in outrun]
 
 
-def run_rounds(timers: dict[str, Timer], rounds: int) -> dict[str, Row]:
+def run_rounds(
+    timers: dict[str, Timer], rounds: int, cooling: float = COOLING_SECONDS
+) -> dict[str, Row]:
     for done in range(rounds):
-        for timer in contenders(timers) if done > 1 else timers.values():
+        for timer in contenders(timers) if done >= ROUNDS_FOR_ALL else timers.values():
             if not timer.side.on_gpu:
-                time.sleep(COOLING_SECONDS)
+                time.sleep(cooling)
                 if timer.calls > 1:  # Waking its own threads would be much of a short timing.
                     timer.side.wait(timer.call())
             timer.samples.append(timer.time())
