@@ -62,15 +62,17 @@ def measure(rounds: int) -> Iterator[Row]:
         source, library, loops = build(Path(folder))
         for name, (kind, formula) in CASES.items():
             x = np.random.default_rng(0).uniform(-1, 4, ELEMENTS).astype(kind[0])
-            y, expected = np.empty_like(x), np.empty_like(x)
-            pointers = [ctypes.c_void_p(array.ctypes.data) for array in (x, expected)]
+            # Both sides write here, since where a result lies changes the time by a tenth.
+            y = np.empty_like(x)
+            pointers = [ctypes.c_void_p(array.ctypes.data) for array in (x, y)]
             loop = functools.partial(loops[f"loop_{name}"], *pointers, ctypes.c_long(ELEMENTS))
             pairs = {"library / C loop": ([library, "libm.so.6"], loop)}
             if formula:
-                own = functools.partial(arrjit.expression(formula), x, out=expected)
+                own = functools.partial(arrjit.expression(formula), x, out=y)
                 pairs["inlined / formula"] = ([source], own)
             for title, (link, theirs) in pairs.items():
                 ours = arrjit.extern(f"{kind} {name}({kind})", link)
                 times = ratio(functools.partial(ours, x, out=y), theirs, rounds)
-                np.testing.assert_array_equal(y, expected)
+                theirs()
+                np.testing.assert_array_equal(ours(x), y)
                 yield {"workload": f"{name}, {title}", "times": times}

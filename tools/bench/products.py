@@ -9,7 +9,6 @@ from speed import Row, Timer, count_mismatches, run_rounds
 
 import arrjit
 
-
 # OpenBLAS keeps a core busy for about a tenth of a second after each call.
 BLAS_COOLING_SECONDS = 0.15
 

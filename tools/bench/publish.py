@@ -10,7 +10,7 @@ import math
 import re
 import statistics
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -309,7 +309,17 @@ def gpu_goals(results: Results) -> str:
     )
 
 
+def ratios_table(*suites: str) -> Callable[[Results], str]:
+    def write(results: Results) -> str:
+        rows = [row for suite in suites for row in results.rows(suite)]
+        cells = ([f"`{row['workload']}`", f"{row['times']:.2f}"] for row in rows)
+        return table(["Program and ratio", "Measured"], cells)
+
+    return write
+
+
 PIECES = {
+    "ratios": ratios_table("loops", "products", "calls"),
     "machine": machine,
     "goals": goals_table,
     "standard": standard_table,
@@ -317,7 +327,12 @@ PIECES = {
     "sizes": sizes_table,
     "headline": headline,
 }
-GPU_PIECES = {"gpu_machine": gpu_machine, "gpu_goals": gpu_goals, "gpu": gpu_table}
+GPU_PIECES = {
+    "gpu_ratios": ratios_table("loops", "products"),
+    "gpu_machine": gpu_machine,
+    "gpu_goals": gpu_goals,
+    "gpu": gpu_table,
+}
 
 
 def main() -> None:
