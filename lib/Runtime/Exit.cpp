@@ -5,6 +5,7 @@
 #include "arrjit/Runtime/Platform.h"
 
 #include <thread>
+#include <utility>
 
 namespace arrjit::runtime {
 namespace {
@@ -38,6 +39,15 @@ DriverActivity::~DriverActivity() { --activities; }
 void finishAtExit(Driver driver) {
   if (!loadedIn[static_cast<size_t>(driver)].exchange(forkGeneration() + 1))
     std::atexit(finishDriverWork);
+}
+
+void finishAtExitOfMainThread() {
+  struct Watcher {
+    ~Watcher() { finishDriverWork(); }
+  };
+  static constinit thread_local bool hasAsked = false;
+  if (!std::exchange(hasAsked, true) && isMainThread())
+    static thread_local Watcher watcher;
 }
 
 void finishDriverWork() {

@@ -245,4 +245,6 @@ bool startThread(std::function<void()> body) {
   return started;
 }
 
+bool isMainThread() { return gettid() == getpid(); }
+
 } // namespace arrjit::runtime

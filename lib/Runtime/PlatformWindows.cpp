@@ -297,4 +297,6 @@ bool startThread(std::function<void()> body) {
   return true;
 }
 
+bool isMainThread() { return false; }
+
 } // namespace arrjit::runtime

@@ -112,7 +112,8 @@ def test_idle_workers_sleep():
 
 @pytest.mark.parametrize("work", ["f(d)", "arrjit.expression(f'sin(d) * {n}')(d)"])
 def test_exit_with_work_in_flight(target, work):
-    succeeds(f"""
+    succeeds(
+        f"""
         # The other thread gets a moment after every later exit handler has run.
         libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(200_000), None)
         import arrjit, itertools
@@ -126,4 +127,6 @@ def test_exit_with_work_in_flight(target, work):
         threading.Thread(target=work, daemon=True).start()
         started.wait()
         time.sleep(0.01)
-    """)
+    """,
+        POCL_KERNEL_CACHE="0",
+    )

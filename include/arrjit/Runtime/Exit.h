@@ -21,6 +21,11 @@ public:
 /// some code, and its compiler has added its own.
 void finishAtExit(Driver driver);
 
+/// PoCL compiles during a launch, and adds more handlers then. The main
+/// thread's own destructors run before any of them, so it calls this as it uses
+/// a device.
+void finishAtExitOfMainThread();
+
 /// The one function that the runtime gives to atexit.
 void finishDriverWork();
 

@@ -95,6 +95,8 @@ enum class Lock : uint8_t { Compiler, Devices, Variants, Types, Pool };
 
 /// Changes in the child of each fork.
 unsigned forkGeneration();
+/// Whether this thread's destructors run as the process exits, and not before.
+bool isMainThread();
 
 } // namespace arrjit::runtime
 

@@ -141,6 +141,7 @@ public:
   }
 
   Stream resolve(Stream stream) override {
+    finishAtExitOfMainThread();
     api().checkUsable();
     if (!stream || stream == queue.get())
       return queue.get();
