@@ -48,8 +48,11 @@ unsigned applyQuotas(unsigned processors) {
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     size_t slash = line.find('/');
-    bool limitsTime = line.starts_with("0::") || line.find(":cpu,") < slash ||
-                      line.find(":cpu:") < slash;
+    // Version 1 lists its controllers, in either order: "4:cpuacct,cpu:/a".
+    std::string controllers = line.substr(0, slash);
+    std::ranges::replace(controllers, ':', ',');
+    bool limitsTime = line.starts_with("0::") ||
+                      controllers.find(",cpu,") != std::string::npos;
     if (!limitsTime || slash == std::string::npos)
       continue;
     std::string folder = line.substr(slash) + "/";

@@ -1,14 +1,17 @@
 """The library leaves its host process as it found it."""
 
 import os
+import re
 import shutil
 import subprocess
 import textwrap
 
 import pytest
 
+from command_line import PROGRAM, ROOT
 from harness import run_python
 
+LIBRARY = str(PROGRAM.parents[1] / "lib/libarrjit.so")
 PRELUDE = """
 import ctypes, os, threading, time
 import numpy as np
@@ -21,6 +24,14 @@ def succeeds(script, **environment):
     process = run_python(PRELUDE + textwrap.dedent(script), **environment)
     assert (process.returncode, process.stderr) == (0, "")
     return process.stdout
+
+
+@pytest.fixture(scope="module")
+def container(tmp_path_factory):
+    library = str(tmp_path_factory.mktemp("container") / "container.so")
+    source = ROOT / "test/Faults/Inputs/container.c"
+    subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True)
+    return library
 
 
 def test_signal_handlers_and_masks_are_left_alone():
@@ -92,6 +103,28 @@ def test_the_thread_count_follows_affinity():
     )
 
 
+@pytest.mark.parametrize(
+    ("groups", "files", "threads"),
+    [
+        ("0::/a/b", {"a/b/cpu.max": "max 100000"}, 64),
+        ("0::/a/b", {"a/b/cpu.max": "250000 100000"}, 3),
+        ("0::/a/b", {"a/b/cpu.max": "800000 100000", "a/cpu.max": "200000 100000"}, 2),
+        ("0::/outside", {"cpu.max": "50000 100000"}, 1),
+        ("4:cpu,cpuacct:/a", {"cpu/a/cpu.cfs_quota_us": "-1", "cpu/a/cpu.cfs_period_us": "10"}, 64),
+        ("4:cpu,cpuacct:/a", {"cpu/a/cpu.cfs_quota_us": "50", "cpu/a/cpu.cfs_period_us": "10"}, 5),
+        ("4:cpuacct,cpu:/a", {"cpu/a/cpu.cfs_quota_us": "50", "cpu/a/cpu.cfs_period_us": "10"}, 5),
+    ],
+)
+def test_the_thread_count_follows_a_container_s_quota(container, tmp_path, groups, files, threads):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    script = f"import ctypes; print(ctypes.CDLL({LIBRARY!r}).arrjit_get_num_threads())"
+    process = run_python(script, LD_PRELOAD=container, ROOT=str(tmp_path), ARRJIT_NUM_THREADS="")
+    assert (process.stdout, process.stderr) == (f"{threads}\n", "")
+
+
 def test_idle_workers_sleep():
     succeeds(
         """
@@ -130,3 +163,42 @@ def test_exit_with_work_in_flight(target, work):
     """,
         POCL_KERNEL_CACHE="0",
     )
+
+
+def test_unloading_with_work_in_flight():
+    succeeds(
+        f"""
+        from ctypes import byref, c_size_t, c_void_p
+        library = ctypes.CDLL({LIBRARY!r})
+        text, module, function = b"sum(sin(arange(2**22)))", c_void_p(), c_void_p()
+        assert not library.arrjit_module_create(text, c_size_t(len(text)), None, byref(module), None)
+        assert not library.arrjit_module_find(module, None, byref(function), None)
+        call, calls = library.arrjit_call, threading.Semaphore(0)
+        def work():
+            while not call(function, None, c_size_t(0), None, None, None):
+                calls.release()
+        threading.Thread(target=work, daemon=True).start()
+        assert calls.acquire(timeout=60)
+        assert libc.dlclose(c_void_p(library._handle)) == 0
+        while calls.acquire(blocking=False):
+            pass
+        assert calls.acquire(timeout=60) and calls.acquire(timeout=60)
+        """,
+        ARRJIT_NUM_THREADS="3",
+    )
+
+
+def test_every_c_function_takes_nulls():
+    header = (ROOT / "include/arrjit/arrjit.h").read_text()
+    functions = re.findall(r"^ARRJIT_API ([\w\s*]+?)(\w+)\(", header, re.MULTILINE)
+    # Only generated code calls this one, and for these NULL is the CPU or no argument at all.
+    called = [name for _, name in functions if name != "arrjit_launch"]
+    harmless = {"arrjit_device_synchronize", "arrjit_device_order_streams", "arrjit_cache_clear"}
+    refusing = {name for result, name in functions if "arrjit_status" in result} - harmless
+    assert len(called) > 50 and len(refusing) > 10
+    succeeds(f"""
+        library = ctypes.CDLL({LIBRARY!r})
+        for name in {called}:
+            status = getattr(library, name)(*[None] * 8)
+            assert status == 4 or name not in {refusing}, name
+    """)
