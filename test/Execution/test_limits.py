@@ -15,6 +15,10 @@ def doubling(levels):
     return "\n".join(["def f0(x): return x * x + 1", *lines])
 
 
+def declaring(parameters):
+    return f"g = extern('void g({parameters})')\ng(x)"
+
+
 REFUSED = {
     "a tower of powers": ("x + 9**9**9**9", "16384 bits"),
     "a shift": ("x + (1 << 10**12)", "16384 bits"),
@@ -31,6 +35,10 @@ REFUSED = {
     ),
     "many axes": ("x.reshape((1,) * 32 + (2,))", "32 dimensions"),
     "a large local array": ("@elementwise\ndef f(x): return zeros(10**9)[0]", "4096 numbers"),
+    "a deep dtype": ('x.view("' + "[" * 100 + '")', "64 deep"),
+    "a long prototype": (declaring("int, " * 3000 + "int"), "4096 tokens"),
+    "deep structs": (declaring("struct {" * 40 + "int a;" + "} a;" * 39 + "} a"), "32 deep"),
+    "a deep extent": (declaring("int a[" + "(" * 40 + "1" + ")" * 40 + "]"), "32 deep"),
 }
 
 
