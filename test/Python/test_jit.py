@@ -13,6 +13,7 @@ import numpy as np
 import numpy as xp
 import pytest
 from numpy import maximum as larger
+from numpy.fft import rfft
 from numpy.linalg import norm
 
 import arrjit
@@ -63,6 +64,10 @@ def test_many_lengths_need_few_compilations(target):
 def test_libraries_under_any_name():
     check_jit(lambda x: larger(xp.floor(x), math.floor(2.5)) + tau + abs(x), X)
     check_jit(lambda x: norm(x, axis=0) + np.linalg.norm(x, axis=0), X, ulps=4)
+
+
+def test_a_transform_imported_by_name():
+    assert np.allclose(arrjit.jit(lambda x: rfft(x))(X[0, :4]), rfft(X[0, :4]))
 
 
 def test_python_s_own_functions():
@@ -267,6 +272,16 @@ def test_errors_point_at_the_source():
     assert failure(lambda *xs: 1, TypeError, r"\*args").startswith("xs")
     assert failure(ping, RecursionError, "each other") == "ping(x)"
     assert failure(guarded, arrjit.Error, "try") == "try:"
+
+
+def test_explain_shows_the_lines_as_written():
+    def centred(x):
+        return (x - x.mean(axis=0)) * SETTINGS.gain
+
+    SETTINGS = types.SimpleNamespace(gain=2.0)
+    text = arrjit.jit(centred).explain(X)
+    shown = {line.partition(": ")[2] for line in text.splitlines() if __file__ in line}
+    assert shown - {"def centred(x):"} == {"return (x - x.mean(axis=0)) * SETTINGS.gain"}
 
 
 def test_without_source():

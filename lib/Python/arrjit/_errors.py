@@ -7,6 +7,12 @@ from typing import Any
 import numpy as np
 
 
+def original_line(file: str, line: int, compiled: str) -> str:
+    """What `jit` compiles has wrappers, and names rewritten in the same columns."""
+    known = linecache.getline(file, line) if file in linecache.cache else ""
+    return known.rstrip("\n") or compiled
+
+
 class Error(Exception):
     """The base of every error that arrjit raises.
 
@@ -19,10 +25,7 @@ class Error(Exception):
     ) -> None:
         super().__init__(message)
         self.message, self.file, self.line, self.column = message, file, line, column
-        # What `jit` compiles has names rewritten, in the same columns. Show the original.
-        if file in linecache.cache:
-            source_line = linecache.getline(file, line).rstrip("\n") or source_line
-        self.source_line = source_line
+        self.source_line = original_line(file, line, source_line)
 
     def __str__(self) -> str:
         if not self.line:
@@ -64,6 +67,9 @@ class IndexError(Error, builtins.IndexError): ...
 
 
 class AxisError(Error, np.exceptions.AxisError): ...
+
+
+class LinAlgError(ValueError, np.linalg.LinAlgError): ...
 
 
 class AttributeError(Error, builtins.AttributeError): ...
@@ -146,5 +152,9 @@ _CLASSES: dict[int, type[Error]] = {
 }
 
 
-def from_status(status: int, *details: Any) -> Error:
-    return _CLASSES.get(status, Error)(*details)
+def from_status(status: int, message: str, *place: Any) -> Error:
+    kind = _CLASSES.get(status, Error)
+    # An exception that has no status of its own is a ValueError that names it.
+    if kind is ValueError and message.partition(":")[0] == "LinAlgError":
+        kind = LinAlgError
+    return kind(message, *place)

@@ -25,6 +25,11 @@ class ArrayType(NamedTuple):
     dtype: _dtypes.DType
 
 
+def _as_written(found: re.Match[str]) -> str:
+    file, line, compiled = found.groups()
+    return f"  {file}:{line}: {_errors.original_line(file, int(line), compiled).strip()}"
+
+
 def _result_type(result: Any) -> Any:
     if isinstance(result, tuple):
         return tuple(map(_result_type, result))
@@ -79,7 +84,7 @@ class Function(_core.Callable):
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """Says which kernels and temporaries a call would use, without running it."""
         text, kernels, temporaries, bytes_moved = self._explain(args, kwargs)
-        explanation = Explanation(text)
+        explanation = Explanation(re.sub(r"(?m)^  (.*?):(\d+): (.*)", _as_written, text))
         explanation.kernels, explanation.temporaries = kernels, temporaries
         explanation.bytes_moved = None if bytes_moved < 0 else bytes_moved
         return explanation

@@ -17,7 +17,8 @@ from arrjit._devices import is_instance
 @functools.cache
 def _library_names() -> dict[int, str]:
     names = {id(sys.modules["arrjit"].elementwise): "elementwise"}
-    modules = {"np": np, "np.linalg": np.linalg, "np.lib.stride_tricks": np.lib.stride_tricks}
+    modules = {"np": np, "np.linalg": np.linalg, "np.fft": np.fft}
+    modules["np.lib.stride_tricks"] = np.lib.stride_tricks
     for prefix, module in (*modules.items(), ("math", math), ("builtins", builtins)):
         names.setdefault(id(module), prefix)
         for name, value in vars(module).items():
