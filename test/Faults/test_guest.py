@@ -171,7 +171,8 @@ def test_unloading_with_work_in_flight():
         from ctypes import byref, c_size_t, c_void_p
         library = ctypes.CDLL({LIBRARY!r})
         text, module, function = b"sum(sin(arange(2**22)))", c_void_p(), c_void_p()
-        assert not library.arrjit_module_create(text, c_size_t(len(text)), None, byref(module), None)
+        size = c_size_t(len(text))
+        assert not library.arrjit_module_create(text, size, None, byref(module), None)
         assert not library.arrjit_module_find(module, None, byref(function), None)
         call, calls = library.arrjit_call, threading.Semaphore(0)
         def work():
