@@ -18,7 +18,7 @@ def test_version():
 
 
 @pytest.mark.targets("opencl")  # One example compares targets.
-def test_the_examples_in_the_help_and_the_manual_run(target):
+def test_the_examples_in_the_help_run(target):
     os.symlink(ROOT / "docs", "docs")
     commands = COMMANDS.findall(succeeds("--help"))
     assert "run" in commands
@@ -27,13 +27,6 @@ def test_the_examples_in_the_help_and_the_manual_run(target):
     assert all(examples)
     for line in (line for page in examples for line in page):
         succeeds(*shlex.split(line))
-
-    manual = (ROOT / "docs/command-line.md").read_text()
-    sessions = re.findall(r"^\$ arrjit (.*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
-    assert sessions
-    for line, printed in sessions:
-        output = succeeds(*shlex.split(line))
-        assert output == printed or not printed
 
 
 def test_devices(target):

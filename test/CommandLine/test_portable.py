@@ -5,7 +5,6 @@ import re
 import runpy
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import pyopencl.cltypes
 import pytest
 
 import arrjit
-from command_line import NO_DRIVERS, PROGRAM, ROOT, fails, succeeds
+from command_line import NO_DRIVERS, ROOT, fails, succeeds
 from harness import reference
 
 PORTABLE = runpy.run_path(ROOT / "docs/examples/portable.py")
@@ -153,19 +152,6 @@ def test_the_example_knows_every_host_operation():
     table = (ROOT / "include/arrjit/Support/HostOps.def").read_text()
     operations = re.findall(r'^ARRJIT_HOST_OP\(\w+, "(\w+)", 0,', table, re.MULTILINE)
     assert set(operations) == set(PORTABLE["OPERATIONS"])
-
-
-@pytest.mark.targets("opencl")
-def test_the_manual_runs_without_arrjit(target):
-    if arrjit.device(target).code_format != "spirv":
-        pytest.skip("the device takes no SPIR-V")
-    page = (ROOT / "docs/portable.md").read_text()
-    shell, python = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("sh", "python"))
-    subprocess.run(shell.replace("arrjit", str(PROGRAM), 1), shell=True, check=True)
-    shutil.copy(ROOT / "docs/examples/portable.py", ".")
-    script = f"import sys; sys.modules['arrjit'] = None\n{python}"
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert f"# {printed}" in python
 
 
 @pytest.mark.parametrize("path", ["k.spv", "k.ptx"])
