@@ -70,3 +70,13 @@ def test_free_names():
 def test_text_must_be_a_string():
     with pytest.raises(TypeError, match="not bytes"):
         arrjit.evaluate(b"X + 1")
+
+
+def test_a_schedule_must_be_a_string():
+    with pytest.raises(arrjit.Error, match="schedule is a str"):
+        arrjit.evaluate("X + 1", schedule=["row"])
+
+
+def test_a_file_s_name_in_place_of_its_text():
+    with pytest.raises(AttributeError, match="pass its contents"):
+        arrjit.compile("heat.arr").heat(X)

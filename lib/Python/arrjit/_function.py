@@ -144,6 +144,11 @@ class Module:
         return iter(self.__functions)
 
     def __getattr__(self, name: str) -> Function:
+        if list(self) == ["expression"]:
+            raise _errors.AttributeError(
+                f"the program has no function '{name}': its text is an expression. "
+                "To compile a file, pass its contents"
+            )
         raise _errors.AttributeError(f"the program has no function '{name}', only {list(self)}")
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -68,6 +68,8 @@ def make_source(text: str, file_name: str, **options: Unpack[Options]) -> Source
         raise _errors.TypeError(f"a program is a str, not {type(text).__name__}")
     for name in options.keys() - Options.__annotations__.keys():
         raise _errors.TypeError(f"unexpected keyword argument '{name}'")
+    if not isinstance(schedule := options.get("schedule") or "", str):
+        raise _errors.TypeError(f"schedule is a str, such as 'row,width=8', not {schedule!r}")
     default_float = options.get("default_float")
     if np.dtype(np.float32) != default_float != np.dtype(np.float64):
         raise _errors.ValueError(f"default_float must be float32 or float64, not {default_float!r}")
@@ -75,7 +77,7 @@ def make_source(text: str, file_name: str, **options: Unpack[Options]) -> Source
         text,
         file_name,
         to_links(options.get("link")),
-        schedule=options.get("schedule") or "",
+        schedule=schedule,
         fastmath=bool(options.get("fastmath")),
         default_float32=np.dtype(default_float) == np.float32,
         host_calls=bool(options.get("host_calls", True)),

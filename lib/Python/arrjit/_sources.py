@@ -148,7 +148,7 @@ class FunctionSource:
         if not found:
             raise _errors.OSError(
                 f"Python has no source for {function.__qualname__} in {self.file}: "
-                "give its text to arrjit.compile instead"
+                "define it in a file or in IPython, or give its text to arrjit.compile"
             )
         self.node = found[-1]
         positional = code.co_varnames[: code.co_argcount]
