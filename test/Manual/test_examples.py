@@ -284,7 +284,30 @@ def test_random_numbers(target):
     assert ends.std() == pytest.approx(3, rel=0.05)
 
 
-# ---- Nothing is left over ----------------------------------------------------------------------
+HEADED = [path for path in sorted(EXAMPLES.glob("*.arr")) if "#   arrjit " in path.read_text()]
+INPUTS = {
+    "a": np.eye(5) + 1,
+    "b": np.ones(5),
+    "signals": np.ones((2, 1024), np.complex64),
+    "plate": GRID,
+    "points": GRID,
+    "centres": GRID[:2],
+    "p": GRID[:, :3],
+    "v": GRID[:, 3:6],
+    "m": np.ones(6),
+}
+
+
+@pytest.mark.parametrize("path", HEADED, ids=lambda path: path.name)
+def test_the_command_in_a_program_s_heading(path):
+    shutil.copy(path, ".")
+    shutil.copy(ROOT / "docs/images/flashlight.png", "photo.png")
+    for name, array in INPUTS.items():
+        np.save(name, array)
+    run_commands(*re.findall(r"^#   (arrjit .*)", path.read_text(), re.MULTILINE))
+
+
+# ---- The manual as a whole ---------------------------------------------------------------------
 
 
 def test_every_block_is_taken():
@@ -300,3 +323,14 @@ def test_every_example_file_is_used():
         project = (EXAMPLES / folder / "CMakeLists.txt").read_text()
         used |= {"CMakeLists.txt", *re.findall(r"\w+\.\w+", project)}
     assert {path.name for path in EXAMPLES.rglob("*.*") if path.suffix != ".pyc"} <= used
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`.*?`", "code", PAGES[page].read_text(), flags=re.DOTALL)
+    for file, heading in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", prose):
+        path = PAGES[page].parent / (file or page)
+        assert path.exists()
+        if heading:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
