@@ -179,6 +179,9 @@ void failUnknownName(Context &c, const std::string &name,
                      std::vector<std::string> variables) {
   if (isMissingFromNumPy(name))
     c.fail(ErrorKind::NotImplemented, "'numpy." + name + "' is not supported");
+  if (name == "print")
+    c.fail(ErrorKind::NotImplemented,
+           "'print' is not supported: return the value instead");
   llvm::append_range(variables, namesAfter(""));
   llvm::append_range(variables, namesAfter("builtins."));
   c.fail(ErrorKind::Name,

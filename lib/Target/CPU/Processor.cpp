@@ -25,7 +25,8 @@ std::string hostFeatures() {
 Triple parseTriple(const std::string &name) {
   Triple triple(Triple::normalize(name));
   bool knownArch = (triple.getArch() == Triple::x86_64 && !triple.isX32()) ||
-                   triple.getArch() == Triple::aarch64;
+                   (triple.isAArch64(64) && triple.isLittleEndian() &&
+                    !triple.isWindowsArm64EC());
   bool knownFormat = triple.isOSBinFormatELF() || triple.isOSBinFormatMachO() ||
                      (triple.isOSBinFormatCOFF() && triple.isOSWindows());
   if (!knownArch || !knownFormat)
