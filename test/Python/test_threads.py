@@ -72,6 +72,14 @@ def test_threads_share_a_function(target):
         list(threads.map(work, range(100)))
 
 
+def test_threads_compile_separate_modules(target):
+    def work(k):
+        return arrjit.expression(f"x + {k}", target=target)(np.arange(3)).tolist()
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(work, range(4))) == [[k, k + 1, k + 2] for k in range(4)]
+
+
 def test_set_num_threads():
     default = arrjit.get_num_threads()
     arrjit.set_num_threads(default + 3)
