@@ -111,6 +111,29 @@ size_t mix(size_t seed, size_t value) {
   return (seed ^ value) * 0x100000001B3ULL;
 }
 
+/// A record as it would be written out. Types share their parts, so a few lines
+/// of a program can double it at each level.
+struct Bulk {
+  size_t depth = 0;
+  size_t fields = 0;
+  size_t nameBytes = 0;
+
+  void add(const Field &field, const Bulk &inner) {
+    depth = std::max(depth, inner.depth + 1);
+    fields += inner.fields + 1;
+    nameBytes += inner.nameBytes + field.name.size() + field.title.size();
+    limit(depth, 32, "levels of nesting");
+    limit(fields, 100000, "fields, nested ones included");
+    limit(nameBytes, size_t{4} << 20, "bytes of names");
+  }
+
+  static void limit(size_t count, size_t most, const char *what) {
+    if (count > most)
+      throw Error(ErrorKind::Limit, "a record passes the limit of " +
+                                        std::to_string(most) + " " + what);
+  }
+};
+
 } // namespace
 
 struct DType::Record {
@@ -118,6 +141,7 @@ struct DType::Record {
   int64_t size;
   std::optional<VectorShape> vector;
   size_t hash;
+  Bulk bulk;
 };
 
 std::string_view scalarName(ScalarKind kind) { return info(kind).name; }
@@ -143,7 +167,10 @@ DType DType::record(std::vector<Field> fields, int64_t size) {
                 "a record cannot have " + std::to_string(size) + " bytes");
   std::set<std::string_view> names;
   size_t hash = std::hash<int64_t>()(size);
+  Bulk bulk;
   for (const Field &field : fields) {
+    bulk.add(field,
+             field.type.isRecord() ? field.type.fieldsAndSize->bulk : Bulk{});
     if (field.offset < 0 || field.offset > size - fieldSize(field))
       throw Error(ErrorKind::Value, "field '" + field.name +
                                         "' lies outside its record's " +
@@ -160,7 +187,7 @@ DType DType::record(std::vector<Field> fields, int64_t size) {
   std::optional<VectorShape> vector = findVectorShape(fields);
   DType type(vector ? vector->lane : ScalarKind::UInt8);
   type.fieldsAndSize = std::make_shared<const Record>(
-      Record{std::move(fields), size, vector, hash});
+      Record{std::move(fields), size, vector, hash, bulk});
   return type;
 }
 

@@ -15,8 +15,9 @@ constexpr auto typeCodes = std::to_array<std::string_view>(
     {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "bfloat16",
      "f4", "f8", "c8", "c16"});
 
-/// Bounds the recursion of everything that walks a type.
-constexpr unsigned maxNesting = 64;
+/// Bounds the recursion of everything that walks a type. The deepest record
+/// takes up to three brackets for each of its 32 levels.
+constexpr unsigned maxNesting = 100;
 
 [[noreturn]] void malformed(const std::string &why) {
   throw Error(ErrorKind::Type, "malformed dtype: " + why);

@@ -19,6 +19,11 @@ def declaring(parameters):
     return f"g = extern('void g({parameters})')\ng(x)"
 
 
+def nesting(levels, *names):
+    fields = ", ".join(f"('{name}', t)" for name in names)
+    return "t = int8\n" + f"t = dtype([{fields}])\n" * levels + "x, zeros(1, t)"
+
+
 REFUSED = {
     "a tower of powers": ("x + 9**9**9**9", "16384 bits"),
     "a shift": ("x + (1 << 10**12)", "16384 bits"),
@@ -35,7 +40,10 @@ REFUSED = {
     ),
     "many axes": ("x.reshape((1,) * 32 + (2,))", "32 dimensions"),
     "a large local array": ("@elementwise\ndef f(x): return zeros(10**9)[0]", "4096 numbers"),
-    "a deep dtype": ('x.view("' + "[" * 100 + '")', "64 deep"),
+    "a deep dtype": ('x.view("' + "[" * 200 + '")', "100 deep"),
+    "records that double": (nesting(40, "p", "q"), "100000 fields"),
+    "names that double": (nesting(15, "p" * 1000, "q"), "4194304 bytes of names"),
+    "deep records": (nesting(33, "p"), "32 levels"),
     "a long prototype": (declaring("int, " * 3000 + "int"), "4096 tokens"),
     "deep structs": (declaring("struct {" * 40 + "int a;" + "} a;" * 39 + "} a"), "32 deep"),
     "a deep extent": (declaring("int a[" + "(" * 40 + "1" + ")" * 40 + "]"), "32 deep"),
@@ -61,6 +69,11 @@ def test_a_refusal_names_its_limit(name, on_a_small_stack):
 
     with pytest.raises((arrjit.LimitError, RecursionError), match=limit):
         on_a_small_stack(call)
+
+
+def test_the_deepest_record_can_be_a_result():
+    x = np.ones(2)
+    assert arrjit.expression(nesting(32, "p"))(x)[1].itemsize == 1
 
 
 def test_deep_programs_on_a_small_stack(on_a_small_stack):
