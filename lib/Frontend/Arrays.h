@@ -46,13 +46,19 @@ Array joinLanes(const Array &lanes, const DType &vector);
 /// Whether the view is all of its storage, unchanged.
 bool isWhole(const Array &array);
 
+constexpr std::string_view cannotBroadcast =
+    "could not broadcast input array from shape % into shape %";
+
 /// NumPy's common shape, or its error.
 Exprs broadcastShapes(Context &c, const std::vector<Exprs> &shapes);
 /// Raises `error` unless `array` broadcasts to `shape`. In its text, the first
 /// "%" stands for the array's shape and the second for `shape`.
 Array broadcastTo(Context &c, const Array &array, const Exprs &shape,
-                  std::string_view error = "could not broadcast input array "
-                                           "from shape % into shape %");
+                  std::string_view error = cannotBroadcast);
+/// The same for a value to store, which may also have more leading axes, of
+/// extent 1.
+Array broadcastStored(Context &c, Array array, const Exprs &shape,
+                      std::string_view error);
 /// Raises `message` unless two extents are equal, and makes them one if it can.
 void requireEqual(Context &c, const Expr &a, const Expr &b,
                   const Message &message);
@@ -126,9 +132,10 @@ Scalars ifInRange(Context &c, const Place &place,
 Value getItem(Context &c, const Array &array, const Value &index);
 void setItem(Context &c, const Array &array, const Value &index,
              const Value &value);
-/// `array[index] op= operand`, where `op` names a ufunc.
+/// `array[index] op= operand`, where `op` names a ufunc. The operand is
+/// evaluated after the items are read, as it may store into them.
 void updateItem(Context &c, const Array &array, const Value &index,
-                std::string_view op, const Value &operand);
+                std::string_view op, const std::function<Value()> &evaluate);
 
 } // namespace arrjit::frontend
 

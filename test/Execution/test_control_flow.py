@@ -331,3 +331,24 @@ def test_a_scalar_nest_is_one_kernel(target):
     text = str(compiled(target, program).explain(np.ones(9)))
     assert "1 kernel" in text
     assert ("slow on a GPU" in text) == (target != "cpu")
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (2, 3), (30, 7), (5, 4, 9)])
+@pytest.mark.parametrize("indices", ["np.ndindex(a.shape)", "ndindex(*a.shape)"])
+def test_ndindex_counts_in_c_order(target, shape, indices):
+    text = f"def f(a):\n for n, at in enumerate({indices}):\n  a[at] += n * at[-1]"
+    check(target, text, random_array(shape, np.int32))
+
+
+def test_ndindex_as_a_list_and_in_element_code(target):
+    text = """
+        @elementwise
+        def g(x):
+            for i, j in ndindex(2, 3):
+                x = x * 3 + i - j
+            return x
+
+        def f(a):
+            return g(a) + list(ndindex((2, 3)))[4][0] + len(list(ndindex()))
+    """
+    check(target, text, np.arange(5))

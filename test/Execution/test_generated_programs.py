@@ -6,7 +6,7 @@ import pytest
 import arrjit
 from fuzzer.judge import judge
 from fuzzer.programs import generate
-from harness import check, compiled, random_array
+from harness import check, check_error, compiled, random_array
 
 BATCHES = 10
 # Together about a minute. A driver takes far longer to build a program than the CPU target does.
@@ -57,3 +57,64 @@ def test_numbers_and_triangles_lose_a_swapped_byte_order(target):
 
 def test_a_choice_of_truth_values_is_one(target):
     check(target, "choose(i, [m, ~m])", i=np.array([0, 1, 1]), m=np.array([True, True, False]))
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "a.flat[1::3]",
+        "asfortranarray(a)",
+        "asfortranarray(a.T)",
+        "a.conj()",
+        "conj(a)",
+        "einsum('ij->ji', a)",
+        "einsum('ii->i', a)",
+        "einsum('ij->i', a)",
+        "linalg.matrix_power(a, 1)",
+        "rot90(a, 4)",
+        "meshgrid(a[0], a[1], sparse=True, copy=False)[1]",
+        "meshgrid(a[0], a[1], sparse=True)[1]",
+        "ix_(a[0], a[1])[0]",
+    ],
+)
+def test_a_result_shares_memory_where_numpys_does(target, made):
+    text = f"def f(a): b = {made}; a += 1; b[-1] = 0; return b"
+    check(target, text, np.arange(16).reshape(4, 4))
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "a[0] *= bump(a)",
+        "a[1:] *= bump(a)",
+        "a[[1, 2]] *= bump(a)",
+        "a[a > 2] *= bump(a)",
+        "a[a > 2] *= arange(3) + bump(a)",
+    ],
+)
+def test_an_update_reads_its_items_before_its_operand_runs(target, update):
+    check(target, f"def bump(a): a += 1; return 7\ndef f(a): {update}", np.arange(6))
+
+
+def test_quarter_turns_by_a_number_that_only_the_run_knows(target):
+    text = "def f(a, n):\n for i in range(-n, n):\n  rot90(a, i)[0] += i\n  a[0] *= 2"
+    check(target, text, np.arange(12).reshape(3, 4), 9)
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_resize_loses_a_swapped_byte_order_unless_it_is_empty(target, rows):
+    check(target, "resize(a, (n, 2))", a=np.arange(4, dtype=">f4"), n=rows)
+
+
+def test_an_extreme_of_an_integer_and_a_bound_beyond_its_type(target):
+    text = "min(a[0], 300), max(-1, a[0]), max(a[0], k), min(k, a[1])"
+    check(target, text, a=np.array([7, 200], np.uint8), k=256)
+
+
+@pytest.mark.parametrize("index", ["0", "[0]"])
+def test_the_leading_axes_of_a_stored_value_are_checked_when_it_is_stored(target, index):
+    text = f"def f(a, b):\n if a[0, 0] > 0:\n  a[{index}] = b[b[:, 0, 0] > 0]"
+    one, two = np.array([[[5, 6]], [[0, 0]]]), np.ones((2, 1, 2), int)
+    check(target, text, np.zeros((2, 2), int), two)
+    check(target, text, np.ones((2, 2), int), one)
+    check_error(target, text, np.ones((2, 2), int), two)

@@ -66,7 +66,7 @@ def test_errors_point_at_the_call(text, match):
     a = random_array((3, 3), np.float64)
     with pytest.raises((ValueError, TypeError)) as expected:
         eval(text, vars(np) | {"a": a})
-    kind = ValueError if isinstance(expected.value, ValueError) else TypeError
+    kind = type(expected.value)
     with pytest.raises(kind, match=match) as error:
         compiled("cpu", f"def f(a):\n    a = +a\n    return {text}")(a)
     assert ":3:" in str(error.value)

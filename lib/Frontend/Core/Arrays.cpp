@@ -280,6 +280,18 @@ Array broadcastTo(Context &c, const Array &array, const Exprs &shape,
   return view(array, shape, map);
 }
 
+Array broadcastStored(Context &c, Array array, const Exprs &shape,
+                      std::string_view error) {
+  while (array.rank() > shape.size()) {
+    c.require(eq(array.shape[0], 1),
+              broadcastError(error, {array.shape, shape}));
+    Exprs map = indexRange(0, array.rank() - 1);
+    map.insert(map.begin(), 0);
+    array = view(array, {array.shape.begin() + 1, array.shape.end()}, map);
+  }
+  return broadcastTo(c, array, shape, error);
+}
+
 void requireEqual(Context &c, const Expr &a, const Expr &b,
                   const Message &message) {
   if (!makeEqual(c, a, b))

@@ -145,14 +145,8 @@ void prepareStore(Context &c, const Array &array) {
 
 void store(Context &c, const Array &target, const Value &value) {
   Array source = toArray(c, value, target.dtype);
-  // NumPy drops leading axes of extent 1 that the target lacks.
-  while (source.rank() > target.rank() &&
-         c.facts.holds(eq(source.shape[0], 1))) {
-    Exprs map = indexRange(0, source.rank() - 1);
-    map.insert(map.begin(), 0);
-    source = view(source, {source.shape.begin() + 1, source.shape.end()}, map);
-  }
-  Planes planes = toPlanes(c, broadcastTo(c, source, target.shape));
+  Planes planes =
+      toPlanes(c, broadcastStored(c, source, target.shape, cannotBroadcast));
   if (isAtHand(c, *target.storage) && !target.readOnly && isWhole(target)) {
     target.storage->planes = planes;
     target.storage->isUnspecified = false;

@@ -8,6 +8,7 @@
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "WholeArray/Common.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -15,11 +16,8 @@
 namespace arrjit::frontend {
 namespace {
 
-constexpr int64_t longestUnrolled = 16;
 /// Passes that store into arrays stay apart anyway, so few are worth the code.
 constexpr int64_t longestUnrolledWithStores = 4;
-/// Of any statement, in a nest of such loops.
-constexpr int64_t mostCopies = 256;
 
 bool isWorthUnrolling(const ast::Block &body, int64_t count, int64_t copies) {
   if (count > longestUnrolled || count * copies > mostCopies)
@@ -27,6 +25,12 @@ bool isWorthUnrolling(const ast::Block &body, int64_t count, int64_t copies) {
   ast::NameUses uses = ast::usesIn(body);
   return count <= 1 || !uses.storesIntoItems ||
          (count <= longestUnrolledWithStores && !uses.hasLoops);
+}
+
+/// Whether it is `f` or `np.f`, which may be evaluated twice.
+bool isPlainName(const ast::Expression &callee) {
+  const auto *member = callee.as<ast::Attribute>();
+  return (member ? *member->object : callee).as<ast::Name>() != nullptr;
 }
 
 } // namespace
@@ -49,21 +53,30 @@ Interpreter::Items Interpreter::itemsOf(const Value &iterable) {
           /*needsConstant=*/true};
 }
 
-/// Sees through `zip`, `enumerate` and `reversed`, which would make lists.
+/// Sees through `zip`, `enumerate`, `reversed` and `ndindex`, which would make
+/// lists.
 Interpreter::Items Interpreter::itemsOf(const ast::Expression &iterable) {
   const auto *call = iterable.as<ast::Call>();
-  if (!call || !call->callee->as<ast::Name>() || !call->keywords.empty() ||
-      call->arguments.empty() ||
-      llvm::any_of(call->arguments,
-                   std::mem_fn(&ast::Expression::as<ast::Starred>)))
+  if (!call || !isPlainName(*call->callee) || !call->keywords.empty() ||
+      call->arguments.empty())
     return itemsOf(evaluate(iterable));
   Value callee = evaluate(*call->callee);
   std::string name =
       callee.is<BuiltinRef>() ? callee.as<BuiltinRef>()->name : "";
   name.erase(0, name.find_last_of(". ") + 1);
+  if (name == "ndindex") {
+    Values extents = evaluateAll(call->arguments);
+    Exprs shape =
+        toShape(*this, extents.size() == 1 ? extents[0] : Tuple(extents));
+    return {product(shape), [shape](const Expr &k) {
+              return integerTuple(splitIndex(k, shape));
+            }};
+  }
   size_t count = call->arguments.size();
-  if (name != "zip" && !(name == "enumerate" && count <= 2) &&
-      !(name == "reversed" && count == 1))
+  if (llvm::any_of(call->arguments,
+                   std::mem_fn(&ast::Expression::as<ast::Starred>)) ||
+      (name != "zip" && !(name == "enumerate" && count <= 2) &&
+       !(name == "reversed" && count == 1)))
     return itemsOf(evaluate(iterable));
 
   Items items = itemsOf(*call->arguments[0]);

@@ -13,12 +13,6 @@
 namespace arrjit::frontend {
 namespace {
 
-/// Element code unrolls a constant loop of up to this many passes, which keeps
-/// the indices of its local arrays constant...
-constexpr int64_t longestUnrolled = 16;
-/// ...as long as the nest makes no more copies of a statement than this.
-constexpr int64_t mostCopies = 256;
-
 using Joins = std::map<std::string, Join>;
 
 const Value *find(const Variables &variables, const std::string &name) {

@@ -1,3 +1,4 @@
+#include "Arrays.h"
 #include "HostMath.h"
 #include "Interpreter.h"
 #include "Join.h"
@@ -188,8 +189,15 @@ Value Interpreter::visit(const ast::Attribute &access) {
 Value Interpreter::visit(const ast::Subscript &access) {
   Value object = reference(*access.object);
   Value index = evaluate(*access.index);
-  std::optional<Value> item = itemAtRunTime(object, index);
-  return item ? *item : subscript(*this, object, index);
+  if (std::optional<Value> item = itemAtRunTime(object, index))
+    return *item;
+  Value items = subscript(*this, object, index);
+  // `flat` is a view to store through, but what is read from it is a copy.
+  const auto *attribute = access.object->as<ast::Attribute>();
+  if (attribute && attribute->name == "flat" && items.is<Array>() &&
+      !isSingle(items) && !builder.inElementCode())
+    return copy(*this, *items.as<Array>());
+  return items;
 }
 
 Value Interpreter::visit(const ast::Slice &slice) {

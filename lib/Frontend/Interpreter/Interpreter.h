@@ -31,6 +31,12 @@ constexpr const char *changedCopy = "<changed copy>";
 constexpr const char *again = "<again>";
 } // namespace flow
 
+/// A constant loop of up to this many passes is unrolled, so that they fuse and
+/// the indices of local arrays stay constant...
+constexpr int64_t longestUnrolled = 16;
+/// ...as long as the nest makes no more copies of a statement than this.
+constexpr int64_t mostCopies = 256;
+
 struct Scope {
   Scope *parent = nullptr;
   Variables variables;

@@ -201,7 +201,7 @@ void Interpreter::run(const ast::AugmentedAssign &update) {
   const auto *array = member.object.as<Array>();
   if (array && !builder.inElementCode() && isElementIndex(*array, member.key))
     return updateItem(*this, *array, member.key, builtinFor(update.op),
-                      evaluate(*update.value));
+                      [&] { return evaluate(*update.value); });
   Value old = loaded(*this, subscript(*this, member.object, member.key));
   Value result = applyOperator(*this, update.op, old, evaluate(*update.value));
   if (old.is<Array>() && !isSingle(old) && !builder.inElementCode())

@@ -17,9 +17,9 @@ def working_type(a):
 def square(a):
     a = asarray(a)
     if a.ndim < 2:
-        raise ValueError("the array must be at least two-dimensional")
+        raise LinAlgError("the array must be at least two-dimensional")
     if a.shape[-1] != a.shape[-2]:
-        raise ValueError("the last 2 dimensions of the array must be square")
+        raise LinAlgError("the last 2 dimensions of the array must be square")
     return a
 
 def for_each_matrix(step, stack):
@@ -56,7 +56,7 @@ def solve_in_place(w):
     n = len(w)
     eliminate(w)
     if any(diagonal(w[:, :n]) == 0):
-        raise ValueError("Singular matrix")
+        raise LinAlgError("Singular matrix")
     x = w[:, n:]
     for last in range(n, 0, -32):
         first = max(last - 32, 0)
@@ -113,7 +113,7 @@ def cholesky_in_place(u):
             u[k, k + 1:] /= root
             u[k, k] = root
     if any(diagonal(u) == 0):
-        raise ValueError("Matrix is not positive definite")
+        raise LinAlgError("Matrix is not positive definite")
 
 def cholesky(a, upper):
     a = square(a)
@@ -125,6 +125,8 @@ def matrix_power(a, n):
     a = square(a)
     if asarray(n).dtype.kind not in ("b", "i", "u"):
         raise TypeError("exponent must be an integer")
+    if n == 1:
+        return a
     if n < 0:
         a = inv(a)
     n = abs(n)

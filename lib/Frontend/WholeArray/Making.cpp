@@ -209,7 +209,7 @@ Value logspace(Context &c, const Call &call) {
 /// Lays 1-D arrays along the axes `places` of a grid. A sparse grid repeats
 /// nothing.
 Values gridOf(Context &c, const std::vector<Array> &lines, const Axes &places,
-              bool sparse) {
+              bool sparse, bool copies) {
   checkRank(c, lines.size());
   Exprs dense(lines.size());
   for (size_t k = 0; k < lines.size(); ++k)
@@ -217,14 +217,16 @@ Values gridOf(Context &c, const std::vector<Array> &lines, const Axes &places,
   Values grid;
   for (size_t k = 0; k < lines.size(); ++k) {
     Exprs shape = splice(Exprs(lines.size(), 1), places[k], 1, lines[k].shape);
-    grid.emplace_back(
-        copy(c, placeAxes(lines[k], sparse ? shape : dense, {places[k]})));
+    Array spread = placeAxes(lines[k], sparse ? shape : dense, {places[k]});
+    spread.readOnly |= !sparse && lines.size() > 1;
+    grid.emplace_back(copies ? copy(c, spread) : spread);
   }
   return grid;
 }
 
 Value gridOrStack(Context &c, const std::vector<Array> &lines, bool sparse) {
-  Tuple grid(gridOf(c, lines, axisRange(0, lines.size()), sparse));
+  Tuple grid(
+      gridOf(c, lines, axisRange(0, lines.size()), sparse, /*copies=*/true));
   return sparse ? Value(grid) : fromList(c, grid, lines[0].dtype);
 }
 
@@ -257,7 +259,8 @@ Value meshgrid(Context &c, const Call &call) {
   Axes places = axisRange(0, lines.size());
   if (toChoice(c, call, "indexing", {"xy", "ij"}) == "xy" && lines.size() > 1)
     std::swap(places[0], places[1]);
-  return Tuple(gridOf(c, lines, places, toFlag(c, call["sparse"])));
+  return Tuple(gridOf(c, lines, places, toFlag(c, call["sparse"]),
+                      toFlag(c, call["copy"])));
 }
 
 Value crossIndex(Context &c, const Call &call) {
@@ -265,7 +268,8 @@ Value crossIndex(Context &c, const Call &call) {
   for (Array &line : lines)
     if (line.dtype == DType(ScalarKind::Bool))
       line = compute(c, "flatnonzero", {line});
-  return gridOrStack(c, lines, /*sparse=*/true);
+  return Tuple(gridOf(c, lines, axisRange(0, lines.size()), /*sparse=*/true,
+                      /*copies=*/false));
 }
 
 /// The points of `start:stop:step`. An imaginary step is a number of points.

@@ -266,6 +266,9 @@ Value einsum(Context &c, const Call &call) {
       own.push_back(shape[axes.emplace_back(labels.find(label))]);
     factors.push_back({broadcastTo(c, operands[k], own), axes});
   }
+  // With nothing to multiply or sum, NumPy gives a view.
+  if (factors.size() == 1 && labels == equation.output && !labels.empty())
+    return placeAxes(factors[0].array, shape, factors[0].axes);
   return contract(c, call, factors, shape, equation.output.size());
 }
 

@@ -22,7 +22,7 @@ def isreal(x):
     return imag(x) == 0
 
 def asfortranarray(a, dtype):
-    return array(a, dtype, order="F", ndmin=1)
+    return ascontiguousarray(asarray(a, dtype).T).T
 
 def hsplit(ary, sections):
     return split(ary, sections, 1 if ndim(ary) > 1 else 0)
@@ -32,9 +32,18 @@ def vsplit(ary, sections):
 
 def resize(a, shape):
     a, result = ravel(a), zeros(shape, asarray(a).dtype)
-    if a.size == 0:
+    if a.size == 0 or result.size == 0:
         return result
-    return take(a, arange(result.size), mode="wrap").reshape(result.shape)
+    return concatenate([take(a, arange(result.size), mode="wrap")]).reshape(result.shape)
+
+def rot90(m, k, axes):
+    axes = (0, 1) if axes is None else axes
+    if len(axes) != 2:
+        raise ValueError("len(axes) must be 2.")
+    half = flip(m, axes)
+    if k % 2 == 0:
+        return asarray(m) if k % 4 == 0 else half
+    return swapaxes(flip(m if k % 4 == 1 else half, axes[1]), axes[0], axes[1])
 
 def delete(arr, obj, axis):
     arr = asarray(arr) if axis is not None else ravel(arr)
@@ -42,6 +51,16 @@ def delete(arr, obj, axis):
     keep = ones(arr.shape[axis], bool)
     keep[obj] = False
     return compress(keep, arr, axis)
+
+def ndindex(shape):
+    if len(shape) == 1 and isinstance(shape[0], tuple):
+        shape = shape[0]
+    rows = [()]
+    for extent in shape:
+        if extent < 0:
+            raise ValueError("negative dimensions are not allowed")
+        rows = [row + (k,) for row in rows for k in range(extent)]
+    return rows
 
 def diagflat(v, k):
     return diag(ravel(v), k)
@@ -215,15 +234,19 @@ Section recipeSection() {
         "Whether the imaginary part is not zero."},
        {"isreal", "x", in("isreal"), "Whether it is zero."},
        {"asfortranarray", "a, dtype=None", in("asfortranarray"),
-        "A copy in Fortran order."},
+        "The array in Fortran order, copied if it is not."},
        {"hsplit", "ary, indices_or_sections", in("hsplit"),
         "`split` into columns."},
        {"vsplit", "ary, indices_or_sections", in("vsplit"),
         "`split` into rows."},
        {"resize", "a, new_shape", in("resize"),
         "The elements, repeated or cut to fill a shape."},
+       {"rot90", "m, k=1, axes=None", in("rot90"),
+        "A view, rotated by quarter turns."},
        {"delete", "arr, obj, axis=None", in("delete"),
         "A copy without some slices along an axis."},
+       {"ndindex", "*shape", in("ndindex"),
+        "Every index of a shape, as tuples in C order.", true},
        {"diagflat", "v, k=0", in("diagflat"),
         "A matrix with the flattened array as a diagonal."},
        {"diag_indices", "n, ndim=2", in("diag_indices"),

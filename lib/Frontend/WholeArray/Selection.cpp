@@ -163,14 +163,12 @@ void forEachPlace(
   Lookup lookup = lookUp(c, selection);
   const Array &elements = lookup.elements;
   Array values = toArray(c, value, elements.dtype);
-  while (values.rank() > elements.rank() &&
-         c.facts.holds(eq(values.shape[0], 1)))
-    values = fixAxis(values, 0, 0);
   std::vector<Array> inputs = indicesOf(lookup);
-  inputs.push_back(broadcastTo(c, values, elements.shape,
-                               "shape mismatch: value array of shape % could "
-                               "not be broadcast to indexing result of "
-                               "shape %"));
+  inputs.push_back(
+      broadcastStored(c, values, elements.shape,
+                      "shape mismatch: value array of shape % could "
+                      "not be broadcast to indexing result of "
+                      "shape %"));
   mapArrays(c, elements.shape, inputs, [&](const Elements &x) {
     access(placeOf(c, lookup, x), x.back());
     return Elements{};

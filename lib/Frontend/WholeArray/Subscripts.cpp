@@ -161,11 +161,14 @@ private:
   std::vector<Pick> picks;
 };
 
+bool isOneMask(const Selection &selection) {
+  return selection.picks.size() == 1 && selection.picks[0].isMask();
+}
+
 /// Whether the selection is `base[mask]`, with a value that is the same for
 /// every true element. That is a `where`, which needs no count.
 bool isMaskedFill(const Selection &selection, const Value &value) {
-  if (selection.picks.size() != 1 || !selection.picks[0].isMask() ||
-      !typeOf(value))
+  if (!isOneMask(selection) || !typeOf(value))
     return false;
   const Pick &mask = selection.picks[0];
   const auto *array = value.as<Array>();
@@ -262,18 +265,22 @@ void setItem(Context &c, const Array &array, const Value &index,
 }
 
 void updateItem(Context &c, const Array &array, const Value &index,
-                std::string_view op, const Value &operand) {
+                std::string_view op, const std::function<Value()> &evaluate) {
   if (array.isScalar && !array.dtype.isRecord())
     c.fail(ErrorKind::Type, "cannot store into a part of " + describe(array));
   Selection selection = selectionOf(c, array, index);
   const Array &base = selection.base;
   // An integer power can fail, so it must see only the selected elements.
-  if (isMaskedFill(selection, operand) && op != "power" && op != "matmul") {
-    Value result = c.call(op, {base, operand});
+  bool mayFill = isOneMask(selection) && op != "power" && op != "matmul";
+  Array old = mayFill ? copy(c, base) : toArray(c, valueOf(c, selection));
+  Value operand = evaluate();
+  if (mayFill && isMaskedFill(selection, operand)) {
+    Value result = c.call(op, {old, operand});
     requireSameKind(c, result, base.dtype, op);
     return fillMasked(c, selection, result);
   }
-  Array old = toArray(c, valueOf(c, selection));
+  if (mayFill)
+    old = gather(c, {old, selection.picks, selection.position});
   Value result = c.call(op, {old, operand});
   // A scalar is not changed in place, so any cast is allowed.
   if (!old.isScalar) {

@@ -81,17 +81,6 @@ auto flipAlong(unsigned axis) {
   };
 }
 
-Value rot90(Context &c, const Call &call) {
-  Array m = toArray(c, call["m"]);
-  Axes axes = toAxes(c, call.has("axes") ? call["axes"] : integerTuple({0, 1}),
-                     m.rank());
-  if (axes.size() != 2)
-    c.fail(ErrorKind::Value, "len(axes) must be 2.");
-  for (int64_t k = toConstant(c, call["k"], "k") & 3; k > 0; --k)
-    m = swapAxes(flip(m, {axes[1]}), axes[0], axes[1]);
-  return m;
-}
-
 Value broadcastToShape(Context &c, const Call &call) {
   Array a = toArray(c, call["array"]);
   Exprs shape = toShape(c, call["shape"]);
@@ -203,6 +192,13 @@ Value split(Context &c, const Call &call) {
   return Tuple(pieces, /*isList=*/true);
 }
 
+bool hasOnlyReals(Context &, const Arguments &arguments) {
+  if (arguments.positional.size() != 1 || !arguments.keywords.empty())
+    return false;
+  std::optional<Type> type = typeOf(arguments.positional[0]);
+  return type && !type->dtype.isRecord() && !isComplex(type->dtype.scalar());
+}
+
 } // namespace
 
 Section viewSection() {
@@ -232,7 +228,6 @@ Section viewSection() {
             "Reverses the elements along some axes."},
            {"flipud", "m", flipAlong(0), "`flip` along axis 0."},
            {"fliplr", "m", flipAlong(1), "`flip` along axis 1."},
-           {"rot90", "m, k=1, axes=None", rot90, "Rotates by quarter turns."},
            {"broadcast_to", "array, shape", broadcastToShape,
             "Repeats an array to a shape. Read-only."},
            {"broadcast_arrays", "*args", broadcastArrays,
@@ -242,6 +237,9 @@ Section viewSection() {
            {"sliding_window_view lib.stride_tricks.sliding_window_view",
             "x, window_shape, axis=None", slidingWindowView,
             "Every window, along new last axes. Read-only."},
+           {".conj() .conjugate()", "a",
+            [](Context &, const Call &call) { return call["a"]; },
+            "Of real numbers, the array itself.", true, hasOnlyReals},
            {"split array_split", "ary, indices_or_sections, axis=0", split,
             "A list of slices along one axis."}}};
 }
