@@ -102,6 +102,8 @@ def _specified_part(value: Any, zero_signs_differ: bool) -> Any:
     if value is None:
         return None
     copy = np.zeros_like(value := np.asarray(value))
+    if not copy.ndim and not copy.dtype.names:  # It may come back as a scalar.
+        copy = copy.astype(copy.dtype.newbyteorder("="))
     for part, original in zip(fields_of(copy), fields_of(value), strict=True):
         np.copyto(part, original, where=original != 0 if zero_signs_differ else True)
     return copy
@@ -122,8 +124,22 @@ def _expect(oracle: Oracle, text: str, arguments: dict[str, Any]) -> Any:
     return out
 
 
-def _judge_call(case: Case, call: Call, function: arrjit.Function, target: str) -> Verdict:
-    oracle, expected, refusal = Oracle(), None, None
+def _listed_refusal(error: arrjit.Error, text: str) -> str:
+    """Names the error if the manual gives it as a difference from NumPy."""
+    if "on one path and" in error.message:
+        return "a variable has different types where paths meet"
+    if "destination is read-only" in error.message and re.search("reshape|ravel", text):
+        return "a store into a reshape that may or may not be a view"
+    has_paths = re.search(r"^ +(if|for|while) ", text[text.index("def f(") :], re.MULTILINE)
+    if "is read-only, but the program stores" in error.message and has_paths:
+        return "a store that reaches a read-only argument on some path"
+    return ""
+
+
+def _judge_call(
+    case: Case, call: Call, function: arrjit.Function, target: str, wraps: bool = False
+) -> Verdict:
+    oracle, expected, refusal = Oracle(wraps), None, None
     try:
         theirs, their_blocks = arguments_of(call, at_end=case.at_end)
     except (*USER_ERRORS, NameError):
@@ -149,14 +165,15 @@ def _judge_call(case: Case, call: Call, function: arrjit.Function, target: str) 
     except (arrjit.LimitError, NotImplementedError) as error:
         return Verdict("refused", getattr(error, "message", str(error)))
     except arrjit.Error as error:
-        if "on one path and" in str(error):
-            return Verdict("refused", "a variable has different types where paths meet")
-        if "destination is read-only" in str(error) and re.search("reshape|ravel", case.text):
-            return Verdict("refused", "a store into a reshape that may or may not be a view")
         # A program with several faults may report another one first.
         if refusal and isinstance(error, USER_ERRORS):
             return Verdict("same")
+        if reason := _listed_refusal(error, case.text):
+            return Verdict("refused", reason)
         return Verdict(type(error).__name__, str(error))
+    if isinstance(refusal, IndexError) and not wraps:
+        # An index may go unchecked if its element is not used: then any element gives these values.
+        return _judge_call(case, call, function, target, wraps=True)
     if refusal:
         return Verdict(f"no {type(refusal).__name__}", str(refusal))
 

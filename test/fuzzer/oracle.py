@@ -7,6 +7,7 @@ and an approximate function only inside `coarse`, which rounds its error away.
 import __future__
 
 import ast
+import contextlib
 import functools
 import math
 import operator
@@ -71,6 +72,25 @@ def _require_exact(bound: Any, result: Any) -> None:
     _require(np.all(bound <= 2.0 ** (ml_dtypes.finfo(_dtype(result).type).nmant + 1)))
 
 
+def _require_own_loop(result: Any, *operands: Any) -> None:
+    """ml_dtypes has no loops for some functions, which then give float32."""
+    dtypes = [x.dtype for x in operands if isinstance(x, np.ndarray | np.generic)]
+    if any(dtype.name == "bfloat16" for dtype in dtypes):
+        _require(_dtype(result).itemsize == 2 or _dtype(result) in dtypes)
+
+
+def _extreme(function: Function) -> Function:
+    """Python's `max` or `min` gives one of its operands, and here they meet in one type."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        if all(isinstance(x, np.generic) for x in args):
+            return result.astype(np.result_type(*args))
+        return result
+
+    return call
+
+
 def _astype(value: Any, dtype: Any) -> Any:
     """Saturates, where NumPy's result is undefined."""
     _require(isinstance(value, np.ndarray | np.generic))
@@ -86,6 +106,7 @@ def _astype(value: Any, dtype: Any) -> Any:
 def _where(condition: Any, x: Any, y: Any) -> Any:
     """NumPy wraps a Python integer that does not fit here, though nowhere else."""
     result = np.where(condition, x, y)
+    _require_own_loop(result, x, y)
     for choice in (x, y):
         if isinstance(choice, int) and result.dtype.kind in "iu":
             _require(np.iinfo(result.dtype).min <= choice <= np.iinfo(result.dtype).max)
@@ -96,11 +117,44 @@ def _copyto(target: Any, source: Any, **options: Any) -> None:
     np.copyto(target, np.copy(source), **options)
 
 
-def _take(array: Any, indices: Any, axis: int, mode: str = "raise") -> Any:
+def _take(array: Any, indices: Any, axis: int, mode: str = "raise", wraps: bool = False) -> Any:
     """NumPy wraps an index by subtracting, which for a large one takes years."""
-    if mode == "wrap" and (extent := np.shape(array)[axis]):
+    if (mode == "wrap" or (wraps and mode == "raise")) and (extent := np.shape(array)[axis]):
         indices = np.asarray(indices).astype(np.int64) % extent
     return np.take(array, indices, axis, mode=mode)
+
+
+def _load_wrapped(array: Any, index: Any) -> Any:
+    """`array[index]`, where an array of indices wraps around."""
+    with contextlib.suppress(IndexError):
+        return array[index]
+    parts = list(index) if isinstance(index, tuple) else [index]
+    axis = 0
+    for k, part in enumerate(parts):
+        if part is ...:
+            axis = k + 1 - len(parts)
+            continue
+        if isinstance(part, np.ndarray) and part.dtype.kind in "iu" and array.shape[axis]:
+            parts[k] = part.astype(np.int64) % array.shape[axis]
+        axis += 1
+    return array[tuple(parts)]
+
+
+def _bincount(x: Any, weights: Any = None, **options: Any) -> Any:
+    """NumPy forgets the weights if there are none, and gives integers."""
+    counts = np.bincount(x, weights, **options)
+    return counts if weights is None else counts.astype(np.float64)
+
+
+def _ordering(function: Function) -> Function:
+    """ml_dtypes gives a NaN no place in the order."""
+
+    def call(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        for key in keys if isinstance(keys, tuple) else [keys]:
+            _require(_dtype(key).name != "bfloat16" or not np.isnan(key).any())
+        return function(keys, *args, **kwargs)
+
+    return call
 
 
 def _pairing(function: Function, most: int) -> Function:
@@ -168,7 +222,13 @@ def _elementwise(function: Function) -> Function:
 
     def call(*args: Any, **whole: Any) -> Any:
         _require(0 < np.broadcast(*args).size <= MAX_INTERPRETED)
-        return NAMES["elementwise"](functools.partial(function, **whole))(*args)
+        values = NAMES["elementwise"](functools.partial(function, **whole))(*args)
+        if not np.ndim(values):
+            return values
+        # Its axes lie in memory as a ufunc's would.
+        result = np.empty_like(np.equal(*args), values.dtype)
+        result[...] = values
+        return result
 
     return call
 
@@ -198,7 +258,20 @@ class _Target:
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Sends operators and stores through the oracle's checks."""
+    """Sends operators, subscripts and sorts through the oracle's checks."""
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            return node
+        index = ast.Subscript(ast.Name("s_", ast.Load()), node.slice, ast.Load())
+        return ast.Call(ast.Name("_load", ast.Load()), [node.value, index], [])
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.func, ast.Attribute) or node.func.attr != "sort":
+            return node
+        return ast.Call(ast.Name("_sort", ast.Load()), [node.func.value, *node.args], node.keywords)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
@@ -212,6 +285,12 @@ class _Rewriter(ast.NodeTransformer):
                 if isinstance(place, ast.Subscript):
                     place.value = ast.Call(ast.Name("_Target", ast.Load()), [place.value], [])
         return node
+
+
+@functools.lru_cache(4096)
+def _compiled(text: str, mode: str) -> Any:
+    tree = ast.fix_missing_locations(_Rewriter().visit(ast.parse(text, mode=mode)))
+    return compile(tree, "<oracle>", mode, __future__.annotations.compiler_flag)
 
 
 class _Ufunc:
@@ -231,15 +310,15 @@ class _Ufunc:
 class Oracle:
     """A scope in which to run program text."""
 
-    def __init__(self) -> None:
+    def __init__(self, wraps: bool = False) -> None:
+        self.wraps = wraps
+        """Whether a gather takes some element for an index that is out of range."""
         self.zero_signs_differ = False
         """Whether some zero so far may have either sign, as the larger of 0.0 and -0.0 may."""
         self.scope: dict[str, Any] = NAMES | self._checked_names()
 
     def run(self, text: str, mode: str = "exec") -> Any:
-        tree = ast.fix_missing_locations(_Rewriter().visit(ast.parse(text, mode=mode)))
-        code = compile(tree, "<oracle>", mode, __future__.annotations.compiler_flag)
-        return self.call(eval, code, self.scope)
+        return self.call(eval, _compiled(text, mode), self.scope)
 
     @staticmethod
     def call(function: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -257,8 +336,7 @@ class Oracle:
             if _is_inexact(result):
                 # Any of several complex NaNs may be the largest.
                 _require(_dtype(result).kind != "c" or not np.isnan(result).any())
-                # ml_dtypes has no loops for some functions, which then give float32.
-                _require(_dtype(args[0]).name != "bfloat16" or _dtype(result).itemsize == 2)
+                _require_own_loop(result, *args)
                 parts = fields_of(np.asarray(result))
                 self.zero_signs_differ |= any((part == 0).any() for part in parts)
             return result
@@ -319,7 +397,9 @@ class Oracle:
         _require(array.flags.writeable)  # NumPy does not look.
         if _is_inexact(array):
             total = 64 * (_in_quanta(array, True).max(initial=0))
-            _require_exact(total + 64 * _in_quanta(value, True).max() * np.size(index), array)
+            _require_exact(
+                total + 64 * _in_quanta(value, True).max(initial=0) * np.size(index), array
+            )
             self.zero_signs_differ = True
         ufunc.at(array, np.copy(index), np.copy(value))
 
@@ -334,14 +414,21 @@ class Oracle:
         names["einsum"] = self._sum(np.einsum, 3)
         for name in ("prod", "cumprod"):
             names[name] = self._product(getattr(np, name))
-        for name in ("max", "min", "nanmax", "nanmin", "ptp", "clip", "median"):
+        for name in ("max", "min"):
+            names[name] = self._open_zeros(_extreme(NAMES[name]))
+        for name in ("nanmax", "nanmin", "ptp", "clip", "median"):
             names[name] = self._open_zeros(NAMES[name])
         for name in ("maximum", "minimum", "fmax", "fmin"):
             ufunc = getattr(np, name)
             methods = {m: self._open_zeros(getattr(ufunc, m)) for m in ("accumulate", "reduce")}
             methods["at"] = functools.partial(self._update_at, ufunc)
             names[name] = _Ufunc(ufunc, self._open_zeros(ufunc), **methods)
-        names |= {"copyto": _copyto, "take": _take}
+        names |= {"copyto": _copyto, "bincount": _bincount}
+        names["take"] = functools.partial(_take, wraps=self.wraps)
+        names["_load"] = _load_wrapped if self.wraps else operator.getitem
+        names["_sort"] = _ordering(lambda x, *args, **kwargs: x.sort(*args, **kwargs))
+        for name in ("sort", "argsort", "lexsort", "median"):
+            names[name] = _ordering(names.get(name, getattr(np, name)))
         names["add"] = _Ufunc(np.add, np.add, at=functools.partial(self._update_at, np.add))
         names["multiply"] = self._multiply(np.multiply)
         names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))

@@ -150,6 +150,8 @@ class Generator(Expressions):
         if self.chance(0.15):
             return self.word("0 1 3 m")
         same_kind = np.can_cast(self.value(y).dtype, self.value(place).dtype, "same_kind")
+        # ml_dtypes alone takes a complex number to be of a real one's kind.
+        same_kind &= self.value(y).dtype.kind != "c" or self.type_of(place) != "bfloat16"
         return y if same_kind else f"astype({y}, {self.type_of(place)})"
 
     def shifted_store(self) -> list[str]:

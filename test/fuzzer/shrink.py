@@ -10,6 +10,7 @@ from fuzzer.case import Array, Call, Case, with_extents
 
 # Taking one of these away would leave a result that has several right answers.
 _KEPT_CALLS = ("coarse", "lanewise")
+_KEPT_KEYWORDS = ("kind",)
 
 
 def _slots(tree: ast.AST) -> Iterator[tuple[ast.AST, str, Any]]:
@@ -36,6 +37,8 @@ def _smaller_values(node: ast.AST, field: str, value: Any) -> Iterator[Any]:
         yield from _operands(value)
         return
     for k, item in reversed(list(enumerate(value))):
+        if isinstance(item, ast.keyword) and item.arg in _KEPT_KEYWORDS:
+            continue
         if isinstance(item, ast.stmt | ast.keyword) and (len(value) > 1 or field != "body"):
             yield value[:k] + value[k + 1 :]
         if isinstance(item, ast.If | ast.For | ast.While):
