@@ -138,6 +138,12 @@ void PlanBuilder::storeFaults() {
   program.walk([&](kernel::FaultOp fault) { ops.push_back(fault); });
   if (ops.empty())
     return;
+  // A load that was chosen for a tile must not come to follow a store.
+  program.walk([](kernel::GridOp grid) {
+    if (scheduleOf(grid).skeleton == Skeleton::Tiled)
+      for (kernel::LoadOp load : transposedLoads(grid))
+        load->moveBefore(&grid.getBody()->front());
+  });
   OpBuilder builder = OpBuilder::atBlockBegin(program.getBody());
   auto table =
       AllocOp::create(builder, program.getLoc(), Expr(), /*zeroed=*/true, "");
