@@ -72,6 +72,8 @@ def test_a_choice_of_truth_values_is_one(target):
         "einsum('ij->i', a)",
         "linalg.matrix_power(a, 1)",
         "rot90(a, 4)",
+        "int64(a)",
+        "int32(a)",
         "meshgrid(a[0], a[1], sparse=True, copy=False)[1]",
         "meshgrid(a[0], a[1], sparse=True)[1]",
         "ix_(a[0], a[1])[0]",
@@ -118,3 +120,18 @@ def test_the_leading_axes_of_a_stored_value_are_checked_when_it_is_stored(target
     check(target, text, np.zeros((2, 2), int), two)
     check(target, text, np.ones((2, 2), int), one)
     check_error(target, text, np.ones((2, 2), int), two)
+
+
+def test_a_flat_roll_is_in_c_order(target):
+    check(target, "roll(a, 1).view(int64)", a=random_array((4, 6), np.int32).T)
+
+
+def test_a_check_before_a_transposed_load(target):
+    text = """
+        @elementwise
+        def g(x, table: array): return table[x]
+        def f(a, b, t): return g(a, t) + b
+    """
+    a, b = np.arange(1024).reshape(32, 32) % 3, random_array((32, 32), np.int64).T
+    names = {"elementwise": lambda _: lambda x, table: table[x]}
+    check(target, text, a, b, np.arange(3), names=names, options={"schedule": "tiled"})

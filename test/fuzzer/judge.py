@@ -124,12 +124,19 @@ def _expect(oracle: Oracle, text: str, arguments: dict[str, Any]) -> Any:
     return out
 
 
+def _depends_on_order(error: Exception, text: str) -> bool:
+    """Whether it is about the order in memory of a computed array, which need not be NumPy's."""
+    return "last axis must be contiguous" in str(error) and bool(re.search(r"v\d+\.view\(", text))
+
+
 def _listed_refusal(error: arrjit.Error, text: str) -> str:
     """Names the error if the manual gives it as a difference from NumPy."""
     if "on one path and" in error.message:
         return "a variable has different types where paths meet"
     if "destination is read-only" in error.message and re.search("reshape|ravel", text):
         return "a store into a reshape that may or may not be a view"
+    if _depends_on_order(error, text):
+        return "another item size for an array that lies in another order"
     has_paths = re.search(r"^ +(if|for|while) ", text[text.index("def f(") :], re.MULTILINE)
     if "is read-only, but the program stores" in error.message and has_paths:
         return "a store that reaches a read-only argument on some path"
@@ -174,6 +181,8 @@ def _judge_call(
     if isinstance(refusal, IndexError) and not wraps:
         # An index may go unchecked if its element is not used: then any element gives these values.
         return _judge_call(case, call, function, target, wraps=True)
+    if refusal and _depends_on_order(refusal, case.text):
+        return Verdict("unspecified")
     if refusal:
         return Verdict(f"no {type(refusal).__name__}", str(refusal))
 

@@ -244,6 +244,8 @@ class _Target:
         _require(isinstance(array, np.ndarray))
         if isinstance(value, np.ndarray | np.void):
             value = value.copy()  # NumPy misses some overlaps of one axis.
+        if isinstance(value, np.integer):
+            value = np.asarray(value)  # NumPy wraps an array's integers, but only some scalars.
         if not isinstance(index, str):
             _require(bool(array.dtype.names) == bool(_dtype(value).names))
             if _is_inexact(value) and array.dtype.kind in "iu":

@@ -130,6 +130,7 @@ class Generator(Expressions):
             self.word("split split nosplit") * self.chance(0.4),
             "carry" * self.chance(0.3),
             "streaming" * self.chance(0.25),
+            "buffered" * self.chance(0.25),
             "strided" * self.chance(0.1),
             f"block={self.word('1 48 100 256')}" * self.chance(0.15),
             f"width={self.word('1 2 4 8 16')}" * self.chance(0.25),

@@ -113,6 +113,10 @@ Value callType(Context &c, const Type &type, Arguments arguments) {
   }
   if (values.size() != 1)
     c.fail(ErrorKind::Type, dtype.name() + "() takes one argument");
+  // As `asarray` does, it leaves an array of its own type alone.
+  if (isCast && !type.weak && values[0].is<Array>() && !isSingle(values[0]) &&
+      !c.builder.inElementCode())
+    return values[0];
   return type.weak ? makePythonScalar(c, type, values[0])
                    : castTo(c, values[0], dtype);
 }

@@ -104,7 +104,7 @@ def rfftfreq(n, d):
     return arange(n // 2 + 1) * (1.0 / (n * d))
 
 def shifted(x, axes, sign):
-    x = asarray(x)
+    x = array(x)
     for axis, _ in each_axis(x, None, (axes,) if isscalar(axes) else axes):
         x = roll(x, sign * (x.shape[axis] // 2), axis)
     return x

@@ -158,7 +158,8 @@ Value roll(Context &c, const Call &call) {
   for (size_t k = 0; k < count; ++k)
     rolled = rollAxis(c, rolled, toAxis(c, along[k], rolled.rank()),
                       toInteger(c, shifts[k]));
-  return copy(c, reshaped(rolled, a.shape), commonOrder({a}));
+  return copy(c, reshaped(rolled, a.shape),
+              call.has("axis") ? commonOrder({a}) : AxisOrder());
 }
 
 Value diff(Context &c, const Call &call) {
