@@ -1,6 +1,7 @@
 // A call spills every vector register, and libmvec goes lane by lane when one
 // lane is special, as exp(-inf) is in a masked softmax. These call it only for
-// a huge angle, and for the logarithm of what is not a positive normal number.
+// a huge angle or quotient, and for the logarithm or power of what is not a
+// positive normal number.
 
 #include "CPU/InlineMath.h"
 
@@ -74,6 +75,8 @@ public:
   Value *tanh(Value *x);
   Value *log(Value *x);
   Value *sinOrCos(Value *x, bool isCos);
+  Value *fmod(Value *x, Value *y);
+  Value *singlePow(Value *x, Value *y);
 
 private:
   Value *number(double value) { return ConstantFP::get(real, value); }
@@ -100,6 +103,8 @@ private:
     return x;
   }
 
+  Value *logOfNormal(Value *x);
+  Value *isNotPositiveNormal(Value *x);
   Value *unless(Value *isRare, Value *value);
   std::pair<Value *, Value *> reduceByLn2(Value *x, int offset);
   Value *polynomial(ArrayRef<double> coefficients, Value *x);
@@ -179,7 +184,7 @@ Value *Expander::tanh(Value *x) {
 }
 
 /// With x = 2^n (1 + f) and s = f / (2 + f), it is n ln(2) + 2 atanh(s).
-Value *Expander::log(Value *x) {
+Value *Expander::logOfNormal(Value *x) {
   // This carries into the exponent from sqrt(2) on.
   Value *least = bits(number(std::numbers::sqrt2 / 2));
   Value *moved = b.CreateAdd(bits(x), b.CreateSub(bits(number(1)), least));
@@ -198,13 +203,32 @@ Value *Expander::log(Value *x) {
   Value *square = b.CreateFMul(s, s);
   Value *small = fma(polynomial(format.log, square), square, b.CreateFNeg(f));
   Value *value = fma(minusN, number(-format.ln2[1]), fma(s, small, f));
-  value = fma(minusN, number(-format.ln2[0]), value);
+  return fma(minusN, number(-format.ln2[0]), value);
+}
 
+Value *Expander::isNotPositiveNormal(Value *x) {
   // As integers, the positive normal numbers are one range.
   Value *first = bits(number(std::ldexp(1, 1 - format.bias)));
-  return unless(b.CreateICmpUGE(b.CreateSub(bits(x), first),
-                                b.CreateSub(bits(number(HUGE_VAL)), first)),
-                value);
+  return b.CreateICmpUGE(b.CreateSub(bits(x), first),
+                         b.CreateSub(bits(number(HUGE_VAL)), first));
+}
+
+Value *Expander::log(Value *x) {
+  Value *value = logOfNormal(x);
+  return unless(isNotPositiveNormal(x), value);
+}
+
+/// exp(y log(x)), with the bits to spare that float64 has.
+Value *Expander::singlePow(Value *x, Value *y) {
+  Expander wide(b, real->getWithNewType(b.getDoubleTy()), library);
+  Value *logarithm = wide.logOfNormal(b.CreateFPExt(x, wide.real));
+  // A base of zero is common, and so is kept from the library.
+  Value *isZero = b.CreateIsNull(bits(x));
+  logarithm = b.CreateSelect(isZero, wide.number(-HUGE_VAL), logarithm);
+  Value *value = b.CreateFPTrunc(
+      wide.exp(b.CreateFMul(logarithm, b.CreateFPExt(y, wide.real))), real);
+  Value *isRare = b.CreateXor(isNotPositiveNormal(x), isZero);
+  return unless(b.CreateOr(isRare, b.CreateFCmpUNO(value, value)), value);
 }
 
 /// With |x| = n pi + r, or half a turn less for cos, it is (-1)^n sin(r).
@@ -229,6 +253,21 @@ Value *Expander::sinOrCos(Value *x, bool isCos) {
   return unless(b.CreateFCmpOGE(size, number(format.hugeAngle)), value);
 }
 
+/// The rounded quotient is the true one's integer part, or one more. Either way
+/// the remainder is a number of this format, so nothing else rounds.
+Value *Expander::fmod(Value *x, Value *y) {
+  Value *size = abs(x), *divisor = abs(y);
+  Value *quotient = b.CreateFDiv(size, divisor);
+  Value *whole = b.CreateUnaryIntrinsic(Intrinsic::trunc, quotient);
+  Value *rest = fma(b.CreateFNeg(whole), divisor, size);
+  rest = b.CreateSelect(b.CreateFCmpOLT(rest, number(0)),
+                        b.CreateFAdd(rest, divisor), rest);
+  Value *isHuge =
+      b.CreateFCmpUGE(quotient, number(std::ldexp(1, format.fractionBits)));
+  return unless(b.CreateOr(isHuge, b.CreateFCmpUNO(rest, rest)),
+                b.CreateCopySign(rest, x));
+}
+
 } // namespace
 
 Value *expandMath(Builder &builder, CallInst &call,
@@ -244,6 +283,10 @@ Value *expandMath(Builder &builder, CallInst &call,
     return expander.log(x);
   if (name == "sin" || name == "cos")
     return expander.sinOrCos(x, name == "cos");
+  if (name == "fmod")
+    return expander.fmod(x, call.getArgOperand(1));
+  if (name == "pow" && x->getType()->getScalarType()->isFloatTy())
+    return expander.singlePow(x, call.getArgOperand(1));
   return library();
 }
 
