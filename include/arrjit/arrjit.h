@@ -543,13 +543,14 @@ ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
                                      arrjit_bytes **output,
                                      arrjit_error **error);
 
-/* Only the code in an emitted object calls these two. The arrjit-runtime
+/* Only the code in an emitted object calls these five. The arrjit-runtime
  * library has them, and all that comes before "Modules" above. */
 ARRJIT_API arrjit_status arrjit_object_call(void *entry,
                                             void *const *parameters,
                                             const arrjit_call_options *options,
                                             arrjit_error **error);
 ARRJIT_API int32_t arrjit_should_stop(void);
+ARRJIT_API void arrjit_yield(void);
 ARRJIT_API int64_t arrjit_launch(void (*kernel)(const int64_t *, int64_t,
                                                 int64_t),
                                  const int64_t *words, int64_t units,

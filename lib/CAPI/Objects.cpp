@@ -18,6 +18,8 @@ arrjit_status arrjit_object_call(void *entry, void *const *parameters,
 
 int32_t arrjit_should_stop() { return kernelShouldStop(); }
 
+void arrjit_yield() { yieldFromKernel(); }
+
 int64_t arrjit_launch(void (*kernel)(const int64_t *, int64_t, int64_t),
                       const int64_t *words, int64_t units, int64_t grain) {
   return launchFromKernel(kernel, words, units, grain);

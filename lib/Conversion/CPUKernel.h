@@ -10,6 +10,11 @@ namespace arrjit::lowering {
 /// Bounds the stack that tiles, kept rows and column accumulators take.
 constexpr int64_t scratchBytes = 64 << 10;
 
+/// The length, in whole vectors, of pieces that cut `extent` into `count`.
+inline Expr evenly(const Expr &extent, const Expr &count, int64_t width) {
+  return width * max(1, ceilDiv(ceilDiv(extent, width), max(count, 1)));
+}
+
 /// The part of a run of the lane index that needs no masks or border tests.
 struct Interior {
   ExprList assumed;
@@ -21,6 +26,10 @@ struct Streams {
   llvm::SmallVector<mlir::Operation *> stores;
   /// The lanes from the lane index's value to the next cache line.
   Expr skip;
+  /// False if the vectors must stay where they fall, lined up or not.
+  bool shifts = true;
+
+  bool isShifted() const { return shifts && !stores.empty(); }
 };
 
 /// A range of the index that lanes run along.
@@ -30,6 +39,8 @@ struct Run {
   Interior interior;
   Streams streams;
 };
+
+class ColumnFolds;
 
 class CPUKernel {
 public:
@@ -50,9 +61,14 @@ private:
   Expr emitRows();
   Expr emitColumns();
   Expr emitTiles();
+  Expr forEachRowOfStrips(bool keepsRowsWhole, UnitRun runRow);
   Values emitLanedLoop(kernel::LoopOp loop, const Frame &frame);
   void prefetchInRow(kernel::LoopOp loop, const Frame &lanes);
+  void walkColumns(ColumnFolds &columns, kernel::LoopOp loop,
+                   const Frame &frame, Value from, Value to);
   Expr cycles();
+  /// In CPUCarry.cpp.
+  Expr emitCarriedRows(kernel::CarryOp carry);
 
   // The loops that they are made of, in CPULoops.cpp.
   Expr forEachUnit(const kernel::Space &outer, const Expr &unitsPerRun,

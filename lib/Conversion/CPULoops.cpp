@@ -35,9 +35,10 @@ Interior interiorOf(Operation *root, const Frame &frame, const Expr &lane,
   return interior;
 }
 
-Streams streamsOf(Operation *root, const Expr &lane, Function &function) {
+Streams streamsOf(Operation *root, const Expr &lane, bool mayShift,
+                  Function &function) {
   int64_t width = function.schedule.width;
-  Streams streams;
+  Streams streams{.shifts = mayShift};
   std::optional<Expr> leader;
   for (const Access &access : kernel::accessesIn(root)) {
     int64_t step = stepOf(access, lane).value_or(0);
@@ -51,6 +52,10 @@ Streams streamsOf(Operation *root, const Expr &lane, Function &function) {
                                   function.facts) != Overlap::None;
         }))
       continue;
+    if (!mayShift) {
+      streams.stores.push_back(access.op);
+      continue;
+    }
     Expr address = array::addressOf(access.buffer) + access.offset;
     if (!leader && isMultiple(address, step, function.facts)) {
       leader = address;
@@ -208,13 +213,14 @@ void CPUKernel::runLanes(Operation *root, const Frame &frame, Value from,
                          Value to, Folds &folds, Step step) {
   Space own = Space::of(root);
   Run run{own.indices.back(), from, to, {{}, 0, own.extents.back()}};
-  // Both shift the vectors, which would regroup a float fold's terms, and make
-  // a column's accumulators overlap its neighbours'.
-  if (!folds.isInexact() && function.schedule.skeleton != Skeleton::Column) {
+  // Shifting the vectors would regroup a float fold's terms, and make a
+  // column's accumulators overlap its neighbours'.
+  bool mayShift =
+      !folds.isInexact() && function.schedule.skeleton != Skeleton::Column;
+  if (mayShift)
     run.interior = interiorOf(root, frame, run.lane, own.extents.back());
-    if (function.schedule.streaming)
-      run.streams = streamsOf(root, run.lane, function);
-  }
+  if (function.schedule.streaming)
+    run.streams = streamsOf(root, run.lane, mayShift, function);
   if (folds.state().empty() && mayOverlap(root))
     runOverlapping(run, frame, step);
   else
@@ -234,7 +240,7 @@ void CPUKernel::runOverlapping(const Run &run, const Frame &frame, Step step) {
                            function.index(run.interior.to, frame));
   Value start = run.from;
   std::function<Value(Value)> isStreamed;
-  if (!run.streams.stores.empty()) {
+  if (run.streams.isShifted()) {
     Value skip =
         function.index(run.streams.skip, frame.with(run.lane, run.from));
     start = code.sub(start, code.bitAnd(code.sub(number(0), skip), width - 1));
@@ -256,6 +262,7 @@ void CPUKernel::runOverlapping(const Run &run, const Frame &frame, Step step) {
     whole.assumed = run.interior.assumed;
     whole.streamed = run.streams.stores;
     whole.isAligned = isStreamed ? isStreamed(i) : nullptr;
+    whole.testsAlignment = !run.streams.shifts;
     if (whole.assumed.empty())
       return step(whole);
     auto side = [&](const Frame &which) {
@@ -285,13 +292,14 @@ void CPUKernel::runWithMasks(const Run &run, const Frame &frame, Folds &folds,
       Frame whole = frame.withLanes(run.lane, i, width);
       whole.assumed = run.interior.assumed;
       whole.streamed = run.streams.stores;
+      whole.testsAlignment = !run.streams.shifts;
       step(whole);
     });
   };
   auto runEdge = [&](Value i, Value end) {
     step(edgeFrame(frame, run.lane, i, end, /*overlaps=*/false));
   };
-  if (run.interior.assumed.empty() && run.streams.stores.empty()) {
+  if (run.interior.assumed.empty() && !run.streams.isShifted()) {
     runWhole(run.from);
     if (width > 1)
       folds.when(code.less(last, run.to), [&] {

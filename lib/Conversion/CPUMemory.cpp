@@ -154,17 +154,20 @@ void CPUMemory::storeAll(const Cluster &cluster, const Frame &frame,
                          Value all) {
   Value address = lowestAddress(cluster, frame);
   if (isFull(cluster) && !frame.mask) {
+    int64_t alignment = std::min(cacheLine, cluster.step * frame.width);
     auto store = [&](bool streams) {
-      code.store(all, address,
-                 streams ? std::min(cacheLine, cluster.step * frame.width) : 1,
-                 streams);
+      code.store(all, address, streams ? alignment : 1, streams);
       return Values();
     };
     bool streams = llvm::is_contained(frame.streamed, cluster.slots.front());
-    if (streams && frame.isAligned)
+    Value isAligned = frame.isAligned;
+    if (streams && frame.testsAlignment) {
+      Value bits = LLVM::PtrToIntOp::create(code, code.getI64Type(), address);
+      isAligned = code.equal(code.bitAnd(bits, alignment - 1), 0);
+    }
+    if (streams && isAligned)
       code.ifElse(
-          frame.isAligned, [&] { return store(true); },
-          [&] { return store(false); });
+          isAligned, [&] { return store(true); }, [&] { return store(false); });
     else
       store(streams);
     return;

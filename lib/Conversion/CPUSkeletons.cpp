@@ -1,6 +1,8 @@
 // How each skeleton lays a kernel over a CPU's units and vectors.
 
 #include "CPUKernel.h"
+#include "ColumnFolds.h"
+#include "Outbox.h"
 #include "RowCache.h"
 #include "Skeletons.h"
 
@@ -34,11 +36,6 @@ Space withoutLast(Space space) {
   return space;
 }
 
-/// The length, in whole vectors, of pieces that cut `extent` into `count`.
-Expr evenly(const Expr &extent, const Expr &count, int64_t width) {
-  return width * max(1, ceilDiv(ceilDiv(extent, width), max(count, 1)));
-}
-
 /// The loop in whose shadow a row's successor is best fetched, if there are
 /// several.
 kernel::LoopOp costliestLaterLoop(kernel::GridOp grid) {
@@ -60,19 +57,42 @@ kernel::LoopOp costliestLaterLoop(kernel::GridOp grid) {
 
 } // namespace
 
-/// A unit is a vector, or with several axes one row of a strip.
 Expr CPUKernel::emitMap() {
   RowCache cache(body, *memory);
   const Expr &lane = space.indices.back(), &extent = space.extents.back();
-  auto runRow = [&](const Frame &frame, Value from, Value to) {
+  // Short rows are collected whole, and long ones a vector at a time.
+  bool isShort = function.schedule.buffered && space.size() > 1 &&
+                 function.facts.likely(lt(extent, streamingRun));
+  Outbox outbox(function, {{lane}, {isShort ? extent : Expr(width)}});
+  bool collectsRows = isShort && outbox.isUsed();
+  auto runVectors = [&](const Frame &frame, Value from, Value to) {
     Folds none(body);
     runLanes(grid, frame, from, code.min(to, function.index(extent)), none,
              [&](const Frame &lanes) {
-               prefetch(grid, lanes, lane);
-               cache.fill(lanes);
-               body.emit(*grid.getBody(), lanes);
+               auto write = [&] {
+                 prefetch(grid, lanes, lane);
+                 cache.fill(lanes);
+                 body.emit(*grid.getBody(), lanes);
+               };
+               if (isShort || lanes.mask)
+                 return write();
+               outbox.collect(frame.with(lane, lanes.valueOf(lane)), write);
              });
   };
+  auto runRow = [&](const Frame &frame, Value from, Value to) {
+    if (!collectsRows)
+      return runVectors(frame, from, to);
+    outbox.collect(frame.with(lane, number(0)),
+                   [&] { runVectors(frame, from, to); });
+  };
+  Expr units = forEachRowOfStrips(collectsRows, runRow);
+  outbox.close();
+  return units;
+}
+
+/// A unit is a vector, or with several axes one row of a strip.
+Expr CPUKernel::forEachRowOfStrips(bool keepsRowsWhole, UnitRun runRow) {
+  const Expr &extent = space.extents.back();
   if (space.size() == 1)
     return forEachUnit({}, ceilDiv(extent, width),
                        [&](const Frame &frame, Value first, Value last) {
@@ -84,7 +104,7 @@ Expr CPUKernel::emitMap() {
   Expr strips = ceilDiv(
       ceilDiv(extent, width),
       min(longestStrip / width, ceilDiv(2 * cyclesPerTask, cyclesPerVector)));
-  Expr strip = evenly(extent, strips, width);
+  Expr strip = evenly(extent, keepsRowsWhole ? 1 : strips, width);
   Space outer = withoutLast(space);
   Expr row = outer.indices.back(), rows = outer.extents.back();
   Expr which = outer.indices.back() = kernel::unusedIndex(grid);
@@ -106,6 +126,9 @@ void CPUKernel::prefetchInRow(kernel::LoopOp loop, const Frame &lanes) {
     // The runs may lie far apart, and be too short for the hardware to notice.
     if (const Expr &run = loop.getExtents().back(); run.isHost())
       prefetch(loop, lanes, indices.end()[-2], ceilDiv(elementsAhead, run));
+  } else if (!grid.getOps<kernel::CarryOp>().empty()) {
+    if (loop == first)
+      prefetch(loop, lanes, indices.back());
   } else if (llvm::hasSingleElement(loops)) {
     // The hardware does best with a long run of loads alone.
     if (loop.getNumResults() == 0 ||
@@ -150,95 +173,74 @@ Expr CPUKernel::emitRows() {
     body.emit(*grid.getBody(), {});
     return 1;
   }
-  return forEachStrip(
+  if (auto carries = grid.getOps<kernel::CarryOp>(); !carries.empty())
+    return emitCarriedRows(*carries.begin());
+  Outbox outbox(function, {});
+  Expr units = forEachStrip(
       withoutLast(space), 1, [&](const Frame &frame, Value row, Value) {
-        body.emit(*grid.getBody(), frame.with(space.indices.back(), row));
+        Frame point = frame.with(space.indices.back(), row);
+        outbox.collect(point, [&] { body.emit(*grid.getBody(), point); });
       });
+  outbox.close();
+  return units;
 }
 
-/// Takes a few rows at a time across a whole strip of columns, whose
-/// accumulators wait on the stack in between.
+/// Each loop in turn takes a few rows at a time across a whole strip of
+/// columns. The later ones find those rows in the cache.
 Expr CPUKernel::emitColumns() {
-  kernel::LoopOp loop = *grid.getOps<kernel::LoopOp>().begin();
-  Block &block = *grid.getBody();
+  ColumnFolds columns(body);
   const Expr &lane = space.indices.back();
-  // A column needs three words of 8 bytes at most for each value folded.
-  int64_t slots = 3 * int64_t{loop.getNumResults()};
-  for (kernel::ScanOp scan : loop.getBody()->getOps<kernel::ScanOp>())
-    slots += 3 * int64_t{scan.getNumResults()};
-  int64_t strip =
-      std::clamp<int64_t>(llvm::bit_floor<uint64_t>(scratchBytes / (8 * slots)),
-                          width, columnStrip);
-  Value stack = code.scratch(8 * slots * strip);
+  auto loops = llvm::to_vector(grid.getOps<kernel::LoopOp>());
+  auto runStrip = [&](const Frame &frame, Value from, Value to) {
+    auto forEachVector = [&](Step step) {
+      code.loop(from, to, width, [&](Value i) {
+        step(edgeFrame(frame, lane, i, to, mayOverlap(grid)));
+      });
+    };
+    for (kernel::LoopOp loop : loops) {
+      forEachVector(
+          [&](const Frame &lanes) { columns.visit(loop, lanes, from); });
+      walkColumns(columns, loop, frame, from, to);
+    }
+    forEachVector([&](const Frame &lanes) {
+      columns.visit(loops.back(), lanes, from, [&](Folds &folds) {
+        body.supply(loops.back(), folds.reduction().value());
+        body.emitRange(loops.back()->getIterator(), grid.getBody()->end(),
+                       lanes);
+      });
+    });
+  };
+  return forEachStrip(withoutLast(space), columns.stripLength(), runStrip);
+}
 
-  bool scans = !loop.getBody()->getOps<kernel::ScanOp>().empty();
-  int64_t atOnce = scans ? streamsAtOnce / 2 : streamsAtOnce;
+void CPUKernel::walkColumns(ColumnFolds &columns, kernel::LoopOp loop,
+                            const Frame &frame, Value from, Value to) {
+  bool stores = loop.getNumResults() == 0;
+  bool isFirst = loop == *grid.getOps<kernel::LoopOp>().begin();
+  int64_t atOnce = stores ? streamsAtOnce / 2 : streamsAtOnce;
   // The hardware follows long rows. Those a power of two apart would push one
   // another out of the cache.
-  const Expr &extent = space.extents.back();
+  const Expr &extent = space.extents.back(), &row = loop.getIndices().back();
   Expr rowsAhead =
       select(either(le(columnStrip, extent), eq(extent, columnStrip / 2)), 0,
              max(atOnce, ceilDiv(elementsAhead, extent)));
-
-  // Runs `use` on some columns' folds, from the stack unless they are new.
-  auto visit = [&](const Frame &lanes, Value from, bool isNew,
-                   function_ref<void(Folds &)> use) {
-    body.emitRange(block.begin(), loop->getIterator(), lanes);
-    Folds folds(body, loop, width, width);
-    // Rounded up, so that a vector that starts early has its own place.
-    Value column =
-        code.bitAnd(code.add(code.sub(lanes.valueOf(lane), from), width - 1),
-                    -int64_t{width});
-    Values state = folds.state(), places;
-    int64_t start = 0;
-    for (Value &value : state) {
-      int64_t bytes = kernel::bytesOf(scalarTypeOf(value));
-      places.push_back(
-          code.offsetBy(stack, code.add(code.mul(column, bytes), start)));
-      start += bytes * strip;
-      if (!isNew)
-        value = code.load(value.getType(), places.back(), 1);
-    }
-    folds.setState(state);
-    use(folds);
-    for (auto [value, place] : llvm::zip(folds.state(), places))
-      code.store(value, place, 1);
-  };
-  auto runStrip = [&](const Frame &frame, Value from, Value to) {
-    Folds none(body);
-    auto visitAll = [&](bool isNew,
-                        function_ref<void(Folds &, const Frame &)> use) {
-      code.loop(from, to, width, [&](Value i) {
-        Frame lanes = edgeFrame(frame, lane, i, to, mayOverlap(grid));
-        visit(lanes, from, isNew, [&](Folds &folds) { use(folds, lanes); });
-      });
-    };
-    visitAll(/*isNew=*/true, [](Folds &, const Frame &) {});
-    none.forEachRun(loop, frame, [&](const Frame &run, Value rows) {
-      code.loop(number(0), rows, atOnce, [&](Value top) {
-        Value bottom = code.min(code.add(top, atOnce), rows);
-        runLanes(grid, run, from, to, none, [&](const Frame &lanes) {
-          visit(lanes, from, /*isNew=*/false, [&](Folds &folds) {
-            folds.repeat(top, bottom, 1, [&](Value row) {
-              Frame at = lanes.with(loop.getIndices().back(), row);
-              if (!scans)
-                prefetch(loop, at, loop.getIndices().back(), rowsAhead);
-              folds.step(at);
-            });
-            folds.endBlock();
+  Folds none(body);
+  none.forEachRun(loop, frame, [&](const Frame &run, Value rows) {
+    code.loop(number(0), rows, atOnce, [&](Value top) {
+      Value bottom = code.min(code.add(top, atOnce), rows);
+      runLanes(grid, run, from, to, none, [&](const Frame &lanes) {
+        columns.visit(loop, lanes, from, [&](Folds &folds) {
+          folds.repeat(top, bottom, 1, [&](Value i) {
+            Frame at = lanes.with(row, i);
+            if (isFirst && !stores)
+              prefetch(loop, at, row, rowsAhead);
+            folds.step(at);
           });
+          folds.endBlock();
         });
       });
     });
-    visitAll(/*isNew=*/false, [&](Folds &folds, const Frame &lanes) {
-      body.supply(loop, folds.reduction().value());
-      body.emitRange(loop->getIterator(), block.end(), lanes);
-    });
-  };
-  // A few strips are all the work there is, so they come in equal pairs.
-  Expr strips = select(le(extent, strip), 1, 2 * ceilDiv(extent, 2 * strip));
-  return forEachStrip(withoutLast(space), evenly(extent, strips, width),
-                      runStrip);
+  });
 }
 
 Expr CPUKernel::emitTiles() {
@@ -329,7 +331,7 @@ KernelCall CPUKernel::emit() {
   else
     units = emitMap();
   // Streaming stores are not ordered with the signal that the task is done.
-  if (function.schedule.streaming)
+  if (function.schedule.streaming || function.schedule.buffered)
     LLVM::FenceOp::create(code, LLVM::AtomicOrdering::seq_cst, StringRef());
   Expr grain =
       ceilDiv(cyclesPerTask * width, max(1, floorDiv(cycles(), units)));

@@ -57,6 +57,9 @@ public:
   explicit Folds(Body &body) : body(body), code(body.code) {}
   Folds(Body &body, kernel::LoopOp loop, unsigned reductionWidth,
         unsigned scanWidth);
+  /// For a fold that has no loop.
+  Folds(Body &body, const Accumulator &reduction)
+      : body(body), code(body.code), accumulators{reduction} {}
 
   Accumulator &reduction() { return accumulators.front(); }
   /// Whether the result depends on how the terms are grouped.

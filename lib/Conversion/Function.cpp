@@ -366,6 +366,12 @@ Value Function::pointerTo(Value buffer) {
   return pointer;
 }
 
+Value Function::redirect(Value buffer, Value pointer) {
+  Value previous = pointerTo(buffer);
+  pointers[buffer] = pointer;
+  return previous;
+}
+
 bool Function::isReadOnly(Value buffer) {
   return llvm::all_of(written, [&](Value other) {
     return array::overlapOf(buffer, other, facts) == Overlap::None;

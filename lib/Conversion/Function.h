@@ -30,6 +30,8 @@ struct Frame {
   /// always.
   llvm::ArrayRef<mlir::Operation *> streamed;
   Value isAligned;
+  /// Whether each of them must find that out from its own address.
+  bool testsAlignment = false;
 
   Frame with(const Expr &index, Value value) const;
   Frame withLanes(const Expr &index, Value first, unsigned lanes) const;
@@ -59,6 +61,8 @@ public:
   KernelCall finish(const Expr &units, const Expr &grain, unsigned groupSize);
 
   Value pointerTo(Value buffer);
+  /// From now on the buffer is at `pointer`. Gives where it was.
+  Value redirect(Value buffer, Value pointer);
   /// Whether nothing in this kernel can change the buffer.
   bool isReadOnly(Value buffer);
 

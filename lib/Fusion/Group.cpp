@@ -30,6 +30,9 @@ constexpr size_t maxUses = 400;
 constexpr double maxKernelSize = 2000;
 /// More streams than this defeat a CPU's prefetchers and registers.
 constexpr size_t maxCPUParameterBytes = 1024;
+constexpr int64_t enoughCPURows = 16;
+/// The most columns that a CPU folds together, and elements that it then keeps.
+constexpr int64_t slabColumns = 1024, slabElements = 1 << 17;
 
 using IndexSet = std::vector<unsigned>;
 
@@ -74,6 +77,25 @@ size_t countEvaluations(ArrayRef<Use> uses) {
       return sharesIteration(use, other);
     });
   return count;
+}
+
+/// Whether a fold across the dense axis falls into many slabs, each of which
+/// stays in a core's cache from one pass to the next.
+Expr hasSmallSlabs(Operation *fold, unsigned dense) {
+  auto axes = foldedAxes(fold);
+  Expr columns = 1, slabs = 1;
+  for (auto [axis, extent] : llvm::enumerate(shapeOf(fold->getOperand(0)))) {
+    if (llvm::is_contained(axes, axis))
+      continue;
+    bool isBeside = llvm::all_of(axes, [&, axis = axis](size_t folded) {
+      return (folded < axis) == (folded < dense);
+    });
+    Expr &count = isBeside ? columns : slabs;
+    count = count * extent;
+  }
+  return both(le(product(foldedExtents(fold)) * min(columns, slabColumns),
+                 slabElements),
+              le(enoughCPURows, slabs * ceilDiv(columns, slabColumns)));
 }
 
 class Grouper {
@@ -316,8 +338,8 @@ bool Grouper::suitsRows(Operation *fold, const Group &group,
   std::optional<unsigned> dense = summaries.of(fold->getOperand(0)).denseAxis;
   if (dense && !llvm::is_contained(foldedAxes(fold), *dense) &&
       !facts.likely(le(folded, maxUnrolled)))
-    return false;
-  int64_t enoughRows = target.isGPU() ? target.processors : 16;
+    return !target.isGPU() && facts.likely(hasSmallSlabs(fold, *dense));
+  int64_t enoughRows = target.isGPU() ? target.processors : enoughCPURows;
   return facts.likely(either(le(enoughRows, rowCount),
                              le(max(rowLength, folded), fewElements)));
 }

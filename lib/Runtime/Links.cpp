@@ -8,6 +8,8 @@ namespace {
 void *resolveInSystem(const std::string &name) {
   if (name == "arrjit_should_stop")
     return reinterpret_cast<void *>(&kernelShouldStop);
+  if (name == "arrjit_yield")
+    return reinterpret_cast<void *>(&yieldFromKernel);
   if (name == "arrjit_launch")
     return reinterpret_cast<void *>(&launchFromKernel);
   if (name == "arrjit_host_op")

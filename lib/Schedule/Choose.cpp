@@ -13,8 +13,8 @@ constexpr unsigned maxCPUWidth = 64;
 constexpr unsigned cacheLine = 64;
 /// A result this large would push itself out of the last-level cache.
 constexpr int64_t streamingBytes = 12 << 20;
-/// Shorter runs of elements would be mostly the lines at their ends.
-constexpr int64_t streamingRun = 512;
+/// With more work to an element, buffering costs more than it saves.
+constexpr int64_t lightWork = 24;
 /// Up to this length, transposing rows costs less than folding their lanes.
 constexpr int64_t shortRow = 32;
 /// Fewer rows than this would leave lanes idle.
@@ -32,6 +32,8 @@ constexpr int64_t shortRun = 32, manyRuns = 32;
 constexpr int64_t enoughCPUTasks = 16;
 /// Elements in a part of a split loop: tens of microseconds of streaming.
 constexpr int64_t cpuPartElements = 1 << 15;
+/// A part that is folded and then scanned must stay in a core's own cache.
+constexpr int64_t cpuCarriedElements = 1 << 14;
 /// Each part of a column reduction stores a whole row, so they are kept few.
 constexpr int64_t maxColumnParts = 32;
 /// A GPU thread folds this many bytes alone faster than a team would, unless
@@ -97,8 +99,10 @@ std::optional<Split> Chooser::split(const Profile &profile,
   Split parts;
   if (target.isGPU())
     std::tie(isShortOfWork, parts) = splitForGPU(profile, loop, rows);
+  else
+    parts.carried = rows && loop.scans && forced.carry.value_or(!forced.split);
   if (forced.split) {
-    if (!parts.carried)
+    if (!parts.carried || !target.isGPU())
       parts.length = forcedPartLength;
     if (!*forced.split || !facts.likely(lt(parts.length, loop.length)))
       return std::nullopt;
@@ -114,7 +118,7 @@ std::optional<Split> Chooser::split(const Profile &profile,
   // Each case says what makes a shortage of work, and how short a part may be.
   if (!target.isGPU() && rows) {
     isShortOfWork = lt(points, enoughCPUTasks);
-    parts.length = cpuPartElements;
+    parts.length = parts.carried ? cpuCarriedElements : cpuPartElements;
   } else if (!target.isGPU()) {
     // A scan that is split reads its input twice, so it makes do with fewer.
     int64_t strips = loop.scans ? 2 : enoughCPUTasks;
@@ -161,18 +165,43 @@ bool Chooser::loopsOverLastAxis(const Profile &profile) {
   return facts.likely(both(isShort, le(enoughRows, profile.grid.end()[-2])));
 }
 
-bool Chooser::streams(const Profile &profile, Skeleton skeleton) {
-  bool rows = skeleton == Skeleton::Row;
+bool Chooser::mayBypassCache(const Profile &profile, Skeleton skeleton) {
   // A gather instruction waits for streaming stores to drain, at ten times the
   // cost.
-  if ((profile.gathers && skeleton != Skeleton::Tiled) ||
-      !(rows || profile.loops.empty()))
-    return false;
-  if (forced.streaming)
-    return *forced.streaming;
-  return facts.likely(both(
-      le(streamingBytes, profile.storedBytes),
-      le(streamingRun, rows ? profile.longestLoop() : profile.grid.back())));
+  bool gathers = skeleton == Skeleton::Column
+                     ? profile.costAlongGrid > 2 * profile.accesses
+                     : profile.gathers && skeleton != Skeleton::Tiled;
+  return !gathers && !profile.looksUp &&
+         (forced.streaming == true || forced.buffered == true ||
+          (!forced.streaming &&
+           facts.likely(le(streamingBytes, profile.storedBytes))));
+}
+
+void Chooser::chooseStores(const Profile &profile, Schedule &schedule) {
+  bool rows = schedule.skeleton == Skeleton::Row,
+       columns = schedule.skeleton == Skeleton::Column;
+  if ((columns && profile.loops.back().reduces) ||
+      !mayBypassCache(profile, schedule.skeleton))
+    return;
+  Expr run = rows ? profile.longestLoop() : profile.grid.back();
+  Expr streams = le(streamingRun, run), bytes = run * profile.widestAccess;
+  // The vectors of a column or a float scan cannot be shifted to line up.
+  Expr linesUp = eq(mod(bytes, cacheLine), 0);
+  if (columns)
+    streams = both(streams, linesUp);
+  else if (rows && profile.loops.back().scans)
+    streams = both(streams, either(linesUp, lt(longestBuffered, bytes)));
+
+  bool mayStream = rows || columns || profile.loops.empty();
+  bool mayBuffer = !profile.carries && !profile.grid.empty() &&
+                   (rows || schedule.skeleton == Skeleton::Map);
+  if (mayBuffer &&
+      forced.buffered.value_or(!forced.streaming && profile.storesOddRecords))
+    schedule.buffered = true;
+  else if (mayStream && (forced.streaming || facts.likely(streams)))
+    schedule.streaming = true;
+  else if (mayBuffer && !forced.buffered && profile.work < lightWork)
+    schedule.buffered = facts.likely(le(cacheLine, bytes));
 }
 
 unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
@@ -190,7 +219,7 @@ unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
            : !scans && (!rows || facts.likely(le(256, profile.longestLoop()))));
   // A line that is streamed in pieces may leave for memory in pieces.
   bool fillsLines =
-      chosen.streaming && !scans && target.vectorBytes < cacheLine;
+      chosen.streaming && !(rows && scans) && target.vectorBytes < cacheLine;
   if ((isChained || fillsLines) &&
       width * profile.widestValue <= target.vectorBytes)
     width *= 2;
@@ -213,18 +242,20 @@ Schedule Chooser::forCPU(const Profile &profile, bool rows) {
     return schedule;
   if (!rows && wantsTiles(profile))
     schedule.skeleton = Skeleton::Tiled;
-  schedule.streaming = streams(profile, schedule.skeleton);
-  schedule.width =
-      forced.width ? *forced.width : widthForCPU(profile, schedule);
-
-  bool isOneFold = profile.loops.size() == 1 &&
-                   (profile.loops[0].reduces || profile.loops[0].scans);
-  if (!rows && isOneFold &&
+  // A column kernel repeats the code between its loops, which must not store.
+  bool folds = !profile.loops.empty() &&
+               (profile.loops.front().reduces || profile.loops.front().scans) &&
+               std::all_of(profile.loops.begin(), profile.loops.end() - 1,
+                           std::mem_fn(&Profile::Loop::reduces));
+  if (!rows && folds &&
       wants(Skeleton::Column,
             profile.walksColumns && !profile.foldsParts &&
                 profile.costAlongGrid < profile.costAlongLoops &&
                 facts.likely(lt(16, profile.longestLoop()))))
     schedule.skeleton = Skeleton::Column;
+  chooseStores(profile, schedule);
+  schedule.width =
+      forced.width ? *forced.width : widthForCPU(profile, schedule);
   return schedule;
 }
 

@@ -100,6 +100,8 @@ void profileAccesses(GridOp grid, Profile &profile) {
       // Records of 12 bytes line up as their 4-byte fields do.
       narrowest = std::min(narrowest.value_or(bytes), bytes & -bytes);
       widest = std::max(widest, access.bytes());
+      profile.storesOddRecords |=
+          access.writes() && !llvm::isPowerOf2_64(bytes);
     }
     profile.gathers |=
         !candidates.empty() && priceOf(access, candidates.front()) > 2;
@@ -242,6 +244,9 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
     profile.hasWhile |= isa<scf::WhileOp>(op);
     profile.hasInnerLoop |= isa<LoopOp>(op) && op->getParentOfType<LoopOp>();
     profile.carries |= isa<CarryOp>(op);
+    if (auto math = dyn_cast<MathOp>(op))
+      profile.looksUp |= llvm::is_contained<StringRef>(
+          {"erf", "erfc", "pow", "sinh"}, math.getFunction());
     for (Type type : op->getResultTypes())
       profile.widestValue =
           std::max<unsigned>(profile.widestValue, bytesOf(type));

@@ -11,8 +11,9 @@
 namespace arrjit {
 namespace {
 
-constexpr std::array<std::string_view, 8> skeletonNames = {
-    "map", "spread", "strips", "tiled", "row", "column", "serial", "product"};
+constexpr std::array<std::string_view, 9> skeletonNames = {
+    "map",    "spread", "strips",  "tiled", "row",
+    "column", "serial", "product", "staged"};
 
 bool readNumber(std::string_view word, std::string_view name, unsigned most,
                 std::optional<unsigned> &number, bool isAny = false) {
@@ -53,13 +54,15 @@ void readWord(std::string_view word, Forced &forced) {
            !readSwitch(word, "split", forced.split) &&
            !readSwitch(word, "carry", forced.carry) &&
            !readSwitch(word, "strided", forced.strided) &&
+           !readSwitch(word, "buffered", forced.buffered) &&
            !readSwitch(word, "streaming", forced.streaming))
     throw Error(
         ErrorKind::Value,
         "unknown schedule '" + std::string(word) +
             "'; the choices are map, spread, strips, tiled, row, column, "
-            "serial, product, [no]split, [no]carry, [no]binned, [no]streaming, "
-            "strided, width=N, threads=N, steps=N, block=N and resident=N");
+            "serial, product, staged, [no]split, [no]carry, [no]binned, "
+            "[no]streaming, [no]buffered, strided, width=N, threads=N, "
+            "steps=N, block=N and resident=N");
 }
 
 void forEachWord(std::string_view text, auto read) {
@@ -91,9 +94,9 @@ std::string Schedule::str() const {
   if (resident > 0)
     text += " resident=" + std::to_string(resident);
   for (auto [name, isOn] :
-       {std::pair(" streaming", streaming), std::pair(" binned", binned),
-        std::pair(" strided", strided), std::pair(" full", full),
-        std::pair(" held", held)})
+       {std::pair(" streaming", streaming), std::pair(" buffered", buffered),
+        std::pair(" binned", binned), std::pair(" strided", strided),
+        std::pair(" full", full), std::pair(" held", held)})
     if (isOn)
       text += name;
   return text;
@@ -114,6 +117,7 @@ Schedule Schedule::parse(std::string_view text) {
           .steps = parts.steps.value_or(1),
           .held = held.value_or(false),
           .streaming = parts.streaming.value_or(false),
+          .buffered = parts.buffered.value_or(false),
           .full = full.value_or(false),
           .block = parts.block.value_or(0),
           .strided = parts.strided.value_or(false),

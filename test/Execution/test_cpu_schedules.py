@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+import arrjit
 from harness import LAYOUTS, assert_same, check, compiled, reference
 
 DTYPES = ["u1", "i2", "f4", ">f4", "f8"]
@@ -127,3 +128,104 @@ def test_a_ragged_last_axis_becomes_a_loop():
 def test_short_runs_are_folded_as_columns():
     text = "def f(x): return x.sum((0, 2)), x[:, 1].argmax(), x[:, :, 1:].min()"
     sweep(text, [(whole_numbers(shape),) for shape in [(40, 5, 7), (700, 19, 32)]])
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4", ">f8"])
+@pytest.mark.parametrize("schedule", [None, "streaming"])
+def test_columns_are_folded_and_written_in_one_kernel(dtype, schedule):
+    text = """
+    def f(x):
+        y = x - x.min(1, keepdims=True)
+        return y * y.sum(1, keepdims=True) - x[:, :1]
+    """
+    shapes = [(17, 19, 3), (16, 37, 64), (33, 17, 101), (9, 21, 1100)]
+    arrays = [whole_numbers(shape, dtype) for shape in shapes]
+    sweep(text, [(x,) for x in arrays] + [(x.T,) for x in arrays], schedule=schedule)
+    function = compiled("cpu", text, schedule=schedule)
+    assert [function.explain(x).kernels for x in arrays] == [1] * len(arrays)
+
+
+def test_columns_in_place():
+    text = "def f(x): x -= x.sum(1, keepdims=True)"
+    for columns in (5, 64, 101):
+        check("cpu", text, whole_numbers((16, 19, columns)))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("layout", ["contiguous", "unaligned"])
+def test_float_scans_stream_only_where_they_line_up(axis, layout):
+    text = f"def f(x, y): y[...] = cumsum(x, {axis})"
+    for shape in ((40, 128), (40, 131)):
+        x, y = whole_numbers(shape), LAYOUTS[layout](np.zeros(shape, "f4"))
+        check("cpu", text, x, y, options={"schedule": "streaming"})
+    assert "nontemporal" in compiled("cpu", text, schedule="streaming").emit("llvm", x, y)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32])
+def test_a_carried_scan_of_several_rows_and_values(dtype):
+    text = "def f(x): return cumsum(x, 1) - maximum.accumulate(x, 1)"
+    arrays = [whole_numbers(shape, dtype) for shape in ((1, 65), (3, 128), (5, 1999))]
+    sweep(text, [(x,) for x in arrays], schedule="row,split,carry")
+    x = whole_numbers(100_003, dtype)
+    check("cpu", "cumsum(x)", x=x, out=x)
+    assert compiled("cpu", "def f(x): return cumsum(x)").explain(x).kernels == 1
+
+
+def test_a_carried_scan_has_the_same_bits_on_any_number_of_threads():
+    x = np.random.default_rng(0).random(3_000_001, np.float32)
+    function, usual = compiled("cpu", "def f(x): return cumsum(x)"), arrjit.get_num_threads()
+    first = function(x)
+    assert_same(first, np.cumsum(x, dtype=np.float64).astype(np.float32), ulps=4)
+    try:
+        for threads in (1, 3, 8 * usual):
+            arrjit.set_num_threads(threads)
+            assert_same(function(x), first)
+    finally:
+        arrjit.set_num_threads(usual)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_remainders_are_exact_beside_a_whole_quotient(dtype):
+    rng, info = np.random.default_rng(0), np.finfo(dtype)
+    y = (2 ** rng.uniform(info.minexp - info.nmant, 40, 20_000)).astype(dtype)
+    x = y * np.rint(2 ** rng.uniform(0, info.nmant + 3, y.size)).astype(dtype)
+    for near in (x, np.nextafter(x, dtype(0)), -np.nextafter(x, info.max)):
+        check("cpu", "fmod(x, y), x % y, x // y", x=near, y=y)
+
+
+def test_a_function_that_gathers_is_not_streamed():
+    x = np.zeros(1 << 22)
+    for name, streams in (("cosh", True), ("erf", False)):
+        explanation = compiled("cpu", f"def f(x): return {name}(x)").explain(x)
+        assert ("streaming" in explanation) == streams
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", ">f8"])
+@pytest.mark.parametrize(
+    ("value", "widths"),
+    [
+        ("x + x[0]", (3, 7, 33, 100)),
+        ("x - x.min(1, keepdims=True)", (5, 23, 70)),
+        ("maximum.accumulate(x, 1)", (9, 1001)),
+    ],
+)
+def test_short_rows_are_buffered(dtype, value, widths):
+    text = f"def f(x, y): y[1:-1] = {value}"
+    for width, layout in zip(widths, ("contiguous", "unaligned") * 2, strict=False):
+        x = whole_numbers((301, width), dtype)
+        y = LAYOUTS[layout](whole_numbers((303, width), dtype, seed=1))
+        check("cpu", text, x, y, options={"schedule": "buffered"})
+    assert "nontemporal" in compiled("cpu", text, schedule="buffered").emit("llvm", x, y)
+
+
+def test_threads_share_the_lines_of_buffered_results():
+    text = "def f(x): return x[1:, 1:] - x[:-1, :-1], x[1:, 1:] > 50"
+    sweep(
+        text, [(whole_numbers((20_011, 38)),), (whole_numbers((1009, 9, 21)),)], schedule="buffered"
+    )
+
+
+def test_only_what_is_wholly_replaced_is_buffered():
+    x, options = whole_numbers((301, 37)), {"schedule": "buffered"}
+    for store in ("y += x[0]", "y[:, 1:] = x[:, 1:]", "y[:, ::2] = x[:, ::2]", "y[x > 9] = 0"):
+        check("cpu", f"def f(x, y): {store}", x, whole_numbers(x.shape, seed=1), options=options)

@@ -48,6 +48,8 @@ private:
 
 /// What a kernel imports as `arrjit_should_stop`, to ask inside a long loop.
 int32_t kernelShouldStop();
+/// `arrjit_yield`, for a kernel that has long waited for another thread.
+void yieldFromKernel();
 /// `arrjit_launch`, with which a native loop shares a kernel among the threads.
 /// Gives nonzero if the call must stop. With no units, it only asks that.
 int64_t launchFromKernel(void (*kernel)(const int64_t *, int64_t, int64_t),

@@ -29,6 +29,9 @@ enum class Skeleton : uint8_t {
   Serial,
   /// Tiles of a matrix product, whose factors are copied and reused.
   Product,
+  /// GPU: a map whose threads each take short rows, which the group copies
+  /// through local memory.
+  Staged,
 };
 
 struct Schedule {
@@ -42,6 +45,8 @@ struct Schedule {
   bool held = false;
   /// CPU: stores bypass the cache.
   bool streaming = false;
+  /// CPU: the same for short rows, which are first joined on the stack.
+  bool buffered = false;
   /// GPU rows: if held, only the last step can pass the row's end. If not, the
   /// row is long enough for rounds of steps that cannot.
   bool full = false;
@@ -64,7 +69,7 @@ struct Schedule {
 struct Forced {
   std::optional<Skeleton> skeleton;
   std::optional<unsigned> width, threads, steps, block, resident;
-  std::optional<bool> split, carry, streaming, strided, binned;
+  std::optional<bool> split, carry, streaming, buffered, strided, binned;
 
   /// Takes, between commas or blanks, a skeleton's name, numbers such as
   /// `width=4`, and switches such as `split` or `nosplit`.
@@ -100,6 +105,10 @@ struct Profile {
   int64_t accesses = 0;
   /// Whether some access is not dense along the index nearest to it.
   bool gathers = false;
+  /// Whether a CPU's math library gathers from a table for some function.
+  bool looksUp = false;
+  /// Whether it stores records of a size that is no power of two.
+  bool storesOddRecords = false;
   /// Whether one array is loaded at several places for each point.
   bool isStencil = false;
   bool hasWhile = false;
@@ -137,6 +146,19 @@ struct ProductProfile {
   int64_t factorBytes = 0;
 };
 
+/// What the choice depends on, for a kernel whose rows could be staged.
+struct StagingProfile {
+  /// Whether loops run along the rows, and not code for each element.
+  bool loops = false;
+  /// The elements of the longest row.
+  int64_t length = 0;
+  /// In bytes: the local memory for one point, and the longest row it stores.
+  int64_t localBytes = 0;
+  int64_t storedBytes = 0;
+};
+
+constexpr int64_t longestStagedRow = 64;
+
 /// A GPU product's group is a square of threads.
 constexpr int64_t productThreadsPerSide = 16;
 
@@ -158,6 +180,10 @@ constexpr unsigned carryGroupSize = 256;
 /// Float folds of fewer terms go left to right, as NumPy's do.
 constexpr int64_t minTermsInAnyOrder = 8;
 
+/// Shorter runs of elements would be mostly the lines at their ends, and cannot
+/// be streamed as they are. They can be buffered, up to that many bytes.
+constexpr int64_t streamingRun = 512, longestBuffered = 8 << 10;
+
 /// The columns whose accumulators a Column kernel keeps at once.
 constexpr int64_t columnStrip = 1024;
 
@@ -178,11 +204,21 @@ public:
   std::optional<Schedule> forProduct(const ProductProfile &profile);
   std::optional<Split> splitProduct(const ProductProfile &profile,
                                     const Schedule &schedule);
+  /// Whether a GPU first folds the runs of a loop's last index onto each other.
+  bool foldsRunsAsColumns(const Expr &run, const Expr &length,
+                          const Expr &points) const;
+  /// A map for a stencil whose rows are aligned, if `steps` of them should be
+  /// written out for each thread.
+  std::optional<Schedule> forPatches(const Profile &profile);
+  /// The longest row that the kernel should try to stage, or 0.
+  int64_t longestToStage(const Profile &profile);
+  std::optional<Schedule> forStaging(const StagingProfile &profile) const;
 
 private:
   Schedule forCPU(const Profile &profile, bool rows);
   unsigned widthForCPU(const Profile &profile, const Schedule &chosen);
-  bool streams(const Profile &profile, Skeleton skeleton);
+  bool mayBypassCache(const Profile &profile, Skeleton skeleton);
+  void chooseStores(const Profile &profile, Schedule &schedule);
   bool hasShortRows(const Profile &profile);
   Schedule forGPUMap(const Profile &profile);
   Schedule forGPURows(const Profile &profile);

@@ -299,6 +299,8 @@ int64_t launchFromKernel(NativeKernel kernel, const int64_t *words,
   return currentRole.supervisor->isStopped();
 }
 
+void yieldFromKernel() { std::this_thread::yield(); }
+
 int32_t kernelShouldStop() {
   if (!currentRole.supervisor)
     return 0;

@@ -94,8 +94,8 @@ def Kernel_CarryOp : Kernel_Op<"carry", [HasParent<"GridOp">,
   let description = [{
     Exclusive, along the grid's last axis, and grouped in the same way on every
     run. Points pass their values through `buffer`, which starts as zeros and
-    has `carryBytes` bytes. A point waits for earlier ones, so only a GPU's rows
-    take this op, with a group to each.
+    has `carryBytes` bytes. A point waits for earlier ones, so only rows take
+    this op, with a CPU's thread or a GPU's group to each.
 
     ```mlir
     %before = kernel.carry %total via %buffer from [0 : i64] : i64 -> i64
