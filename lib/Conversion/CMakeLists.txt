@@ -21,6 +21,7 @@ arrjit_component(ArrjitConversion MLIR
     Outbox.cpp
     Products.cpp
     RowCache.cpp
+    Stage.cpp
     Team.cpp
     Tile.cpp
     Varying.cpp

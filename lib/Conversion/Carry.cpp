@@ -78,7 +78,8 @@ Values Carry::await(Value node) {
 
 /// A level's siblings number from 1 to 32, not from 0 to 31. The first point to
 /// fold all 32 publishes their parent, which only later points need.
-Values Carry::emit(Value point, const Frame &frame) {
+Values Carry::emit(Value point, const Frame &frame,
+                   function_ref<void()> meanwhile) {
   Function &function = body.function;
   Type type = code.getI64Type();
   Value part =
@@ -95,6 +96,7 @@ Values Carry::emit(Value point, const Frame &frame) {
             llvm::map_to_vector(op.getInputs(),
                                 [&](Value v) { return body.lookup(v); }));
   });
+  meanwhile();
 
   Value level = code.resize(code.shiftRight(thread, bitsPerLevel), type);
   Value child = code.resize(code.bitAnd(thread, children - 1), type);
@@ -128,6 +130,62 @@ Values Carry::emit(Value point, const Frame &frame) {
   return Team(function, thread, carryGroupSize, carryGroupSize)
       .fold(folding, siblings, /*scans=*/false, children)
       .all;
+}
+
+WaitingPart::WaitingPart(Body &body, kernel::CarryOp op, Value thread)
+    : body(body), code(body.code), op(op), thread(thread),
+      width(body.function.schedule.width),
+      run(width * body.function.schedule.steps) {
+  for (Type type : op.getResultTypes())
+    arrays.emplace_back(code, type, int64_t{carryGroupSize} * (run + 1));
+}
+
+Value WaitingPart::placesOf(Value first) const {
+  return code.add(code.add(first, code.binary<arith::DivUIOp>(first, run)),
+                  code.iota(first.getType(), width));
+}
+
+void WaitingPart::put(Value first, ValueRange terms) const {
+  for (auto [array, term] : llvm::zip(arrays, terms))
+    array.set(placesOf(first), code.widen(term, width));
+}
+
+Values WaitingPart::get(Value first, const Accumulator &accumulator,
+                        size_t value, size_t count) const {
+  Value runEnd =
+      code.add(code.mul(code.binary<arith::DivUIOp>(first, run), run + 1), run);
+  Values before, within;
+  for (const LocalArray &array : ArrayRef(arrays).slice(value, count)) {
+    before.push_back(array.get(runEnd));
+    within.push_back(array.get(placesOf(first)));
+  }
+  return accumulator.combine(before, within, /*inOrder=*/true);
+}
+
+void WaitingPart::scan() {
+  Accumulator folding(body, op.getCombiner(), op.getIdentities(),
+                      /*inOrder=*/true, /*compensates=*/false, 1);
+  Value start = code.mul(thread, run + 1);
+  Values total = folding.identity(1);
+  emitBarrier(code);
+  for (unsigned k = 0; k < run; k += width) {
+    Value places =
+        code.add(code.add(start, k), code.iota(start.getType(), width));
+    Values terms = llvm::map_to_vector(
+        arrays, [&](const LocalArray &array) { return array.get(places); });
+    Values scanned =
+        folding.combine(total, folding.scanLanes(terms), /*inOrder=*/true);
+    for (auto [array, value, last] : llvm::zip(arrays, scanned, total)) {
+      array.set(places, value);
+      last = code.lane(value, width - 1);
+    }
+  }
+  Values before = Team(body.function, thread, carryGroupSize, carryGroupSize)
+                      .fold(folding, total, /*scans=*/true)
+                      .before;
+  for (auto [array, value] : llvm::zip(arrays, before))
+    array.set(code.add(start, run), value);
+  emitBarrier(code);
 }
 
 } // namespace arrjit::lowering

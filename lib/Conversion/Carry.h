@@ -18,8 +18,10 @@ public:
   /// The group's point, in C order. Groups may start in any order, so they draw
   /// numbers: then each waits only for groups that are already running.
   Value drawPoint();
-  /// Gives the op's results at that point.
-  Values emit(Value point, const Frame &frame);
+  /// Gives the op's results at that point. `meanwhile` runs once the group's
+  /// total is out, while the earlier ones arrive.
+  Values emit(Value point, const Frame &frame,
+              llvm::function_ref<void()> meanwhile);
 
 private:
   Value addressOf(Value node, int64_t word);
@@ -31,6 +33,34 @@ private:
   kernel::CarryOp op;
   Value thread;
   int64_t nodeBytes;
+};
+
+/// The terms of a group's part, which wait in local memory. Each thread scans a
+/// run of them there, so that the threads meet once and not at every step.
+class WaitingPart {
+public:
+  WaitingPart(Body &body, kernel::CarryOp op, Value thread);
+
+  /// These take a vector of the schedule's width, from `first` on.
+  void put(Value first, ValueRange terms) const;
+  /// The folds from the part's start of one scan's values: `count` of them,
+  /// from `value` on.
+  Values get(Value first, const Accumulator &accumulator, size_t value,
+             size_t count) const;
+  /// Comes between the two.
+  void scan();
+
+private:
+  Value placesOf(Value first) const;
+
+  Body &body;
+  Code &code;
+  kernel::CarryOp op;
+  Value thread;
+  unsigned width, run;
+  /// After each run is the fold of those before it. That also keeps the runs in
+  /// different banks.
+  llvm::SmallVector<LocalArray> arrays;
 };
 
 } // namespace arrjit::lowering

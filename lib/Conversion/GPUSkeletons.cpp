@@ -4,6 +4,7 @@
 
 #include "Carry.h"
 #include "Skeletons.h"
+#include "Stage.h"
 
 using namespace mlir;
 using arrjit::kernel::Space;
@@ -41,6 +42,7 @@ private:
   Expr emitMap(size_t axis);
   Expr emitSpread();
   Expr emitBinned();
+  Expr emitStaged();
   Expr emitTiles();
   Expr emitRows();
   Values emitLanedLoop(kernel::LoopOp loop, const Frame &frame);
@@ -69,9 +71,7 @@ private:
   ExprList borders = bordersIn(grid, space.indices);
   /// In a kernel of rows: whether this thread has one, if some may not.
   Value hasRow;
-  kernel::CarryOp carry;
-  /// The inputs of a carried scan, while it waits for the parts before it.
-  SmallVector<LocalArray> waiting;
+  std::optional<WaitingPart> waiting;
 };
 
 Value GPUKernel::isOutside(const Frame &frame) {
@@ -167,6 +167,12 @@ Expr GPUKernel::emitBinned() {
   return ceilDiv(count, share);
 }
 
+Expr GPUKernel::emitStaged() {
+  int64_t perGroup = int64_t{groupSize} * schedule.width;
+  Stage(body, *memory, code.mul(group, perGroup), toIndex(thread)).emit();
+  return ceilDiv(product(space.extents), perGroup);
+}
+
 Expr GPUKernel::emitTiles() {
   unsigned width = schedule.width;
   auto side = static_cast<int64_t>(std::sqrt(groupSize * width));
@@ -230,7 +236,7 @@ void GPUKernel::emitStep(Folds &folds, kernel::LoopOp loop, const Frame &frame,
                          Value start, Value extent) {
   unsigned width = schedule.width;
   Value member = toIndex(code.bitAnd(thread, schedule.threads - 1));
-  Value first = code.add(code.mul(member, width), start), exists;
+  Value place = code.add(code.mul(member, width), start), first = place, exists;
   if (extent) {
     exists = code.less(first, extent);
     first = code.select(exists, first, code.zero(first.getType()));
@@ -242,27 +248,25 @@ void GPUKernel::emitStep(Folds &folds, kernel::LoopOp loop, const Frame &frame,
     lanes.mask = code.less(code.iota(first.getType(), width), lanes.count);
   }
 
-  auto place = [&] {
-    return code.add(code.add(start, member),
-                    code.iota(start.getType(), width, schedule.threads));
-  };
-  const LocalArray *next = waiting.begin();
+  size_t scanned = 0;
   folds.step(lanes, code.both(exists, lanes.mask),
-             [&](Accumulator &running, ValueRange computed) {
-               Values inputs(computed);
-               for (size_t k = 0; carry && k < inputs.size(); ++k)
-                 inputs[k] = (next++)->get(place());
-               return scanTeam(running, inputs);
+             [&](Accumulator &running, ValueRange inputs) {
+               if (!waiting)
+                 return scanTeam(running, inputs);
+               size_t value = std::exchange(scanned, scanned + inputs.size());
+               return running.valueWith(
+                   waiting->get(place, running, value, inputs.size()));
              });
-  for (auto [array, term] :
-       llvm::zip(waiting, loop.getBody()->getTerminator()->getOperands()))
-    array.set(place(), code.widen(body.lookup(term), width));
+  if (waiting && loop.getNumResults() > 0)
+    waiting->put(place, llvm::map_to_vector(
+                            loop.getBody()->getTerminator()->getOperands(),
+                            [&](Value term) { return body.lookup(term); }));
 }
 
 Values GPUKernel::emitLanedLoop(kernel::LoopOp loop, const Frame &frame) {
   int64_t stride = int64_t{schedule.threads} * schedule.width;
   // A carried scan reads local memory, so it has no loads to overlap.
-  unsigned steps = carry && loop.getNumResults() == 0 ? 1 : schedule.steps;
+  unsigned steps = waiting && loop.getNumResults() == 0 ? 1 : schedule.steps;
   Folds folds(body, loop, schedule.width, /*scanWidth=*/1);
   folds.forEachRun(loop, frame, [&](const Frame &outer, Value extent) {
     Value zero = code.zero(extent.getType());
@@ -302,14 +306,13 @@ Expr GPUKernel::emitRows() {
   int64_t rowsPerGroup = groupSize / schedule.threads;
   Expr count = product(space.extents);
   Block &block = *grid.getBody();
+  kernel::CarryOp carry;
   std::optional<Carry> carrier;
   Value row = group;
   if (auto carries = block.getOps<kernel::CarryOp>(); !carries.empty()) {
     carry = *carries.begin();
     row = toIndex(carrier.emplace(body, carry, thread).drawPoint());
-    for (Type type : carry.getResultTypes())
-      waiting.emplace_back(
-          code, type, int64_t{groupSize} * schedule.steps * schedule.width);
+    waiting.emplace(body, carry, thread);
   } else if (rowsPerGroup > 1) {
     Value first = code.mul(group, rowsPerGroup);
     row = code.add(first, toIndex(code.shiftRight(
@@ -326,7 +329,7 @@ Expr GPUKernel::emitRows() {
   Block::iterator rest = block.begin();
   if (carrier) {
     body.emitRange(rest, carry->getIterator(), frame);
-    body.supply(carry, carrier->emit(row, frame));
+    body.supply(carry, carrier->emit(row, frame, [&] { waiting->scan(); }));
     rest = carry->getIterator();
   }
   body.emitRange(rest, block.end(), frame);
@@ -339,6 +342,8 @@ KernelCall GPUKernel::emit() {
     groupSize = schedule.block;
   else if (schedule.skeleton == Skeleton::Row)
     groupSize = std::max(schedule.threads, std::min(minRowGroupSize, most));
+  else if (schedule.skeleton == Skeleton::Staged)
+    groupSize = schedule.threads;
   else if (space.size() > 0)
     groupSize = std::min(mapGroupSize, most);
 
@@ -351,6 +356,8 @@ KernelCall GPUKernel::emit() {
     units = emitMap(space.size() - 1);
   else if (schedule.skeleton == Skeleton::Strips)
     units = emitMap(space.size() - 2);
+  else if (schedule.skeleton == Skeleton::Staged)
+    units = emitStaged();
   else if (schedule.binned)
     units = emitBinned();
   else

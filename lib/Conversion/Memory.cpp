@@ -154,8 +154,7 @@ void Memory::update(kernel::UpdateOp op, const Frame &frame, Lookup lookup,
 void Memory::updateAt(kernel::UpdateOp op, Value operand, Value offset,
                       Combine combine) {
   Access access = accessOf(op, {});
-  Value old = decode(gather(access, offset, {}), access);
-  scatter(access, encode(combine(old), access), offset, {});
+  storeAt(access, combine(loadAt(access, offset)), offset);
 }
 
 } // namespace arrjit::lowering

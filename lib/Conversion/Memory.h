@@ -43,6 +43,14 @@ public:
   void update(kernel::UpdateOp op, const Frame &frame, Lookup lookup,
               Combine combine);
 
+  /// One element of the access's array, at any offset.
+  Value loadAt(const kernel::Access &access, Value offset) {
+    return decode(gather(access, offset, {}), access);
+  }
+  void storeAt(const kernel::Access &access, Value value, Value offset) {
+    scatter(access, encode(value, access), offset, {});
+  }
+
   /// Runs `run` in each of a group's threads, with the group's updates added up
   /// apart until it ends, where the target has the memory for that.
   virtual void withBins(Value thread, unsigned groupSize,

@@ -3,5 +3,5 @@ arrjit_component(ArrjitHeuristics
   LINKS ArrjitSymbolic)
 
 arrjit_component(ArrjitSchedule MLIR
-  SOURCES Kernels.cpp Product.cpp Profile.cpp Spaces.cpp Split.cpp
+  SOURCES Kernels.cpp Product.cpp Profile.cpp Spaces.cpp Split.cpp Staging.cpp
   LINKS ArrjitDialect ArrjitHeuristics)

@@ -43,6 +43,14 @@ constexpr int64_t widthBetweenBorders = 448;
 constexpr unsigned residentStrips = 3, residentCarries = 6;
 /// A larger group is alone in its multiprocessor, which idles at each barrier.
 constexpr unsigned roomyGroup = 512;
+/// A fold whose runs are this short, and this many, adds them up as columns.
+constexpr int64_t shortRun = 768, manyRuns = 64;
+/// A team shares longer rows than this, in elements or bytes, well enough.
+constexpr int64_t shortRow = 63, shortRowBytes = 288;
+/// The elements of short rows that a thread takes, if they are several rows.
+constexpr int64_t stagedElements = 8;
+/// The work of a row that is written out, and the local memory of a group.
+constexpr int64_t stagedWork = 4096, stagedBytes = 32 << 10;
 
 unsigned widthFor(const Profile &profile) {
   bool isWide = profile.widestAccess >= 8 && profile.loops.empty();
@@ -71,15 +79,17 @@ bool isLarge(const Profile &profile, Facts &facts) {
              le(largeKernel, product(profile.grid) * longestRun(profile)));
 }
 
-/// A thread that folds a column has only its unrolled steps in flight. Scans,
-/// and the scalar parts of a split, have threads enough to make up for that.
+/// A thread that folds a column has only its unrolled steps in flight. The
+/// scalar parts of a split have threads enough to make up for that.
 unsigned columnSteps(const Profile &profile, unsigned width, Facts &facts) {
   if (!profile.walksColumns || profile.hasInnerLoop ||
-      profile.work > lightWork || scans(profile) ||
-      (width == 1 &&
-       std::ranges::any_of(profile.loops, &Profile::Loop::isPart)))
+      profile.work > lightWork ||
+      (width == 1 && !scans(profile) &&
+       std::ranges::any_of(profile.loops, &Profile::Loop::isPart)) ||
+      !isLarge(profile, facts))
     return 1;
-  return isLarge(profile, facts) ? 8 : 1;
+  // Memory is slow to take the stores of more rows at once.
+  return scans(profile) ? 4 : 8;
 }
 
 /// Whether every loop's lanes have more than `least` steps, and at most `most`.
@@ -107,6 +117,14 @@ std::optional<Split> Chooser::carriedSplit(const Profile::Loop &loop) const {
   return Split{.length = length, .carried = true};
 }
 
+bool Chooser::foldsRunsAsColumns(const Expr &run, const Expr &length,
+                                 const Expr &points) const {
+  return target.isGPU() && facts.hasSample() &&
+         facts.likely(
+             both(le(largeKernel, points * length),
+                  both(le(run, shortRun), le(manyRuns * run, length))));
+}
+
 std::pair<Expr, Split> Chooser::splitForGPU(const Profile &profile,
                                             const Profile::Loop &loop,
                                             bool rows) const {
@@ -114,9 +132,14 @@ std::pair<Expr, Split> Chooser::splitForGPU(const Profile &profile,
   if (!rows) {
     int64_t lanes = threadsPerProcessor * target.processors;
     int64_t waves = loop.scans ? 4 : 2;
-    return {lt(points, lanes / 2),
+    return {lt(points, loop.scans ? lanes / 2 : lanes),
             {max(32, ceilDiv(terms, waves * lanes)), !loop.scans}};
   }
+  if (profile.loops.size() == 1 && loop.reduces && !loop.scans &&
+      !forced.split && loop.laneExtent != loop.length &&
+      loop.laneExtent.isHost() &&
+      foldsRunsAsColumns(loop.laneExtent, loop.length, points))
+    return {1, Split{.length = 1, .byLastIndex = true}};
   Expr even = ceilDiv(terms, 8 * 4096 * target.processors);
   return {both(lt(points, 4 * int64_t{target.processors}),
                lt(longRow, loop.length)),
@@ -144,6 +167,65 @@ bool Chooser::wantsStrips(const Profile &profile, unsigned height) {
                !forced.skeleton && gains &&
                    facts.likely(both(le(largeKernel, product(profile.grid)),
                                      both(isWide, isTall))));
+}
+
+std::optional<Schedule> Chooser::forPatches(const Profile &profile) {
+  if (!target.isGPU() || !profile.isStencil || profile.gathers ||
+      profile.hasUpdate || forced.width || !wantsStrips(profile, stripHeight))
+    return std::nullopt;
+  for (unsigned width = widthFor(profile); width > 1; width /= 2)
+    if (isMultiple(profile.grid.back(), width, facts) &&
+        profile.isAligned(width))
+      return Schedule{
+          .skeleton = Skeleton::Map,
+          .width = width,
+          .steps = forced.steps.value_or(
+              width * profile.widestAccess > 8 ? stripHeight / 2 : stripHeight),
+          .block = std::min(forced.block.value_or(0), target.maxGroupSize),
+          .resident = residentGroups(forced.block ? 0 : residentStrips)};
+  return std::nullopt;
+}
+
+int64_t Chooser::longestToStage(const Profile &profile) {
+  if (!target.isGPU() || profile.grid.empty() || profile.hasUpdate ||
+      profile.hasWhile || profile.hasInnerLoop || profile.widestAccess < 4 ||
+      !wants(Skeleton::Staged, true))
+    return 0;
+  int64_t affordable = stagedWork / std::max<int64_t>(profile.work, 1);
+  if (forced.skeleton)
+    return std::min(longestStagedRow, affordable);
+  // Each length of row is a class of its own, and a thread has a whole row.
+  int64_t threads = threadsPerProcessor / 4 * target.processors;
+  bool pays =
+      facts.hasSample() && !forced.split &&
+      facts.likely(both(
+          le(largeKernel, product(profile.grid) * max(longestRun(profile), 1)),
+          le(threads, product(profile.grid))));
+  return pays ? std::min({shortRow, shortRowBytes / profile.widestAccess,
+                          affordable})
+              : 0;
+}
+
+std::optional<Schedule>
+Chooser::forStaging(const StagingProfile &profile) const {
+  // With no loop, a map loads any row well, and stores two short ones at once.
+  bool suitsMap = !profile.loops && 2 * profile.storedBytes <= accessBytes;
+  if (profile.length == 0 || (suitsMap && !forced.skeleton))
+    return std::nullopt;
+  auto rows = static_cast<unsigned>(stagedElements / profile.length);
+  unsigned width =
+      std::min(forced.width.value_or(std::bit_floor(std::max(rows, 1U))), 8U);
+  unsigned threads = std::min(forced.threads.value_or(128),
+                              std::bit_floor(target.maxGroupSize));
+  while (profile.localBytes * threads * width > stagedBytes) {
+    if (width == 1 && threads <= 2 * warpSize)
+      return std::nullopt;
+    (width > 1 ? width : threads) /= 2;
+  }
+  return Schedule{.skeleton = Skeleton::Staged,
+                  .width = width,
+                  .threads = threads,
+                  .resident = residentGroups(0)};
 }
 
 Schedule Chooser::forGPUMap(const Profile &profile) {
@@ -182,7 +264,12 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
     return with(Skeleton::Spread, 1);
   bool isHeavy = widthFor(profile) == 1 && profile.work > 16 &&
                  profile.narrowestStep < accessBytes;
-  return with(Skeleton::Spread, forced.width.value_or(isHeavy ? 1 : 4));
+  // Little more than a copy needs more of its small elements in flight.
+  bool isCopy = profile.widestAccess <= 4 && profile.accesses <= 3 &&
+                profile.work <= 8 && facts.hasSample() &&
+                facts.likely(le(largeKernel, product(profile.grid)));
+  unsigned usual = isCopy ? 8 : 4;
+  return with(Skeleton::Spread, forced.width.value_or(isHeavy ? 1 : usual));
 }
 
 unsigned Chooser::rowWidth(const Profile &profile) {
@@ -211,8 +298,8 @@ unsigned Chooser::rowWidth(const Profile &profile) {
   return width;
 }
 
-/// Fits the steps to a row that is read again, so that no thread computes much
-/// for nothing. A row too long to hold goes round in whole steps.
+/// Fits the steps to a row, so that no thread computes much for nothing. A row
+/// too long to hold goes round in whole steps.
 void Chooser::fitSteps(const Profile &profile, Schedule &schedule) {
   unsigned most = schedule.steps;
   if (profile.work <= heavyWork && target.format == CodeFormat::PTX)
@@ -250,7 +337,6 @@ Schedule Chooser::forGPURows(const Profile &profile) {
     return schedule;
   }
 
-  // A row that is read again is worth a class for each power of two.
   bool isReread = profile.loops.size() > 1;
   unsigned perThread = elementsPerThread;
   // Short unaligned runs, one after another, are all masked steps.
@@ -268,10 +354,24 @@ Schedule Chooser::forGPURows(const Profile &profile) {
   bool isPTX = target.format == CodeFormat::PTX;
   unsigned mostThreads = std::bit_floor(
       std::min(target.maxGroupSize, isReread && isPTX ? 1024U : 256U));
+  // Given rows enough, a warp to each scans them without a barrier.
+  if (scans(profile) && !isReread && isPTX && !forced.threads &&
+      isLarge(profile, facts) &&
+      facts.likely(le(threadsPerProcessor / warpSize * target.processors,
+                      product(profile.grid))))
+    mostThreads = warpSize;
+  // A row is worth a class for each power of two if it is read again, or if the
+  // array is large and one round of steps covers it.
+  const Profile::Loop &first = profile.loops.front();
+  bool isFitted =
+      isReread ||
+      (!first.isPart && first.laneExtent == first.length &&
+       isLarge(profile, facts) &&
+       facts.likely(le(first.length, int64_t{mostThreads} * perThread)));
   unsigned capacity = 16;
   while (capacity < mostThreads * perThread &&
          facts.likely(lt(capacity, longestRun(profile))))
-    capacity *= isReread ? 2 : 4;
+    capacity *= isFitted ? 2 : 4;
 
   // Fewer threads to a row would leave parts of each memory sector unused.
   unsigned fewest = 4;
@@ -282,13 +382,14 @@ Schedule Chooser::forGPURows(const Profile &profile) {
   unsigned steps = std::clamp(capacity / schedule.threads, 1U, perThread);
   schedule.steps = forced.steps.value_or(
       scans(profile) ? 1 : std::max(steps / schedule.width, 1U));
-  if (isReread && !forced.steps && !scans(profile) && !takesOneStep &&
+  if (isFitted && !forced.steps && !scans(profile) && !takesOneStep &&
       (forced.threads || isLarge(profile, facts)))
     fitSteps(profile, schedule);
-  schedule.held = isReread && runsLieIn(profile, 0,
-                                        int64_t{schedule.threads} *
-                                            schedule.steps * schedule.width,
-                                        facts);
+  schedule.held =
+      (scans(profile) ? isReread : isFitted) &&
+      runsLieIn(profile, 0,
+                int64_t{schedule.threads} * schedule.steps * schedule.width,
+                facts);
 
   if (forced.block) {
     unsigned unit = std::max(schedule.threads, isPTX ? warpSize : 1);

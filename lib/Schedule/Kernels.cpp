@@ -126,6 +126,7 @@ private:
   void finish(GridOp grid, bool rows, bool foldsParts = false);
   bool tileProduct(GridOp grid);
   bool scheduleCalls(GridOp grid);
+  void orderForColumns(GridOp grid);
 
   Facts &facts;
   const TargetInfo &target;
@@ -166,6 +167,11 @@ void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
     return serialise(grid);
   if (!profile.hasUpdate && tileProduct(grid))
     return;
+  if (std::optional<Schedule> staged = stageRows(grid, profile, chooser, facts))
+    return setSchedule(grid, *staged);
+  if (std::optional<Schedule> patches = chooser.forPatches(profile);
+      patches && unrollRows(grid, patches->steps, facts))
+    return setSchedule(grid, *patches);
   bool rows = chooser.prefersRows(profile);
 
   // Splitting a row's reductions is no help while one thread still writes it.
@@ -222,6 +228,27 @@ bool Scheduler::scheduleCalls(GridOp grid) {
   return true;
 }
 
+/// Puts a lone fold's dense axis last after all, however tiny it is, if its
+/// runs will become columns.
+void Scheduler::orderForColumns(GridOp grid) {
+  SmallVector<LoopOp> loops(grid.getOps<LoopOp>());
+  if (loops.size() != 1 || loops.front().getNumResults() == 0)
+    return;
+  LoopOp loop = loops.front();
+  Space space = Space::of(loop);
+  for (size_t k = 0; k + 1 < space.size(); ++k) {
+    Expr index = space.indices[k], extent = space.extents[k];
+    if (laneCost(loop, index) >= laneCost(loop, space.indices.back()) ||
+        !chooser.foldsRunsAsColumns(extent, product(space.extents),
+                                    product(grid.getExtents())))
+      continue;
+    space.erase(k);
+    space.insert(space.size(), index, extent);
+    loop->setAttr(reorderedAttrName, UnitAttr::get(grid.getContext()));
+    return space.setOn(loop);
+  }
+}
+
 void Scheduler::schedule(GridOp grid) {
   if (scheduleCalls(grid))
     return;
@@ -239,6 +266,7 @@ void Scheduler::schedule(GridOp grid) {
     }
   });
   orderForTiles(grid);
+  orderForColumns(grid);
   if (chooser.loopsOverLastAxis(profileOf(grid, target, facts)))
     sinkAxes(grid, grid.getIndices().size() - 1);
   distribute(grid, /*maySplit=*/true);

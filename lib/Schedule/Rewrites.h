@@ -26,6 +26,10 @@ void divideAxes(kernel::GridOp grid, Facts &facts);
 /// Writes out a tiny axis along which some array is interleaved.
 void unrollChannels(kernel::GridOp grid);
 
+/// Gives each point that many steps of the last axis but one, which then share
+/// their loads. Says whether it could.
+bool unrollRows(kernel::GridOp grid, int64_t rows, Facts &facts);
+
 /// Turns all of a grid's axes but the first `kept` into a loop inside it.
 void sinkAxes(kernel::GridOp grid, size_t kept);
 
@@ -49,6 +53,10 @@ struct ProductChoice {
 /// If the grid should be a tiled product, also puts its columns last.
 std::optional<ProductChoice> chooseProduct(kernel::GridOp grid,
                                            Chooser &chooser);
+
+/// If the grid should be staged, also writes out its loops along the rows.
+std::optional<Schedule> stageRows(kernel::GridOp grid, const Profile &profile,
+                                  Chooser &chooser, Facts &facts);
 
 /// The kernels that splitting a loop makes, besides the one that held it.
 struct SplitKernels {

@@ -1,6 +1,7 @@
 // Merges, collapses, divides, unrolls and orders index spaces.
 
 #include "Rewrites.h"
+#include "arrjit/Dialect/Array/Aliasing.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
@@ -241,6 +242,30 @@ void unrollChannels(GridOp grid) {
     space.setOn(grid);
     return;
   }
+}
+
+bool unrollRows(GridOp grid, int64_t rows, Facts &facts) {
+  Space space = Space::of(grid);
+  Expr index = space.indices.end()[-2], &extent = space.extents.end()[-2];
+  std::vector<Access> accesses = accessesIn(grid);
+  // The last point starts early, and repeats some rows of the one before.
+  auto mayRepeat = [&](const Access &access) {
+    return !access.writes() || llvm::all_of(accesses, [&](const Access &other) {
+      return other.op == access.op ||
+             array::overlapOf(other.buffer, access.buffer, facts) ==
+                 Overlap::None;
+    });
+  };
+  if (!canUnroll(grid, rows) || !llvm::all_of(accesses, mayRepeat) ||
+      !facts.holds(le(rows, extent)))
+    return false;
+  Expr row = unusedIndex(grid);
+  replaceIndex(grid, index, min(index * rows, extent - rows) + row);
+  unroll(grid, row, rows);
+  extent = ceilDiv(extent, rows);
+  space.setOn(grid);
+  removeRedundancy(grid);
+  return true;
 }
 
 void sinkAxes(GridOp grid, size_t kept) {

@@ -69,6 +69,80 @@ def test_strips(target):
     check(target, "def f(u, v): u[:, 1:, 1:] += v[:, :-1, :-1]", u, u + 1, options=options)
 
 
+@pytest.mark.parametrize(("dtype", "width"), [("f4", 36), ("f4", 38), ("f8", 36), ("u1", 42)])
+def test_aligned_strips_take_vectors(target, dtype, width):
+    options = {"schedule": "strips"}
+    text = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"
+    for height in (5, 10, 11, 43):
+        u = whole_numbers((height, width), dtype)
+        check(target, text, u, options=options)
+    assert "map width=" in compiled(target, text, **options).explain(u)
+
+
+def test_strips_that_read_what_they_write_repeat_no_row(target):
+    text = "def f(u, v): u += v[:-2, :-2] + v[2:, 2:] - v[1:-1, 1:-1]"
+    check(
+        target,
+        text,
+        whole_numbers((11, 600)),
+        whole_numbers((13, 602)),
+        options={"schedule": "strips"},
+    )
+
+
+STAGED = {"schedule": "staged"}
+
+
+@pytest.mark.parametrize("width", [2, 3, 5, 10, 33, 64])
+def test_staged_rows(target, width):
+    text = "def f(x, g): return (x - x.max(1, keepdims=True)) * g, x.sum(1)"
+    function, g = compiled(target, text, **STAGED), whole_numbers(width)
+    for height in (2, 127, 128, 129, 1024, 1100):
+        x = whole_numbers((height, width))
+        assert_same(function(x, g), ((x - x.max(1, keepdims=True)) * g, x.sum(1)))
+    assert "staged" in function.explain(x, g)
+    check(target, "cumsum(x, 1)", x=x.astype(np.float64), options=STAGED)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_staged_rows_in_place(target, layout):
+    text = "def f(x): x[1:-1] -= x[1:-1].min(1, keepdims=True)"
+    check(target, text, LAYOUTS[layout](whole_numbers((300, 11))), options=STAGED)
+
+
+@pytest.mark.parametrize("shape", [(3, 300, 10), (3, 10, 300), (2, 700, 3), (9, 35, 33)])
+def test_a_transpose_with_a_short_side_is_staged(target, shape):
+    text = "def f(a, b): return a + b.transpose(0, 2, 1)"
+    a, b = whole_numbers(shape), whole_numbers(shape, np.int32).transpose(0, 2, 1).copy()
+    check(target, text, a, b, options=STAGED)
+    assert "staged" in compiled(target, text, **STAGED).explain(a, b)
+
+
+def test_staging_stores_nothing_between_the_channels_that_are_written(target):
+    text = "def f(x, y): x[:, 0], x[:, 2] = y[:, 1], y[:, 0] + y[:, 2]"
+    check(target, text, whole_numbers((300, 3)), whole_numbers((300, 3)) + 1, options=STAGED)
+
+
+def test_rows_that_the_last_group_lacks_look_nothing_up(target):
+    text = "def f(k, table): return table[k - 1_000_000].sum(1)"
+    k = whole_numbers((130, 9), np.int32) + 1_000_000
+    check(target, text, k, whole_numbers(50), options=STAGED)
+
+
+@pytest.mark.parametrize("shape", [(2000, 64, 33), (1400, 1001, 3)])
+def test_many_short_runs_are_folded_as_columns(target, shape):
+    text, x = "def f(x): return x.sum((0, 2))", whole_numbers(shape, np.int32)
+    check(target, text, x)
+    assert "totals of the parts" in compiled(target, text).explain(x)
+
+
+@pytest.mark.parametrize("width", [65, 257, 4095])
+def test_steps_are_fitted_to_the_rows_of_a_large_sum(target, width):
+    text, x = "def f(x): return x.sum(1)", whole_numbers((4_200_000 // width, width))
+    check(target, text, x)
+    assert "full held" in compiled(target, text).explain(x)
+
+
 EVERY_SKELETON = """
 def f(x, y, k):
     e = exp(x - x.max(1, keepdims=True))

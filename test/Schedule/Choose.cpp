@@ -104,7 +104,41 @@ TEST(Choose, UnalignedMapsSpread) {
   Choice choice(cuda, 4096, 4096);
   EXPECT_EQ(choice.mapped().schedule(), "map width=4");
   choice.profile.isAligned = [](unsigned) { return false; };
+  EXPECT_EQ(choice.schedule(), "spread width=8");
+  choice.profile.work = 30;
   EXPECT_EQ(choice.schedule(), "spread width=4");
+}
+
+TEST(Choose, OnlyLargeArraysHaveTheirShortRowsStaged) {
+  auto longest = [](const TargetInfo &target, int64_t height) {
+    Choice choice(target, height, 10);
+    return choice.chooser.longestToStage(choice.reducedAlong(1).profile);
+  };
+  EXPECT_EQ(longest(cuda, 1 << 20), 63);
+  EXPECT_EQ(longest(cuda, 1 << 12), 0);
+  EXPECT_EQ(longest(avx2, 1 << 20), 0);
+}
+
+TEST(Choose, StagedRowsFitInLocalMemory) {
+  auto staged = [](int64_t length, int64_t localBytes) {
+    std::optional<Schedule> schedule =
+        Choice(cuda, 1, 1).chooser.forStaging({true, length, localBytes});
+    return schedule ? schedule->str() : "none";
+  };
+  EXPECT_EQ(staged(3, 12), "staged width=2 threads=128");
+  EXPECT_EQ(staged(33, 264), "staged threads=64");
+  EXPECT_EQ(staged(33, 528), "none");
+}
+
+TEST(Choose, AWarpScansEachOfManyRows) {
+  auto scanned = [](int64_t height) {
+    Choice choice(cuda, height, 4096);
+    choice.reducedAlong(1).profile.loops.front() = {
+        .length = choice.columns, .laneExtent = choice.columns, .scans = true};
+    return choice.schedule();
+  };
+  EXPECT_EQ(scanned(20'000), "row width=4 threads=32");
+  EXPECT_EQ(scanned(2'000), "row width=4 threads=256");
 }
 
 TEST(Choose, RowsThatAreReadAgainStayInRegistersIfTheyFit) {

@@ -1,0 +1,46 @@
+// A GPU group's short rows, in local memory while each thread works on its own.
+
+#ifndef ARRJIT_LIB_CONVERSION_STAGE_H
+#define ARRJIT_LIB_CONVERSION_STAGE_H
+
+#include "Team.h"
+#include "arrjit/Schedule/Staging.h"
+
+namespace arrjit::lowering {
+
+/// A thread's lanes are rows that lie a group's size apart.
+class Stage {
+public:
+  /// The group has the points from `first` on, and `thread` is an index.
+  Stage(Body &body, Memory &memory, Value first, Value thread);
+
+  /// Writes the grid's body between the copies in and out.
+  void emit();
+
+private:
+  struct Tile {
+    StagedRows rows;
+    LocalArray array;
+    /// For loads, the thread's own rows.
+    Values elements;
+  };
+
+  void copy(bool stores);
+  void copyElement(const Tile &tile, Value element, Value source);
+  void copyLastRows(const Tile &tile);
+  bool emitAccess(mlir::Operation *op, const Frame &frame);
+
+  Body &body;
+  Function &function;
+  Code &code;
+  Memory &memory;
+  Value first, thread;
+  int64_t threads, points;
+  /// The points from `first` to the grid's end, and the thread's among them.
+  Value left, own;
+  std::vector<Tile> tiles;
+};
+
+} // namespace arrjit::lowering
+
+#endif // ARRJIT_LIB_CONVERSION_STAGE_H
