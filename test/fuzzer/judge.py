@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import arrjit
-from fuzzer.case import MARGIN, Bytes, Call, Case, arguments_of, fields_of
+from fuzzer.case import MARGIN, Array, Bytes, Call, Case, arguments_of, fields_of
 from fuzzer.oracle import HELPERS, MAX_ELEMENTS, Oracle, Unspecified
 from harness import address_of, assert_same
 
@@ -129,8 +129,9 @@ def _depends_on_order(error: Exception, text: str) -> bool:
     return "last axis must be contiguous" in str(error) and bool(re.search(r"v\d+\.view\(", text))
 
 
-def _listed_refusal(error: arrjit.Error, text: str) -> str:
+def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) -> str:
     """Names the error if the manual gives it as a difference from NumPy."""
+    text = case.text
     if "on one path and" in error.message:
         return "a variable has different types where paths meet"
     if "destination is read-only" in error.message and re.search("reshape|ravel", text):
@@ -140,6 +141,14 @@ def _listed_refusal(error: arrjit.Error, text: str) -> str:
     has_paths = re.search(r"^ +(if|for|while) ", text[text.index("def f(") :], re.MULTILINE)
     if "is read-only, but the program stores" in error.message and has_paths:
         return "a store that reaches a read-only argument on some path"
+    # Every statement was run with the first call's ranks, and need not fit any others.
+    has_other_ranks = any(
+        isinstance(first, Array) and len(first.shape) != np.ndim(arguments[name])
+        for name, first in case.calls[0].items()
+        if name in arguments
+    )
+    if has_paths and has_other_ranks and isinstance(error, USER_ERRORS):
+        return "ranks that do not fit, on a path that is not taken"
     return ""
 
 
@@ -175,7 +184,7 @@ def _judge_call(
         # A program with several faults may report another one first.
         if refusal and isinstance(error, USER_ERRORS):
             return Verdict("same")
-        if reason := _listed_refusal(error, case.text):
+        if reason := _listed_refusal(error, case, ours):
             return Verdict("refused", reason)
         return Verdict(type(error).__name__, str(error))
     if isinstance(refusal, IndexError) and not wraps:

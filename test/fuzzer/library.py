@@ -120,7 +120,7 @@ STATEMENTS = """
 copyto({x}, flip({x}), where={mask})
 {x}.fill(3)
 fill_diagonal({x}[(0,) * ({x}.ndim - 2)], 1)
-put({x}, [0, -1], [1, 2])
+put({x}, [0, -1], [1, 1 + ({x}.size > 1)])
 put_along_axis({x}, argmax({x}, {axis}, keepdims=True), 0, {axis})
 maximum.accumulate(flip({x}), {axis}, out={x})
 max({x}, 0, out={x}[-1])

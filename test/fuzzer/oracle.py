@@ -124,20 +124,29 @@ def _take(array: Any, indices: Any, axis: int, mode: str = "raise", wraps: bool 
     return np.take(array, indices, axis, mode=mode)
 
 
-def _load_wrapped(array: Any, index: Any) -> Any:
-    """`array[index]`, where an array of indices wraps around."""
-    with contextlib.suppress(IndexError):
-        return array[index]
+def _load(array: Any, index: Any, wraps: bool) -> Any:
+    """`array[index]`. NumPy leaves the order in memory of a gather open, and here it is C's."""
     parts = list(index) if isinstance(index, tuple) else [index]
-    axis = 0
+    if not any(isinstance(part, np.ndarray | list) for part in parts):
+        return array[index]
+    with contextlib.suppress(*[IndexError] * wraps):
+        items = array[index]
+        return np.asarray(items, order="C") if isinstance(items, np.ndarray) else items
+    axis, shape = 0, list(array.shape)
     for k, part in enumerate(parts):
         if part is ...:
             axis = k + 1 - len(parts)
             continue
-        if isinstance(part, np.ndarray) and part.dtype.kind in "iu" and array.shape[axis]:
-            parts[k] = part.astype(np.int64) % array.shape[axis]
+        if isinstance(part, np.ndarray | list) and _dtype(part).kind in "iu":
+            shape[axis] = max(shape[axis], 1)
+            parts[k] = np.asarray(part).astype(np.int64) % shape[axis]
         axis += 1
-    return array[tuple(parts)]
+    return _load(array if array.size else np.zeros(shape, array.dtype), tuple(parts), False)
+
+
+def _sign(x: Any) -> Any:
+    """ml_dtypes keeps the sign of a zero, which NumPy's own floats lose."""
+    return np.sign(x) + 0 if _dtype(x).name == "bfloat16" else np.sign(x)
 
 
 def _bincount(x: Any, weights: Any = None, **options: Any) -> Any:
@@ -236,12 +245,14 @@ def _elementwise(function: Function) -> Function:
 class _Target:
     """Stands for the array in `array[index] = value`."""
 
-    def __init__(self, array: Any) -> None:
-        self.array = array
+    def __init__(self, array: Any, wraps: bool) -> None:
+        self.array, self.wraps = array, wraps
 
     def __setitem__(self, index: Any, value: Any) -> None:
         array = self.array
         _require(isinstance(array, np.ndarray))
+        if self.wraps and not array.size and not _load(array, index, wraps=True).size:
+            return
         if isinstance(value, np.ndarray | np.void):
             value = value.copy()  # NumPy misses some overlaps of one axis.
         if isinstance(value, np.integer):
@@ -406,7 +417,8 @@ class Oracle:
         ufunc.at(array, np.copy(index), np.copy(value))
 
     def _checked_names(self) -> dict[str, Any]:
-        names: dict[str, Any] = {"_Target": _Target, "astype": _astype, "math": math}
+        names: dict[str, Any] = {"astype": _astype, "math": math}
+        names["_Target"] = functools.partial(_Target, wraps=self.wraps)
         names |= {"coarse": _coarse, "lanewise": _lanewise, "elementwise": _elementwise}
         names |= {"where": _where, "bfloat16": ml_dtypes.bfloat16}
         for name in ("sum", "nansum", "cumsum", "nancumsum", "mean", "trace"):
@@ -425,9 +437,9 @@ class Oracle:
             methods = {m: self._open_zeros(getattr(ufunc, m)) for m in ("accumulate", "reduce")}
             methods["at"] = functools.partial(self._update_at, ufunc)
             names[name] = _Ufunc(ufunc, self._open_zeros(ufunc), **methods)
-        names |= {"copyto": _copyto, "bincount": _bincount}
+        names |= {"copyto": _copyto, "bincount": _bincount, "sign": _sign}
         names["take"] = functools.partial(_take, wraps=self.wraps)
-        names["_load"] = _load_wrapped if self.wraps else operator.getitem
+        names["_load"] = functools.partial(_load, wraps=self.wraps)
         names["_sort"] = _ordering(lambda x, *args, **kwargs: x.sort(*args, **kwargs))
         for name in ("sort", "argsort", "lexsort", "median"):
             names[name] = _ordering(names.get(name, getattr(np, name)))
