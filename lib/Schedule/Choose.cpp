@@ -215,7 +215,7 @@ unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
   bool isChained =
       profile.hasWhile ||
       (profile.loops.empty()
-           ? profile.work >= longChain
+           ? profile.work >= longChain || profile.looksUp
            : !scans && (!rows || facts.likely(le(256, profile.longestLoop()))));
   // A line that is streamed in pieces may leave for memory in pieces.
   bool fillsLines =
