@@ -2,6 +2,8 @@
 
 #include "arrjit/Runtime/Supervisor.h"
 
+#include <fstream>
+
 namespace arrjit::runtime {
 namespace {
 
@@ -25,7 +27,7 @@ SharedLibrary openLibrary(const std::string &path) {
     return SharedLibrary(path);
   } catch (Error &error) {
     error.message = "cannot link '" + path + "': " + error.message;
-    if (path.find('/') == std::string::npos)
+    if (path.find('/') == std::string::npos && std::ifstream(path))
       error.message += ". For a file in this folder, write ./" + path;
     throw;
   }

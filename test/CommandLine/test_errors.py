@@ -69,6 +69,13 @@ def test_exit_code_and_cause(code, command, cause):
     assert cause in fails(code, *words, env=NO_DRIVERS)
 
 
+def test_a_link_error_points_to_this_folder_only_if_the_file_is_there():
+    command = ["run", "-e", "1", "--link", "libhere.so"]
+    assert "./libhere.so" not in fails(4, *command)
+    Path("libhere.so").touch()
+    assert "./libhere.so" in fails(4, *command)
+
+
 def test_an_error_points_into_the_file():
     Path("p.arr").write_text("def f(x):\n    return x + why\n")
     place, line, caret = fails(1, "run", "p.arr", "x=1").splitlines()
