@@ -8,7 +8,7 @@ import pytest
 import scipy.special
 
 import arrjit
-from harness import INTEGERS, assert_same, compiled, is_float, random_array
+from harness import INTEGERS, assert_same, check, compiled, is_float, random_array
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 REALS = [np.dtype(name) for name in ("float16", "float32", "float64")]
@@ -347,3 +347,11 @@ def test_complex_infinities_and_nans(target, dtype):
                 for v in (actual, expected)
             )
             np.testing.assert_allclose(ours, theirs, rtol=1e-6, equal_nan=True, err_msg=name)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32])
+@pytest.mark.parametrize("wrapped", ["abs(x)", "-x", "y - x"])
+def test_negating_the_least_integer_wraps_before_it_is_used(target, dtype, wrapped):
+    x = np.resize(np.array([np.iinfo(dtype).min, -5, 0, np.iinfo(dtype).max, 1], dtype), 37)
+    for use in ("w < 3", "w.astype(int64), w / 2, maximum(w, y)"):
+        check(target, f"def f(x, y): w = {wrapped}; return {use}", x, np.zeros_like(x))

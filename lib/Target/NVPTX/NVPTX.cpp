@@ -150,6 +150,7 @@ public:
     linkLibdevice(module, targetMachine, architecture.computeCapability,
                   options.fastmath);
     protectNarrowedFloats(module);
+    widenNegations(module);
     imports = importExternals(module);
     // Linked PTX may have its own copy of libdevice's tables and helpers.
     for (GlobalObject &object : module.global_objects())

@@ -110,4 +110,24 @@ void protectNarrowedFloats(Module &module) {
       protect(*instruction);
 }
 
+void widenNegations(Module &module) {
+  rewriteInstructions(module, [](Builder &b, Instruction &old) -> Value * {
+    Value *operand = nullptr;
+    bool negates = match(&old, m_Neg(m_Value(operand)));
+    if (!old.getType()->isIntegerTy(16) ||
+        !(negates ||
+          match(&old, m_Intrinsic<Intrinsic::abs>(m_Value(operand)))))
+      return nullptr;
+    // LLVM would narrow its own instructions again.
+    Type *type = b.getInt32Ty();
+    InlineAsm *wide =
+        InlineAsm::get(FunctionType::get(type, type, false),
+                       negates ? "neg.s32 $0, $1;" : "abs.s32 $0, $1;", "=r,r",
+                       /*hasSideEffects=*/false);
+    CallInst *call = b.CreateCall(wide, b.CreateSExt(operand, type));
+    call->setDoesNotAccessMemory();
+    return b.CreateTrunc(call, old.getType());
+  });
+}
+
 } // namespace arrjit::target

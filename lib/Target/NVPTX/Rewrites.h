@@ -15,6 +15,10 @@ void separateConstantOffsets(llvm::Module &module);
 /// 13 converts the float to an integer. This puts an instruction in between.
 void protectNarrowedFloats(llvm::Module &module);
 
+/// That compiler also takes a 16-bit `abs` or `neg` never to wrap, and so makes
+/// 32768 of -32768. This does them in 32 bits.
+void widenNegations(llvm::Module &module);
+
 } // namespace arrjit::target
 
 #endif // ARRJIT_LIB_TARGET_NVPTX_REWRITES_H
