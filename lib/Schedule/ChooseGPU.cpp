@@ -47,6 +47,8 @@ constexpr unsigned roomyGroup = 512;
 constexpr int64_t shortRun = 768, manyRuns = 64;
 /// A team shares longer rows than this, in elements or bytes, well enough.
 constexpr int64_t shortRow = 63, shortRowBytes = 288;
+/// A longer side of a transpose fills its tiles well enough.
+constexpr int64_t shortSide = 40;
 /// The elements of short rows that a thread takes, if they are several rows.
 constexpr int64_t stagedElements = 8;
 /// The work of a row that is written out, and the local memory of a group.
@@ -201,8 +203,8 @@ int64_t Chooser::longestToStage(const Profile &profile) {
       facts.likely(both(
           le(largeKernel, product(profile.grid) * max(longestRun(profile), 1)),
           le(threads, product(profile.grid))));
-  return pays ? std::min({shortRow, shortRowBytes / profile.widestAccess,
-                          affordable})
+  return pays ? std::min({profile.loops.empty() ? shortSide : shortRow,
+                          shortRowBytes / profile.widestAccess, affordable})
               : 0;
 }
 
@@ -210,7 +212,8 @@ std::optional<Schedule>
 Chooser::forStaging(const StagingProfile &profile) const {
   // With no loop, a map loads any row well, and stores two short ones at once.
   bool suitsMap = !profile.loops && 2 * profile.storedBytes <= accessBytes;
-  if (profile.length == 0 || (suitsMap && !forced.skeleton))
+  bool suitsTeam = profile.length >= warpSize && profile.length % 4 == 0;
+  if (profile.length == 0 || ((suitsMap || suitsTeam) && !forced.skeleton))
     return std::nullopt;
   auto rows = static_cast<unsigned>(stagedElements / profile.length);
   unsigned width =

@@ -130,6 +130,12 @@ TEST(Choose, StagedRowsFitInLocalMemory) {
   EXPECT_EQ(staged(33, 528), "none");
 }
 
+TEST(Choose, LongerRowsOfWholeVectorsAreLeftToTeams) {
+  Choice choice(cuda, 1, 1);
+  EXPECT_TRUE(choice.chooser.forStaging({true, 47, 188}));
+  EXPECT_FALSE(choice.chooser.forStaging({true, 48, 196}));
+}
+
 TEST(Choose, AWarpScansEachOfManyRows) {
   auto scanned = [](int64_t height) {
     Choice choice(cuda, height, 4096);
