@@ -122,9 +122,8 @@ class Generator(Expressions):
     def schedule(self, body: str) -> str:
         if self.chance(0.4):
             return ""
-        skeletons = "map row row column column tiled spread strips serial" + 12 * " product" * (
-            "@" in body
-        )
+        skeletons = "map row row column column tiled spread strips staged serial"
+        skeletons += 12 * " product" * ("@" in body)
         words = [
             self.word(skeletons) * self.chance(0.7),
             self.word("split split nosplit") * self.chance(0.4),
