@@ -355,3 +355,9 @@ def test_negating_the_least_integer_wraps_before_it_is_used(target, dtype, wrapp
     x = np.resize(np.array([np.iinfo(dtype).min, -5, 0, np.iinfo(dtype).max, 1], dtype), 37)
     for use in ("w < 3", "w.astype(int64), w / 2, maximum(w, y)"):
         check(target, f"def f(x, y): w = {wrapped}; return {use}", x, np.zeros_like(x))
+
+
+@pytest.mark.parametrize("dtype", REALS, ids=str)
+def test_a_chosen_negative_zero_keeps_its_sign(target, dtype):
+    text = "def f(x): return where(x > 0, T(-0.0), T(1)), where(x > 1, T(-1), T(-0.0))"
+    check(target, text.replace("T", dtype.name), np.arange(-9, 28, dtype=dtype))

@@ -151,6 +151,7 @@ public:
                   options.fastmath);
     protectNarrowedFloats(module);
     widenNegations(module);
+    protectNegativeZeros(module);
     imports = importExternals(module);
     // Linked PTX may have its own copy of libdevice's tables and helpers.
     for (GlobalObject &object : module.global_objects())

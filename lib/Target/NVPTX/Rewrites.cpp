@@ -130,4 +130,26 @@ void widenNegations(Module &module) {
   });
 }
 
+void protectNegativeZeros(Module &module) {
+  rewriteInstructions(module, [](Builder &b, Instruction &old) -> Value * {
+    Value *condition = nullptr;
+    const APFloat *taken = nullptr, *other = nullptr;
+    if (!old.getType()->isFloatTy() ||
+        !match(&old, m_Select(m_Value(condition), m_APFloat(taken),
+                              m_APFloat(other))) ||
+        !(taken->isNegZero() || other->isNegZero()))
+      return nullptr;
+    // LLVM would turn its own selection of bits back.
+    Type *word = b.getInt32Ty();
+    InlineAsm *select = InlineAsm::get(
+        FunctionType::get(word, {word, word, b.getInt1Ty()}, false),
+        "selp.b32 $0, $1, $2, $3;", "=r,r,r,b", /*hasSideEffects=*/false);
+    CallInst *call =
+        b.CreateCall(select, {b.getInt(taken->bitcastToAPInt()),
+                              b.getInt(other->bitcastToAPInt()), condition});
+    call->setDoesNotAccessMemory();
+    return b.CreateBitCast(call, old.getType());
+  });
+}
+
 } // namespace arrjit::target

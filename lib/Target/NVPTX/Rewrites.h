@@ -19,6 +19,10 @@ void protectNarrowedFloats(llvm::Module &module);
 /// 32768 of -32768. This does them in 32 bits.
 void widenNegations(llvm::Module &module);
 
+/// It makes 0.0 of a -0.0 where a float32 is chosen from that and 1 or -1. This
+/// chooses between their bits.
+void protectNegativeZeros(llvm::Module &module);
+
 } // namespace arrjit::target
 
 #endif // ARRJIT_LIB_TARGET_NVPTX_REWRITES_H

@@ -35,3 +35,14 @@ define void @neighbours(ptr addrspace(1) %p, i32 %i, i32 %row) "arrjit-kernel"="
   store i32 %x, ptr addrspace(1) %target
   ret void
 }
+
+; A choice between -0.0 and a constant is made on their bits.
+; CHECK-LABEL: .entry negative_zero(
+; CHECK-NOT: selp.f32
+; CHECK: selp.b32
+define void @negative_zero(ptr addrspace(1) %p, float %x) "arrjit-kernel"="32" {
+  %above = fcmp ogt float %x, 2.0
+  %chosen = select i1 %above, float -0.0, float 1.0
+  store float %chosen, ptr addrspace(1) %p
+  ret void
+}
