@@ -187,8 +187,8 @@ def _judge_call(
         if reason := _listed_refusal(error, case, ours):
             return Verdict("refused", reason)
         return Verdict(type(error).__name__, str(error))
-    if isinstance(refusal, IndexError) and not wraps:
-        # An index may go unchecked if its element is not used: then any element gives these values.
+    if (isinstance(refusal, IndexError) or "All-NaN" in str(refusal)) and not wraps:
+        # An element that is not used may go unchecked: then any other gives these values.
         return _judge_call(case, call, function, target, wraps=True)
     if refusal and _depends_on_order(refusal, case.text):
         return Verdict("unspecified")

@@ -79,12 +79,20 @@ def _require_own_loop(result: Any, *operands: Any) -> None:
         _require(_dtype(result).itemsize == 2 or _dtype(result) in dtypes)
 
 
+def _ordered(x: Any) -> Any:
+    """NumPy's complex scalars overlook an imaginary NaN in `<`, which its ufuncs do not."""
+    _require(not isinstance(x, np.complexfloating) or not np.isnan(x.imag))
+    return x
+
+
 def _extreme(function: Function) -> Function:
     """Python's `max` or `min` gives one of its operands, and here they meet in one type."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
         if all(isinstance(x, np.generic) for x in args):
+            for x in args:
+                _ordered(x)
             return result.astype(np.result_type(*args))
         return result
 
@@ -142,6 +150,13 @@ def _load(array: Any, index: Any, wraps: bool) -> Any:
             parts[k] = np.asarray(part).astype(np.int64) % shape[axis]
         axis += 1
     return _load(array if array.size else np.zeros(shape, array.dtype), tuple(parts), False)
+
+
+def _nanargmax(x: Any, axis: int | None = None) -> Any:
+    """Gives a slice of NaNs a place that no target would, in place of an error."""
+    lost = np.isnan(x).all(axis, keepdims=True)
+    places = np.nanargmax(np.where(lost, np.zeros_like(x), x), axis)
+    return np.where(lost.reshape(places.shape), -7, places)[()]
 
 
 def _sign(x: Any) -> Any:
@@ -291,6 +306,15 @@ class _Rewriter(ast.NodeTransformer):
         name = ast.Name(f"_{type(node.op).__name__}", ast.Load())
         return ast.Call(name, [node.left, node.right], [])
 
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if any(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in node.ops):
+            node.left, *node.comparators = (
+                ast.Call(ast.Name("_ordered", ast.Load()), [side], [])
+                for side in (node.left, *node.comparators)
+            )
+        return node
+
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
         for target in node.targets:
@@ -325,7 +349,7 @@ class Oracle:
 
     def __init__(self, wraps: bool = False) -> None:
         self.wraps = wraps
-        """Whether a gather takes some element for an index that is out of range."""
+        """Whether an index out of range, or a slice of NaNs, gives some value and no error."""
         self.zero_signs_differ = False
         """Whether some zero so far may have either sign, as the larger of 0.0 and -0.0 may."""
         self.scope: dict[str, Any] = NAMES | self._checked_names()
@@ -414,7 +438,9 @@ class Oracle:
                 total + 64 * _in_quanta(value, True).max(initial=0) * np.size(index), array
             )
             self.zero_signs_differ = True
-        ufunc.at(array, np.copy(index), np.copy(value))
+        # NumPy reads past the end of values that it should broadcast.
+        shape = array[np.copy(index)].shape
+        ufunc.at(array, np.copy(index), np.broadcast_to(value, shape).copy())
 
     def _checked_names(self) -> dict[str, Any]:
         names: dict[str, Any] = {"astype": _astype, "math": math}
@@ -437,7 +463,9 @@ class Oracle:
             methods = {m: self._open_zeros(getattr(ufunc, m)) for m in ("accumulate", "reduce")}
             methods["at"] = functools.partial(self._update_at, ufunc)
             names[name] = _Ufunc(ufunc, self._open_zeros(ufunc), **methods)
-        names |= {"copyto": _copyto, "bincount": _bincount, "sign": _sign}
+        names |= {"copyto": _copyto, "bincount": _bincount, "sign": _sign, "_ordered": _ordered}
+        if self.wraps:
+            names["nanargmax"] = _nanargmax
         names["take"] = functools.partial(_take, wraps=self.wraps)
         names["_load"] = functools.partial(_load, wraps=self.wraps)
         names["_sort"] = _ordering(lambda x, *args, **kwargs: x.sort(*args, **kwargs))
