@@ -284,10 +284,19 @@ void Executable::Run::discard(Allocation memory) {
 }
 
 void Executable::Run::perform(const plan::Allocate &step) {
+  constexpr int64_t worthPlacing = 1 << 20;
   perform(plan::Release{step.buffer});
   Buffer &buffer = buffers[step.buffer];
   int64_t bytes = frame[step.bytes];
   buffer.memory = takeSpare(bytes);
+  if (bytes >= worthPlacing) {
+    Scratch<uintptr_t, 32> others(buffers.size());
+    size_t count = 0;
+    for (const Buffer &other : buffers)
+      if (other.start.handle)
+        others[count++] = other.start.address();
+    buffer.memory.keepApart({others.begin(), count});
+  }
   buffer.start = buffer.memory.start();
   if (!step.zeroed || bytes <= 0)
     return;

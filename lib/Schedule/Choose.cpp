@@ -167,14 +167,15 @@ bool Chooser::loopsOverLastAxis(const Profile &profile) {
 
 bool Chooser::mayBypassCache(const Profile &profile, Skeleton skeleton) {
   // A gather instruction waits for streaming stores to drain, at ten times the
-  // cost.
+  // cost. So does a load that the processor takes to depend on one.
   bool gathers = skeleton == Skeleton::Column
                      ? profile.costAlongGrid > 2 * profile.accesses
                      : profile.gathers && skeleton != Skeleton::Tiled;
   return !gathers && !profile.looksUp &&
          (forced.streaming == true || forced.buffered == true ||
           (!forced.streaming &&
-           facts.likely(le(streamingBytes, profile.storedBytes))));
+           facts.likely(le(streamingBytes, profile.storedBytes)) &&
+           !facts.likely(profile.storesJustAhead)));
 }
 
 void Chooser::chooseStores(const Profile &profile, Schedule &schedule) {

@@ -116,6 +116,24 @@ void profileAccesses(GridOp grid, Profile &profile) {
   profile.widestAccess = widest;
 }
 
+Expr storesJustAhead(GridOp grid) {
+  constexpr int64_t period = 4096, near = 384;
+  constexpr size_t mostPairs = 16;
+  llvm::SetVector<Value> stored, loaded;
+  for (const Access &access : accessesIn(grid))
+    if (access.buffer.getDefiningOp<array::ArgumentOp>())
+      (access.writes() ? stored : loaded).insert(access.buffer);
+  Expr any = 0;
+  if (stored.size() * loaded.size() > mostPairs)
+    return any;
+  for (Value to : stored)
+    for (Value from : loaded) {
+      Expr gap = array::addressOf(to) - array::addressOf(from) - 1;
+      any = either(any, lt(Expr::get(HostOp::And, {gap, period - 1}), near));
+    }
+  return any;
+}
+
 bool isAligned(GridOp grid, unsigned width, Facts &facts) {
   Expr lane = grid.getIndices().back();
   return llvm::all_of(accessesIn(grid), [&](const Access &access) {
@@ -259,6 +277,7 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
     }
   });
   profileAccesses(grid, profile);
+  profile.storesJustAhead = storesJustAhead(grid);
   profile.transposes = !transposedLoads(grid).empty();
   profile.isAligned = [grid, &facts](unsigned width) {
     return isAligned(grid, width, facts);

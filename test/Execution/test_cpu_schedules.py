@@ -229,3 +229,22 @@ def test_only_what_is_wholly_replaced_is_buffered():
     x, options = whole_numbers((301, 37)), {"schedule": "buffered"}
     for store in ("y += x[0]", "y[:, 1:] = x[:, 1:]", "y[:, ::2] = x[:, ::2]", "y[x > 9] = 0"):
         check("cpu", f"def f(x, y): {store}", x, whole_numbers(x.shape, seed=1), options=options)
+
+
+def at_page_offset(offset, size=1 << 22):
+    memory = np.ones(size + 2048, np.float32)
+    return memory[(-memory.ctypes.data % 4096 + offset) // 4 :][:size]
+
+
+def test_a_result_is_not_placed_just_past_an_input():
+    function = compiled("cpu", "def f(x): return x + 1")
+    for offset in range(16, 4096, 240):
+        x = at_page_offset(offset, 1 << 19)
+        result = function(x)
+        assert (result.ctypes.data - x.ctypes.data) % 4096 >= 512 and (result == 2).all()
+
+
+def test_an_argument_just_past_an_input_is_not_streamed():
+    function, x = compiled("cpu", "def f(x, y): y[...] = x + 1"), at_page_offset(16)
+    for offset, streams in ((32, False), (2048, True), (128, False), (16, True)):
+        assert ("streaming" in function.explain(x, at_page_offset(offset))) == streams

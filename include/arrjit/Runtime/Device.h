@@ -115,6 +115,12 @@ public:
   virtual void *allocate(int64_t bytes) = 0;
   /// Work that uses the memory may still be running.
   virtual void free(void *handle, int64_t bytes) noexcept = 0;
+  /// Gives the handle again, for a block whose contents do not matter. It may
+  /// move a little, to be quicker to write while those addresses are read.
+  virtual void *keepApart(void *handle, int64_t bytes,
+                          std::span<const uintptr_t> others) noexcept {
+    return handle;
+  }
 
   virtual void zero(Pointer to, int64_t bytes, Stream stream) = 0;
   virtual void copy(Pointer to, Pointer from, int64_t bytes, Stream stream) = 0;
@@ -172,6 +178,9 @@ public:
   explicit operator bool() const { return static_cast<bool>(device); }
   Pointer start() const { return {block.handle, 0}; }
   int64_t bytes() const { return size; }
+  void keepApart(std::span<const uintptr_t> others) {
+    block.handle = device->keepApart(block.handle, block.size, others);
+  }
   /// For memory that is used in ways that its own stream does not order.
   void neverReuse() { reusable = false; }
   void reset() noexcept;

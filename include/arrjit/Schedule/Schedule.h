@@ -102,6 +102,9 @@ struct Profile {
   unsigned widestAccess = 4;
   unsigned widestValue = 4;
   Expr storedBytes;
+  /// Whether it stores into an argument just past where it loads from another,
+  /// if only the last 12 bits of an address count.
+  Expr storesJustAhead = 0;
   int64_t accesses = 0;
   /// Whether some access is not dense along the index nearest to it.
   bool gathers = false;

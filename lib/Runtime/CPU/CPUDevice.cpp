@@ -20,16 +20,32 @@ constexpr int64_t smallestPooled = int64_t{64} << 10;
 constexpr int64_t smallestMapped = int64_t{2} << 20;
 constexpr int64_t maxPoolLimit = int64_t{2} << 30;
 constexpr size_t alignment = 64;
-/// A load may wait for an earlier store whose address ends in the same 12 bits.
-/// So large blocks take turns to start this far into such a period, apart from
-/// one another and from malloc's, which start near 0.
-constexpr size_t aliasingPeriod = 4096;
+/// A load may wait for an earlier store whose address ends in the same 12 bits,
+/// and for long if that store bypasses the cache. So a large block starts at a
+/// place in that period, its colour, that no array lies just before or after.
+constexpr size_t aliasingPeriod = 4096, clearBefore = 512, clearAfter = 128;
+/// Until then they take turns at these, since malloc's start near 0.
 constexpr std::array<size_t, 3> colours = {3072, 2048, 1024};
 
 using Shift = uint16_t;
 
 size_t marginFor(int64_t bytes) {
   return bytes >= smallestPooled ? aliasingPeriod : alignment;
+}
+
+/// The bytes before a block say how far it was moved up.
+void *place(char *raw, size_t margin, size_t colour) {
+  Shift moved =
+      margin - ((reinterpret_cast<uintptr_t>(raw) - colour) & (margin - 1));
+  std::memcpy(raw + moved - sizeof(moved), &moved, sizeof(moved));
+  return raw + moved;
+}
+
+char *rawOf(void *handle) {
+  auto *block = static_cast<char *>(handle);
+  Shift moved = 0;
+  std::memcpy(&moved, block - sizeof(moved), sizeof(moved));
+  return block - moved;
 }
 
 class CPUCode final : public Code {
@@ -58,8 +74,7 @@ public:
     return nullptr;
   }
 
-  // aligned_alloc takes several times as long as malloc. The bytes before a
-  // block say how far it was moved up.
+  // aligned_alloc takes several times as long as malloc.
   void *allocate(int64_t bytes) override {
     size_t margin = marginFor(bytes);
     auto *raw = static_cast<char *>(bytes >= smallestMapped
@@ -69,20 +84,29 @@ public:
       return nullptr;
     size_t colour =
         margin == alignment ? 0 : colours[coloured++ % colours.size()];
-    Shift moved =
-        margin - ((reinterpret_cast<uintptr_t>(raw) - colour) & (margin - 1));
-    std::memcpy(raw + moved - sizeof(moved), &moved, sizeof(moved));
-    return raw + moved;
+    return place(raw, margin, colour);
   }
 
   void free(void *handle, int64_t bytes) noexcept override {
-    auto *block = static_cast<char *>(handle);
-    Shift moved = 0;
-    std::memcpy(&moved, block - sizeof(moved), sizeof(moved));
     if (bytes >= smallestMapped)
-      freePages(block - moved, bytes + marginFor(bytes));
+      freePages(rawOf(handle), bytes + marginFor(bytes));
     else
-      std::free(block - moved);
+      std::free(rawOf(handle));
+  }
+
+  void *keepApart(void *handle, int64_t bytes,
+                  std::span<const uintptr_t> others) noexcept override {
+    if (marginFor(bytes) != aliasingPeriod)
+      return handle;
+    for (size_t step = 0; step < aliasingPeriod; step += clearAfter) {
+      uintptr_t colour = reinterpret_cast<uintptr_t>(handle) + step;
+      if (std::ranges::all_of(others, [&](uintptr_t other) {
+            return (colour + clearAfter - other) % aliasingPeriod >=
+                   clearAfter + clearBefore;
+          }))
+        return place(rawOf(handle), aliasingPeriod, colour);
+    }
+    return handle;
   }
 
   void zero(Pointer to, int64_t bytes, Stream) override {
