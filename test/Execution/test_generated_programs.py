@@ -1,5 +1,6 @@
 """A seeded share of what `tools/dev fuzz` runs, and the smallest case of each fault it found."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -135,3 +136,20 @@ def test_a_check_before_a_transposed_load(target):
     a, b = np.arange(1024).reshape(32, 32) % 3, random_array((32, 32), np.int64).T
     names = {"elementwise": lambda _: lambda x, table: table[x]}
     check(target, text, a, b, np.arange(3), names=names, options={"schedule": "tiled"})
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.int64, np.uint64, np.float64])
+def test_a_wide_number_is_rounded_to_bfloat16_once(target, dtype):
+    ties = [(257 + odd) << shift for odd in (0, 2) for shift in (17, 22)]
+    x = np.array([tie + miss for tie in ties for miss in (-1, 0, 1)], dtype)
+    ends = np.iinfo(dtype) if x.dtype.kind != "f" else np.finfo(dtype)
+    x = np.concatenate([x, -x, np.array([0, ends.min, ends.max], dtype)])
+    names = {"bfloat16": ml_dtypes.bfloat16}
+    with np.errstate(over="ignore"):
+        check(target, "x.astype(bfloat16)", x=x, names=names)
+    for number in [*x[:3], *x[:3].tolist()]:
+        check(target, "full(3, s, bfloat16)", s=number, names=names)
+
+
+def test_a_shift_over_no_axes_is_a_copy(target):
+    check(target, "def f(a): b = np.fft.fftshift(a, ()); b += 1; return b", np.arange(4.0))

@@ -139,8 +139,10 @@ def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) 
     if _depends_on_order(error, text):
         return "another item size for an array that lies in another order"
     has_paths = re.search(r"^ +(if|for|while) ", text[text.index("def f(") :], re.MULTILINE)
-    if "is read-only, but the program stores" in error.message and has_paths:
-        return "a store that reaches a read-only argument on some path"
+    if "is read-only" in error.message and has_paths:
+        return "a store that reaches a read-only array on some path"
+    if error.message.endswith("corresponding boolean axis is 0"):
+        return "an empty mask for an axis that is not empty"
     # Every statement was run with the first call's ranks, and need not fit any others.
     has_other_ranks = any(
         isinstance(first, Array) and len(first.shape) != np.ndim(arguments[name])

@@ -30,14 +30,25 @@ Scalar toBFloat16(const Scalar &single) {
 }
 
 /// Rounds to odd, so that rounding again to a half is as if done only once.
+/// The true value may lie above or below its `nearest` float32.
+Scalar toOdd(const Scalar &nearest, const Scalar &isAbove,
+             const Scalar &isBelow) {
+  Scalar bits = bitcast(nearest, UInt32);
+  Scalar grew = select((bits >> 31) != 0, isAbove, isBelow);
+  Scalar truncated = select(grew, bits - 1, bits);
+  return bitcast(select(isAbove | isBelow, truncated | 1, bits), Float32);
+}
+
 Scalar narrowToOdd(const Scalar &a) {
   Scalar nearest = convert(a, Float32);
-  Scalar before = abs(a), after = abs(convert(nearest, Float64));
-  Scalar bits = bitcast(nearest, UInt32);
-  Scalar truncated = select(after > before, bits - 1, bits);
-  return bitcast(
-      select((after > before) | (after < before), truncated | 1, bits),
-      Float32);
+  if (a.kind == Float64) {
+    Scalar back = convert(nearest, Float64);
+    return toOdd(nearest, a > back, a < back);
+  }
+  // Only a tie between two bfloat16s matters, and none is out of range.
+  Scalar isTie = (bitcast(nearest, UInt32) & 0xffff) == 0x8000;
+  Scalar back = convert(select(isTie, nearest, 0), a.kind);
+  return toOdd(nearest, isTie & (a > back), isTie & (a < back));
 }
 
 Scalar saturate(const Scalar &a, ScalarKind kind) {
@@ -69,8 +80,15 @@ Scalars castNumber(const Scalars &parts, ScalarKind kind) {
 Scalar hostScalar(Context &c, const Expr &value, ScalarKind kind) {
   if (kind == Float16)
     return c.builder.value(Expr::get(HostOp::FToHalf, {value}), kind);
-  if (kind == BFloat16)
-    return cast(hostScalar(c, value, Float32), kind);
+  if (kind == BFloat16) {
+    Expr back =
+        Expr::get(HostOp::FFromSingle, {Expr::get(HostOp::FToSingle, {value})});
+    auto isLess = [&](const Expr &a, const Expr &b) {
+      return c.builder.value(Expr::get(HostOp::FLt, {a, b}), Bool);
+    };
+    return toBFloat16(toOdd(hostScalar(c, value, Float32), isLess(back, value),
+                            isLess(value, back)));
+  }
   if (kind != Float32)
     return c.builder.value(value, kind);
   return c.builder.value(value.op() == HostOp::FFromSingle
@@ -81,6 +99,9 @@ Scalar hostScalar(Context &c, const Expr &value, ScalarKind kind) {
 
 /// Converts on the host where it can, so that a device needs no float64.
 Scalars hostScalars(Context &c, const Host &host, ScalarKind kind) {
+  // As an operand, ml_dtypes takes a Python float through float32.
+  if (kind == BFloat16 && host.weak && host.kind == Float64)
+    return {cast(hostScalar(c, host.re, Float32), kind)};
   std::optional<Host> converted =
       castHost(c, host, isHalf(kind) ? Float64 : kind);
   if (!converted)
@@ -170,7 +191,9 @@ Scalar cast(const Scalar &a, ScalarKind kind) {
   if (kind == Bool)
     return a != 0;
   if (kind == BFloat16)
-    return toBFloat16(cast(a, Float32));
+    return toBFloat16(a.kind == Float32 || bitWidth(a.kind) < 32
+                          ? cast(a, Float32)
+                          : narrowToOdd(a));
   if (kind == Float16)
     return libm("float_to_half",
                 {a.kind == Float64 ? narrowToOdd(a) : cast(a, Float32)}, kind);
