@@ -3,10 +3,12 @@
 import argparse
 import collections
 import concurrent.futures
+import multiprocessing
 import os
 import pathlib
 import re
 import resource
+import signal
 import sys
 import threading
 import time
@@ -44,6 +46,7 @@ class Campaign:
         self.passes: collections.Counter[str] = collections.Counter()
         self.refusals: collections.Counter[str] = collections.Counter()
         self.failures = 0
+        self.running: set[int] = set()
 
     def next_seed(self) -> int | None:
         with self.lock:
@@ -73,8 +76,10 @@ class Campaign:
         while (seed := self.next_seed()) is not None:
             if matching and not re.search(matching, generate(seed).text):
                 continue
+            self.running.add(seed)
             verdict = worker.judge(seed)
             with self.lock:
+                self.running.remove(seed)
                 self.failures += verdict.failed
                 self.passes[verdict.kind] += not verdict.failed
                 if verdict.kind == "refused":
@@ -82,6 +87,15 @@ class Campaign:
             if verdict.failed:
                 self.report(worker, f"seed {seed}", generate(seed), verdict)
         worker.stop()
+
+    def interrupt(self, number: int, _: object) -> None:
+        with self.lock:
+            print("# not finished: seeds", *sorted(self.running))
+            self.summarize()
+            sys.stdout.flush()
+            for process in multiprocessing.active_children():
+                process.kill()
+            os._exit(128 + number)
 
     def summarize(self) -> None:
         for message, count in self.refusals.most_common(10):
@@ -109,9 +123,14 @@ def main() -> bool:
             campaign.report(worker, str(options.replay), case, verdict)
         else:
             print(*verdict)
+        worker.stop()
         return verdict.failed
     with concurrent.futures.ThreadPoolExecutor(options.jobs) as pool:
-        for job in [pool.submit(campaign.work) for _ in range(options.jobs)]:
+        jobs = [pool.submit(campaign.work) for _ in range(options.jobs)]
+        # A signal must not lose the counts, nor wait for a slow case.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, campaign.interrupt)
+        for job in jobs:
             job.result()
     campaign.summarize()
     return campaign.failures > 0

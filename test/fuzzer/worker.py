@@ -15,6 +15,9 @@ _WAITING_SECONDS = 1800
 
 
 def _serve(connection: Connection, target: str) -> None:
+    # The campaign ends its workers, and must not take an interrupt for their crash.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     while (work := connection.recv()) is not None:
         signal.setitimer(signal.ITIMER_PROF, _BUSY_SECONDS)
         try:
