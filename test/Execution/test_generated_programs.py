@@ -153,3 +153,10 @@ def test_a_wide_number_is_rounded_to_bfloat16_once(target, dtype):
 
 def test_a_shift_over_no_axes_is_a_copy(target):
     check(target, "def f(a): b = np.fft.fftshift(a, ()); b += 1; return b", np.arange(4.0))
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1), (0, 2, 1), (2, 1, 0)])
+@pytest.mark.parametrize("shape", [(2, 3, 4), (2, 1, 4)])
+def test_a_padded_array_is_in_c_or_fortran_order(target, axes, shape):
+    text = "def f(a): b = pad(a, 1); b.ravel()[1:] += 1; return b"
+    check(target, text, random_array(shape, np.int8).transpose(axes))

@@ -3,6 +3,7 @@
 #include "Common.h"
 
 #include <array>
+#include <numeric>
 
 namespace arrjit::frontend {
 namespace {
@@ -130,7 +131,13 @@ Value pad(Context &c, const Call &call) {
   Array padded = view(copy(c, a), shape, map);
   if (mode == "constant")
     padded = padWithConstants(c, call, padded, axes);
-  return copy(c, padded, commonOrder({a}));
+  // NumPy keeps Fortran's order, and gives C's for any other.
+  AxisOrder order = commonOrder({a});
+  llvm::erase_if(order, [&](unsigned axis) { return a.shape[axis].is(1); });
+  bool isFortran = order.size() > 1 && llvm::is_sorted(order, std::greater());
+  order.resize(isFortran ? a.rank() : 0);
+  std::iota(order.rbegin(), order.rend(), 0);
+  return copy(c, padded, order);
 }
 
 Array rollAxis(Context &c, const Array &a, unsigned axis, Expr shift) {
