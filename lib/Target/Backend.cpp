@@ -76,9 +76,10 @@ TargetMachine &sharedMachine(const Triple &triple, StringRef arch,
 std::string runCodeGenerator(TargetMachine &machine, Module &module,
                              CodeGenFileType type) {
   // Strength reduction makes integers such as i4, which the SPIR-V writer
-  // widens without masking.
-  setOption("disable-lsr",
-            machine.getTargetTriple().isSPIRV() ? "true" : "false");
+  // widens without masking. CodeGenPrepare makes sums with a carry, which PoCL
+  // cannot link.
+  for (const char *option : {"disable-lsr", "disable-cgp"})
+    setOption(option, machine.getTargetTriple().isSPIRV() ? "true" : "false");
   SmallString<0> bytes;
   raw_svector_ostream stream(bytes);
   auto passes = std::make_unique<legacy::PassManager>();
