@@ -239,9 +239,17 @@ bool Carried::addArray(Meeting &meeting, const Array &array) {
     words.assign(array.rank(), {Role::Size});
     words.insert(words.end(), array.rank() + 1, {Role::Bytes});
     words.insert(words.end(), {{Role::Size}, {Role::Address}});
+    nested.assign(array.rank(), true);
   } else if (shared != buffer) {
     shared = {};
   }
+  for (size_t axis = 0, rank = array.rank(); axis < rank; ++axis)
+    if (nested[axis] &&
+        (axis + 1 == rank ||
+         layout[rank + axis] != layout[rank + axis + 1] * layout[axis + 1])) {
+      nested[axis] = false;
+      changed = true;
+    }
   for (auto [word, value] : llvm::zip_equal(words, layout))
     changed |= meeting.add(word, value);
   return changed;
@@ -324,6 +332,9 @@ Array Carried::declareArray(Meeting &meeting) {
   // Memory that is the same on every path needs no reference.
   for (Word &word : llvm::drop_end(words, shared ? 2 : 0))
     layout.push_back(meeting.declare(word));
+  for (size_t axis = rank; axis-- > 0;)
+    if (nested[axis] && words[rank + axis].varies)
+      layout[rank + axis] = layout[rank + axis + 1] * layout[axis + 1];
   auto storage = std::make_shared<Storage>(
       Storage{example.dtype,
               Exprs(layout.begin(),

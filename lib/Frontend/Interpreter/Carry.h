@@ -73,6 +73,9 @@ private:
   /// The arrays' memory, if they all have the same.
   Buffer shared;
   bool readOnly = false;
+  /// For each axis, whether its stride has always been the whole of the next
+  /// axis. That decides whether a reshape is a view.
+  std::vector<bool> nested;
   /// What declare() gave.
   std::optional<Array> home;
 };
