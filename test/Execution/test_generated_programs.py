@@ -160,3 +160,35 @@ def test_a_shift_over_no_axes_is_a_copy(target):
 def test_a_padded_array_is_in_c_or_fortran_order(target, axes, shape):
     text = "def f(a): b = pad(a, 1); b.ravel()[1:] += 1; return b"
     check(target, text, random_array(shape, np.int8).transpose(axes))
+
+
+@pytest.mark.parametrize("passes", [0, 1, 2])
+def test_a_reshape_of_a_carried_array_of_changing_size_is_a_view(target, passes):
+    text = """
+        def f(b, m):
+            for _ in range(m):
+                b = b[:, 1:, 1:] + 1
+            v = b.reshape(-1)
+            b[0] += 1
+            v[1:] += 2
+            return b, v
+    """
+    check(target, text, random_array((2, 4, 5), np.int16), passes)
+
+
+@pytest.mark.parametrize("dtype", [">i8", ">f4", ">c8", "?"])
+@pytest.mark.parametrize("copy", [False, True])
+def test_nan_to_num_keeps_the_type_and_may_keep_the_array(target, dtype, copy):
+    text = f"def f(a): b = nan_to_num(a, {copy}); b[0] = 0; return b"
+    check(target, text, np.ones(4, dtype))
+
+
+@pytest.mark.parametrize("text", ["median(a, -1)", "quantile(a, 0.5, 0)"])
+def test_order_statistics_of_no_slices(target, text):
+    check(target, text, a=np.ones((2, 0, 200)))
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
+def test_a_sum_and_whether_it_wrapped(target, dtype):
+    a = np.array([0, 1, np.iinfo(dtype).max], dtype)
+    check(target, "def f(a, b): c = a + b; return c, c < a", a, a[::-1].copy())

@@ -181,6 +181,16 @@ def _ordering(function: Function) -> Function:
     return call
 
 
+def _of_own_floats(function: Function) -> Function:
+    """NumPy does not take bfloat16 for a float, and so looks for no NaN or infinity in it."""
+
+    def call(x: Any, *args: Any, **kwargs: Any) -> Any:
+        _require(_dtype(x).name != "bfloat16" or np.isfinite(x).all())
+        return function(x, *args, **kwargs)
+
+    return call
+
+
 def _pairing(function: Function, most: int) -> Function:
     """For a function whose result may have an element for each pair of its operands'."""
 
@@ -466,6 +476,8 @@ class Oracle:
         names |= {"copyto": _copyto, "bincount": _bincount, "sign": _sign, "_ordered": _ordered}
         if self.wraps:
             names["nanargmax"] = _nanargmax
+        for name in ("nansum", "nancumsum", "nanmax", "nanmin", "nanargmax", "nan_to_num"):
+            names[name] = _of_own_floats(names.get(name, getattr(np, name)))
         names["take"] = functools.partial(_take, wraps=self.wraps)
         names["_load"] = functools.partial(_load, wraps=self.wraps)
         names["_sort"] = _ordering(lambda x, *args, **kwargs: x.sort(*args, **kwargs))

@@ -159,8 +159,7 @@ Value isClose(Context &c, const Call &call) {
       });
 }
 
-Value nanToNumber(Context &c, const Call &call) {
-  Value array = operand(c, call, "x");
+Value withoutSpecials(Context &c, const Call &call, const Value &array) {
   ScalarKind kind = realKind(kindOf(c, array));
   if (!isFloat(kind))
     return castTo(c, array, kind);
@@ -169,7 +168,7 @@ Value nanToNumber(Context &c, const Call &call) {
                      call.has("posinf") ? call["posinf"] : Host::real(largest),
                      call.has("neginf") ? call["neginf"]
                                         : Host::real(-largest)};
-  Value result = fused(c, operands, [&](const Values &x) {
+  return fused(c, operands, [&](const Values &x) {
     Element number = toElement(c, x[0], kindOf(c, x[0]));
     auto instead = [&](size_t k) {
       return toElement(c, x[k], kind).scalars[0];
@@ -182,10 +181,19 @@ Value nanToNumber(Context &c, const Call &call) {
     }
     return number;
   });
-  if (toFlag(c, call["copy"]) || !array.is<Array>())
+}
+
+Value nanToNumber(Context &c, const Call &call) {
+  Value x = operand(c, call, "x"), result = withoutSpecials(c, call, x);
+  const auto *array = x.as<Array>();
+  if (!array || array->isScalar)
     return result;
-  store(c, *array.as<Array>(), result);
-  return array;
+  // Unlike a ufunc, it keeps the byte order.
+  if (toFlag(c, call["copy"]))
+    return castTo(c, result, array->dtype);
+  if (isFloat(realKind(kindOf(c, x))))
+    store(c, *array, result);
+  return x;
 }
 
 Value complexPart(Context &c, const Call &call, bool imaginary) {

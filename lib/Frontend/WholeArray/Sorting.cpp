@@ -34,6 +34,9 @@ def merge(line, start, count, run, old: array, new: array, old_order, new_order)
             target[line, place] = source[line, j if is_right else i]
         i, j = i + (not is_right), j + is_right
 
+def size_of(shape):
+    return shape[0] * size_of(shape[1:]) if shape else 1
+
 def merge_sort(a, axis, gives_order):
     a = asarray(a)
     if a.dtype.kind == "c" or a.dtype.kind == "V":
@@ -41,9 +44,7 @@ def merge_sort(a, axis, gives_order):
     if axis is None:
         a, axis = a.ravel(), 0
     a = moveaxis(a, axis, -1)
-    n, lines = a.shape[-1], 1
-    for extent in a.shape[:-1]:
-        lines *= extent
+    n, lines = a.shape[-1], size_of(a.shape[:-1])
     old, new = a.copy().reshape(lines, n), empty((lines, n), a.dtype)
     order, spare = broadcast_to(arange(n), (lines, n)).copy(), empty((lines, n), int64)
     run = 1
@@ -98,7 +99,7 @@ def ranked(a, axis):
         return merge_sort(a, None, False)
     axes = tuple(axis) if ndim(axis) else (axis,)
     a = moveaxis(a, axes, tuple(range(len(axes))))
-    return merge_sort(a.reshape((-1,) + a.shape[len(axes):]), 0, False)
+    return merge_sort(a.reshape((size_of(a.shape[:len(axes)]),) + a.shape[len(axes):]), 0, False)
 
 def restore_axes(result, a, axis, keepdims, leading):
     if not keepdims:
