@@ -192,3 +192,20 @@ def test_order_statistics_of_no_slices(target, text):
 def test_a_sum_and_whether_it_wrapped(target, dtype):
     a = np.array([0, 1, np.iinfo(dtype).max], dtype)
     check(target, "def f(a, b): c = a + b; return c, c < a", a, a[::-1].copy())
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if a[0, 0] > 0:\n  a = tall(a).T",
+        "a = tall(a).T if a[0, 0] > 0 else a",
+        "while a[0, 0] > 0:\n  a = tall(a).T",
+        "for _ in range(a[0, 0]):\n  a += tall(a).T",
+        "if a[0, 0] > 0:\n  a = linalg.matrix_power(a, 2)",
+    ],
+)
+def test_a_call_that_is_sure_to_raise_ends_only_its_path(target, body):
+    tall = "def tall(a):\n if len(a) < a.shape[1]:\n  raise ValueError('wide')\n return a\n"
+    text = f"{tall}def f(a):\n {body}\n return a + 1"
+    check(target, text, np.zeros((2, 3), int))
+    check_error(target, text, np.ones((2, 3), int))

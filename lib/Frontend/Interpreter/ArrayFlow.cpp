@@ -81,7 +81,15 @@ void Interpreter::dropUnneeded(const ast::Statement *after,
 
 Variables Interpreter::takePath(Steps &steps, const Action &action) {
   llvm::SaveAndRestore frozen(firstOwnList, Tuple::count());
-  steps.append(action);
+  size_t calls = callStack.size();
+  ast::Position position = builder.position;
+  try {
+    steps.append(action);
+  } catch (const PathEnded &) {
+    callStack.resize(calls);
+    builder.position = position;
+    leaveFunction();
+  }
   return std::move(scope->variables);
 }
 

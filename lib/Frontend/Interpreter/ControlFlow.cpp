@@ -102,6 +102,11 @@ void Interpreter::resume() {
     scope->variables.erase(name);
 }
 
+void Interpreter::leaveFunction() {
+  for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
+    variable(flag) = Host::boolean(1);
+}
+
 void Interpreter::unless(const char *flag, const Action &action) {
   auto skip = [&] {
     variable(flow::skipping) = variable(flag) = Host::boolean(1);
@@ -165,8 +170,7 @@ void Interpreter::run(const ast::Break &) {
 void Interpreter::run(const ast::Return &statement) {
   Value result = statement.value ? evaluate(*statement.value) : None{};
   variable(flow::result) = result;
-  for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
-    variable(flag) = Host::boolean(1);
+  leaveFunction();
 }
 
 void Interpreter::endIteration() {

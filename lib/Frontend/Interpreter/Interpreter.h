@@ -37,6 +37,10 @@ constexpr int64_t longestUnrolled = 16;
 /// ...as long as the nest makes no more copies of a statement than this.
 constexpr int64_t mostCopies = 256;
 
+/// Thrown by a `raise` that a path of an array function is sure to reach, so
+/// that not even its callers go on. takePath() catches it.
+struct PathEnded {};
+
 struct Scope {
   Scope *parent = nullptr;
   Variables variables;
@@ -133,6 +137,7 @@ private:
 
   Value &variable(const std::string &name) { return scope->variables[name]; }
   void resume();
+  void leaveFunction();
   void unless(const char *flag, const Action &action);
   void branch(const Value &condition, const Action &then,
               const Action &otherwise);

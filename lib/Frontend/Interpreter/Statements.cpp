@@ -229,12 +229,13 @@ void Interpreter::run(const ast::Assert &statement) {
     message.text = escaped(text->value);
   if (const auto *host = truth.as<Host>()) {
     require(host->re, message);
+    if (!host->re.is(0))
+      return;
+    if (!builder.inElementCode() && builder.inControlFlow())
+      throw PathEnded();
     // A kernel goes on after a fault, and must not stay in a loop that this
     // ends.
-    if (host->re.is(0) && (builder.inElementCode() || builder.inControlFlow()))
-      for (const char *flag : {flow::skipping, flow::leaving, flow::returned})
-        variable(flag) = Host::boolean(1);
-    return;
+    return leaveFunction();
   }
   builder.faultIf(~toCondition(*this, truth), message);
 }
