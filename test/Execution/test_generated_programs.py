@@ -209,3 +209,28 @@ def test_a_call_that_is_sure_to_raise_ends_only_its_path(target, body):
     text = f"{tall}def f(a):\n {body}\n return a + 1"
     check(target, text, np.zeros((2, 3), int))
     check_error(target, text, np.ones((2, 3), int))
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "sort(a, 0)",
+        "sort(a, 2)",
+        "argsort(a, 0, kind='stable')",
+        "lexsort((a, -a), 1)",
+        "argwhere(a > 0)",
+        "gradient(a, axis=0)",
+        "searchsorted(arange(3), a)",
+        "digitize(a, arange(3))",
+        "interp(a, arange(2), arange(2))",
+        "isin(a, a[0])",
+    ],
+)
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+def test_a_result_lies_in_memory_as_numpys_does(target, made, axes):
+    text = f"def f(a): b = {made}; c = b.ravel(); b[...] = 0; return c"
+    check(target, text, random_array((2, 3, 4), np.int8).transpose(axes))
+
+
+def test_truth_values_have_no_flat_differences(target):
+    check_error(target, "ediff1d(a)", a=np.ones(3, bool))

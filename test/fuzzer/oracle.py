@@ -121,6 +121,12 @@ def _where(condition: Any, x: Any, y: Any) -> Any:
     return result
 
 
+def _select(conditions: Any, choices: Any, default: Any) -> Any:
+    result = np.select(conditions, choices, default)
+    _require_own_loop(result, *choices)
+    return result
+
+
 def _copyto(target: Any, source: Any, **options: Any) -> None:
     np.copyto(target, np.copy(source), **options)
 
@@ -456,7 +462,7 @@ class Oracle:
         names: dict[str, Any] = {"astype": _astype, "math": math}
         names["_Target"] = functools.partial(_Target, wraps=self.wraps)
         names |= {"coarse": _coarse, "lanewise": _lanewise, "elementwise": _elementwise}
-        names |= {"where": _where, "bfloat16": ml_dtypes.bfloat16}
+        names |= {"where": _where, "select": _select, "bfloat16": ml_dtypes.bfloat16}
         for name in ("sum", "nansum", "cumsum", "nancumsum", "mean", "trace"):
             names[name] = self._sum(getattr(np, name))
         for name in ("matmul", "dot", "inner", "vecdot", "tensordot", "convolve", "correlate"):

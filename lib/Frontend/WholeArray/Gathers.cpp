@@ -169,10 +169,10 @@ Value flatnonzero(Context &c, const Call &call) {
 
 Value argwhere(Context &c, const Call &call) {
   Array mask = toMask(c, call, call["a"]);
-  Array rows =
-      compute(c, "stack", {c.call("nonzero", {atLeast(mask, 1)}), integer(1)});
+  Array rows = compute(c, "stack", {c.call("nonzero", {atLeast(mask, 1)})});
   // A scalar has no coordinates.
-  return sliceAxis(rows, 1, 0, static_cast<int64_t>(mask.rank()));
+  return permute(sliceAxis(rows, 0, 0, static_cast<int64_t>(mask.rank())),
+                 {1, 0});
 }
 
 Value compress(Context &c, const Call &call) {

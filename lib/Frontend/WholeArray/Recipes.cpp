@@ -95,7 +95,7 @@ def bartlett(M):
     return window(M, lambda t: 1 - abs(t))
 
 def ediff1d(ary):
-    return diff(ravel(ary))
+    return ravel(ary)[1:] - ravel(ary)[:-1]
 
 def matvec(x1, x2):
     return (x1 @ asarray(x2)[..., None])[..., 0]

@@ -13,6 +13,11 @@ Scalar sortsBefore(const Scalar &a, const Scalar &b) {
   return isFloat(a.kind) ? ~(a >= b) & ~isNan(a) : a < b;
 }
 
+/// Unlike a ufunc, a search does not follow its operand's order in memory.
+Array inCOrder(Context &c, const Array &result) {
+  return result.rank() < 2 ? result : copy(c, result);
+}
+
 /// How many elements of `sorted` come before each value, or are not after it.
 Array countBefore(Context &c, const Array &sorted, const Array &values,
                   bool orEqual) {
@@ -44,8 +49,8 @@ Array countBefore(Context &c, const Array &sorted, const Array &values,
 Value searchsorted(Context &c, const Call &call) {
   Array values = toArray(c, call["v"]);
   numberKind(c, call, values);
-  return countBefore(c, toLine(c, call, "a"), values,
-                     toChoice(c, call, "side", {"left", "right"}) == "right");
+  bool isRight = toChoice(c, call, "side", {"left", "right"}) == "right";
+  return inCOrder(c, countBefore(c, toLine(c, call, "a"), values, isRight));
 }
 
 Value interp(Context &c, const Call &call) {
@@ -76,7 +81,7 @@ Value interp(Context &c, const Call &call) {
         call.has(side) ? toArray(c, call[side], fp.dtype) : fixAxis(fp, 0, end);
     y = c.call("where", {c.call(test, {x, fixAxis(xp, 0, end)}), beyond, y});
   }
-  return y;
+  return inCOrder(c, toArray(c, y));
 }
 
 Array ascending(Context &c, const Array &edges) {
@@ -89,7 +94,7 @@ Array ascending(Context &c, const Array &edges) {
 Value digitize(Context &c, const Call &call) {
   Array x = toArrayUpTo(c, call, "x", Category::Float);
   Array bins = ascending(c, toLine(c, call, "bins"));
-  return countBefore(c, bins, x, !toFlag(c, call["right"]));
+  return inCOrder(c, countBefore(c, bins, x, !toFlag(c, call["right"])));
 }
 
 Value isin(Context &c, const Call &call) {
@@ -97,7 +102,7 @@ Value isin(Context &c, const Call &call) {
   Value pairs =
       c.call("equal", {insertAxes(element, axisRange(element.rank(), 1)),
                        flattened(toArray(c, call["test_elements"]))});
-  return c.call("any", {pairs, integer(-1)});
+  return inCOrder(c, compute(c, "any", {pairs, integer(-1)}));
 }
 
 Array evenEdges(Context &c, const Call &call, const Array &a) {

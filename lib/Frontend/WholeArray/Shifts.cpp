@@ -220,9 +220,8 @@ Value gradientAlong(Context &c, const Array &f, unsigned axis,
   Array steps =
       fromIndices(c, f.shape, select(both(hasNext, hasPrevious), 2, 1),
                   realKind(f.dtype.scalar()));
-  return toArray(c,
-                 c.call("divide", {rise, c.call("multiply", {steps, spacing})}),
-                 f.dtype);
+  Value slope = c.call("divide", {rise, c.call("multiply", {steps, spacing})});
+  return copy(c, toArray(c, slope, f.dtype), commonOrder({f}));
 }
 
 Value gradient(Context &c, const Call &call) {

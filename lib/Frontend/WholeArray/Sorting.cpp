@@ -56,7 +56,15 @@ def merge_sort(a, axis, gives_order):
         if gives_order:
             order, spare = spare, order
         run *= 2
-    return moveaxis((order if gives_order else old).reshape(a.shape), -1, axis)
+    result = moveaxis((order if gives_order else old).reshape(a.shape), -1, axis)
+    return ascontiguousarray(result) if gives_order else result
+
+def in_order_of(a, values):
+    if values.ndim == 1:
+        return values
+    result = empty_like(a)
+    result[...] = values
+    return result
 
 def check_kind(kind):
     if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
@@ -64,10 +72,11 @@ def check_kind(kind):
 
 def sort(a, axis, kind, stable):
     check_kind(kind)
-    return merge_sort(a, axis, False)
+    return in_order_of(a, merge_sort(a, axis, False))
 
 def sort_in_place(a, axis, kind, stable):
-    a[...] = sort(a, axis, kind, stable)
+    check_kind(kind)
+    a[...] = merge_sort(a, axis, False)
 
 def argsort(a, axis, kind, stable):
     check_kind(kind)
@@ -140,7 +149,7 @@ def check_rank(a, kth, axis):
 
 def partition(a, kth, axis):
     check_rank(a, kth, axis)
-    return merge_sort(a, axis, False)
+    return in_order_of(a, merge_sort(a, axis, False))
 
 def argpartition(a, kth, axis):
     check_rank(a, kth, axis)
@@ -151,7 +160,7 @@ def lexsort(keys, axis):
     for key in keys[1:]:
         by_key = merge_sort(take_along_axis(asarray(key), order, axis), axis, True)
         order = take_along_axis(order, by_key, axis)
-    return order
+    return ascontiguousarray(order)
 
 def distinct(a):
     return unique(a, False, False, False)
