@@ -21,6 +21,9 @@ bool isSingle(const Value &value);
 bool isWeak(const Value &value);
 /// Marks a single bool, int64 or default float as a Python scalar.
 Value weaken(Value value);
+/// A Python integer that a kernel computed comes to the host if `dtype` is of
+/// other integers, since only the host checks whether it fits.
+Value readyToMeet(Context &c, const Value &value, const DType &dtype);
 
 /// numpy.result_type. Python scalars alone stay weak, and a vector makes the
 /// result a vector. Other records must be equal.

@@ -234,3 +234,15 @@ def test_a_result_lies_in_memory_as_numpys_does(target, made, axes):
 
 def test_truth_values_have_no_flat_differences(target):
     check_error(target, "ediff1d(a)", a=np.ones(3, bool))
+
+
+@pytest.mark.parametrize("use", ["return a + k", "a[0] = k", "k << a", "return uint8(k)"])
+def test_a_computed_python_integer_must_fit_the_type_it_meets(target, use):
+    text, a = f"def f(a, b): k = int(b.sum()); {use}", np.arange(4, dtype=np.uint8)
+    check(target, text, a, np.array([1, 2]))
+    check_error(target, text, a, np.array([200, 100]))
+
+
+def test_a_computed_python_integer_is_a_bound_beyond_the_type(target):
+    text = "def f(a, b): k = int(b.sum()); return clip(a, 0, k), min(a[1], k), a < k"
+    check(target, text, np.array([7, 200], np.uint8), np.array([200, 100]))

@@ -122,8 +122,8 @@ Array toArray(Context &c, const Value &value, const DType &dtype) {
       return convertEach(tuple->items(), true);
     return toArray(c, c.call("array", {value, Type{dtype}}));
   }
-  if (value.is<Host>())
-    return convertEach({value}, false);
+  if (Value number = readyToMeet(c, value, dtype); number.is<Host>())
+    return convertEach({number}, false);
 
   Array array = toArray(c, value);
   if (array.dtype == dtype)

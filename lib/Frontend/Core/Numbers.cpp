@@ -93,6 +93,17 @@ bool isWeak(const Value &value) {
   return type && type->weak;
 }
 
+Value readyToMeet(Context &c, const Value &value, const DType &dtype) {
+  const auto *array = value.as<Array>();
+  if (!array || !array->weak || array->dtype != ScalarKind::Int64 ||
+      c.builder.inElementCode() || (dtype.isRecord() && !dtype.vectorShape()))
+    return value;
+  ScalarKind kind = laneKind(dtype);
+  return isInteger(kind) && kind != ScalarKind::Int64
+             ? Host::integer(toInteger(c, value))
+             : value;
+}
+
 Value weaken(Value value) {
   if (!isSingle(value) || typeOf(value)->dtype.isRecord())
     return value;

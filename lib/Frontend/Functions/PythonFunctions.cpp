@@ -112,23 +112,34 @@ Value reversed(Context &c, const Call &call) {
   return Tuple(Values(items.rbegin(), items.rend()), true);
 }
 
-/// Whether `bound` is a Python integer that the NumPy integer `number` could
-/// not hold.
-bool isBeyond(Context &c, const Value &bound, const Value &number) {
+/// Whether `bound` is a Python integer, and `number` a NumPy integer.
+bool isBoundOf(const Value &bound, const Value &number) {
   const auto *host = bound.as<Host>();
   std::optional<Type> type = typeOf(number);
   return host && host->weak && !host->big && host->kind == ScalarKind::Int64 &&
          isSingle(number) && !type->weak && !type->dtype.isRecord() &&
-         isInteger(type->dtype.scalar()) &&
-         c.facts.holds(negate(fitsIn(*host, type->dtype.scalar())));
+         isInteger(type->dtype.scalar());
 }
 
 /// The second, only if it beats the first.
-Value pickOne(Context &c, bool smallest, const Value &a, const Value &b) {
-  for (auto [bound, number] : {std::pair(&a, &b), {&b, &a}})
-    if (isBeyond(c, *bound, *number))
-      if (auto isBelow = c.facts.decide(lt(bound->as<Host>()->re, 0)))
+Value pickOne(Context &c, bool smallest, Value a, Value b) {
+  for (auto [bound, number] : {std::pair(&a, &b), {&b, &a}}) {
+    if (std::optional<Type> type = typeOf(*number))
+      *bound = readyToMeet(c, *bound, type->dtype);
+    if (!isBoundOf(*bound, *number))
+      continue;
+    Host host = *bound->as<Host>();
+    ScalarKind kind = typeOf(*number)->dtype.scalar();
+    if (c.facts.holds(negate(fitsIn(host, kind))))
+      if (auto isBelow = c.facts.decide(lt(host.re, 0)))
         return *isBelow == smallest ? *bound : *number;
+    // A bound that loses need not fit.
+    if (!smallest && kind != ScalarKind::Int64)
+      *bound = Host::integer(max(host.re, minimumOf(kind)));
+    else if (bitWidth(kind) < 64)
+      *bound =
+          Host::integer(min(host.re, static_cast<int64_t>(maximumOf(kind))));
+  }
   Value beats = applyOperator(
       c, smallest ? ast::CompareOp::Less : ast::CompareOp::Greater, b, a);
   if (std::optional<bool> known = knownTruth(beats); known && beats.is<Host>())

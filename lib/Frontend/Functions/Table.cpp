@@ -2,6 +2,7 @@
 
 #include "Table.h"
 #include "Arrays.h"
+#include "Numbers.h"
 #include "Ufuncs.h"
 
 #include "arrjit/Frontend/Functions.h"
@@ -213,6 +214,10 @@ Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
        llvm::zip(entry.parameters, entry.defaults, values))
     call.bound.emplace_back(parameter.name,
                             value ? std::move(*value) : parseDefault(c, text));
+  for (Value &value : llvm::make_second_range(call.bound))
+    for (const Value &other : llvm::make_second_range(call.bound))
+      if (auto type = isWeak(value) ? typeOf(other) : std::nullopt)
+        value = readyToMeet(c, value, type->dtype);
   Value result = entry.row->run(c, call);
   return call.has("out") ? storeIntoOut(c, call, result) : result;
 }
