@@ -6,6 +6,7 @@ suites:
   overhead  a warm call on 16 elements
   footprint the memory that a CPU call takes beyond its inputs and results
   scaling   how the time grows with ten times the elements
+  growth    how compile time grows with ten times the operations
   calls     an external function beside a C loop over it, or its formula in the language
   loops     time steps and scalar nests, beside NumPy and Numba, or a CUDA graph
   products  matrix products and factorisations, beside NumPy or CuPy
@@ -53,6 +54,7 @@ NO_DISK_CACHES = {
     "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
 }
 CPU_SUITES = ("footprint", "calls")
+COMPILING_SUITES = ("compile", "growth", "memory")
 SUITES = ("speed", "compile", "overhead", *session.ALONE)
 # Where Numba keeps what it compiles, when that is not what is measured.
 NUMBA_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "arrjit-dev/numba")
@@ -110,7 +112,7 @@ def parse_options() -> argparse.Namespace:
 def run_apart(suite: str, mode: str, targets: list[str], options: argparse.Namespace) -> Any:
     """malloc and the peers read their settings when a process starts."""
     caches = {"NUMBA_CACHE_DIR": str(NUMBA_CACHE)}
-    settings = ENVIRONMENTS[mode] | (NO_DISK_CACHES if suite in ("compile", "memory") else caches)
+    settings = ENVIRONMENTS[mode] | (NO_DISK_CACHES if suite in COMPILING_SUITES else caches)
     # JAX would take most of the GPU's memory, and OpenBLAS's settings break torch's ISA probe.
     with mock.patch.dict(os.environ, settings, XLA_PYTHON_CLIENT_PREALLOCATE="false"):
         for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -5,6 +5,7 @@ import sys
 
 import calls
 import costs
+import growth
 import loops
 import products
 import report
@@ -17,7 +18,7 @@ import arrjit
 # Large enough for the schedules of large arrays, and small enough that running takes little time.
 COMPILE_ELEMENTS = 1 << 20
 # The suites that have no peers.
-ALONE = ("memory", "footprint", "scaling", "calls", "loops", "products")
+ALONE = ("memory", "footprint", "scaling", "growth", "calls", "loops", "products")
 
 
 def open_peers(on_gpu: bool, names: list[str] | None) -> list[Side]:
@@ -57,6 +58,8 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
     elif suite == "scaling":
         growths = costs.scaling(ours[0], options.workloads, sizes[0], options.rounds)
         rows = report.print_figures(growths, "times", "{:.1f} times the time")
+    elif suite == "growth":
+        rows = report.print_figures(growth.measure(ours[0]), "times", "{:.1f} times the time")
     elif suite == "loops":
         ratios = loops.measure(ours[0], options.rounds)
         rows = report.print_figures(ratios, "times", " {:.2f} times")
