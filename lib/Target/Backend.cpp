@@ -27,8 +27,13 @@ static void registerTargets() {
 
 /// Some settings are only options. They are safe to set, since the process
 /// shares this copy of LLVM with nobody.
-static void setOption(StringRef name, StringRef value) {
-  if (cl::Option *option = cl::getRegisteredOptions().lookup(name))
+static void setOption(StringRef name, StringRef value, bool applies = true) {
+  cl::Option *option = cl::getRegisteredOptions().lookup(name);
+  if (!option)
+    return;
+  // Some passes ask whether it was given at all.
+  option->reset();
+  if (applies)
     option->addOccurrence(0, name, value);
 }
 
@@ -73,13 +78,33 @@ TargetMachine &sharedMachine(const Triple &triple, StringRef arch,
   return *machine;
 }
 
-std::string runCodeGenerator(TargetMachine &machine, Module &module,
-                             CodeGenFileType type) {
+static bool hasLongBlock(const Module &module) {
+  constexpr size_t mostInstructions = 2500;
+  return any_of(module, [](const Function &function) {
+    return any_of(function, [](const BasicBlock &block) {
+      return block.size() > mostInstructions;
+    });
+  });
+}
+
+/// Turns off the passes that are wrong or too slow for this module.
+static void choosePasses(const Triple &triple, const Module &module) {
   // Strength reduction makes integers such as i4, which the SPIR-V writer
   // widens without masking. CodeGenPrepare makes sums with a carry, which PoCL
   // cannot link.
   for (const char *option : {"disable-lsr", "disable-cgp"})
-    setOption(option, machine.getTargetTriple().isSPIRV() ? "true" : "false");
+    setOption(option, "true", triple.isSPIRV());
+  // The time of these grows with the square of a block's length.
+  bool isLong = !triple.isGPU() && hasLongBlock(module);
+  for (const char *option : {"terminal-rule", "enable-misched",
+                             "enable-post-misched", "post-RA-scheduler"})
+    setOption(option, "false", isLong);
+  setOption("disable-machine-licm", "true", isLong);
+}
+
+std::string runCodeGenerator(TargetMachine &machine, Module &module,
+                             CodeGenFileType type) {
+  choosePasses(machine.getTargetTriple(), module);
   SmallString<0> bytes;
   raw_svector_ostream stream(bytes);
   auto passes = std::make_unique<legacy::PassManager>();

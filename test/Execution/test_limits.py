@@ -86,6 +86,16 @@ def test_deep_programs_on_a_small_stack(on_a_small_stack):
     assert_same(on_a_small_stack(lambda: arrjit.evaluate(scalars, {"x": x, "k": 1})), x + 1)
 
 
+def test_a_long_elementwise_function():
+    tests = "".join(f"    if x < {k}: y = y * 3 + {k}\n" for k in range(1000))
+    function = arrjit.compile(f"@elementwise\ndef f(x):\n    y = x\n{tests}    return y").f
+    x = np.arange(0, 1100, 29)
+    expected = x
+    for k in range(1000):
+        expected = np.where(x < k, expected * 3 + k, expected)
+    assert_same(function(x), expected)
+
+
 @pytest.mark.parametrize(("joiner", "count"), [("sum", 1000), ("concatenate", 70), ("stack", 45)])
 def test_more_arrays_than_a_kernel_takes(target, joiner, count, on_a_small_stack):
     arrays = {f"a{k}": np.arange(k, k + 7, dtype=np.float32) for k in range(count)}
