@@ -19,11 +19,16 @@ constexpr unsigned minRowGroupSize = 128;
 /// the device.
 constexpr int64_t binnedGroupsPerProcessor = 8;
 
-/// The most that an extent can be, as the host knows it.
+/// The most that an extent can be, as the host knows it. Only those of a split
+/// loop vary, and no part is longer than the first.
 Expr hostBound(const Expr &extent) {
   if (extent.op() == HostOp::Min && !extent.isHost())
-    return extent.operands()[extent.operands()[0].isHost() ? 0 : 1];
-  return extent;
+    for (const Expr &operand : extent.operands())
+      if (operand.isHost())
+        return operand;
+  return extent.rewrite([](const Expr &part) {
+    return part.op() == HostOp::Index ? std::optional(Expr(0)) : std::nullopt;
+  });
 }
 
 class GPUKernel {

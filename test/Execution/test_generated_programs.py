@@ -246,3 +246,9 @@ def test_a_computed_python_integer_must_fit_the_type_it_meets(target, use):
 def test_a_computed_python_integer_is_a_bound_beyond_the_type(target):
     text = "def f(a, b): k = int(b.sum()); return clip(a, 0, k), min(a[1], k), a < k"
     check(target, text, np.array([7, 200], np.uint8), np.array([200, 100]))
+
+
+@pytest.mark.parametrize("length", [33, 64, 65])
+def test_a_split_fold_whose_one_part_is_shorter_than_a_part_may_be(target, length):
+    text = f"def f(a): b = indices(({length}, 2)); return argmax(b), b.sum() + a"
+    check(target, text, np.ones(2, int), options={"schedule": "split"})
