@@ -1,5 +1,6 @@
 """A process that judges cases, so that a crash or a hang is one more verdict."""
 
+import gc
 import multiprocessing
 import signal
 import traceback
@@ -18,10 +19,14 @@ def _serve(connection: Connection, target: str) -> None:
     # The campaign ends its workers, and must not take an interrupt for their crash.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    gc.freeze()
     while (work := connection.recv()) is not None:
         signal.setitimer(signal.ITIMER_PROF, _BUSY_SECONDS)
         try:
-            connection.send(judge(generate(work) if isinstance(work, int) else work, target))
+            case = generate(work) if isinstance(work, int) else work
+            # An oracle's arrays lie in cycles, and a huge one would leave arrjit no memory.
+            gc.collect()
+            connection.send(judge(case, target))
         except Exception as error:
             connection.send(Verdict(f"uncaught {type(error).__name__}", traceback.format_exc()))
 
