@@ -252,3 +252,9 @@ def test_a_computed_python_integer_is_a_bound_beyond_the_type(target):
 def test_a_split_fold_whose_one_part_is_shorter_than_a_part_may_be(target, length):
     text = f"def f(a): b = indices(({length}, 2)); return argmax(b), b.sum() + a"
     check(target, text, np.ones(2, int), options={"schedule": "split"})
+
+
+def test_a_numpy_integer_wraps_in_an_update_of_one_element(target):
+    a = np.full(5, 100, np.int8)
+    compiled(target, "def f(a): a[0] += sum(a)")(a)
+    assert a.tolist() == [600 % 256, 100, 100, 100, 100]

@@ -273,6 +273,24 @@ def _elementwise(function: Function) -> Function:
     return call
 
 
+def _wrapping(value: Any) -> Any:
+    """In a store, NumPy wraps an array's integers, but only some scalars."""
+    return np.asarray(value) if isinstance(value, np.integer) else value
+
+
+class _Updated:
+    """Stands for the array in `array[index] += value`."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.array[index]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.array[index] = _wrapping(value)
+
+
 class _Target:
     """Stands for the array in `array[index] = value`."""
 
@@ -286,8 +304,7 @@ class _Target:
             return
         if isinstance(value, np.ndarray | np.void):
             value = value.copy()  # NumPy misses some overlaps of one axis.
-        if isinstance(value, np.integer):
-            value = np.asarray(value)  # NumPy wraps an array's integers, but only some scalars.
+        value = _wrapping(value)
         if not isinstance(index, str):
             _require(bool(array.dtype.names) == bool(_dtype(value).names))
             if _is_inexact(value) and array.dtype.kind in "iu":
@@ -337,6 +354,12 @@ class _Rewriter(ast.NodeTransformer):
             for place in target.elts if isinstance(target, ast.Tuple) else [target]:
                 if isinstance(place, ast.Subscript):
                     place.value = ast.Call(ast.Name("_Target", ast.Load()), [place.value], [])
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(place := node.target, ast.Subscript):
+            place.value = ast.Call(ast.Name("_Updated", ast.Load()), [place.value], [])
         return node
 
 
@@ -459,7 +482,7 @@ class Oracle:
         ufunc.at(array, np.copy(index), np.broadcast_to(value, shape).copy())
 
     def _checked_names(self) -> dict[str, Any]:
-        names: dict[str, Any] = {"astype": _astype, "math": math}
+        names: dict[str, Any] = {"astype": _astype, "math": math, "_Updated": _Updated}
         names["_Target"] = functools.partial(_Target, wraps=self.wraps)
         names |= {"coarse": _coarse, "lanewise": _lanewise, "elementwise": _elementwise}
         names |= {"where": _where, "select": _select, "bfloat16": ml_dtypes.bfloat16}
