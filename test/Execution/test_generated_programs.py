@@ -258,3 +258,9 @@ def test_a_numpy_integer_wraps_in_an_update_of_one_element(target):
     a = np.full(5, 100, np.int8)
     compiled(target, "def f(a): a[0] += sum(a)")(a)
     assert a.tolist() == [600 % 256, 100, 100, 100, 100]
+
+
+@pytest.mark.parametrize("least", [0, 9])
+def test_a_median_of_a_short_window_that_data_chooses(target, least):
+    text = "def f(a, k, m):\n if a.min() > 5:\n  m = k\n return median(a[..., :m], -1)"
+    check(target, text, least + np.arange(12).reshape(3, 4), 3, 1)

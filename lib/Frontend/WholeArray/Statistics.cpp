@@ -71,10 +71,13 @@ Value median(Context &c, const Call &call) {
   Exprs kept = without(a.shape, axes), window;
   int64_t count = 1;
   for (unsigned axis : axes) {
-    if (!c.facts.holds(le(a.shape[axis], maxMedianWindow / count)) ||
-        !c.facts.holds(lt(0, a.shape[axis])))
+    const Expr &extent = a.shape[axis];
+    // An extent may be surely short, and yet known only to the run.
+    if (!c.facts.peek(extent) ||
+        !c.facts.holds(le(extent, maxMedianWindow / count)) ||
+        !c.facts.holds(lt(0, extent)))
       return medianBySorting(c, call);
-    window.emplace_back(toConstant(c, integer(a.shape[axis]), "the window"));
+    window.emplace_back(toConstant(c, integer(extent), "the window"));
     count *= *window.back().constant();
   }
   Values items;
