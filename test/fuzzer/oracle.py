@@ -225,7 +225,11 @@ def _precisely(function: Function) -> Function:
         result = function(x, *args, **kwargs)
         _require(np.isfinite(result).all() and np.all(np.abs(x) < 1e4) and result.itemsize > 2)
         wide = np.asarray(x).astype(np.result_type(x, np.float64))
-        return function(wide, *args, **kwargs).astype(result.dtype)
+        precise = function(wide, *args, **kwargs).astype(result.dtype)
+        if not isinstance(result, np.ndarray):
+            return precise
+        result[...] = precise  # The wide copy of a broadcast array lies in another order.
+        return result
 
     return call
 
