@@ -264,3 +264,9 @@ def test_a_numpy_integer_wraps_in_an_update_of_one_element(target):
 def test_a_median_of_a_short_window_that_data_chooses(target, least):
     text = "def f(a, k, m):\n if a.min() > 5:\n  m = k\n return median(a[..., :m], -1)"
     check(target, text, least + np.arange(12).reshape(3, 4), 3, 1)
+
+
+def test_the_square_of_truth_values_is_small_only_for_arrays(target):
+    bases = "c, c[()], a[0], a[0, ...], a, a.any(), ~c, c & c, bool(a.any()), c.copy()"
+    text = f"def f(a, c): return tuple(x ** 2 for x in ({bases}))"
+    check(target, text, np.array([True, False]), np.array(True))

@@ -521,6 +521,8 @@ class Oracle:
         names["outer"] = lambda x, y: names["multiply"](np.ravel(x)[:, None], np.ravel(y))
         for name in ("kron", "dot", "inner", "tensordot"):
             names[name] = _pairing(names.get(name, np.kron), 10 * MAX_ELEMENTS)
+        for name in ("convolve", "correlate"):  # A longer one would be taken for a hang.
+            names[name] = _pairing(names[name], 10**9)
         for name in ("diag", "eye", "tri", "tril", "triu"):
             names[name] = _square(getattr(np, name))
         for name in ("var", "std"):

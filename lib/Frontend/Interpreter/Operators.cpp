@@ -186,8 +186,8 @@ Value applyOperator(Context &c, BinaryOp op, const Value &a, const Value &b) {
   // NumPy's operator takes this short cut, which gives bools another type.
   const auto *base = a.as<Array>();
   const auto *exponent = b.as<Host>();
-  if (op == BinaryOp::Power && base && base->rank() > 0 && exponent &&
-      exponent->weak && base->dtype == ScalarKind::Bool &&
+  if (op == BinaryOp::Power && base && !base->isScalar && !base->weak &&
+      exponent && exponent->weak && base->dtype == ScalarKind::Bool &&
       isInteger(exponent->kind) && exponent->re.is(2))
     return c.call("square", {a});
   return applyNumeric(c, builtinFor(op), a, b);
