@@ -22,13 +22,13 @@ constexpr int64_t binnedGroupsPerProcessor = 8;
 /// The most that an extent can be, as the host knows it. Only those of a split
 /// loop vary, and no part is longer than the first.
 Expr hostBound(const Expr &extent) {
-  if (extent.op() == HostOp::Min && !extent.isHost())
+  if (extent.indices().empty())
+    return extent;
+  if (extent.op() == HostOp::Min)
     for (const Expr &operand : extent.operands())
       if (operand.isHost())
         return operand;
-  return extent.rewrite([](const Expr &part) {
-    return part.op() == HostOp::Index ? std::optional(Expr(0)) : std::nullopt;
-  });
+  return extent.at(ExprList(extent.indices().back() + 1, Expr(0)));
 }
 
 class GPUKernel {
