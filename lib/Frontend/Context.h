@@ -51,6 +51,10 @@ public:
   Value call(std::string_view builtin, Values positional,
              Keywords keywords = {});
   virtual Value invoke(const Value &callee, Arguments arguments) = 0;
+  /// One of two values, by a host condition that only the run can decide.
+  virtual Value chooseSteps(const Expr &condition,
+                            const std::function<Value()> &ifTrue,
+                            const std::function<Value()> &ifFalse) = 0;
 
   /// Waits for the device and reads an integer or bool of rank 0.
   Expr fetch(const Array &scalar, const Expr &estimate);

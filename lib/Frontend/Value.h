@@ -60,6 +60,8 @@ struct Array {
   bool isScalar = false;
   /// A Python scalar that the device computes, such as `float(a.sum())`.
   bool weak = false;
+  /// `a.flat`: a store reaches `a`, but whatever is read from it is a copy.
+  bool isIterator = false;
 
   size_t rank() const { return shape.size(); }
 };

@@ -46,8 +46,24 @@ def test_a_reshape_that_is_a_view_on_only_some_passes(target, flat):
     a = random_array((4, 6))
     check(target, loop.format(f"a[0, 0] = {flat}[1]"), a, 99)
     check(target, loop.format(f"{flat}[1] += 1"), a, 3)
-    with pytest.raises(ValueError, match="read-only"):
-        compiled(target, loop.format(f"{flat}[1] = 0"))(a, 99)
+    check(target, loop.format(f"{flat}[i % 24] = i"), a, 99)
+    check(target, loop.format(f"v = {flat}; a[1, 1] = i; a[0] = v[:len(a[0])] + v[7]"), a, 99)
+
+
+@pytest.mark.parametrize("flat", ["reshape(-1)", "reshape(2, -1)", "ravel()"])
+def test_a_reshape_that_is_a_view_for_only_some_extents(target, flat):
+    text = f"""
+def f(a, k):
+    b = a[: k[0], : k[1], : k[2]]
+    v = b.{flat}
+    b += 1
+    v *= 3
+    return v + 0
+"""
+    a = np.arange(2 * 3 * 8).reshape(2, 3, 8)
+    for extents in [(2, 3, 8), (2, 1, 8), (1, 2, 8), (2, 3, 1), (2, 1, 1), (2, 2, 4), (0, 2, 4)]:
+        check(target, text, a, np.array(extents))
+        check(target, text, np.arange(96).reshape(2, 3, 16)[..., ::2], np.array(extents))
 
 
 def test_numbers_and_triangles_lose_a_swapped_byte_order(target):

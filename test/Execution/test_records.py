@@ -61,6 +61,19 @@ def test_lanes_and_swizzles(target):
     assert_same(inside[-1], np.take_along_axis(lanes(v), v["s0"][..., None] & 7, -1)[..., 0])
 
 
+def test_a_reshape_that_only_the_run_can_tell_to_be_a_view(target):
+    text = "def f(v, k):\n part = v[:, : k[0]]{}.reshape(-1)\n {}\n return part"
+    for width in (4, 7):
+        v, k = random_array((5, 7), cltypes.short4), np.array([width])
+        before = lanes(v)[:, :width].reshape(-1, 4).copy()
+        swizzled = compiled(target, text.format(".zyxw", "pass"))(v, k)
+        assert_same(lanes(swizzled), before[:, [2, 1, 0, 3]])
+        with pytest.raises(ValueError, match="read-only"):
+            compiled(target, text.format(".zyxw", "part.x = 0"))(v, k)
+        part = compiled(target, text.format("", "v.y = 0"))(v, k)
+        assert_same(lanes(part), before * np.int16([1, width < 7, 1, 1]))
+
+
 def test_constructors_and_conversions(target):
     v, k = random_array(50, cltypes.int4), random_array(50, np.int16)
     text = """int4(v.xy, k, 9), float2(k), short8(v, v.wzyx), float32(v), convert(v, uchar4),

@@ -104,6 +104,8 @@ def test_stores_through_views(target):
         v[::2].ravel()[0] = 0; v.ravel()[1] = 0; v.flatten()[2] = 0
         t = m + 1; t.ravel()[::3] = 0; t.T.ravel()[1] = 0; return t
         m.flat[::7] = 1
+        it = m.T.flat; it[[1, 9]] = 5; it[it[:] > 9] += 1; it[2::5] -= 3; it[3] += 2
+        it = m.T.flat; part = it[2:20]; rows = reshape(it, (4, -1)); m += 1; return part, rows
     """
     check_effects(target, lines, m=M, v=V, k=2)
 

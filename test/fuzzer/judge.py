@@ -134,8 +134,6 @@ def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) 
     text = case.text
     if "on one path and" in error.message:
         return "a variable has different types where paths meet"
-    if "destination is read-only" in error.message and re.search("reshape|ravel", text):
-        return "a store into a reshape that may or may not be a view"
     if _depends_on_order(error, text):
         return "another item size for an array that lies in another order"
     has_paths = re.search(r"^ +(if|for|while) ", text[text.index("def f(") :], re.MULTILINE)

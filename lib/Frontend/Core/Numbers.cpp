@@ -71,6 +71,8 @@ Value toOperand(Context &c, const Value &value, std::string_view user) {
     return toElement(c, range ? Tuple(toItems(c, value)) : value);
   if (range)
     return c.call("arange", range->bounds.items());
+  if (const auto *array = value.as<Array>(); array && array->isIterator)
+    return copy(c, *array);
   return isSequence ? c.call("array", {value}) : value;
 }
 

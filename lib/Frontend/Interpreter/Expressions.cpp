@@ -192,10 +192,9 @@ Value Interpreter::visit(const ast::Subscript &access) {
   if (std::optional<Value> item = itemAtRunTime(object, index))
     return *item;
   Value items = subscript(*this, object, index);
-  // `flat` is a view to store through, but what is read from it is a copy.
-  const auto *attribute = access.object->as<ast::Attribute>();
-  if (attribute && attribute->name == "flat" && items.is<Array>() &&
-      !isSingle(items) && !builder.inElementCode())
+  const auto *array = object.as<Array>();
+  if (array && array->isIterator && items.is<Array>() && !isSingle(items) &&
+      !builder.inElementCode())
     return copy(*this, *items.as<Array>());
   return items;
 }

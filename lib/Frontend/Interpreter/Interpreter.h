@@ -67,6 +67,8 @@ public:
   Value evaluate(const ast::Expression &expression);
   Value lookup(const std::string &name);
   Value invoke(const Value &callee, Arguments arguments) override;
+  Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
+                    const std::function<Value()> &ifFalse) override;
 
   /// Gives nothing for an annotation that is not a type of the language.
   std::optional<Annotation> readAnnotation(const ast::Expression *expression);
@@ -187,8 +189,6 @@ private:
   Variables takePath(Steps &steps, const Action &action);
   void branchSteps(const Expr &condition, const Action &then,
                    const Action &otherwise);
-  Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
-                    const std::function<Value()> &ifFalse);
   Value pickItem(std::span<const Value> items, const Expr &position);
   /// The item of a tuple or a list, if only the run will tell which.
   std::optional<Value> itemAtRunTime(const Value &object, const Value &index);

@@ -2,6 +2,8 @@
 
 #include "Common.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <algorithm>
 
 namespace arrjit::frontend {
@@ -89,12 +91,21 @@ Expr canView(Context &c, const Array &array, const Exprs &shape) {
   Expr condition = 1;
   size_t first = 0;
   for (const Group &group : groups) {
-    for (size_t k = first + 1; k < first + group.from.size(); ++k)
-      if (Expr nested = eq(strides[k - 1], strides[k] * a.shape[k]);
-          !c.facts.holds(nested))
-        condition =
-            both(condition, either(either(nested, staysApart(group, k - first)),
-                                   le(min(a.shape[k - 1], a.shape[k]), 1)));
+    // The stride of the last axis so far that has more than one element.
+    Expr outer = group.from.empty() ? 0 : strides[first];
+    for (size_t k = 1; k < group.from.size(); ++k) {
+      const Expr &stride = strides[first + k];
+      Expr nested = eq(outer, stride * group.from[k]);
+      if (c.facts.holds(nested)) {
+        outer = stride;
+        continue;
+      }
+      Expr isUnit = le(group.from[k], 1);
+      Expr isAlone = either(isUnit, le(product(group.from.first(k)), 1));
+      condition = both(condition,
+                       either(either(nested, staysApart(group, k)), isAlone));
+      outer = select(isUnit, outer, stride);
+    }
     first += group.from.size();
   }
   return condition;
@@ -111,15 +122,48 @@ Expr contiguity(Context &c, const Array &array) {
   return condition;
 }
 
-/// If only the run can tell which NumPy would give, a store could go to the
-/// wrong array, so the copy refuses one.
-Array viewOrCopy(Context &c, const Array &view, const Expr &isView) {
-  std::optional<bool> known = c.facts.decide(isView);
-  if (known.value_or(!isView.hasVariables()))
-    return view;
-  Array result = copy(c, view);
-  result.readOnly = !known;
+/// The view without its divisions, in the form that a branch can carry. Its
+/// elements must lie at these strides.
+Array atStrides(Context &c, const Array &view, const Exprs &strides) {
+  materialize(c, view, "only the run can tell whether its reshape is a view");
+  std::vector<Address> addresses = addressesOf(view);
+  std::vector<Leaf> leaves = leavesOf(view.dtype);
+  Array result = fromPlanes(view.dtype, view.shape, {});
+  Storage *storage = result.storage.get();
+  storage->buffer = view.storage->buffer;
+  storage->offset =
+      addresses[0].offset.at(Exprs(view.rank() + leaves[0].shape.size())) -
+      leaves[0].offset;
+  for (auto [axis, stride] : llvm::enumerate(strides))
+    storage->offset = storage->offset + stride * Expr::index(axis);
+  result.readOnly = view.readOnly;
+
+  // A swizzle's lanes do not lie where its type has them, so a copy stands in.
+  for (auto [leaf, old, made] :
+       llvm::zip_equal(leaves, addresses, addressesOf(result))) {
+    Exprs first(view.rank());
+    llvm::append_range(first, indexRange(0, leaf.shape.size()));
+    if (old.offset.at(first) != made.offset.at(first)) {
+      result = copy(c, view);
+      result.readOnly = true;
+      break;
+    }
+  }
   return result;
+}
+
+/// `strides` are the view's, where it is one.
+Array viewOrCopy(Context &c, const Array &view, const Expr &isView,
+                 const std::function<Exprs()> &strides) {
+  std::optional<bool> known = c.facts.decide(isView);
+  if (known.value_or(!isView.hasVariables() || view.parts.empty()))
+    return view;
+  if (known)
+    return copy(c, view);
+  return *c.chooseSteps(
+               isView, [&] { return atStrides(c, view, strides()); },
+               [&] { return copy(c, view); })
+              .as<Array>();
 }
 
 /// Fills in the one extent that may be negative, and checks the size.
@@ -167,8 +211,10 @@ Array reshape(Context &c, const Call &call, const Value &extents) {
   Exprs shape = completeShape(c, product(a.shape), toIntegers(c, extents));
   if (fortran)
     std::ranges::reverse(shape);
+  Array result = reshaped(a, shape);
   return transposedIf(c, fortran,
-                      viewOrCopy(c, reshaped(a, shape), canView(c, a, shape)));
+                      viewOrCopy(c, result, canView(c, a, shape),
+                                 [&] { return numpyStrides(result); }));
 }
 
 Value reshapeMethod(Context &c, const Call &call) {
@@ -182,7 +228,8 @@ Value ravel(Context &c, const Call &call) {
   Array a = transposedIf(c, inFortranOrder(c, call), toArray(c, call["a"]));
   Expr isView = contiguity(c, a);
   return viewOrCopy(c, flattened(a),
-                    isView.hasVariables() ? isView : c.facts.likely(isView));
+                    isView.hasVariables() ? isView : c.facts.likely(isView),
+                    [&] { return Exprs{a.dtype.size()}; });
 }
 
 Value flatten(Context &c, const Call &call) {
@@ -260,9 +307,11 @@ Section reshapeSection() {
             "A copy of the elements in one axis."},
            {".flat", "a",
             [](Context &c, const Call &call) -> Value {
-              return flattened(toArray(c, call["a"]));
+              Array flat = flattened(toArray(c, call["a"]));
+              flat.isIterator = true;
+              return flat;
             },
-            "The elements in one axis, always as a view."},
+            "The elements in one axis, to read or to store into."},
            {"squeeze .squeeze()", "a, axis=None", squeeze,
             "Drops axes of extent 1."},
            {"expand_dims", "a, axis", expandDims, "Adds axes of extent 1."},
