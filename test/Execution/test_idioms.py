@@ -18,6 +18,7 @@ A, V = random_array((4, 6), np.float64), random_array(6, np.float64, 1)
         "hsplit(a, 2)[1], hsplit(v, [1])[1], vsplit(a, 2)[1]",
         "resize(v, (3, 5)), resize(a, 7), resize(a[:0], 2)",
         "delete(a, 1, 0), delete(a, [0, -1], 1), delete(a, slice(2, 9)), delete(v, v > 0)",
+        "delete(a, (0, 2), 1), delete(v, ())",
         "diagflat(a[:2], 1), a[diag_indices(3)], a[diag_indices_from(a[:, :4])]",
         "vander(v), vander(a[0].astype(int8), 3, True)",
         "hanning(len(v)), hamming(5), blackman(a.size), bartlett(4), hanning(1), hamming(0)",

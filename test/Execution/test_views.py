@@ -110,6 +110,16 @@ def test_stores_through_views(target):
     check_effects(target, lines, m=M, v=V, k=2)
 
 
+def test_a_scalar_is_never_changed_through_what_is_made_from_it(target):
+    made = "s.T s.copy() s.reshape(()) s.reshape(1) s.ravel() s[None] s[...] flip(v[0,...])"
+    made += " nan_to_num(v[0,...],False)"
+    lines = [
+        f"s = v.max(); t = u = {text}; t += 1; return s, t + 0, u + 0" for text in made.split()
+    ]
+    lines.append("return all(v).T ** 2, isin(v[0], v) ** 2")
+    check_effects(target, "\n".join(lines), v=V)
+
+
 def test_a_stencil_in_place(target):
     check(target, "def f(u):\n    u[1:-1] = 0.5 * (u[:-2] + u[2:])", random_array(1001))
 

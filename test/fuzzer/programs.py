@@ -322,7 +322,8 @@ class Generator(Expressions):
         call = self.call
         value = self.oracle.scope[results[0]]
         is_plain = isinstance(value, np.ndarray) and value.dtype.name in NUMBERS
-        if len(results) == 1 and is_plain and self.chance(0.4):
+        # A statement that was rejected halfway may have left the value huge.
+        if len(results) == 1 and is_plain and self.chance(0.4) and value.size <= MAX_ELEMENTS:
             call = call | {"out": self.destination(results[0])}
         entry = [f"def f({', '.join(self.call)}):"]
         entry += _indented([*lines, f"return {', '.join(results)}"])

@@ -193,7 +193,7 @@ Value nanToNumber(Context &c, const Call &call) {
     return castTo(c, result, array->dtype);
   if (isFloat(realKind(kindOf(c, x))))
     store(c, *array, result);
-  return x;
+  return array->rank() == 0 ? result : x;
 }
 
 Value complexPart(Context &c, const Call &call, bool imaginary) {

@@ -191,12 +191,7 @@ Value Interpreter::visit(const ast::Subscript &access) {
   Value index = evaluate(*access.index);
   if (std::optional<Value> item = itemAtRunTime(object, index))
     return *item;
-  Value items = subscript(*this, object, index);
-  const auto *array = object.as<Array>();
-  if (array && array->isIterator && items.is<Array>() && !isSingle(items) &&
-      !builder.inElementCode())
-    return copy(*this, *items.as<Array>());
-  return items;
+  return subscript(*this, object, index);
 }
 
 Value Interpreter::visit(const ast::Slice &slice) {

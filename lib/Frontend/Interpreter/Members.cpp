@@ -180,6 +180,23 @@ void storeIntoPlace(Context &c, const Place &place, const Value &value) {
   }
 }
 
+bool isScalar(const Value &value) {
+  const auto *array = value.as<Array>();
+  return array && array->isScalar && !array->dtype.isRecord();
+}
+
+Value itemsOf(Context &c, const Value &object, const Value &key) {
+  if (isScalar(object))
+    return getItem(c, copy(c, *object.as<Array>()), key);
+  const auto *flat = object.as<Array>();
+  if (!flat || !flat->isIterator)
+    return getItem(c, toArray(c, object), key);
+  Array view = *flat;
+  view.isIterator = false;
+  Value items = getItem(c, view, key);
+  return isSingle(items) ? items : copy(c, *items.as<Array>());
+}
+
 } // namespace
 
 Value attribute(Context &c, const Value &object, const std::string &name) {
@@ -190,7 +207,8 @@ Value attribute(Context &c, const Value &object, const std::string &name) {
       (isSingle(object) || !hasArrayAttribute(name)))
     if (std::optional<Value> part = namedPart(c, object, name))
       return *part;
-  return builtinMember(c, object, name);
+  // No store through a method's result may reach a NumPy scalar.
+  return builtinMember(c, isScalar(object) ? loaded(c, object) : object, name);
 }
 
 Value subscript(Context &c, const Value &object, const Value &index) {
@@ -216,7 +234,7 @@ Value subscript(Context &c, const Value &object, const Value &index) {
   if (isSingleRecord(object) && isSingle(key))
     return subscript(c, asLanes(object), key);
   if (!c.builder.inElementCode())
-    return getItem(c, toArray(c, object), key);
+    return itemsOf(c, object, key);
   if (object.is<Array>() || object.is<Place>())
     return indexPlace(c, placeOf(object), indicesOf(key));
   return indexLocal(c, toElement(c, object), indicesOf(key));

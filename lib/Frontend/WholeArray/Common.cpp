@@ -228,6 +228,8 @@ Array placeAxes(const Array &array, const Exprs &shape, const Axes &axes) {
 }
 
 Array permute(const Array &array, const Axes &order) {
+  if (order.empty())
+    return array;
   Exprs shape;
   Axes places(order.size());
   for (unsigned axis : order) {

@@ -55,6 +55,12 @@ Value copyOf(Context &c, const Call &call) {
   return copyInOrder(c, call, toArray(c, call["a"]));
 }
 
+Value copyMethod(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]), result = copyInOrder(c, call, a);
+  result.isScalar = a.isScalar;
+  return result;
+}
+
 /// With no constant, the value is the argument `fill_value`.
 auto filledWith(std::optional<int64_t> constant) {
   return [constant](Context &c, const Call &call) -> Value {
@@ -328,7 +334,7 @@ Section makingSection() {
        {"ascontiguousarray", "a, dtype=None", ascontiguousarray,
         "The same, in C order."},
        {"copy", "a, order='K'", copyOf, "A new array with the same elements."},
-       {".copy()", "a, order='C'", copyOf, "The same, as a method."},
+       {".copy()", "a, order='C'", copyMethod, "The same, as a method."},
        {"zeros", "shape, " + fresh, filledWith(0), "An array of zeros."},
        {"empty ndarray", "shape, " + fresh, unfilled(filledWith(0)),
         "An array whose contents are unspecified."},

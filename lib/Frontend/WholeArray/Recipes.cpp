@@ -49,7 +49,7 @@ def delete(arr, obj, axis):
     arr = asarray(arr) if axis is not None else ravel(arr)
     axis = 0 if axis is None else axis
     keep = ones(arr.shape[axis], bool)
-    keep[obj] = False
+    keep[list(obj) if isinstance(obj, tuple) else obj] = False
     return compress(keep, arr, axis)
 
 def ndindex(shape):

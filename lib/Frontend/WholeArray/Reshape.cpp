@@ -212,6 +212,7 @@ Array reshape(Context &c, const Call &call, const Value &extents) {
   if (fortran)
     std::ranges::reverse(shape);
   Array result = reshaped(a, shape);
+  result.isScalar = a.isScalar && shape.empty();
   return transposedIf(c, fortran,
                       viewOrCopy(c, result, canView(c, a, shape),
                                  [&] { return numpyStrides(result); }));

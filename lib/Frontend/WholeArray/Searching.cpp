@@ -102,7 +102,7 @@ Value isin(Context &c, const Call &call) {
   Value pairs =
       c.call("equal", {insertAxes(element, axisRange(element.rank(), 1)),
                        flattened(toArray(c, call["test_elements"]))});
-  return inCOrder(c, compute(c, "any", {pairs, integer(-1)}));
+  return copy(c, compute(c, "any", {pairs, integer(-1)}));
 }
 
 Array evenEdges(Context &c, const Call &call, const Array &a) {

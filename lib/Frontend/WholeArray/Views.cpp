@@ -223,7 +223,8 @@ Section viewSection() {
            {"flip", "m, axis=None",
             [](Context &c, const Call &call) -> Value {
               Array m = toArray(c, call["m"]);
-              return flip(m, toAxes(c, call["axis"], m.rank()));
+              m = flip(m, toAxes(c, call["axis"], m.rank()));
+              return m.rank() > 0 ? m : scalarIfRankZero(copy(c, m));
             },
             "Reverses the elements along some axes."},
            {"flipud", "m", flipAlong(0), "`flip` along axis 0."},
