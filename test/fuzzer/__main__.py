@@ -15,7 +15,6 @@ import time
 
 from fuzzer.case import Array, Case
 from fuzzer.judge import Verdict
-from fuzzer.programs import generate
 from fuzzer.shrink import shrink
 from fuzzer.worker import Worker
 
@@ -74,18 +73,21 @@ class Campaign:
     def work(self) -> None:
         worker, matching = Worker(self.options.target), self.options.matching
         while (seed := self.next_seed()) is not None:
-            if matching and not re.search(matching, generate(seed).text):
+            case = worker.generate(seed)
+            if isinstance(case, Case) and not re.search(matching, case.text):
                 continue
             self.running.add(seed)
-            verdict = worker.judge(seed)
+            verdict = worker.judge(case) if isinstance(case, Case) else case
             with self.lock:
                 self.running.remove(seed)
                 self.failures += verdict.failed
                 self.passes[verdict.kind] += not verdict.failed
                 if verdict.kind == "refused":
                     self.refusals[verdict.detail] += 1
-            if verdict.failed:
-                self.report(worker, f"seed {seed}", generate(seed), verdict)
+            if not isinstance(case, Case):
+                print(f"# seed {seed}: the generator failed:", *verdict, flush=True)
+            elif verdict.failed:
+                self.report(worker, f"seed {seed}", case, verdict)
         worker.stop()
 
     def interrupt(self, number: int, _: object) -> None:

@@ -72,6 +72,14 @@ def _require_exact(bound: Any, result: Any) -> None:
     _require(np.all(bound <= 2.0 ** (ml_dtypes.finfo(_dtype(result).type).nmant + 1)))
 
 
+def _power(x: Any, y: Any) -> Any:
+    """NumPy squares an array, but gives a scalar to libm's pow, which may round a tie otherwise."""
+    result = x**y
+    if isinstance(result, float | np.floating) and np.isfinite(result) and y == 2:
+        _require(result == x * x)
+    return result
+
+
 def _require_own_loop(result: Any, *operands: Any) -> None:
     """ml_dtypes has no loops for some functions, which then give float32."""
     dtypes = [x.dtype for x in operands if isinstance(x, np.ndarray | np.generic)]
@@ -537,7 +545,7 @@ class Oracle:
             "Div": self._reads_sign(operator.truediv),
             "FloorDiv": self._reads_sign(operator.floordiv),
             "Mod": operator.mod,
-            "Pow": operator.pow,
+            "Pow": _power,
             "MatMult": self._sum(operator.matmul, 2),
             "LShift": operator.lshift,
             "RShift": operator.rshift,

@@ -2,9 +2,12 @@
 
 import gc
 import multiprocessing
+import resource
 import signal
 import traceback
 from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
 
 from fuzzer.case import Case
 from fuzzer.judge import Verdict, judge
@@ -13,6 +16,19 @@ from fuzzer.programs import generate
 # A case has hung once it has taken this much processor time, or this much in all.
 _BUSY_SECONDS = 60
 _WAITING_SECONDS = 1800
+_GENERATOR_BYTES = 4 << 30
+
+
+def _generate(seed: int) -> Case:
+    """A statement that NumPy needs gigabytes for must fail, however much a driver has reserved."""
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    if limits[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + _GENERATOR_BYTES, limits[1]))
+    try:
+        return generate(seed)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
 
 
 def _serve(connection: Connection, target: str) -> None:
@@ -23,10 +39,12 @@ def _serve(connection: Connection, target: str) -> None:
     while (work := connection.recv()) is not None:
         signal.setitimer(signal.ITIMER_PROF, _BUSY_SECONDS)
         try:
-            case = generate(work) if isinstance(work, int) else work
+            if isinstance(work, int):
+                connection.send(_generate(work))
+                continue
             # An oracle's arrays lie in cycles, and a huge one would leave arrjit no memory.
             gc.collect()
-            connection.send(judge(case, target))
+            connection.send(judge(work, target))
         except Exception as error:
             connection.send(Verdict(f"uncaught {type(error).__name__}", traceback.format_exc()))
 
@@ -47,8 +65,14 @@ class Worker:
         self.process.kill()
         self.process.join()
 
-    def judge(self, work: Case | int) -> Verdict:
-        """Takes a case, or the seed of one."""
+    def generate(self, seed: int) -> Case | Verdict:
+        """A verdict if the generator itself fails."""
+        return self._ask(seed)
+
+    def judge(self, case: Case) -> Verdict:
+        return self._ask(case)
+
+    def _ask(self, work: Case | int) -> Any:
         self.connection.send(work)
         try:
             verdict = self.connection.recv() if self.connection.poll(_WAITING_SECONDS) else None
@@ -58,7 +82,7 @@ class Worker:
             verdict = None if code == -signal.SIGPROF else Verdict("crash", f"exit code {code}")
         verdict = verdict or Verdict("hang")
         # A failed kernel may leave the device's context unusable.
-        if verdict.kind in ("crash", "hang", "DeviceError"):
+        if isinstance(verdict, Verdict) and verdict.kind in ("crash", "hang", "DeviceError"):
             self.stop()
             self._start()
         return verdict
