@@ -60,6 +60,14 @@ private:
   Frame unflatten(Value flat, const Space &over) {
     return atPoint(function, Frame{widthOf(flat)}, over, flat);
   }
+  Team team() {
+    return {function, thread, schedule.threads, groupSize, schedule.abreast};
+  }
+  /// Which of its row's threads this is.
+  Value member() {
+    return code.bitAnd(code.shiftRight(thread, llvm::Log2_32(schedule.abreast)),
+                       schedule.threads - 1);
+  }
   Value toIndex(Value value) {
     return code.resize(value, function.indexType(), /*isSigned=*/false);
   }
@@ -227,8 +235,7 @@ Values GPUKernel::scanTeam(Accumulator &running, ValueRange inputs) {
   Values scanned = running.scanLanes(inputs);
   Values totals = llvm::map_to_vector(
       scanned, [&](Value v) { return code.lane(v, schedule.width - 1); });
-  Team::Folded folded = Team(function, thread, schedule.threads, groupSize)
-                            .fold(running, totals, /*scans=*/true);
+  Team::Folded folded = team().fold(running, totals, /*scans=*/true);
   Values results =
       running.valueWith(running.combine(folded.before, scanned, true));
   running.add(folded.all);
@@ -240,8 +247,8 @@ Values GPUKernel::scanTeam(Accumulator &running, ValueRange inputs) {
 void GPUKernel::emitStep(Folds &folds, kernel::LoopOp loop, const Frame &frame,
                          Value start, Value extent) {
   unsigned width = schedule.width;
-  Value member = toIndex(code.bitAnd(thread, schedule.threads - 1));
-  Value place = code.add(code.mul(member, width), start), first = place, exists;
+  Value place = code.add(code.mul(toIndex(member()), width), start);
+  Value first = place, exists;
   if (extent) {
     exists = code.less(first, extent);
     first = code.select(exists, first, code.zero(first.getType()));
@@ -302,7 +309,7 @@ Values GPUKernel::emitLanedLoop(kernel::LoopOp loop, const Frame &frame) {
     folds.endBlock();
   });
   Accumulator &reduction = folds.reduction();
-  return Team(function, thread, schedule.threads, groupSize)
+  return team()
       .fold(reduction, reduction.foldLanes(reduction.value()), /*scans=*/false)
       .all;
 }
@@ -320,8 +327,11 @@ Expr GPUKernel::emitRows() {
     waiting.emplace(body, carry, thread);
   } else if (rowsPerGroup > 1) {
     Value first = code.mul(group, rowsPerGroup);
-    row = code.add(first, toIndex(code.shiftRight(
-                              thread, llvm::Log2_32(schedule.threads))));
+    Value within = code.shiftRight(thread, llvm::Log2_32(schedule.threads));
+    if (int64_t abreast = schedule.abreast; abreast > 1)
+      within = code.bitOr(code.bitAnd(within, -abreast),
+                          code.bitAnd(thread, abreast - 1));
+    row = code.add(first, toIndex(within));
     hasRow = code.less(row, function.index(count));
     row = code.select(hasRow, row, first);
   }
@@ -329,8 +339,7 @@ Expr GPUKernel::emitRows() {
     return emitLanedLoop(loop, frame);
   };
   Frame frame = unflatten(row, space);
-  frame.live = code.both(
-      hasRow, code.equal(code.bitAnd(thread, schedule.threads - 1), 0));
+  frame.live = code.both(hasRow, code.equal(member(), 0));
   Block::iterator rest = block.begin();
   if (carrier) {
     body.emitRange(rest, carry->getIterator(), frame);
@@ -346,7 +355,8 @@ KernelCall GPUKernel::emit() {
   if (schedule.block > 0)
     groupSize = schedule.block;
   else if (schedule.skeleton == Skeleton::Row)
-    groupSize = std::max(schedule.threads, std::min(minRowGroupSize, most));
+    groupSize = std::max(schedule.threads * schedule.abreast,
+                         std::min(minRowGroupSize, most));
   else if (schedule.skeleton == Skeleton::Staged)
     groupSize = schedule.threads;
   else if (space.size() > 0)

@@ -99,12 +99,17 @@ void Team::joinPairs(const Accumulator &accumulator, unsigned distance,
 void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
                              unsigned count, Folded &state) {
   Value run = code.shiftRight(thread, llvm::Log2_32(distance));
+  auto placeOf = [&](Value position) {
+    return spacing == 1 ? position
+                        : code.add(code.mul(position, spacing),
+                                   code.bitAnd(thread, spacing - 1));
+  };
   SmallVector<LocalArray> arrays;
   for (Value value : state.all)
-    arrays.emplace_back(code, value.getType(), groupSize / distance);
-  code.when(code.equal(code.bitAnd(thread, distance - 1), 0), [&] {
+    arrays.emplace_back(code, value.getType(), groupSize / distance * spacing);
+  code.when(code.equal(code.bitAnd(thread, distance - spacing), 0), [&] {
     for (auto [array, value] : llvm::zip(arrays, state.all))
-      array.set(run, value);
+      array.set(placeOf(run), value);
   });
   emitBarrier(code);
 
@@ -117,7 +122,7 @@ void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
           code.compare(arith::CmpIPredicate::eq, position, run), all, before);
     Values next;
     for (const LocalArray &array : arrays)
-      next.push_back(array.get(position));
+      next.push_back(array.get(placeOf(position)));
     all = k == 0 ? next : accumulator.combine(all, next, false);
   }
   state.all = all;
@@ -133,10 +138,10 @@ Team::Folded Team::fold(const Accumulator &accumulator, Values mine, bool scans,
   Folded state{scans ? accumulator.identity(1) : Values(), std::move(mine)};
   if (state.all.empty())
     return state;
-  for (; distance < std::min(size, warp); distance *= 2)
+  for (distance *= spacing; distance < std::min(span, warp); distance *= 2)
     joinPairs(accumulator, distance, state);
-  while (distance < size) {
-    unsigned count = std::min(size / distance, warp > 1 ? 32U : 16U);
+  while (distance < span) {
+    unsigned count = std::min(span / distance, warp > 1 ? 32U : 16U);
     joinThroughMemory(accumulator, distance, count, state);
     distance *= count;
   }

@@ -31,12 +31,14 @@ void emitBarrier(Code &code);
 Values splitIntoWords(Code &code, Value value);
 Value joinWords(Code &code, ValueRange words, Type type);
 
-/// A run of `size` threads of a group. Every thread of the group must reach
-/// each of these calls.
+/// `size` threads of a group, each `spacing` after the last. Every thread of
+/// the group must reach each of these calls.
 class Team {
 public:
-  Team(Function &function, Value thread, unsigned size, unsigned groupSize)
-      : code(function.code), thread(thread), size(size), groupSize(groupSize),
+  Team(Function &function, Value thread, unsigned size, unsigned groupSize,
+       unsigned spacing = 1)
+      : code(function.code), thread(thread), span(size * spacing),
+        groupSize(groupSize), spacing(spacing),
         warp(function.target.format == CodeFormat::PTX ? 32 : 1) {}
 
   struct Folded {
@@ -44,7 +46,7 @@ public:
     Values before;
     Values all;
   };
-  /// Each run of `distance` threads has the same `mine`, which counts once.
+  /// Each run of `distance` members has the same `mine`, which counts once.
   Folded fold(const Accumulator &accumulator, Values mine, bool scans,
               unsigned distance = 1);
 
@@ -57,7 +59,7 @@ private:
 
   Code &code;
   Value thread;
-  unsigned size, groupSize;
+  unsigned span, groupSize, spacing;
   /// The threads that can reach one another's registers.
   unsigned warp;
 };

@@ -9,6 +9,7 @@
 #include "Outputs.h"
 #include "Summary.h"
 #include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Schedule/Schedule.h"
 
 #include <map>
 
@@ -123,6 +124,7 @@ private:
   bool readsOwnElement(const ExposedRead &read, const Use &use,
                        const Footprint &store);
   bool isBroadcast(Operation *op, const Use &use);
+  bool canHoldColumns(Operation *fold, const Expr &length);
   bool suitsRows(Operation *fold, const Group &group, const IndexSet &rows);
   bool placeReduction(Operation *reduce, const Use &use);
   bool placeScan(ScanOp scan, const Use &use);
@@ -326,6 +328,14 @@ bool Grouper::isBroadcast(Operation *op, const Use &use) {
                            lt(fewElements, total)));
 }
 
+/// Whether a GPU's group can keep the columns of a fold across the dense axis.
+/// It loads them an element at a time, which is too slow for small elements.
+bool Grouper::canHoldColumns(Operation *fold, const Expr &length) {
+  return facts.hasSample() &&
+         kernel::bytesOf(typeOf(fold->getOperand(0)).getElementType()) >= 4 &&
+         facts.likely(le(length, longestHeldColumn));
+}
+
 /// Whether one thread or work-group can take a whole row, and read it twice.
 bool Grouper::suitsRows(Operation *fold, const Group &group,
                         const IndexSet &rows) {
@@ -338,7 +348,8 @@ bool Grouper::suitsRows(Operation *fold, const Group &group,
   std::optional<unsigned> dense = summaries.of(fold->getOperand(0)).denseAxis;
   if (dense && !llvm::is_contained(foldedAxes(fold), *dense) &&
       !facts.likely(le(folded, maxUnrolled)))
-    return !target.isGPU() && facts.likely(hasSmallSlabs(fold, *dense));
+    return target.isGPU() ? canHoldColumns(fold, max(rowLength, folded))
+                          : facts.likely(hasSmallSlabs(fold, *dense));
   int64_t enoughRows = target.isGPU() ? target.processors : enoughCPURows;
   return facts.likely(either(le(enoughRows, rowCount),
                              le(max(rowLength, folded), fewElements)));

@@ -75,6 +75,8 @@ bool Chooser::prefersRows(const Profile &profile) {
     return forced.skeleton == Skeleton::Row;
   if (!target.isGPU() && hasShortRows(profile))
     return false;
+  if (wantsRowsAbreast(profile))
+    return true;
   bool isCheaper = profile.costAlongLoops < profile.costAlongGrid;
   // The totals of a split scan are few, but one thread would wait for each.
   if (target.isGPU() && profile.foldsParts &&
@@ -263,7 +265,10 @@ Schedule Chooser::forCPU(const Profile &profile, bool rows) {
 Schedule Chooser::schedule(const Profile &profile, bool rows) {
   if (!target.isGPU())
     return forCPU(profile, rows);
-  return rows ? forGPURows(profile) : forGPUMap(profile);
+  if (!rows)
+    return forGPUMap(profile);
+  return wantsRowsAbreast(profile) ? forRowsAbreast(profile)
+                                   : forGPURows(profile);
 }
 
 } // namespace arrjit

@@ -53,6 +53,12 @@ constexpr int64_t shortSide = 40;
 constexpr int64_t stagedElements = 8;
 /// The work of a row that is written out, and the local memory of a group.
 constexpr int64_t stagedWork = 4096, stagedBytes = 32 << 10;
+/// Measured. Rows abreast do best in a group of this size, and need a sector of
+/// memory between them.
+constexpr unsigned abreastGroup = 256, sectorBytes = 32;
+/// A team that scans a column takes 64 elements at a time, and its groups are
+/// all the work that a multiprocessor has.
+constexpr int64_t shortColumn = 48, fewColumns = 20, manyColumns = 64;
 
 unsigned widthFor(const Profile &profile) {
   bool isWide = profile.widestAccess >= 8 && profile.loops.empty();
@@ -305,7 +311,8 @@ unsigned Chooser::rowWidth(const Profile &profile) {
 /// too long to hold goes round in whole steps.
 void Chooser::fitSteps(const Profile &profile, Schedule &schedule) {
   unsigned most = schedule.steps;
-  if (profile.work <= heavyWork && target.format == CodeFormat::PTX)
+  if (profile.work <= heavyWork &&
+      (target.format == CodeFormat::PTX || schedule.abreast > 1))
     most = std::max(most, heldBytes / std::max(profile.widestAccess, 4U) /
                               schedule.width);
   if (schedule.threads > roomyGroup && !forced.threads &&
@@ -393,13 +400,87 @@ Schedule Chooser::forGPURows(const Profile &profile) {
       runsLieIn(profile, 0,
                 int64_t{schedule.threads} * schedule.steps * schedule.width,
                 facts);
+  schedule.block = blockOfTeams(schedule.threads);
+  return schedule;
+}
 
-  if (forced.block) {
-    unsigned unit = std::max(schedule.threads, isPTX ? warpSize : 1);
-    schedule.block =
-        unit *
-        std::max(std::min(*forced.block, target.maxGroupSize) / unit, 1U);
+/// The group size nearest to the caller's that keeps `threads` together.
+unsigned Chooser::blockOfTeams(unsigned threads) const {
+  if (!forced.block)
+    return 0;
+  unsigned unit =
+      std::max(threads, target.format == CodeFormat::PTX ? warpSize : 1);
+  return unit *
+         std::max(std::min(*forced.block, target.maxGroupSize) / unit, 1U);
+}
+
+bool Chooser::wantsRowsAbreast(const Profile &profile) {
+  if (!target.isGPU() || profile.grid.empty() || profile.loops.empty() ||
+      profile.carries || profile.hasUpdate)
+    return false;
+  if (forced.abreast)
+    return *forced.abreast > 1;
+  if (!facts.hasSample() || !profile.walksColumns || profile.foldsParts ||
+      profile.loops.front().isPart ||
+      profile.costAlongGrid >= profile.costAlongLoops)
+    return false;
+  Expr length = profile.longestLoop(), points = product(profile.grid);
+  bool nests = profile.hasInnerLoop || profile.hasWhile;
+  // A thread to each column is better for small elements, which it loads as
+  // vectors, and for inner loops. But there must be columns enough.
+  if (profile.loops.size() > 1)
+    return facts.likely(
+        both(le(length, longestHeldColumn),
+             nests || profile.widestAccess < 4
+                 ? lt(points, threadsPerProcessor / 4 * target.processors)
+                 : Expr(1)));
+  return scans(profile) && !nests && profile.narrowestStep >= 4 &&
+         profile.widestAccess <= 8 && profile.work <= heavyWideWork &&
+         !forced.split && isLarge(profile, facts) &&
+         facts.likely(both(le(shortColumn, length),
+                           le(fewColumns * target.processors, points)));
+}
+
+Schedule Chooser::forRowsAbreast(const Profile &profile) {
+  bool nests = profile.hasInnerLoop || profile.hasWhile;
+  unsigned most = std::bit_floor(
+      std::min(target.maxGroupSize,
+               target.format == CodeFormat::PTX ? roomyGroup : abreastGroup));
+  unsigned bytes = std::clamp(profile.widestAccess, 4U, 16U);
+  unsigned perThread = profile.work > heavyWork ? 4 : 8;
+  if (nests)
+    perThread = 1;
+  unsigned threads = 1;
+  if (scans(profile)) {
+    threads =
+        facts.likely(le(manyColumns * target.processors, product(profile.grid)))
+            ? 8
+            : 16;
+  } else {
+    // A thread gives all that it can only once the team is large.
+    while (threads < most * bytes / sectorBytes &&
+           facts.likely(lt(threads * heldBytes / bytes / (threads < 16 ? 2 : 1),
+                           longestRun(profile))))
+      threads *= 2;
   }
+  threads = std::min(forced.threads.value_or(threads), std::max(most / 2, 1U));
+
+  Schedule schedule{.skeleton = Skeleton::Row, .threads = threads};
+  schedule.abreast = std::min(
+      forced.abreast.value_or(std::clamp(abreastGroup / threads, 8U, warpSize)),
+      most / threads);
+  (scans(profile) ? schedule.width : schedule.steps) = perThread;
+  schedule.width =
+      std::min(forced.width.value_or(schedule.width), elementsPerThread);
+  schedule.steps = forced.steps.value_or(schedule.steps);
+  if (!forced.steps && !scans(profile) && !nests &&
+      (forced.threads || isLarge(profile, facts)))
+    fitSteps(profile, schedule);
+  schedule.held =
+      profile.loops.size() > 1 &&
+      runsLieIn(profile, 0, int64_t{threads} * schedule.steps * schedule.width,
+                facts);
+  schedule.block = blockOfTeams(threads * schedule.abreast);
   return schedule;
 }
 

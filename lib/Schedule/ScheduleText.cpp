@@ -47,6 +47,7 @@ void readWord(std::string_view word, Forced &forced) {
   else if (!readNumber(word, "width=", 64, forced.width) &&
            !readNumber(word, "threads=", 1024, forced.threads) &&
            !readNumber(word, "steps=", 32, forced.steps) &&
+           !readNumber(word, "abreast=", 32, forced.abreast) &&
            !readNumber(word, "block=", 1024, forced.block, /*isAny=*/true) &&
            !readNumber(word, "resident=", 32, forced.resident,
                        /*isAny=*/true) &&
@@ -62,7 +63,7 @@ void readWord(std::string_view word, Forced &forced) {
             "'; the choices are map, spread, strips, tiled, row, column, "
             "serial, product, staged, [no]split, [no]carry, [no]binned, "
             "[no]streaming, [no]buffered, strided, width=N, threads=N, "
-            "steps=N, block=N and resident=N");
+            "steps=N, abreast=N, block=N and resident=N");
 }
 
 void forEachWord(std::string_view text, auto read) {
@@ -86,7 +87,7 @@ std::string Schedule::str() const {
   std::string text(skeletonNames[static_cast<size_t>(skeleton)]);
   for (auto [name, value] :
        {std::pair(" width=", width), std::pair(" threads=", threads),
-        std::pair(" steps=", steps)})
+        std::pair(" steps=", steps), std::pair(" abreast=", abreast)})
     if (value != 1)
       text += name + std::to_string(value);
   if (block > 0)
@@ -115,6 +116,7 @@ Schedule Schedule::parse(std::string_view text) {
           .width = parts.width.value_or(1),
           .threads = parts.threads.value_or(1),
           .steps = parts.steps.value_or(1),
+          .abreast = parts.abreast.value_or(1),
           .held = held.value_or(false),
           .streaming = parts.streaming.value_or(false),
           .buffered = parts.buffered.value_or(false),

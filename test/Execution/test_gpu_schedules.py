@@ -58,6 +58,31 @@ def test_steps_that_are_fitted_to_a_row(target, width):
     check(target, text, whole_numbers((19, width)), options={"schedule": "row,threads=8"})
 
 
+@pytest.mark.parametrize("shape", [(3, 21, 50), (2, 200, 33), (700, 9), (1500, 12), (5, 9, 7, 40)])
+def test_columns_that_are_read_again_take_one_kernel(target, shape):
+    axis = int(len(shape) > 2)
+    text = f"def f(x): return x - (x - x.max({axis}, keepdims=True)).sum({axis}, keepdims=True)"
+    x = whole_numbers(shape)
+    check(target, text, x)
+    explanation = compiled(target, text).explain(x)
+    assert explanation.kernels == 1
+    assert "abreast" in explanation
+
+
+@pytest.mark.parametrize(
+    "schedule", ["abreast=2,threads=4", "abreast=8,threads=32,block=512", "abreast=32,threads=1"]
+)
+def test_rows_abreast(target, schedule):
+    text = "def f(x): x[:] = cumsum(x, 0) - x.argmax(0); return x.min(0)"
+    check(target, text, whole_numbers((150, 45)), options={"schedule": schedule})
+
+
+def test_a_scan_down_many_columns_takes_one_kernel(target):
+    text, x = "def f(x): return cumsum(x, 0)", whole_numbers((1401, 3001))
+    check(target, text, x)
+    assert "abreast" in compiled(target, text).explain(x)
+
+
 def test_strips(target):
     options = {"schedule": "strips"}
     text = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"

@@ -134,6 +134,7 @@ class Generator(Expressions):
             f"block={self.word('1 48 100 256')}" * self.chance(0.15),
             f"width={self.word('1 2 4 8 16')}" * self.chance(0.25),
             f"threads={self.word('4 16 32 64')}" * self.chance(0.15),
+            f"abreast={self.word('2 8 32')}" * self.chance(0.15),
             f"steps={self.word('1 2 4')}" * self.chance(0.15),
         ]
         return ",".join(filter(None, words))

@@ -79,6 +79,15 @@ def column_scan(x: Array) -> Any:
     return np.cumsum(x, axis=0)
 
 
+def middle_scan(x: Array) -> Any:
+    return np.cumsum(x, axis=1)
+
+
+def middle_softmax(x: Array) -> Any:
+    e = np.exp(x - np.max(x, axis=1, keepdims=True))
+    return e / np.sum(e, axis=1, keepdims=True)
+
+
 def laplacian_3d(u: Array) -> Any:
     outer = u[:-2, 1:-1, 1:-1] + u[2:, 1:-1, 1:-1] + u[1:-1, :-2, 1:-1] + u[1:-1, 2:, 1:-1]
     return outer + u[1:-1, 1:-1, :-2] + u[1:-1, 1:-1, 2:] - 6 * u[1:-1, 1:-1, 1:-1]
@@ -114,6 +123,8 @@ EXTRA = {
     ),
     "laplacian_narrow": Workload(workloads.laplacian, lambda r, n: [rows(r, n, 37)]),
     "middle_sum": Workload(middle_sum, lambda r, n: [uniform(r, (n // 33001, 61, 541))]),
+    "middle_softmax": Workload(middle_softmax, lambda r, n: [uniform(r, (n // 65856, 21, 3136))]),
+    "middle_scan": Workload(middle_scan, lambda r, n: [uniform(r, (n // 33001, 61, 541))]),
     "channel_variance": Workload(
         channel_variance, lambda r, n: [uniform(r, (n // 46128, 48, 31, 31))]
     ),

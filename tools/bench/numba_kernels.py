@@ -246,6 +246,36 @@ def middle_sum(x: Array) -> Array:
     return out
 
 
+@parallel
+def middle_scan(x: Array) -> Array:
+    out = np.empty_like(x)
+    for i in prange(x.shape[0]):
+        sums = np.zeros(x.shape[2], x.dtype)
+        for k in range(x.shape[1]):
+            for j in range(sums.size):
+                sums[j] += x[i, k, j]
+                out[i, k, j] = sums[j]
+    return out
+
+
+@parallel
+def middle_softmax(x: Array) -> Array:
+    out = np.empty_like(x)
+    for i in prange(x.shape[0]):
+        tops, totals = x[i, 0].copy(), np.zeros(x.shape[2], x.dtype)
+        for row in x[i]:
+            for j in range(row.size):
+                tops[j] = max(tops[j], row[j])
+        for k in range(x.shape[1]):
+            for j in range(tops.size):
+                out[i, k, j] = np.exp(x[i, k, j] - tops[j])
+                totals[j] += out[i, k, j]
+        for row in out[i]:
+            for j in range(row.size):
+                row[j] /= totals[j]
+    return out
+
+
 @reducing
 def channel_variance(x: Array) -> Array:
     out = np.empty(x.shape[1], x.dtype)

@@ -41,6 +41,9 @@ struct Schedule {
   /// GPU rows: the threads to a row, and the unrolled steps that each takes.
   unsigned threads = 1;
   unsigned steps = 1;
+  /// GPU rows: neighbouring threads take this many rows, which lie side by side
+  /// in memory, so the threads of one row are that far apart.
+  unsigned abreast = 1;
   /// GPU rows: those steps cover the row, so it can stay in registers.
   bool held = false;
   /// CPU: stores bypass the cache.
@@ -68,7 +71,7 @@ struct Schedule {
 /// What a user or a test insists on, wherever a kernel allows it.
 struct Forced {
   std::optional<Skeleton> skeleton;
-  std::optional<unsigned> width, threads, steps, block, resident;
+  std::optional<unsigned> width, threads, steps, abreast, block, resident;
   std::optional<bool> split, carry, streaming, buffered, strided, binned;
 
   /// Takes, between commas or blanks, a skeleton's name, numbers such as
@@ -177,6 +180,9 @@ struct Split {
   bool carried = false;
 };
 
+/// A GPU's group can hold columns of this length, and so read them once.
+constexpr int64_t longestHeldColumn = 2048;
+
 /// The threads to a part of a carried scan.
 constexpr unsigned carryGroupSize = 256;
 
@@ -226,6 +232,9 @@ private:
   Schedule forGPUMap(const Profile &profile);
   Schedule forGPURows(const Profile &profile);
   unsigned rowWidth(const Profile &profile);
+  bool wantsRowsAbreast(const Profile &profile);
+  Schedule forRowsAbreast(const Profile &profile);
+  unsigned blockOfTeams(unsigned threads) const;
   unsigned residentGroups(unsigned preferred) const;
   void fitSteps(const Profile &profile, Schedule &schedule);
   /// Also gives what makes a shortage of work.
