@@ -5,6 +5,7 @@
 #include "Link/Link.h"
 #include "NVPTX/Libdevice.h"
 #include "NVPTX/Rewrites.h"
+#include "NVPTX/Shifts.h"
 #include "Passes.h"
 
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -181,9 +182,9 @@ public:
   }
 
   Code emit(Module &module, CodeForm) override {
-    Code code{
-        runCodeGenerator(targetMachine, module, CodeGenFileType::AssemblyFile),
-        imports};
+    Code code{protectShiftedProducts(runCodeGenerator(
+                  targetMachine, module, CodeGenFileType::AssemblyFile)),
+              imports};
     linkPTX(code, options.linkedCode);
     return code;
   }

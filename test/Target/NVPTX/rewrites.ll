@@ -1,4 +1,6 @@
-; RUN: arrjit-codegen %s --target cuda --arch sm_80 | FileCheck %s
+; RUN: arrjit-codegen %s --target cuda --arch sm_80 > %t.ptx
+; RUN: FileCheck %s < %t.ptx
+; RUN: %if ptxas %{ ptxas -arch sm_80 %t.ptx -o %t.cubin %}
 
 ; The low bits of a float are never stored straight from its register.
 ; CHECK-LABEL: .entry low_bits(
@@ -44,5 +46,23 @@ define void @negative_zero(ptr addrspace(1) %p, float %x) "arrjit-kernel"="32" {
   %above = fcmp ogt float %x, 2.0
   %chosen = select i1 %above, float -0.0, float 1.0
   store float %chosen, ptr addrspace(1) %p
+  ret void
+}
+
+; A product is shifted by a funnel shift, and anything else as usual.
+; CHECK-LABEL: .entry shifted_products(
+; CHECK-DAG: mul.lo.s32 [[PRODUCT:%r[0-9]+]],
+; CHECK-DAG: shf.l.clamp.b32 {{.*}}, 0, [[PRODUCT]], 2;
+; CHECK-DAG: shf.l.clamp.b32 %wide, 0, %wide, 3;
+; CHECK-DAG: shl.b32 {{.*}}, 4;
+define void @shifted_products(ptr addrspace(1) %p, i32 %x, i32 %y, i16 %u, i16 %v) "arrjit-kernel"="32" {
+  %word = mul i32 %x, %y
+  %word4 = shl i32 %word, 2
+  store volatile i32 %word4, ptr addrspace(1) %p
+  %half = mul i16 %u, %v
+  %half8 = shl i16 %half, 3
+  store volatile i16 %half8, ptr addrspace(1) %p
+  %x16 = shl i32 %x, 4
+  store volatile i32 %x16, ptr addrspace(1) %p
   ret void
 }
