@@ -286,3 +286,21 @@ def test_the_square_of_truth_values_is_small_only_for_arrays(target):
     bases = "c, c[()], a[0], a[0, ...], a, a.any(), ~c, c & c, bool(a.any()), c.copy()"
     text = f"def f(a, c): return tuple(x ** 2 for x in ({bases}))"
     check(target, text, np.array([True, False]), np.array(True))
+
+
+@pytest.mark.parametrize("indices", ["nonzero(m)", "unravel_index(m, (2, 3))", "tril_indices(3)"])
+def test_coordinates_are_contiguous_only_where_numpys_are(target, indices):
+    text = f"def f(m): i, j = {indices}; ascontiguousarray(j)[0] = 7; i[-1] = 9; return i, j"
+    check(target, text, np.arange(6).reshape(2, 3))
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.int32])
+def test_shifted_products_that_share_a_factor(target, dtype):
+    text = "def f(x, y, p, q, s): return x * p * 4 + y * 2, x * q * 4 + y, x * s * 4 - y"
+    check(target, text, *(np.arange(5, dtype=dtype) + k for k in range(5)))
+
+
+def test_offsets_that_are_shifted_products(target):
+    a = np.arange(180.0).reshape(6, 15, 2).T[:, ::3, ::3]
+    options = {"schedule": "strips,width=4"}
+    check(target, "int16(a) * flip(int16(a))", a=a, options=options)

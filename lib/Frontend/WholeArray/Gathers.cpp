@@ -152,11 +152,21 @@ Value toTuple(const std::vector<Array> &arrays) {
   return Tuple(Values(arrays.begin(), arrays.end()));
 }
 
+/// NumPy's coordinates are the columns of one array, and so not contiguous.
+Value toColumns(Context &c, std::vector<Array> columns) {
+  if (columns.size() < 2 || columns[0].rank() == 0)
+    return toTuple(columns);
+  Array table = compute(c, "stack", {toTuple(columns), integer(-1)});
+  for (auto [k, column] : llvm::enumerate(columns))
+    column = fixAxis(table, column.rank(), static_cast<int64_t>(k));
+  return toTuple(columns);
+}
+
 Value coordinates(Context &c, const Call &call) {
   Array mask = toMask(c, call, call["a"]);
   if (mask.rank() == 0)
     c.fail(ErrorKind::Value, "Calling nonzero on 0d arrays is not allowed.");
-  return toTuple(nonzero(c, mask));
+  return toColumns(c, nonzero(c, mask));
 }
 
 bool hasOneArgument(Context &, const Arguments &arguments) {
@@ -169,7 +179,7 @@ Value flatnonzero(Context &c, const Call &call) {
 
 Value argwhere(Context &c, const Call &call) {
   Array mask = toMask(c, call, call["a"]);
-  Array rows = compute(c, "stack", {c.call("nonzero", {atLeast(mask, 1)})});
+  Array rows = compute(c, "stack", {toTuple(nonzero(c, atLeast(mask, 1)))});
   // A scalar has no coordinates.
   return permute(sliceAxis(rows, 0, 0, static_cast<int64_t>(mask.rank())),
                  {1, 0});
@@ -194,7 +204,7 @@ Value unravelIndex(Context &c, const Call &call) {
                       {ErrorKind::Value,
                        "an index is out of bounds for array with size {}",
                        {product(shape)}});
-  return toTuple(unravel(c, positions, shape));
+  return toColumns(c, unravel(c, positions, shape));
 }
 
 //===----------------------------------------------------------------------===//

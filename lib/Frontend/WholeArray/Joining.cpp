@@ -1,6 +1,6 @@
 // Arrays that are pieced together from others, or from triangles of others.
 
-#include "Common.h"
+#include "Selection.h"
 
 #include <limits>
 #include <set>
@@ -255,7 +255,9 @@ auto triangleIndices(const char *builtin) {
     Exprs shape =
         toShape(c, Tuple({call["n"], call[call.has("m") ? "m" : "n"]}));
     Array all = filled(c, shape, integer(1), ScalarKind::Bool);
-    return c.call("nonzero", {c.call(builtin, {all, call["k"]})});
+    std::vector<Array> indices =
+        nonzero(c, compute(c, builtin, {all, call["k"]}));
+    return Value(Tuple({indices[0], indices[1]}));
   };
 }
 
