@@ -252,7 +252,8 @@ def gpu_table(results: Results) -> str:
         ]
 
     headings = ["Workload", "CUDA, ms", "OpenCL, ms", "Best", "Ratio", "GB/s", "Of a copy"]
-    return table(headings, map(cells, results.rows("speed")))
+    contested = [row for row in results.rows("speed") if GPU_PEERS.keys() & row["seconds"].keys()]
+    return table(headings, map(cells, contested))
 
 
 def gpu_goals(results: Results) -> str:
