@@ -32,6 +32,8 @@ HELPERS = {
 MAX_ELEMENTS = 400_000
 # An `elementwise` function is interpreted for each of these.
 MAX_INTERPRETED = 1500
+# A turn of a loop may launch several kernels, so more would be taken for a hang on a device.
+_MAX_TURNS = 100_000
 
 Function = Callable[..., Any]
 
@@ -331,7 +333,7 @@ class _Target:
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Sends operators, subscripts and sorts through the oracle's checks."""
+    """Sends operators, subscripts, sorts and loops through the oracle's checks."""
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
@@ -358,6 +360,11 @@ class _Rewriter(ast.NodeTransformer):
                 ast.Call(ast.Name("_ordered", ast.Load()), [side], [])
                 for side in (node.left, *node.comparators)
             )
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, ast.Expr(ast.Call(ast.Name("_turn", ast.Load()), [], [])))
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -403,10 +410,16 @@ class Oracle:
         """Whether an index out of range, or a slice of NaNs, gives some value and no error."""
         self.zero_signs_differ = False
         """Whether some zero so far may have either sign, as the larger of 0.0 and -0.0 may."""
-        self.scope: dict[str, Any] = NAMES | self._checked_names()
+        self.turns = 0
+        self.scope: dict[str, Any] = NAMES | self._checked_names() | {"_turn": self._turn}
 
     def run(self, text: str, mode: str = "exec") -> Any:
+        self.turns = 0
         return self.call(eval, _compiled(text, mode), self.scope)
+
+    def _turn(self) -> None:
+        self.turns += 1
+        _require(self.turns <= _MAX_TURNS)
 
     @staticmethod
     def call(function: Function, /, *args: Any, **kwargs: Any) -> Any:
