@@ -63,8 +63,10 @@ Array broadcastStored(Context &c, Array array, const Exprs &shape,
 void requireEqual(Context &c, const Expr &a, const Expr &b,
                   const Message &message);
 
-/// NumPy's order 'K' for a result of arrays that have one shape.
+/// NumPy's order 'K' for a ufunc's result of arrays that have one shape.
 AxisOrder commonOrder(const std::vector<Array> &arrays);
+/// Its order 'K' for a copy, a cast or a join, where broadcast axes go inmost.
+AxisOrder orderLike(const std::vector<Array> &arrays);
 
 //===----------------------------------------------------------------------===//
 // Element code

@@ -52,6 +52,8 @@ Element broadcastLocal(Context &c, const Element &element,
 Scalar toCondition(Context &c, const Value &value);
 /// `astype`, for any operand. On a vector, a scalar `dtype` is for each lane.
 Value castTo(Context &c, const Value &value, const DType &dtype);
+/// A new `result` in the order that a copy of `model` would have in memory.
+Value laidOutLike(Context &c, const Value &result, const Value &model);
 
 /// A NumPy scalar of `kind`, if the host can convert to it. A Python integer
 /// must fit.

@@ -304,3 +304,8 @@ def test_offsets_that_are_shifted_products(target):
     a = np.arange(180.0).reshape(6, 15, 2).T[:, ::3, ::3]
     options = {"schedule": "strips,width=4"}
     check(target, "int16(a) * flip(int16(a))", a=a, options=options)
+
+
+def test_a_reshape_copies_a_cast_of_a_broadcast_array(target):
+    text = "def f(a): v = astype(a, float32); w = v.reshape(3, 2, 2); v[..., 0] += 1; return w"
+    check(target, text, np.broadcast_to(np.arange(6).reshape(2, 1, 3), (2, 2, 3)))

@@ -162,6 +162,22 @@ def test_statements_take_effect_in_order(target):
 
 
 @except_opencl
+@pytest.mark.parametrize("source", ["a", "broadcast_to(a[:, :1], a.shape)"])
+def test_copies_put_broadcast_axes_inmost_and_ufuncs_do_not(target, source):
+    results = (
+        "astype(a, float64), asarray(a, float64), copy(a), zeros_like(a), roll(a, 1, 1), "
+        "nan_to_num(a), concatenate([a, a]), gradient(a, axis=0), a + 1, clip(a, 0, 1)"
+    )
+    function = compiled(target, f"def f(a):\n a = {source}\n return {results}")
+    for part in (random_array((5, 1, 7)), random_array((7, 6, 1)).T, random_array((1, 1, 7))):
+        a = np.broadcast_to(part, (5, 6, 7))
+        expected = eval(results, vars(np) | {"a": eval(source, vars(np) | {"a": a})})
+        actual = function(a)
+        assert_same(actual, expected)
+        assert [r.strides for r in actual] == [r.strides for r in expected]
+
+
+@except_opencl
 def test_results_follow_the_order_of_their_inputs(target):
     a = random_array((5, 6, 7))
     function = compiled(target, "a * 2, a + b, a[:, :1] + b[0, :, :1]")

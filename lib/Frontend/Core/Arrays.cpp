@@ -74,13 +74,26 @@ std::vector<size_t> strideRanks(const Array &array) {
   std::vector<size_t> ranks(array.rank());
   if (array.parts.empty())
     return ranks;
+  const Storage &storage = *array.storage;
   size_t rank = 0;
-  for (unsigned storageAxis : llvm::reverse(array.storage->order)) {
+  for (unsigned storageAxis : llvm::reverse(storage.order)) {
     ++rank;
+    if (storage.buffer &&
+        !llvm::is_contained(storage.offset.indices(), storageAxis))
+      continue;
     for (unsigned axis : array.parts[0].map[storageAxis].indices())
       if (axis < array.rank() && !array.shape[axis].is(1))
         ranks[axis] = rank;
   }
+  return ranks;
+}
+
+/// The same, with a stride of 0 as the least. The last such axis is fastest.
+std::vector<size_t> ranksWithBroadcasts(const Array &array) {
+  std::vector<size_t> ranks = strideRanks(array);
+  for (auto [axis, rank] : llvm::enumerate(ranks))
+    if (!array.shape[axis].is(1))
+      rank = rank == 0 ? array.rank() - axis : array.rank() + rank;
   return ranks;
 }
 
@@ -92,6 +105,31 @@ std::optional<bool> isFaster(const std::vector<std::vector<size_t>> &arrays,
     if (ranks[a] != 0 && ranks[b] != 0)
       faster = faster.value_or(true) && ranks[a] < ranks[b];
   return faster;
+}
+
+AxisOrder sortAxes(const std::vector<Array> &arrays,
+                   std::vector<size_t> (*ranksOf)(const Array &)) {
+  if (arrays.empty())
+    return {};
+  std::vector<std::vector<size_t>> ranks;
+  ranks.reserve(arrays.size());
+  for (const Array &array : arrays)
+    ranks.push_back(ranksOf(array));
+
+  // An insertion sort from the fastest axis out, in which C order wins ties.
+  AxisOrder order;
+  for (unsigned axis = arrays[0].rank(); axis-- > 0;) {
+    size_t place = 0;
+    for (size_t other = 0; other < order.size(); ++other) {
+      std::optional<bool> faster = isFaster(ranks, axis, order[other]);
+      if (faster == false)
+        break;
+      if (faster)
+        place = other + 1;
+    }
+    order.insert(order.begin() + static_cast<ptrdiff_t>(place), axis);
+  }
+  return order;
 }
 
 } // namespace
@@ -299,27 +337,11 @@ void requireEqual(Context &c, const Expr &a, const Expr &b,
 }
 
 AxisOrder commonOrder(const std::vector<Array> &arrays) {
-  if (arrays.empty())
-    return {};
-  std::vector<std::vector<size_t>> ranks;
-  ranks.reserve(arrays.size());
-  for (const Array &array : arrays)
-    ranks.push_back(strideRanks(array));
+  return sortAxes(arrays, strideRanks);
+}
 
-  // An insertion sort from the fastest axis out, in which C order wins ties.
-  AxisOrder order;
-  for (unsigned axis = arrays[0].rank(); axis-- > 0;) {
-    size_t place = 0;
-    for (size_t other = 0; other < order.size(); ++other) {
-      std::optional<bool> faster = isFaster(ranks, axis, order[other]);
-      if (faster == false)
-        break;
-      if (faster)
-        place = other + 1;
-    }
-    order.insert(order.begin() + static_cast<ptrdiff_t>(place), axis);
-  }
-  return order;
+AxisOrder orderLike(const std::vector<Array> &arrays) {
+  return sortAxes(arrays, ranksWithBroadcasts);
 }
 
 } // namespace arrjit::frontend

@@ -199,4 +199,11 @@ Value castTo(Context &c, const Value &value, const DType &dtype) {
   return result;
 }
 
+Value laidOutLike(Context &c, const Value &result, const Value &model) {
+  const auto *array = result.as<Array>(), *like = model.as<Array>();
+  if (!array || !like || array->rank() < 2)
+    return result;
+  return copy(c, *array, orderLike({*like}));
+}
+
 } // namespace arrjit::frontend

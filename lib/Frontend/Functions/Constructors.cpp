@@ -118,7 +118,7 @@ Value callType(Context &c, const Type &type, Arguments arguments) {
       !c.builder.inElementCode())
     return values[0];
   return type.weak ? makePythonScalar(c, type, values[0])
-                   : castTo(c, values[0], dtype);
+                   : laidOutLike(c, castTo(c, values[0], dtype), values[0]);
 }
 
 } // namespace arrjit::frontend

@@ -190,7 +190,7 @@ Value nanToNumber(Context &c, const Call &call) {
     return result;
   // Unlike a ufunc, it keeps the byte order.
   if (toFlag(c, call["copy"]))
-    return castTo(c, result, array->dtype);
+    return laidOutLike(c, castTo(c, result, array->dtype), x);
   if (isFloat(realKind(kindOf(c, x))))
     store(c, *array, result);
   return array->rank() == 0 ? result : x;

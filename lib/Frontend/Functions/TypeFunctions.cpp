@@ -30,7 +30,7 @@ Value asType(Context &c, const Call &call) {
     return value;
   if (value.is<Host>())
     value = castTo(c, value, dtypeOf(c, value));
-  Value result = castTo(c, value, dtype);
+  Value result = laidOutLike(c, castTo(c, value, dtype), value);
   // An array without axes stays an array, which can be stored into.
   if (!value.is<Array>() || !result.is<Array>())
     return result;

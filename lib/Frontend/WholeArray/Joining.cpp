@@ -93,7 +93,7 @@ Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
     rest = rest.subspan(count);
   }
   if (batches.size() == 1)
-    return copy(c, batches[0], commonOrder(arrays));
+    return copy(c, batches[0], orderLike(arrays));
 
   shape[axis] = 0;
   for (const Array &batch : batches) {
@@ -102,8 +102,7 @@ Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
     shape[axis] = min(joinedExtent(c, shape[axis], batch.shape[axis]),
                       std::numeric_limits<int64_t>::max());
   }
-  Array whole =
-      copy(c, filled(c, shape, integer(0), dtype), commonOrder(arrays));
+  Array whole = copy(c, filled(c, shape, integer(0), dtype), orderLike(arrays));
   // Only a record has bytes that the batches may leave unwritten.
   if (!dtype.isRecord()) {
     whole.storage->planes.clear();

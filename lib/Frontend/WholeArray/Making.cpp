@@ -20,6 +20,9 @@ Array asArray(Context &c, const Call &call, const Value &value) {
     source = c.call("arange", range->bounds.items());
   Array array =
       dtype ? toArray(c, source, *dtype) : toArray(c, unsignedIfBig(c, source));
+  if (const auto *model = source.as<Array>();
+      model && model->dtype != array.dtype)
+    return copy(c, array, orderLike({*model}));
   return array.isScalar ? copy(c, array) : array;
 }
 
@@ -29,7 +32,7 @@ AxisOrder orderFor(Context &c, const Call &call, const Array &model) {
   Axes axes = axisRange(0, model.rank());
   if (order == "F")
     return {axes.rbegin(), axes.rend()};
-  return order == "K" ? commonOrder({model}) : axes;
+  return order == "K" ? orderLike({model}) : axes;
 }
 
 Array copyInOrder(Context &c, const Call &call, const Array &array) {

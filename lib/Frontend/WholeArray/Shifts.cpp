@@ -166,7 +166,7 @@ Value roll(Context &c, const Call &call) {
     rolled = rollAxis(c, rolled, toAxis(c, along[k], rolled.rank()),
                       toInteger(c, shifts[k]));
   return copy(c, reshaped(rolled, a.shape),
-              call.has("axis") ? commonOrder({a}) : AxisOrder());
+              call.has("axis") ? orderLike({a}) : AxisOrder());
 }
 
 Value diff(Context &c, const Call &call) {
@@ -221,7 +221,7 @@ Value gradientAlong(Context &c, const Array &f, unsigned axis,
       fromIndices(c, f.shape, select(both(hasNext, hasPrevious), 2, 1),
                   realKind(f.dtype.scalar()));
   Value slope = c.call("divide", {rise, c.call("multiply", {steps, spacing})});
-  return copy(c, toArray(c, slope, f.dtype), commonOrder({f}));
+  return copy(c, toArray(c, slope, f.dtype), orderLike({f}));
 }
 
 Value gradient(Context &c, const Call &call) {
