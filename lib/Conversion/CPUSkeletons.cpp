@@ -25,6 +25,8 @@ constexpr int64_t tileRunBytes = 256;
 constexpr int64_t elementsAhead = 512;
 /// From this length on, a run is left to the hardware.
 constexpr int64_t longRun = 256;
+/// Fewer elements than this are likely to be in the last-level cache.
+constexpr int64_t cachedElements = 1 << 22;
 /// A tile's other inputs are asked for this many rows ahead.
 constexpr int64_t tileRowsAhead = 2;
 /// A Column kernel goes along this many rows side by side, those that it stores
@@ -218,12 +220,14 @@ void CPUKernel::walkColumns(ColumnFolds &columns, kernel::LoopOp loop,
   bool stores = loop.getNumResults() == 0;
   bool isFirst = loop == *grid.getOps<kernel::LoopOp>().begin();
   int64_t atOnce = stores ? streamsAtOnce / 2 : streamsAtOnce;
-  // The hardware follows long rows. Those a power of two apart would push one
-  // another out of the cache.
+  // From a cache, the hardware follows long rows, and those a power of two
+  // apart would push one another out. From memory, AMD's falls behind.
   const Expr &extent = space.extents.back(), &row = loop.getIndices().back();
+  Expr isLeftToHardware =
+      both(lt(executionsOf(&loop.getBody()->front()), cachedElements),
+           either(le(columnStrip, extent), eq(extent, columnStrip / 2)));
   Expr rowsAhead =
-      select(either(le(columnStrip, extent), eq(extent, columnStrip / 2)), 0,
-             max(atOnce, ceilDiv(elementsAhead, extent)));
+      select(isLeftToHardware, 0, max(atOnce, ceilDiv(elementsAhead, extent)));
   Folds none(body);
   none.forEachRun(loop, frame, [&](const Frame &run, Value rows) {
     code.loop(number(0), rows, atOnce, [&](Value top) {
