@@ -287,14 +287,16 @@ void CPUKernel::runWithMasks(const Run &run, const Frame &frame, Folds &folds,
       code.sub(code.min(function.index(run.interior.to, frame), run.to), first);
   Value last = code.add(first, code.bitAnd(code.max(room, 0), -int64_t{width}));
 
+  auto stepWhole = [&](Value i) {
+    Frame whole = frame.withLanes(run.lane, i, width);
+    whole.assumed = run.interior.assumed;
+    whole.streamed = run.streams.stores;
+    whole.testsAlignment = !run.streams.shifts;
+    step(whole);
+  };
   auto runWhole = [&](Value begin) {
-    folds.repeatInBlocks(begin, last, width, [&](Value i) {
-      Frame whole = frame.withLanes(run.lane, i, width);
-      whole.assumed = run.interior.assumed;
-      whole.streamed = run.streams.stores;
-      whole.testsAlignment = !run.streams.shifts;
-      step(whole);
-    });
+    folds.repeatInBlocks(begin, last, width, stepWhole,
+                         function.schedule.steps);
   };
   auto runEdge = [&](Value i, Value end) {
     step(edgeFrame(frame, run.lane, i, end, /*overlaps=*/false));

@@ -45,10 +45,11 @@ std::string describeHostCPU() {
 
 void addTarget(Key &key, const TargetInfo &target) {
   const auto &[driver, format, triple, arch, vectorBytes, hasByteMasks,
-               processors, maxGroupSize, maxParameterBytes, hasFloat64,
-               hasExactDivide] = target;
-  key.add(driver, format, triple, arch, vectorBytes, hasByteMasks, processors,
-          maxGroupSize, maxParameterBytes, hasFloat64, hasExactDivide);
+               likesUnrolledLoads, processors, maxGroupSize, maxParameterBytes,
+               hasFloat64, hasExactDivide] = target;
+  key.add(driver, format, triple, arch, vectorBytes, hasByteMasks,
+          likesUnrolledLoads, processors, maxGroupSize, maxParameterBytes,
+          hasFloat64, hasExactDivide);
   if (format == CodeFormat::Object)
     key.add(describeHostCPU());
   if (const char *libdevice = std::getenv("ARRJIT_LIBDEVICE");

@@ -15,6 +15,9 @@ constexpr unsigned cacheLine = 64;
 constexpr int64_t streamingBytes = 12 << 20;
 /// With more work to an element, buffering costs more than it saves.
 constexpr int64_t lightWork = 24;
+/// A long fold with no more work than this waits for memory.
+constexpr int64_t bareFold = 8;
+constexpr unsigned bareFoldSteps = 4;
 /// Up to this length, transposing rows costs less than folding their lanes.
 constexpr int64_t shortRow = 32;
 /// Fewer rows than this would leave lanes idle.
@@ -256,6 +259,13 @@ Schedule Chooser::forCPU(const Profile &profile, bool rows) {
                 profile.costAlongGrid < profile.costAlongLoops &&
                 facts.likely(lt(16, profile.longestLoop()))))
     schedule.skeleton = Skeleton::Column;
+  if (rows && profile.loops.size() == 1 && profile.loops.front().reduces &&
+      !profile.carries) {
+    // One access stores the total. A lone stream of loads does best as it is.
+    bool unrolls = target.likesUnrolledLoads && profile.loops.front().isPart &&
+                   profile.work <= bareFold && profile.accesses > 2;
+    schedule.steps = forced.steps.value_or(unrolls ? bareFoldSteps : 1);
+  }
   chooseStores(profile, schedule);
   schedule.width =
       forced.width ? *forced.width : widthForCPU(profile, schedule);

@@ -76,12 +76,22 @@ def test_padded_stencil(target, schedule):
     sweep(target, text, schedule, [c for c in matrices() if c[0].size], oracle)
 
 
-@pytest.mark.parametrize("schedule", ["row", "row,split", "row,width=1", "serial"])
+@pytest.mark.parametrize("schedule", ["row", "row,split", "row,width=1", "row,steps=4", "serial"])
 def test_folds_at_every_length(target, schedule):
     cases = [(whole_numbers(n),) for n in EXTENTS]
     sweep(target, "def f(x): return x.sum()", schedule, cases, np.sum)
     sweep(target, "def f(x): return x.cumsum()", schedule, cases, np.cumsum)
     sweep(target, "def f(x): return x.argmax()", schedule, cases[1:], np.argmax)
+
+
+def test_unrolling_changes_no_bit_of_a_sum():
+    x = np.random.default_rng(0).normal(size=100_003).astype(np.float32)
+    sums = set()
+    for steps in (1, 4, 32):
+        function = compiled("cpu", "def f(x): return (x * x - x).sum()", schedule=f"steps={steps}")
+        assert (f"steps={steps}" in function.explain(x)) == (steps > 1)
+        sums.add(function(x).tobytes())
+    assert len(sums) == 1
 
 
 @pytest.mark.parametrize("schedule", FOLDS)

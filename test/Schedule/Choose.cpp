@@ -100,6 +100,23 @@ TEST(Choose, LongFoldsSplitOnlyWhenRowsAreFew) {
   }
 }
 
+TEST(Choose, OnlyLongLightFoldsOfSeveralArraysAreUnrolled) {
+  TargetInfo target{.vectorBytes = 32, .likesUnrolledLoads = true};
+  Choice choice(target, 500, 1 << 15);
+  choice.profile.accesses = 3;
+  EXPECT_EQ(choice.reducedAlong(1).schedule(), "row width=16");
+  choice.profile.loops.front().isPart = true;
+  EXPECT_EQ(choice.schedule(), "row width=16 steps=4");
+  Choice elsewhere(avx2, 500, 1 << 15);
+  elsewhere.profile = choice.profile;
+  EXPECT_EQ(elsewhere.schedule(), "row width=16");
+  choice.profile.accesses = 2;
+  EXPECT_EQ(choice.schedule(), "row width=16");
+  choice.profile.accesses = 3;
+  choice.profile.work = 30;
+  EXPECT_EQ(choice.schedule(), "row width=16");
+}
+
 TEST(Choose, UnalignedMapsSpread) {
   Choice choice(cuda, 4096, 4096);
   EXPECT_EQ(choice.mapped().schedule(), "map width=4");

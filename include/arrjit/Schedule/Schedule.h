@@ -38,8 +38,9 @@ struct Schedule {
   Skeleton skeleton = Skeleton::Map;
   /// The elements that a thread handles at once.
   unsigned width = 1;
-  /// GPU rows: the threads to a row, and the unrolled steps that each takes.
+  /// GPU rows: the threads to a row.
   unsigned threads = 1;
+  /// The unrolled steps that a thread takes.
   unsigned steps = 1;
   /// GPU rows: neighbouring threads take this many rows, which lie side by side
   /// in memory, so the threads of one row are that far apart.

@@ -27,6 +27,8 @@ struct TargetInfo {
   unsigned vectorBytes = 16;
   /// CPU: whether loads and stores of 8- and 16-bit lanes can be masked.
   bool hasByteMasks = false;
+  /// CPU: whether an unrolled loop reads several arrays from memory faster.
+  bool likesUnrolledLoads = false;
 
   /// GPU: multiprocessors or compute units.
   unsigned processors = 64;
