@@ -108,7 +108,9 @@ arrjit::TargetInfo arrjit::describeCPU(const std::string &triple,
   info.arch = arch;
   info.vectorBytes = processor.vectorBytes;
   info.hasByteMasks = processor.hasByteMasks;
-  // It gains 6%, where Sapphire Rapids loses 12%. Others were not measured.
-  info.likesUnrolledLoads = processor.arch == "znver5";
+  // They gain 2% and 6%, where Sapphire Rapids loses 12%. Others were not
+  // measured.
+  info.likesUnrolledLoads =
+      processor.arch == "znver3" || processor.arch == "znver5";
   return info;
 }
