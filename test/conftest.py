@@ -26,6 +26,13 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    # The test that fills a GPU would starve any that ran beside it.
+    if config.getoption("--large"):
+        config.option.numprocesses = 0
+
+
 def listed(config, option):
     names = [name for name in config.getoption(option).split(",") if name]
     for name in names:
