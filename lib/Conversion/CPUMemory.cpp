@@ -24,7 +24,9 @@ private:
   Value lowestAddress(const Cluster &cluster, const Frame &frame);
   Value inMemoryOrder(Value lanes, const Cluster &cluster);
   Value slotMask(const Cluster &cluster, const Frame &frame);
-  Value bytesToCopy(const Cluster &cluster, const Frame &frame, Type unit);
+  bool goesThroughStack(const Frame &frame, Type unit);
+  void copyLive(const Cluster &cluster, const Frame &frame, Value to,
+                Value from, bool withGaps);
   Value loadAll(const Cluster &cluster, const Frame &frame, Type type);
   void storeAll(const Cluster &cluster, const Frame &frame, Value all);
   Value maskOrAll(const Frame &frame);
@@ -74,16 +76,62 @@ Value CPUMemory::slotMask(const Cluster &cluster, const Frame &frame) {
                       });
 }
 
-/// Without masks for narrow lanes, LLVM would test each one, so a tail goes
-/// through the stack. Gives null where that does not apply.
-Value CPUMemory::bytesToCopy(const Cluster &cluster, const Frame &frame,
-                             Type unit) {
-  if (!frame.count || cluster.step < 0 || function.target.hasByteMasks ||
-      kernel::bytesOf(unit) >= 4)
-    return nullptr;
-  auto lastLane =
-      static_cast<int64_t>(cluster.slots.size()) * cluster.slotBytes();
-  return code.add(code.mul(frame.count, cluster.step), lastLane - cluster.step);
+/// Without masks for narrow lanes, LLVM would make a branch for each one, and
+/// then take up to minutes over them.
+bool CPUMemory::goesThroughStack(const Frame &frame, Type unit) {
+  return frame.mask && !function.target.hasByteMasks &&
+         kernel::bytesOf(unit) < 4;
+}
+
+/// Copies the slots of the lanes that are on, between two lowest addresses.
+/// `withGaps` lets it copy what lies between them too.
+void CPUMemory::copyLive(const Cluster &cluster, const Frame &frame, Value to,
+                         Value from, bool withGaps) {
+  auto copy = [&](Value offset, Value bytes) {
+    LLVM::MemcpyOp::create(code, code.offsetBy(to, offset),
+                           code.offsetBy(from, offset), bytes,
+                           /*isVolatile=*/false);
+  };
+  Type i64 = code.getI64Type();
+  int64_t step = std::abs(cluster.step), slotBytes = cluster.slotBytes();
+  auto copyRun = [&](Value first, Value count) {
+    int64_t lastLane = std::ssize(cluster.slots) * slotBytes;
+    copy(code.mul(first, step),
+         code.add(code.mul(count, step), lastLane - step));
+  };
+  if (frame.count && withGaps) {
+    Value count = code.resize(frame.count, i64);
+    return copyRun(cluster.step > 0
+                       ? code.zero(i64)
+                       : code.sub(code.integer(frame.width, i64), count),
+                   count);
+  }
+  auto lowestBit = [&](Value bits) {
+    return code.resize(LLVM::CountTrailingZerosOp::create(
+                           code, bits, /*is_zero_poison=*/false),
+                       i64, /*isSigned=*/false);
+  };
+  Value lanes = LLVM::BitcastOp::create(code, code.getIntegerType(frame.width),
+                                        inMemoryOrder(frame.mask, cluster));
+  code.loopWhile(
+      lanes,
+      [&](ValueRange left) -> Values {
+        return {code.negate(code.equal(left[0], 0)), left[0]};
+      },
+      [&](ValueRange left) -> Values {
+        Value first = lowestBit(left[0]), below = code.sub(left[0], 1);
+        if (withGaps) {
+          // The carry clears the lowest run of ones, and marks its end.
+          Value past = code.add(code.bitOr(left[0], below), 1);
+          copyRun(first, code.sub(lowestBit(past), first));
+          return {code.bitAnd(left[0], past)};
+        }
+        for (int64_t slot = 0; slot < std::ssize(cluster.slots); ++slot)
+          if (cluster.slots[slot])
+            copy(code.add(code.mul(first, step), slot * slotBytes),
+                 code.integer(slotBytes, i64));
+        return {code.bitAnd(left[0], below)};
+      });
 }
 
 /// Loads a whole cluster as `type`, which has an element to a slot or to a
@@ -94,10 +142,10 @@ Value CPUMemory::loadAll(const Cluster &cluster, const Frame &frame,
   auto vector = cast<VectorType>(type);
   if (!frame.mask)
     return code.load(type, address, 1, function.isReadOnly(cluster.buffer));
-  if (Value bytes = bytesToCopy(cluster, frame, vector.getElementType())) {
-    Value copy = code.scratch(cluster.step * frame.width);
+  if (goesThroughStack(frame, vector.getElementType())) {
+    Value copy = code.scratch(std::abs(cluster.step) * frame.width);
     code.store(code.zero(type), copy, 1);
-    LLVM::MemcpyOp::create(code, copy, address, bytes, /*isVolatile=*/false);
+    copyLive(cluster, frame, copy, address, /*withGaps=*/true);
     return code.load(type, copy, 1);
   }
   Value mask = vector.getNumElements() == frame.width
@@ -172,13 +220,10 @@ void CPUMemory::storeAll(const Cluster &cluster, const Frame &frame,
       store(streams);
     return;
   }
-  if (Value bytes = isFull(cluster)
-                        ? bytesToCopy(cluster, frame, scalarTypeOf(all))
-                        : nullptr) {
-    Value copy = code.scratch(cluster.step * frame.width);
+  if (goesThroughStack(frame, scalarTypeOf(all))) {
+    Value copy = code.scratch(std::abs(cluster.step) * frame.width);
     code.store(all, copy, 1);
-    LLVM::MemcpyOp::create(code, address, copy, bytes, /*isVolatile=*/false);
-    return;
+    return copyLive(cluster, frame, address, copy, isFull(cluster));
   }
   Value mask = widthOf(all) == frame.width ? inMemoryOrder(frame.mask, cluster)
                                            : slotMask(cluster, frame);

@@ -57,6 +57,15 @@ def test_emit(options, expected):
     assert expected in process.stdout
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_narrow_lanes_are_not_masked_where_that_takes_minutes_to_compile(dtype):
+    arrays = [f"{name}=ones((3, 100, 3, 3), {dtype})" for name in "ab"]
+    command = ["compile", "-e", "concatenate([b, b @ a], None)", *arrays, "--emit=llvm"]
+    for cpu, is_masked in [("x86-64-v4", True), ("x86-64-v3", False)]:
+        code = succeeds(*command, "--triple=x86_64-linux-gnu", f"--cpu={cpu}")
+        assert bool(re.search(r"masked\.(load|store)\.v\d+i(8|16)", code)) == is_masked
+
+
 def test_emit_to_a_file():
     assert succeeds(*SCALE, "--emit=llvm", "-o", "k.ll") == ""
     assert Path("k.ll").read_text() == succeeds(*SCALE, "--emit=llvm")

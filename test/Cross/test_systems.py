@@ -100,6 +100,15 @@ def test_a_cpu_with_narrower_vectors_gets_an_error():
         assert printed in old.run(program, code=code)
 
 
+MASKED = """
+def f(x, y):
+    z = x.copy()
+    z[:, 0], z[:, 2] = y[:, 1], y[::-1, 0]
+    z[::-1, 1] += x[:, 2]
+    return z, concatenate([x[:, 0], y[::-1, 2], ravel(x)[::-1]]), pad(x, 1), x[x > y]
+"""
+
+
 def cases():
     """Each name's program, and the arrays to call it on."""
     path = ROOT / "tools/bench/workloads.py"
@@ -122,6 +131,9 @@ def cases():
             "def f(x, y): return x // y, x % y, x << y, x * y, float32(x), x.cumsum(), x.argmax()"
         )
         yield dtype, text, [random_array(37, dtype, seed) for seed in (1, 2)]
+    for dtype in ("uint8", "int16"):
+        arrays = [random_array(3 * 101, dtype, seed).reshape(-1, 3) for seed in (1, 2)]
+        yield f"{dtype}_masked", MASKED, arrays
 
 
 def annotation(array):
