@@ -94,7 +94,8 @@ array_equal({x}, {y}) + {x}
 sort({x}, {axis}, kind='stable')
 argsort({x}, {axis}, kind='stable')
 lexsort(broadcast_arrays({x}, {y}), {axis})
-unique({t}, True, True, True)[{i} % 4]
+unique({t}, True, False, True)[{i} % 3]
+unique({t}, True, True, True)[2]
 quantile({t}, 0.25, {axis})
 union1d({t}, {u})
 intersect1d({t}, {u})
