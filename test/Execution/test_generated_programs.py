@@ -309,3 +309,14 @@ def test_offsets_that_are_shifted_products(target):
 def test_a_reshape_copies_a_cast_of_a_broadcast_array(target):
     text = "def f(a): v = astype(a, float32); w = v.reshape(3, 2, 2); v[..., 0] += 1; return w"
     check(target, text, np.broadcast_to(np.arange(6).reshape(2, 1, 3), (2, 2, 3)))
+
+
+def test_a_join_of_products_of_narrow_numbers(target):
+    a, b = (np.arange(k, k + 2700, dtype=np.uint16).reshape(3, 100, 3, 3) for k in (0, 5))
+    check(target, "concatenate([b, b @ a], None)", a=a, b=b)
+
+
+def test_a_scalar_has_this_machines_byte_order(target):
+    numbers = "a[1], a[i], a[i, ...], a[1, ...], take(a, 1), a[1].view(a.dtype), a[1].view(int64)"
+    text = f"def f(a, i): return tuple(ravel(x) for x in ({numbers}, a[1][None], a.flat[2]))"
+    check(target, text, np.arange(4, dtype=">f8"), np.array(2))

@@ -162,7 +162,9 @@ Value viewFunction(Context &c, const Call &call) {
   if (const auto *pair = call["dtype"].as<Tuple>();
       pair && !pair->isList && !pair->items().empty())
     return viewAsLanes(c, array, pair->items());
-  return viewAs(c, array, toDType(c, call["dtype"]));
+  Array result = viewAs(c, array, toDType(c, call["dtype"]));
+  result.isScalar = array.isScalar && !result.dtype.isRecord();
+  return result;
 }
 
 //===----------------------------------------------------------------------===//

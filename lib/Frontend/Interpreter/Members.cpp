@@ -185,9 +185,15 @@ bool isScalar(const Value &value) {
   return array && array->isScalar && !array->dtype.isRecord();
 }
 
+/// A NumPy scalar shares no memory with its array, nor a foreign byte order.
+Array snapshotOf(Context &c, const Array &scalar) {
+  DType native = nativeOrder(scalar.dtype);
+  return native == scalar.dtype ? copy(c, scalar) : toArray(c, scalar, native);
+}
+
 Value itemsOf(Context &c, const Value &object, const Value &key) {
   if (isScalar(object))
-    return getItem(c, copy(c, *object.as<Array>()), key);
+    return getItem(c, snapshotOf(c, *object.as<Array>()), key);
   const auto *flat = object.as<Array>();
   if (!flat || !flat->isIterator)
     return getItem(c, toArray(c, object), key);
@@ -248,7 +254,7 @@ Value loaded(Context &c, const Value &value) {
   const auto *array = value.as<Array>();
   if (!array || !array->isScalar || array->dtype.isRecord())
     return value;
-  Array snapshot = copy(c, *array);
+  Array snapshot = snapshotOf(c, *array);
   snapshot.isScalar = true;
   snapshot.weak = array->weak;
   return snapshot;

@@ -43,7 +43,7 @@ Selection along(Context &c, const Call &call, const Array &a, unsigned axis) {
 
 Value take(Context &c, const Call &call) {
   auto [a, axis] = alongAxis(c, toArray(c, call["a"]), call["axis"]);
-  return gather(c, along(c, call, a, axis));
+  return scalarIfRankZero(gather(c, along(c, call, a, axis)));
 }
 
 Value put(Context &c, const Call &call) {

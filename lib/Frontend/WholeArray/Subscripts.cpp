@@ -191,8 +191,11 @@ void fillMasked(Context &c, const Selection &selection, const Value &value) {
 }
 
 Value valueOf(Context &c, const Selection &selection) {
-  if (!selection.picks.empty())
-    return gather(c, selection);
+  if (!selection.picks.empty()) {
+    Array items = gather(c, selection);
+    items.isScalar = selection.isElement && !items.dtype.isRecord();
+    return items;
+  }
   if (selection.isElement && !selection.base.dtype.isRecord())
     return scalarIfRankZero(copy(c, selection.base));
   return selection.base;
@@ -245,7 +248,12 @@ Selection selectionOf(Context &c, const Array &array, const Value &index) {
   Selection selection = selector.finish();
   selection.position = position;
   selection.isElement =
-      taken == array.rank() && std::ranges::all_of(items, &Value::is<Host>);
+      taken == array.rank() &&
+      std::ranges::all_of(items, [](const Value &item) {
+        const auto *indices = item.as<Array>();
+        return indices ? indices->rank() == 0 && !Pick{*indices}.isMask()
+                       : item.is<Host>();
+      });
   return selection;
 }
 
