@@ -10,9 +10,6 @@ using arrjit::kernel::Space;
 namespace arrjit::lowering {
 namespace {
 
-/// About what a core reads in the time that memory takes to answer.
-constexpr int64_t prefetchBytes = 2048;
-
 Interior interiorOf(Operation *root, const Frame &frame, const Expr &lane,
                     const Expr &extent) {
   ExprList bound = {lane};

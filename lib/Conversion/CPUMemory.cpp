@@ -31,6 +31,7 @@ private:
   void storeAll(const Cluster &cluster, const Frame &frame, Value all);
   Value maskOrAll(const Frame &frame);
   Values stridedAddresses(const Access &access, const Frame &frame);
+  Value loadPieces(const Access &access, const Expr &lane, const Frame &frame);
 };
 
 bool isFull(const Cluster &cluster) {
@@ -142,6 +143,15 @@ Value CPUMemory::loadAll(const Cluster &cluster, const Frame &frame,
   auto vector = cast<VectorType>(type);
   if (!frame.mask)
     return code.load(type, address, 1, function.isReadOnly(cluster.buffer));
+  // A loop asks ahead only for what it always loads, and the hardware may not
+  // follow masked loads.
+  if (!frame.count) {
+    int64_t ahead = cluster.step > 0 ? prefetchBytes : -prefetchBytes;
+    for (int64_t line = 0; line < std::abs(cluster.step) * frame.width;
+         line += cacheLine)
+      code.prefetch(code.offsetBy(
+          address, code.integer(ahead + line, code.getI64Type())));
+  }
   if (goesThroughStack(frame, vector.getElementType())) {
     Value copy = code.scratch(std::abs(cluster.step) * frame.width);
     code.store(code.zero(type), copy, 1);
@@ -282,12 +292,43 @@ Values CPUMemory::stridedAddresses(const Access &access, const Frame &frame) {
   return addresses;
 }
 
+/// A masked load for each piece takes less than a gather.
+Value CPUMemory::loadPieces(const Access &access, const Expr &lane,
+                            const Frame &frame) {
+  Type type = storedType(access);
+  if (std::optional<int64_t> step = stepOf(access, lane)) {
+    if (*step == 0)
+      return code.widen(
+          gather(access, function.index(access.offset, frame), frame),
+          frame.width);
+    Cluster piece{access.buffer, access.offset, {}, *step, type, {access.op}};
+    return loadCluster(piece, frame).front();
+  }
+  Expr border = borderOf(access, lane).value();
+  Value inside =
+      code.widen(function.value(border, frame, code.getI1Type()), frame.width);
+  auto loadSide = [&](bool isInside) {
+    Frame side = frame.under(
+        code.both(frame.mask, isInside ? inside : code.negate(inside)));
+    auto load = [&] {
+      return Values{loadPieces(sideOf(access, border, isInside), lane, side)};
+    };
+    auto skip = [&] { return Values{code.zero(laneType(type, frame.width))}; };
+    return code.ifElse(code.any(side.mask), load, skip).front();
+  };
+  Value within = loadSide(true);
+  return code.select(inside, within, loadSide(false));
+}
+
 Value CPUMemory::gather(const Access &access, Value offsets,
                         const Frame &frame) {
   Value addresses = code.offsetBy(function.pointerTo(access.buffer), offsets);
   Type type = laneType(storedType(access), widthOf(offsets));
   if (widthOf(offsets) == 1)
     return code.load(type, addresses, 1, function.isReadOnly(access.buffer));
+  if (frame.laneIndex &&
+      loadsInPieces(access, *frame.laneIndex, function.target))
+    return loadPieces(access, *frame.laneIndex, frame);
   Values lanes = stridedAddresses(access, frame);
   for (Value &lane : lanes)
     lane = code.load(storedType(access), lane, 1,

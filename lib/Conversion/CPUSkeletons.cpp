@@ -219,13 +219,18 @@ void CPUKernel::walkColumns(ColumnFolds &columns, kernel::LoopOp loop,
                             const Frame &frame, Value from, Value to) {
   bool stores = loop.getNumResults() == 0;
   bool isFirst = loop == *grid.getOps<kernel::LoopOp>().begin();
+  const Expr &extent = space.extents.back(), &row = loop.getIndices().back();
+  Expr isCached = lt(executionsOf(&loop.getBody()->front()), cachedElements);
   int64_t atOnce = stores ? streamsAtOnce / 2 : streamsAtOnce;
+  // Whole rows, scanned one at a time, go through memory as a copy does.
+  if (stores && isFirst &&
+      !function.facts.likely(
+          either(isCached, lt(columns.stripLength(), extent))))
+    atOnce = 1;
   // From a cache, the hardware follows long rows, and those a power of two
   // apart would push one another out. From memory, AMD's falls behind.
-  const Expr &extent = space.extents.back(), &row = loop.getIndices().back();
-  Expr isLeftToHardware =
-      both(lt(executionsOf(&loop.getBody()->front()), cachedElements),
-           either(le(columnStrip, extent), eq(extent, columnStrip / 2)));
+  Expr isLeftToHardware = both(
+      isCached, either(le(columnStrip, extent), eq(extent, columnStrip / 2)));
   Expr rowsAhead =
       select(isLeftToHardware, 0, max(atOnce, ceilDiv(elementsAhead, extent)));
   Folds none(body);

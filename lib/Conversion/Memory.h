@@ -92,6 +92,8 @@ private:
 };
 
 constexpr int64_t cacheLine = 64;
+/// About what a core reads in the time that memory takes to answer.
+constexpr int64_t prefetchBytes = 2048;
 
 std::unique_ptr<Memory> makeCPUMemory(Function &function);
 std::unique_ptr<Memory> makeGPUMemory(Function &function);

@@ -48,6 +48,15 @@ int64_t priceOf(const Access &access, const Expr &index) {
   return access.writes() ? 8 * (maxTransposedLoads + 1) : 8;
 }
 
+bool isInPieces(const Access &access, const Expr &lane, unsigned borders) {
+  if (std::optional<int64_t> step = stepOf(access, lane))
+    return *step == 0 || isDenseStep(*step, access.bytes());
+  std::optional<Expr> border = borderOf(access, lane);
+  return borders > 0 && border &&
+         isInPieces(sideOf(access, *border, true), lane, borders - 1) &&
+         isInPieces(sideOf(access, *border, false), lane, borders - 1);
+}
+
 bool hasAtomicForm(UpdateOp update, const TargetInfo &target, Facts &facts) {
   int64_t bytes = bytesOf(update.getValue().getType());
   return target.isGPU() && !update.getSwapped() &&
@@ -80,7 +89,7 @@ ExprList laneCandidates(Operation *op) {
   return indices;
 }
 
-void profileAccesses(GridOp grid, Profile &profile) {
+void profileAccesses(GridOp grid, const TargetInfo &target, Profile &profile) {
   std::optional<int64_t> narrowest;
   int64_t widest = 1;
   llvm::SmallDenseMap<Value, int> loads;
@@ -103,8 +112,9 @@ void profileAccesses(GridOp grid, Profile &profile) {
       profile.storesOddRecords |=
           access.writes() && !llvm::isPowerOf2_64(bytes);
     }
-    profile.gathers |=
-        !candidates.empty() && priceOf(access, candidates.front()) > 2;
+    profile.gathers |= !candidates.empty() &&
+                       priceOf(access, candidates.front()) > 2 &&
+                       !loadsInPieces(access, candidates.front(), target);
     if (access.writes())
       profile.storedBytes =
           profile.storedBytes + executionsOf(access.op) * access.bytes();
@@ -165,6 +175,29 @@ std::optional<int64_t> stepOf(const Access &access, const Expr &index) {
 bool isDenseStep(int64_t step, int64_t bytes) {
   return step != 0 && step % bytes == 0 && std::abs(step) <= 16 * bytes &&
          std::abs(step) <= 64;
+}
+
+std::optional<Expr> borderOf(const Access &access, const Expr &lane) {
+  std::optional<Expr> border;
+  access.offset.walk([&](const Expr &part) {
+    if (part.op() == HostOp::Inside && part.uses(lane))
+      border = part;
+  });
+  return border;
+}
+
+Access sideOf(Access access, const Expr &border, bool isInside) {
+  access.offset = access.offset.replace(border, isInside ? 1 : 0);
+  return access;
+}
+
+bool loadsInPieces(const Access &access, const Expr &lane,
+                   const TargetInfo &target) {
+  bool hasMaskedLoads =
+      target.hasByteMasks || (target.vectorBytes > 16 && access.bytes() >= 4);
+  return !target.isGPU() && hasMaskedLoads && !access.writes() &&
+         access.positions.empty() && !stepOf(access, lane) &&
+         isInPieces(access, lane, /*borders=*/2);
 }
 
 SmallVector<LoadOp> transposedLoads(GridOp grid) {
@@ -276,7 +309,7 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
       profile.needsOrder |= !hasAtomicForm(update, target, facts);
     }
   });
-  profileAccesses(grid, profile);
+  profileAccesses(grid, target, profile);
   profile.storesJustAhead = storesJustAhead(grid);
   profile.transposes = !transposedLoads(grid).empty();
   profile.isAligned = [grid, &facts](unsigned width) {

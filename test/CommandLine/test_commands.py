@@ -66,6 +66,13 @@ def test_narrow_lanes_are_not_masked_where_that_takes_minutes_to_compile(dtype):
         assert bool(re.search(r"masked\.(load|store)\.v\d+i(8|16)", code)) == is_masked
 
 
+def test_a_roll_gathers_nothing():
+    command = ["compile", "-e", "roll(a, 1, 1)", "a=ones((99, 37))", "--emit=llvm"]
+    code = succeeds(*command, "--triple=x86_64-linux-gnu", "--cpu=x86-64-v3")
+    assert "masked.load" in code
+    assert "masked.gather" not in code
+
+
 def test_emit_to_a_file():
     assert succeeds(*SCALE, "--emit=llvm", "-o", "k.ll") == ""
     assert Path("k.ll").read_text() == succeeds(*SCALE, "--emit=llvm")

@@ -75,6 +75,19 @@ def test_overlapping_vectors_stay_inside_their_rows(dtype, schedule):
         assert_same(frame, expected, what=str(width))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+@pytest.mark.parametrize("schedule", [None, "streaming", "buffered"])
+def test_lanes_that_straddle_a_border(dtype, schedule):
+    pads = [f"pad(x, ((0, 0), (2, 3)), '{mode}')" for mode in ("edge", "reflect", "wrap")]
+    text = f"def f(x, k): return roll(x, k, 1), roll(x[:, ::-1], -k, 1), {', '.join(pads)}"
+    for width, k in [(5, 1), (17, 9), (70, 64), (333, 100)]:
+        check("cpu", text, whole_numbers((9, width), dtype), k, options={"schedule": schedule})
+
+
+def test_a_scan_down_whole_rows_that_outgrow_the_cache():
+    check("cpu", "cumsum(x, 1)", x=whole_numbers((400, 61, 181)))
+
+
 def test_long_rows_are_cut_into_strips():
     x, y = whole_numbers((3, 40_001)), whole_numbers(40_001, seed=1)
     check("cpu", "x + y", x=x, y=y)

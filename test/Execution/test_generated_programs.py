@@ -320,3 +320,7 @@ def test_a_scalar_has_this_machines_byte_order(target):
     numbers = "a[1], a[i], a[i, ...], a[1, ...], take(a, 1), a[1].view(a.dtype), a[1].view(int64)"
     text = f"def f(a, i): return tuple(ravel(x) for x in ({numbers}, a[1][None], a.flat[2]))"
     check(target, text, np.arange(4, dtype=">f8"), np.array(2))
+
+
+def test_a_border_within_a_border(target):
+    check(target, "pad(pad(b, 1, 'reflect')[1:-1], 1, 'symmetric')", b=np.array([3, 4], np.uint32))

@@ -30,6 +30,16 @@ std::optional<int64_t> stepOf(const kernel::Access &access, const Expr &index);
 /// Whether lanes this far apart are worth loading or storing as one block.
 bool isDenseStep(int64_t step, int64_t bytes);
 
+/// A border that may pass between the lanes and moves their offsets, as that of
+/// a `roll` does.
+std::optional<Expr> borderOf(const kernel::Access &access, const Expr &lane);
+kernel::Access sideOf(kernel::Access access, const Expr &border, bool isInside);
+
+/// Whether borders cut a load's lanes into a few dense pieces, and a masked
+/// load of each takes less than a gather.
+bool loadsInPieces(const kernel::Access &access, const Expr &lane,
+                   const TargetInfo &target);
+
 /// The loads in the grid's own block that a Tiled kernel transposes.
 llvm::SmallVector<kernel::LoadOp> transposedLoads(kernel::GridOp grid);
 
