@@ -217,6 +217,11 @@ def _pairing(function: Function, most: int) -> Function:
     return call
 
 
+def _unelided(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """NumPy may reuse a large temporary for the result, and with it a foreign byte order."""
+    return lambda *operands: function(*operands)
+
+
 def _square(function: Function) -> Function:
     """For a function that makes a matrix from a length, or from one axis."""
 
@@ -566,4 +571,4 @@ class Oracle:
             "BitOr": operator.or_,
             "BitXor": operator.xor,
         }
-        return names | {f"_{name}": function for name, function in operators.items()}
+        return names | {f"_{name}": _unelided(function) for name, function in operators.items()}
