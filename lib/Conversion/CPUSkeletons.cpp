@@ -32,6 +32,8 @@ constexpr int64_t tileRowsAhead = 2;
 /// A Column kernel goes along this many rows side by side, those that it stores
 /// included. Prefetchers follow few.
 constexpr int64_t streamsAtOnce = 8;
+/// Under this many columns, setting out along a row costs as much as the row.
+constexpr int64_t wideRow = 64;
 
 Space withoutLast(Space space) {
   space.erase(space.size() - 1);
@@ -225,7 +227,8 @@ void CPUKernel::walkColumns(ColumnFolds &columns, kernel::LoopOp loop,
   // Whole rows, scanned one at a time, go through memory as a copy does.
   if (stores && isFirst &&
       !function.facts.likely(
-          either(isCached, lt(columns.stripLength(), extent))))
+          either(isCached, either(lt(extent, wideRow),
+                                  lt(columns.stripLength(), extent)))))
     atOnce = 1;
   // From a cache, the hardware follows long rows, and those a power of two
   // apart would push one another out. From memory, AMD's falls behind.

@@ -255,6 +255,7 @@ void Scheduler::schedule(GridOp grid) {
   if (!target.isGPU()) {
     divideAxes(grid, facts);
     collapseSpace(grid);
+    fixTinyAxis(grid, facts);
     unrollChannels(grid);
   }
   mergeLoops(grid);

@@ -23,6 +23,10 @@ void collapseSpace(mlir::Operation *gridOrLoop);
 /// in `tile`, `repeat` and a reshape of a view.
 void divideAxes(kernel::GridOp grid, Facts &facts);
 
+/// Gives a large map a variant for each length of a tiny dense axis, so that it
+/// can be written out.
+void fixTinyAxis(kernel::GridOp grid, Facts &facts);
+
 /// Writes out a tiny axis along which some array is interleaved.
 void unrollChannels(kernel::GridOp grid);
 

@@ -15,6 +15,9 @@ namespace {
 /// The longest axis to write out, and the most work that it may come to.
 constexpr int64_t longestUnrolled = 8;
 constexpr int64_t mostUnrolledWork = 400;
+/// From this many elements on, a variant for one length of an axis repays its
+/// compiling within some tens of calls.
+constexpr int64_t manyElements = 1 << 20;
 
 /// Whether every use of the two indices is through `outer * extent + inner`.
 bool canJoin(Operation *root, const Expr &outer, const Expr &inner,
@@ -216,6 +219,35 @@ void divideAxes(GridOp grid, Facts &facts) {
     space.extents[k] = *divisor;
     space.insert(k, outer, floorDiv(extent, *divisor));
     space.setOn(grid);
+  }
+}
+
+void fixTinyAxis(GridOp grid, Facts &facts) {
+  Space space = Space::of(grid);
+  // A loop's short rows are transposed, which is as fast at any length.
+  if (space.size() < 2 || !grid.getOps<LoopOp>().empty() ||
+      llvm::any_of(space.extents, [](const Expr &e) { return e.constant(); }))
+    return;
+  for (size_t k = 0; k < space.size(); ++k) {
+    auto isDense = [&](const Access &access) {
+      return stepOf(access, space.indices[k]) == access.bytes();
+    };
+    // A stencil's axis is a little shorter than its array's.
+    const Expr &extent = space.extents[k];
+    Expr length = extent - constantPart(extent);
+    std::optional<int64_t> value = facts.peek(length);
+    if (length.op() != HostOp::Extent || !value ||
+        llvm::none_of(accessesIn(grid), isDense) ||
+        !facts.holds(both(lt(length, longestUnrolled),
+                          le(manyElements, product(space.extents)))) ||
+        !canUnroll(grid, longestUnrolled - 1) ||
+        !facts.holds(eq(length, *value)))
+      continue;
+    grid->walk([&](Operation *op) {
+      rewriteExprs(op,
+                   [&](const Expr &e) { return e.replace(length, *value); });
+    });
+    return;
   }
 }
 

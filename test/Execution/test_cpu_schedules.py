@@ -88,6 +88,19 @@ def test_a_scan_down_whole_rows_that_outgrow_the_cache():
     check("cpu", "cumsum(x, 1)", x=whole_numbers((400, 61, 181)))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f4", ">f8"])
+def test_a_large_map_has_a_variant_for_each_tiny_width(dtype):
+    text = "def f(x, y, v): return x * v + y.T, x[1:, 2:] - x[:-1, :-2][:, ::-1]"
+    function, oracle, counts = compiled("cpu", text), reference(text), []
+    for rows, width in [(400_001, 5), (400_002, 5), (400_003, 7), (99, 6), (99, 7)]:
+        shapes = (rows, width), (width, rows), width
+        arguments = [whole_numbers(shape, dtype, seed) for seed, shape in enumerate(shapes)]
+        assert_same(function(*arguments), oracle(*arguments), what=str((rows, width)))
+        counts.append(function.compilations)
+    assert counts[0] == counts[1] < counts[2]
+    assert counts[4] == counts[3]
+
+
 def test_long_rows_are_cut_into_strips():
     x, y = whole_numbers((3, 40_001)), whole_numbers(40_001, seed=1)
     check("cpu", "x + y", x=x, y=y)
