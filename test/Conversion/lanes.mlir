@@ -65,9 +65,11 @@ array.program "count_up" {
   }
 }
 
-// The border's version comes first. The interior's has no test and no mask.
+// The border's version comes first, and loads each side by itself. The
+// interior's has no test and no mask.
 // CHECK-LABEL: llvm.func @kernel0
-// CHECK: llvm.intr.masked.gather
+// CHECK: llvm.intr.masked.load
+// CHECK: llvm.load {{.*}} -> f32
 // CHECK: llvm.intr.masked.store
 // CHECK: scf.for
 // CHECK-NOT: {{arith.select|masked}}
