@@ -453,6 +453,8 @@ class Oracle:
         """For a function that adds up elements, or products of one from each operand."""
 
         def call(*args: Any, **kwargs: Any) -> Any:
+            # An array may grow in a loop, until NumPy would be taken to hang.
+            _require(all(np.size(x) <= 10 * MAX_ELEMENTS for x in args[:operands]))
             result = function(*args, **kwargs)
             if _is_inexact(result):
                 first = int(isinstance(args[0], str))
