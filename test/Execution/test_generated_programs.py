@@ -324,3 +324,12 @@ def test_a_scalar_has_this_machines_byte_order(target):
 
 def test_a_border_within_a_border(target):
     check(target, "pad(pad(b, 1, 'reflect')[1:-1], 1, 'symmetric')", b=np.array([3, 4], np.uint32))
+
+
+@pytest.mark.parametrize("function", ["ascontiguousarray", "asfortranarray"])
+@pytest.mark.parametrize("view", ["a[::-1]", "a.T", "a[::2]"])
+def test_only_the_run_can_tell_whether_an_array_is_contiguous(target, function, view):
+    loop = f"for i in range(m):\n  a = {view}"
+    text = f"def f(a, m):\n {loop}\n v = {function}(a)\n a[0, 1] = 99\n return v"
+    for turns in range(3):
+        check(target, text, np.arange(16).reshape(4, 4), turns)

@@ -50,8 +50,7 @@ Value array(Context &c, const Call &call) {
 }
 
 Value ascontiguousarray(Context &c, const Call &call) {
-  Array a = atLeast(asArray(c, call, call["a"]), 1);
-  return isContiguous(c, a) ? a : copy(c, a);
+  return contiguous(c, atLeast(asArray(c, call, call["a"]), 1));
 }
 
 Value copyOf(Context &c, const Call &call) {

@@ -225,12 +225,19 @@ Value reshapeMethod(Context &c, const Call &call) {
   return reshape(c, call, extents.size() == 1 ? extents[0] : call["shape"]);
 }
 
+/// `view` has the elements of `array` in C order.
+Array viewIfContiguous(Context &c, const Array &array, const Array &view) {
+  Expr isView = contiguity(c, array);
+  return viewOrCopy(
+      c, view, isView.hasVariables() ? isView : c.facts.likely(isView), [&] {
+        return denseStrides(view.shape, axisRange(0, view.rank()),
+                            view.dtype.size());
+      });
+}
+
 Value ravel(Context &c, const Call &call) {
   Array a = transposedIf(c, inFortranOrder(c, call), toArray(c, call["a"]));
-  Expr isView = contiguity(c, a);
-  return viewOrCopy(c, flattened(a),
-                    isView.hasVariables() ? isView : c.facts.likely(isView),
-                    [&] { return Exprs{a.dtype.size()}; });
+  return viewIfContiguous(c, a, flattened(a));
 }
 
 Value flatten(Context &c, const Call &call) {
@@ -289,8 +296,8 @@ Array reshaped(const Array &array, const Exprs &shape) {
   return insertAxes(view(a, to, map), units);
 }
 
-bool isContiguous(Context &c, const Array &array) {
-  return c.facts.likely(contiguity(c, array));
+Array contiguous(Context &c, const Array &array) {
+  return viewIfContiguous(c, array, array);
 }
 
 Section reshapeSection() {
