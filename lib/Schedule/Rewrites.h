@@ -23,6 +23,10 @@ void collapseSpace(mlir::Operation *gridOrLoop);
 /// in `tile`, `repeat` and a reshape of a view.
 void divideAxes(kernel::GridOp grid, Facts &facts);
 
+/// Guards an extent's value in the sample call, and puts it wherever the extent
+/// appears. Says whether it could.
+bool fixExtent(kernel::GridOp grid, const Expr &extent, Facts &facts);
+
 /// Gives a large map a variant for each length of a tiny dense axis, so that it
 /// can be written out.
 void fixTinyAxis(kernel::GridOp grid, Facts &facts);

@@ -222,6 +222,18 @@ void divideAxes(GridOp grid, Facts &facts) {
   }
 }
 
+bool fixExtent(GridOp grid, const Expr &extent, Facts &facts) {
+  std::optional<int64_t> value = facts.peek(extent);
+  if (!value || !facts.holds(eq(extent, *value)))
+    return false;
+  if (!extent.constant())
+    grid->walk([&](Operation *op) {
+      rewriteExprs(op,
+                   [&](const Expr &e) { return e.replace(extent, *value); });
+    });
+  return true;
+}
+
 void fixTinyAxis(GridOp grid, Facts &facts) {
   Space space = Space::of(grid);
   // A loop's short rows are transposed, which is as fast at any length.
@@ -235,19 +247,12 @@ void fixTinyAxis(GridOp grid, Facts &facts) {
     // A stencil's axis is a little shorter than its array's.
     const Expr &extent = space.extents[k];
     Expr length = extent - constantPart(extent);
-    std::optional<int64_t> value = facts.peek(length);
-    if (length.op() != HostOp::Extent || !value ||
-        llvm::none_of(accessesIn(grid), isDense) ||
-        !facts.holds(both(lt(length, longestUnrolled),
-                          le(manyElements, product(space.extents)))) ||
-        !canUnroll(grid, longestUnrolled - 1) ||
-        !facts.holds(eq(length, *value)))
-      continue;
-    grid->walk([&](Operation *op) {
-      rewriteExprs(op,
-                   [&](const Expr &e) { return e.replace(length, *value); });
-    });
-    return;
+    if (length.op() == HostOp::Extent &&
+        llvm::any_of(accessesIn(grid), isDense) &&
+        facts.holds(both(lt(length, longestUnrolled),
+                         le(manyElements, product(space.extents)))) &&
+        canUnroll(grid, longestUnrolled - 1) && fixExtent(grid, length, facts))
+      return;
   }
 }
 

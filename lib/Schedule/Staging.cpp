@@ -136,14 +136,8 @@ bool loopsOverShortRows(GridOp grid, const Expr &longest, Facts &facts) {
 bool writeLoopsOut(GridOp grid, Facts &facts) {
   for (LoopOp loop : grid.getOps<LoopOp>()) {
     Expr extent = loop.getExtents().front();
-    std::optional<int64_t> value = facts.peek(extent);
-    if (!value || !facts.holds(eq(extent, *value)))
+    if (!scheduling::fixExtent(grid, extent, facts))
       return false;
-    grid.walk([&](Operation *op) {
-      rewriteExprs(op, [&](const Expr &expr) {
-        return extent.constant() ? expr : expr.replace(extent, *value);
-      });
-    });
     loop->setAttr(unrolledAttrName, UnitAttr::get(grid.getContext()));
   }
   return true;
