@@ -333,3 +333,15 @@ def test_only_the_run_can_tell_whether_an_array_is_contiguous(target, function, 
     text = f"def f(a, m):\n {loop}\n v = {function}(a)\n a[0, 1] = 99\n return v"
     for turns in range(3):
         check(target, text, np.arange(16).reshape(4, 4), turns)
+
+
+@pytest.mark.parametrize("x", ["a", "nanmax(a.shape)"])
+def test_a_wrapped_index_into_an_empty_table_is_out_of_range(target, x):
+    lookup = "@elementwise\ndef g(x, table: array): return table[int(x) % len(table)]"
+    with pytest.raises(IndexError, match="size 0"):
+        compiled(target, f"{lookup}\ndef f(a): return g({x}, table=a[:-2])", "f")(np.ones(2))
+
+
+def test_a_tile_of_an_empty_array_is_a_new_array(target):
+    text = "def f(a): v = tile(broadcast_to(a, a.shape), 3); v[:1] += v; return v"
+    assert compiled(target, text)(np.zeros((0, 2, 2))).shape == (0, 2, 6)

@@ -175,6 +175,12 @@ def _nanargmax(x: Any, axis: int | None = None) -> Any:
     return np.where(lost.reshape(places.shape), -7, places)[()]
 
 
+def _tile(x: Any, reps: Any) -> Any:
+    """NumPy gives a view of an empty array, which may be read-only."""
+    result = np.tile(x, reps)
+    return result if result.size else result.copy()
+
+
 def _sign(x: Any) -> Any:
     """ml_dtypes keeps the sign of a zero, which NumPy's own floats lose."""
     return np.sign(x) + 0 if _dtype(x).name == "bfloat16" else np.sign(x)
@@ -281,6 +287,8 @@ def _elementwise(function: Function) -> Function:
 
     def call(*args: Any, **whole: Any) -> Any:
         _require(0 < np.broadcast(*args).size <= MAX_INTERPRETED)
+        # Element code has no error for `% 0`, and need not check an index that is never used.
+        _require(all(np.shape(table)[:1] != (0,) for table in whole.values()))
         values = NAMES["elementwise"](functools.partial(function, **whole))(*args)
         if not np.ndim(values):
             return values
@@ -517,7 +525,7 @@ class Oracle:
         names: dict[str, Any] = {"astype": _astype, "math": math, "_Updated": _Updated}
         names["_Target"] = functools.partial(_Target, wraps=self.wraps)
         names |= {"coarse": _coarse, "lanewise": _lanewise, "elementwise": _elementwise}
-        names |= {"where": _where, "select": _select, "bfloat16": ml_dtypes.bfloat16}
+        names |= {"where": _where, "select": _select, "tile": _tile, "bfloat16": ml_dtypes.bfloat16}
         for name in ("sum", "nansum", "cumsum", "nancumsum", "mean", "trace"):
             names[name] = self._sum(getattr(np, name))
         for name in ("matmul", "dot", "inner", "vecdot", "tensordot", "convolve", "correlate"):
