@@ -65,8 +65,10 @@ void requireEqual(Context &c, const Expr &a, const Expr &b,
 
 /// NumPy's order 'K' for a ufunc's result of arrays that have one shape.
 AxisOrder commonOrder(const std::vector<Array> &arrays);
-/// Its order 'K' for a copy, a cast or a join, where broadcast axes go inmost.
-AxisOrder orderLike(const std::vector<Array> &arrays);
+/// Its order 'K' for a copy or a cast, where broadcast axes go inmost.
+AxisOrder orderLike(const Array &array);
+/// The same for a join, which places an axis of extent 1 differently.
+AxisOrder orderOfJoin(const std::vector<Array> &arrays);
 
 //===----------------------------------------------------------------------===//
 // Element code

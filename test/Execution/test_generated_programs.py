@@ -345,3 +345,24 @@ def test_a_wrapped_index_into_an_empty_table_is_out_of_range(target, x):
 def test_a_tile_of_an_empty_array_is_a_new_array(target):
     text = "def f(a): v = tile(broadcast_to(a, a.shape), 3); v[:1] += v; return v"
     assert compiled(target, text)(np.zeros((0, 2, 2))).shape == (0, 2, 6)
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "concatenate([row[1:], row, row])",
+        "concatenate([a[:k], a[-k:]])",
+        "concatenate([a, row[:k] + a[:k].copy()])",
+        "concatenate([a[: k - 1] + 1, a])",
+        "concatenate([a[: k - 1], a])",
+        "stack([a, a], 1).transpose(2, 0, 1)",
+        "pad(a, 1)",
+        "pad(a[::2], 1)",
+        "packbits(tile(row, (9, 2)), 0)",
+        "unpackbits(row, 0)",
+    ],
+)
+def test_the_order_in_memory_decides_whether_a_reshape_is_a_view(target, made):
+    text = f"def f(a, row, k): v = {made}; w = v.reshape(-1); v += 1; return w"
+    a = np.arange(30, dtype=np.uint8).reshape(6, 5).T
+    check(target, text, a, a[:1].copy(), 1)

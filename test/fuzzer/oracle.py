@@ -341,7 +341,7 @@ class _Target:
             if np.ndim(value) and any(isinstance(part, np.ndarray) for part in parts):
                 index = tuple(np.copy(p) if isinstance(p, np.ndarray) else p for p in parts)
                 places = np.arange(array.size).reshape(array.shape)[index]
-                _require(np.unique(places).size == places.size)
+                _require(np.bincount(places.ravel()).max(initial=0) <= 1)
         array[index] = value
 
 

@@ -107,8 +107,12 @@ std::optional<bool> isFaster(const std::vector<std::vector<size_t>> &arrays,
   return faster;
 }
 
+enum class From : uint8_t { Fastest, Slowest };
+
+/// An insertion sort in which C order wins ties. Where it starts decides the
+/// place of an axis that no array has an opinion on.
 AxisOrder sortAxes(const std::vector<Array> &arrays,
-                   std::vector<size_t> (*ranksOf)(const Array &)) {
+                   std::vector<size_t> (*ranksOf)(const Array &), From from) {
   if (arrays.empty())
     return {};
   std::vector<std::vector<size_t>> ranks;
@@ -116,19 +120,24 @@ AxisOrder sortAxes(const std::vector<Array> &arrays,
   for (const Array &array : arrays)
     ranks.push_back(ranksOf(array));
 
-  // An insertion sort from the fastest axis out, in which C order wins ties.
-  AxisOrder order;
-  for (unsigned axis = arrays[0].rank(); axis-- > 0;) {
+  AxisOrder axes = cOrder(arrays[0].rank()), order;
+  if (from == From::Fastest)
+    std::ranges::reverse(axes);
+  for (unsigned axis : axes) {
     size_t place = 0;
     for (size_t other = 0; other < order.size(); ++other) {
-      std::optional<bool> faster = isFaster(ranks, axis, order[other]);
-      if (faster == false)
+      std::optional<bool> passes = from == From::Fastest
+                                       ? isFaster(ranks, axis, order[other])
+                                       : isFaster(ranks, order[other], axis);
+      if (passes == false)
         break;
-      if (faster)
+      if (passes)
         place = other + 1;
     }
     order.insert(order.begin() + static_cast<ptrdiff_t>(place), axis);
   }
+  if (from == From::Slowest)
+    std::ranges::reverse(order);
   return order;
 }
 
@@ -337,11 +346,15 @@ void requireEqual(Context &c, const Expr &a, const Expr &b,
 }
 
 AxisOrder commonOrder(const std::vector<Array> &arrays) {
-  return sortAxes(arrays, strideRanks);
+  return sortAxes(arrays, strideRanks, From::Fastest);
 }
 
-AxisOrder orderLike(const std::vector<Array> &arrays) {
-  return sortAxes(arrays, ranksWithBroadcasts);
+AxisOrder orderLike(const Array &array) {
+  return sortAxes({array}, ranksWithBroadcasts, From::Fastest);
+}
+
+AxisOrder orderOfJoin(const std::vector<Array> &arrays) {
+  return sortAxes(arrays, ranksWithBroadcasts, From::Slowest);
 }
 
 } // namespace arrjit::frontend

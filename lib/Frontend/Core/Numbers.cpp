@@ -203,7 +203,7 @@ Value laidOutLike(Context &c, const Value &result, const Value &model) {
   const auto *array = result.as<Array>(), *like = model.as<Array>();
   if (!array || !like || array->rank() < 2)
     return result;
-  return copy(c, *array, orderLike({*like}));
+  return copy(c, *array, orderLike(*like));
 }
 
 } // namespace arrjit::frontend

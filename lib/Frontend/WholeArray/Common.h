@@ -100,7 +100,9 @@ Array atLeast(const Array &array, size_t rank);
 /// The same elements in C order, as a view whatever the layout.
 Array reshaped(const Array &array, const Exprs &shape);
 Array flattened(const Array &array);
-/// The array if NumPy would call it C-contiguous, or else a copy that is.
+/// Whether NumPy would call the array C-contiguous.
+Expr contiguity(Context &c, const Array &array);
+/// The array if it is, or else a copy that is.
 Array contiguous(Context &c, const Array &array);
 
 //===----------------------------------------------------------------------===//

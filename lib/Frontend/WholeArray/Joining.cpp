@@ -83,9 +83,40 @@ Array chooseAlong(Context &c, std::span<const Array> arrays, Exprs shape,
   return choose(c, conditions, pieces);
 }
 
+/// Whether `axis` was cut from an axis of the storage that is long enough to
+/// have a stride.
+bool comesFromLongAxis(Context &c, const Array &array, unsigned axis) {
+  if (array.parts.empty())
+    return false;
+  for (auto [index, extent] :
+       llvm::zip(array.parts[0].map, array.storage->shape))
+    if (llvm::is_contained(index.indices(), axis))
+      return !c.facts.holds(lt(extent, 2));
+  return false;
+}
+
+/// NumPy's order in memory for a join. It decides whether a reshape is a view.
+AxisOrder joinedOrder(Context &c, std::vector<Array> arrays, unsigned axis) {
+  // The usual case needs no guard on an extent.
+  if (llvm::all_of(arrays, [](const Array &array) {
+        return llvm::is_sorted(orderLike(array));
+      }))
+    return {};
+  for (Array &array : arrays) {
+    // One layer has no say, and an empty array without strides is in C order.
+    if (c.facts.holds(eq(array.shape[axis], 1)))
+      array.shape[axis] = 1;
+    else if (c.facts.holds(eq(array.shape[axis], 0)) &&
+             !comesFromLongAxis(c, array, axis))
+      return {};
+  }
+  return orderOfJoin(arrays);
+}
+
 Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
            const DType &dtype) {
   Exprs shape = matchShapes(c, arrays, axis), starts;
+  AxisOrder order = joinedOrder(c, arrays, axis);
   std::vector<Array> batches;
   for (std::span rest = arrays; !rest.empty();) {
     size_t count = fitInOneKernel(rest);
@@ -93,7 +124,7 @@ Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
     rest = rest.subspan(count);
   }
   if (batches.size() == 1)
-    return copy(c, batches[0], orderLike(arrays));
+    return copy(c, batches[0], order);
 
   shape[axis] = 0;
   for (const Array &batch : batches) {
@@ -102,7 +133,7 @@ Array join(Context &c, const std::vector<Array> &arrays, unsigned axis,
     shape[axis] = min(joinedExtent(c, shape[axis], batch.shape[axis]),
                       std::numeric_limits<int64_t>::max());
   }
-  Array whole = copy(c, filled(c, shape, integer(0), dtype), orderLike(arrays));
+  Array whole = copy(c, filled(c, shape, integer(0), dtype), order);
   // Only a record has bytes that the batches may leave unwritten.
   if (!dtype.isRecord()) {
     whole.storage->planes.clear();

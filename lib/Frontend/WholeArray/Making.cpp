@@ -22,7 +22,7 @@ Array asArray(Context &c, const Call &call, const Value &value) {
       dtype ? toArray(c, source, *dtype) : toArray(c, unsignedIfBig(c, source));
   if (const auto *model = source.as<Array>();
       model && model->dtype != array.dtype)
-    return copy(c, array, orderLike({*model}));
+    return copy(c, array, orderLike(*model));
   return array.isScalar ? copy(c, array) : array;
 }
 
@@ -32,7 +32,7 @@ AxisOrder orderFor(Context &c, const Call &call, const Array &model) {
   Axes axes = axisRange(0, model.rank());
   if (order == "F")
     return {axes.rbegin(), axes.rend()};
-  return order == "K" ? orderLike({model}) : axes;
+  return order == "K" ? orderLike(model) : axes;
 }
 
 Array copyInOrder(Context &c, const Call &call, const Array &array) {

@@ -200,7 +200,7 @@ def bit_places(bitorder):
 def along(a, axis, function):
     if axis is None:
         return function(ravel(a))
-    return moveaxis(function(moveaxis(a, axis, -1)), -1, axis)
+    return copy(moveaxis(function(moveaxis(a, axis, -1)), -1, axis), "C")
 
 def packbits(a, axis, bitorder):
     def pack(bits):

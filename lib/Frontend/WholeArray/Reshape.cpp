@@ -111,17 +111,6 @@ Expr canView(Context &c, const Array &array, const Exprs &shape) {
   return condition;
 }
 
-Expr contiguity(Context &c, const Array &array) {
-  Exprs strides = numpyStrides(array);
-  Expr dense = array.dtype.size(), condition = 1;
-  for (size_t k = array.rank(); k-- > 0;) {
-    if (Expr fits = eq(strides[k], dense); !c.facts.holds(fits))
-      condition = both(condition, either(fits, le(array.shape[k], 1)));
-    dense = dense * array.shape[k];
-  }
-  return condition;
-}
-
 /// The view without its divisions, in the form that a branch can carry. Its
 /// elements must lie at these strides.
 Array atStrides(Context &c, const Array &view, const Exprs &strides) {
@@ -294,6 +283,17 @@ Array reshaped(const Array &array, const Exprs &shape) {
     first += group.to.size();
   }
   return insertAxes(view(a, to, map), units);
+}
+
+Expr contiguity(Context &c, const Array &array) {
+  Exprs strides = numpyStrides(array);
+  Expr dense = array.dtype.size(), condition = 1;
+  for (size_t k = array.rank(); k-- > 0;) {
+    if (Expr fits = eq(strides[k], dense); !c.facts.holds(fits))
+      condition = both(condition, either(fits, le(array.shape[k], 1)));
+    dense = dense * array.shape[k];
+  }
+  return condition;
 }
 
 Array contiguous(Context &c, const Array &array) {

@@ -131,10 +131,12 @@ Value pad(Context &c, const Call &call) {
   Array padded = view(copy(c, a), shape, map);
   if (mode == "constant")
     padded = padWithConstants(c, call, padded, axes);
-  // NumPy keeps Fortran's order, and gives C's for any other.
+  // NumPy gives C's order unless the array is contiguous in Fortran's.
   AxisOrder order = commonOrder({a});
   llvm::erase_if(order, [&](unsigned axis) { return a.shape[axis].is(1); });
-  bool isFortran = order.size() > 1 && llvm::is_sorted(order, std::greater());
+  bool isFortran =
+      order.size() > 1 && llvm::is_sorted(order, std::greater()) &&
+      c.facts.decide(contiguity(c, compute(c, "transpose", {a}))) != false;
   order.resize(isFortran ? a.rank() : 0);
   std::iota(order.rbegin(), order.rend(), 0);
   return copy(c, padded, order);
@@ -166,7 +168,7 @@ Value roll(Context &c, const Call &call) {
     rolled = rollAxis(c, rolled, toAxis(c, along[k], rolled.rank()),
                       toInteger(c, shifts[k]));
   return copy(c, reshaped(rolled, a.shape),
-              call.has("axis") ? orderLike({a}) : AxisOrder());
+              call.has("axis") ? orderLike(a) : AxisOrder());
 }
 
 Value diff(Context &c, const Call &call) {
@@ -221,7 +223,7 @@ Value gradientAlong(Context &c, const Array &f, unsigned axis,
       fromIndices(c, f.shape, select(both(hasNext, hasPrevious), 2, 1),
                   realKind(f.dtype.scalar()));
   Value slope = c.call("divide", {rise, c.call("multiply", {steps, spacing})});
-  return copy(c, toArray(c, slope, f.dtype), orderLike({f}));
+  return copy(c, toArray(c, slope, f.dtype), orderLike(f));
 }
 
 Value gradient(Context &c, const Call &call) {
