@@ -11,6 +11,7 @@ import contextlib
 import functools
 import math
 import operator
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -34,6 +35,8 @@ MAX_ELEMENTS = 400_000
 MAX_INTERPRETED = 1500
 # A turn of a loop may launch several kernels, so more would be taken for a hang on a device.
 _MAX_TURNS = 100_000
+# So would turns that may each sort the largest array: this bounds their number times its size.
+_MAX_WORK = 30_000_000
 
 Function = Callable[..., Any]
 
@@ -433,6 +436,10 @@ class Oracle:
     def _turn(self) -> None:
         self.turns += 1
         _require(self.turns <= _MAX_TURNS)
+        if self.turns % 32 == 0:
+            variables = sys._getframe(1).f_locals.values()
+            sizes = (x.size for x in variables if isinstance(x, np.ndarray))
+            _require(self.turns * max(sizes, default=0) <= _MAX_WORK)
 
     @staticmethod
     def call(function: Function, /, *args: Any, **kwargs: Any) -> Any:
