@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import arrjit
@@ -64,6 +65,14 @@ def test_narrow_lanes_are_not_masked_where_that_takes_minutes_to_compile(dtype):
     for cpu, is_masked in [("x86-64-v4", True), ("x86-64-v3", False)]:
         code = succeeds(*command, "--triple=x86_64-linux-gnu", f"--cpu={cpu}")
         assert bool(re.search(r"masked\.(load|store)\.v\d+i(8|16)", code)) == is_masked
+
+
+def test_bytes_of_packed_records_compile_for_intel_cpus(tmp_path):
+    np.save(tmp_path / "b.npy", np.zeros((1025, 8), "u1,f8,i2"))
+    part = "b['f0'][: b.shape[0] // 2, 1:]"
+    (tmp_path / "f.arr").write_text(f"def f(b): {part} = {part} + {part}")
+    command = ["compile", tmp_path / "f.arr", f"b={tmp_path / 'b.npy'}", "--emit=asm"]
+    assert "%zmm" in succeeds(*command, "--triple=x86_64-linux-gnu", "--cpu=sapphirerapids")
 
 
 def test_a_roll_gathers_nothing():

@@ -71,6 +71,10 @@ Processor describe(const std::string &triple, const std::string &arch) {
   if (has("+avx512bw") && has("+avx512dq") && has("+avx512vl")) {
     processor.vectorBytes = 64;
     processor.hasByteMasks = true;
+    // With this tuning, LLVM 22 never finishes lowering some shuffles of bytes.
+    if (has("+fast-variable-crosslane-shuffle"))
+      processor.features += std::string(processor.features.empty() ? "" : ",") +
+                            "-fast-variable-crosslane-shuffle";
   } else if (has("+avx2") && has("+fma")) {
     processor.vectorBytes = 32;
   }
