@@ -91,12 +91,12 @@ struct Panel {
   Values get(Value position, unsigned width) const {
     Values values = addressesAt(position);
     for (auto [value, type] : llvm::zip(values, types))
-      value = code.load(laneType(type, width), value, 1);
+      value = code.reload(laneType(type, width), value);
     return values;
   }
   void set(Value position, ValueRange values) const {
     for (auto [address, value] : llvm::zip(addressesAt(position), values))
-      code.store(value, address, 1);
+      code.spill(value, address);
   }
   /// So that padding holds no subnormal numbers, which may be slow.
   void clear(Value position, int64_t count, unsigned width) const {

@@ -196,6 +196,19 @@ Value Code::scratch(int64_t bytes) {
   });
 }
 
+void Code::spill(Value value, Value pointer) {
+  bool isTruth = scalarTypeOf(value).isInteger(1);
+  store(isTruth ? resize(value, getI8Type()) : value, pointer, 1);
+}
+
+Value Code::reload(Type type, Value pointer) {
+  if (!mlir::getElementTypeOrSelf(type).isInteger(1))
+    return load(type, pointer, 1);
+  auto vector = dyn_cast<mlir::VectorType>(type);
+  Type bytes = vector ? Type(vector.clone(getI8Type())) : getI8Type();
+  return negate(equal(load(bytes, pointer, 1), 0));
+}
+
 Value Code::load(Type type, Value pointer, unsigned alignment, bool invariant) {
   return LLVM::LoadOp::create(*this, type, pointer, alignment,
                               /*isVolatile=*/false, /*isNonTemporal=*/false,

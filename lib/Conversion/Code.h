@@ -77,6 +77,10 @@ public:
   Value offsetBy(Value pointer, Value bytes);
   /// Stack memory that lasts for the whole call.
   Value scratch(int64_t bytes);
+  /// Gives each lane a byte or more, so that other lanes may be read than were
+  /// written together. A plain store packs truth values into bits.
+  void spill(Value value, Value pointer);
+  Value reload(Type type, Value pointer);
   Value load(Type type, Value pointer, unsigned alignment,
              bool invariant = false);
   void store(Value value, Value pointer, unsigned alignment,

@@ -205,13 +205,13 @@ bool RowCache::emit(Operation *op, const Frame &frame) {
     if (op->getParentOp()->hasAttr(lanesAttrName))
       value = code.widen(value, frame.width);
     found->second.type = value.getType();
-    code.store(value, placeOf(found->second, op, frame), 1);
+    code.spill(value, placeOf(found->second, op, frame));
     return true;
   }
   if (Operation *original = originals.lookup(op)) {
     const Kept &value = kept.at(original);
     body.define(op->getResults(),
-                code.load(value.type, placeOf(value, op, frame), 1));
+                code.reload(value.type, placeOf(value, op, frame)));
     return true;
   }
   if (!isFilled)

@@ -366,3 +366,11 @@ def test_the_order_in_memory_decides_whether_a_reshape_is_a_view(target, made):
     text = f"def f(a, row, k): v = {made}; w = v.reshape(-1); v += 1; return w"
     a = np.arange(30, dtype=np.uint8).reshape(6, 5).T
     check(target, text, a, a[:1].copy(), 1)
+
+
+@pytest.mark.parametrize("shape", [(9,), (33,), (264,), (40, 3), (5, 21)])
+def test_a_costly_condition_is_kept_between_two_passes_over_a_row(target, shape):
+    pick = "@elementwise\ndef g(x, y):\n if x % y < x: return x\n return -y"
+    text = f"{pick}\ndef f(a, b): v = g(a, b); return v - max(v, -1, keepdims=True)"
+    a, b = np.random.default_rng(0).integers(1, 10, (2, *shape)).astype(float)
+    check(target, text, a, b, entry="f")
