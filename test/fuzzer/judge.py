@@ -139,6 +139,8 @@ def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) 
     has_paths = re.search(r"^ +(if|for|while) ", text[text.index("def f(") :], re.MULTILINE)
     if "is read-only" in error.message and has_paths:
         return "a store that reaches a read-only array on some path"
+    if ".at() would compute in" in error.message:
+        return "an update by values of another kind"
     if error.message.endswith("corresponding boolean axis is 0"):
         return "an empty mask for an axis that is not empty"
     # Every statement was run with the first call's ranks, and need not fit any others.
