@@ -10,7 +10,7 @@ import numpy as np
 
 import arrjit
 from fuzzer.case import MARGIN, Array, Bytes, Call, Case, arguments_of, fields_of
-from fuzzer.oracle import HELPERS, MAX_ELEMENTS, Oracle, Unspecified
+from fuzzer.oracle import HELPERS, IN_C_ORDER, MAX_ELEMENTS, Oracle, Unspecified
 from harness import address_of, assert_same
 
 USER_ERRORS = (IndexError, OverflowError, ZeroDivisionError, TypeError, ValueError)
@@ -155,9 +155,9 @@ def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) 
 
 
 def _judge_call(
-    case: Case, call: Call, function: arrjit.Function, target: str, wraps: bool = False
+    case: Case, call: Call, function: arrjit.Function, target: str, oracle: Oracle
 ) -> Verdict:
-    oracle, expected, refusal = Oracle(wraps), None, None
+    expected, refusal = None, None
     try:
         theirs, their_blocks = arguments_of(call, at_end=case.at_end)
     except (*USER_ERRORS, NameError):
@@ -189,9 +189,9 @@ def _judge_call(
         if reason := _listed_refusal(error, case, ours):
             return Verdict("refused", reason)
         return Verdict(type(error).__name__, str(error))
-    if (isinstance(refusal, IndexError) or "All-NaN" in str(refusal)) and not wraps:
+    if (isinstance(refusal, IndexError) or "All-NaN" in str(refusal)) and not oracle.wraps:
         # An element that is not used may go unchecked: then any other gives these values.
-        return _judge_call(case, call, function, target, wraps=True)
+        return _judge_call(case, call, function, target, Oracle(wraps=True))
     if refusal and _depends_on_order(refusal, case.text):
         return Verdict("unspecified")
     if refusal:
@@ -210,6 +210,23 @@ def _judge_call(
     return Verdict("same")
 
 
+def _judge_in_either_order(
+    case: Case, call: Call, function: arrjit.Function, target: str
+) -> Verdict:
+    """The order in memory of a result decides whether a store reaches its reshape."""
+    try:
+        return _judge_call(case, call, function, target, Oracle())
+    except AssertionError:
+        # Only these programs get a second try, which could hide a fault that comes and goes.
+        if not re.search(rf"(?s)\b({'|'.join(IN_C_ORDER)})\(.*(reshape|ravel)\(", case.text):
+            raise
+        oracle = Oracle()
+        oracle.use_c_order()
+        if _judge_call(case, call, function, target, oracle).kind != "same":
+            raise
+        return Verdict("unspecified")
+
+
 def judge(case: Case, target: str) -> Verdict:
     """The first failure among the calls, or else the verdict on the first."""
     helpers = [text for name, text in HELPERS.items() if name in case.text]
@@ -219,7 +236,7 @@ def judge(case: Case, target: str) -> Verdict:
     for call in case.calls:
         try:
             with np.errstate(all="ignore"):
-                verdicts.append(_judge_call(case, call, function, target))
+                verdicts.append(_judge_in_either_order(case, call, function, target))
         except AssertionError as error:
             kind = next(
                 (word for word in ("dtype", "shape") if f": {word} " in str(error)), "value"

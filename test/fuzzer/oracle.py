@@ -30,6 +30,9 @@ HELPERS = {
 }
 """What arrjit is given for the functions that the oracle has in its own way."""
 
+IN_C_ORDER = ("tril", "triu", "packbits", "unpackbits", "median", "delete", "tile")
+"""Functions whose results arrjit may give in C order where NumPy does not, as the manual says."""
+
 MAX_ELEMENTS = 400_000
 # An `elementwise` function is interpreted for each of these.
 MAX_INTERPRETED = 1500
@@ -182,6 +185,14 @@ def _tile(x: Any, reps: Any) -> Any:
     """NumPy gives a view of an empty array, which may be read-only."""
     result = np.tile(x, reps)
     return result if result.size else result.copy()
+
+
+def _in_c_order(function: Function) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        return np.asarray(result, order="C") if isinstance(result, np.ndarray) else result
+
+    return call
 
 
 def _sign(x: Any) -> Any:
@@ -432,6 +443,10 @@ class Oracle:
     def run(self, text: str, mode: str = "exec") -> Any:
         self.turns = 0
         return self.call(eval, _compiled(text, mode), self.scope)
+
+    def use_c_order(self) -> None:
+        for name in IN_C_ORDER:
+            self.scope[name] = _in_c_order(self.scope[name])
 
     def _turn(self) -> None:
         self.turns += 1
