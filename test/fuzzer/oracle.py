@@ -4,9 +4,6 @@ What is left must match bit for bit. So a float sum is allowed only if it is exa
 and an approximate function only inside `coarse`, which rounds its error away.
 """
 
-import __future__
-
-import ast
 import contextlib
 import functools
 import math
@@ -22,6 +19,7 @@ from numpy.typing import NDArray
 
 import arrjit
 from fuzzer.case import fields_of
+from fuzzer.rewriter import with_checks
 from harness import NAMES, is_float
 
 HELPERS = {
@@ -359,62 +357,6 @@ class _Target:
         array[index] = value
 
 
-class _Rewriter(ast.NodeTransformer):
-    """Sends operators, subscripts, sorts and loops through the oracle's checks."""
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        self.generic_visit(node)
-        if not isinstance(node.ctx, ast.Load):
-            return node
-        index = ast.Subscript(ast.Name("s_", ast.Load()), node.slice, ast.Load())
-        return ast.Call(ast.Name("_load", ast.Load()), [node.value, index], [])
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        if not isinstance(node.func, ast.Attribute) or node.func.attr != "sort":
-            return node
-        return ast.Call(ast.Name("_sort", ast.Load()), [node.func.value, *node.args], node.keywords)
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        self.generic_visit(node)
-        name = ast.Name(f"_{type(node.op).__name__}", ast.Load())
-        return ast.Call(name, [node.left, node.right], [])
-
-    def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        self.generic_visit(node)
-        if any(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in node.ops):
-            node.left, *node.comparators = (
-                ast.Call(ast.Name("_ordered", ast.Load()), [side], [])
-                for side in (node.left, *node.comparators)
-            )
-        return node
-
-    def visit_For(self, node: ast.For) -> ast.AST:
-        self.generic_visit(node)
-        node.body.insert(0, ast.Expr(ast.Call(ast.Name("_turn", ast.Load()), [], [])))
-        return node
-
-    def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        self.generic_visit(node)
-        for target in node.targets:
-            for place in target.elts if isinstance(target, ast.Tuple) else [target]:
-                if isinstance(place, ast.Subscript):
-                    place.value = ast.Call(ast.Name("_Target", ast.Load()), [place.value], [])
-        return node
-
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
-        self.generic_visit(node)
-        if isinstance(place := node.target, ast.Subscript):
-            place.value = ast.Call(ast.Name("_Updated", ast.Load()), [place.value], [])
-        return node
-
-
-@functools.lru_cache(4096)
-def _compiled(text: str, mode: str) -> Any:
-    tree = ast.fix_missing_locations(_Rewriter().visit(ast.parse(text, mode=mode)))
-    return compile(tree, "<oracle>", mode, __future__.annotations.compiler_flag)
-
-
 class _Ufunc:
     """A ufunc with some of its methods replaced."""
 
@@ -442,7 +384,7 @@ class Oracle:
 
     def run(self, text: str, mode: str = "exec") -> Any:
         self.turns = 0
-        return self.call(eval, _compiled(text, mode), self.scope)
+        return self.call(eval, with_checks(text, mode), self.scope)
 
     def use_c_order(self) -> None:
         for name in IN_C_ORDER:
