@@ -6,6 +6,7 @@
 
 #include "Group.h"
 
+#include "Budget.h"
 #include "Outputs.h"
 #include "Summary.h"
 #include "arrjit/Dialect/Kernel/Utils.h"
@@ -29,8 +30,6 @@ constexpr int64_t fewElements = 1 << 14;
 constexpr size_t maxUses = 400;
 /// Code generators take quadratic time over a block of many more ops.
 constexpr double maxKernelSize = 2000;
-/// More streams than this defeat a CPU's prefetchers and registers.
-constexpr size_t maxCPUParameterBytes = 1024;
 constexpr int64_t enoughCPURows = 16;
 /// The most columns that a CPU folds together, and elements that it then keeps.
 constexpr int64_t slabColumns = 1024, slabElements = 1 << 17;
@@ -43,6 +42,8 @@ struct OpenGroup {
   bool onlyTemporaries = true;
   bool onHost = false;
   Parameters parameters;
+  /// What the folds that have been placed in it may take.
+  size_t localBytes = 0;
   std::vector<Footprint> reads;
 };
 
@@ -102,9 +103,7 @@ Expr hasSmallSlabs(Operation *fold, unsigned dense) {
 class Grouper {
 public:
   Grouper(Facts &facts, const TargetInfo &target)
-      : facts(facts), target(target),
-        parameterBudget(target.isGPU() ? target.maxParameterBytes * 3 / 4
-                                       : maxCPUParameterBytes) {}
+      : facts(facts), target(target), budget(target) {}
 
   std::deque<Group> run(Block &block);
 
@@ -135,8 +134,8 @@ private:
 
   Facts &facts;
   const TargetInfo &target;
-  size_t parameterBudget;
   Summaries summaries;
+  Budget budget;
 
   std::deque<Group> groups;
   std::deque<OpenGroup> openGroups;
@@ -169,12 +168,15 @@ void Grouper::summarise(Block &block) {
                overlapOf(buffer, entry.first, facts) != Overlap::None;
       });
     });
+    if (isLoopingFold(&op))
+      budget.addFold(&op, summaries.of(op.getOperand(0)));
     if (isPinned(&op))
       addTemporaries(&op, reasonToPin(&op));
     else if (isa<ViewOp, ReadOp>(op) ||
              llvm::all_of(op.getUsers(), llvm::IsaPred<WriteOp>))
       continue;
-    else if (summary.parameters.bytes() > parameterBudget / 2)
+    else if (budget.parameterBytes(summary.parameters) >
+             budget.maxParameterBytes / 2)
       addTemporaries(&op, "one kernel cannot take more arguments");
     else if (summary.size > maxKernelSize)
       addTemporaries(&op, "a larger kernel would be slow to compile");
@@ -198,7 +200,12 @@ bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
     return false;
   Parameters joined = summaries.of(write.getInput()).parameters;
   joined.add(next->parameters);
-  if (joined.bytes() > parameterBudget)
+  if (budget.parameterBytes(joined) > budget.maxParameterBytes)
+    return false;
+  size_t localBytes = 0;
+  for (Operation *fold : joined.folds)
+    localBytes += budget.localBytes(fold) * layout.points.size();
+  if (localBytes > budget.maxLocalBytes)
     return false;
 
   Footprint written = Footprint::of(write);
@@ -260,6 +267,9 @@ void Grouper::store(Operation *op, ArrayRef<Use> uses, StringRef reason) {
 
   Group layout = makeGroup(shapeOf(op->getResult(0)),
                            unrolledAxes(writes.front(), summaries.of(op)));
+  if (isLoopingFold(op) &&
+      budget.localBytes(op) * layout.points.size() > budget.maxLocalBytes)
+    layout = makeGroup(layout.shape, 0);
   OpenGroup &owner = canJoin(writes.front(), layout, /*isTemporary=*/true)
                          ? *next
                          : openGroup(std::move(layout));
@@ -420,6 +430,9 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
   if (isLoopingFold(op)) {
     if (evaluations > 1)
       return "a reduction or scan would be repeated for each of its uses";
+    if (uses.front().owner->localBytes + budget.localBytes(op) * uses.size() >
+        budget.maxLocalBytes)
+      return "one kernel's local memory cannot hold more reductions or scans";
     auto scan = dyn_cast<ScanOp>(op);
     bool placed = llvm::all_of(uses, [&](const Use &use) {
       return use.branch == 0 &&
@@ -470,6 +483,8 @@ void Grouper::passOn(Operation *op, Use use) {
     for (Value input : op->getOperands())
       addUse(input, inner);
   };
+  if (isLoopingFold(op))
+    use.owner->localBytes += budget.localBytes(op);
   if (auto read = dyn_cast<ReadOp>(op)) {
     use.owner->reads.push_back(Footprint::of(read));
   } else if (auto view = dyn_cast<ViewOp>(op)) {

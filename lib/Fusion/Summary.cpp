@@ -98,6 +98,7 @@ void summariseFold(Operation *fold, Summary &summary) {
   bool loops = isLoopingFold(fold);
   summary.followsFold |= loops;
   if (loops) {
+    summary.parameters.folds.insert(fold);
     summary.cost = 0;
     summary.reads.clear();
   } else {
@@ -128,6 +129,7 @@ void summariseFold(Operation *fold, Summary &summary) {
 
 void Parameters::add(const Parameters &other) {
   buffers.insert_range(other.buffers);
+  folds.insert_range(other.folds);
   values.insert(other.values.begin(), other.values.end());
 }
 

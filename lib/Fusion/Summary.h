@@ -16,11 +16,11 @@ using array::Footprint;
 struct Parameters {
   llvm::SmallPtrSet<mlir::Value, 4> buffers;
   std::unordered_set<Expr> values;
+  /// The looping folds, each of which may come to need buffers for its parts.
+  llvm::SmallPtrSet<mlir::Operation *, 4> folds;
 
   void add(const Parameters &other);
   void add(const Expr &expr);
-  /// An estimate that leaves room for extents and offsets.
-  size_t bytes() const { return 24 * buffers.size() + 16 * values.size(); }
 };
 
 /// A read of memory that the program writes later.

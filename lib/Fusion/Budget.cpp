@@ -1,0 +1,55 @@
+#include "Budget.h"
+
+#include "Indexing.h"
+#include "arrjit/Dialect/Kernel/Utils.h"
+
+using namespace mlir;
+using namespace arrjit::array;
+
+namespace arrjit::fusion {
+namespace {
+
+/// More streams than this defeat a CPU's prefetchers and registers.
+constexpr size_t maxCPUParameterBytes = 1024;
+/// What OpenCL guarantees, and what PTX may declare.
+constexpr size_t openCLLocalBytes = 32 << 10, ptxLocalBytes = 48 << 10;
+/// The values that a fold puts in local memory. Without shuffles, that is one
+/// for each of 256 threads and then one for each 16. With them it is one for
+/// each warp, unless the warp's threads fold different columns.
+constexpr size_t slotsWithoutShuffles = 256 + 16;
+constexpr size_t slotsOfWarps = 32, slotsOfColumns = 512;
+
+} // namespace
+
+Budget::Budget(const TargetInfo &target)
+    : maxParameterBytes(target.isGPU() ? target.maxParameterBytes * 3 / 4
+                                       : maxCPUParameterBytes),
+      maxLocalBytes(target.format == CodeFormat::PTX ? ptxLocalBytes
+                                                     : openCLLocalBytes),
+      target(target) {}
+
+size_t Budget::parameterBytes(const Parameters &parameters) const {
+  size_t words = parameters.values.size();
+  if (target.isGPU())
+    for (Operation *fold : parameters.folds)
+      words += fold->getNumResults();
+  return 24 * parameters.buffers.size() + 16 * words;
+}
+
+void Budget::addFold(Operation *fold, const Summary &input) {
+  if (!target.isGPU())
+    return;
+  size_t slots = slotsWithoutShuffles;
+  if (target.format == CodeFormat::PTX) {
+    std::optional<unsigned> dense = input.denseAxis;
+    bool isAlongRows = dense ? llvm::is_contained(foldedAxes(fold), *dense)
+                             : shapeOf(fold->getResult(0)).empty();
+    slots = isAlongRows ? slotsOfWarps : slotsOfColumns;
+  }
+  size_t bytes = 0;
+  for (Value result : fold->getResults())
+    bytes += kernel::bytesOf(typeOf(result).getElementType());
+  folds[fold] = slots * bytes;
+}
+
+} // namespace arrjit::fusion
