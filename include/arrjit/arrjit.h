@@ -229,6 +229,21 @@ ARRJIT_API arrjit_status arrjit_device_order_streams(arrjit_device *device,
                                                      void *consumer,
                                                      arrjit_error **error);
 
+/* You may destroy a CUstream as soon as a call on it returns, so the arrays
+ * that the call made name a stream of the library's, which waits for it. To
+ * keep them on your own, which is quicker, share it: arrays that are made while
+ * it is shared name it and hold the share. `release(owner)`, unless it is NULL,
+ * is called once the library no longer needs this owner to keep the stream
+ * alive. OpenCL's queues count references, and need none of this. */
+typedef struct arrjit_stream_share arrjit_stream_share;
+
+ARRJIT_API arrjit_status arrjit_stream_share_create(void *stream,
+                                                    void (*release)(void *),
+                                                    void *owner,
+                                                    arrjit_stream_share **share,
+                                                    arrjit_error **error);
+ARRJIT_API void arrjit_stream_share_release(arrjit_stream_share *share);
+
 /* Each device keeps freed buffers for reuse, up to a limit in bytes. */
 ARRJIT_API int64_t arrjit_pool_bytes(arrjit_device *device);
 ARRJIT_API int64_t arrjit_pool_limit(arrjit_device *device);
@@ -266,14 +281,17 @@ typedef struct arrjit_view {
   void *stream;
 } arrjit_view;
 
-/* Owns elements, and counts references. A CUstream that an array was made on
- * must outlive its last use. */
+/* Owns elements, and counts references. */
 typedef struct arrjit_array arrjit_array;
 
 /* Its strides are never NULL. */
 ARRJIT_API const arrjit_view *arrjit_array_view(const arrjit_array *array);
 ARRJIT_API void arrjit_array_retain(arrjit_array *array);
 ARRJIT_API void arrjit_array_release(arrjit_array *array);
+
+/* Says that streams other than the array's may use its elements. Its memory is
+ * then not reused until the work that they had when it died is done. */
+ARRJIT_API void arrjit_array_expose(arrjit_array *array);
 
 /* Copies to a new array on `device`, or on the host if that is NULL. Elements
  * without gaps keep their order in memory, and others are put in C order. Host
@@ -283,8 +301,9 @@ ARRJIT_API arrjit_status arrjit_array_copy(const arrjit_view *source,
                                            arrjit_array **array,
                                            arrjit_error **error);
 
-/* Makes an array of elements that belong to the host. If this succeeds,
- * `release(owner)` is called when the array dies, unless it is NULL. */
+/* Makes an array of elements that belong to the host. They, and a CUstream that
+ * the view names, must outlive it. If this succeeds, `release(owner)` is called
+ * when the array dies, unless it is NULL. */
 ARRJIT_API arrjit_status arrjit_array_wrap(const arrjit_view *view,
                                            void (*release)(void *), void *owner,
                                            arrjit_array **array,
@@ -297,8 +316,8 @@ ARRJIT_API arrjit_status arrjit_array_from_dlpack(
     const void *tensor, uint32_t flags, void *stream, void (*release)(void *),
     void *owner, arrjit_array **array, arrjit_error **error);
 
-/* Fills in the DLTensor at `tensor`, which is valid while the array lives, and
- * orders `stream` after the array's unless it is NULL. */
+/* Fills in the DLTensor at `tensor`, which is valid while the array lives,
+ * exposes the array, and orders `stream` after its own unless that is NULL. */
 ARRJIT_API arrjit_status arrjit_array_to_dlpack(arrjit_array *array,
                                                 void *stream, void *tensor,
                                                 arrjit_error **error);

@@ -141,6 +141,22 @@ arrjit_status arrjit_device_order_streams(arrjit_device *device, void *producer,
   });
 }
 
+arrjit_status arrjit_stream_share_create(void *stream, void (*release)(void *),
+                                         void *owner,
+                                         arrjit_stream_share **share,
+                                         arrjit_error **error) {
+  return guarded(error, [&] {
+    required(share, "share");
+    *share =
+        SharedStream::create(required(stream, "stream"), release, owner).leak();
+  });
+}
+
+void arrjit_stream_share_release(arrjit_stream_share *share) {
+  if (share)
+    static_cast<SharedStream *>(share)->release();
+}
+
 int64_t arrjit_pool_bytes(arrjit_device *device) {
   return deviceOf(device).pool.held();
 }
@@ -171,6 +187,11 @@ void arrjit_array_retain(arrjit_array *array) {
 void arrjit_array_release(arrjit_array *array) {
   if (array)
     arrayOf(array)->release();
+}
+
+void arrjit_array_expose(arrjit_array *array) {
+  if (array)
+    arrayOf(array)->expose();
 }
 
 arrjit_status arrjit_array_copy(const arrjit_view *source,

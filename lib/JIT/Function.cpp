@@ -8,6 +8,7 @@
 #include "arrjit/Runtime/Stored.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace arrjit::jit {
 
@@ -111,7 +112,17 @@ Ref<Executable> Function::build(const Call &call) {
   });
   if (executable)
     return executable;
-  executable = load(compilePlan(asked), call);
+  while (true) {
+    try {
+      executable = load(compilePlan(asked), call);
+      break;
+    } catch (const runtime::GroupTooLarge &error) {
+      // Only the driver knows what resources a kernel takes.
+      if (error.allowed == 0 || error.allowed >= asked.target.maxGroupSize)
+        throw;
+      asked.target.maxGroupSize = std::bit_floor(error.allowed);
+    }
+  }
   if (!executable)
     throw Error(ErrorKind::Internal,
                 "a variant does not serve the call that it was compiled for");

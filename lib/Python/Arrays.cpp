@@ -44,11 +44,10 @@ nb::object makeNumPyArray(arrjit_array *array) {
   return result;
 }
 
-nb::object makeDeviceArray(arrjit_array *array, nb::handle stream) {
+nb::object makeDeviceArray(arrjit_array *array) {
   nb::object result = nb::inst_alloc(hooks.arrayType);
   arrjit_array_retain(array);
-  new (nb::inst_ptr<Array>(result))
-      Array{nb::borrow(stream), OwnedArray(array)};
+  new (nb::inst_ptr<Array>(result)) Array{OwnedArray(array), {}};
   nb::inst_mark_ready(result);
   return result;
 }
@@ -60,6 +59,13 @@ nb::tuple makeTuple(const int64_t *items, int32_t count) {
   return nb::tuple(list);
 }
 
+void releaseOwner(void *owner) {
+  if (!nb::is_alive())
+    return;
+  nb::gil_scoped_acquire acquire;
+  Py_DECREF(static_cast<PyObject *>(owner));
+}
+
 namespace {
 
 nb::object copyArray(nb::handle source, const Device &device,
@@ -67,18 +73,19 @@ nb::object copyArray(nb::handle source, const Device &device,
   arrjit_view view = PyArray_Check(source.ptr())
                          ? viewOfNumPy(source)
                          : nb::cast<const Array &>(source).view();
+  nb::handle observer;
+  if (!PyArray_Check(source.ptr()))
+    observer = nb::cast<const Array &>(source).observer;
+  if (observer)
+    observer.attr("before_use")();
   arrjit_array *copy = nullptr;
   checkedWithoutGIL(arrjit_array_copy, &view, device.handle.get(),
-                    toStream(stream), &copy);
-  return makeDeviceArray(OwnedArray(copy).get(), stream);
-}
-
-/// A DLPack consumer may drop the last reference on any thread.
-void releaseOwner(void *owner) {
-  if (!nb::is_alive())
-    return;
-  nb::gil_scoped_acquire acquire;
-  Py_DECREF(static_cast<PyObject *>(owner));
+                    Stream(stream).handle, &copy);
+  OwnedArray owned(copy);
+  // A copy to the host has finished.
+  if (observer && device.info->driver != ARRJIT_DRIVER_CPU)
+    observer.attr("after_use")();
+  return makeDeviceArray(copy);
 }
 
 nb::object wrapMemory(const Device &device, uintptr_t handle, int64_t offset,
@@ -98,12 +105,13 @@ nb::object wrapMemory(const Device &device, uintptr_t handle, int64_t offset,
   view.shape = shape.data();
   view.strides = strides.empty() ? nullptr : strides.data();
   view.device = device.handle.get();
-  view.stream = toStream(stream);
+  Stream named(stream);
+  view.stream = named.handle;
 
   arrjit_array *array = nullptr;
   checked(arrjit_array_wrap, &view, releaseOwner, owner.ptr(), &array);
   owner.inc_ref();
-  return makeDeviceArray(OwnedArray(array).get(), stream);
+  return makeDeviceArray(OwnedArray(array).get());
 }
 
 } // namespace
@@ -140,6 +148,16 @@ void bindArrays(nb::module_ &module) {
             return reinterpret_cast<uintptr_t>(self.view().stream);
           },
           "The CUstream or cl_command_queue that orders work on it, or 0.")
+      .def("_expose",
+           [](const Array &self) { arrjit_array_expose(self.handle.get()); })
+      .def_prop_rw(
+          "_observer",
+          [](const Array &self) {
+            return self.observer ? self.observer : nb::none();
+          },
+          [](Array &self, nb::handle observer) {
+            self.observer = nb::borrow(observer);
+          })
       .def_prop_ro("read_only", [](const Array &self) {
         return (self.view().flags & ARRJIT_VIEW_READ_ONLY) != 0;
       });

@@ -35,7 +35,7 @@ struct Hooks {
   nb::handle scalarDType;
   nb::handle convertArgument;
   nb::handle openDevice;
-  nb::handle streamHandle;
+  nb::handle describeStream;
   nb::handle arrayType;
 };
 extern Hooks hooks;
@@ -93,8 +93,17 @@ struct Device : DeviceInfo {
 
 /// A new reference to `device`, where null is the CPU.
 Device retainDevice(arrjit_device *device);
-/// Takes None, or whatever the `streamHandle` hook does.
-void *toStream(nb::handle stream);
+
+/// While one exists, arrays that are made on the stream keep its owner alive.
+struct Stream {
+  Stream() = default;
+  /// Takes None, or whatever the `describeStream` hook does.
+  explicit Stream(nb::handle object);
+
+  void *handle = nullptr;
+  Owned<arrjit_stream_share, arrjit_stream_share_release> share;
+};
+
 void bindDevices(nb::module_ &module);
 
 // Arrays.cpp
@@ -103,16 +112,20 @@ void bindDevices(nb::module_ &module);
 struct Array {
   const arrjit_view &view() const { return *arrjit_array_view(handle.get()); }
 
-  /// Keeps the stream that the caller named alive, until after `handle` dies.
-  nb::object stream;
   OwnedArray handle;
+  /// Null, or what has `before_use` and `after_use` methods to be called around
+  /// work on the elements.
+  nb::object observer;
 };
+
+/// Drops a reference to a Python object, on any thread.
+void releaseOwner(void *owner);
 
 /// Valid while the array lives and is not reshaped.
 arrjit_view viewOfNumPy(nb::handle array);
 /// These two share the elements.
 nb::object makeNumPyArray(arrjit_array *array);
-nb::object makeDeviceArray(arrjit_array *array, nb::handle stream = {});
+nb::object makeDeviceArray(arrjit_array *array);
 nb::tuple makeTuple(const int64_t *items, int32_t count);
 void bindArrays(nb::module_ &module);
 

@@ -83,7 +83,10 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
     value.as.array = viewOfNumPy(handle);
   } else if (handle.type().is(hooks.arrayType) && nb::inst_ready(handle)) {
     value.kind = ARRJIT_VALUE_ARRAY;
-    value.as.array = nb::inst_ptr<Array>(handle)->view();
+    const Array &array = *nb::inst_ptr<Array>(handle);
+    value.as.array = array.view();
+    if (array.observer)
+      observers.push_back(array.observer);
     returnsDeviceArrays = true;
   } else if (PyFloat_CheckExact(object)) {
     value.kind = ARRJIT_VALUE_FLOAT;
@@ -159,8 +162,8 @@ void Call::setOption(nb::handle name, nb::handle object) {
   } else if (text == "target") {
     target = object;
   } else if (text == "stream") {
-    stream = object;
-    options.stream = toStream(object);
+    stream = Stream(object);
+    options.stream = stream.handle;
   } else if (text == "block") {
     options.block = positiveOption<int32_t>(name, object);
   } else if (text == "grid") {
@@ -260,7 +263,7 @@ nb::object Call::makeResult(const arrjit_results *results, size_t index) {
   if (!array)
     return makePythonScalar(*arrjit_results_value(results, index));
   if (returnsDeviceArrays)
-    return makeDeviceArray(array, stream);
+    return makeDeviceArray(array);
   // This turns a 0-d array into a scalar.
   return stealOrThrow(PyArray_Return(reinterpret_cast<PyArrayObject *>(
       makeNumPyArray(array).release().ptr())));
@@ -276,6 +279,8 @@ nb::object Call::run() {
     return static_cast<Call *>(self)->shouldStop();
   };
 
+  for (const nb::object &observer : observers)
+    observer.attr("before_use")();
   arrjit_results *results = nullptr;
   arrjit_error *error = nullptr;
   arrjit_status status =
@@ -283,12 +288,14 @@ nb::object Call::run() {
                   &results, &error);
   restoreGIL();
   OwnedResults owned(results);
-  if (interruption) {
-    arrjit_error_free(error);
+  Owned<arrjit_error, arrjit_error_free> failure(error);
+  // A call that fails may have launched kernels first.
+  for (const nb::object &observer : observers)
+    observer.attr("after_use")();
+  if (interruption)
     throw std::move(*interruption);
-  }
   if (status != ARRJIT_OK)
-    raiseError(error);
+    raiseError(failure.release());
   return gather(results, [&](size_t i) { return makeResult(results, i); });
 }
 

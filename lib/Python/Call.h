@@ -90,7 +90,10 @@ private:
   const Entry &entry;
   Values arguments, outs;
   arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
-  nb::handle target, out, stream, stopCallback;
+  nb::handle target, out, stopCallback;
+  Stream stream;
+  /// Those of the arguments. See Array::observer.
+  std::vector<nb::object> observers;
   /// Converted arguments, which the values point into.
   std::vector<nb::object> temporaries;
   bool returnsDeviceArrays = false;

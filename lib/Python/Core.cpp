@@ -40,8 +40,9 @@ static void installHooks(const nb::kwargs &given) {
   auto keep = [&](const char *name) {
     return nb::object(given[name]).release();
   };
-  hooks = {keep("make_error"),       keep("dtype_text"),  keep("scalar_dtype"),
-           keep("convert_argument"), keep("open_device"), keep("stream_handle"),
+  hooks = {keep("make_error"),   keep("dtype_text"),
+           keep("scalar_dtype"), keep("convert_argument"),
+           keep("open_device"),  keep("describe_stream"),
            keep("array_type")};
 }
 

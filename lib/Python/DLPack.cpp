@@ -24,7 +24,7 @@ struct Legacy {
 struct Versioned {
   static constexpr const char *name = "dltensor_versioned";
   static constexpr const char *usedName = "used_dltensor_versioned";
-  static constexpr uint64_t readOnlyFlag = 1;
+  static constexpr uint64_t readOnlyFlag = 1, isCopiedFlag = 2;
 
   bool isReadOnly() const { return (flags & readOnlyFlag) != 0; }
 
@@ -50,16 +50,16 @@ template <typename Managed> Managed *contentsOf(PyObject *capsule) {
 }
 
 template <typename Managed>
-nb::object consume(nb::handle capsule, Managed *managed, uintptr_t stream) {
+nb::object consume(nb::handle capsule, Managed *managed, nb::handle stream) {
   uint32_t flags = managed->isReadOnly() ? ARRJIT_VIEW_READ_ONLY : 0;
   arrjit_array *array = nullptr;
-  checked(arrjit_array_from_dlpack, &managed->tensor, flags, toPointer(stream),
-          callDeleter<Managed>, managed, &array);
+  checked(arrjit_array_from_dlpack, &managed->tensor, flags,
+          Stream(stream).handle, callDeleter<Managed>, managed, &array);
   PyCapsule_SetName(capsule.ptr(), Managed::usedName);
   return makeDeviceArray(OwnedArray(array).get());
 }
 
-nb::object importCapsule(nb::handle capsule, uintptr_t stream) {
+nb::object importCapsule(nb::handle capsule, nb::handle stream) {
   if (auto *legacy = contentsOf<Legacy>(capsule.ptr()))
     return consume(capsule, legacy, stream);
   auto *versioned = contentsOf<Versioned>(capsule.ptr());
@@ -88,12 +88,15 @@ nb::object produce(const Array &array, uintptr_t stream, Managed header) {
   return capsule;
 }
 
-nb::object exportCapsule(const Array &array, uintptr_t stream, bool versioned) {
+nb::object exportCapsule(const Array &array, uintptr_t stream, bool versioned,
+                         bool isCopy) {
   if (!versioned)
     return produce(array, stream, Legacy());
   Versioned header;
   if (array.view().flags & ARRJIT_VIEW_READ_ONLY)
     header.flags = Versioned::readOnlyFlag;
+  if (isCopy)
+    header.flags |= Versioned::isCopiedFlag;
   return produce(array, stream, header);
 }
 

@@ -14,10 +14,20 @@ Device retainDevice(arrjit_device *device) {
   return Device(device);
 }
 
-void *toStream(nb::handle stream) {
-  if (!stream || stream.is_none())
-    return nullptr;
-  return toPointer(nb::cast<uintptr_t>(hooks.streamHandle(stream)));
+Stream::Stream(nb::handle object) {
+  if (object.is_none())
+    return;
+  nb::object described = hooks.describeStream(object);
+  handle = toPointer(nb::cast<uintptr_t>(described[0]));
+  nb::object owner = described[1];
+  if (owner.is_none())
+    return;
+  arrjit_stream_share *made = nullptr;
+  // The library may drop its reference before it returns.
+  nb::object given = owner;
+  checked(arrjit_stream_share_create, handle, releaseOwner, given.ptr(), &made);
+  given.release();
+  share.reset(made);
 }
 
 namespace {
@@ -79,14 +89,14 @@ void bindDevice(nb::module_ &module) {
           "synchronize",
           [](const Device &self, nb::handle stream) {
             checkedWithoutGIL(arrjit_device_synchronize, self.handle.get(),
-                              toStream(stream));
+                              Stream(stream).handle);
           },
           "stream"_a = nb::none(),
           "Waits for the work on a stream, by default the device's own.")
       .def("_order_streams",
            [](const Device &self, nb::handle producer, nb::handle consumer) {
              checked(arrjit_device_order_streams, self.handle.get(),
-                     toStream(producer), toStream(consumer));
+                     Stream(producer).handle, Stream(consumer).handle);
            })
       .def_prop_ro(
           "pool_bytes",

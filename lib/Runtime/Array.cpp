@@ -68,14 +68,15 @@ void copyAxis(const arrjit_view &to, const arrjit_view &from, int axis,
 }
 
 /// A new array with the shape and strides of `layout`, which is dense.
-Ref<Array> allocateLike(const View &layout, Device &device, Stream stream) {
-  Allocation memory(device, layout.span(), stream);
+Ref<Array> allocateLike(const View &layout, Device &device,
+                        const StreamUse &use) {
+  Allocation memory(device, layout.span(), use.timeline);
   arrjit_view view = layout;
   view.data = memory.start().handle;
   view.offset = 0;
   view.flags = 0;
   view.device = device.isGPU() ? &device : nullptr;
-  view.stream = stream;
+  view.stream = use.home;
   auto array = Ref<Array>::adopt(new Array(view));
   array->memory = std::move(memory);
   return array;
@@ -92,7 +93,7 @@ Ref<Array> gather(const View &source) {
   arrjit_view from = source;
   Allocation downloaded;
   if (source.device) {
-    downloaded = Allocation(cpuDevice(), source.span(), nullptr);
+    downloaded = Allocation(cpuDevice(), source.span());
     download(downloaded.start().handle, source);
     from.data = downloaded.start().handle;
     from.offset = -source.low;
@@ -103,7 +104,7 @@ Ref<Array> gather(const View &source) {
   packed.strides = strides;
   packed.offset = 0;
   measure(packed);
-  Ref<Array> array = allocateLike(packed, cpuDevice(), nullptr);
+  Ref<Array> array = allocateLike(packed, cpuDevice(), {});
   copyElements(array->view, from);
   return array;
 }
@@ -179,19 +180,26 @@ Array::Array(const arrjit_view &layout) : view(layout) {
   view.strides = strides;
   if (!view.device)
     return;
+  streamShare = deviceOf(view.device).retainStream(view.stream);
   deviceOf(view.device).retain();
-  deviceOf(view.device).retainStream(view.stream);
 }
 
 Array::~Array() {
-  if (escaped)
-    memory.neverReuse();
+  if (exposed)
+    memory.expose();
   if (releaseOwner)
     releaseOwner(owner);
   if (!view.device)
     return;
   deviceOf(view.device).releaseStream(view.stream);
   deviceOf(view.device).release();
+}
+
+void Array::expose() {
+  if (base)
+    base->expose();
+  else if (view.device)
+    exposed = true;
 }
 
 const int64_t *Array::stridesInElements() {
@@ -227,22 +235,26 @@ Ref<Array> copyArray(const arrjit_view &given, Device &device, Stream stream) {
     return device.isGPU() ? copyArray(packed->view, device, stream) : packed;
   }
 
-  Ref<Array> array = allocateLike(source, device, stream);
+  StreamUse use = device.use(stream, Outcome::Arrays);
+  Ref<Array> array = allocateLike(source, device, use);
   Pointer target = array->memory.start();
   if (source.span() == 0)
     return array;
   if (!device.isGPU()) {
     download(target.handle, source);
-  } else if (!origin.isGPU()) {
-    device.upload(target, source.first().bytes(), source.span(), stream);
-  } else {
-    bool foreign = source.stream && source.stream != stream;
-    if (foreign)
-      device.order(source.stream, stream);
-    device.copy(target, source.first(), source.span(), stream);
-    if (foreign)
-      device.order(stream, source.stream);
+    return array;
   }
+  auto forEachOtherStream = [&](auto action) {
+    for (Stream other : {source.stream, use.home})
+      if (other && other != stream)
+        action(other);
+  };
+  forEachOtherStream([&](Stream other) { device.order(other, stream); });
+  if (origin.isGPU())
+    device.copy(target, source.first(), source.span(), stream);
+  else
+    device.upload(target, source.first().bytes(), source.span(), stream);
+  forEachOtherStream([&](Stream other) { device.order(stream, other); });
   return array;
 }
 

@@ -13,6 +13,9 @@ namespace {
 constexpr size_t maxBlocks = 256;
 /// More than any machine has, and little enough that rounding cannot overflow.
 constexpr int64_t maxBytes = int64_t{1} << 56;
+/// Waiting for every stream is worth it for this many exposed blocks of one
+/// size, or this many bytes of them.
+constexpr int64_t blocksToReclaim = 8, bytesToReclaim = int64_t{16} << 20;
 
 /// Eight sizes to each power of two: similar requests share a block, and at
 /// most an eighth of it is wasted.
@@ -22,61 +25,155 @@ int64_t roundToClass(int64_t bytes) {
   return std::max((bytes + step - 1) & -step, step);
 }
 
-[[noreturn]] void outOfMemory(const Device &device, int64_t bytes) {
-  throw Error(ErrorKind::Memory, "cannot allocate " + std::to_string(bytes) +
-                                     " bytes on " + device.info.name);
+[[noreturn]] void outOfMemory(const DeviceInfo &device, int64_t bytes) {
+  std::string message =
+      "cannot allocate " + std::to_string(bytes) + " bytes on " + device.name;
+  if (bytes > device.maxAllocation)
+    message += ", whose largest buffer is " +
+               std::to_string(device.maxAllocation) + " bytes";
+  throw Error(ErrorKind::Memory, message);
 }
 
 } // namespace
 
-BufferPool::Block BufferPool::take(int64_t bytes, Stream stream) {
+BufferPool::Block BufferPool::take(int64_t bytes, const Timeline &timeline) {
   if (bytes < 0 || bytes > maxBytes)
-    outOfMemory(device, bytes);
-  int64_t size = roundToClass(bytes);
-  if (size >= smallest) {
-    auto guard = lock(Lock::Pool, this);
-    // The newest is the likeliest to be in a cache.
-    for (auto block = blocks.end(); block != blocks.begin();) {
-      if (--block; block->size != size || block->stream != stream)
-        continue;
-      Block found = *block;
-      blocks.erase(block);
-      heldBytes -= size;
-      return found;
-    }
-    // So that give() never allocates.
-    blocks.reserve(maxBlocks);
+    outOfMemory(device.info, bytes);
+  Block block{nullptr, roundToClass(bytes), bytes, timeline.id};
+  // A larger request is still tried, since NVIDIA's OpenCL grants it.
+  if (bytes <= device.info.maxAllocation)
+    block.size = std::min(block.size, device.info.maxAllocation);
+  if (block.size >= smallest) {
+    block.handle = takeKept(block);
+    if (!block.handle && reclaimExposed(block.size, timeline))
+      block.handle = takeKept(block);
   }
-  void *handle = device.allocate(size);
+  if (!block.handle)
+    block.handle = allocate(block);
+  return block;
+}
+
+void *BufferPool::takeKept(const Block &wanted) {
+  auto guard = lock(Lock::Pool, this);
+  // The newest is the likeliest to be in a cache.
+  for (auto block = blocks.end(); block != blocks.begin();) {
+    if (--block;
+        block->size != wanted.size || block->timeline != wanted.timeline)
+      continue;
+    void *handle = block->handle;
+    blocks.erase(block);
+    heldBytes -= wanted.size;
+    countLive(wanted.bytes);
+    return handle;
+  }
+  // So that give() never allocates.
+  blocks.reserve(maxBlocks);
+  return nullptr;
+}
+
+/// Moves the blocks of one size that any stream may be using to `timeline`.
+bool BufferPool::reclaimExposed(int64_t size, const Timeline &timeline) {
+  if (timeline.id == 0)
+    return false;
+  auto isExposed = [&](const Block &block) {
+    return block.size == size && block.timeline == anyTimeline;
+  };
+  std::vector<Block> exposed;
+  {
+    auto guard = lock(Lock::Pool, this);
+    int64_t count = std::ranges::count_if(blocks, isExposed);
+    if (count < blocksToReclaim && count * size < bytesToReclaim)
+      return false;
+    std::ranges::copy_if(blocks, std::back_inserter(exposed), isExposed);
+    std::erase_if(blocks, isExposed);
+    heldBytes -= count * size;
+  }
+  try {
+    device.orderAfterAll(timeline.stream);
+  } catch (...) {
+    for (const Block &block : exposed)
+      keep(block);
+    throw;
+  }
+  for (Block &block : exposed) {
+    block.timeline = timeline.id;
+    keep(block);
+  }
+  return true;
+}
+
+void *BufferPool::allocate(const Block &wanted) {
+  if (wanted.size >= smallest && !device.isGPU()) {
+    // A host that runs out ends the process, and does not fail the request.
+    auto guard = lock(Lock::Pool, this);
+    int64_t room = device.info.memoryBytes / 2 - liveBytes - wanted.size;
+    guard.unlock();
+    trim(std::max<int64_t>(room, 0));
+  }
+  void *handle = device.allocate(wanted.size);
   if (!handle) {
     empty();
-    handle = device.allocate(size);
+    handle = device.allocate(wanted.size);
   }
   if (!handle)
-    outOfMemory(device, bytes);
-  return {handle, size, stream};
+    outOfMemory(device.info, wanted.bytes);
+  if (wanted.size >= smallest) {
+    auto guard = lock(Lock::Pool, this);
+    countLive(wanted.bytes);
+  }
+  return handle;
+}
+
+void BufferPool::countLive(int64_t bytes) {
+  liveBytes += bytes;
+  peakBytes = std::max(peakBytes, liveBytes);
+}
+
+/// On a GPU, blocks that are freed may still be in use by many streams, and
+/// returning one waits for them all.
+int64_t BufferPool::bound() const {
+  return device.isGPU() ? limitBytes : std::min(limitBytes, 2 * peakBytes);
 }
 
 void BufferPool::give(const Block &block) noexcept {
-  Block unwanted = block;
-  if (block.size >= smallest) {
+  if (block.size < smallest)
+    return device.free(block.handle, block.size);
+  {
     auto guard = lock(Lock::Pool, this);
-    if (block.size <= limitBytes) {
-      unwanted = {};
-      if (blocks.size() == maxBlocks) {
-        unwanted = blocks.front();
-        blocks.erase(blocks.begin());
-      }
-      blocks.push_back(block);
-      heldBytes += block.size - unwanted.size;
-    }
-    if (int64_t bound = limitBytes; heldBytes > bound) {
-      guard.unlock();
-      trim(bound);
-    }
+    liveBytes -= block.bytes;
   }
+  if (block.timeline == anyTimeline && !device.canOrderAfterAll())
+    return device.free(block.handle, block.size);
+  keep(block);
+}
+
+void BufferPool::keep(const Block &block) noexcept {
+  Block unwanted = block;
+  auto guard = lock(Lock::Pool, this);
+  int64_t most = bound();
+  if (block.size <= most) {
+    unwanted = {};
+    if (blocks.size() == maxBlocks) {
+      unwanted = blocks.front();
+      blocks.erase(blocks.begin());
+    }
+    blocks.push_back(block);
+    heldBytes += block.size - unwanted.size;
+  }
+  bool isOver = heldBytes > most;
+  guard.unlock();
+  if (isOver)
+    trim(most);
   if (unwanted.handle)
     device.free(unwanted.handle, unwanted.size);
+}
+
+void BufferPool::empty() noexcept {
+  {
+    auto guard = lock(Lock::Pool, this);
+    peakBytes = liveBytes;
+  }
+  trim(0);
 }
 
 void BufferPool::trim(int64_t bytes) noexcept {
@@ -115,10 +212,7 @@ void BufferPool::setLimit(int64_t bytes) {
 void Allocation::reset() noexcept {
   if (!device)
     return;
-  if (reusable)
-    device->pool.give(block);
-  else
-    device->free(block.handle, block.size);
+  device->pool.give(block);
   device = {};
 }
 

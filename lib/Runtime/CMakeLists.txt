@@ -4,10 +4,10 @@ arrjit_component(ArrjitRuntime
   SOURCES
     Array.cpp BufferPool.cpp Call.cpp Devices.cpp DLPack.cpp Executable.cpp
     Exit.cpp Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp PlanJSON.cpp PlanVerify.cpp Platform.cpp
-    Platform${CMAKE_SYSTEM_NAME}.cpp Replayer.cpp Run.cpp Staging.cpp Stored.cpp
-    Supervisor.cpp Types.cpp
+    Platform${CMAKE_SYSTEM_NAME}.cpp Replayer.cpp Run.cpp SharedStream.cpp
+    Staging.cpp Stored.cpp Supervisor.cpp Types.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
-    CUDA/CUDADevice.cpp
+    CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/Streams.cpp
     OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp
   LINKS ArrjitSupport Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -134,9 +134,9 @@ void exportDLPack(Array &array, Stream consumer, void *tensor) {
     consumer = consumer ? device.resolve(consumer) : nullptr;
     if (consumer && consumer != view.stream)
       device.order(view.stream, consumer);
-    if (consumer != view.stream)
-      (array.base ? *array.base : array).escaped = true;
   }
+  // Even a consumer on the array's own stream may go on to use others.
+  array.expose();
   *static_cast<Tensor *>(tensor) = exported;
 }
 

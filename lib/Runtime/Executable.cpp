@@ -51,6 +51,10 @@ Executable::Executable(plan::Plan compiled, Device &device)
       for (plan::BufferId id : assign->references)
         if (std::ranges::find(references, id) == references.end())
           references.push_back(id);
+  makesArrays = std::ranges::any_of(plan.results, [&](const auto &result) {
+    return result.kind == plan::Result::Kind::Array &&
+           plan.buffers[result.buffer].argument < 0;
+  });
   waits = std::ranges::any_of(plan.steps, [](const plan::Step &step) {
     return std::holds_alternative<plan::Fetch>(step) ||
            std::holds_alternative<plan::HostCall>(step) ||

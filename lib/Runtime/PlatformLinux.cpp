@@ -43,26 +43,44 @@ unsigned quotaAt(const std::string &folder) {
   return quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
 }
 
-/// The tightest limit of this process's control groups and their ancestors.
-unsigned applyQuotas(unsigned processors) {
+/// The same for bytes of memory. A process is throttled beyond `memory.high`.
+int64_t memoryLimitAt(const std::string &folder) {
+  int64_t least = 0;
+  for (const std::string &path :
+       {folder + "/memory.max", folder + "/memory.high",
+        "/memory" + folder + "/memory.limit_in_bytes"}) {
+    int64_t limit = 0;
+    std::ifstream("/sys/fs/cgroup" + path) >> limit;
+    if (limit > 0 && (least == 0 || limit < least))
+      least = limit;
+  }
+  return least;
+}
+
+/// Lowers `amount` to the tightest limit of this process's control groups and
+/// their ancestors.
+template <typename Amount>
+Amount applyLimits(Amount amount, const std::string &controller,
+                   Amount (*limitAt)(const std::string &)) {
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     size_t slash = line.find('/');
     // Version 1 lists its controllers, in either order: "4:cpuacct,cpu:/a".
     std::string controllers = line.substr(0, slash);
     std::ranges::replace(controllers, ':', ',');
-    bool limitsTime = line.starts_with("0::") ||
-                      controllers.find(",cpu,") != std::string::npos;
-    if (!limitsTime || slash == std::string::npos)
+    bool applies =
+        line.starts_with("0::") ||
+        controllers.find("," + controller + ",") != std::string::npos;
+    if (!applies || slash == std::string::npos)
       continue;
     std::string folder = line.substr(slash) + "/";
     do {
       folder.erase(folder.rfind('/'));
-      if (unsigned quota = quotaAt(folder))
-        processors = std::min(processors, quota);
+      if (Amount limit = limitAt(folder))
+        amount = std::min(amount, limit);
     } while (!folder.empty());
   }
-  return processors;
+  return amount;
 }
 
 bool isPrivate(const struct stat &status) {
@@ -145,8 +163,9 @@ void *allocatePages(size_t bytes) {
 
 void freePages(void *pages, size_t bytes) { munmap(pages, bytes); }
 
-int64_t physicalMemory() {
-  return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+int64_t usableMemory() {
+  return applyLimits(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE),
+                     "memory", memoryLimitAt);
 }
 
 std::string processorName() {
@@ -163,7 +182,7 @@ unsigned usableProcessors() {
   unsigned processors = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                             ? CPU_COUNT(&allowed)
                             : std::thread::hardware_concurrency();
-  return applyQuotas(std::max(processors, 1U));
+  return applyLimits(std::max(processors, 1U), "cpu", quotaAt);
 }
 
 std::string buildIdentity() {

@@ -189,7 +189,7 @@ void *allocatePages(size_t bytes) {
 
 void freePages(void *pages, size_t) { VirtualFree(pages, 0, MEM_RELEASE); }
 
-int64_t physicalMemory() {
+int64_t usableMemory() {
   MEMORYSTATUSEX status{sizeof(status)};
   GlobalMemoryStatusEx(&status);
   return static_cast<int64_t>(status.ullTotalPhys);

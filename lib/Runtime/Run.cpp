@@ -38,6 +38,7 @@ private:
 
   void bindArguments();
   void stageArguments();
+  void copyArgumentsBack();
   void beginCapture();
   template <typename Action> void forEachOtherStream(Action action);
   Allocation allocate(Device &where, int64_t bytes);
@@ -71,6 +72,7 @@ private:
   Frame frame;
   Scratch<Buffer, 16> buffers;
   std::vector<Allocation> stagedCopies;
+  StreamUse streamUse;
   std::shared_ptr<Captured> captured;
   int64_t heldBytes = 0;
   size_t nextStep = 0;
@@ -92,25 +94,25 @@ Results Executable::Run::operator()() {
     runSteps();
     return collect();
   }
-  if (device.isCapturing(call.stream))
+  Outcome outcome = executable.makesArrays && !call.staged ? Outcome::Arrays
+                                                           : Outcome::Nothing;
+  if (device.isCapturing(call.stream)) {
     beginCapture();
-  if (call.staged)
-    stageArguments();
+    outcome = Outcome::Graph;
+  }
+  streamUse = device.use(call.stream, outcome);
   forEachOtherStream([&](Stream other) { device.order(other, call.stream); });
   auto handBack = [&](Stream other) { device.order(call.stream, other); };
   try {
+    stageArguments();
     runSteps();
+    copyArgumentsBack();
   } catch (const Error &) {
     // Kernels that were launched before the error still use the arguments.
     forEachOtherStream(handBack);
     throw;
   }
   forEachOtherStream(handBack);
-  for (size_t id = 0; call.staged && id < buffers.size(); ++id)
-    if (const plan::Buffer &buffer = plan.buffers[id];
-        buffer.argument >= 0 && buffer.written)
-      copyBack(call.arguments[buffer.argument].view, buffers[id].start, device,
-               call.stream);
   return collect();
 }
 
@@ -134,20 +136,35 @@ void Executable::Run::bindArguments() {
 }
 
 void Executable::Run::stageArguments() {
-  call.supervisor.willBlock();
+  if (call.staged)
+    call.supervisor.willBlock();
   for (const StagedGroup &group : groupForStaging(plan, call)) {
-    auto offsetOf = [&](uintptr_t address) {
-      return static_cast<int64_t>(address - group.base());
+    auto offsetOf = [&](uintptr_t position) {
+      return static_cast<int64_t>(position - group.base());
     };
     stagedCopies.push_back(allocate(device, offsetOf(group.end)));
-    void *handle = stagedCopies.back().start().handle;
-    device.upload({handle, offsetOf(group.begin)},
-                  reinterpret_cast<const void *>(group.begin),
-                  offsetOf(group.end) - offsetOf(group.begin), call.stream);
+    Pointer to{stagedCopies.back().start().handle, offsetOf(group.begin)};
+    Pointer from{group.space, static_cast<int64_t>(group.begin)};
+    int64_t bytes = offsetOf(group.end) - to.offset;
+    if (call.staged)
+      device.upload(to, from.bytes(), bytes, call.stream);
+    else
+      device.copy(to, from, bytes, call.stream);
     for (plan::BufferId id : group.buffers) {
       const View &view = call.arguments[plan.buffers[id].argument].view;
-      buffers[id].start = {handle, offsetOf(view.position())};
+      buffers[id].start = {to.handle, offsetOf(view.position())};
     }
+  }
+}
+
+void Executable::Run::copyArgumentsBack() {
+  for (size_t id = 0; !stagedCopies.empty() && id < buffers.size(); ++id) {
+    const plan::Buffer &buffer = plan.buffers[id];
+    if (buffer.argument < 0 || !buffer.written)
+      continue;
+    const View &view = call.arguments[buffer.argument].view;
+    if (buffers[id].start.handle != view.data || call.staged)
+      copyBack(view, buffers[id].start, device, call.stream);
   }
 }
 
@@ -166,14 +183,17 @@ void Executable::Run::beginCapture() {
 /// A graph cannot depend on work outside it: whoever launches it orders that.
 template <typename Action>
 void Executable::Run::forEachOtherStream(Action action) {
+  if (captured)
+    return;
   Stream previous = nullptr;
-  for (const Argument &argument : call.arguments) {
-    if (argument.kind != ArgumentKind::Array || captured)
-      continue;
-    Stream stream = argument.view.stream;
+  auto visit = [&](Stream stream) {
     if (stream && stream != call.stream && stream != previous)
       action(previous = stream);
-  }
+  };
+  for (const Argument &argument : call.arguments)
+    if (argument.kind == ArgumentKind::Array)
+      visit(argument.view.stream);
+  visit(streamUse.home);
 }
 
 Allocation Executable::Run::allocate(Device &where, int64_t bytes) {
@@ -184,12 +204,11 @@ Allocation Executable::Run::allocate(Device &where, int64_t bytes) {
                     std::to_string(heldBytes) +
                     " in use, which is over its memory limit of " +
                     std::to_string(limit));
-  // A graph may run on any stream, so it must not get a block that has work
-  // pending. None that the pool keeps is marked with the null stream.
   Allocation memory(where, bytes,
-                    where.isGPU() && !captured ? call.stream : nullptr);
+                    where.isGPU() ? streamUse.timeline : Timeline());
+  // A graph may run on any stream.
   if (captured)
-    memory.neverReuse();
+    memory.expose();
   heldBytes += bytes;
   return memory;
 }
@@ -462,7 +481,7 @@ void Executable::Run::collectArray(size_t index, arrjit_results::Item &item) {
     buffer.memory = std::move(host);
   }
   bool onDevice = device.isGPU() && !call.staged;
-  item.array = onDevice ? place(buffer.start, &device, call.stream)
+  item.array = onDevice ? place(buffer.start, &device, streamUse.home)
                         : place(buffer.start, nullptr, nullptr);
   if (buffer.result) {
     item.array->base = Ref<Array>(*buffer.result);

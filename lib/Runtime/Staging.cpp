@@ -11,14 +11,20 @@ std::vector<StagedGroup> groupForStaging(const plan::Plan &plan,
     if (plan.buffers[id].argument < 0)
       continue;
     const View &view = call.arguments[plan.buffers[id].argument].view;
-    uintptr_t begin = view.lowest().address();
-    if (view.span() > 0)
-      spans.push_back({begin, begin + view.span(), {id}});
+    if (view.span() == 0 ||
+        !(call.staged || call.device->mayBeMisaligned(view.data)))
+      continue;
+    uintptr_t begin = view.position() + view.low;
+    spans.push_back(
+        {call.staged ? nullptr : view.data, begin, begin + view.span(), {id}});
   }
-  std::ranges::sort(spans, {}, &StagedGroup::begin);
+  std::ranges::sort(spans, {}, [](const StagedGroup &span) {
+    return std::pair(reinterpret_cast<uintptr_t>(span.space), span.begin);
+  });
   std::vector<StagedGroup> groups;
   for (StagedGroup &span : spans) {
-    if (groups.empty() || span.begin >= groups.back().end) {
+    if (groups.empty() || span.space != groups.back().space ||
+        span.begin >= groups.back().end) {
       groups.push_back(std::move(span));
       continue;
     }
@@ -31,11 +37,16 @@ std::vector<StagedGroup> groupForStaging(const plan::Plan &plan,
 void copyBack(const View &view, Pointer first, Device &device, Stream stream) {
   if (view.span() == 0)
     return;
+  if (view.device) {
+    device.copy(view.lowest(), {first.handle, first.offset + view.low},
+                view.span(), stream);
+    return;
+  }
   if (view.isDense()) {
     device.download(view.first().bytes(), first, view.span(), stream);
     return;
   }
-  Allocation downloaded(cpuDevice(), view.span(), nullptr);
+  Allocation downloaded(cpuDevice(), view.span());
   arrjit_view from = view;
   from.data = downloaded.start().handle;
   from.offset = -view.low;

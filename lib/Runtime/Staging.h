@@ -1,4 +1,5 @@
-// Host arrays in a call that runs on a GPU.
+// Arguments that a GPU's kernels cannot use in place: host arrays, and those
+// whose alignment is unknown.
 
 #ifndef ARRJIT_RUNTIME_STAGING_H
 #define ARRJIT_RUNTIME_STAGING_H
@@ -9,21 +10,23 @@ namespace arrjit::runtime {
 
 /// Arguments that overlap each other, and so must on the device too.
 struct StagedGroup {
-  /// The host addresses that they span.
+  /// Their View::space, and the positions that they span in it.
+  void *space;
   uintptr_t begin;
   uintptr_t end;
   std::vector<plan::BufferId> buffers;
 
-  /// The host address that the start of the copy stands for. Guards looked at
-  /// the host's alignment, so the copy keeps it.
+  /// The position that the start of the copy stands for. Guards looked at the
+  /// alignment of positions, so the copy keeps it.
   uintptr_t base() const { return begin - (begin % addressModulus); }
 };
 
-/// The plan's argument buffers that are not empty.
+/// The plan's argument buffers that need a copy.
 std::vector<StagedGroup> groupForStaging(const plan::Plan &plan,
                                          const Call &call);
 
-/// Copies a host view's elements back from the device, and no bytes between.
+/// Copies a view's elements back from their copy. Another thread may be using
+/// the bytes between those of a host view, so they are left alone.
 void copyBack(const View &view, Pointer first, Device &device, Stream stream);
 
 } // namespace arrjit::runtime

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import arrjit
 from harness import run_python
 
 INPUTS = Path(__file__).parent / "Inputs"
@@ -41,6 +42,17 @@ def test_every_write_to_the_cache(tmp_path):
 
 @pytest.mark.targets("opencl")
 def test_every_opencl_call(target, tmp_path):
-    loader = subprocess.check_output(["gcc", "-print-file-name=libOpenCL.so.1"], text=True).strip()
-    count, survived = sweep("opencl", build("opencl.c", tmp_path / "libOpenCL.so.1"), loader)
+    count, survived = sweep("opencl", *opencl_stand_in(tmp_path))
     assert count - survived >= 20
+
+
+@pytest.mark.targets("opencl")
+def test_a_driver_that_allows_a_kernel_few_threads(target, tmp_path):
+    if arrjit.device(target).code_format == "ptx":
+        pytest.skip("NVIDIA fits a kernel to its group")
+    assert sweep("small_groups", *opencl_stand_in(tmp_path)) == [5 * 4999 * 2500, 4999 * 2500]
+
+
+def opencl_stand_in(folder):
+    loader = subprocess.check_output(["gcc", "-print-file-name=libOpenCL.so.1"], text=True).strip()
+    return build("opencl.c", folder / "libOpenCL.so.1"), loader

@@ -116,13 +116,31 @@ def test_the_thread_count_follows_affinity():
     ],
 )
 def test_the_thread_count_follows_a_container_s_quota(container, tmp_path, groups, files, threads):
+    assert ask_in_container(container, tmp_path, groups, files, "get_num_threads()") == threads
+
+
+@pytest.mark.parametrize(
+    ("groups", "files"),
+    [
+        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": str(256 << 20)}),
+        ("0::/a", {"a/memory.max": str(1 << 30), "a/memory.high": str(256 << 20)}),
+        ("0::/outside", {"memory.max": str(256 << 20), "memory.high": "max"}),
+        ("4:memory:/a", {"memory/a/memory.limit_in_bytes": str(256 << 20)}),
+    ],
+)
+def test_the_pool_follows_a_container_s_limit(container, tmp_path, groups, files):
+    assert ask_in_container(container, tmp_path, groups, files, "pool_limit(None)") == 32 << 20
+
+
+def ask_in_container(container, tmp_path, groups, files, call):
     files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     for name, text in (files | {"proc/self/cgroup": groups}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    script = f"import ctypes; print(ctypes.CDLL({LIBRARY!r}).arrjit_get_num_threads())"
+    script = f"import ctypes; print(ctypes.CDLL({LIBRARY!r}).arrjit_{call})"
     process = run_python(script, LD_PRELOAD=container, ROOT=str(tmp_path), ARRJIT_NUM_THREADS="")
-    assert (process.stdout, process.stderr) == (f"{threads}\n", "")
+    assert process.stderr == ""
+    return int(process.stdout)
 
 
 def test_idle_workers_sleep():

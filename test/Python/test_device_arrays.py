@@ -1,5 +1,6 @@
 """DeviceArray, pools, and the protocols that work on any target."""
 
+import ctypes
 import gc
 import pickle
 import weakref
@@ -95,6 +96,18 @@ def test_dlpack_with_numpy():
     assert np.from_dlpack(array).ctypes.data == array.handle + array.offset
     with pytest.raises(BufferError):
         np.from_dlpack(arrjit.to_device(np.zeros(2, "i4,f4"), "cpu"))
+
+
+@pytest.mark.parametrize(
+    ("options", "is_copied"), [({}, False), ({"copy": False}, False), ({"copy": True}, True)]
+)
+def test_dlpack_says_whether_it_copied(target, options, is_copied):
+    capsule = arrjit.to_device(X, target).__dlpack__(max_version=(1, 0), **options)
+    contents = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    flags = ctypes.c_uint64.from_address(contents(capsule, b"dltensor_versioned") + 24)
+    assert flags.value == (2 if is_copied else 0)
 
 
 def test_buffer_protocol():

@@ -1,5 +1,6 @@
 """pyopencl's arrays, contexts and queues."""
 
+import contextlib
 import functools
 import gc
 import threading
@@ -97,3 +98,79 @@ def test_pyopencl_works_when_imported_second(target):
         "import pyopencl; print(pyopencl.get_platforms()[0].get_devices()[0].name)"
     )
     assert run.returncode == 0, run.stderr
+
+
+@contextlib.contextmanager
+def held_back(queue):
+    """What is put on the queue meanwhile starts a moment after the block ends."""
+    gate = cl.UserEvent(queue.context)
+    cl.enqueue_barrier(queue, wait_for=[gate])
+    try:
+        yield
+    finally:
+        threading.Timer(0.2, gate.set_status, [cl.command_execution_status.COMPLETE]).start()
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_memory_is_not_reused_while_another_queue_reads_it(queue, named):
+    x, other = cl_array.to_device(queue, X), cl.CommandQueue(queue.context)
+    shifted = arrjit.expression("x + k")
+
+    def plus_one(k):
+        result = shifted(x, k)
+        return (result.to_pyopencl(other) if named else result.to_pyopencl().with_queue(other)) + 1
+
+    plus_one(0).get()
+    with held_back(other):
+        results = [plus_one(k) for k in range(1, 5)]
+    for k, result in enumerate(results, 1):
+        assert_same(result.get(), X + k + 1)
+
+
+@pytest.mark.parametrize("kind", ["plain", "slice", "queueless", "converted", "exported"])
+def test_another_queue_sees_a_store(queue, kind):
+    x, other = cl_array.to_device(queue, X), cl.CommandQueue(queue.context)
+    theirs = out = cl_array.to_device(queue, 0 * X)
+    if kind == "slice":
+        out = theirs[:]
+    elif kind == "queueless":
+        out = theirs.with_queue(None)
+    elif kind == "converted":
+        out = arrjit.asarray(theirs)
+    elif kind == "exported":
+        out = arrjit.to_device(0 * X, queue, stream=queue)
+        theirs = out.to_pyopencl(other)
+    DOUBLE(x, out=cl_array.empty_like(x))
+    with held_back(queue):
+        DOUBLE(x, out=out)
+    assert_same(theirs.get(queue=other), X * 2)
+
+
+def test_a_call_sees_another_queue_s_store(queue):
+    other = cl.CommandQueue(queue.context)
+    ours = arrjit.to_device(X, queue)
+    theirs = ours.to_pyopencl(other)
+    for value, read in enumerate([ours.to_numpy, lambda: DOUBLE(ours).to_numpy() / 2]):
+        theirs.fill(7).finish()
+        read()
+        with held_back(other):
+            theirs.fill(value)
+        assert_same(read(), np.full_like(X, value))
+
+
+@pytest.mark.parametrize("skipped", [0, 1, 4, 8])
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_buffer_over_misaligned_host_memory(queue, skipped, start):
+    host = np.ndarray(X.shape, X.dtype, np.zeros(X.nbytes + 8, np.uint8), skipped)
+    host[...] = X
+    buffer = cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=host.view(np.uint8))
+    theirs = cl_array.Array(queue, X.shape, X.dtype, data=buffer)
+    assert_same(DOUBLE(theirs[start:]).to_numpy(), X[start:] * 2)
+    arrjit.evaluate("a[...] = b + 1", {"a": theirs[start + 1 :], "b": theirs[start:-1]})
+    assert_same(theirs.get(), np.concatenate([X[: start + 1], X[start:-1] + 1]))
+
+
+def test_the_largest_buffer_is_named(queue):
+    largest = queue.device.max_mem_alloc_size
+    with pytest.raises(MemoryError, match=f"largest buffer is {largest} bytes"):
+        arrjit.expression("x[0] + arange(n)")(cl_array.to_device(queue, X), 1 << 40)

@@ -353,6 +353,119 @@ TEST_F(CUDA, OrdersACallWithItsArraysStreamAndDoesNotWait) {
                              "16 waits for 32"}));
 }
 
+/// Returns an array as long as `x`, and waits for nothing.
+plan::Plan returningAnArray() {
+  plan::Plan plan = overElements(1);
+  plan::ValueId length = 0, eight = 1;
+  plan.buffers.resize(2);
+  plan.steps = {plan::Allocate{1, add(plan, HostOp::Mul, length, eight)},
+                plan::Launch{0, {{Kind::Buffer, 1}}, length, length}};
+  plan.results = {{.dtype = ScalarKind::Int64,
+                   .buffer = 1,
+                   .offset = add(plan, HostOp::Constant, 0),
+                   .shape = {length},
+                   .strides = {eight}}};
+  return plan;
+}
+
+class CUDAResults : public CUDA {
+protected:
+  void SetUp() override {
+    harness.emplace(load(returningAnArray(), arange));
+    harness->home = &device;
+    harness->stream = theirs;
+  }
+  void TearDown() override {
+    harness.reset();
+    CUDA::TearDown();
+  }
+  Ref<Array> run() { return harness->run(x)->items[0].array; }
+  static Numbers read(const Array &array) {
+    Ref<Array> copy = copyArray(array.view, cpuDevice(), nullptr);
+    const auto *first = static_cast<const int64_t *>(copy->view.data);
+    return {first, first + copy->view.shape[0]};
+  }
+
+  Stream theirs = streamNumber(16);
+  Numbers x = Numbers(3);
+  std::optional<Harness> harness;
+};
+
+TEST_F(CUDAResults, OutliveTheStreamThatTheyWereMadeOn) {
+  Ref<Array> result = run();
+  EXPECT_EQ(driver.log,
+            Log({"16 waits for own", "launch 16", "own waits for 16"}));
+  Ref<Array> copy = copyArray(result->view, device, theirs);
+  driver.destroyed = {theirs};
+  EXPECT_EQ(read(*result), Numbers({0, 1, 2}));
+  EXPECT_EQ(read(*copy), Numbers({0, 1, 2}));
+  harness->stream = result->view.stream;
+  EXPECT_EQ(run()->view.stream, result->view.stream);
+}
+
+TEST_F(CUDAResults, KeepASharedStreamAlive) {
+  int releases = 0;
+  auto share = [&] {
+    return SharedStream::create(
+        theirs, [](void *count) { ++*static_cast<int *>(count); }, &releases);
+  };
+  Ref<SharedStream> first = share();
+  Ref<Array> result = run();
+  EXPECT_EQ(result->view.stream, theirs);
+  EXPECT_EQ(driver.log, Log({"launch 16"}));
+  first = {};
+  EXPECT_EQ(releases, 0);
+  share();
+  EXPECT_EQ(releases, 1);
+  result = {};
+  EXPECT_EQ(releases, 2);
+  EXPECT_NE(run()->view.stream, theirs);
+}
+
+TEST_F(CUDAResults, AreNotReusedOnANewStreamWithTheSameHandle) {
+  void *memory = run()->view.data;
+  EXPECT_EQ(run()->view.data, memory);
+  ++driver.reuses[theirs];
+  EXPECT_NE(run()->view.data, memory);
+}
+
+TEST_F(CUDAResults, ThatWereExposedAreReusedOnlyAfterEveryStream) {
+  harness->stream = nullptr;
+  std::set<void *> seen;
+  for (int i = 0; i < 100; ++i) {
+    Ref<Array> result = run();
+    result->expose();
+    if (!seen.insert(result->view.data).second)
+      break;
+  }
+  EXPECT_LT(seen.size(), 100U);
+  EXPECT_EQ(driver.log.end()[-2], "1 waits for all");
+}
+
+TEST_F(CUDAResults, OfAGraphAreReadAfterEveryStream) {
+  driver.capturing = theirs;
+  Ref<Array> result = run();
+  harness->stream = result->view.stream;
+  EXPECT_NE(failure([&] { run(); }).find("must be given the stream"),
+            std::string::npos);
+  driver.capturing = nullptr;
+  driver.destroyed = {theirs};
+  EXPECT_EQ(read(*result), Numbers({0, 1, 2}));
+  EXPECT_EQ(driver.log,
+            Log({"launch 16", "own waits for all", "synchronize own"}));
+  driver.destroyGraph();
+  device.resolve(nullptr);
+}
+
+TEST_F(CUDAResults, SayWhenAnErrorIsSticky) {
+  for (int status : {700, 999}) {
+    driver.failure = status;
+    driver.callsUntilFailure = 1;
+    EXPECT_EQ(failure([&] { run(); }).ends_with("the process is restarted"),
+              status == 700);
+  }
+}
+
 TEST_F(CUDA, ReportsTheFailureOfEachDriverCallAndRecovers) {
   auto runBothWays = [&] {
     Harness harness = load(sizedByData(), arange);
@@ -477,21 +590,32 @@ TEST(BufferPool, ReusesLargeBlocksWithinItsLimit) {
   BufferPool pool(cpuDevice(), 1024, 2 * size);
   BufferPool::Block blocks[3];
   for (BufferPool::Block &block : blocks)
-    block = pool.take(size - 100, nullptr);
+    block = pool.take(size - 100, {});
   for (const BufferPool::Block &block : blocks)
     pool.give(block);
-  pool.give(pool.take(100, nullptr));
+  pool.give(pool.take(100, {}));
   EXPECT_EQ(pool.held(), 2 * size);
 
-  BufferPool::Block onOtherStream = pool.take(size, &pool);
+  BufferPool::Block onOtherStream = pool.take(size, {.id = 1});
   EXPECT_EQ(pool.held(), 2 * size);
-  BufferPool::Block reused = pool.take(size, nullptr);
+  BufferPool::Block reused = pool.take(size, {});
   EXPECT_EQ(reused.handle, blocks[2].handle);
   pool.give(reused);
   pool.give(onOtherStream);
 
-  failure([&] { pool.take(int64_t{1} << 55, nullptr); });
+  failure([&] { pool.take(int64_t{1} << 55, {}); });
   EXPECT_EQ(pool.held(), 0);
+}
+
+TEST(BufferPool, KeepsTwiceTheMostThatWasAlive) {
+  constexpr int64_t mebibyte = 1 << 20, largest = 40 * mebibyte;
+  BufferPool pool(cpuDevice(), 1024, 100 * largest);
+  for (int64_t bytes = mebibyte; bytes <= largest; bytes += mebibyte) {
+    pool.give(pool.take(bytes, {}));
+    EXPECT_GE(pool.held(), bytes);
+    EXPECT_LE(pool.held(), 2 * bytes);
+  }
+  pool.empty();
 }
 
 TEST(View, KnowsWhatOverlaps) {

@@ -13,7 +13,13 @@ StandInCUDA &standIn() {
 
 namespace {
 
-enum Status { Success, OutOfMemory = 2, NoContext = 201, Unknown = 999 };
+enum Status {
+  Success,
+  OutOfMemory = 2,
+  NoContext = 201,
+  BadHandle = 400,
+  Unknown = 999
+};
 
 /// The groups and the parameters of each launch.
 using Graph = std::vector<std::pair<unsigned, std::vector<int64_t>>>;
@@ -21,20 +27,31 @@ using Graph = std::vector<std::pair<unsigned, std::vector<int64_t>>>;
 StandInCUDA &state = standIn();
 bool isRelaxed = false;
 
+/// The runtime's own streams are numbered from here.
+constexpr uintptr_t firstOwnStream = 1000;
+
 std::string nameOf(void *stream) {
+  if (!stream)
+    return "all";
+  if (reinterpret_cast<uintptr_t>(stream) >= firstOwnStream)
+    return "own";
   return std::to_string(reinterpret_cast<uintptr_t>(stream));
 }
 
 template <typename Body> int attempt(Body body) {
   if (state.callsUntilFailure > 0)
     if (--state.callsUntilFailure == 0)
-      return Unknown;
+      return state.failure;
   body();
   return Success;
 }
 
 template <typename Body> int inContext(Body body) {
   return state.pushedContexts > 0 ? attempt(body) : NoContext;
+}
+
+template <typename Body> int onStream(void *stream, Body body) {
+  return state.destroyed.contains(stream) ? BadHandle : inContext(body);
 }
 
 template <typename T> int give(T *output, T value) {
@@ -118,15 +135,33 @@ int cuModuleUnload() { return give(&state.modules, state.modules - 1); }
 int cuLaunchKernel(void *, unsigned groups, unsigned, unsigned, unsigned,
                    unsigned, unsigned, unsigned, void *stream,
                    void **parameters) {
-  return inContext([&] {
+  return onStream(stream, [&] {
     state.log.push_back("launch " + nameOf(stream));
     state.kernel(parameters, groups);
   });
 }
 
+int cuStreamCreate(uintptr_t *stream) {
+  static uintptr_t next = firstOwnStream;
+  return inContext([&] { *stream = next++; });
+}
+int cuStreamDestroy_v2() { return Success; }
+int cuStreamGetId(void *stream, unsigned long long *id) {
+  if (stream == state.capturing)
+    return Unknown;
+  return onStream(stream, [&] {
+    *id = reinterpret_cast<uintptr_t>(stream) + (state.reuses[stream] << 16);
+  });
+}
+int cuCtxSynchronize() { return Unknown; }
+int cuCtxRecordEvent(void *, void **event) {
+  if (state.capturing)
+    return Unknown;
+  return inContext([&] { *event = nullptr; });
+}
 int cuStreamSynchronize(void *stream) {
-  return inContext(
-      [&] { state.log.push_back("synchronize " + nameOf(stream)); });
+  return onStream(
+      stream, [&] { state.log.push_back("synchronize " + nameOf(stream)); });
 }
 int cuEventCreate(void ***event) {
   return inContext([&] {
@@ -135,10 +170,10 @@ int cuEventCreate(void ***event) {
   });
 }
 int cuEventRecord(void **event, void *stream) {
-  return inContext([&] { *event = stream; });
+  return onStream(stream, [&] { *event = stream; });
 }
 int cuStreamWaitEvent(void *stream, void **event) {
-  return inContext([&] {
+  return onStream(stream, [&] {
     state.log.push_back(nameOf(stream) + " waits for " + nameOf(*event));
   });
 }
@@ -148,7 +183,7 @@ int cuEventDestroy_v2(void **event) {
 }
 
 int cuStreamIsCapturing(void *stream, int *status) {
-  return inContext([&] { *status = stream == state.capturing; });
+  return onStream(stream, [&] { *status = stream == state.capturing; });
 }
 int cuStreamGetCaptureInfo_v2() {
   return inContext([] {});

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,12 +23,20 @@ struct StandInCUDA {
   void *capturing = nullptr;
   std::function<void()> destroyGraph;
 
+  /// What a failing call gives.
+  int failure = 999;
+  /// Streams that the host has destroyed, whose use is an error.
+  std::set<void *> destroyed;
+  /// How often each handle has been given to a new stream.
+  std::map<void *, unsigned> reuses;
+
   std::map<void *, size_t> allocations;
   int modules = 0;
   int events = 0;
   int graphs = 0;
   int pushedContexts = 0;
-  /// Such as "launch 16", "16 waits for 32" and "synchronize 1".
+  /// Such as "launch 16", "16 waits for 32" and "synchronize 1". A stream
+  /// that the runtime made is "own".
   std::vector<std::string> log;
 };
 

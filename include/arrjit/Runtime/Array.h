@@ -60,10 +60,12 @@ public:
   void (*releaseOwner)(void *) = nullptr;
   void *owner = nullptr;
 
-  /// Set once a stream that we cannot follow may be using the elements.
-  std::atomic<bool> escaped = false;
+  /// From now on, a stream that we cannot follow may be using the elements.
+  void expose();
 
 private:
+  std::atomic<bool> exposed = false;
+  Ref<SharedStream> streamShare;
   int64_t shape[ARRJIT_MAX_RANK];
   int64_t strides[ARRJIT_MAX_RANK];
   int64_t elementStrides[ARRJIT_MAX_RANK];

@@ -5,7 +5,7 @@
 
 #include "arrjit/Runtime/BufferPool.h"
 #include "arrjit/Runtime/Plan.h"
-#include "arrjit/Support/Ref.h"
+#include "arrjit/Runtime/SharedStream.h"
 #include "arrjit/arrjit.h"
 
 #include <functional>
@@ -35,6 +35,8 @@ struct DeviceInfo {
   std::string reason;
   std::string advice;
   int64_t memoryBytes = 0;
+  /// The largest buffer that the driver promises.
+  int64_t maxAllocation = INT64_MAX;
   bool hasDenormals = true;
   /// A CUdevice or a cl_device_id.
   intptr_t native = 0;
@@ -97,6 +99,28 @@ struct Loader {
   std::string_view driverBinary;
 };
 
+/// Thrown by Device::load when the driver allows a kernel fewer threads in a
+/// group than it was compiled for.
+struct GroupTooLarge : Error {
+  GroupTooLarge(std::string message, unsigned allowed)
+      : Error(ErrorKind::Limit, std::move(message)), allowed(allowed) {}
+
+  unsigned allowed;
+};
+
+/// What some work on a stream leaves behind.
+enum class Outcome : uint8_t { Nothing, Arrays, Graph };
+
+/// How that work takes memory, and where its arrays are ordered afterwards.
+struct StreamUse {
+  Timeline timeline;
+  /// The stream that the arrays name, which lives for as long as they do. If it
+  /// is another one, the work must be ordered with it as with an argument's.
+  Stream home = nullptr;
+  /// Keeps `home` alive meanwhile, if it is the host's.
+  Ref<SharedStream> share;
+};
+
 /// Every method but the noexcept ones may throw. Streams have been resolved.
 class Device : public arrjit_device, public RefCounted {
 public:
@@ -110,6 +134,8 @@ public:
   /// Checks that `bytes` bytes at `start` are this device's, where it can tell.
   /// Gives the same place, named so that aliases have one handle.
   virtual Pointer resolve(Pointer start, int64_t bytes) { return start; }
+  /// Whether offsets from such a handle may be less aligned than they look.
+  virtual bool mayBeMisaligned(void *handle) { return false; }
 
   /// Aligned to at least 64 bytes. Null if memory is out.
   virtual void *allocate(int64_t bytes) = 0;
@@ -136,8 +162,16 @@ public:
   virtual void synchronize(Stream stream) {}
   /// Makes later work on `consumer` wait for what is now on `producer`.
   virtual void order(Stream producer, Stream consumer) {}
-  /// For drivers that count references to a stream.
-  virtual void retainStream(Stream stream) noexcept {}
+  /// The same for what is now on any stream of the context, if it can.
+  virtual bool canOrderAfterAll() const { return false; }
+  virtual void orderAfterAll(Stream consumer) {}
+  /// The default suits a driver that keeps a stream's handle until it has no
+  /// references and no work.
+  virtual StreamUse use(Stream stream, Outcome outcome) {
+    return {{stream, reinterpret_cast<uintptr_t>(stream)}, stream};
+  }
+  /// Keeps a stream alive, by the driver's count or through the result.
+  virtual Ref<SharedStream> retainStream(Stream stream) { return {}; }
   virtual void releaseStream(Stream stream) noexcept {}
 
   /// Whether work on `stream` is being recorded in a graph, and not run.
@@ -162,34 +196,30 @@ protected:
 class Allocation {
 public:
   Allocation() = default;
-  Allocation(Device &device, int64_t bytes, Stream stream)
-      : device(device), block(device.pool.take(bytes, stream)), size(bytes) {}
+  Allocation(Device &device, int64_t bytes, const Timeline &timeline = {})
+      : device(device), block(device.pool.take(bytes, timeline)) {}
   Allocation(Allocation &&) noexcept = default;
   Allocation &operator=(Allocation &&other) noexcept {
     reset();
     device = std::move(other.device);
     block = other.block;
-    size = other.size;
-    reusable = other.reusable;
     return *this;
   }
   ~Allocation() { reset(); }
 
   explicit operator bool() const { return static_cast<bool>(device); }
   Pointer start() const { return {block.handle, 0}; }
-  int64_t bytes() const { return size; }
+  int64_t bytes() const { return block.bytes; }
   void keepApart(std::span<const uintptr_t> others) {
     block.handle = device->keepApart(block.handle, block.size, others);
   }
   /// For memory that is used in ways that its own stream does not order.
-  void neverReuse() { reusable = false; }
+  void expose() { block.timeline = BufferPool::anyTimeline; }
   void reset() noexcept;
 
 private:
   Ref<Device> device;
   BufferPool::Block block;
-  int64_t size = 0;
-  bool reusable = true;
 };
 
 Device &cpuDevice();

@@ -45,6 +45,8 @@ private:
   std::vector<plan::BufferId> references;
   /// Whether a step waits for the device.
   bool waits = false;
+  /// Whether any result is in memory that the call allocates.
+  bool makesArrays = false;
 };
 
 } // namespace arrjit::runtime

@@ -39,7 +39,8 @@ void *findInSystem(const std::string &name);
 void *allocatePages(size_t bytes);
 void freePages(void *pages, size_t bytes);
 
-int64_t physicalMemory();
+/// The machine's memory, or what this process's container allows.
+int64_t usableMemory();
 std::string processorName();
 /// What this process's affinity mask and container quota allow.
 unsigned usableProcessors();
@@ -87,7 +88,7 @@ private:
 
 /// The process's locks. One is taken only while holding earlier ones. `fork`
 /// takes them all, so a child finds each free and its data whole.
-enum class Lock : uint8_t { Compiler, Devices, Variants, Types, Pool };
+enum class Lock : uint8_t { Compiler, Devices, Variants, Types, Streams, Pool };
 
 /// Objects that share a kind of lock are spread over several mutexes.
 [[nodiscard]] std::unique_lock<std::mutex> lock(Lock kind,

@@ -1,5 +1,6 @@
 """Arrays on a device, and other libraries' arrays as ours without a copy."""
 
+import contextlib
 import importlib
 import math
 import sys
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from arrjit import _core, _devices, _errors
+from arrjit import _core, _devices, _errors, _pyopencl
 from arrjit._devices import CUDA_DEFAULT_STREAM, is_instance
 
 # DLPack's DLDeviceType.
@@ -48,14 +49,24 @@ class DeviceArray(_core.Array):
         if self.device.driver != "opencl":
             raise _errors.ValueError(f"the array is on {self.device.target}, not on OpenCL")
         cl = importlib.import_module("pyopencl")
-        queue = queue or cl.CommandQueue.from_int_ptr(self.stream)
+        if self._observer is None:
+            self._observer = _pyopencl.Events(_queue_of(self), [])
+        queue = queue or self._observer.queue
         self.device._order_streams(self.stream, queue)
+        self._observer.after_use()
+        self._expose()
         buffer = None
         if self.handle:
             buffer = cl.Buffer.from_int_ptr(self.handle)
             buffer.arrjit_owner = self  # Or the pool would hand the memory out again.
         return importlib.import_module("pyopencl.array").Array(
-            queue, self.shape, self.dtype, data=buffer, offset=self.offset, strides=self.strides
+            queue,
+            self.shape,
+            self.dtype,
+            data=buffer,
+            offset=self.offset,
+            strides=self.strides,
+            events=self._observer.events,
         )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -69,6 +80,7 @@ class DeviceArray(_core.Array):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self.device.driver != "cuda":
             raise _errors.AttributeError(f"the array is on {self.device.target}, not on CUDA")
+        self._expose()
         return {
             "version": 3,
             "shape": self.shape,
@@ -97,6 +109,8 @@ class DeviceArray(_core.Array):
             source = to_device(self, "cpu")
         elif copy:
             source = to_device(self, self.device)
+        if source._observer is not None:
+            source._observer.before_use()
         versioned = max_version is not None and max_version[0] >= 1
         if source.read_only and not versioned:
             raise _errors.BufferError("DLPack before 1.0 cannot describe a read-only array")
@@ -110,7 +124,7 @@ class DeviceArray(_core.Array):
             consumer = 0
             source.device.synchronize(source.stream)
         try:
-            return _core.export_dlpack(source, consumer, versioned)
+            return _core.export_dlpack(source, consumer, versioned, source is not self)
         except (TypeError, ValueError) as error:
             raise _errors.BufferError(str(error)) from None
 
@@ -149,21 +163,31 @@ def from_handle(
     `owner` is kept alive for as long as the array.
     """
     device, dtype = _devices.device(target), np.dtype(dtype)
+    if isinstance(owner, DeviceArray):
+        owner._expose()
     return _core.wrap_memory(
         device, handle, offset, dtype, shape, strides or (), read_only, stream, owner
     )
+
+
+def _queue_of(array: DeviceArray) -> Any:
+    return sys.modules["pyopencl"].CommandQueue.from_int_ptr(
+        array.stream or _own_stream(array.device)
+    )
+
+
+def _own_stream(device: _core.Device) -> int:
+    return _core.copy_array(np.empty(0), device, None).stream
 
 
 def _from_pyopencl(array: Any) -> DeviceArray:
     cl, memory, queue = sys.modules["pyopencl"], array.base_data, array.queue
     if memory is not None and not isinstance(memory, cl.MemoryObjectHolder):
         raise _errors.TypeError("pyopencl arrays in shared virtual memory are not supported")
-    if queue is None:
-        array.finish()
-    elif array.events:
-        cl.enqueue_barrier(queue, wait_for=array.events)
-    return from_handle(
-        queue or array.context,
+    device = _devices.device(queue or array.context)
+    queue = queue or cl.CommandQueue.from_int_ptr(_own_stream(device))
+    ours = from_handle(
+        device,
         0 if memory is None else memory.int_ptr,
         array.shape,
         array.dtype,
@@ -173,6 +197,8 @@ def _from_pyopencl(array: Any) -> DeviceArray:
         read_only=memory is not None and bool(memory.flags & cl.mem_flags.READ_ONLY),
         owner=array,
     )
+    ours._observer = _pyopencl.Events(queue, array.events)
+    return ours
 
 
 def _dtype_of_interface(array: object, interface: dict[str, Any]) -> np.dtype[Any]:
@@ -185,17 +211,18 @@ def _dtype_of_interface(array: object, interface: dict[str, Any]) -> np.dtype[An
     return np.lib.format.descr_to_dtype(interface.get("descr", dtype.str))
 
 
-def _from_cuda_interface(array: object, interface: dict[str, Any]) -> DeviceArray:
+def _from_cuda_interface(array: Any, interface: dict[str, Any]) -> DeviceArray:
     if interface.get("mask") is not None:
         raise _errors.TypeError("a masked array is not supported, since its mask would be lost")
     pointer, read_only = interface["data"]
+    empty_on = f"cuda:{array.device.id}" if is_instance(array, "cupy", "ndarray") else "cuda"
     return from_handle(
-        _core.device_of_cuda_pointer(pointer) if pointer else "cuda",
+        _core.device_of_cuda_pointer(pointer) if pointer else empty_on,
         pointer or 0,
         interface["shape"],
         _dtype_of_interface(array, interface),
         strides=interface.get("strides"),
-        stream=interface.get("stream"),
+        stream=_devices.stream_of_interface(array, interface.get("stream")),
         read_only=bool(read_only),
         owner=array,
     )
@@ -222,12 +249,20 @@ def _capsule(array: Any, stream: int | None) -> object:
         return array.__dlpack__(stream=stream)
 
 
+def _from_cuda_tensor(tensor: Any) -> DeviceArray:
+    cuda = sys.modules["torch"].cuda
+    # PyTorch exports only the tensors of its current GPU.
+    is_current = tensor.device.index == cuda.current_device()
+    with contextlib.nullcontext() if is_current else cuda.device(tensor.device):
+        capsule = _capsule(tensor, _DLPACK_NO_ORDERING)
+    return _core.import_dlpack(capsule, cuda.current_stream(tensor.device))
+
+
 def _from_dlpack(array: Any) -> DeviceArray:
     if array.__dlpack_device__()[0] in (_DLPACK_DEVICES["cpu"], _DLPACK_CUDA_HOST):
         return _core.import_dlpack(_capsule(array, None), 0)
     if is_instance(array, "torch", "Tensor"):
-        stream = _devices.stream_handle(sys.modules["torch"].cuda.current_stream(array.device))
-        return _core.import_dlpack(_capsule(array, _DLPACK_NO_ORDERING), stream)
+        return _from_cuda_tensor(array)
     on_cuda = array.__dlpack_device__()[0] != _DLPACK_DEVICES["opencl"]
     capsule = _capsule(array, CUDA_DEFAULT_STREAM if on_cuda else None)
     ours = _core.import_dlpack(capsule, CUDA_DEFAULT_STREAM if on_cuda else 0)

@@ -7,7 +7,7 @@ import operator
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from arrjit import _core, _errors
 from arrjit._core import Device, DeviceInfo
@@ -84,6 +84,46 @@ def stream_handle(stream: Any) -> int:
     if hasattr(stream, "__index__") and 0 <= operator.index(stream) <= sys.maxsize:
         return operator.index(stream)
     raise _errors.TypeError(f"{stream!r} is not a stream, a queue, or the address of one")
+
+
+class Stream(NamedTuple):
+    handle: int
+    # What keeps a CUstream alive. Without one, results move to a stream of the library's.
+    owner: object = None
+
+
+def _owns_its_stream(stream: Any) -> bool:
+    """Whether the CUstream lives for as long as this object, whatever its users do."""
+    if is_instance(stream, "torch", "Stream") or is_instance(stream, "torch.cuda", "Stream"):
+        # The id of an external stream is its address.
+        return bool(stream.stream_id != stream_handle(stream))
+    if is_instance(stream, "numba.cuda.cudadrv.driver", "Stream"):
+        return not stream.external
+    return is_instance(stream, "cupy.cuda", "Stream")
+
+
+def describe_stream(stream: Any) -> Stream:
+    if isinstance(stream, Stream):
+        return stream
+    handle = stream_handle(stream)
+    is_shared = handle > CUDA_DEFAULT_STREAM and _owns_its_stream(stream)
+    return Stream(handle, stream if is_shared else None)
+
+
+def stream_of_interface(array: Any, handle: int | None) -> Stream | int | None:
+    """The stream that an array's `__cuda_array_interface__` names, and its owner if known."""
+    if not handle:
+        return None
+    if handle == CUDA_DEFAULT_STREAM:
+        return Stream(handle)
+    if is_instance(array, "cupy", "ndarray"):
+        stream = sys.modules["cupy"].cuda.get_current_stream()
+        is_it = stream.ptr == handle
+    else:
+        # Numba's interface always names this one.
+        stream = getattr(array, "stream", None)
+        is_it = is_instance(stream, "numba.cuda.cudadrv.driver", "Stream")
+    return Stream(handle, stream) if is_it and _owns_its_stream(stream) else handle
 
 
 def offer_libdevice() -> None:

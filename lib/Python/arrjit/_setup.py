@@ -8,7 +8,7 @@ _core.install_hooks(
     scalar_dtype=_dtypes.scalar,
     convert_argument=_values.convert_argument,
     open_device=_devices.device,
-    stream_handle=_devices.stream_handle,
+    describe_stream=_devices.describe_stream,
     array_type=_arrays.DeviceArray,
 )
 _devices.offer_libdevice()

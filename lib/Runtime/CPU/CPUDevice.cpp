@@ -132,7 +132,7 @@ private:
 };
 
 const DeviceInfo &describeHost() {
-  DeviceInfo info{.model = processorName(), .memoryBytes = physicalMemory()};
+  DeviceInfo info{.model = processorName(), .memoryBytes = usableMemory()};
   info.target.processors = usableProcessors();
   return *DeviceInfo::publish(std::move(info));
 }

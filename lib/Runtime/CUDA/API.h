@@ -15,6 +15,10 @@ using Status = int;
 
 constexpr Status success = 0;
 constexpr Status errorOutOfMemory = 2;
+/// After one of these, every call in the context fails: memory that is corrupt,
+/// an illegal address, a timeout, an assertion, and a kernel's other faults.
+constexpr Status stickyErrors[] = {214, 220, 226, 700, 702, 710, 714,
+                                   715, 716, 717, 718, 719, 721};
 
 constexpr uintptr_t legacyStream = 1;
 constexpr uintptr_t perThreadStream = 2;
@@ -27,6 +31,7 @@ constexpr int pointerContext = 1;
 constexpr int pointerDeviceOrdinal = 9;
 constexpr int jitErrorLog = 5;
 constexpr int jitErrorLogSize = 6;
+constexpr unsigned streamNonBlocking = 1;
 constexpr unsigned eventDisableTiming = 2;
 constexpr int captureModeRelaxed = 2;
 constexpr unsigned userObjectNoDestructorSync = 1;
@@ -56,6 +61,7 @@ struct KernelNode {
   X(cuCtxGetDevice, "", int *)                                                 \
   X(cuCtxPushCurrent, "_v2", Handle)                                           \
   X(cuCtxPopCurrent, "_v2", Handle *)                                          \
+  X(cuCtxSynchronize, "", void)                                                \
   X(cuPointerGetAttribute, "", void *, int, Address)                           \
   X(cuMemAlloc, "_v2", Address *, size_t)                                      \
   X(cuMemFree, "_v2", Address)                                                 \
@@ -68,6 +74,8 @@ struct KernelNode {
   X(cuModuleUnload, "", Handle)                                                \
   X(cuLaunchKernel, "", Handle, unsigned, unsigned, unsigned, unsigned,        \
     unsigned, unsigned, unsigned, Handle, void **, void **)                    \
+  X(cuStreamCreate, "", Handle *, unsigned)                                    \
+  X(cuStreamDestroy, "_v2", Handle)                                            \
   X(cuStreamSynchronize, "", Handle)                                           \
   X(cuStreamWaitEvent, "", Handle, Handle, unsigned)                           \
   X(cuEventCreate, "", Handle *, unsigned)                                     \
@@ -89,9 +97,15 @@ struct KernelNode {
   X(cuGraphDestroy, "", Handle)                                                \
   X(cuGraphRetainUserObject, "", Handle, Handle, unsigned, unsigned)
 
+// These came in CUDA 12.0 and 12.5, and are null in an older driver.
+#define ARRJIT_NEWER_CUDA_FUNCTIONS(X)                                         \
+  X(cuStreamGetId, "", Handle, unsigned long long *)                           \
+  X(cuCtxRecordEvent, "", Handle, Handle)
+
 struct API {
 #define ARRJIT_DECLARE(name, suffix, ...) Status (*name)(__VA_ARGS__) = nullptr;
   ARRJIT_CUDA_FUNCTIONS(ARRJIT_DECLARE)
+  ARRJIT_NEWER_CUDA_FUNCTIONS(ARRJIT_DECLARE)
 #undef ARRJIT_DECLARE
 };
 

@@ -1,88 +1,16 @@
 // NVIDIA GPUs, through the Driver API.
 
-#include "../Drivers.h"
-#include "API.h"
+#include "CUDADriver.h"
+#include "Streams.h"
 
-#include "arrjit/Runtime/Platform.h"
 #include "arrjit/Support/Scratch.h"
 
-#include <algorithm>
 #include <limits>
 
 namespace arrjit::runtime {
 namespace {
 
 using namespace cuda;
-
-/// The limit before CUDA 12.1, and on GPUs before Volta.
-constexpr unsigned maxParameterBytes = 4096;
-
-class CUDADriver final : public GPUDriver, public API {
-public:
-  CUDADriver();
-
-  Ref<Device> open(const DeviceInfo &info) override;
-  Ref<Device> adopt(void *context, void *nativeDevice) override;
-
-  void check(Status status, const char *action) const {
-    if (status != success)
-      throw Error(
-          status == errorOutOfMemory ? ErrorKind::Memory : ErrorKind::Device,
-          std::string("CUDA could not ") + action + ": " + describe(status));
-  }
-
-private:
-  void loadFunctions();
-  DeviceInfo describeDevice(int ordinal) const;
-  std::string describe(Status status) const;
-
-  std::optional<SharedLibrary> library;
-};
-
-CUDADriver &api() {
-  static CUDADriver &driver = *new CUDADriver;
-  return driver;
-}
-
-/// Makes a context current, and then leaves the thread as it was found.
-class ContextScope {
-public:
-  explicit ContextScope(Handle context) noexcept {
-    Handle current = nullptr;
-    api().cuCtxGetCurrent(&current);
-    if (current != context)
-      pushed = (status = api().cuCtxPushCurrent(context)) == success;
-  }
-  ContextScope(const ContextScope &) = delete;
-  ContextScope &operator=(const ContextScope &) = delete;
-  ~ContextScope() {
-    Handle popped = nullptr;
-    if (pushed)
-      api().cuCtxPopCurrent(&popped);
-  }
-
-  /// Throws unless the context is current and `call` succeeds in it.
-  template <typename Call> void run(const char *action, Call call) const {
-    api().check(status, "use its context");
-    api().check(call(), action);
-  }
-
-private:
-  Status status = success;
-  bool pushed = false;
-};
-
-/// For the calls that would otherwise spoil any graph that is being captured.
-class RelaxedScope : public ContextScope {
-public:
-  explicit RelaxedScope(Handle context) noexcept : ContextScope(context) {
-    api().cuThreadExchangeStreamCaptureMode(&mode);
-  }
-  ~RelaxedScope() { api().cuThreadExchangeStreamCaptureMode(&mode); }
-
-private:
-  int mode = captureModeRelaxed;
-};
 
 class CUDACode final : public Code {
 public:
@@ -219,7 +147,7 @@ struct GraphResources {
 class CUDADevice final : public Device {
 public:
   CUDADevice(const DeviceInfo &info, Handle context)
-      : Device(info, context, 0, gpuPoolLimit(info)) {}
+      : Device(info, context, 0, gpuPoolLimit(info)), streams(context) {}
   ~CUDADevice() override { pool.empty(); }
 
   using Device::resolve;
@@ -272,6 +200,7 @@ public:
   }
 
   void download(void *to, Pointer from, int64_t bytes, Stream stream) override {
+    streams.awaitGraphs(stream);
     ContextScope(context).run("copy from the device", [&] {
       Status status =
           api().cuMemcpyDtoHAsync(to, from.address(), bytes, stream);
@@ -284,23 +213,26 @@ public:
   }
 
   void synchronize(Stream stream) override {
+    streams.awaitGraphs(stream);
     ContextScope(context).run("finish a stream's work", [&] {
       return api().cuStreamSynchronize(stream);
     });
   }
 
   void order(Stream producer, Stream consumer) override {
-    ContextScope(context).run("order two streams", [&] {
-      Handle event = nullptr;
-      Status status = api().cuEventCreate(&event, eventDisableTiming);
-      if (status != success)
-        return status;
-      status = api().cuEventRecord(event, producer);
-      if (status == success)
-        status = api().cuStreamWaitEvent(consumer, event, 0);
-      api().cuEventDestroy(event);
-      return status;
-    });
+    streams.order(producer, consumer);
+  }
+  bool canOrderAfterAll() const override { return true; }
+  void orderAfterAll(Stream consumer) override {
+    streams.orderAfterAll(consumer);
+  }
+  StreamUse use(Stream stream, Outcome outcome) override {
+    return streams.use(stream, outcome);
+  }
+  Ref<SharedStream> retainStream(Stream stream) override {
+    if (reinterpret_cast<uintptr_t>(stream) <= legacyStream)
+      return {};
+    return SharedStream::find(stream);
   }
 
   bool isCapturing(Stream stream) override {
@@ -337,118 +269,15 @@ public:
       return status;
     });
   }
+
+private:
+  Streams streams;
 };
-
-CUDADriver::CUDADriver() {
-  const char *advice = "Install NVIDIA's driver, version 465 or later, on a "
-                       "machine with an NVIDIA GPU";
-  try {
-    loadFunctions();
-    advice = "Check that nvidia-smi lists a GPU, and that "
-             "CUDA_VISIBLE_DEVICES does not hide it";
-    check(cuInit(0), "start");
-    int count = 0;
-    check(cuDeviceGetCount(&count), "count its devices");
-    if (count == 0)
-      throw Error(ErrorKind::Unavailable, "the CUDA driver has no device");
-    for (int ordinal = 0; ordinal < count; ++ordinal)
-      devices.push_back(DeviceInfo::publish(describeDevice(ordinal)));
-  } catch (const Error &error) {
-    setAbsent(Driver::CUDA, error.message, advice);
-  }
-}
-
-void CUDADriver::loadFunctions() {
-  const SharedLibrary &opened = library.emplace(cudaLibrary);
-  auto bind = [&]<typename Function>(Function &function, const char *name) {
-    function = reinterpret_cast<Function>(opened.find(name));
-    if (!function)
-      throw Error(ErrorKind::Unavailable,
-                  std::string("the CUDA driver is too old: it lacks ") + name);
-  };
-#define ARRJIT_BIND(name, suffix, ...) bind(name, #name suffix);
-  ARRJIT_CUDA_FUNCTIONS(ARRJIT_BIND)
-#undef ARRJIT_BIND
-}
-
-DeviceInfo CUDADriver::describeDevice(int ordinal) const {
-  const char *action = "describe a device";
-  int device = 0;
-  char name[256] = {};
-  size_t memory = 0;
-  check(cuDeviceGet(&device, ordinal), action);
-  check(cuDeviceGetName(name, sizeof(name) - 1, device), action);
-  check(cuDeviceTotalMem(&memory, device), action);
-  auto attribute = [&](int which) {
-    int value = 0;
-    check(cuDeviceGetAttribute(&value, which, device), action);
-    return static_cast<unsigned>(value);
-  };
-  return {
-      .target = {.driver = Driver::CUDA,
-                 .format = CodeFormat::PTX,
-                 .arch = "sm_" +
-                         std::to_string(attribute(attributeCapabilityMajor)) +
-                         std::to_string(attribute(attributeCapabilityMinor)),
-                 .processors = attribute(attributeMultiprocessorCount),
-                 .maxGroupSize = attribute(attributeMaxThreadsPerBlock),
-                 .maxParameterBytes = maxParameterBytes},
-      .ordinal = ordinal,
-      .model = name,
-      .memoryBytes = static_cast<int64_t>(memory),
-      .native = device};
-}
-
-std::string CUDADriver::describe(Status status) const {
-  const char *name = nullptr;
-  const char *text = nullptr;
-  if (cuGetErrorName(status, &name) != success ||
-      cuGetErrorString(status, &text) != success)
-    return "error " + std::to_string(status);
-  return std::string(text) + " (" + name + ")";
-}
-
-Ref<Device> shareContext(const DeviceInfo &info, Handle context) {
-  return shareDevice(info, context,
-                     [&] { return new CUDADevice(info, context); });
-}
-
-Ref<Device> CUDADriver::open(const DeviceInfo &info) {
-  // The context that the runtime API, and so most other libraries, use.
-  Handle context = nullptr;
-  check(cuDevicePrimaryCtxRetain(&context, static_cast<int>(info.native)),
-        "open the device");
-  return shareContext(info, context);
-}
-
-Ref<Device> CUDADriver::adopt(void *context, void *) {
-  int device = 0;
-  ContextScope(context).run("use the context",
-                            [&] { return cuCtxGetDevice(&device); });
-  auto found = std::ranges::find(devices, device, &DeviceInfo::native);
-  if (found == devices.end())
-    throw Error(ErrorKind::Value, "the context is on an unknown device");
-  return shareContext(**found, context);
-}
 
 } // namespace
 
-GPUDriver &cudaDriver() { return api(); }
-
-Ref<Device> deviceOfCUDAPointer(const void *pointer) {
-  api().checkUsable();
-  auto address = reinterpret_cast<Address>(pointer);
-  int ordinal = 0;
-  if (api().cuPointerGetAttribute(&ordinal, pointerDeviceOrdinal, address) !=
-      success)
-    throw Error(ErrorKind::Value, "the pointer is not to CUDA memory");
-  // Memory from a stream-ordered pool or a virtual mapping has no context.
-  Handle context = nullptr;
-  api().cuPointerGetAttribute(static_cast<void *>(&context), pointerContext,
-                              address);
-  if (context)
-    return api().adopt(context, nullptr);
-  return Ref<Device>(openDevice("cuda:" + std::to_string(ordinal)));
+Device *cuda::makeDevice(const DeviceInfo &info, Handle context) {
+  return new CUDADevice(info, context);
 }
 
 } // namespace arrjit::runtime

@@ -45,6 +45,8 @@ private:
     size_t groupSize;
   };
 
+  void checkLimits(const Kernel &kernel, const DeviceInfo &device) const;
+
   bool isPTX;
   Owned<cl_program, &OpenCLDriver::clReleaseProgram> program;
   std::vector<Kernel> kernels;
@@ -84,7 +86,37 @@ OpenCLCode::OpenCLCode(const Device &device, const plan::Plan &plan,
     made.handle.reset(
         api().clCreateKernel(program.get(), kernel.symbol.c_str(), &status));
     checkOpenCL(status, "find a kernel");
+    checkLimits(made, device.info);
   }
+}
+
+void OpenCLCode::checkLimits(const Kernel &kernel,
+                             const DeviceInfo &device) const {
+  const char *action = "describe a kernel";
+  auto *id = reinterpret_cast<cl_device_id>(device.native);
+  auto used =
+      query<cl_ulong>(action, api().clGetKernelWorkGroupInfo,
+                      kernel.handle.get(), id, CL_KERNEL_LOCAL_MEM_SIZE);
+  auto present = query<cl_ulong>(action, api().clGetDeviceInfo, id,
+                                 CL_DEVICE_LOCAL_MEM_SIZE);
+  if (used > present)
+    throw GroupTooLarge("a group of " + std::to_string(kernel.groupSize) +
+                            " threads needs " + std::to_string(used) +
+                            " bytes of local memory, and " + device.name +
+                            " has " + std::to_string(present),
+                        static_cast<unsigned>(kernel.groupSize / 2));
+  // NVIDIA answers 256 whatever the kernel, and fits PTX to its stated size.
+  if (isPTX)
+    return;
+  auto allowed =
+      query<size_t>(action, api().clGetKernelWorkGroupInfo, kernel.handle.get(),
+                    id, CL_KERNEL_WORK_GROUP_SIZE);
+  if (allowed < kernel.groupSize)
+    throw GroupTooLarge("a kernel was compiled for groups of " +
+                            std::to_string(kernel.groupSize) +
+                            " threads, and " + device.name + " allows it " +
+                            std::to_string(allowed),
+                        static_cast<unsigned>(allowed));
 }
 
 std::string OpenCLCode::driverBinary() const {
@@ -178,6 +210,15 @@ public:
             start.offset + static_cast<int64_t>(ask(CL_MEM_OFFSET, size_t()))};
   }
 
+  /// A driver may use the host's memory in place or copy it, and does not say
+  /// which. So the address that a kernel would get is unknown.
+  bool mayBeMisaligned(void *handle) override {
+    constexpr uintptr_t widestAccess = 16;
+    void *host = query<void *>("use the buffer", api().clGetMemObjectInfo,
+                               memoryOf({handle}), CL_MEM_HOST_PTR);
+    return reinterpret_cast<uintptr_t>(host) % widestAccess != 0;
+  }
+
   void *allocate(int64_t bytes) override {
     cl_int status = CL_SUCCESS;
     cl_mem memory = api().clCreateBuffer(ownContext.get(), CL_MEM_READ_WRITE,
@@ -247,9 +288,10 @@ public:
                 action);
   }
 
-  void retainStream(Stream stream) noexcept override {
+  Ref<SharedStream> retainStream(Stream stream) override {
     if (stream && !api().isInherited())
       api().clRetainCommandQueue(queueOf(stream));
+    return {};
   }
 
   void releaseStream(Stream stream) noexcept override {

@@ -172,6 +172,8 @@ DeviceInfo OpenCLDriver::describe(cl_device_id device, int ordinal) const {
           queryText(clGetDeviceInfo, device, CL_DRIVER_VERSION),
       .memoryBytes = static_cast<int64_t>(
           ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
+      .maxAllocation = static_cast<int64_t>(
+          ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
       .hasDenormals = (single & CL_FP_DENORM) != 0,
       .native = reinterpret_cast<intptr_t>(device)};
   if (vendor == "NVIDIA CUDA") {

@@ -37,6 +37,7 @@ namespace arrjit::runtime {
   X(clGetProgramBuildInfo)                                                     \
   X(clReleaseProgram)                                                          \
   X(clCreateKernel)                                                            \
+  X(clGetKernelWorkGroupInfo)                                                  \
   X(clSetKernelArg)                                                            \
   X(clReleaseKernel)                                                           \
   X(clEnqueueNDRangeKernel)                                                    \

@@ -49,7 +49,7 @@ static void files(const std::string &empty) {
 }
 
 static void machine() {
-  EXPECT(physicalMemory() > 0 && usableProcessors() > 0);
+  EXPECT(usableMemory() > 0 && usableProcessors() > 0);
   EXPECT(!processorName().empty() && !buildIdentity().empty());
   EXPECT(!userCacheFolder().empty());
   size_t bytes = 3 << 20;

@@ -12,8 +12,14 @@ void *loader;
 long calls_until_failure;
 long live_objects;
 const char *failed_call;
+/// If not 0, the most threads that a group of any kernel may have.
+long kernel_group_limit;
 
-enum { OUT_OF_RESOURCES = -5 };
+enum {
+  OUT_OF_RESOURCES = -5,
+  INVALID_WORK_GROUP_SIZE = -54,
+  KERNEL_WORK_GROUP_SIZE = 0x11B0
+};
 
 typedef intptr_t Word;
 #define PARAMETERS                                                             \
@@ -71,7 +77,6 @@ MAY_FAIL(clGetProgramInfo, 0)
 MAY_FAIL(clGetProgramBuildInfo, 0)
 MAY_FAIL(clBuildProgram, 0)
 MAY_FAIL(clSetKernelArg, 0)
-MAY_FAIL(clEnqueueNDRangeKernel, 0)
 MAY_FAIL(clEnqueueFillBuffer, 0)
 MAY_FAIL(clEnqueueCopyBuffer, 0)
 MAY_FAIL(clEnqueueWriteBuffer, 0)
@@ -86,6 +91,23 @@ PASSES(clReleaseMemObject, -1)
 PASSES(clReleaseProgram, -1)
 PASSES(clReleaseKernel, -1)
 PASSES(clReleaseEvent, -1)
+
+Word clGetKernelWorkGroupInfo(PARAMETERS) {
+  if (fails(__func__))
+    return OUT_OF_RESOURCES;
+  Word status = REAL(clGetKernelWorkGroupInfo);
+  if (kernel_group_limit && (uint32_t)c == KERNEL_WORK_GROUP_SIZE)
+    *(Word *)e = kernel_group_limit;
+  return status;
+}
+
+Word clEnqueueNDRangeKernel(PARAMETERS) {
+  if (fails(__func__))
+    return OUT_OF_RESOURCES;
+  if (kernel_group_limit && *(Word *)f > kernel_group_limit)
+    return INVALID_WORK_GROUP_SIZE;
+  return REAL(clEnqueueNDRangeKernel);
+}
 
 /// The one extension that is asked for has the core function's signature.
 Word clGetExtensionFunctionAddressForPlatform(void) {

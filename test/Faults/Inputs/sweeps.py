@@ -84,9 +84,20 @@ def writes():
     print(len(outcomes))
 
 
-def opencl(stand_in, loader):
+def load_stand_in(stand_in, loader):
     shim = ctypes.CDLL(stand_in)
     ctypes.c_void_p.in_dll(shim, "loader").value = ctypes.CDLL(loader)._handle
+    return shim
+
+
+def small_groups(stand_in, loader):
+    ctypes.c_long.in_dll(load_stand_in(stand_in, loader), "kernel_group_limit").value = 48
+    x = arrjit.to_device(np.arange(5000), "opencl")
+    print(arrjit.expression("x * 5")(x).to_numpy().sum(), int(arrjit.expression("sum(x)")(x)))
+
+
+def opencl(stand_in, loader):
+    shim = load_stand_in(stand_in, loader)
     device = arrjit.device("opencl")
     live = ctypes.c_long.in_dll(shim, "live_objects")
     at_rest = live.value
