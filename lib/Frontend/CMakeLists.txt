@@ -46,6 +46,7 @@ arrjit_component(ArrjitFrontend MLIR
     Interpreter/Masks.cpp
     Interpreter/Members.cpp
     Interpreter/Operators.cpp
+    Interpreter/OuterLists.cpp
     Interpreter/Records.cpp
     Interpreter/Results.cpp
     Interpreter/Statements.cpp

@@ -4,6 +4,7 @@
 
 #include "Interpreter/Boundary.h"
 #include "Numbers.h"
+#include "OuterLists.h"
 
 #include "arrjit/Frontend/Program.h"
 
@@ -129,7 +130,8 @@ EntryInfo Entry::build() {
         type.kind == ArgumentKind::Array)
       out = arrayArgument(c, count + position, type, {}, "out");
 
-  Value result = c.invoke(c.lookup(definition.name), std::move(arguments));
+  Value result =
+      unpacked(c, c.invoke(c.lookup(definition.name), std::move(arguments)));
   info.returnsTuple = result.is<Tuple>() && !result.as<Tuple>()->isList;
   if (!definition.body.empty())
     c.builder.position = definition.body.back()->position;

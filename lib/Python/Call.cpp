@@ -116,9 +116,10 @@ void Call::convert(arrjit_value &value, nb::handle object, bool isStatic) {
   bool needsLiteral = isStatic && !PyLong_CheckExact(object.ptr());
   if (!needsLiteral && convertPlain(value, object))
     return;
-  nb::handle converted = keep(hooks.convertArgument(object, isStatic));
+  nb::handle converted =
+      keep(hooks.convertArgument(object, isStatic, entry.methods));
   if (converted.is(Py_NotImplemented))
-    throw LazyArgument();
+    throw NeedsAdapting();
   if (!convertPlain(value, converted)) {
     value.kind = ARRJIT_VALUE_STATIC;
     value.as.literal = nb::cast<const char *>(converted);

@@ -23,12 +23,15 @@ struct Entry {
   std::vector<Parameter> parameters;
   /// How many of the parameters may be given by position.
   size_t positional = 0;
+  /// For the `convertArgument` hook.
+  nb::object methods = nb::none();
 };
 
-/// Thrown when an argument, such as a Dask array, has no elements yet.
-struct LazyArgument : std::exception {
+/// Thrown for an argument, such as a list or a Dask array, to which the package
+/// must adapt the whole call.
+struct NeedsAdapting : std::exception {
   const char *what() const noexcept override {
-    return "only a call takes a Dask array";
+    return "the call has not been adapted to its arguments";
   }
 };
 

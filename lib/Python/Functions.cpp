@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <bit>
 
 using namespace nanobind::literals;
 
@@ -64,6 +65,21 @@ Entry findEntry(const Module &module, const char *name, size_t keywordOnly) {
   return entry;
 }
 
+/// Each look-up makes a new bound method, and a property may make a new number.
+bool isSameValue(PyObject *a, PyObject *b) {
+  if (a == b)
+    return true;
+  if (!a || !b || Py_TYPE(a) != Py_TYPE(b))
+    return false;
+  if (PyMethod_Check(a))
+    return PyMethod_GET_FUNCTION(a) == PyMethod_GET_FUNCTION(b) &&
+           PyMethod_GET_SELF(a) == PyMethod_GET_SELF(b);
+  if (PyFloat_CheckExact(a))
+    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(a)) ==
+           std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(b));
+  return PyLong_CheckExact(a) && PyObject_RichCompareBool(a, b, Py_EQ) == 1;
+}
+
 /// Whether the globals that a program uses are unchanged. _program.py describes
 /// the guards.
 bool guardsHold(PyObject *guards) {
@@ -72,8 +88,19 @@ bool guardsHold(PyObject *guards) {
     PyObject *holder = PyTuple_GET_ITEM(guard, 0);
     PyObject *key = PyTuple_GET_ITEM(guard, 1);
     PyObject *value = Py_SIZE(guard) > 2 ? PyTuple_GET_ITEM(guard, 2) : nullptr;
-    if (PyDict_Check(holder)) {
-      if (PyDict_GetItem(holder, key) != value)
+    if (PyFunction_Check(holder) && key == Py_None) {
+      // Every program has these, so they bypass the look-up of attributes.
+      PyObject *now[] = {PyFunction_GET_CODE(holder),
+                         PyFunction_GET_DEFAULTS(holder),
+                         PyFunction_GET_KW_DEFAULTS(holder)};
+      for (size_t k = 0; k < std::size(now); ++k)
+        if ((now[k] ? now[k] : Py_None) != PyTuple_GET_ITEM(value, k))
+          return false;
+    } else if (PyDict_Check(holder) && key == Py_Ellipsis) {
+      if (PyDict_GET_SIZE(holder) != PyLong_AsSsize_t(value))
+        return false;
+    } else if (PyDict_Check(holder)) {
+      if (!isSameValue(PyDict_GetItem(holder, key), value))
         return false;
     } else if (PyList_Check(holder)) {
       PyObject **items = PySequence_Fast_ITEMS(holder);
@@ -81,7 +108,8 @@ bool guardsHold(PyObject *guards) {
       if (!std::equal(items, items + Py_SIZE(holder), saved,
                       saved + Py_SIZE(value)))
         return false;
-    } else if (!nb::getattr(holder, key, nb::handle()).is(value)) {
+    } else if (!isSameValue(nb::getattr(holder, key, nb::handle()).ptr(),
+                            value)) {
       return false;
     }
   }
@@ -135,8 +163,8 @@ PyObject *callSlot(PyObject *self, PyObject *positional, PyObject *keywords) {
                       [](Call &call) { return call.run(); })
           .release()
           .ptr();
-    } catch (const LazyArgument &) {
-      return PyObject_Call(nb::getattr(self, "_call_lazily").ptr(), positional,
+    } catch (const NeedsAdapting &) {
+      return PyObject_Call(nb::getattr(self, "_call_adapted").ptr(), positional,
                            keywords);
     }
   } catch (nb::python_error &error) {
@@ -231,6 +259,19 @@ void bindFunctions(nb::module_ &module) {
                        names.append(parameter.name);
                      return nb::tuple(names);
                    })
+      .def_prop_ro("static",
+                   [](const Entry &self) {
+                     nb::list names;
+                     for (const Entry::Parameter &parameter : self.parameters)
+                       if (parameter.isStatic)
+                         names.append(parameter.name);
+                     return nb::tuple(names);
+                   })
+      .def_prop_ro("is_script",
+                   [](const Entry &self) {
+                     return arrjit_module_is_script(self.module.get()) != 0;
+                   })
+      .def_rw("methods", &Entry::methods)
       .def_prop_ro("compilations", [](const Entry &self) {
         return arrjit_function_compilations(self.function);
       });
@@ -248,7 +289,7 @@ void bindFunctions(nb::module_ &module) {
 
   bindCallable(module);
   // NOLINTNEXTLINE(bugprone-throw-keyword-missing): this registers a type.
-  nb::exception<LazyArgument>(module, "LazyArgument", PyExc_TypeError);
+  nb::exception<NeedsAdapting>(module, "NeedsAdapting", PyExc_TypeError);
 }
 
 } // namespace arrjit::python

@@ -180,7 +180,7 @@ def test_array_likes(tmp_path):
     pandas = pytest.importorskip("pandas")
     mapped = np.memmap(tmp_path / "x", np.float64, "w+", shape=6)
     mapped[:] = X
-    for value in (list(X), pandas.Series(X, index=X[::-1]), mapped, array.array("d", X)):
+    for value in (pandas.Series(X, index=X[::-1]), mapped, array.array("d", X)):
         result = MODULE.affine(value)
         assert type(result) is np.ndarray
         assert_same(result, X * 2)

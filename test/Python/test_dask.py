@@ -116,3 +116,29 @@ def test_stencil_on_a_cluster():
         assert len(client.nthreads()) == 2
         result = client.compute(stencil).result(timeout=120)
     assert_same(result, laplacian.__wrapped__(np.pad(U, 1, "wrap")))
+
+
+def test_a_result_keeps_the_globals_of_its_call():
+    da = pytest.importorskip("dask.array")
+    gain, table, offsets = 0, np.zeros(2), np.zeros(50)
+
+    @arrjit.elementwise
+    def function(x, offset):
+        return x * gain + table[1] + offset
+
+    results, expected = [], []
+    for gain in (1, 2, 3):
+        table[1], offsets[:] = 10 * gain, 100 * gain
+        results.append(function(da.from_array(U, (25, 20)), offsets))
+        expected.append(function(U, offsets))
+    assert_same(da.compute(*results), tuple(expected))
+
+
+def test_masks_are_refused():
+    da = pytest.importorskip("dask.array")
+    x = da.from_array(U, (25, 20))
+    with pytest.raises(TypeError, match="mask would be lost"):
+        look_up(da.ma.masked_less(x, 0))
+    undeclared = x.map_blocks(np.ma.masked_less, 0, meta=U[:0, :0])
+    with pytest.raises(TypeError, match="mask would be lost"):
+        look_up(undeclared)[0].compute()

@@ -3,6 +3,7 @@
 #include "Numbers.h"
 #include "Arrays.h"
 #include "Operators.h"
+#include "OuterLists.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -60,6 +61,8 @@ std::optional<Type> typeOf(const Value &value) {
 }
 
 Value toOperand(Context &c, const Value &value, std::string_view user) {
+  if (isPackedList(value))
+    return toOperand(c, unpacked(c, value), user);
   const auto *range = value.as<Slice>();
   bool isSequence = value.is<Tuple>() || (range && range->isRange);
   if (!isSequence && !typeOf(value))

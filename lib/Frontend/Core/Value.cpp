@@ -1,4 +1,5 @@
 #include "Value.h"
+#include "OuterLists.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -67,7 +68,7 @@ const Value &Slice::stop() const { return bounds.items()[1]; }
 const Value &Slice::step() const { return bounds.items()[2]; }
 
 std::string describe(const Value &value) {
-  return std::visit(Describer{}, value.form);
+  return isPackedList(value) ? "a list" : std::visit(Describer{}, value.form);
 }
 
 Value integerTuple(const Exprs &values) {

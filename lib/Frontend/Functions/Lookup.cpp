@@ -1,6 +1,7 @@
 // What names mean, and the errors for those that mean nothing.
 
 #include "Numbers.h"
+#include "OuterLists.h"
 #include "Table.h"
 #include "Ufuncs.h"
 
@@ -92,7 +93,8 @@ std::optional<std::string> ownerOf(const Value &object) {
     return "";
   if (object.is<Type>())
     return "dtype";
-  if (const auto *list = object.as<Tuple>(); list && list->isList)
+  if (const auto *list = object.as<Tuple>();
+      list ? list->isList : isPackedList(object))
     return "list";
   if (const auto *builtin = object.as<BuiltinRef>())
     return ufuncName(builtin->name) ? "ufunc" : builtin->name;

@@ -3,6 +3,7 @@
 #include "Table.h"
 #include "Arrays.h"
 #include "Numbers.h"
+#include "OuterLists.h"
 #include "Ufuncs.h"
 
 #include "arrjit/Frontend/Functions.h"
@@ -127,6 +128,7 @@ const std::vector<Section> &builtinSections() {
     all.push_back(localArrayFunctions());
     all.push_back(pythonFunctions());
     all.push_back(mathFunctions());
+    all.push_back(outerListFunctions());
     return all;
   }();
   return sections;
@@ -202,6 +204,9 @@ bindArguments(Context &c, const std::string &function,
 Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
   if (builtin.self)
     arguments.positional.insert(arguments.positional.begin(), *builtin.self);
+  if (std::optional<Value> result =
+          callOnPackedList(c, builtin.name, arguments))
+    return *result;
   const TableEntry &entry = chooseRow(c, builtin.name, arguments);
   Call call{plainName(builtin.name)};
   if (c.builder.inElementCode() && !entry.row->inElementCode)
@@ -235,6 +240,9 @@ arrays. The last column says whether an `@elementwise` function may use it. A uf
 operands to the first type that it works in, as NumPy does, and takes vectors lane by lane.
 )";
   for (const frontend::Section &section : frontend::builtinSections()) {
+    // Rows that are only for generated text have no title.
+    if (section.title.empty())
+      continue;
     text += "\n## " + section.title +
             "\n\n| Name | Meaning | Per element |\n|---|---|---|\n";
     for (const frontend::Builtin &row : section.rows)

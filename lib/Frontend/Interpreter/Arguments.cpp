@@ -187,13 +187,16 @@ Value scalarArgument(Context &c, unsigned number, const ArgumentType &type) {
   Exprs bits = scalarBits(number, type.dtype);
   if (type.dtype.isRecord() || isHalf(kind)) {
     std::vector<Leaf> leaves = leavesOf(type.dtype);
-    return mapArrays(c, {}, {}, [&](const Elements &) {
+    Array scalar = mapArrays(c, {}, {}, [&](const Elements &) {
       Element element{nativeOrder(type.dtype)};
       for (auto [slot, word] : llvm::zip(slotsOf(type.dtype), bits))
         element.scalars.push_back(
             c.builder.value(word, leaves[slot.leaf].kind));
       return Elements{element};
     })[0];
+    // A store into a record would not reach the caller's.
+    scalar.readOnly = type.dtype.isRecord();
+    return scalar;
   }
   if (isInteger(kind) && type.kind != ArgumentKind::Weak)
     return castHost(c, {kind, false, bits[0]}, kind).value();

@@ -8,6 +8,7 @@
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "OuterLists.h"
 #include "WholeArray/Common.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -42,7 +43,7 @@ Interpreter::Items Interpreter::itemsOf(const Value &iterable) {
     return {-floorDiv(start - toInteger(*this, range->stop()), step),
             [=](const Expr &k) { return Host::integer(start + step * k); }};
   }
-  if (iterable.is<Array>() && !isSingle(iterable))
+  if ((iterable.is<Array>() && !isSingle(iterable)) || isPackedList(iterable))
     return {lengthOf(*this, iterable), [=, this](const Expr &k) {
               return loaded(*this,
                             subscript(*this, iterable, Host::integer(k)));

@@ -6,6 +6,7 @@
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -109,6 +110,13 @@ Interpreter::annotationIn(const Function &function,
 
 Value Interpreter::conform(const std::string &name,
                            const Annotation &annotation, const Value &value) {
+  if (const auto *list = value.as<Tuple>();
+      annotation.isArray && !builder.inElementCode() &&
+      (list ? list->isList : isPackedList(value))) {
+    Array array = toArray(*this, value);
+    array.readOnly = true;
+    return conform(name, annotation, array);
+  }
   auto failWith = [&](const std::string &wanted) {
     fail(ErrorKind::Type,
          name + " must be " + wanted + ", not " + describe(value));
@@ -198,8 +206,11 @@ Value Interpreter::mapFunction(const Function &function, Values arguments) {
   for (auto [position, parameter, value] :
        llvm::enumerate(function.definition->parameters, arguments)) {
     auto annotation = annotationIn(function, parameter.annotation);
-    if (value.is<Tuple>() && value.as<Tuple>()->isList)
-      value = toArray(*this, value);
+    if (value.is<Tuple>() ? value.as<Tuple>()->isList : isPackedList(value)) {
+      Array array = toArray(*this, value);
+      array.readOnly = true; // A store would not reach the list.
+      value = array;
+    }
     if (value.is<Array>() && !(annotation && annotation->isArray)) {
       operands.push_back(value);
       mapped.push_back(position);
@@ -244,6 +255,8 @@ Value Interpreter::invoke(const Value &callee, Arguments arguments) {
     return callFunction(*function, std::move(arguments));
   if (const auto *builtin = callee.as<BuiltinRef>())
     return callBuiltin(*this, *builtin, std::move(arguments));
+  for (Value &argument : arguments.positional)
+    argument = unpacked(*this, argument);
   if (const auto *type = callee.as<Type>())
     return callType(*this, *type, std::move(arguments));
   if (const auto *function = callee.as<Extern>())

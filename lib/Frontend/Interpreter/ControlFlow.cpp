@@ -6,6 +6,7 @@
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -300,7 +301,8 @@ void Interpreter::run(const ast::For &loop) {
     return runArrayLoop(loop);
   Value iterable = evaluate(*loop.iterable);
   const auto *range = iterable.as<Slice>();
-  bool isWholeArray = iterable.is<Array>() || iterable.is<Place>();
+  bool isWholeArray =
+      iterable.is<Array>() || iterable.is<Place>() || isPackedList(iterable);
   if (!isWholeArray && !(range && range->isRange))
     return unroll(loop, toItems(*this, iterable));
 

@@ -3,6 +3,7 @@
 #include "Join.h"
 #include "Lookup.h"
 #include "Numbers.h"
+#include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -220,6 +221,8 @@ Value attribute(Context &c, const Value &object, const std::string &name) {
 Value subscript(Context &c, const Value &object, const Value &index) {
   if (const auto *tuple = object.as<Tuple>())
     return tupleItem(c, *tuple, index);
+  if (isPackedList(object))
+    return packedItem(c, object, index);
   if (const auto *range = object.as<Slice>(); range && range->isRange) {
     Expr length = lengthOf(c, object), at = toInteger(c, index);
     c.require(both(le(-length, at), lt(at, length)),
@@ -234,7 +237,7 @@ Value subscript(Context &c, const Value &object, const Value &index) {
   if (!typeOf(object) || (object.is<Host>() && isWeak(object)))
     c.fail(ErrorKind::Type, describe(object) + " cannot be subscripted");
 
-  Value key = normalizeKey(c, object, index);
+  Value key = normalizeKey(c, object, unpacked(c, index));
   if (const auto *name = key.as<std::string>())
     return requirePart(c, object, *name);
   if (isSingleRecord(object) && isSingle(key))
@@ -262,6 +265,7 @@ Value loaded(Context &c, const Value &value) {
 
 std::optional<Value> storeMember(Context &c, const Value &object,
                                  const Value &index, const Value &value) {
+  requireOwnList(c, object);
   if (const auto *list = object.as<Tuple>(); list && list->isList)
     return storeIntoList(c, *list, index, value);
   const auto *array = object.as<Array>();
@@ -269,8 +273,12 @@ std::optional<Value> storeMember(Context &c, const Value &object,
       (isSingle(object) && !isSingleRecord(object) &&
        (object.is<Element>() || (array && array->isScalar))))
     c.fail(ErrorKind::Type, "cannot store into a part of " + describe(object));
+  if (array && array->readOnly && isSingleRecord(object))
+    c.fail(ErrorKind::Value,
+           "this record is read-only, as is any that is passed by value; store "
+           "into its copy(), or pass a slice such as a[:1]");
 
-  Value key = normalizeKey(c, object, index);
+  Value key = normalizeKey(c, object, unpacked(c, index));
   if (const auto *element = object.as<Element>())
     return replaceLocal(c, *element, key, value);
   if (c.builder.inElementCode())
@@ -303,6 +311,8 @@ void requireStorable(Context &c, const Tuple &list, const Value &item) {
 Expr lengthOf(Context &c, const Value &value) {
   if (const auto *tuple = value.as<Tuple>())
     return std::ssize(tuple->items());
+  if (isPackedList(value))
+    return packedLength(value);
   if (const auto *text = value.as<std::string>())
     return std::ssize(*text);
   if (const auto *range = value.as<Slice>(); range && range->isRange) {

@@ -3,6 +3,7 @@
 #include "HostMath.h"
 #include "Members.h"
 #include "Numbers.h"
+#include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -51,6 +52,11 @@ Value repeat(Context &c, const Tuple &tuple, const Value &times) {
   return Tuple(std::move(items), tuple.isList);
 }
 
+bool isCount(const Value &value) {
+  return isWeak(value) &&
+         categoryOf(typeOf(value)->dtype.scalar()) <= Category::Integer;
+}
+
 std::optional<Value> applyToSequences(Context &c, BinaryOp op, const Value &a,
                                       const Value &b) {
   const Tuple *first = a.as<Tuple>(), *second = b.as<Tuple>();
@@ -59,9 +65,12 @@ std::optional<Value> applyToSequences(Context &c, BinaryOp op, const Value &a,
     llvm::append_range(items, second->items());
     return repeat(c, Tuple(std::move(items), first->isList), Host::integer(1));
   }
-  if (op == BinaryOp::Multiply && first && isWeak(b))
+  if (op != BinaryOp::Multiply || isCount(a) || isCount(b))
+    if (std::optional<Value> list = applyToPackedList(c, op, a, b))
+      return list;
+  if (op == BinaryOp::Multiply && first && isCount(b))
     return repeat(c, *first, b);
-  if (op == BinaryOp::Multiply && second && isWeak(a))
+  if (op == BinaryOp::Multiply && second && isCount(a))
     return repeat(c, *second, a);
   return std::nullopt;
 }
@@ -70,7 +79,8 @@ std::optional<Value> applyToSequences(Context &c, BinaryOp op, const Value &a,
 bool areNumbers(const Value &a, const Value &b) {
   auto takes = [](const Value &number, const Value &other) {
     return typeOf(number) &&
-           (typeOf(other) || (other.is<Tuple>() && !isWeak(number)));
+           (typeOf(other) ||
+            ((other.is<Tuple>() || isPackedList(other)) && !isWeak(number)));
   };
   return takes(a, b) || takes(b, a);
 }
@@ -83,7 +93,8 @@ bool isSameObject(Context &c, const Value &a, const Value &b) {
   if (const auto *type = a.as<Type>())
     return strengthen(c, *type) == strengthen(c, *b.as<Type>());
   if (const auto *builtin = a.as<BuiltinRef>())
-    return builtin->name == b.as<BuiltinRef>()->name;
+    return builtin->name == b.as<BuiltinRef>()->name &&
+           (!isPackedList(a) || builtin->self == b.as<BuiltinRef>()->self);
   if (const auto *function = a.as<Function>())
     return function->definition == b.as<Function>()->definition;
   if (const auto *tuple = a.as<Tuple>())
@@ -100,6 +111,10 @@ Value isEqual(Context &c, const Value &a, const Value &b) {
   c.spend();
   if (areNumbers(a, b))
     return applyNumeric(c, "equal", a, b);
+  if (isPackedList(a) && (b.is<Tuple>() || isPackedList(b)))
+    return isEqual(c, Tuple(toItems(c, a), true), b);
+  if (isPackedList(b) && a.is<Tuple>())
+    return isEqual(c, b, a);
   if ((a.is<Type>() && b.is<std::string>()) ||
       (b.is<Type>() && a.is<std::string>()))
     return Host::boolean(toDType(c, a) == toDType(c, b));
@@ -119,7 +134,9 @@ Value contains(Context &c, const Value &container, const Value &item) {
   if (container.is<std::string>() && item.is<std::string>())
     return Host::boolean(container.as<std::string>()->find(
                              *item.as<std::string>()) != std::string::npos);
-  if (container.is<Array>() && !c.builder.inElementCode())
+  bool isFlatList = isPackedList(container) && isSingle(item) &&
+                    shapeOf(unpacked(c, container)).size() == 1;
+  if ((container.is<Array>() || isFlatList) && !c.builder.inElementCode())
     return truthOf(c, c.call("any", {c.call("equal", {container, item})}));
   Value any = Host::boolean(0);
   for (const Value &candidate : toItems(c, container))
@@ -223,7 +240,7 @@ Value truthOf(Context &c, const Value &value) {
   if (const auto *text = value.as<std::string>())
     return Host::boolean(!text->empty());
   if (const auto *range = value.as<Slice>();
-      value.is<Tuple>() || (range && range->isRange))
+      value.is<Tuple>() || isPackedList(value) || (range && range->isRange))
     return Host::boolean(ne(lengthOf(c, value), 0));
   std::optional<Type> type = typeOf(value);
   if (!type)

@@ -7,6 +7,7 @@
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -79,7 +80,7 @@ void Interpreter::execute(std::span<const ast::Statement *const> block) {
 Interpreter::Member Interpreter::memberOf(const ast::Expression &target) {
   if (const auto *access = target.as<ast::Subscript>())
     return {access->object, reference(*access->object),
-            evaluate(*access->index)};
+            unpacked(*this, evaluate(*access->index))};
   const auto &access = *target.as<ast::Attribute>();
   Value object = reference(*access.object);
   if (!typeOf(object) || object.is<Host>() ||
@@ -176,6 +177,8 @@ void Interpreter::augmentName(const std::string &name,
                                evaluate(*update.value));
   const auto *array = old.as<Array>();
   const auto *list = old.as<Tuple>();
+  if (!typeOf(result))
+    requireOwnList(*this, old);
   if (array && !array->isScalar && !builder.inElementCode())
     return storeResult(*this, *array, result, builtinFor(update.op));
   if (list && list->isList && result.is<Tuple>() && !builder.inElementCode()) {
@@ -204,6 +207,8 @@ void Interpreter::run(const ast::AugmentedAssign &update) {
                       [&] { return evaluate(*update.value); });
   Value old = loaded(*this, subscript(*this, member.object, member.key));
   Value result = applyOperator(*this, update.op, old, evaluate(*update.value));
+  if (!typeOf(result))
+    requireOwnList(*this, old);
   if (old.is<Array>() && !isSingle(old) && !builder.inElementCode())
     return storeResult(*this, *old.as<Array>(), result, builtinFor(update.op));
   assign(member, result);

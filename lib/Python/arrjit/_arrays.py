@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from arrjit import _core, _devices, _errors, _pyopencl
+from arrjit import _core, _devices, _errors, _foreign, _pyopencl
 from arrjit._devices import CUDA_DEFAULT_STREAM, is_instance
 
 # DLPack's DLDeviceType.
@@ -295,8 +295,24 @@ def _from_protocols(value: Any) -> NDArray[Any] | DeviceArray | None:
         array = _from_dlpack(value)
         return _core.share_with_numpy(array) if array.device.driver == "cpu" else array
     if hasattr(value, "__array__") or hasattr(value, "__array_interface__"):
-        return np.asarray(value)
+        return _foreign.host_array(value)
     return None
+
+
+def _read_only(array: NDArray[Any] | DeviceArray) -> NDArray[Any] | DeviceArray:
+    if isinstance(array, np.ndarray):
+        return _foreign.read_only(array)
+    return from_handle(
+        array.device,
+        array.handle,
+        array.shape,
+        array.dtype,
+        strides=array.strides,
+        offset=array.offset,
+        stream=array.stream,
+        read_only=True,
+        owner=array,
+    )
 
 
 def asarray(value: Any) -> NDArray[Any] | DeviceArray:
@@ -304,10 +320,9 @@ def asarray(value: Any) -> NDArray[Any] | DeviceArray:
     otherwise a DeviceArray. The elements are shared."""
     if isinstance(value, DeviceArray):
         return value
-    if is_instance(value, "numpy.ma", "MaskedArray"):
-        raise _errors.TypeError("a masked array is not supported, since its mask would be lost")
-    if isinstance(value, np.matrix):
-        raise _errors.TypeError("a numpy.matrix is not supported, since its `*` would change")
+    if _foreign.is_labelled(value) or _foreign.is_lazy(value):
+        return _foreign.host_array(value)  # To call this is to ask for the bare values.
+    _foreign.require_bare(value)
     if isinstance(value, np.ndarray | np.generic | int | float | complex):
         return np.asarray(value)
     if isinstance(value, list | tuple):
@@ -319,6 +334,9 @@ def asarray(value: Any) -> NDArray[Any] | DeviceArray:
         return copy
     if is_instance(value, "pyopencl.array", "Array"):
         return _from_pyopencl(value)
+    if is_instance(value, "torch", "Tensor") and (value.is_conj() or value.is_neg()):
+        # DLPack gives the memory, without the bits that say how to read it.
+        return _read_only(asarray(value.resolve_conj().resolve_neg()))
     if (array := _from_protocols(value)) is None:
         raise _errors.TypeError(f"an object of type {type(value).__name__} is not an array")
     return array

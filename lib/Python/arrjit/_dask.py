@@ -1,8 +1,6 @@
 """Element-wise functions over the blocks of Dask arrays."""
 
-import ast
 import importlib
-import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -11,9 +9,9 @@ import numpy as np
 
 from arrjit import _errors
 from arrjit._arrays import asarray
-from arrjit._program import Program, Source
+from arrjit._elements import Analysis
+from arrjit._foreign import is_lazy, read_only, require_bare
 from arrjit._translate import PythonFunction, whole_parameters
-from arrjit._values import is_lazy
 
 if TYPE_CHECKING:
     from arrjit._function import Function
@@ -28,62 +26,22 @@ class _OnBlocks:
     fixed: dict[str, Any]
 
     def __call__(self, *blocks: Any) -> Any:
+        for block in blocks:
+            require_bare(block)
         # Other tasks share a block, so no store may reach it.
         views = (np.broadcast_to(block, np.shape(block)) for block in blocks)
         return self.function(**self.fixed, **dict(zip(self.names, views, strict=True)))
 
 
-# What, besides the ufuncs, the scalar types and the constants, treats each element alone.
-_ELEMENT_NAMES = """
-    np numpy math builtins elementwise extern range int float complex dtype astype convert
-    where clip round real imag angle sinc isclose nan_to_num erf erfc gamma lgamma fma
-""".split()  # noqa: SIM905
-_ACROSS_ELEMENTS = ast.Subscript | ast.MatMult | ast.comprehension | ast.Starred | ast.ImportFrom
-
-
-def _suits_blocks(extern: ast.Call) -> bool:
-    """Whether a C function takes no rows, and may run on Dask's threads in any order."""
-    text = ast.unparse(extern).rpartition("}")[2]
-    is_spelt_out = extern.args and isinstance(extern.args[0], ast.Constant)
-    return bool(is_spelt_out) and "[" not in text and "thread_safe=False" not in text
-
-
-def _stays_within_elements(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call) and ast.unparse(node.func) == "extern":
-        return _suits_blocks(node)
-    if isinstance(node, ast.For):
-        return ast.unparse(node.iter).startswith("range(")
-    if not isinstance(node, ast.Name | ast.Attribute):
-        return not isinstance(node, _ACROSS_ELEMENTS)
-    name = node.id if isinstance(node, ast.Name) else node.attr
-    value = vars(np).get(name)
-    if name in _ELEMENT_NAMES or isinstance(value, float) or value in np.sctypeDict.values():
-        return True
-    if isinstance(value, np.ufunc):
-        return value.signature is None
-    if isinstance(node, ast.Attribute) and (hasattr(np.ndarray, name) or hasattr(np.add, name)):
-        return False
-    is_built_in = not Source(name).parse().entry("", 0).parameters
-    return not is_built_in
-
-
-def _is_elementwise(program: Program) -> bool:
+def _is_elementwise(function: "Function") -> bool:
     """Whether each result plainly depends only on the arguments at its own position."""
+    program = function._program
     try:
-        statements = ast.parse(textwrap.dedent(program.source.text)).body
+        return not Analysis(
+            program.source.text, program.entry, function._entry().parameters, None
+        ).obstacle()
     except SyntaxError:  # Such as a C type's name in an annotation.
         return False
-    functions = {node.name: node for node in statements if isinstance(node, ast.FunctionDef)}
-    pending: list[ast.AST] = [node for node in statements if not isinstance(node, ast.FunctionDef)]
-    pending.append(ast.Name(program.entry))
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Name) and node.id in functions:
-            pending.append(functions.pop(node.id))
-        if not _stays_within_elements(node):
-            return False
-        pending += ast.iter_child_nodes(node)
-    return True
 
 
 def _refuse() -> NoReturn:
@@ -106,25 +64,48 @@ def _result_dtypes(on_blocks: _OnBlocks, arrays: Iterable[Any]) -> list[np.dtype
     return [each.dtype for each in types]
 
 
-def map_elements(function: "Function", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    definition, whole = function._definition, set()
+def _as_it_is_now(value: Any) -> Any:
+    """The blocks are computed later, when the caller may have changed an array or a list."""
+    if isinstance(value, list):
+        return list(map(_as_it_is_now, value))
+    if isinstance(value, np.void):
+        return value.copy()
+    if (
+        isinstance(value, np.generic | type)
+        or not hasattr(value, "shape")
+        or isinstance(value, np.dtype)
+    ):
+        return value
+    array = asarray(value)
+    return read_only(array.copy()) if isinstance(array, np.ndarray) else array
+
+
+def map_elements(function: "Function", given: dict[str, Any], options: dict[str, Any]) -> Any:
+    """`given` has the defaults and the captured arrays too."""
+    definition, whole = function._definition, set(function._program.hidden)
     if isinstance(definition, PythonFunction) and definition.elementwise:
-        whole = whole_parameters(definition)
-    elif not _is_elementwise(function._program):
+        whole |= whole_parameters(definition)
+    elif not _is_elementwise(function):
         _refuse()
+    elif any(isinstance(value, list) for value in given.values()):
+        raise _errors.TypeError("a list cannot be split into blocks for Dask: pass np.asarray(x)")
 
-    given = dict(zip(function.parameters, args, strict=False)) | kwargs
     mapped = {
-        name: value if is_lazy(value) else np.asarray(asarray(value))
+        name: value if is_lazy(value) else _as_it_is_now(np.asarray(asarray(value)))
         for name, value in given.items()
-        if name in set(function.parameters) - whole
-        and (is_lazy(value) or (np.ndim(value) and not isinstance(value, tuple)))
+        if name not in whole
+        and (is_lazy(value) or (not isinstance(value, tuple) and np.ndim(value)))
     }
-    fixed = {name: value for name, value in given.items() if name not in mapped}
+    fixed = {name: value for name, value in given.items() if name not in mapped} | options
     for name, value in fixed.items():
-        if is_lazy(value) or (name == "out" and name not in function.parameters):
-            raise _errors.TypeError(f"'{name}' cannot be split into blocks for Dask")
+        if is_lazy(value) or (name == "out" and name in options):
+            what = "a captured array" if name in function._program.hidden else repr(name)
+            raise _errors.TypeError(f"{what} cannot be split into blocks for Dask")
+    for value in filter(is_lazy, mapped.values()):
+        require_bare(value._meta)
 
+    fixed = {name: _as_it_is_now(value) for name, value in fixed.items()}
+    function = function._frozen()
     on_blocks = _OnBlocks(function, tuple(mapped), fixed)
     dtypes = _result_dtypes(on_blocks, mapped.values())
     return importlib.import_module("dask.array").apply_gufunc(

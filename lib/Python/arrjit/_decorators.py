@@ -10,8 +10,8 @@ from arrjit import _errors
 from arrjit._function import Function, function_of
 from arrjit._links import Link, address_of, is_file, link_address, link_file, to_links
 from arrjit._program import Options, Program, make_source
-from arrjit._sources import FunctionSource, callee_of, parameters
-from arrjit._translate import ExternFunction, PythonFunction, translate_function
+from arrjit._sources import parameters
+from arrjit._translate import ExternFunction, PythonFunction, source_of, translate_function
 
 Decorator = Callable[[Callable[..., Any]], Function]
 
@@ -21,13 +21,12 @@ def _wrap(
 ) -> Function:
     if isinstance(given, Function):
         raise _errors.TypeError(f"{given!r} is compiled already: its source is its __wrapped__")
-    if not (callee := callee_of(given)):
-        raise _errors.TypeError(f"only a Python function can be compiled, not {given!r}")
+    source = source_of(given)
     empty = make_source("", "<jit>", **options)
-    function = callee[0]
-    definition = PythonFunction(FunctionSource(callee), is_elementwise, empty.links)
+    function = source.function
+    definition = PythonFunction(given, is_elementwise, empty.links)
     static = {static} if isinstance(static, str) else set(static)
-    for name in static - {arg.arg for arg in parameters(definition.source.node)}:
+    for name in static - {arg.arg for arg in parameters(source.node)}:
         raise _errors.TypeError(f"static names {name!r}, which {function.__name__}() does not take")
     compiled = Function(
         lambda: translate_function(empty, definition, static), options.get("target")

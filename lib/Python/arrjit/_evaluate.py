@@ -1,14 +1,18 @@
 """Expressions over the caller's variables."""
 
+import ast
 import dataclasses
 import functools
 import re
 import sys
+import textwrap
 import types
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-from arrjit import _core
+import numpy as np
+
+from arrjit import _core, _errors
 from arrjit._function import Function, function_of
 from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source
 from arrjit._translate import translate_script
@@ -43,31 +47,73 @@ def expression(
     return function_of(Program(source, "expression"), options.get("target"), source.parse())
 
 
+def _outer_names(text: str) -> dict[str, bool]:
+    """The names that a script may take from outside, and whether it calls each."""
+    try:
+        tree = ast.parse(textwrap.dedent(text.removeprefix("\ufeff")).strip())
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        # The library's parser takes deeper nesting than Python's.
+        return dict.fromkeys(re.findall(r"(?<![\w.])[^\W\d]\w*", text), False)
+    nodes = list(ast.walk(tree))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    inner = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    inner |= {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+    inner |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    called = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
+    return {node.id: node.id in called - inner for node in names}
+
+
 @functools.lru_cache(CACHED_MODULES)
-def _plain(key: str | Source) -> tuple[Function, tuple[str, ...]]:
-    """An expression's function, and the other words in it that a caller might define."""
+def _plain(key: str | Source) -> tuple[Function, tuple[tuple[str, bool], ...]]:
+    """An expression's function, and the other names in it that a caller might define."""
     source = Source(key, _FILE_NAME) if isinstance(key, str) else key
     function = function_of(Program(source, "expression"), None)
-    words = set(re.findall(r"(?<![\w.])[^\W\d]\w*", source.text))
-    return function, tuple(sorted(words - set(function.parameters)))
+    parameters = set(function.parameters)
+    names = _outer_names(source.text).items()
+    return function, tuple(
+        (name, called) for name, called in names if called or name not in parameters
+    )
+
+
+class _Meaning:
+    """A function or module of the caller's, as a key that is equal only to itself."""
+
+    __slots__ = ("key", "value")
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.key = value if isinstance(value, types.MethodType) else id(value)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Meaning) and self.key == other.key
 
 
 @functools.lru_cache(CACHED_MODULES)
-def _with_names(plain: Function, meanings: tuple[tuple[str, Function | None], ...]) -> Function:
-    """The same where each name is a compiled function of the caller's, or else a variable."""
+def _with_names(plain: Function, meanings: tuple[tuple[str, _Meaning | None], ...]) -> Function:
+    """The same where each name is a function or module of the caller's, or else a variable."""
     variables = tuple(name for name, meaning in meanings if meaning is None)
     source = dataclasses.replace(plain._program.source, variables=variables)
-    functions = {name: meaning for name, meaning in meanings if meaning is not None}
+    functions = {name: meaning.value for name, meaning in meanings if meaning is not None}
     if not functions:
         return function_of(Program(source, "expression"), None)
     return Function(lambda: translate_script(source, functions), None)
 
 
+def _is_built_in(name: str, value: object) -> bool:
+    """Whether the caller's value is what the name means in a program anyway."""
+    if isinstance(value, types.ModuleType):
+        return name in ("numpy", "math", "scipy", "arrjit") and value.__name__ == name
+    return isinstance(value, np.ufunc) and value is vars(np).get(name)
+
+
 def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: Any) -> Any:
     """Evaluates an expression over `variables`, by default the caller's own.
 
-    A variable may also be an `extern`, `elementwise` or `jit` function. The keywords are those of
-    `expression` and of a call, such as `out` and `target`. Compiled code is kept for later calls.
+    A variable may also be a function, which is compiled with the expression. The keywords are those
+    of `expression` and of a call, such as `out` and `target`. Compiled code is kept for reuse.
 
     >>> a = np.arange(3.0)
     >>> arrjit.evaluate("2*a + 1")
@@ -86,22 +132,30 @@ def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: A
             text, **{name: options.pop(name) for name in _SOURCE_OPTIONS & {*options}}
         )
     function, words = _plain(key)
-    meanings: list[tuple[str, Function | None]] = []
-    for word in words:
+    meanings: list[tuple[str, _Meaning | None]] = []
+    for word, is_called in words:
         for scope in scopes:
             if word in scope:
                 value = scope[word]
-                if isinstance(value, Function):
-                    meanings.append((word, value))
-                elif not (callable(value) or isinstance(value, types.ModuleType)):
+                if value is np and word == "np":
+                    pass
+                elif callable(value) or isinstance(value, types.ModuleType):
+                    if not _is_built_in(word, value):
+                        meanings.append((word, _Meaning(value)))
+                elif is_called:
+                    kind = type(value).__name__
+                    raise _errors.TypeError(f"the caller's '{word}' is a {kind}, and not callable")
+                else:
                     meanings.append((word, None))
                 break
     if meanings:
         function = _with_names(function, tuple(meanings))
     try:
         return function._call_in_scopes(scopes, options)
-    except _core.LazyArgument:
-        known = {name: value for scope in reversed(scopes) for name, value in scope.items()}
-    return function(
-        **{name: known[name] for name in function.parameters if name in known}, **options
-    )
+    except _core.NeedsAdapting:
+        pass
+    given = {}
+    for name in function.parameters:
+        holder = next((scope for scope in scopes if name in scope), None)
+        given[name] = function._raise_undefined(name) if holder is None else holder[name]
+    return function._call_by_names(given, options)

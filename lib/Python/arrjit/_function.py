@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, Unpack
 
-from arrjit import _core, _dask, _dtypes, _errors
-from arrjit._program import Options, Program, Source, make_source, parse_cached
+from arrjit import _core, _dask, _dtypes, _errors, _foreign, _labels, _lists
+from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source, parse_cached
+
+Arguments = dict[str, Any]
 
 
 class Explanation(str):
@@ -28,6 +30,10 @@ class ArrayType(NamedTuple):
 def _as_written(found: re.Match[str]) -> str:
     file, line, compiled = found.groups()
     return f"  {file}:{line}: {_errors.original_line(file, int(line), compiled).strip()}"
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _result_type(result: Any) -> Any:
@@ -63,12 +69,14 @@ class Function(_core.Callable):
     ) -> None:
         super().__init__()
         self._build, self._target, self._module = build, target, module
+        self._adapted: dict[object, Function] = {}
 
     def _resolve(self) -> tuple[Any, ...]:
         """The binding calls this first, and again whenever a guard fails."""
         program = self._program = self._build()
         module = self._module or parse_cached(program.source)
         entry = module.entry(program.entry, program.keyword_only)
+        entry.methods = program.methods
         return entry, program.defaults, program.guards, self._target
 
     @property
@@ -79,11 +87,11 @@ class Function(_core.Callable):
     @property
     def compilations(self) -> int:
         """How many variants of it have been compiled."""
-        return self._entry().compilations
+        return self._entry().compilations + sum(f.compilations for f in self._adapted.values())
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """Says which kernels and temporaries a call would use, without running it."""
-        text, kernels, temporaries, bytes_moved = self._explain(args, kwargs)
+        text, kernels, temporaries, bytes_moved = self._ask("_explain", args, kwargs)
         explanation = Explanation(re.sub(r"(?m)^  (.*?):(\d+): (.*)", _as_written, text))
         explanation.kernels, explanation.temporaries = kernels, temporaries
         explanation.bytes_moved = None if bytes_moved < 0 else bytes_moved
@@ -92,15 +100,108 @@ class Function(_core.Callable):
     def infer(self, /, *args: Any, **kwargs: Any) -> Any:
         """What a call would return, without running it: an ArrayType for each array, and the
         class of each Python scalar."""
-        return _result_type(self._infer(args, kwargs))
+        return _result_type(self._ask("_infer", args, kwargs))
 
     def emit(self, kind: str, /, *args: Any, **kwargs: Any) -> str | bytes:
         """The code for a call, as `arrjit compile --emit=KIND` gives it."""
-        code = self._emit(kind, args, kwargs)
+        code: bytes = self._ask("_emit", args, kwargs, kind)
         return code if kind in ("obj", "spirv") else code.decode()
 
-    def _call_lazily(self, /, *args: Any, **kwargs: Any) -> Any:
-        return _dask.map_elements(self, args, kwargs)
+    def _ask(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any], *first: str) -> Any:
+        try:
+            return getattr(self, method)(*first, args, kwargs)
+        except _core.NeedsAdapting:
+            pass
+        function, given, options = self._adapt(*self._name_arguments(args, kwargs))
+        if any(map(_foreign.is_lazy, given.values())):
+            raise _errors.TypeError("only a call takes a Dask array")
+        return getattr(function, method)(*first, (), given | options)
+
+    def _name_arguments(
+        self, args: tuple[Any, ...], kwargs: Arguments
+    ) -> tuple[Arguments, Arguments]:
+        """Splits a call into its arguments and its options."""
+        names = self._entry().parameters
+        given = dict(zip(names, args, strict=False))
+        options: Arguments = {}
+        for name, value in kwargs.items():
+            if name in given:
+                raise _errors.TypeError(
+                    f"{self._program.entry}() got multiple values for argument {name!r}"
+                )
+            (given if name in names else options)[name] = value
+        return given, options
+
+    def _derive(self, key: object, make: Callable[[], Program]) -> "Function":
+        """The function of a program that this one's was rewritten to."""
+        if (function := self._adapted.get(key)) is None:
+            if len(self._adapted) >= CACHED_MODULES:
+                self._adapted = {}
+            function = self._adapted[key] = function_of(make(), self._target)
+        return function
+
+    def _adapt(
+        self, given: Arguments, options: Arguments
+    ) -> tuple["Function", Arguments, Arguments]:
+        """The same call with no labelled arrays and no lists, which the binding does not take."""
+        function, program = self, self._program
+        given = program.defaults | given
+        out = options.get("out")
+        outs = _as_tuple(out)
+        for each in outs:
+            if isinstance(each, list) or _foreign.is_lazy(each):
+                raise _errors.TypeError(
+                    f"{program.entry}() needs an array or a tuple of arrays for 'out', "
+                    f"not {type(each).__name__}"
+                )
+
+        if labelled := [each for each in (*given.values(), *outs) if _foreign.is_labelled(each)]:
+            _labels.require_aligned(labelled)
+            source = _labels.source_for(program.source, program.entry, given)
+            if source != program.source:
+                program = Program(source, program.entry)
+                function = self._derive(source, lambda: program)
+            given = {name: _labels.bare_values(value) for name, value in given.items()}
+            if out is not None:
+                bare = tuple(map(_labels.bare_values, outs))
+                options = options | {"out": bare if outs is out else bare[0]}
+        if any(map(_foreign.is_lazy, given.values())):
+            return function, given, options
+
+        entry = self._entry()
+        lists, given = _lists.take_apart(given, entry.static)
+        if lists:
+            function = self._derive(
+                (program.source, lists, *given),
+                lambda: _lists.with_lists(
+                    program, entry.is_script, lists, list(given), entry.static
+                ),
+            )
+        return function, given, options
+
+    def _call_adapted(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The binding calls this for a call that it does not take as it is."""
+        return self._call_by_names(*self._name_arguments(args, kwargs))
+
+    def _call_by_names(self, given: Arguments, options: Arguments) -> Any:
+        function, given, bare_options = self._adapt(given, options)
+        if any(map(_foreign.is_lazy, given.values())):
+            return _dask.map_elements(function, given, bare_options)
+        if function._entry().is_script:
+            result = function._call_in_scopes((given,), bare_options)
+        else:
+            result = function(**given, **bare_options)
+        out = options.get("out")
+        if bare_options is options or out is None:
+            return result
+        # A result is the caller's own `out`, and not its bare values.
+        pairs = zip(_as_tuple(result), _as_tuple(out), strict=True)
+        results = tuple(made if own is None else own for made, own in pairs)
+        return results if isinstance(result, tuple) else results[0]
+
+    def _frozen(self) -> "Function":
+        """The function as it is now, which no later change to a global reaches."""
+        return function_of(Program(self._program.source, self._program.entry), self._target)
 
     def _raise_undefined(self, name: str) -> NoReturn:
         source = self._program.source

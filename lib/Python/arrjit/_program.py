@@ -1,7 +1,8 @@
 """What is handed to the library: text with its options, and the values that go with it."""
 
 import functools
-from dataclasses import dataclass, field
+import textwrap
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -46,6 +47,12 @@ class Source:
     default_float32: bool = False
     host_calls: bool = True
 
+    def after(self, lines: list[str]) -> "Source":
+        """The same with statements before it. Errors keep their line numbers."""
+        own = textwrap.dedent(self.text.removeprefix("\ufeff"))
+        text = "\n".join([*lines, f'#line 1 "{self.file_name}"', own])
+        return replace(self, text=text, expression_only=False)
+
     def parse(self) -> _core.Module:
         return _core.parse_module(
             self.text.encode(errors="surrogatepass"),
@@ -86,8 +93,11 @@ def make_source(text: str, file_name: str, **options: Unpack[Options]) -> Source
 
 Guard = tuple[Any, ...]
 """A fact about Python's state that the binding checks on each call. It is one of
-(dictionary, key, value), (dictionary, absent key), (list, None, its items as a tuple) and
-(object, attribute, value). Values are compared by identity."""
+
+    (dictionary, key, value)     (dictionary, absent key)   (dictionary, ..., its size)
+    (object, attribute, value)   (list, None, its items)    (function, None, its code and defaults)
+
+Values are compared by identity, but for the numbers and bound methods that a look-up makes anew."""
 
 
 @dataclass(frozen=True)
@@ -103,3 +113,5 @@ class Program:
     hidden: tuple[str, ...] = ()
     """The parameters, all with defaults, that pass captured arrays."""
     guards: tuple[Guard, ...] = ()
+    methods: frozenset[str] = frozenset()
+    """Those that a Python function calls, and that are not NumPy's on a PyTorch tensor."""

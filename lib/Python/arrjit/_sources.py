@@ -3,50 +3,22 @@
 import ast
 import copy
 import functools
-import linecache
 import types
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from arrjit import _core, _errors
+from arrjit._bytecode import Definition as Definition
+from arrjit._bytecode import find_definition
 from arrjit._devices import is_instance
 
-Definition = ast.FunctionDef | ast.Lambda
 Located = ast.expr | ast.stmt | ast.arg
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
-@functools.lru_cache(8)
-def _definitions(text: str) -> list[Definition]:
-    """Outer ones come before those inside them."""
-    try:
-        # Python gave its warnings about this text when it imported it.
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-    except SyntaxError:
-        return []
-    return [node for node in ast.walk(tree) if isinstance(node, Definition)]
-
-
 def _span(node: Located) -> tuple[tuple[int, int], tuple[int, int]]:
     return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
-
-
-def _is_source_of(node: Definition, code: types.CodeType) -> bool:
-    if isinstance(node, ast.FunctionDef):
-        first = node.decorator_list[0] if node.decorator_list else node
-        return (node.name, first.lineno) == (code.co_name, code.co_firstlineno)
-    if (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
-        return False
-    # A line may hold several lambdas, so see where the instructions come from.
-    start, end = _span(node.body)
-    return all(
-        start <= (line, column or 0) and (end_line, end_column) <= end
-        for line, end_line, column, end_column in code.co_positions()
-        if line and end_line and end_column
-    )
 
 
 def parameters(node: Definition) -> list[ast.arg]:
@@ -58,7 +30,7 @@ def body(node: Definition) -> list[ast.stmt] | list[ast.expr]:
     return node.body if isinstance(node, ast.FunctionDef) else [node.body]
 
 
-def _bound_names(node: ast.AST) -> Iterator[str]:
+def bound_names(node: ast.AST) -> Iterator[str]:
     """The names that a statement binds in its own scope."""
     if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
         yield node.id
@@ -68,12 +40,14 @@ def _bound_names(node: ast.AST) -> Iterator[str]:
         yield node.name
     elif not isinstance(node, ast.Lambda | _COMPREHENSIONS):
         for child in ast.iter_child_nodes(node):
-            yield from _bound_names(child)
+            yield from bound_names(child)
 
 
 def _steps_inward(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) or (
-        isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant)
+        isinstance(node, ast.Subscript)
+        and isinstance(node.slice, ast.Constant)
+        and node.slice.value is not ...
     )
 
 
@@ -82,7 +56,7 @@ def free_uses(definition: Definition) -> Iterator[list[Any]]:
 
     def scope(node: Definition, bound: set[str]) -> Iterator[tuple[ast.AST, set[str]]]:
         inner = bound | {arg.arg for arg in parameters(node)}
-        inner.update(name for statement in body(node) for name in _bound_names(statement))
+        inner.update(name for statement in body(node) for name in bound_names(statement))
         return ((statement, inner) for statement in body(node))
 
     pending = list(scope(definition, set()))
@@ -106,7 +80,7 @@ def free_uses(definition: Definition) -> Iterator[list[Any]]:
             first = node.generators[0]
             pending.append((first.iter, bound))
             children = [*(child for child in children if child is not first), *first.ifs]
-            bound = bound | {name for each in node.generators for name in _bound_names(each.target)}
+            bound = bound | {name for each in node.generators for name in bound_names(each.target)}
         pending += ((child, bound) for child in children)
 
 
@@ -114,14 +88,16 @@ Callee = tuple[types.FunctionType, tuple[object, ...], dict[str, object]]
 """A Python function, with the arguments and keywords that a method or a `partial` supplies."""
 
 
-def callee_of(value: Any) -> Callee | None:
-    """Looks through wrappers that only supply arguments, or make a function faster."""
+def callee_of(value: Any, watch: Callable[[Any, Any], object] = lambda *_: None) -> Callee | None:
+    """Looks through wrappers that only supply arguments, or make a function faster. `watch` is
+    told of each attribute on the way that may change, and with None of a whole object."""
     arguments: tuple[object, ...] = ()
     keywords: dict[str, object] = {}
     while not isinstance(value, types.FunctionType):
         if isinstance(value, types.MethodType):
             value, arguments = value.__func__, (value.__self__, *arguments)
         elif isinstance(value, functools.partial):
+            watch(value.keywords, None)
             arguments, keywords = (*value.args, *arguments), value.keywords | keywords
             value = value.func
         elif hasattr(type(value), "cache_info") or isinstance(value, _core.Callable):
@@ -129,28 +105,25 @@ def callee_of(value: Any) -> Callee | None:
         elif is_instance(value, "numba.core.dispatcher", "Dispatcher"):
             value = value.py_func
         elif callable(value) and isinstance(type(value).__call__, types.FunctionType):
-            value = value.__call__
+            watch(value, "__class__")
+            watch(type(value), "__call__")
+            value = types.MethodType(type(value).__call__, value)
         else:
             return None
+    watch(value, None)
+    if value.__kwdefaults__ is not None:
+        watch(value.__kwdefaults__, None)
     return value, arguments, keywords
 
 
 class FunctionSource:
-    """A function with its syntax tree, read when this is made in case the file changes."""
+    """A function with the syntax tree of the code that it has now."""
 
     def __init__(self, callee: Callee) -> None:
         function, arguments, keywords = callee
         code = function.__code__
         self.function, self.file = function, code.co_filename
-        linecache.checkcache(self.file)
-        self.lines = linecache.getlines(self.file, function.__globals__)
-        found = [node for node in _definitions("".join(self.lines)) if _is_source_of(node, code)]
-        if not found:
-            raise _errors.OSError(
-                f"Python has no source for {function.__qualname__} in {self.file}: "
-                "define it in a file or in IPython, or give its text to arrjit.compile"
-            )
-        self.node = found[-1]
+        self.lines, self.node = find_definition(function)
         positional = code.co_varnames[: code.co_argcount]
         self.fixed = dict(zip(positional, arguments, strict=False)) | keywords
         if arguments or keywords:
@@ -159,7 +132,7 @@ class FunctionSource:
     def _drop_fixed_parameters(self, count: int) -> None:
         """They become names from outside, like those of a closure."""
         node = self.node = copy.deepcopy(self.node)
-        assigned = {name for statement in body(node) for name in _bound_names(statement)}
+        assigned = {name for statement in body(node) for name in bound_names(statement)}
         fixed = [arg for arg in parameters(node) if arg.arg in self.fixed]
         if len(fixed) != count and not (node.args.vararg or node.args.kwarg):
             raise _errors.TypeError("the partial's arguments do not fit", *self.place(node))
@@ -186,6 +159,7 @@ class BodyEditor:
 
     def __init__(self, source: FunctionSource) -> None:
         self.source = source
+        self.edits: list[tuple[tuple[int, int], tuple[int, int], str]] = []
         statements = body(source.node)
         self.first = (getattr(statements[0], "decorator_list", None) or statements)[0].lineno
         start, end = _span(statements[0])[0], _span(statements[-1])[1]
@@ -210,10 +184,11 @@ class BodyEditor:
         return len(self.lines[start[0] - self.first][self.source.column(*start) : right])
 
     def replace(self, node: Located, text: str) -> None:
-        self._overwrite(*_span(node), text)
+        self.edits.append((*_span(node), text))
 
-    def erase_annotation(self, arg: ast.arg) -> None:
-        self._overwrite((arg.lineno, arg.col_offset + len(arg.arg.encode())), _span(arg)[1], "")
+    def replace_annotation(self, arg: ast.arg, text: str) -> None:
+        end_of_name = arg.lineno, arg.col_offset + len(arg.arg.encode())
+        self.edits.append((end_of_name, _span(arg)[1], text))
 
     def erase_globals(self) -> None:
         """Drops each `global` whose names are only read."""
@@ -230,7 +205,10 @@ class BodyEditor:
 
     def text(self) -> str:
         """Indented by two spaces or more, under a comment that says where it came from."""
-        lines = self.lines
+        # From the end, since a longer text moves what follows it.
+        for edit in sorted(self.edits, reverse=True):
+            self._overwrite(*edit)
+        lines, self.edits = self.lines, []
         directive = f'#line {self.first} "{self.source.file}"'
         if isinstance(self.source.node, ast.Lambda):
             opening = "  return ("

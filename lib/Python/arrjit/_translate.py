@@ -18,15 +18,18 @@ that it takes from outside, so functions from different modules cannot disturb o
 import ast
 import builtins
 import dataclasses
+import functools
+import inspect
 import re
 import types
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from arrjit import _arrays, _core, _errors, _values
+from arrjit import _arrays, _core, _errors, _foreign, _values
+from arrjit._elements import may_store
 from arrjit._links import Link
 from arrjit._program import Guard, Program, Source
 from arrjit._sources import BodyEditor, FunctionSource, callee_of, free_uses, parameters
@@ -36,7 +39,8 @@ _ABSENT = object()
 
 @dataclass(frozen=True, eq=False)
 class PythonFunction:
-    source: FunctionSource
+    given: object
+    """Something for which `callee_of` finds a function."""
     elementwise: bool = False
     links: tuple[Link, ...] = ()
 
@@ -57,23 +61,46 @@ class ExternFunction:
         return f"extern({self.arguments}, context={context_name!r})", (*self.links, context)
 
 
-def _array_annotation(arg: ast.arg) -> str:
-    """An annotation such as `float32[:, :]`, quoted or not. Python's usual ones are dropped."""
+def _array_annotation(arg: ast.arg, in_element_code: bool = True) -> str:
+    """An annotation such as `float32[:, :]` or `array`, quoted or not. Python's usual ones are
+    dropped, as is `np.array` where it can only be meant as `np.ndarray`."""
     node = arg.annotation
     text = ast.unparse(node) if node else ""
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        text = node.value
-    found = re.fullmatch(r"(?:\w+\.)?(\w+\[[\d\s:,]*:[\d\s:,]*\])", text)
-    return f": {found[1]}" if found else ""
+        text = node.value.strip()
+    found = re.fullmatch(r"(\w+\.)?(array|(?!Literal)\w+\[[\d\s:,]+\])", text)
+    if not found or (found[1] and found[2] == "array" and not in_element_code):
+        return ""
+    return f": {found[2]}"
+
+
+def source_of(
+    given: object, watch: Callable[[Any, Any], object] = lambda *_: None
+) -> FunctionSource:
+    if not (callee := callee_of(given, watch)):
+        raise _errors.TypeError(f"only a Python function can be compiled, not {given!r}")
+    return FunctionSource(callee)
 
 
 def whole_parameters(definition: PythonFunction) -> set[str]:
     """Those that an element-wise function takes as arrays."""
-    return {arg.arg for arg in parameters(definition.source.node) if _array_annotation(arg)}
+    node = source_of(definition.given).node
+    return {arg.arg for arg in parameters(node) if _array_annotation(arg)}
+
+
+@dataclass(frozen=True)
+class _Property:
+    """A getter that the program calls wherever Python would."""
+
+    getter: types.MethodType
 
 
 class _Translator:
-    def __init__(self) -> None:
+    def __init__(self, stores: bool | None = None) -> None:
+        self.stores = stores
+        """Whether the program may store into arrays. None until a first pass has shown that."""
+        self.met_computed = False
+        self.methods: set[str] = set()
         self.makers: list[str] = []
         self.steps: list[str] = []
         self.links: list[Link] = []
@@ -86,22 +113,67 @@ class _Translator:
         """Reads a dictionary's item or an object's attribute, and watches it from now on."""
         is_dict = isinstance(holder, dict)
         value = dict.get(holder, key, _ABSENT) if is_dict else getattr(holder, key, _ABSENT)
-        if (
-            isinstance(value, types.MethodType)
-            and not is_dict
-            and value is not getattr(holder, key)
-        ):
-            # Each look-up makes a new method, so watch the function behind it.
-            if getattr(type(holder), key, None) is value.__func__:
-                self.look_up(type(holder), key)
-            return value
         self.guards[id(holder), key] = (holder, key) if value is _ABSENT else (holder, key, value)
         return value
+
+    def watch(self, holder: Any, key: Any) -> None:
+        """With no key, watches the whole of a function or a dictionary."""
+        if key is not None:
+            self.look_up(holder, key)
+        elif isinstance(holder, dict):
+            self.guards[id(holder), ...] = (holder, ..., len(holder))
+            for each in holder:
+                self.look_up(holder, each)
+        else:
+            state = holder.__code__, holder.__defaults__, holder.__kwdefaults__
+            self.guards[id(holder), None] = (holder, None, state)
+
+    def attribute(self, holder: Any, name: str) -> Any:
+        """An attribute's value. One that is computed from arrays must see the program's stores."""
+        stored = inspect.getattr_static(holder, name, _ABSENT)
+        if not _is_computed(holder, stored):
+            return self.look_up(holder, name)
+        self.met_computed = True
+        is_cached = isinstance(stored, functools.cached_property)
+        if is_cached and self.stores is None:
+            return stored.func(holder)  # Not to be kept yet.
+        if not self.stores:
+            return self.look_up(holder, name)
+
+        getter = stored.func if is_cached else stored.fget if type(stored) is property else None
+        if getter:
+            trial, method = _Translator(stores=True), types.MethodType(getter, holder)
+            try:
+                trial.make(PythonFunction(method))
+                Source("\n".join(trial.makers)).parse()
+            except _errors.Error:
+                pass
+            else:
+                if not trial.captured:
+                    return self.look_up(holder, name)
+                if not is_cached:
+                    self.watch(holder, "__class__")
+                    self.watch(type(holder), name)
+                    return _Property(method)
+        if not is_cached:
+            # What gives the same object twice only hands out what it holds. Small integers are
+            # the same object anyway.
+            value = self.look_up(holder, name)
+            if value is getattr(holder, name, _ABSENT) and not (getter and isinstance(value, int)):
+                return value
+        raise _errors.NotImplementedError(
+            f"'{name}' is computed by Python, which cannot see this program's stores: "
+            + ("read it once before the call" if is_cached else "pass its value as an argument")
+        )
 
     def spell(self, value: Any) -> str:
         """An expression for a value, which may use the steps so far."""
         if name := _values.library_name(value):
             return name
+        if isinstance(value, _Property):
+            return self.make(PythonFunction(value.getter))
+        if isinstance(value, np.vectorize):
+            return self.vectorize(value)
         if isinstance(value, list):
             self.guards[id(value), None] = (value, None, tuple(value))
         if text := _values.literal(value, self.spell):
@@ -113,15 +185,23 @@ class _Translator:
             return self.declare(definition)
         if isinstance(definition, PythonFunction):
             return self.make(definition)
-        if callee := callee_of(value):
-            return self.make(PythonFunction(FunctionSource(callee)))
+        if callee_of(value):
+            return self.make(PythonFunction(value))
         if callable(value):
             raise _errors.TypeError("it is neither a built-in nor a plain function with source")
-        _arrays.asarray(value)  # Raises if it is not an array.
+        if not (_foreign.is_labelled(value) or _foreign.is_lazy(value)):
+            _arrays.asarray(value)  # Raises if it is not an array.
         known = (name for name, other in self.captured.items() if other is value)
         name = next(known, f"_captured{len(self.captured)}")
         self.captured[name] = value
         return name
+
+    def vectorize(self, value: np.vectorize) -> str:
+        if value.excluded or value.signature:
+            raise _errors.NotImplementedError("vectorize takes no `excluded` or `signature` here")
+        function, otypes = self.look_up(value, "pyfunc"), self.look_up(value, "otypes")
+        dtypes = None if otypes is None else tuple(map(np.dtype, otypes))
+        return f"np.vectorize({self.spell(function)}, otypes={self.spell(dtypes)})"
 
     def declare(self, function: ExternFunction) -> str:
         for other in self.externs:
@@ -157,7 +237,14 @@ class _Translator:
                 break
             if is_attribute == isinstance(value, dict):
                 break
-            inner = self.look_up(value, step.attr if is_attribute else step.slice.value)
+            if is_attribute:
+                inner = self.attribute(value, step.attr)
+            else:
+                inner = self.look_up(value, step.slice.value)
+                if inspect.getattr_static(value, "__getitem__") is not dict.__getitem__:
+                    _foreign.require_plain(value, dict)
+            if not isinstance(step.ctx, ast.Load):
+                _require_update_in_place(source, step, value, inner)
             if inner is _ABSENT:
                 raise _errors.AttributeError(f"{ast.unparse(step)} is not defined")
             node, value = step, inner
@@ -175,10 +262,13 @@ class _Translator:
                 if value is _ABSENT or _is_itself(source, name, value):
                     continue
                 if node is not chain[0]:
+                    call = "()" if isinstance(value, _Property) else ""
                     if name not in renamed:
-                        renamed[name] = _fresh_name(name[: editor.width(node)], taken)
+                        renamed[name] = _fresh_name(
+                            name[: max(1, editor.width(node) - len(call))], taken
+                        )
                     name = renamed[name]
-                    editor.replace(node, name)
+                    editor.replace(node, name + call)
                 if name not in bound:
                     bound[name] = self.spell(value)
             except _errors.Error as error:
@@ -190,7 +280,7 @@ class _Translator:
 
     def make(self, definition: PythonFunction) -> str:
         """Adds a function, after all that it uses, and gives its variable."""
-        source = definition.source
+        source = source_of(definition.given, self.watch)
         key = (
             source.function,
             definition.elementwise,
@@ -208,14 +298,17 @@ class _Translator:
         for node in ast.walk(source.node):
             if isinstance(node, ast.FunctionDef) and node is not source.node:
                 for arg in parameters(node):
-                    if not _array_annotation(arg):
-                        editor.erase_annotation(arg)
+                    editor.replace_annotation(
+                        arg, _array_annotation(arg, bool(node.decorator_list))
+                    )
         editor.erase_globals()
         bound = self.bind_outer_names(source, editor)
+        modules = [name for name, text in bound.items() if text == "np"]
+        self.methods.update(_foreign.torch_methods_in(source.node, modules))
         defaults = _defaults(source)
         bound |= {f"_default_{name}": self.spell(value) for name, value in defaults.items()}
 
-        header = _header(source, defaults)
+        header = _header(source, defaults, definition.elementwise)
         name, number = _name_of(source), len(self.makers)
         self.makers += [
             f"def _make{number}({', '.join(bound)}):\n"
@@ -227,19 +320,46 @@ class _Translator:
         self.steps.append(f"{variable} = _make{number}({', '.join(bound.values())})")
         return variable
 
-    def finish(self, source: Source, lines: list[str], entry: str) -> Program:
-        text = "\n".join([*self.makers, *lines])
+    def finish(self, source: Source, entry: str) -> Program:
         # What is linked for one function must not be hidden by a whole library.
         own = [function.links[0] for function in self.externs if len(function.links) == 1]
         links = tuple(dict.fromkeys([*own, *source.links, *self.links]))
-        source = dataclasses.replace(source, text=text, links=links, expression_only=False)
+        source = dataclasses.replace(source, links=links)
         guards = tuple(self.guards.values())
         return Program(source, entry, len(self.captured), self.captured, (*self.captured,), guards)
 
 
+def _translate(write: Callable[[_Translator], Program]) -> Program:
+    """How to read a property depends on the whole program, so one that has any takes two passes."""
+    program = write(first := _Translator())
+    return write(_Translator(may_store(program.source.text))) if first.met_computed else program
+
+
+def _is_computed(holder: object, stored: object) -> bool:
+    """Whether an attribute comes from code, given what the object or its class holds for it."""
+    if stored is _ABSENT:
+        return hasattr(type(holder), "__getattr__")
+    getter = getattr(type(stored), "__get__", None)
+    is_code = isinstance(stored, property) or isinstance(getter, types.FunctionType)
+    return is_code and not isinstance(holder, type | types.ModuleType) and not callable(stored)
+
+
+def _require_update_in_place(source: FunctionSource, target: Any, holder: Any, value: Any) -> None:
+    """`self.u += v` on an array leaves `self` as it was. No other store into it can be made."""
+    updates = (node.target for node in ast.walk(source.node) if isinstance(node, ast.AugAssign))
+    is_array = hasattr(value, "shape") and not isinstance(value, np.generic)
+    name = getattr(target, "attr", None)
+    has_setter = name and _is_computed(holder, inspect.getattr_static(holder, name, None))
+    if target not in updates or not is_array or has_setter:
+        raise _errors.NotImplementedError(
+            f"a compiled function cannot change {'an attribute' if name else 'a dictionary'}: "
+            "return the new value, or store into an array with [...] ="
+        )
+
+
 def _is_plain(value: object) -> bool:
     """Whether the program, rather than Python, should look inside a value."""
-    kinds = (np.generic, np.dtype, tuple, list, str, int, float, complex, slice, range)
+    kinds = (_Property, np.generic, np.dtype, tuple, list, str, int, float, complex, slice, range)
     protocols = ("__array__", "__dlpack__", "__cuda_array_interface__")
     return (
         value is _ABSENT
@@ -273,7 +393,7 @@ def _defaults(source: FunctionSource) -> dict[str, object]:
     return {name: value for name, value in defaults.items() if name not in source.fixed}
 
 
-def _header(source: FunctionSource, defaults: Collection[str]) -> str:
+def _header(source: FunctionSource, defaults: Collection[str], is_elementwise: bool) -> str:
     arguments = source.node.args
     for arg in filter(None, (arguments.vararg, arguments.kwarg)):
         message = "a compiled function cannot take *args or **kwargs"
@@ -281,7 +401,9 @@ def _header(source: FunctionSource, defaults: Collection[str]) -> str:
             message += ": to leave out this decorator, compile the function's __wrapped__"
         raise _errors.TypeError(message, *source.place(arg))
     items = [
-        arg.arg + _array_annotation(arg) + (f" = _default_{arg.arg}" if arg.arg in defaults else "")
+        arg.arg
+        + _array_annotation(arg, is_elementwise)
+        + (f" = _default_{arg.arg}" if arg.arg in defaults else "")
         for arg in parameters(source.node)
     ]
     if arguments.kwonlyargs:
@@ -293,7 +415,13 @@ def translate_function(
     options: Source, definition: PythonFunction, static: Collection[str]
 ) -> Program:
     """A program whose entry calls the function. `options` is a source with no text."""
-    translator, source = _Translator(), definition.source
+    return _translate(lambda translator: _write_function(translator, options, definition, static))
+
+
+def _write_function(
+    translator: _Translator, options: Source, definition: PythonFunction, static: Collection[str]
+) -> Program:
+    source = source_of(definition.given)
     variable = translator.make(definition)
     names = [arg.arg for arg in parameters(source.node)]
     keyword_only = {arg.arg for arg in source.node.args.kwonlyargs}
@@ -308,17 +436,36 @@ def translate_function(
         f"def {_name_of(source)}({', '.join([*declared, *translator.captured])}):"
         f" return _link({captured})({', '.join(passed)})",
     ]
-    program = translator.finish(options, lines, _name_of(source))
+    text = "\n".join([*translator.makers, *lines])
+    program = translator.finish(dataclasses.replace(options, text=text), _name_of(source))
     return dataclasses.replace(
         program,
         keyword_only=program.keyword_only + len(keyword_only),
         defaults=program.defaults | _defaults(source),
+        methods=frozenset(translator.methods),
     )
 
 
 def translate_script(source: Source, functions: Mapping[str, object]) -> Program:
-    """A script, after definitions of the compiled functions that it names."""
-    translator = _Translator()
-    bindings = [f"{name} = {translator.spell(value)}" for name, value in functions.items()]
-    lines = [*translator.steps, *bindings, f'#line 1 "{source.file_name}"', source.text]
-    return translator.finish(source, lines, "expression")
+    """A script, after definitions of the functions and modules that it names."""
+
+    def write(translator: _Translator) -> Program:
+        values = []
+        for name, value in functions.items():
+            try:
+                if isinstance(value, types.ModuleType) and not _values.library_name(value):
+                    raise _errors.TypeError(f"the module {value.__name__} is not supported")
+                values.append(translator.spell(value))
+            except _errors.Error as error:
+                if error.line:
+                    raise
+                raise type(error)(
+                    f"cannot compile the caller's '{name}': {error.message}"
+                ) from None
+        # All at once, since one of the names may be `np` or `math`.
+        binding = f"{', '.join(functions)}, = {', '.join(values)},"
+        return translator.finish(
+            source.after([*translator.makers, *translator.steps, binding]), "expression"
+        )
+
+    return _translate(write)

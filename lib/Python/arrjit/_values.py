@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from arrjit import _arrays, _dtypes, _errors
-from arrjit._devices import is_instance
+from arrjit import _arrays, _dtypes, _errors, _foreign
 
 
 @functools.cache
@@ -29,7 +28,7 @@ def _library_names() -> dict[int, str]:
 
 def library_name(value: object) -> str | None:
     """The program's name for a module or a function of NumPy, SciPy or Python."""
-    if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gammaln"):
+    if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gamma", "gammaln"):
         is_scipy_s = value is getattr(sys.modules.get("scipy.special"), value.__name__, None)
         return f"np.{value.__name__}" if is_scipy_s else None
     return None if isinstance(value, np.generic) else _library_names().get(id(value))
@@ -44,6 +43,9 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
         return repr(str.__str__(value))
     if isinstance(value, np.generic):
         return None
+    for base in (int, float, complex, tuple, list):
+        if isinstance(value, base):
+            _foreign.require_plain(value, base)
     if isinstance(value, int):
         return repr(value if isinstance(value, bool) else int(value))
     if isinstance(value, float):
@@ -52,7 +54,7 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
         return f"complex({spell(value.real)}, {spell(value.imag)})"
     if isinstance(value, tuple | list):
         items = "".join(f"{spell(item)}, " for item in value)
-        return f"({items})" if isinstance(value, tuple) else f"[{items}]"
+        return f"({items})" if isinstance(value, tuple) else f"_outer_list(({items}))"
     if isinstance(value, slice | range):
         bounds = ", ".join(map(spell, (value.start, value.stop, value.step)))
         return f"{type(value).__name__}({bounds})"
@@ -64,32 +66,32 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
 
 
 def static_literal(value: object) -> str:
-    if isinstance(value, np.number | np.bool):
-        value = value.item()
+    if isinstance(value, np.generic) and value.dtype.kind not in "SU" and not value.dtype.names:
+        dtype = literal(value.dtype)
+        return f"{dtype}.type({literal(value.item())})"
     if (text := literal(value)) is None:
         kind = type(value).__name__
         raise _errors.TypeError(f"a tuple or static argument cannot hold an object of type {kind}")
     return text
 
 
-def is_lazy(value: object) -> bool:
-    return is_instance(value, "dask.array", "Array")
-
-
-def convert_argument(value: object, is_static: bool) -> object:
+def convert_argument(value: object, is_static: bool, methods: frozenset[str]) -> object:
     """What the binding takes in place of an argument that it does not know: an array, a Python
-    scalar, a literal as a string, or NotImplemented for an array that has no elements yet."""
+    scalar, a literal as a string, or NotImplemented if the whole call must be adapted to it.
+    `methods` are the program's."""
     if is_static:
         return static_literal(value)
-    if isinstance(value, float | complex):
-        return float(value) if isinstance(value, float) else complex(value)
-    if isinstance(value, int) and -(2**63) <= value < 2**63:
-        return int(value)
-    if is_lazy(value):
+    if isinstance(value, list) or _foreign.is_lazy(value) or _foreign.is_labelled(value):
         return NotImplemented
+    for base in (float, complex, int):
+        if isinstance(value, base) and (base is not int or -(2**63) <= value < 2**63):  # type: ignore[operator]
+            _foreign.require_plain(value, base)
+            return base(value)  # type: ignore[arg-type]
     if isinstance(value, types.FunctionType) and not library_name(value):
         raise _errors.TypeError(
             f"the function {value.__name__} cannot be an argument of a call: "
             "compile a functools.partial that supplies it"
         )
-    return (not isinstance(value, list) and literal(value)) or _arrays.asarray(value)
+    if methods:
+        _foreign.require_numpy_s_methods(value, methods)
+    return literal(value) or _arrays.asarray(value)

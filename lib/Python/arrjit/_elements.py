@@ -1,0 +1,312 @@
+"""Whether a program plainly treats the elements of some arrays one at a time.
+
+Only then do Dask's blocks, or the bare values of labelled arrays, give the library's own answer.
+The analysis reads the program's text, and says no where it cannot tell.
+"""
+
+import ast
+import enum
+import functools
+import textwrap
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from arrjit._program import Source
+from arrjit._sources import Definition, bound_names, parameters
+
+# What, besides the ufuncs, the scalar types and the constants, treats each element alone.
+_ELEMENT_NAMES = """
+    np numpy math builtins elementwise vectorize extern range int float complex dtype astype convert
+    where select clip round around real imag angle sinc isclose nan_to_num erf erfc gamma lgamma fma
+    copy zeros_like ones_like full_like empty_like _outer_list
+""".split()  # noqa: SIM905
+# These give the same for a labelled array as for its values, and give no labels.
+_UNLABELLED = {"asarray", "array", "len", "shape", "ndim", "size", "dtype"}
+_DIVISIONS = {"floor_divide", "remainder", "mod", "divmod"}
+
+Variable = tuple[ast.AST, str]
+"""The function or module that binds a name, and the name."""
+_RESULT = "<result>"
+
+
+class _Kind(enum.Enum):
+    LABELLED = enum.auto()
+    LIST = enum.auto()
+    HARMLESS = enum.auto()
+    """A built-in that treats each element alone, or what a built-in gives."""
+
+
+Contents = set[_Kind | ast.AST | str]
+"""What a value may be or hold: a kind, a function of the program's, or a built-in's name."""
+
+
+def _suits_blocks(extern: ast.Call) -> bool:
+    """Whether a C function takes no rows, and may run on Dask's threads in any order."""
+    text = ast.unparse(extern).rpartition("}")[2]
+    is_spelt_out = extern.args and isinstance(extern.args[0], ast.Constant)
+    return bool(is_spelt_out) and "[" not in text and "thread_safe=False" not in text
+
+
+@functools.lru_cache(1024)
+def _is_harmless(name: str, is_attribute: bool) -> bool:
+    """Whether a name is no built-in, or one that treats each element alone."""
+    value = vars(np).get(name)
+    if name in _ELEMENT_NAMES or isinstance(value, float) or value in np.sctypeDict.values():
+        return True
+    if isinstance(value, np.ufunc):
+        return value.signature is None
+    if is_attribute and (hasattr(np.ndarray, name) or hasattr(np.add, name)):
+        return False
+    return bool(Source(name).parse().entry("", 0).parameters)
+
+
+def _last_name(node: ast.AST) -> str:
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def _is_element_code(node: ast.AST) -> bool:
+    return "elementwise" in map(_last_name, getattr(node, "decorator_list", ()))
+
+
+class Analysis:
+    """Finds what each variable of a program may hold, whatever the order of its statements.
+
+    `labelled` names some of the entry's `arguments`. If it is None, every value counts as
+    labelled, as it must where the arrays are blocks.
+    """
+
+    def __init__(
+        self, text: str, entry: str, arguments: Collection[str], labelled: Collection[str] | None
+    ) -> None:
+        self.text = textwrap.dedent(text)
+        self.tree = ast.parse(self.text)
+        self.has_blocks = labelled is None
+        self.scopes: dict[ast.AST, tuple[ast.AST, ...]] = {}
+        self.names: dict[ast.AST, set[str]] = {}
+        self._enter(self.tree, ())
+
+        functions = {n.name: n for n in self.tree.body if isinstance(n, ast.FunctionDef)}
+        owner = functions.get(entry, self.tree)
+        self.names[owner].update(arguments)
+        self.nodes = list(self._reachable(functions, entry))
+        self.held: defaultdict[Variable, Contents] = defaultdict(set)
+        for name in labelled or ():
+            self.held[owner, name].add(_Kind.LABELLED)
+        before = -1
+        while not self.has_blocks and before != (now := sum(map(len, self.held.values()))):
+            before = now
+            for node in self.nodes:
+                self._spread(node)
+
+    def _enter(self, scope: Any, outer: tuple[ast.AST, ...]) -> None:
+        scopes = (scope, *outer)
+        body = scope.body if isinstance(scope.body, list) else [scope.body]
+        names = self.names[scope] = {name for each in body for name in bound_names(each)}
+        names.update(arg.arg for arg in (parameters(scope) if outer else ()))
+        pending = list(ast.iter_child_nodes(scope))
+        while pending:
+            node = pending.pop()
+            self.scopes[node] = scopes
+            if isinstance(node, Definition):
+                self._enter(node, scopes)
+                continue
+            if isinstance(node, ast.comprehension):
+                names.update(bound_names(node.target))
+            pending += ast.iter_child_nodes(node)
+
+    def _reachable(self, functions: dict[str, ast.FunctionDef], entry: str) -> Iterator[ast.AST]:
+        pending: list[ast.AST] = [n for n in self.tree.body if not isinstance(n, ast.FunctionDef)]
+        pending += [functions.pop(entry)] if entry in functions else []
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.Name) and node.id in functions:
+                pending.append(functions.pop(node.id))
+            yield node
+            pending += ast.iter_child_nodes(node)
+
+    def _variable(self, node: ast.Name) -> Variable | None:
+        return next(((s, node.id) for s in self.scopes[node] if node.id in self.names[s]), None)
+
+    def _built_in(self, node: ast.AST) -> str | None:
+        """The name, if the node may be a built-in or a method that looks across elements."""
+        is_attribute = isinstance(node, ast.Attribute)
+        if not is_attribute and (not isinstance(node, ast.Name) or self._variable(node)):
+            return None
+        return None if _is_harmless(_last_name(node), is_attribute) else _last_name(node)
+
+    def _contents(self, node: ast.AST) -> Contents:
+        if isinstance(node, ast.Name) and (variable := self._variable(node)):
+            return self.held[variable]
+        if isinstance(node, ast.Lambda):
+            return {node}
+        if isinstance(node, ast.Call):
+            return self._result(node)
+        found: Contents = set().union(*map(self._contents, ast.iter_child_nodes(node)))
+        if isinstance(node, ast.List | ast.ListComp):
+            found.add(_Kind.LIST)
+        if isinstance(node, ast.Attribute) and node.attr in _UNLABELLED:
+            found.discard(_Kind.LABELLED)
+        if isinstance(node, ast.Name | ast.Attribute):
+            found.discard(_Kind.HARMLESS)
+            found.add(self._built_in(node) or _Kind.HARMLESS)
+        return found
+
+    def _result(self, call: ast.Call) -> Contents:
+        callees = self._contents(call.func)
+        given: Contents = set().union(*map(self._contents, [*call.args, *call.keywords]))
+        functions = [each for each in callees if isinstance(each, Definition)]
+        found: Contents = set().union(*(self.held[each, _RESULT] for each in functions))
+        if len(functions) == len(callees):
+            is_mapped = any(map(_is_element_code, functions))
+            return found | (given & {_Kind.LABELLED} if is_mapped else set())
+        if callees <= _UNLABELLED:
+            return set()
+        found.add(_Kind.HARMLESS)
+        return (
+            found
+            | given
+            | (callees & {_Kind.LABELLED})
+            | ({_Kind.LIST} if "list" in callees else set())
+        )
+
+    def _is_labelled(self, node: ast.AST) -> bool:
+        return self.has_blocks or _Kind.LABELLED in self._contents(node)
+
+    def _assign(self, target: ast.AST, contents: Contents) -> None:
+        if isinstance(target, ast.Name) and (variable := self._variable(target)):
+            self.held[variable] |= contents
+        elif isinstance(target, ast.Tuple | ast.List):
+            for item in target.elts:
+                self._assign(item, contents)
+        # An array takes only the values, but a list holds the object.
+        elif isinstance(target, ast.Subscript) and _Kind.LIST in self._contents(target.value):
+            self._assign(target.value, contents)
+
+    def _pass(self, callee: Definition, arg: ast.arg, value: ast.expr) -> None:
+        contents = self._contents(value)
+        # Element code sees numbers, but for a parameter that is passed whole.
+        if _is_element_code(callee) and not arg.annotation:
+            contents = contents - {_Kind.LABELLED}
+        self.held[callee, arg.arg] |= contents
+
+    def _spread(self, node: ast.AST) -> None:
+        match node:
+            case ast.Assign(targets=[ast.Tuple(targets)], value=ast.Tuple(values)) if len(
+                targets
+            ) == len(values):
+                for target, value in zip(targets, values, strict=True):
+                    self._assign(target, self._contents(value))
+            case ast.Assign(targets=targets, value=value):
+                for target in targets:
+                    self._assign(target, self._contents(value))
+            case (
+                ast.AugAssign(target=target, value=value)
+                | ast.AnnAssign(target=target, value=ast.expr() as value)
+                | ast.For(target=target, iter=value)
+                | ast.comprehension(target=target, iter=value)
+            ):
+                self._assign(target, self._contents(value))
+            case ast.Return(value=ast.expr() as value):
+                self.held[self.scopes[node][0], _RESULT] |= self._contents(value)
+            case ast.Call(func=function, args=args, keywords=keywords):
+                for callee in [
+                    each for each in self._contents(function) if isinstance(each, Definition)
+                ]:
+                    named = {keyword.arg: keyword.value for keyword in keywords}
+                    for position, arg in enumerate(parameters(callee)):
+                        if given := args[position] if position < len(args) else named.get(arg.arg):
+                            self._pass(callee, arg, given)
+            case ast.FunctionDef() | ast.Lambda():
+                positional = reversed([*node.args.posonlyargs, *node.args.args])
+                for arg, default in (
+                    *zip(positional, reversed(node.args.defaults), strict=False),
+                    *zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True),
+                ):
+                    if default:
+                        self._pass(node, arg, default)
+                if isinstance(node, ast.Lambda):
+                    self.held[node, _RESULT] |= self._contents(node.body)
+                else:
+                    self.held[self.scopes[node][0], node.name].add(node)
+
+    def _is_mask_store(self, node: ast.Subscript) -> bool:
+        is_all = ast.unparse(node.slice) in (":", "...")
+        is_store = isinstance(node.ctx, ast.Store) and not self.has_blocks
+        return is_store and (is_all or isinstance(node.slice, ast.Compare))
+
+    def _crosses_elements(self, node: ast.AST) -> bool:
+        match node:
+            case ast.Call(func=ast.Name("extern")):
+                return not _suits_blocks(node)
+            case ast.Call(func=function, args=args, keywords=keywords) if not self.has_blocks:
+                names = {each for each in self._contents(function) if isinstance(each, str)}
+                if isinstance(function, ast.Attribute):  # What it is a method of is not called.
+                    names &= {function.attr}
+                return not names <= _UNLABELLED and any(map(self._is_labelled, [*args, *keywords]))
+            case ast.For(iter=items) | ast.comprehension(iter=items):
+                return not ast.unparse(items).startswith("range(") and self._is_labelled(items)
+            case ast.Subscript(value=value):
+                return self._is_labelled(value) and not self._is_mask_store(node)
+            case ast.BinOp(op=ast.MatMult()) | ast.AugAssign(op=ast.MatMult()) | ast.Starred():
+                return self._is_labelled(node)
+            case ast.Compare(ops=ops) if any(isinstance(op, ast.In | ast.NotIn) for op in ops):
+                return self._is_labelled(node)
+            case ast.Assign(targets=[ast.Tuple() | ast.List(), *_], value=value):
+                return not isinstance(value, ast.Tuple | ast.Call) and self._is_labelled(value)
+            case ast.FunctionDef(decorator_list=decorators):
+                return not {*map(_last_name, decorators)} <= {"elementwise", "vectorize", "jit"}
+            case ast.ImportFrom():
+                return True
+        return bool(self._built_in(node)) and self._is_labelled(node)
+
+    def obstacle(self) -> str | None:
+        """A part of the program that is not plainly element-wise."""
+        found = filter(self._crosses_elements, self.nodes)
+        return next((ast.unparse(node).partition("\n")[0].strip() for node in found), None)
+
+    def divisors(self) -> list[ast.expr]:
+        """Those of `//` and `%` on labelled values, unless they are plainly not zero."""
+        found: list[ast.expr] = []
+        for node in self.nodes:
+            match node:
+                case (
+                    ast.BinOp(op=ast.FloorDiv() | ast.Mod(), right=divisor)
+                    | ast.AugAssign(op=ast.FloorDiv() | ast.Mod(), value=divisor)
+                ):
+                    pass
+                case ast.Call(args=[_, divisor, *_]) if _last_name(node.func) in _DIVISIONS:
+                    pass
+                case _:
+                    continue
+            if self._is_labelled(node) and not (
+                isinstance(divisor, ast.Constant) and divisor.value
+            ):
+                found.append(divisor)
+        return found
+
+
+def may_store(text: str) -> bool:
+    """False if the program plainly changes no array."""
+    try:
+        pending: list[tuple[ast.AST, bool]] = [(ast.parse(textwrap.dedent(text)), False)]
+    except SyntaxError:
+        return True
+    while pending:
+        node, in_element_code = pending.pop()
+        match node:
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                return True
+            case ast.AugAssign() if not in_element_code:
+                return True
+            case ast.keyword(arg="out" | "copy") | ast.Expr(value=ast.Call()):
+                return True
+            case ast.Call(func=function, args=args):
+                ufunc = vars(np).get(_last_name(function))
+                if isinstance(ufunc, np.ufunc) and len(args) > ufunc.nin:
+                    return True
+        in_element_code |= _is_element_code(node)
+        pending += ((child, in_element_code) for child in ast.iter_child_nodes(node))
+    return False

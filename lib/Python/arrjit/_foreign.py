@@ -1,0 +1,171 @@
+"""Which objects of other libraries mean what their bare values do, and which share those."""
+
+import ast
+import enum
+import functools
+import sys
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrjit import _errors
+from arrjit._devices import is_instance
+
+# What a subclass may define without changing any value.
+_HARMLESS = frozenset(
+    f"__{name}__"
+    for name in """
+        new init dict weakref init_subclass class_getitem doc module repr str format hash dir
+        sizeof getnewargs reduce reduce_ex getstate setstate copy deepcopy setattr delattr
+        array_finalize array_priority
+    """.split()  # noqa: SIM905
+)
+_PLAIN_CLASSES = (np.ndarray, np.memmap, np.recarray, object)
+_DISPATCH = ("__array_ufunc__", "__array_function__")
+
+# A tensor has these methods too, with other meanings: its `std` divides by n - 1, for example.
+_TORCH_METHODS = ("std", "var", "transpose", "repeat", "sort", "nonzero")
+
+
+def is_lazy(value: object) -> bool:
+    return is_instance(value, "dask.array", "Array")
+
+
+def is_pandas(value: object) -> bool:
+    return any(is_instance(value, "pandas", name) for name in ("Series", "DataFrame", "Index"))
+
+
+def is_labelled(value: object) -> bool:
+    is_xarray = is_instance(value, "xarray", "DataArray") or is_instance(
+        value, "xarray", "Variable"
+    )
+    return is_xarray or is_pandas(value)
+
+
+@functools.lru_cache(256)
+def _override(kind: type, base: type) -> str | None:
+    """An operator or method of `base` that a subclass has replaced."""
+    for owner in kind.__mro__:
+        if owner is not base and owner not in _PLAIN_CLASSES:
+            for name in vars(owner):
+                if hasattr(base, name) and name not in _HARMLESS:
+                    return name
+    return None
+
+
+def require_plain(value: object, base: type) -> None:
+    """Refuses a subclass of a Python or NumPy type that computes in its own way."""
+    kind: type = type(value)
+    if kind is base or isinstance(value, enum.Enum | bool):
+        return
+    if name := _override(kind, base):
+        conversion = "np.asarray" if base is np.ndarray else base.__name__
+        raise _errors.TypeError(
+            f"{kind.__name__} has its own {name}, which compiled code would not call: "
+            f"to use the bare values, pass {conversion}(x)"
+        )
+
+
+@functools.lru_cache(256)
+def _dispatch_of(kind: type) -> str | None:
+    # CuPy's only runs NumPy's functions on its device.
+    if kind.__module__.partition(".")[0] == "cupy":
+        return None
+    return next((name for name in _DISPATCH if getattr(kind, name, None)), None)
+
+
+def require_bare(value: object) -> None:
+    """Refuses an array whose values, as NumPy's, would lose a mask, a unit or the like."""
+    if is_instance(value, "numpy.ma", "MaskedArray"):
+        raise _errors.TypeError(
+            "a masked array is not supported, since its mask would be lost: pass x.filled(value)"
+        )
+    if isinstance(value, np.matrix):
+        raise _errors.TypeError(
+            "a numpy.matrix is not supported, since its `*` would change: pass np.asarray(x)"
+        )
+    if isinstance(value, np.ndarray):
+        require_plain(value, np.ndarray)
+        return
+    kind: type = type(value)
+    name = _dispatch_of(kind)
+    if is_instance(value, "torch", "Tensor"):
+        torch = sys.modules["torch"]
+        if kind not in (torch.Tensor, torch.nn.Parameter) and _overrides_torch(kind, torch.Tensor):
+            name = "__torch_function__"
+    if name:
+        raise _errors.TypeError(
+            f"{kind.__name__} has its own {name}, which compiled code would not call: "
+            "to use the bare values, pass np.asarray(x)"
+        )
+
+
+def _overrides_torch(kind: type, tensor: type) -> bool:
+    owners = (owner for owner in kind.__mro__ if owner not in tensor.__mro__)
+    return any(
+        {"__torch_function__", "__torch_dispatch__"} & vars(owner).keys() for owner in owners
+    )
+
+
+def torch_methods_in(tree: ast.AST, modules: Collection[str]) -> Iterator[str]:
+    """The methods that a function calls, and that would give another result on a tensor."""
+    indexed = {node.value for node in ast.walk(tree) if isinstance(node, ast.Subscript)}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Attribute(owner, name)) if ast.unparse(owner) not in modules:
+                # PyTorch has no `ddof`. Along an axis, its `max` gives the values and the indices.
+                is_numpy_s = any(keyword.arg == "ddof" for keyword in node.keywords)
+                if (name in _TORCH_METHODS and not is_numpy_s) or (
+                    name in ("min", "max") and node in indexed
+                ):
+                    yield name
+
+
+def require_numpy_s_methods(value: object, methods: frozenset[str]) -> None:
+    if is_instance(value, "torch", "Tensor"):
+        raise _errors.TypeError(
+            f"the function calls .{min(methods)}(), which means another thing on a tensor: "
+            "for NumPy's, pass arrjit.asarray(x)"
+        )
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _checked(array: NDArray[Any]) -> NDArray[Any]:
+    require_bare(array)
+    return np.asarray(array)
+
+
+def host_array(value: Any) -> NDArray[Any]:
+    """What `__array__` or `__array_interface__` gives. A copy is read-only, since a store into it
+    would be lost."""
+    try:
+        array = _share(value)
+    except (ValueError, RuntimeError):
+        return read_only(_checked(np.asanyarray(value)))
+    # Some ignore `copy`, or predate it. Only what shares gives the same memory twice.
+    if array.flags.writeable and array.size and array.ctypes.data != _share(value).ctypes.data:
+        return read_only(_checked(array))
+    return _checked(array)
+
+
+def _share(value: Any) -> NDArray[Any]:
+    if not hasattr(value, "__array__"):
+        return np.asarray(value)
+    try:
+        array: NDArray[Any] = value.__array__(copy=False)
+    except TypeError:
+        array = value
+    return np.asanyarray(array)
+
+
+def note_store(value: Any) -> None:
+    """Tells an array's library that compiled code has stored into it."""
+    if is_instance(value, "torch", "Tensor") and not value.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(value)

@@ -1,0 +1,115 @@
+"""pandas and xarray objects, whose bare values serve only where their labels change nothing."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from arrjit import _errors, _foreign
+from arrjit._devices import is_instance
+from arrjit._elements import Analysis
+from arrjit._program import CACHED_MODULES, Source
+
+_CHECK_DIVISOR = """\
+def _divisor(b):
+    if np.asarray(b).dtype.kind in "biu" and not np.all(b):
+        raise ZeroDivisionError("pandas and NumPy differ on an integer division by zero: \
+pass x.astype(float) for pandas's infinities, or x.to_numpy() for NumPy's zeros")
+    return b"""
+
+
+def _refuse(value: object, problem: str) -> NoReturn:
+    raise _errors.TypeError(
+        f"a {type(value).__name__} {problem}: to use the bare values, pass x.to_numpy()"
+    )
+
+
+def _axes(value: Any) -> list[Any]:
+    """A pandas object's labels for each axis, last first, as they broadcast."""
+    return [] if is_instance(value, "pandas", "Index") else value.axes[::-1]
+
+
+def _are_aligned(a: Any, b: Any) -> bool:
+    if _foreign.is_pandas(a) != _foreign.is_pandas(b):
+        return False
+    if _foreign.is_pandas(a):
+        return all(x.equals(y) for x, y in zip(_axes(a), _axes(b), strict=False))
+    if a.ndim and b.ndim and (a.dims, a.shape) != (b.dims, b.shape):
+        return False
+    first, second = getattr(a, "indexes", {}), getattr(b, "indexes", {})
+    return all(first[name].equals(second[name]) for name in first if name in second)
+
+
+def require_aligned(values: Iterable[Any]) -> None:
+    seen: list[Any] = []
+    for value in values:
+        if not all(_are_aligned(value, other) for other in seen):
+            _refuse(
+                value, "has other labels than another operand, and would not be aligned with it"
+            )
+        seen.append(value)
+
+
+def bare_values(value: Any) -> Any:
+    """The array inside a labelled one, which is read-only if it is a copy. Other values stay."""
+    if not _foreign.is_labelled(value):
+        return value
+    if not _foreign.is_pandas(value):
+        # xarray may hold any library's array, and may read a file anew each time.
+        inner = value.data
+        if type(inner) is np.ndarray and not np.may_share_memory(inner, value.data):
+            return _foreign.read_only(inner)
+        return inner
+    dtypes = set(value.dtypes) if value.ndim == 2 else {value.dtype}
+    if len(dtypes) > 1:
+        _refuse(value, "whose columns differ in dtype would lose those dtypes")
+    for dtype in dtypes:
+        if not isinstance(dtype, np.dtype):
+            _refuse(value, f"of the dtype {dtype} does not compute as NumPy does")
+    return _foreign.host_array(value)
+
+
+def _with_checked_divisors(source: Source, analysis: Analysis) -> Source:
+    edits = []
+    for node in analysis.divisors():
+        edits.append((node.lineno, node.col_offset, b"_divisor("))
+        edits.append((node.end_lineno or 0, node.end_col_offset or 0, b")"))
+    if not edits:
+        return source
+    lines = analysis.text.encode().splitlines()
+    for number, offset, text in sorted(edits, reverse=True):
+        lines[number - 1] = lines[number - 1][:offset] + text + lines[number - 1][offset:]
+    return dataclasses.replace(source, text=b"\n".join(lines).decode()).after([_CHECK_DIVISOR])
+
+
+@functools.lru_cache(CACHED_MODULES)
+def _review(
+    source: Source, entry: str, names: tuple[str, ...], labelled: tuple[str, ...]
+) -> str | Source:
+    """What is not element-wise, or else the source for pandas's integers."""
+    try:
+        analysis = Analysis(source.text, entry, names, labelled)
+    except SyntaxError:  # Such as a C type's name in an annotation.
+        return "this program"
+    return analysis.obstacle() or _with_checked_divisors(source, analysis)
+
+
+def source_for(source: Source, entry: str, given: dict[str, Any]) -> Source:
+    """The source to run on the bare values. Raises if none gives their library's answer."""
+    labelled = {name: value for name, value in given.items() if _foreign.is_labelled(value)}
+    if not labelled:
+        return source
+    review = _review(source, entry, tuple(given), tuple(labelled))
+    if isinstance(review, str):
+        _refuse(
+            next(iter(labelled.values())),
+            f"can be given only to an element-wise program, since `{review}` would ignore its "
+            "labels and its rules for NaN",
+        )
+    has_integers = any(
+        _foreign.is_pandas(value) and bare_values(value).dtype.kind in "biu"
+        for value in (labelled.values() if review is not source else ())
+    )
+    return review if has_integers else source

@@ -1,0 +1,215 @@
+"""Lists and tuples from Python keep their meaning until NumPy takes them."""
+
+import functools
+import types
+
+import numpy as np
+import pytest
+
+import arrjit
+from harness import assert_same
+
+SHORT, LONG = [3, 1, 2], [(7 * k) % 11 for k in range(100)]
+LENGTHS = pytest.mark.parametrize("items", [SHORT, LONG], ids=["short", "long"])
+SHAPE = [2]
+GAINS = (np.int64(2), np.float32(0.1))
+
+
+def check(function, *args, **options):
+    assert_same(arrjit.jit(function, **options)(*args), function(*args))
+
+
+def test_a_shape_as_an_argument_a_global_and_a_default():
+    check(lambda shape: np.zeros(shape + [5]), [2])  # noqa: RUF005
+    check(lambda: np.zeros(SHAPE + [5]))  # noqa: RUF005
+    check(lambda shape=SHAPE: np.zeros(shape * 2))
+    check(lambda shape: np.zeros(shape * 2), [2], static="shape")
+    assert arrjit.evaluate("zeros(SHAPE + [5])").shape == (2, 5)
+    assert arrjit.evaluate("  zeros(SHAPE * 3)", expression_only=True).shape == (2, 2, 2)
+    module = arrjit.compile("def f(shape, more=5): return zeros(shape + [more])")
+    assert module.f([2]).shape == module.f.infer([2]).shape == (2, 5)
+
+
+OPERATIONS = {
+    "repeat": lambda w, x: np.array(w * 2),
+    "no repeats": lambda w, x: len(-1 * w),
+    "join": lambda w, x: np.array(w + w),
+    "prepend": lambda w, x: np.cumsum([0] + w),  # noqa: RUF005
+    "join floats": lambda w, x: np.array(w + [0.5]),  # noqa: RUF005
+    "slice": lambda w, x: np.array(w[1:] + w[:1]),
+    "weak item": lambda w, x: x * w[2],
+    "array": lambda w, x: x[0] * np.asarray(w),
+    "operand": lambda w, x: x[:1] * w + w,
+    "comparison": lambda w, x: x[:1] < w,
+    "index": lambda w, x: np.arange(20.0)[w],
+    "index of two": lambda w, x: np.eye(20)[w, w],
+    "length": lambda w, x: x * len(w),
+    "truth": lambda w, x: x + 1 if w else x,
+    "equal to a number": lambda w, x: w == 3,
+    "member": lambda w, x: (3 in w, 50 in w),
+    "sum": lambda w, x: x.astype(np.float32) * sum(w) * max(w),
+    "numpy's sum": lambda w, x: x * np.sum(w),
+    "kind": lambda w, x: (isinstance(w, list), isinstance(w, np.ndarray)),
+    "concatenate": lambda w, x: np.concatenate([w, x]),
+    "cast": lambda w, x: np.float32(w),
+}
+
+
+@LENGTHS
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_operations(name, items):
+    check(OPERATIONS[name], items, np.arange(4, dtype=np.int8))
+
+
+@LENGTHS
+def test_loops_and_stores_from_a_list(items):
+    def function(w):
+        total, out, copy = np.float32(0), np.zeros(20), np.array(w)
+        for k, v in enumerate(w):
+            total += v * k
+        out[w] = 1
+        out[w] += 1
+        copy[0] = 9
+        copy[1:] = w[1:]
+        return total, out, copy
+
+    check(function, items)
+
+
+@LENGTHS
+@pytest.mark.parametrize("text", ["w + 1", "w * w", "w * 0.5", "-w", "w / 2", "w[[0]]", "w < 1"])
+def test_what_a_list_cannot_do(text, items):
+    with pytest.raises((TypeError, IndexError), match="list"):
+        arrjit.evaluate(text, {"w": items})
+
+
+@pytest.mark.parametrize("count", [2, 100])
+def test_nested_lists(count):
+    image = np.arange(100.0).reshape(10, 10)
+    points = [(k % 10, k % 7) for k in range(count)]
+    check(lambda image, points: image[points[1]], image, points)
+    check(lambda image, points: image[points[1]], image, list(map(list, points)))
+    check(lambda points: np.array(points[1] * 2), list(map(list, points)))
+    check(lambda points: np.array(points * 2), points)
+    check(lambda rows: rows[1] * 2 + np.array(rows * 2), [image[k % 10] for k in range(count)])
+
+
+def test_arrays_in_a_short_list_are_the_caller_s():
+    @arrjit.jit
+    def bump(arrays):
+        for each in arrays:
+            each += 1
+
+    arrays = [np.zeros(2, np.int8), np.zeros(3)]
+    bump(arrays)
+    assert_same(tuple(arrays), (np.ones(2, np.int8), np.ones(3)))
+
+
+@pytest.mark.parametrize("lengths", [[5] * 20, range(100, 300, 10)], ids=["short", "long"])
+def test_values_are_not_compiled_in(target, lengths):
+    function = arrjit.jit(lambda w: np.cos(w) * 0 + w, target=target)
+    counts = []
+    for length in lengths:
+        w = np.random.default_rng(len(counts)).random(length).tolist()
+        assert_same(function(w), np.array(w))
+        counts.append(function.compilations)
+    assert counts[-1] <= counts[0] + 1
+
+
+def test_a_long_list_of_mixed_types():
+    w = [1, 0.5] * 50
+    check(lambda w: np.ones(100) * w, w)
+    check(lambda w: np.int8(3) * w[0], w[:40])
+    with pytest.raises(TypeError, match="mixed types"):
+        arrjit.jit(lambda w: np.int8(3) * w[0])(w)
+
+
+@LENGTHS
+def test_a_list_as_a_table_or_an_annotated_array(items):
+    @arrjit.elementwise
+    def look_up(i, table: "array"):  # noqa: F821
+        return table[i]
+
+    assert_same(look_up([2, 0], items), [items[2], items[0]])
+    module = arrjit.compile("def f(w: int64[:]): return w * 2")
+    assert_same(module.f(items), np.array(items) * 2)
+
+
+@pytest.mark.parametrize("make", [tuple, list, lambda w: list(w[:1]) * 50])
+def test_numpy_scalars_keep_their_dtypes(make):
+    x = np.full(3, 30000, np.int16)
+    check(lambda x, w: x * w[0], x, make(GAINS))
+    check(lambda x, w: x * w[1], x, make(GAINS))
+    check(lambda x, w=make(GAINS): x * w[0], x)  # noqa: B008
+    check(functools.partial(lambda x, w: x * w[0], w=make(GAINS)), x)
+    assert_same(arrjit.evaluate("x * w[0]", {"x": x, "w": make(GAINS)}), np.full(3, 60000))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        np.int64(2),
+        np.uint64(2**64 - 1),
+        np.float32(0.1),
+        np.float16(0.1),
+        np.complex64(1j),
+        np.True_,
+    ],
+    ids=repr,
+)
+def test_static_numpy_scalars(value):
+    check(lambda x, k: x * k, np.arange(3, dtype=np.int8), value, static="k")
+
+
+def append(log, x):
+    log.append(x)
+
+
+def assign(log, x):
+    log[0] = x
+
+
+def extend(log, x):
+    log += [x]
+
+
+def repeat(log, x):
+    other = log
+    other *= 2
+
+
+def update(log, x):
+    log[0] += 1
+
+
+def after_a_branch(log, x):
+    chosen = log if np.asarray(x).sum() > 0 else [0] * len(log)
+    chosen[0] = 5
+
+
+@LENGTHS
+@pytest.mark.parametrize("change", [append, assign, extend, repeat, update])
+def test_a_change_to_an_outer_list_is_refused(change, items):
+    state = types.SimpleNamespace(log=items, nested=(items,))
+    for call in (
+        lambda: arrjit.jit(change)(items, 1),
+        lambda: arrjit.jit(change, static="log")(items, 1),
+        lambda: arrjit.jit(lambda x: change(items, x))(1),
+        lambda: arrjit.jit(lambda x: change(state.log, x))(1),
+        lambda: arrjit.jit(lambda x, log=items: change(log, x))(1),
+        lambda: arrjit.jit(lambda logs: change(logs[0], 1))((items,)),
+        lambda: arrjit.jit(lambda logs: change(logs[0], 1))([items, items]),
+        lambda: arrjit.elementwise(lambda x: change(items, x))(np.ones(2, int)),
+    ):
+        with pytest.raises(ValueError, match="list from outside"):
+            call()
+
+
+def test_a_copy_of_an_outer_list_may_change():
+    def function(w):
+        own, joined = list(w), w + SHORT
+        own.append(4)
+        joined[0] = 7
+        return np.array(own + joined)
+
+    check(function, SHORT)

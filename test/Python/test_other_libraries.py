@@ -1,0 +1,264 @@
+"""Another library's array is taken only where its bare values give that library's answer."""
+
+import enum
+
+import numpy as np
+import pytest
+
+import arrjit
+from harness import assert_same
+
+X = np.array([1.0, np.nan, 3.0, -4.0])
+WEIGHTS = np.array([2.0, 3.0])
+
+
+@pytest.fixture
+def pd():
+    return pytest.importorskip("pandas")
+
+
+@pytest.fixture
+def xr():
+    return pytest.importorskip("xarray")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, torch):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
+    return request.param
+
+
+@arrjit.elementwise
+def band(x):
+    limits = [0.0, 2.0]
+    return WEIGHTS[int(x > limits[1])] * max(1.0, 0.5)
+
+
+def scaled(v, gain):
+    return v * gain.sum()
+
+
+def masked(a, b):
+    result = a * b
+    result[a < 0] = 0
+    return result
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: a + b * 2,
+        lambda a, b: np.where(a > 0, np.sqrt(abs(a)), b).clip(0, 2),
+        lambda a, b: a * WEIGHTS[0] + scaled(b, WEIGHTS) / len(a),
+        lambda a, b: a - np.asarray(b)[::-1],
+        lambda mean, size: mean + size,
+        masked,
+    ],
+)
+def test_element_wise_programs_on_equal_labels(pd, function):
+    a, b = pd.Series(X, list("wxyz")), pd.Series(X[::-1], list("wxyz"))
+    assert_same(arrjit.jit(function)(a, b), function(a, b))
+
+
+def test_element_code_frames_and_expressions(pd):
+    s, frame = pd.Series(X, list("wxyz")), pd.DataFrame([X, -X], columns=list("wxyz"))
+    assert_same(band(s), band(X))
+    assert_same(arrjit.jit(lambda s: band(s) + s)(s), band(X) + X)
+    assert_same(arrjit.evaluate("frame * s + X"), frame * s + X)
+    assert arrjit.expression("x + 1").infer(frame).shape == (2, 4)
+
+
+def test_unequal_labels_are_refused(pd):
+    a, b = pd.Series(X), pd.Series(X, [3, 2, 1, 0])
+    square = pd.DataFrame(np.eye(4), columns=list("wxyz"))
+    for call in (
+        lambda: arrjit.evaluate("a + b", {"a": a, "b": b}),
+        lambda: arrjit.evaluate("a + b", {"a": square, "b": a}),
+        lambda: arrjit.evaluate("a + 1", {"a": a}, out=b),
+        lambda: arrjit.jit(lambda a: a + b)(a),
+        lambda: arrjit.jit(lambda a, b=b: a + b)(a),
+        lambda: arrjit.elementwise(lambda a, b: a + b)(a, b),
+    ):
+        with pytest.raises(TypeError, match="other labels.*to_numpy"):
+            call()
+
+
+def centred(v):
+    return v - v.mean()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda s: s.mean(),
+        lambda s: np.sum(s * 2),
+        lambda s: s.std(),
+        lambda s: np.cumsum(s),
+        lambda s: s[0],
+        lambda s: s[1:] - s[:-1],
+        lambda s: 3 in s,
+        lambda s: np.add.reduce(s),
+        lambda s: centred(s + 1),
+        lambda s: (lambda f: f(s))(np.mean),
+        lambda s: (lambda: s)().max(),
+        lambda s: [v for v in s][0],  # noqa: C416, RUF015
+    ],
+)
+def test_other_programs_are_refused(pd, function):
+    s = pd.Series(X, [3, 2, 1, 0])
+    for call in (
+        lambda: arrjit.jit(function)(s),
+        lambda: arrjit.jit(function)(s.to_frame()),
+        lambda: arrjit.jit(lambda: function(s))(),
+    ):
+        with pytest.raises(TypeError, match="element-wise program.*to_numpy"):
+            call()
+
+
+def test_a_series_is_no_table(pd):
+    @arrjit.elementwise
+    def look_up(i, table: "float64[:]"):  # noqa: F821
+        return table[i]
+
+    s = pd.Series(X, [3, 2, 1, 0])
+    for call in (lambda: look_up(0, s), lambda: arrjit.elementwise(lambda i: s[i])(0)):
+        with pytest.raises(TypeError, match="to_numpy"):
+            call()
+
+
+def test_pandas_s_own_dtypes_are_refused(pd):
+    for x in (pd.Series([1, None], dtype="Int64"), pd.DataFrame({"a": [2**60 + 1], "b": [0.5]})):
+        with pytest.raises(TypeError, match="dtype.*to_numpy"):
+            arrjit.evaluate("x + 1", {"x": x})
+    for x in (pd.Categorical([1, 2]), [pd.Series(X)]):
+        with pytest.raises(TypeError, match="np.asarray"):
+            arrjit.evaluate("sqrt(x)", {"x": x})
+
+
+@pytest.mark.parametrize("text", ["a // b", "a % (b * 2)", "np.floor_divide(a, b)"])
+def test_pandas_s_division_by_zero(pd, text):
+    variables = {"np": np, "a": pd.Series([7, -7]), "b": pd.Series([2, 3])}
+    assert_same(arrjit.evaluate(text, variables), eval(text, dict(variables)))
+    with pytest.raises(ZeroDivisionError, match="division by zero"):
+        arrjit.evaluate(text, variables | {"b": pd.Series([2, 0])})
+
+
+def test_xarray(xr):
+    a = xr.DataArray(np.arange(9.0).reshape(3, 3), dims=("x", "y"), coords={"x": [1, 2, 3]})
+    assert_same(arrjit.evaluate("a * b + c", {"a": a, "b": -a, "c": a[0, 1]}), a * -a + a[0, 1])
+    for b in (a.T, a[:, 0], a[::-1], a.rename(y="z")):
+        with pytest.raises(TypeError, match="other labels"):
+            arrjit.evaluate("a + b", {"a": a, "b": b})
+    with pytest.raises(TypeError, match="element-wise"):
+        arrjit.evaluate("a.mean()")
+    out = xr.zeros_like(a)
+    assert arrjit.evaluate("a + 1", out=out) is out
+    assert_same(out, a + 1)
+
+
+class Quantity(np.ndarray):
+    def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
+        return NotImplemented
+
+
+class Polynomial(np.ndarray):
+    def __mul__(self, other):
+        return np.convolve(self, other)
+
+
+class Dispatches(np.ndarray):
+    def __array_function__(self, function, types, args, kwargs):
+        return NotImplemented
+
+
+class Duck:
+    def __array__(self, dtype=None, copy=None):
+        return X
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
+        return NotImplemented
+
+
+class Metres(float):
+    def __add__(self, other):
+        return NotImplemented
+
+
+class Vector(tuple):
+    def __add__(self, other):
+        return NotImplemented
+
+
+@pytest.mark.parametrize(
+    "value",
+    [X.view(Quantity), X.view(Polynomial), X.view(Dispatches), Duck(), Metres(1), Vector((1, 2))],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_class_with_its_own_arithmetic_is_refused(value):
+    for call in (
+        lambda: arrjit.jit(lambda x: X + x)(value),
+        lambda: arrjit.jit(lambda x: X + x[0])([value]),
+        lambda: arrjit.jit(lambda: X + value)(),
+    ):
+        with pytest.raises(TypeError, match="has its own __.*bare values"):
+            call()
+
+
+def test_a_subclass_that_changes_no_value_is_taken():
+    class Tagged(np.ndarray):
+        def __array_finalize__(self, source):
+            self.tag = getattr(source, "tag", "")
+
+    class Level(enum.IntEnum):
+        HIGH = 3
+
+    assert_same(arrjit.evaluate("x * k", {"x": X.view(Tagged), "k": Level.HIGH}), X * 3)
+    records = np.rec.fromarrays([X], names="a")
+    assert_same(arrjit.evaluate("r.a", {"r": records}), records.a)
+
+
+def test_a_mask_behind_array_is_refused():
+    class Variable:
+        def __array__(self, dtype=None, copy=None):
+            return np.ma.masked_invalid(X)
+
+    with pytest.raises(TypeError, match="mask would be lost"):
+        arrjit.evaluate("x + 1", {"x": Variable()})
+
+
+def test_a_tensor_s_conjugate_and_negative_bits(torch, device):
+    z = torch.tensor([1 + 2j, 3 - 4j], device=device)
+    for lazy in (z.conj(), z.conj().imag):
+        expected = lazy.resolve_conj().resolve_neg().cpu().numpy()
+        assert_same(np.asarray(arrjit.evaluate("lazy * 1")), expected)
+        with pytest.raises(ValueError, match="read-only"):
+            arrjit.evaluate("lazy[:] = 0")
+
+
+def test_autograd_sees_a_store(torch, device):
+    weight, x = torch.ones(3, device=device, requires_grad=True), torch.ones(3, device=device)
+    for store in (
+        lambda x: arrjit.evaluate("x[:] += 1"),
+        lambda x: arrjit.evaluate("x + 1", out=x),
+    ):
+        loss = (weight * x).sum()
+        arrjit.evaluate("x + 1")
+        loss.backward(retain_graph=True)
+        store(x)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+
+
+def test_a_tensor_s_own_methods_are_refused(torch):
+    t = torch.arange(6.0).reshape(2, 3)
+    for function in (lambda t: t.std(), lambda t: t.transpose(0, 1), lambda t: t.max(0)[0]):
+        with pytest.raises(TypeError, match="another thing on a tensor"):
+            arrjit.jit(function)(t)
+        assert_same(arrjit.jit(function)(arrjit.asarray(t)), function(t.numpy()), ulps=2)
+    assert arrjit.jit(lambda t: t.max() + np.std(t * 0))(t) == 5

@@ -1,0 +1,210 @@
+"""A store reaches what it reaches in Python, or the call is refused."""
+
+import functools
+import types
+
+import numpy as np
+import pytest
+
+import arrjit
+from harness import assert_same
+
+
+class Model:
+    def __init__(self):
+        self.u, self.t, self.scalar = np.arange(4.0), 0.0, np.float32(1)
+        self.state = {"n": 0, "u": self.u}
+        self._grid = types.SimpleNamespace(dx=0.5)
+
+    @property
+    def energy(self):
+        return (self.u**2).sum()
+
+    @property
+    def e(self):
+        return self.u * 2
+
+    @property
+    def grid(self):
+        return self._grid
+
+    @property
+    def dt(self):
+        return self.grid.dx / 3
+
+    @property
+    def median(self):
+        return sorted({*self.u})[2]
+
+    @functools.cached_property
+    def peak(self):
+        return self.u.max()
+
+    def rebind(self, g):
+        self.u = 0.9 * self.u + g
+
+    def advance(self, g):
+        self.t += g
+
+    def scale(self, g):
+        self.scalar *= g
+
+    def create(self, g):
+        self.new = g
+
+    def count(self, g):
+        self.state["n"] += 1
+
+    def unpack(self, g):
+        self.t, g = g, 0
+
+    def forget(self, g):
+        del self.t
+
+    def iterate(self, g):
+        for self.t in range(3):
+            pass
+
+    def through_a_helper(self, g):
+        self.advance(g)
+
+    def update_in_place(self, g):
+        self.u += g
+        self.state["u"] *= 2
+        self.u[0] = self.t
+
+    def normalise(self):
+        before = self.energy
+        self.u[...] += self.dt
+        self.u[...] /= np.sqrt(self.energy)
+        return before, self.energy, self.e[1:] + self.e[0] * self.grid.dx
+
+    def shrink(self):
+        steps = 0
+        while self.energy > 1 and steps < 50:
+            self.u *= 0.5
+            steps += 1
+        return steps
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "rebind",
+        "advance",
+        "scale",
+        "create",
+        "count",
+        "unpack",
+        "forget",
+        "iterate",
+        "through_a_helper",
+    ],
+)
+def test_attributes_and_dictionaries_cannot_change(name):
+    with pytest.raises(NotImplementedError, match="cannot change") as caught:
+        arrjit.jit(getattr(Model(), name))(1.0)
+    assert caught.value.file == __file__
+
+
+def test_an_array_attribute_is_updated_in_place():
+    ours, theirs = Model(), Model()
+    arrjit.jit(ours.update_in_place)(1.0)
+    theirs.update_in_place(1.0)
+    assert_same(ours.u, theirs.u)
+
+
+@pytest.mark.parametrize("name", ["normalise", "shrink"])
+def test_a_property_sees_the_stores_before_it(name):
+    ours, theirs = Model(), Model()
+    compiled = arrjit.jit(getattr(ours, name))
+    for _ in range(2):
+        assert_same(compiled(), getattr(theirs, name)(), ulps=4)
+        assert_same(ours.u, theirs.u, ulps=4)
+
+
+@pytest.mark.parametrize("read", [lambda: MODEL.median, lambda: MODEL.peak])
+def test_what_python_computes_needs_a_program_without_stores(read, monkeypatch):
+    def function():
+        MODEL.u[...] += 1
+        return read()
+
+    monkeypatch.setitem(globals(), "MODEL", Model())
+    for _ in range(2):
+        with pytest.raises(NotImplementedError, match="cannot see this program's stores"):
+            arrjit.jit(function)()
+    assert arrjit.jit(read)() == read()
+
+
+MODEL = Model()
+PARTICLE = np.dtype([("x", "f8"), ("id", "i4")])
+
+
+def test_a_record_scalar_is_read_only():
+    a = np.zeros(2, PARTICLE)
+    first = a[0]
+
+    def by_name(r):
+        r["x"] = 5
+
+    def update(r):
+        r["id"] += 1
+
+    def copied(r):
+        r = r.copy()
+        r["x"] = 5
+        return r
+
+    for function in (by_name, update):
+        with pytest.raises(ValueError, match="record is read-only"):
+            arrjit.jit(function)(first)
+    with pytest.raises(ValueError, match="record is read-only"):
+        arrjit.jit(lambda: by_name(first))()
+    assert_same(arrjit.jit(copied)(first), copied(first))
+
+
+class Shares:
+    def __init__(self):
+        self.values = np.zeros(3)
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self.values, dtype, copy=copy)
+
+
+class SharesTheOldWay(Shares):
+    def __array__(self):
+        return self.values
+
+
+class Copies(Shares):
+    def __array__(self, dtype=None, copy=None):
+        if copy is False:
+            raise ValueError("the values are on disk")
+        return self.values.copy()
+
+
+class CopiesUnasked(Shares):
+    def __array__(self, dtype=None, copy=None):
+        return self.values.copy()
+
+
+class CopiesTheOldWay(Shares):
+    def __array__(self):
+        return self.values.copy()
+
+
+def test_a_store_reaches_what_shares_its_elements():
+    for x in (Shares(), SharesTheOldWay()):
+        arrjit.evaluate("x[:] += 1")
+        assert arrjit.evaluate("x * 2", out=x) is x
+        assert_same(x.values, np.full(3, 2.0))
+
+
+@pytest.mark.parametrize("kind", [Copies, CopiesUnasked, CopiesTheOldWay])
+def test_a_store_into_a_copy_is_refused(kind):
+    x = kind()
+    assert_same(arrjit.evaluate("x + 1"), np.ones(3))
+    with pytest.raises(ValueError, match="read-only"):
+        arrjit.evaluate("x[:] = 1")
+    with pytest.raises(ValueError, match="read-only"):
+        arrjit.evaluate("ones(3)", out=x)
