@@ -34,6 +34,9 @@ constexpr int64_t enoughCPURows = 16;
 /// The most columns that a CPU folds together, and elements that it then keeps.
 constexpr int64_t slabColumns = 1024, slabElements = 1 << 17;
 
+constexpr llvm::StringLiteral tooManyArguments =
+    "one kernel cannot take more arguments";
+
 using IndexSet = std::vector<unsigned>;
 
 struct OpenGroup {
@@ -109,6 +112,7 @@ public:
 
 private:
   void summarise(Block &block);
+  void storeInputs(Operation *op, Summaries::IsWrittenLater isWrittenLater);
   void visit(Operation *op);
 
   OpenGroup &openGroup(Group group);
@@ -151,6 +155,25 @@ private:
   unsigned branches = 0;
 };
 
+/// Leaves each input of `op` with one buffer to read. A view may be out of
+/// range where it is not used, so what lies under it is stored.
+void Grouper::storeInputs(Operation *op,
+                          Summaries::IsWrittenLater isWrittenLater) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    Operation *input = operand.get().getDefiningOp();
+    if (!input || !isArrayValueOp(input))
+      continue;
+    if (isa<ViewOp>(input)) {
+      storeInputs(input, isWrittenLater);
+    } else if (!isa<ReadOp>(input) &&
+               !summaries.of(input).parameters.buffers.empty()) {
+      for (WriteOp write : addTemporaries(input, tooManyArguments))
+        summaries.add(write->getNextNode(), isWrittenLater);
+    }
+  }
+  summaries.add(op, isWrittenLater);
+}
+
 /// Also cuts the program wherever a kernel would need too many parameters, or
 /// grow too large.
 void Grouper::summarise(Block &block) {
@@ -162,12 +185,16 @@ void Grouper::summarise(Block &block) {
   for (Operation &op : block) {
     if (!isArrayValueOp(&op))
       continue;
-    const Summary &summary = summaries.add(&op, [&](Value buffer) {
+    auto isWrittenLater = [&](Value buffer) {
       return llvm::any_of(lastStores, [&](auto &entry) {
         return op.isBeforeInBlock(entry.second) &&
                overlapOf(buffer, entry.first, facts) != Overlap::None;
       });
-    });
+    };
+    const Summary &summary = summaries.add(&op, isWrittenLater);
+    if (target.isGPU() &&
+        budget.parameterBytes(summary.parameters) > budget.maxParameterBytes)
+      storeInputs(&op, isWrittenLater);
     if (isLoopingFold(&op))
       budget.addFold(&op, summaries.of(op.getOperand(0)));
     if (isPinned(&op))
@@ -177,7 +204,7 @@ void Grouper::summarise(Block &block) {
       continue;
     else if (budget.parameterBytes(summary.parameters) >
              budget.maxParameterBytes / 2)
-      addTemporaries(&op, "one kernel cannot take more arguments");
+      addTemporaries(&op, tooManyArguments);
     else if (summary.size > maxKernelSize)
       addTemporaries(&op, "a larger kernel would be slow to compile");
   }

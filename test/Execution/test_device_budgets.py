@@ -36,6 +36,23 @@ def test_forty_sums_of_a_vector(target, join):
     check(target, program("sums", join, 40), x=whole_numbers(100_000))
 
 
+@pytest.mark.parametrize("item", ["sum(x * {k})", "x[:3] + {k} * sum(x + {k})"])
+def test_a_literal_of_many_folds(target, item):
+    items = [item.format(k=k) for k in range(70)]
+    check(
+        target,
+        f"array([[{', '.join(items[:35])}], [{', '.join(items[35:])}]])",
+        x=whole_numbers(50),
+    )
+
+
+@pytest.mark.targets("opencl")
+def test_a_join_of_pieces_with_many_arguments(target):
+    arrays = {f"{letter}{k}": whole_numbers(k + 2) + k for letter in "abcd" for k in range(20)}
+    pieces = ", ".join(f"a{k} * b{k} + c{k} * d{k}" for k in range(20))
+    check(target, f"concatenate([{pieces}])", **arrays)
+
+
 @pytest.mark.parametrize("join", JOINS)
 @pytest.mark.parametrize("fold", FOLDS)
 @pytest.mark.parametrize(("driver", "limit"), [("opencl", 32 << 10), ("cuda", 48 << 10)])

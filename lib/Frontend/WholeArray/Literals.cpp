@@ -3,6 +3,7 @@
 #include "Common.h"
 
 #include <algorithm>
+#include <set>
 
 namespace arrjit::frontend {
 namespace {
@@ -10,6 +11,9 @@ namespace {
 /// Up to this many numbers are chosen by comparing the index, so that a small
 /// table fuses with its reader. More are stored to memory.
 constexpr size_t maxFusedNumbers = 64;
+/// One kernel chooses between arrays of this many storages, each of which takes
+/// some of a device's few parameters. More are stored to memory.
+constexpr size_t maxFusedStorages = 32;
 
 /// The items of a nested list, in C order.
 struct Nest {
@@ -84,13 +88,42 @@ Array storedNumbers(Context &c, const Nest &nest, const DType &dtype) {
   return table;
 }
 
-Array stackedItems(Context &c, const Nest &nest, const DType &dtype) {
-  std::vector<Array> arrays;
-  Exprs conditions;
+Array fusedItems(Context &c, const Nest &nest, std::vector<Array> arrays) {
+  Exprs conditions, inner = arrays[0].shape;
   size_t outer = nest.shape.size();
   Expr position = linearIndex(indexRange(0, outer), nest.shape);
+  for (Array &array : arrays) {
+    conditions.push_back(eq(position, std::ssize(conditions)));
+    array = view(array, splice(inner, 0, 0, nest.shape),
+                 indexRange(outer, inner.size()));
+  }
+  conditions.pop_back();
+  return choose(c, conditions, arrays);
+}
+
+Array storedItems(Context &c, const Nest &nest,
+                  const std::vector<Array> &arrays) {
+  const Exprs &inner = arrays[0].shape;
+  Array table =
+      uninitialized(c, arrays[0].dtype, splice(inner, 0, 0, nest.shape),
+                    "it is a large array literal");
+  int64_t position = 0;
+  for (const Array &array : arrays)
+    store(c,
+          view(table, inner,
+               splice(indexRange(0, inner.size()), 0, 0,
+                      splitIndex(position++, nest.shape))),
+          array);
+  return table;
+}
+
+Array stackedItems(Context &c, const Nest &nest, const DType &dtype) {
+  std::vector<Array> arrays;
+  std::set<std::shared_ptr<Storage>> storages;
   Exprs inner;
   for (const Value &item : nest.items) {
+    if (const Array *given = item.as<Array>())
+      storages.insert(given->storage);
     Array array = copy(c, toArray(c, item, dtype));
     if (arrays.empty())
       inner = array.shape;
@@ -101,12 +134,10 @@ Array stackedItems(Context &c, const Nest &nest, const DType &dtype) {
                    {ErrorKind::Value,
                     "the list has an inhomogeneous shape: extents {} and {}",
                     {inner[axis], array.shape[axis]}});
-    conditions.push_back(eq(position, static_cast<int64_t>(arrays.size())));
-    arrays.push_back(view(array, splice(inner, 0, 0, nest.shape),
-                          indexRange(outer, inner.size())));
+    arrays.push_back(array);
   }
-  conditions.pop_back();
-  return choose(c, conditions, arrays);
+  return storages.size() <= maxFusedStorages ? fusedItems(c, nest, arrays)
+                                             : storedItems(c, nest, arrays);
 }
 
 } // namespace
