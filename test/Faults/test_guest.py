@@ -183,6 +183,35 @@ def test_exit_with_work_in_flight(target, work):
     )
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        "arrjit.evaluate('sum(sin(arange(10**12)))')",
+        "arrjit.evaluate('sum(sin(arange(10**12)))', should_stop=lambda: time.sleep(0.01))",
+        "arrjit.expression(f'sort(sin(x[:9]) * {n})')(x)",
+        "arrjit.expression(f'sort(sin(x[:9]) * {n})').explain(x)",
+        "arrjit.expression('y + 1')(Slow())",
+        "arrjit.to_device(x, 'cpu')",
+    ],
+    ids=["running", "in a callback", "compiling", "explaining", "converting", "copying"],
+)
+def test_exit_with_a_daemon_thread_in_a_call(work):
+    succeeds(f"""
+        # The other thread gets time to ask for the GIL after the interpreter has ended.
+        libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(1_000_000), None)
+        import arrjit, itertools
+        class Slow:
+            def __array__(self, dtype=None, copy=None):
+                time.sleep(0.2)
+                return x
+        def work():
+            for n in itertools.count():
+                {work}
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.5)
+    """)
+
+
 def test_unloading_with_work_in_flight():
     succeeds(
         f"""
