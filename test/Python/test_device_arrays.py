@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import arrjit
-from harness import LAYOUTS, assert_same, random_array
+from harness import LAYOUTS, assert_same, random_array, run_python
 
 X = random_array((6, 10))
 DOUBLE = arrjit.expression("x * 2")
@@ -129,3 +129,12 @@ def test_pool(target):
         assert device.pool_bytes == 0
     finally:
         device.pool_limit = limit
+
+
+def test_the_cpu_s_pool_keeps_twice_the_most_that_was_alive():
+    process = run_python(
+        "import arrjit\n"
+        "for n in range(1, 41): arrjit.evaluate('ones(n << 20, uint8)')\n"
+        "print(arrjit.device('cpu').pool_bytes >> 20)"
+    )
+    assert 40 <= int(process.stdout) <= 80

@@ -1,6 +1,5 @@
 """Arrays on a device, and other libraries' arrays as ours without a copy."""
 
-import contextlib
 import importlib
 import math
 import sys
@@ -251,10 +250,12 @@ def _capsule(array: Any, stream: int | None) -> object:
 
 def _from_cuda_tensor(tensor: Any) -> DeviceArray:
     cuda = sys.modules["torch"].cuda
-    # PyTorch exports only the tensors of its current GPU.
-    is_current = tensor.device.index == cuda.current_device()
-    with contextlib.nullcontext() if is_current else cuda.device(tensor.device):
+    try:
         capsule = _capsule(tensor, _DLPACK_NO_ORDERING)
+    except BufferError:
+        # PyTorch exports only the tensors of its current GPU.
+        with cuda.device(tensor.device):
+            capsule = _capsule(tensor, _DLPACK_NO_ORDERING)
     return _core.import_dlpack(capsule, cuda.current_stream(tensor.device))
 
 
