@@ -1,4 +1,5 @@
-// Lets the host stop a CPU kernel that is inside a `while` loop.
+// Lets the host stop a CPU kernel that is inside a `while` loop, or inside a
+// counted loop of a unit that may be long.
 
 #ifndef ARRJIT_LIB_COMPILER_POLLING_H
 #define ARRJIT_LIB_COMPILER_POLLING_H
@@ -12,11 +13,11 @@ class ModuleOp;
 
 namespace arrjit {
 
-/// Puts a call of the runtime's `arrjit_should_stop` in each such loop, while
-/// loops can still be told apart.
+/// Puts a mark in each such loop, while loops can still be told apart.
 void markPolls(mlir::ModuleOp kernels);
-/// Makes those calls rare, and returns from the kernel when one says so, which
-/// structured control flow cannot express.
+/// Makes the marks call the runtime's `arrjit_should_stop` now and then, and
+/// return from the kernel when it says so, which structured control flow cannot
+/// express.
 void expandPolls(llvm::Module &module);
 
 } // namespace arrjit

@@ -25,4 +25,5 @@ arrjit_component(ArrjitConversion MLIR
     Team.cpp
     Tile.cpp
     Varying.cpp
+    Work.cpp
   LINKS ArrjitSchedule)

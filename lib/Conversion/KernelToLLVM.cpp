@@ -1,5 +1,6 @@
 #include "Products.h"
 #include "Skeletons.h"
+#include "Work.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -59,6 +60,9 @@ KernelCall lowerKernel(kernel::GridOp grid, StringRef symbol, ModuleOp module,
   if (!target.hasFloat64)
     refuseFloat64(grid);
   lowering::Function function(grid, symbol, module, facts, target);
+  if (!target.isGPU() && lowering::mayHaveLongUnits(grid, facts))
+    function.code.function()->setAttr(longUnitsAttrName,
+                                      function.code.getUnitAttr());
   if (function.schedule.skeleton == Skeleton::Product)
     return target.isGPU() ? lowering::emitGPUProduct(function)
                           : lowering::emitCPUProduct(function);

@@ -2,6 +2,7 @@
 
 #include "HostCode.h"
 #include "Skeletons.h"
+#include "Work.h"
 #include "arrjit/Dialect/Array/Aliasing.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -17,6 +18,10 @@ namespace {
 /// Between polls, in passes of an innermost loop: tens of microseconds.
 constexpr int64_t workPerPoll = 1 << 16;
 constexpr int64_t workOfPass = 8;
+/// A longer loop with no poll inside is cut into stretches, with polls between.
+constexpr int64_t longestWalk = 1 << 22, passesPerStretch = 1 << 16;
+/// A kernel of one unit and more work goes through the runtime, which polls.
+constexpr int64_t mostWorkToCall = 1 << 16;
 /// A buffer this small holds a carried number, which belongs in a register.
 constexpr int64_t bytesOfNumber = 16;
 
@@ -56,6 +61,7 @@ public:
 private:
   void write(Block &block);
   void write(WhileOp loop);
+  void writeInStretches(WhileOp loop, const Expr &counter);
   void write(IfOp branch);
   void write(AssignOp assign);
   void write(FetchOp fetch);
@@ -228,13 +234,16 @@ void NestWriter::spend(Value work) {
 }
 
 void NestWriter::write(WhileOp loop) {
+  std::optional<Expr> counter = walkingCounter(loop);
+  if (counter && !target.isGPU() &&
+      !isSurelyAtMost(loop.getCondition().operands()[1], longestWalk, facts))
+    return writeInStretches(loop, *counter);
   Block *test = newBlock(), *body = newBlock(), *after = newBlock();
   goTo(test);
   code.setInsertionPointToEnd(test);
   LLVM::CondBrOp::create(code, holds(loop.getCondition()), body, after);
   code.setInsertionPointToEnd(body);
   write(*loop.getBody());
-  std::optional<Expr> counter = walkingCounter(loop);
   if (!counter)
     spend(code.integer(workOfPass, word));
   goTo(test);
@@ -246,6 +255,34 @@ void NestWriter::write(WhileOp loop) {
         code.sub(code.load(word, budget, 8),
                  code.max(evaluate(loop.getCondition().operands()[1]), 0)),
         budget, 8);
+}
+
+void NestWriter::writeInStretches(WhileOp loop, const Expr &counter) {
+  const Expr &limit = loop.getCondition().operands()[1];
+  Block *stretch = newBlock(), *test = newBlock(), *body = newBlock(),
+        *between = newBlock(), *after = newBlock();
+  auto enter = [&](Block *block) {
+    code.setInsertionPointToEnd(block);
+    known.clear();
+  };
+  goTo(stretch);
+  enter(stretch);
+  Value first = evaluate(counter);
+  Value end =
+      LLVM::SAddSat::create(code, first, code.integer(passesPerStretch, word));
+  goTo(test);
+  enter(test);
+  Value reached = evaluate(counter), last = evaluate(limit);
+  LLVM::CondBrOp::create(code, code.less(reached, code.min(last, end)), body,
+                         between);
+  enter(body);
+  write(*loop.getBody());
+  goTo(test);
+  enter(between);
+  spend(code.max(code.sub(reached, first), 0));
+  LLVM::CondBrOp::create(code, code.less(reached, last), stretch, ValueRange(),
+                         after, ValueRange(), std::pair(1U, 1U << 10));
+  enter(after);
 }
 
 void NestWriter::write(IfOp branch) {
@@ -314,8 +351,13 @@ void NestWriter::callOnCPU(kernel::GridOp grid, LLVM::LLVMFuncOp callee,
     callHere();
     return;
   }
-  Value grain = call.units.is(1) ? code.integer(2, word) : evaluate(call.grain);
-  Values stopped = code.ifElse(code.less(units, grain), callHere, [&] {
+  // The true grain takes a division, which is slow beside one small unit.
+  Value grain = evaluate(call.units.is(1) ? Expr(1) : call.grain);
+  Value isShort = call.units.is(1)
+                      ? code.less(evaluate(workOfLoops(grid)),
+                                  code.integer(mostWorkToCall, word))
+                      : code.less(units, grain);
+  Values stopped = code.ifElse(isShort, callHere, [&] {
     Value address = LLVM::AddressOfOp::create(code, callee);
     return Values{code.call("arrjit_launch", word,
                             {address, words, units, grain}, false)};

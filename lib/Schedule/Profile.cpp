@@ -249,12 +249,18 @@ int64_t carryBytes(TypeRange types) {
   return bytes;
 }
 
-Expr executionsOf(Operation *op) {
+Expr executionsPerPoint(Operation *op) {
   Expr count = 1;
   for (; !isa<GridOp>(op); op = op->getParentOp())
     if (auto loop = dyn_cast<LoopOp>(op->getParentOp()))
       count = count * scheduling::lengthOf(loop);
-  return count * product(cast<GridOp>(op).getExtents());
+  return count;
+}
+
+Expr executionsOf(Operation *op) {
+  auto grid =
+      isa<GridOp>(op) ? cast<GridOp>(op) : op->getParentOfType<GridOp>();
+  return executionsPerPoint(op) * product(grid.getExtents());
 }
 
 Expr scheduling::lengthOf(LoopOp loop) {

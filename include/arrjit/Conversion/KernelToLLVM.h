@@ -25,6 +25,10 @@ struct KernelCall {
   unsigned groupSize = 0;
 };
 
+/// On a CPU kernel's function: one unit may take so long that its loops must
+/// ask whether to stop. The runtime asks between units.
+constexpr llvm::StringLiteral longUnitsAttrName = "arrjit.long_units";
+
 /// Adds to `module` an `llvm.func` whose body is vector `arith`, `math` and
 /// `scf`. The grid must be scheduled, and its faults turned into stores.
 KernelCall lowerKernel(kernel::GridOp grid, llvm::StringRef symbol,

@@ -56,6 +56,8 @@ int64_t carryBytes(mlir::TypeRange types);
 
 /// How often `op` runs in one launch, at most.
 Expr executionsOf(mlir::Operation *op);
+/// The same for one point of the grid.
+Expr executionsPerPoint(mlir::Operation *op);
 
 } // namespace arrjit
 

@@ -1,0 +1,62 @@
+#include "Work.h"
+
+#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Schedule/Kernels.h"
+
+using namespace mlir;
+
+namespace arrjit::lowering {
+namespace {
+
+/// A few milliseconds, or some tenths of a second if each misses the cache.
+constexpr int64_t cyclesPerShortUnit = 1 << 24;
+/// More elements than a product's tile has.
+constexpr int64_t productTile = 1 << 14;
+
+int64_t costOfBody(kernel::LoopOp loop) {
+  int64_t cost = 1;
+  loop.getBodyRegion().walk([&](Operation *op) {
+    if (op->getParentOfType<kernel::LoopOp>() == loop)
+      cost += kernel::costOf(op);
+  });
+  return cost;
+}
+
+int64_t vectorsPerUnit(const Schedule &schedule) {
+  if (schedule.skeleton == Skeleton::Column)
+    return columnStrip / schedule.width;
+  if (schedule.skeleton == Skeleton::Product)
+    return productTile / schedule.width;
+  return 1;
+}
+
+} // namespace
+
+bool isSurelyAtMost(const Expr &count, int64_t most, Facts &facts) {
+  std::optional<Expr> bound =
+      count.hasVariables() ? facts.upperBound(count, 0) : count;
+  return bound && facts.holds(le(*bound, most));
+}
+
+bool mayHaveLongUnits(kernel::GridOp grid, Facts &facts) {
+  int64_t cycles = cyclesPerShortUnit / vectorsPerUnit(scheduleOf(grid));
+  return grid
+      .walk([&](kernel::LoopOp loop) {
+        int64_t most = std::max<int64_t>(cycles / costOfBody(loop), 1);
+        return isSurelyAtMost(executionsPerPoint(&loop.getBody()->front()),
+                              most, facts)
+                   ? WalkResult::advance()
+                   : WalkResult::interrupt();
+      })
+      .wasInterrupted();
+}
+
+Expr workOfLoops(kernel::GridOp grid) {
+  Expr work = 0;
+  grid.walk([&](kernel::LoopOp loop) {
+    work = work + executionsOf(&loop.getBody()->front()) * costOfBody(loop);
+  });
+  return work;
+}
+
+} // namespace arrjit::lowering

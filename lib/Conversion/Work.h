@@ -1,0 +1,22 @@
+// How long a CPU kernel may run between two chances to stop it.
+
+#ifndef ARRJIT_LIB_CONVERSION_WORK_H
+#define ARRJIT_LIB_CONVERSION_WORK_H
+
+#include "arrjit/Dialect/Kernel/Kernel.h"
+#include "arrjit/Symbolic/Facts.h"
+
+namespace arrjit::lowering {
+
+/// Whether `count` is at most `most` in every call that this variant serves.
+bool isSurelyAtMost(const Expr &count, int64_t most, Facts &facts);
+
+/// Whether one unit may take longer than a request to stop should wait.
+bool mayHaveLongUnits(kernel::GridOp grid, Facts &facts);
+
+/// Roughly the instructions that the kernel's loops would take, with no lanes.
+Expr workOfLoops(kernel::GridOp grid);
+
+} // namespace arrjit::lowering
+
+#endif // ARRJIT_LIB_CONVERSION_WORK_H
