@@ -32,6 +32,7 @@ arrjit_component(ArrjitFrontend MLIR
     Functions/TypeFunctions.cpp
     Functions/UfuncTable.cpp
     Functions/Ufuncs.cpp
+    Functions/Vectorize.cpp
     Functions/Vectors.cpp
     Interpreter/Arguments.cpp
     Interpreter/ArrayFlow.cpp

@@ -21,9 +21,13 @@ bool isPackedList(const Value &value);
 /// What NumPy makes of a packed list, also as an item of a subscript. Other
 /// values stay as they are.
 Value unpacked(Context &c, const Value &value);
+/// Whether it stands for `bytes` or the like, which is an array to a store.
+bool isBuffer(const Value &value);
+/// If it is a packed list of Python integers, they must fit in `dtype`.
+void requireItemsFit(Context &c, const Value &value, const DType &dtype);
 Expr packedLength(const Value &list);
 Value packedItem(Context &c, const Value &list, const Value &index);
-/// `+` of two lists or `*` by a Python integer, where one of them is packed.
+/// `+` of two lists, or `*` by what must be an integer, where a list is packed.
 std::optional<Value> applyToPackedList(Context &c, ast::BinaryOp op,
                                        const Value &a, const Value &b);
 /// Gives the result of a built-in that must see a packed list as a list. For

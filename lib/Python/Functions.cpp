@@ -271,7 +271,7 @@ void bindFunctions(nb::module_ &module) {
                    [](const Entry &self) {
                      return arrjit_module_is_script(self.module.get()) != 0;
                    })
-      .def_rw("methods", &Entry::methods)
+      .def_rw("methods", &Entry::methods, nb::for_setter("value"_a.none()))
       .def_prop_ro("compilations", [](const Entry &self) {
         return arrjit_function_compilations(self.function);
       });

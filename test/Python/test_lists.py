@@ -1,5 +1,6 @@
 """Lists and tuples from Python keep their meaning until NumPy takes them."""
 
+import array
 import functools
 import types
 
@@ -32,6 +33,7 @@ def test_a_shape_as_an_argument_a_global_and_a_default():
 
 OPERATIONS = {
     "repeat": lambda w, x: np.array(w * 2),
+    "repeat by a NumPy integer": lambda w, x: np.array(np.int64(2) * w),
     "no repeats": lambda w, x: len(-1 * w),
     "join": lambda w, x: np.array(w + w),
     "prepend": lambda w, x: np.cumsum([0] + w),  # noqa: RUF005
@@ -77,7 +79,9 @@ def test_loops_and_stores_from_a_list(items):
 
 
 @LENGTHS
-@pytest.mark.parametrize("text", ["w + 1", "w * w", "w * 0.5", "-w", "w / 2", "w[[0]]", "w < 1"])
+@pytest.mark.parametrize(
+    "text", ["w + 1", "w * w", "w * 0.5", "-w", "w / 2", "w[[0]]", "w < 1", "w + (1,)"]
+)
 def test_what_a_list_cannot_do(text, items):
     with pytest.raises((TypeError, IndexError), match="list"):
         arrjit.evaluate(text, {"w": items})
@@ -127,7 +131,7 @@ def test_a_long_list_of_mixed_types():
 @LENGTHS
 def test_a_list_as_a_table_or_an_annotated_array(items):
     @arrjit.elementwise
-    def look_up(i, table: "array"):  # noqa: F821
+    def look_up(i, table: "array"):
         return table[i]
 
     assert_same(look_up([2, 0], items), [items[2], items[0]])
@@ -159,6 +163,41 @@ def test_numpy_scalars_keep_their_dtypes(make):
 )
 def test_static_numpy_scalars(value):
     check(lambda x, k: x * k, np.arange(3, dtype=np.int8), value, static="k")
+
+
+@LENGTHS
+def test_integers_must_fit(items):
+    def store(x, w):
+        x[:] = w
+
+    w = [*items, 256]
+    check(lambda w: np.array(w, np.uint8), items)
+    for call in (
+        lambda: arrjit.jit(lambda w: np.array(w, dtype=np.uint8))(w),
+        lambda: arrjit.jit(store)(np.zeros(len(w), np.uint8), w),
+        lambda: arrjit.jit(lambda w: sum(w))([2**62] * len(w)),
+    ):
+        with pytest.raises(OverflowError):
+            call()
+
+
+def test_python_s_buffers_hold_python_s_numbers():
+    def checksum(data):
+        total = 0
+        for byte in data:
+            total = (total * 31 + byte) % 65521
+        return total, data[0] + 200, len(data * 2), sum(data[1:])
+
+    def bump(data):
+        data[0] += 1
+        np.asarray(data)[1] = 7
+
+    for data in (bytes([200, 100, 250]), bytearray([200, 100]), array.array("h", [32700, -5])):
+        check(checksum, data)
+    arrjit.jit(bump)(data)
+    assert list(data) == [32701, 7]
+    assert arrjit.jit(lambda x: x * 2)(np.int16([1, 2]), out=data) is data
+    assert list(data) == [2, 4]
 
 
 def append(log, x):

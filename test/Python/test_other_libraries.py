@@ -149,6 +149,13 @@ def test_pandas_s_division_by_zero(pd, text):
         arrjit.evaluate(text, variables | {"b": pd.Series([2, 0])})
 
 
+def test_pandas_s_bounds_of_nan(pd):
+    clip, s = arrjit.jit(lambda s, low: s.clip(low, 2)), pd.Series(X)
+    assert_same(clip(s, 0), s.clip(0, 2))
+    with pytest.raises(ValueError, match="bound of NaN"):
+        clip(s, s[::-1].reset_index(drop=True))
+
+
 def test_xarray(xr):
     a = xr.DataArray(np.arange(9.0).reshape(3, 3), dims=("x", "y"), coords={"x": [1, 2, 3]})
     assert_same(arrjit.evaluate("a * b + c", {"a": a, "b": -a, "c": a[0, 1]}), a * -a + a[0, 1])

@@ -288,7 +288,7 @@ Section pythonFunctions() {
   using ast::BinaryOp;
   return {
       "Python's built-ins, and decorators",
-      {{"elementwise vectorize", "function", decorate,
+      {{"elementwise", "function", decorate,
         "Makes a function of one element, which may branch and loop.", true},
        {"jit", "function", decorate, "Does nothing, so that code pastes in.",
         true},

@@ -5,6 +5,7 @@
 #include "Numbers.h"
 #include "OuterLists.h"
 #include "Ufuncs.h"
+#include "Vectorize.h"
 
 #include "arrjit/Frontend/Functions.h"
 
@@ -127,6 +128,7 @@ const std::vector<Section> &builtinSections() {
     llvm::append_range(all, wholeArraySections());
     all.push_back(localArrayFunctions());
     all.push_back(pythonFunctions());
+    all.push_back(vectorizeFunctions());
     all.push_back(mathFunctions());
     all.push_back(outerListFunctions());
     return all;

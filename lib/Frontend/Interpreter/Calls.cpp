@@ -114,7 +114,7 @@ Value Interpreter::conform(const std::string &name,
       annotation.isArray && !builder.inElementCode() &&
       (list ? list->isList : isPackedList(value))) {
     Array array = toArray(*this, value);
-    array.readOnly = true;
+    array.readOnly |= !isBuffer(value);
     return conform(name, annotation, array);
   }
   auto failWith = [&](const std::string &wanted) {
@@ -208,7 +208,7 @@ Value Interpreter::mapFunction(const Function &function, Values arguments) {
     auto annotation = annotationIn(function, parameter.annotation);
     if (value.is<Tuple>() ? value.as<Tuple>()->isList : isPackedList(value)) {
       Array array = toArray(*this, value);
-      array.readOnly = true; // A store would not reach the list.
+      array.readOnly |= !isBuffer(value); // A store would not reach the list.
       value = array;
     }
     if (value.is<Array>() && !(annotation && annotation->isArray)) {

@@ -265,6 +265,10 @@ Value loaded(Context &c, const Value &value) {
 
 std::optional<Value> storeMember(Context &c, const Value &object,
                                  const Value &index, const Value &value) {
+  if (isBuffer(object))
+    return storeMember(c, unpacked(c, object), index, value);
+  if (std::optional<Type> type = typeOf(object))
+    requireItemsFit(c, value, type->dtype);
   requireOwnList(c, object);
   if (const auto *list = object.as<Tuple>(); list && list->isList)
     return storeIntoList(c, *list, index, value);

@@ -52,15 +52,22 @@ Value repeat(Context &c, const Tuple &tuple, const Value &times) {
   return Tuple(std::move(items), tuple.isList);
 }
 
+/// Whether it repeats a sequence, as NumPy's integers do too.
 bool isCount(const Value &value) {
-  return isWeak(value) &&
-         categoryOf(typeOf(value)->dtype.scalar()) <= Category::Integer;
+  const auto *array = value.as<Array>();
+  if (!isSingle(value) || (array && !array->isScalar && !array->weak) ||
+      typeOf(value)->dtype.isRecord())
+    return false;
+  ScalarKind kind = typeOf(value)->dtype.scalar();
+  return isInteger(kind) || (kind == ScalarKind::Bool && isWeak(value));
 }
 
 std::optional<Value> applyToSequences(Context &c, BinaryOp op, const Value &a,
                                       const Value &b) {
   const Tuple *first = a.as<Tuple>(), *second = b.as<Tuple>();
   if (op == BinaryOp::Add && first && second) {
+    if (first->isList != second->isList)
+      failOperands(c, "+", a, b);
     Values items = first->items();
     llvm::append_range(items, second->items());
     return repeat(c, Tuple(std::move(items), first->isList), Host::integer(1));

@@ -30,7 +30,8 @@ struct Packed {
   Array array;
   /// A letter for each level of nesting, 'l' for lists and 't' for tuples, and
   /// one for what is inside: 'p' for Python scalars, 'n' for NumPy's scalars or
-  /// arrays, and '?' for a mixture, whose own types the array has lost.
+  /// arrays, '?' for a mixture, whose own types the array has lost, and 'b'
+  /// for the Python scalars of a buffer, which NumPy shares and stores reach.
   std::string levels;
 };
 
@@ -38,6 +39,12 @@ struct Packed {
   c.fail(ErrorKind::Type,
          "the items of a long list of mixed types cannot be read one by one; "
          "give them one type, or convert the list with asarray()");
+}
+
+/// The item of a buffer as Python has it.
+Value widened(Context &c, const Value &numbers) {
+  bool isReal = isFloat(typeOf(numbers)->dtype.scalar());
+  return castTo(c, numbers, isReal ? ScalarKind::Float64 : ScalarKind::Int64);
 }
 
 Value markOuter(Context &c, const Call &call) {
@@ -107,11 +114,26 @@ bool isList(const Value &value) {
   return tuple ? tuple->isList : isPackedList(value);
 }
 
+/// Raises an OverflowError unless it holds for every element.
+void requireOfData(Context &c, const Value &holds, const std::string &problem) {
+  c.require(c.fetch(toArray(c, c.call("all", {holds})), 1),
+            {ErrorKind::Overflow, problem});
+}
+
 /// Python's `sum`, `min`, `max`, `any` or `all`, at any length.
 Value reduce(Context &c, llvm::StringRef builtin, const Packed &list) {
   if (list.levels == "l?" && builtin.starts_with("builtins.m"))
     failMixed(c);
-  Value result = callBuiltin(c, {builtin.str()}, {{list.array}});
+  Value items = list.levels == "lb" ? widened(c, list.array) : list.array;
+  if (builtin == "builtins.sum" && list.levels != "ln" &&
+      isInteger(list.array.dtype.scalar())) {
+    // The sum of floats cannot wrap, and is near enough to tell.
+    Value size = c.call(
+        "absolute", {c.call("sum", {castTo(c, items, ScalarKind::Float64)})});
+    requireOfData(c, c.call("less", {size, Host::real(0x1.fffp62)}),
+                  "the sum of this list does not fit in an int64");
+  }
+  Value result = callBuiltin(c, {builtin.str()}, {{items}});
   return list.levels == "ln" ? result : weaken(result);
 }
 
@@ -148,11 +170,33 @@ Value unpacked(Context &c, const Value &value) {
   if (!isPackedList(value))
     return value;
   auto [array, levels] = Packed::of(value);
-  if (c.builder.inElementCode())
+  if (c.builder.inElementCode() || levels == "lb")
     return array;
   if (levels.back() == 'p' && array.dtype == ScalarKind::Float64)
     array = toArray(c, array, c.defaultFloat());
   return copy(c, array);
+}
+
+bool isBuffer(const Value &value) {
+  return isPackedList(value) && Packed::of(value).levels == "lb";
+}
+
+void requireItemsFit(Context &c, const Value &value, const DType &dtype) {
+  if (!isPackedList(value) || c.builder.inElementCode() || dtype.isRecord() ||
+      !isInteger(dtype.scalar()))
+    return;
+  auto [array, levels] = Packed::of(value);
+  if (levels.back() != 'p' || array.dtype != ScalarKind::Int64 ||
+      dtype.scalar() == ScalarKind::Int64)
+    return;
+  auto largest = static_cast<int64_t>(
+      std::min<uint64_t>(maximumOf(dtype.scalar()), INT64_MAX));
+  Value low = c.call("greater_equal",
+                     {array, Host::integer(minimumOf(dtype.scalar()))});
+  Value high = c.call("less_equal", {array, Host::integer(largest)});
+  requireOfData(c, c.call("logical_and", {low, high}),
+                "a Python integer of this list is out of bounds for " +
+                    dtype.name());
 }
 
 Expr packedLength(const Value &list) { return Packed::of(list).array.shape[0]; }
@@ -172,8 +216,12 @@ Value packedItem(Context &c, const Value &list, const Value &index) {
     failMixed(c);
   if (levels == "n")
     return item;
-  if (levels == "p")
-    return weaken(loaded(c, item));
+  if (levels == "p" || levels == "b")
+    return weaken(levels == "b" ? widened(c, loaded(c, item))
+                                : loaded(c, item));
+  // A slice of a buffer is a copy.
+  if (levels == "lb" && item.is<Array>())
+    return Packed{copy(c, *item.as<Array>()), levels}.value();
   if (levels.front() == 'l' && item.is<Array>())
     return Packed{*item.as<Array>(), levels}.value();
 
@@ -202,9 +250,9 @@ std::optional<Value> applyToPackedList(Context &c, ast::BinaryOp op,
     return std::nullopt;
   if (op == ast::BinaryOp::Add && isList(a) && isList(b))
     return concatenate(c, a, b);
-  if (op == ast::BinaryOp::Multiply && (isWeak(a) || isWeak(b)))
-    return isWeak(b) ? repeat(c, Packed::of(a), b)
-                     : repeat(c, Packed::of(b), a);
+  if (op == ast::BinaryOp::Multiply)
+    return isPackedList(a) ? repeat(c, Packed::of(a), b)
+                           : repeat(c, Packed::of(b), a);
   return std::nullopt;
 }
 
@@ -237,6 +285,14 @@ std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
                           "builtins.reversed"},
                          name))
     return std::nullopt;
+  if (takesList && (name == "array" || name == "asarray")) {
+    const Value *dtype = given.size() > 1 ? &given[1] : nullptr;
+    for (const auto &[keyword, value] : arguments.keywords)
+      if (keyword == "dtype")
+        dtype = &value;
+    if (dtype && !dtype->is<None>())
+      requireItemsFit(c, given[0], toDType(c, *dtype));
+  }
   for (Value &value : given)
     value = unpacked(c, value);
   for (Value &value : llvm::make_second_range(arguments.keywords))

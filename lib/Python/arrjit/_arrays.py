@@ -321,7 +321,8 @@ def asarray(value: Any) -> NDArray[Any] | DeviceArray:
     otherwise a DeviceArray. The elements are shared."""
     if isinstance(value, DeviceArray):
         return value
-    if _foreign.is_labelled(value) or _foreign.is_lazy(value):
+    family = _foreign.family_of(value)
+    if family in ("pandas", "xarray", "dask"):
         return _foreign.host_array(value)  # To call this is to ask for the bare values.
     _foreign.require_bare(value)
     if isinstance(value, np.ndarray | np.generic | int | float | complex):
@@ -335,7 +336,7 @@ def asarray(value: Any) -> NDArray[Any] | DeviceArray:
         return copy
     if is_instance(value, "pyopencl.array", "Array"):
         return _from_pyopencl(value)
-    if is_instance(value, "torch", "Tensor") and (value.is_conj() or value.is_neg()):
+    if family == "torch" and (value.is_conj() or value.is_neg()):
         # DLPack gives the memory, without the bits that say how to read it.
         return _read_only(asarray(value.resolve_conj().resolve_neg()))
     if (array := _from_protocols(value)) is None:

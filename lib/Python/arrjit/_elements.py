@@ -287,6 +287,20 @@ class Analysis:
                 found.append(divisor)
         return found
 
+    def bounds(self) -> list[ast.expr]:
+        """Those of `clip` on labelled values, unless they are constants."""
+        found: list[ast.expr] = []
+        for node in self.nodes:
+            if (
+                isinstance(node, ast.Call)
+                and _last_name(node.func) == "clip"
+                and self._is_labelled(node)
+            ):
+                is_method = self._is_labelled(node.func)
+                found += node.args[:2] if is_method else node.args[1:3]
+                found += (keyword.value for keyword in node.keywords if keyword.arg != "out")
+        return [node for node in found if not isinstance(node, ast.Constant)]
+
 
 def may_store(text: str) -> bool:
     """False if the program plainly changes no array."""

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrjit import _errors
-from arrjit._devices import is_instance
 
 # What a subclass may define without changing any value.
 _HARMLESS = frozenset(
@@ -29,19 +28,46 @@ _DISPATCH = ("__array_ufunc__", "__array_function__")
 _TORCH_METHODS = ("std", "var", "transpose", "repeat", "sort", "nonzero")
 
 
-def is_lazy(value: object) -> bool:
-    return is_instance(value, "dask.array", "Array")
+_FAMILIES = {
+    "dask": [("dask.array", "Array")],
+    "pandas": [("pandas", "Series"), ("pandas", "DataFrame"), ("pandas", "Index")],
+    "xarray": [("xarray", "DataArray"), ("xarray", "Variable")],
+    "torch": [("torch", "Tensor")],
+    "masked": [("numpy.ma", "MaskedArray")],
+    "buffer": [("builtins", "bytes"), ("builtins", "bytearray"), ("array", "array")],
+}
 
 
-def is_pandas(value: object) -> bool:
-    return any(is_instance(value, "pandas", name) for name in ("Series", "DataFrame", "Index"))
+@functools.lru_cache(256)
+def _family(kind: type) -> str:
+    for family, classes in _FAMILIES.items():
+        for module, name in classes:
+            if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+                return family
+    return ""
 
 
-def is_labelled(value: object) -> bool:
-    is_xarray = is_instance(value, "xarray", "DataArray") or is_instance(
-        value, "xarray", "Variable"
-    )
-    return is_xarray or is_pandas(value)
+def family_of(value: object) -> str:
+    """Which arrays that need special care it is one of, if any. This imports nothing."""
+    kind: type = type(value)
+    return _family(kind)
+
+
+def is_lazy(value: Any) -> bool:
+    return family_of(value) == "dask"
+
+
+def is_pandas(value: Any) -> bool:
+    return family_of(value) == "pandas"
+
+
+def is_labelled(value: Any) -> bool:
+    return family_of(value) in ("pandas", "xarray")
+
+
+def is_buffer(value: Any) -> bool:
+    """Whether it is one of Python's own sequences of numbers, which NumPy takes in place."""
+    return family_of(value) == "buffer"
 
 
 @functools.lru_cache(256)
@@ -70,15 +96,21 @@ def require_plain(value: object, base: type) -> None:
 
 @functools.lru_cache(256)
 def _dispatch_of(kind: type) -> str | None:
+    """The method by which a class takes over its library's functions."""
     # CuPy's only runs NumPy's functions on its device.
     if kind.__module__.partition(".")[0] == "cupy":
         return None
-    return next((name for name in _DISPATCH if getattr(kind, name, None)), None)
+    if _family(kind) != "torch":
+        return next((name for name in _DISPATCH if getattr(kind, name, None)), None)
+    plain = sys.modules["torch"].nn.Parameter.__mro__
+    own = {name for owner in kind.__mro__ if owner not in plain for name in vars(owner)}
+    return min(own & {"__torch_function__", "__torch_dispatch__"}, default=None)
 
 
 def require_bare(value: object) -> None:
     """Refuses an array whose values, as NumPy's, would lose a mask, a unit or the like."""
-    if is_instance(value, "numpy.ma", "MaskedArray"):
+    kind: type = type(value)
+    if _family(kind) == "masked":
         raise _errors.TypeError(
             "a masked array is not supported, since its mask would be lost: pass x.filled(value)"
         )
@@ -89,24 +121,11 @@ def require_bare(value: object) -> None:
     if isinstance(value, np.ndarray):
         require_plain(value, np.ndarray)
         return
-    kind: type = type(value)
-    name = _dispatch_of(kind)
-    if is_instance(value, "torch", "Tensor"):
-        torch = sys.modules["torch"]
-        if kind not in (torch.Tensor, torch.nn.Parameter) and _overrides_torch(kind, torch.Tensor):
-            name = "__torch_function__"
-    if name:
+    if name := _dispatch_of(kind):
         raise _errors.TypeError(
             f"{kind.__name__} has its own {name}, which compiled code would not call: "
             "to use the bare values, pass np.asarray(x)"
         )
-
-
-def _overrides_torch(kind: type, tensor: type) -> bool:
-    owners = (owner for owner in kind.__mro__ if owner not in tensor.__mro__)
-    return any(
-        {"__torch_function__", "__torch_dispatch__"} & vars(owner).keys() for owner in owners
-    )
 
 
 def torch_methods_in(tree: ast.AST, modules: Collection[str]) -> Iterator[str]:
@@ -123,8 +142,8 @@ def torch_methods_in(tree: ast.AST, modules: Collection[str]) -> Iterator[str]:
                     yield name
 
 
-def require_numpy_s_methods(value: object, methods: frozenset[str]) -> None:
-    if is_instance(value, "torch", "Tensor"):
+def require_numpy_s_methods(methods: Collection[str]) -> None:
+    if methods:
         raise _errors.TypeError(
             f"the function calls .{min(methods)}(), which means another thing on a tensor: "
             "for NumPy's, pass arrjit.asarray(x)"
@@ -167,5 +186,5 @@ def _share(value: Any) -> NDArray[Any]:
 
 def note_store(value: Any) -> None:
     """Tells an array's library that compiled code has stored into it."""
-    if is_instance(value, "torch", "Tensor") and not value.is_inference():
+    if family_of(value) == "torch" and not value.is_inference():
         sys.modules["torch"].autograd.graph.increment_version(value)

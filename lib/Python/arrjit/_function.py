@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, Unpack
 
 from arrjit import _core, _dask, _dtypes, _errors, _foreign, _labels, _lists
+from arrjit._arrays import asarray
 from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source, parse_cached
 
 Arguments = dict[str, Any]
@@ -157,19 +158,18 @@ class Function(_core.Callable):
 
         if labelled := [each for each in (*given.values(), *outs) if _foreign.is_labelled(each)]:
             _labels.require_aligned(labelled)
-            source = _labels.source_for(program.source, program.entry, given)
+            source, given = _labels.unlabel(program.source, program.entry, given)
             if source != program.source:
                 program = Program(source, program.entry)
                 function = self._derive(source, lambda: program)
-            given = {name: _labels.bare_values(value) for name, value in given.items()}
-            if out is not None:
-                bare = tuple(map(_labels.bare_values, outs))
-                options = options | {"out": bare if outs is out else bare[0]}
+        if out is not None:
+            bare = [asarray(x) if _foreign.is_buffer(x) else _labels.bare_values(x) for x in outs]
+            options = options | {"out": tuple(bare) if outs is out else bare[0]}
         if any(map(_foreign.is_lazy, given.values())):
             return function, given, options
 
         entry = self._entry()
-        lists, given = _lists.take_apart(given, entry.static)
+        lists, given = _lists.take_apart(given, entry.static, entry.methods is not None)
         if lists:
             function = self._derive(
                 (program.source, lists, *given),
@@ -192,7 +192,7 @@ class Function(_core.Callable):
         else:
             result = function(**given, **bare_options)
         out = options.get("out")
-        if bare_options is options or out is None:
+        if out is None:
             return result
         # A result is the caller's own `out`, and not its bare values.
         pairs = zip(_as_tuple(result), _as_tuple(out), strict=True)

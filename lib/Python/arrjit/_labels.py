@@ -12,7 +12,12 @@ from arrjit._devices import is_instance
 from arrjit._elements import Analysis
 from arrjit._program import CACHED_MODULES, Source
 
-_CHECK_DIVISOR = """\
+# Where pandas's element-wise answer is not NumPy's, only the data can tell.
+_CHECKS = """\
+def _bound(b):
+    if b is not None and np.any(np.isnan(b)):
+        raise ValueError("pandas's clip ignores a bound of NaN: for NumPy's, pass x.to_numpy()")
+    return b
 def _divisor(b):
     if np.asarray(b).dtype.kind in "biu" and not np.all(b):
         raise ZeroDivisionError("pandas and NumPy differ on an integer division by zero: \
@@ -71,45 +76,47 @@ def bare_values(value: Any) -> Any:
     return _foreign.host_array(value)
 
 
-def _with_checked_divisors(source: Source, analysis: Analysis) -> Source:
+def _with_checks(source: Source, analysis: Analysis, has_integers: bool) -> Source:
     edits = []
-    for node in analysis.divisors():
-        edits.append((node.lineno, node.col_offset, b"_divisor("))
-        edits.append((node.end_lineno or 0, node.end_col_offset or 0, b")"))
+    divisors = analysis.divisors() if has_integers else []
+    for opening, nodes in ((b"_divisor(", divisors), (b"_bound(", analysis.bounds())):
+        for node in nodes:
+            edits.append((node.lineno, node.col_offset, opening))
+            edits.append((node.end_lineno or 0, node.end_col_offset or 0, b")"))
     if not edits:
         return source
     lines = analysis.text.encode().splitlines()
     for number, offset, text in sorted(edits, reverse=True):
         lines[number - 1] = lines[number - 1][:offset] + text + lines[number - 1][offset:]
-    return dataclasses.replace(source, text=b"\n".join(lines).decode()).after([_CHECK_DIVISOR])
+    return dataclasses.replace(source, text=b"\n".join(lines).decode()).after([_CHECKS])
 
 
 @functools.lru_cache(CACHED_MODULES)
 def _review(
-    source: Source, entry: str, names: tuple[str, ...], labelled: tuple[str, ...]
+    source: Source, entry: str, names: tuple[str, ...], labelled: tuple[str, ...], kinds: str
 ) -> str | Source:
-    """What is not element-wise, or else the source for pandas's integers."""
+    """What is not element-wise, or else the source to run. `kinds` are those of pandas's dtypes."""
     try:
         analysis = Analysis(source.text, entry, names, labelled)
     except SyntaxError:  # Such as a C type's name in an annotation.
         return "this program"
-    return analysis.obstacle() or _with_checked_divisors(source, analysis)
+    if obstacle := analysis.obstacle():
+        return obstacle
+    return _with_checks(source, analysis, not set(kinds).isdisjoint("biu")) if kinds else source
 
 
-def source_for(source: Source, entry: str, given: dict[str, Any]) -> Source:
-    """The source to run on the bare values. Raises if none gives their library's answer."""
+def unlabel(source: Source, entry: str, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
+    """The bare values, and a source that gives their library's answer on them."""
     labelled = {name: value for name, value in given.items() if _foreign.is_labelled(value)}
     if not labelled:
-        return source
-    review = _review(source, entry, tuple(given), tuple(labelled))
+        return source, given
+    bare = {name: bare_values(value) for name, value in labelled.items()}
+    kinds = "".join(bare[name].dtype.kind for name in bare if _foreign.is_pandas(labelled[name]))
+    review = _review(source, entry, tuple(given), tuple(labelled), kinds)
     if isinstance(review, str):
         _refuse(
             next(iter(labelled.values())),
             f"can be given only to an element-wise program, since `{review}` would ignore its "
             "labels and its rules for NaN",
         )
-    has_integers = any(
-        _foreign.is_pandas(value) and bare_values(value).dtype.kind in "biu"
-        for value in (labelled.values() if review is not source else ())
-    )
-    return review if has_integers else source
+    return review, given | bare

@@ -1,10 +1,12 @@
 """List arguments, which stay lists until NumPy takes them.
 
 The library takes only arrays and scalars. So a call with a list runs a program that first puts it
-together again: a short one from an argument for each item, and a long one from one array.
+together again: a short one from an argument for each item, and a long one from one array. So
+it is for `bytes` and `array.array`, whose items in a Python function are Python's numbers too.
 """
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Collection
 from typing import Any
@@ -12,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from arrjit import _errors, _foreign
+from arrjit._arrays import asarray
 from arrjit._program import Program
 
 # Up to this many numbers are scalar arguments, which may be extents or axes. Each length of such a
@@ -22,7 +25,7 @@ _MOST_OTHERS = 64
 # Of a list that cannot be packed at all.
 _MOST_ITEMS = 1000
 
-_PYTHON_NUMBERS = (bool, int, float, complex)
+_PYTHON_NUMBERS = frozenset([bool, int, float, complex])
 
 Spelling = tuple[tuple[str, str], ...]
 """For each parameter that is given a list, an expression that makes it."""
@@ -54,8 +57,22 @@ def _pack(value: list[Any]) -> tuple[Any, str] | None:
     return (_foreign.read_only(array), levels + "?") if len(items) > _MOST_OTHERS else None
 
 
+@functools.lru_cache(256)
+def _flat(first: int, count: int) -> tuple[list[str], str]:
+    names = [f"_item{first + k}" for k in range(count)]
+    return names, f"_outer_list(({''.join(f'{name}, ' for name in names)}))"
+
+
 def _spell(value: Any, items: dict[str, Any]) -> str:
+    # The usual list, quickly.
+    is_short = type(value) is list and len(value) <= _MOST_SCALARS
+    if is_short and _PYTHON_NUMBERS.issuperset(map(type, value)):
+        names, text = _flat(len(items), len(value))
+        items.update(zip(names, value, strict=True))
+        return text
     packed = _pack(value) if type(value) is list else None
+    if _foreign.is_buffer(value):
+        packed = asarray(value), "lb"
     if isinstance(value, list | tuple) and not packed:
         _foreign.require_plain(value, list if isinstance(value, list) else tuple)
         inner = f"({''.join(f'{_spell(item, items)}, ' for item in value)})"
@@ -64,7 +81,7 @@ def _spell(value: Any, items: dict[str, Any]) -> str:
         raise _errors.TypeError(
             f"a list cannot hold a {type(value).__name__}: for the bare values, pass np.asarray(x)"
         )
-    if len(items) == _MOST_ITEMS:
+    if len(items) >= _MOST_ITEMS:
         raise _errors.LimitError(
             f"lists that are ragged, or not of numbers, pass the limit of {_MOST_ITEMS} items"
         )
@@ -73,13 +90,16 @@ def _spell(value: Any, items: dict[str, Any]) -> str:
     return f"_packed_list({name}, {packed[1]!r})" if packed else name
 
 
-def take_apart(given: dict[str, Any], static: Collection[str]) -> tuple[Spelling, dict[str, Any]]:
+def take_apart(
+    given: dict[str, Any], static: Collection[str], with_buffers: bool
+) -> tuple[Spelling, dict[str, Any]]:
     """The lists among the arguments, and the arguments with the lists' items in their place."""
     items: dict[str, Any] = {}
     lists = {
         name: _spell(value, items)
         for name, value in given.items()
-        if isinstance(value, list) and name not in static
+        if (isinstance(value, list) or (with_buffers and _foreign.is_buffer(value)))
+        and name not in static
     }
     return tuple(lists.items()), {n: v for n, v in given.items() if n not in lists} | items
 

@@ -113,5 +113,6 @@ class Program:
     hidden: tuple[str, ...] = ()
     """The parameters, all with defaults, that pass captured arrays."""
     guards: tuple[Guard, ...] = ()
-    methods: frozenset[str] = frozenset()
-    """Those that a Python function calls, and that are not NumPy's on a PyTorch tensor."""
+    methods: frozenset[str] | None = None
+    """Those that a Python function calls, and that are not NumPy's on a PyTorch tensor. None for
+    program text, where any library's array is NumPy's."""

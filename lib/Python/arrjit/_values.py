@@ -12,6 +12,8 @@ import numpy as np
 
 from arrjit import _arrays, _dtypes, _errors, _foreign
 
+_BASES = (int, float, complex, tuple, list)
+
 
 @functools.cache
 def _library_names() -> dict[int, str]:
@@ -43,9 +45,10 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
         return repr(str.__str__(value))
     if isinstance(value, np.generic):
         return None
-    for base in (int, float, complex, tuple, list):
-        if isinstance(value, base):
-            _foreign.require_plain(value, base)
+    if type(value) not in _BASES:
+        for base in _BASES:
+            if isinstance(value, base):
+                _foreign.require_plain(value, base)
     if isinstance(value, int):
         return repr(value if isinstance(value, bool) else int(value))
     if isinstance(value, float):
@@ -75,23 +78,27 @@ def static_literal(value: object) -> str:
     return text
 
 
-def convert_argument(value: object, is_static: bool, methods: frozenset[str]) -> object:
+def convert_argument(value: Any, is_static: bool, methods: frozenset[str] | None) -> object:
     """What the binding takes in place of an argument that it does not know: an array, a Python
     scalar, a literal as a string, or NotImplemented if the whole call must be adapted to it.
     `methods` are the program's."""
     if is_static:
         return static_literal(value)
-    if isinstance(value, list) or _foreign.is_lazy(value) or _foreign.is_labelled(value):
+    family = _foreign.family_of(value)
+    if isinstance(value, list) or family in ("pandas", "xarray", "dask"):
         return NotImplemented
-    for base in (float, complex, int):
-        if isinstance(value, base) and (base is not int or -(2**63) <= value < 2**63):  # type: ignore[operator]
-            _foreign.require_plain(value, base)
-            return base(value)  # type: ignore[arg-type]
+    if family == "buffer" and methods is not None:
+        return NotImplemented
+    if family == "torch":
+        _foreign.require_numpy_s_methods(methods or ())
+        return _arrays.asarray(value)
+    if isinstance(value, int | float | complex) and (text := literal(value)):
+        if isinstance(value, int):
+            return int(value) if -(2**63) <= value < 2**63 else text
+        return float(value) if isinstance(value, float) else complex(value)
     if isinstance(value, types.FunctionType) and not library_name(value):
         raise _errors.TypeError(
             f"the function {value.__name__} cannot be an argument of a call: "
             "compile a functools.partial that supplies it"
         )
-    if methods:
-        _foreign.require_numpy_s_methods(value, methods)
     return literal(value) or _arrays.asarray(value)

@@ -1,0 +1,13 @@
+#ifndef ARRJIT_LIB_FRONTEND_FUNCTIONS_VECTORIZE_H
+#define ARRJIT_LIB_FRONTEND_FUNCTIONS_VECTORIZE_H
+
+#include "Builtins.h"
+
+namespace arrjit::frontend {
+
+/// `numpy.vectorize`, and the call of what it gives.
+Section vectorizeFunctions();
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_FUNCTIONS_VECTORIZE_H
