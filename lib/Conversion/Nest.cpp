@@ -235,8 +235,10 @@ void NestWriter::spend(Value work) {
 
 void NestWriter::write(WhileOp loop) {
   std::optional<Expr> counter = walkingCounter(loop);
+  // The outermost loop pays for stretches once, which is not worth a guard.
   if (counter && !target.isGPU() &&
-      !isSurelyAtMost(loop.getCondition().operands()[1], longestWalk, facts))
+      (loop == root ||
+       !isSurelyAtMost(loop.getCondition().operands()[1], longestWalk, facts)))
     return writeInStretches(loop, *counter);
   Block *test = newBlock(), *body = newBlock(), *after = newBlock();
   goTo(test);
