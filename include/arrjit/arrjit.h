@@ -309,6 +309,12 @@ ARRJIT_API arrjit_status arrjit_array_wrap(const arrjit_view *view,
                                            arrjit_array **array,
                                            arrjit_error **error);
 
+/* Makes an array of elements that belong to `base`, and keeps that alive. */
+ARRJIT_API arrjit_status arrjit_array_share(arrjit_array *base,
+                                            const arrjit_view *view,
+                                            arrjit_array **array,
+                                            arrjit_error **error);
+
 /* These two take a DLTensor, which each of DLPack's managed tensors holds. */
 
 /* Like arrjit_array_wrap. `flags` and `stream` are those of a view. */
@@ -368,9 +374,29 @@ ARRJIT_API int arrjit_results_is_tuple(const arrjit_results *results);
 ARRJIT_API const arrjit_value *
 arrjit_results_value(const arrjit_results *results, size_t index);
 /* The owner of a new array's elements: retain it to keep them. NULL for a
- * Python scalar, and for a result that went to one of `outs`. */
+ * Python scalar, and for a result that lies in an argument or an out. */
 ARRJIT_API arrjit_array *arrjit_results_array(const arrjit_results *results,
                                               size_t index);
+
+/* Which object Python would have returned. Made only by the library, which may
+ * add fields. */
+typedef struct arrjit_result_info {
+  /* The argument whose elements it shares, or -1. Outs follow the parameters.
+   */
+  int32_t argument;
+  /* Or else the other result that is the whole of its memory, or -1. */
+  int32_t base;
+  /* Zero if it is that argument or result itself. */
+  int32_t is_view;
+  /* It came through a function such as `asarray`, which gives back a NumPy
+   * array as it is, but no other library's. */
+  int32_t is_converted;
+  /* A NumPy scalar, as opposed to an array of rank 0. */
+  int32_t is_scalar;
+} arrjit_result_info;
+
+ARRJIT_API const arrjit_result_info *
+arrjit_results_info(const arrjit_results *results, size_t index);
 ARRJIT_API void arrjit_results_free(arrjit_results *results);
 
 /* ---- Modules ------------------------------------------------------------ */
@@ -401,7 +427,7 @@ typedef struct arrjit_module_options {
   void *context;
   /* Overrides the choice of schedules, for tests and tuning: "row,split". */
   const char *schedule;
-  /* Refuses anything but one expression. */
+  /* Refuses anything but one expression, and implies `protect_arguments`. */
   int32_t expression_only;
   /* Allows FMA contraction, reassociation and approximate functions. */
   int32_t fastmath;
@@ -409,6 +435,12 @@ typedef struct arrjit_module_options {
   int32_t default_float32;
   /* Makes it an error for a GPU to leave an external function to the host. */
   int32_t no_host_calls;
+  /* Refuses a program that stores into an argument. Outs are still written. */
+  int32_t protect_arguments;
+  /* Lets a call's results be views of its arguments and of one another, as in
+   * NumPy. Otherwise each is dense, writable and has memory of its own, as it
+   * always has in emitted code. */
+  int32_t return_views;
 } arrjit_module_options;
 
 /* Parses `size` bytes of UTF-8 or UTF-16. Text that ends in an expression or

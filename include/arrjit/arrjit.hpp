@@ -315,7 +315,12 @@ public:
       throw std::out_of_range("the call has no such result");
     return *arrjit_results_value(get(), index);
   }
-  /// A new array: not a Python scalar or an out.
+  /// Says what a result is a view of, if the module has `return_views`.
+  const arrjit_result_info &info(size_t index = 0) const {
+    value(index);
+    return *arrjit_results_info(get(), index);
+  }
+  /// A new array: not a Python scalar, an out or a view of an argument.
   Array array(size_t index = 0) const {
     arrjit_array *array = arrjit_results_array(get(), index);
     if (!array)

@@ -213,6 +213,17 @@ arrjit_status arrjit_array_wrap(const arrjit_view *view,
   });
 }
 
+arrjit_status arrjit_array_share(arrjit_array *base, const arrjit_view *view,
+                                 arrjit_array **array, arrjit_error **error) {
+  return guarded(error, [&] {
+    required(array, "array");
+    Array &whole = *arrayOf(required(base, "base"));
+    Ref<Array> part = wrapArray(*required(view, "view"));
+    part->base = whole.base ? whole.base : Ref<Array>(whole);
+    *array = part.leak();
+  });
+}
+
 arrjit_status arrjit_array_from_dlpack(const void *tensor, uint32_t flags,
                                        void *stream, void (*release)(void *),
                                        void *owner, arrjit_array **array,
@@ -251,6 +262,12 @@ arrjit_array *arrjit_results_array(const arrjit_results *results,
   return index < arrjit_results_count(results)
              ? results->items[index].array.get()
              : nullptr;
+}
+
+const arrjit_result_info *arrjit_results_info(const arrjit_results *results,
+                                              size_t index) {
+  return index < arrjit_results_count(results) ? &results->items[index].info
+                                               : nullptr;
 }
 
 void arrjit_results_free(arrjit_results *results) { delete results; }

@@ -82,6 +82,8 @@ void Compilation::run() {
   plan = buildPlan(program, *kernels, facts, request.target);
   plan.signature = std::move(entry.signature);
   plan.returnsTuple = entry.returnsTuple;
+  for (auto [result, traits] : llvm::zip_equal(plan.results, entry.results))
+    result.traits = traits;
   llvm::append_range(plan.remarks, entry.remarks);
   if (!request.target.isGPU())
     markPolls(*kernels);

@@ -292,10 +292,28 @@ void GPUMemory::swapUntilDone(const Access &access, Value offset,
                  [](ValueRange found) { return Values(found); });
 }
 
+/// Whether a combiner is just `old < new ? new : old`, without signs.
+bool isUnsignedMaximum(Region &combiner) {
+  Block &block = combiner.front();
+  Value old = block.getArgument(0), operand = block.getArgument(1);
+  auto choice =
+      block.getTerminator()->getOperand(0).getDefiningOp<arith::SelectOp>();
+  auto less =
+      choice ? choice.getCondition().getDefiningOp<arith::CmpIOp>() : nullptr;
+  return less && less.getPredicate() == arith::CmpIPredicate::ult &&
+         less.getLhs() == old && less.getRhs() == operand &&
+         choice.getTrueValue() == operand && choice.getFalseValue() == old;
+}
+
 void GPUMemory::updateGlobally(kernel::UpdateOp op, Value operand, Value offset,
                                Combine combine) {
   Access access = Access::of(op).value_or(Access{});
   Value address = code.offsetBy(function.pointerTo(access.buffer), offset);
+  if (access.bytes() == 4 && isUnsignedMaximum(op.getCombiner())) {
+    LLVM::AtomicRMWOp::create(code, LLVM::AtomicBinOp::umax, address, operand,
+                              relaxed);
+    return;
+  }
   // PTX's atomic float32 add flushes denormals, so that takes the general way.
   bool adds = kernel::isIntegerSum(op.getCombiner()) ||
               (access.type.isF64() && kernel::isFloatSum(op.getCombiner(), 0));

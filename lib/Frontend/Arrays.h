@@ -97,6 +97,12 @@ Values mapNumbers(Context &c, Values operands, const ValueBody &body);
 
 /// The byte strides of a dense array.
 Exprs denseStrides(const Exprs &shape, const AxisOrder &order, int64_t size);
+/// The offset of the first element, and the strides, that the array has in
+/// NumPy, whether or not it is in memory yet.
+Expr firstByte(const Array &array);
+Exprs byteStrides(const Array &array);
+/// False for a swizzle, whose lanes do not lie where its type has them.
+bool hasPlainElements(const Array &array);
 /// Gives a storage new memory, and then writes its planes there.
 void allocate(Context &c, Storage &storage, const std::string &reason);
 void writePlanes(Context &c, Storage &storage);

@@ -15,6 +15,7 @@ arrjit_component(ArrjitFrontend MLIR
     Core/PythonScalars.cpp
     Core/Scalar.cpp
     Core/Steps.cpp
+    Core/Stores.cpp
     Core/Types.cpp
     Core/Value.cpp
     Extern/Call.cpp
@@ -52,6 +53,7 @@ arrjit_component(ArrjitFrontend MLIR
     Interpreter/Results.cpp
     Interpreter/Statements.cpp
     WholeArray/Common.cpp
+    WholeArray/Distinct.cpp
     WholeArray/Folds.cpp
     WholeArray/Fourier.cpp
     WholeArray/Gathers.cpp
@@ -59,6 +61,8 @@ arrjit_component(ArrjitFrontend MLIR
     WholeArray/LinearAlgebra.cpp
     WholeArray/Literals.cpp
     WholeArray/Making.cpp
+    WholeArray/MemoryOrder.cpp
+    WholeArray/OrderRules.cpp
     WholeArray/Prelude.cpp
     WholeArray/Products.cpp
     WholeArray/Random.cpp

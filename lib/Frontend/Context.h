@@ -6,6 +6,7 @@
 #include "Value.h"
 
 #include "arrjit/Support/Options.h"
+#include "arrjit/Support/TargetInfo.h"
 #include "arrjit/Symbolic/Facts.h"
 
 namespace arrjit::limits {
@@ -25,6 +26,19 @@ using Keywords = std::vector<std::pair<std::string, Value>>;
 struct Arguments {
   Values positional;
   Keywords keywords;
+};
+
+/// What a program has done that could show an order in memory that is not
+/// NumPy's. See MemoryOrder.h.
+struct OrderUse {
+  /// Whether NumPy's order is kept even where another is faster.
+  bool isExact = false;
+  bool hasDeviated = false;
+  bool hasReshaped = false;
+  bool hasStored = false;
+  /// The last two, for arrays whose order is a guess.
+  bool hasReshapedGuess = false;
+  bool hasStoredGuess = false;
 };
 
 class Context {
@@ -75,6 +89,8 @@ public:
   Facts &facts;
   const CompileOptions &options;
 
+  TargetInfo target;
+  OrderUse orderUse;
   std::vector<DType> argumentVectors;
   std::vector<std::pair<std::string, ast::Position>> remarks;
   /// Whether the element code being written runs only for some elements.

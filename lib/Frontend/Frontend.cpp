@@ -3,8 +3,10 @@
 #include "arrjit/Frontend/Frontend.h"
 
 #include "Interpreter/Boundary.h"
+#include "MemoryOrder.h"
 #include "Numbers.h"
 #include "OuterLists.h"
+#include "Stores.h"
 
 #include "arrjit/Frontend/Program.h"
 
@@ -18,9 +20,12 @@ using namespace frontend;
 class Entry {
 public:
   Entry(const CompileRequest &request, const ast::Function &definition,
-        Builder &builder, Facts &facts)
+        Builder &builder, Facts &facts, bool exactOrder)
       : request(request), definition(definition),
-        c(builder, facts, request.options) {}
+        c(builder, facts, request.options) {
+    c.target = request.target;
+    c.orderUse.isExact = exactOrder;
+  }
 
   EntryInfo build();
 
@@ -29,6 +34,7 @@ private:
   ArgumentType declaredType(const ast::Parameter &parameter,
                             const std::optional<Annotation> &annotation);
   std::optional<Value> argument(unsigned number);
+  void refuseStores(const Keywords &arguments);
 
   const CompileRequest &request;
   const ast::Function &definition;
@@ -102,6 +108,20 @@ std::optional<Value> Entry::argument(unsigned number) {
   }
 }
 
+void Entry::refuseStores(const Keywords &arguments) {
+  for (const auto &[name, value] : arguments) {
+    const auto *array = value.as<Array>();
+    if (!array || array->isScalar || !array->storage->buffer)
+      continue;
+    std::vector<SourceLocation> stores = storesInto(array->storage->buffer);
+    if (!stores.empty())
+      throw Error(ErrorKind::Value,
+                  "this stores into '" + name +
+                      "', but a formula may not change its arguments",
+                  stores.front());
+  }
+}
+
 EntryInfo Entry::build() {
   c.builder.position = definition.position;
   size_t count = definition.parameters.size();
@@ -130,29 +150,31 @@ EntryInfo Entry::build() {
         type.kind == ArgumentKind::Array)
       out = arrayArgument(c, count + position, type, {}, "out");
 
+  Keywords arrays = arguments.keywords;
   Value result =
       unpacked(c, c.invoke(c.lookup(definition.name), std::move(arguments)));
   info.returnsTuple = result.is<Tuple>() && !result.as<Tuple>()->isList;
   if (!definition.body.empty())
     c.builder.position = definition.body.back()->position;
-  emitResults(c,
-              info.returnsTuple   ? result.as<Tuple>()->items()
-              : result.is<None>() ? Values{}
-                                  : Values{result},
-              outs);
+  // The outs come after this, and are the caller's to choose.
+  if (request.protectArguments)
+    refuseStores(arrays);
+  info.results = emitResults(c,
+                             info.returnsTuple   ? result.as<Tuple>()->items()
+                             : result.is<None>() ? Values{}
+                                                 : Values{result},
+                             outs, request.returnViews);
   c.builder.finish();
   for (auto &[text, position] : c.remarks)
     info.remarks.push_back({text, position.location()});
   return info;
 }
 
-} // namespace
-
-EntryInfo buildArrayProgram(const CompileRequest &request, Facts &facts,
-                            mlir::ModuleOp module) {
+EntryInfo buildEntry(const CompileRequest &request, Facts &facts,
+                     mlir::ModuleOp module, bool exactOrder) {
   const ast::Function &definition = request.program->entry(request.entry);
   Builder builder(module, definition.name);
-  Entry entry(request, definition, builder, facts);
+  Entry entry(request, definition, builder, facts, exactOrder);
   try {
     return entry.build();
   } catch (Error &error) {
@@ -162,6 +184,19 @@ EntryInfo buildArrayProgram(const CompileRequest &request, Facts &facts,
       error.sourceLine = request.program->sourceLine(error.location);
     throw;
   }
+}
+
+} // namespace
+
+EntryInfo buildArrayProgram(const CompileRequest &request, Facts &facts,
+                            mlir::ModuleOp module) {
+  try {
+    return buildEntry(request, facts, module, /*exactOrder=*/false);
+  } catch (const NeedsExactOrder &) {
+    module.getBody()->back().erase();
+    facts.restart();
+  }
+  return buildEntry(request, facts, module, /*exactOrder=*/true);
 }
 
 } // namespace arrjit

@@ -15,10 +15,20 @@ class APInt;
 namespace arrjit::frontend {
 
 struct Builtin;
+struct Distinctness;
 struct Prototype;
 struct Scope;
 struct Value;
 using Values = std::vector<Value>;
+
+/// How far a storage's order in memory is the one that NumPy would give it.
+enum class OrderIs : uint8_t {
+  Known,
+  /// Its strides are NumPy's, but only the run can sort them.
+  Varying,
+  /// It was computed from such an array, and so laid out by a guess.
+  Guessed,
+};
 
 /// The elements that an array and its views share. They are immutable planes
 /// until something needs them in memory.
@@ -40,6 +50,9 @@ struct Storage {
   /// Of planes that have served as a mask, the number that are true. Selections
   /// by one mask then have one length.
   std::optional<Expr> trueCount;
+  /// Whether the elements are known to differ from one another. See Distinct.h.
+  std::shared_ptr<const Distinctness> distinctness;
+  OrderIs orderIs = OrderIs::Known;
 };
 
 /// A view of a storage. Arrays.h has the operations.
@@ -62,6 +75,10 @@ struct Array {
   bool weak = false;
   /// `a.flat`: a store reaches `a`, but whatever is read from it is a copy.
   bool isIterator = false;
+  /// Whether Python would have made an object of its own for it, as for `a[:]`.
+  bool isView = false;
+  /// Whether a built-in such as `asarray` has passed it on as it was.
+  bool isConverted = false;
 
   size_t rank() const { return shape.size(); }
 };

@@ -44,6 +44,8 @@ struct OpenGroup {
   size_t position = 0;
   bool onlyTemporaries = true;
   bool onHost = false;
+  /// Whether it is a scatter whose stores one thread makes in order.
+  bool isSerial = false;
   Parameters parameters;
   /// What the folds that have been placed in it may take.
   size_t localBytes = 0;
@@ -271,6 +273,12 @@ void Grouper::addWrite(WriteOp write) {
 void Grouper::addPinned(MapOp map) {
   OpenGroup &owner = openGroup(makeGroup(map.getShape(), 0));
   owner.onHost = kernel::runsOnHost(map);
+  owner.isSerial =
+      !target.isGPU() &&
+      llvm::any_of(kernel::accessesIn(map), [](const kernel::Access &access) {
+        auto update = dyn_cast<kernel::UpdateOp>(access.op);
+        return update && llvm::hasSingleElement(update.getCombiner().front());
+      });
   Group &group = *owner.group;
   llvm::append_range(group.outputs, map->getUsers());
   llvm::sort(group.outputs,
@@ -477,6 +485,10 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
   if (summary.cost >= costlyToBroadcast && !summary.followsFold &&
       llvm::any_of(uses, [&](const Use &use) { return isBroadcast(op, use); }))
     return "it is costly, and it is broadcast";
+  if (summary.cost >= costlyToBroadcast &&
+      llvm::any_of(uses, [](const Use &use) { return use.owner->isSerial; }) &&
+      facts.likely(lt(fewElements, product(shapeOf(op->getResult(0))))))
+    return "it is costly, and goes to stores that are made one at a time";
   return {};
 }
 

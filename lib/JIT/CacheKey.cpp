@@ -82,6 +82,7 @@ std::string cacheKey(const CompileRequest &request, const std::string &file,
   key.add(runtime::buildIdentity(), device.model, device.driverVersion);
   addTarget(key, request.target);
   addOptions(key, request.options);
+  key.add(request.protectArguments, request.returnViews);
   // A plan names files in its messages, and a host chooses a script's
   // parameters.
   const ast::Function &entry = request.program->entry(request.entry);

@@ -130,6 +130,8 @@ std::string Function::emit(std::string_view kindName,
                    std::span(options.arguments, options.argument_count),
                    callOptions);
   CompileRequest asked = request(sample ? &*sample : nullptr, target);
+  // Whoever runs emitted code takes each result for memory of its own.
+  asked.returnViews = false;
   for (size_t i = 0; i < options.annotation_count; ++i) {
     if (!options.annotations || !options.annotations[i])
       throw Error(ErrorKind::Value, "an annotation is null");

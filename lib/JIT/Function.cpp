@@ -156,7 +156,9 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
   CompileRequest request{.program = module.program.get(),
                          .entry = name,
                          .target = std::move(target),
-                         .options = module.options};
+                         .options = module.options,
+                         .protectArguments = module.protectArguments,
+                         .returnViews = module.returnViews};
   if (sample) {
     if (int32_t block = sample->options.block)
       request.options.forcedSchedule += ",block=" + std::to_string(block);

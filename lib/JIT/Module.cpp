@@ -9,7 +9,9 @@
 namespace arrjit::jit {
 
 Module::Module(std::string_view text, const arrjit_module_options &given)
-    : options{.fastmath = given.fastmath != 0,
+    : protectArguments(given.protect_arguments || given.expression_only),
+      returnViews(given.return_views != 0),
+      options{.fastmath = given.fastmath != 0,
               .defaultFloat32 = given.default_float32 != 0,
               .forcedSchedule = given.schedule ? given.schedule : ""},
       links(openLinks(given, options)) {

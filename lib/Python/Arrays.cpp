@@ -23,25 +23,27 @@ arrjit_view viewOfNumPy(nb::handle object) {
   return view;
 }
 
-nb::object makeNumPyArray(arrjit_array *array) {
-  const arrjit_view &view = *arrjit_array_view(array);
+nb::object makeNumPyView(const arrjit_view &view, nb::object base) {
   auto *descr =
       reinterpret_cast<PyArray_Descr *>(toNumPy(view.dtype).release().ptr());
   int flags = view.flags & ARRJIT_VIEW_READ_ONLY ? 0 : NPY_ARRAY_WRITEABLE;
   nb::object result = stealOrThrow(PyArray_NewFromDescr(
       &PyArray_Type, descr, view.rank, view.shape, view.strides,
       static_cast<char *>(view.data) + view.offset, flags, nullptr));
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(result.ptr()),
+                            base.release().ptr()) < 0)
+    throw nb::python_error();
+  return result;
+}
 
+nb::object makeNumPyArray(arrjit_array *array) {
   nb::object owner =
       stealOrThrow(PyCapsule_New(array, nullptr, [](PyObject *capsule) {
         arrjit_array_release(static_cast<arrjit_array *>(
             PyCapsule_GetPointer(capsule, nullptr)));
       }));
   arrjit_array_retain(array);
-  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(result.ptr()),
-                            owner.release().ptr()) < 0)
-    throw nb::python_error();
-  return result;
+  return makeNumPyView(*arrjit_array_view(array), std::move(owner));
 }
 
 nb::object makeDeviceArray(arrjit_array *array) {

@@ -123,7 +123,8 @@ void releaseOwner(void *owner);
 
 /// Valid while the array lives and is not reshaped.
 arrjit_view viewOfNumPy(nb::handle array);
-/// These two share the elements.
+/// These three share the elements, which `base` or `array` owns.
+nb::object makeNumPyView(const arrjit_view &view, nb::object base);
 nb::object makeNumPyArray(arrjit_array *array);
 nb::object makeDeviceArray(arrjit_array *array);
 nb::tuple makeTuple(const int64_t *items, int32_t count);

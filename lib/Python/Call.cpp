@@ -37,30 +37,41 @@ nb::object makePythonScalar(const arrjit_value &value) {
   }
 }
 
-/// Gives None, one object or a tuple, as the program's `return` does.
+/// Gives None, one object or a tuple, as the program's `return` does. A result
+/// is made after its base, which `make` finds in the tuple that it is given.
 template <typename Make>
 nb::object gather(const arrjit_results *results, Make make) {
   size_t count = arrjit_results_count(results);
   if (!arrjit_results_is_tuple(results))
-    return count ? make(0) : nb::none();
+    return count ? make(0, nb::handle()) : nb::none();
   nb::object tuple = stealOrThrow(PyTuple_New(static_cast<Py_ssize_t>(count)));
-  for (size_t i = 0; i < count; ++i)
-    PyTuple_SET_ITEM(tuple.ptr(), i, make(i).release().ptr());
+  for (bool hasBase : {false, true})
+    for (size_t i = 0; i < count; ++i)
+      if ((arrjit_results_info(results, i)->base >= 0) == hasBase)
+        PyTuple_SET_ITEM(tuple.ptr(), i, make(i, tuple).release().ptr());
   return tuple;
+}
+
+/// Turns a 0-d array into a scalar, if the result is one.
+nb::object scalarIfWanted(nb::object array, const arrjit_result_info &info) {
+  if (!info.is_scalar)
+    return array;
+  return stealOrThrow(
+      PyArray_Return(reinterpret_cast<PyArrayObject *>(array.release().ptr())));
 }
 
 } // namespace
 
 void Values::reset(size_t newSize) {
-  count = newSize;
-  many.resize(count > few.size() ? count : 0);
-  for (size_t i = 0; i < count; ++i)
+  resize(newSize);
+  for (size_t i = 0; i < size(); ++i)
     data()[i].kind = ARRJIT_VALUE_ABSENT;
 }
 
 Call::Call(const Entry &entry, nb::handle target)
     : entry(entry), target(target) {
   arguments.reset(entry.parameters.size());
+  sources.resize(entry.parameters.size());
 }
 
 nb::handle Call::keep(nb::object object) {
@@ -111,11 +122,12 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
   return true;
 }
 
-void Call::convert(arrjit_value &value, nb::handle object, bool isStatic) {
+nb::handle Call::convert(arrjit_value &value, nb::handle object,
+                         bool isStatic) {
   // The library compiles in a Python scalar by itself.
   bool needsLiteral = isStatic && !PyLong_CheckExact(object.ptr());
   if (!needsLiteral && convertPlain(value, object))
-    return;
+    return object;
   nb::handle converted =
       keep(hooks.convertArgument(object, isStatic, entry.methods));
   if (converted.is(Py_NotImplemented))
@@ -124,10 +136,13 @@ void Call::convert(arrjit_value &value, nb::handle object, bool isStatic) {
     value.kind = ARRJIT_VALUE_STATIC;
     value.as.literal = nb::cast<const char *>(converted);
   }
+  return converted;
 }
 
 void Call::setArgument(size_t index, nb::handle object) {
-  convert(arguments[index], object, entry.parameters[index].isStatic);
+  nb::handle converted =
+      convert(arguments[index], object, entry.parameters[index].isStatic);
+  sources[index] = {object.ptr(), converted.ptr()};
 }
 
 void Call::setOuts(nb::handle object) {
@@ -255,19 +270,48 @@ bool Call::shouldStop() {
   return stop;
 }
 
-nb::object Call::makeResult(const arrjit_results *results, size_t index) {
+nb::object Call::makeViewOfArgument(const arrjit_view &view,
+                                    const arrjit_result_info &info) {
+  auto [given, array] = sources[info.argument];
+  if (!info.is_view && !info.is_converted)
+    return nb::borrow(given);
+  if (!info.is_view)
+    return nb::borrow(array);
+  if (PyArray_Check(array))
+    return scalarIfWanted(makeNumPyView(view, nb::borrow(array)), info);
+  const Array &base = *nb::inst_ptr<Array>(array);
+  arrjit_array *part = nullptr;
+  checked(arrjit_array_share, base.handle.get(), &view, &part);
+  nb::object result = makeDeviceArray(OwnedArray(part).get());
+  nb::inst_ptr<Array>(result)->observer = base.observer;
+  return result;
+}
+
+nb::object Call::makeResult(const arrjit_results *results, size_t index,
+                            nb::handle made) {
   if (index < outs.size() && outs[index].kind == ARRJIT_VALUE_ARRAY)
     return nb::borrow(PyTuple_Check(out.ptr())
                           ? PyTuple_GET_ITEM(out.ptr(), index)
                           : out.ptr());
+  const arrjit_value &value = *arrjit_results_value(results, index);
+  if (value.kind != ARRJIT_VALUE_ARRAY)
+    return makePythonScalar(value);
+  const arrjit_result_info &info = *arrjit_results_info(results, index);
+  if (info.argument >= 0)
+    return makeViewOfArgument(value.as.array, info);
+  nb::object base;
+  if (info.base >= 0)
+    base = nb::borrow(PyTuple_GET_ITEM(made.ptr(), info.base));
+  if (base && !info.is_view)
+    return base;
   arrjit_array *array = arrjit_results_array(results, index);
-  if (!array)
-    return makePythonScalar(*arrjit_results_value(results, index));
   if (returnsDeviceArrays)
     return makeDeviceArray(array);
-  // This turns a 0-d array into a scalar.
-  return stealOrThrow(PyArray_Return(reinterpret_cast<PyArrayObject *>(
-      makeNumPyArray(array).release().ptr())));
+  // A scalar is a copy, which does not keep the memory alive.
+  return scalarIfWanted(base && PyArray_Check(base.ptr())
+                            ? makeNumPyView(value.as.array, std::move(base))
+                            : makeNumPyArray(array),
+                        info);
 }
 
 nb::object Call::run() {
@@ -297,7 +341,9 @@ nb::object Call::run() {
     throw std::move(*interruption);
   if (status != ARRJIT_OK)
     raiseError(failure.release());
-  return gather(results, [&](size_t i) { return makeResult(results, i); });
+  return gather(results, [&](size_t i, nb::handle made) {
+    return makeResult(results, i, made);
+  });
 }
 
 nb::object Call::infer() {
@@ -306,7 +352,7 @@ nb::object Call::infer() {
   checkedWithoutGIL(arrjit_infer, entry.function, arguments.data(),
                     arguments.size(), &options, &results);
   OwnedResults owned(results);
-  return gather(results, [&](size_t i) -> nb::object {
+  return gather(results, [&](size_t i, nb::handle) -> nb::object {
     const arrjit_value &value = *arrjit_results_value(results, i);
     if (value.kind != ARRJIT_VALUE_ARRAY)
       return makePythonScalar(value);

@@ -35,22 +35,39 @@ struct NeedsAdapting : std::exception {
   }
 };
 
-/// Values that start out absent. The usual few take no allocation.
-class Values {
+/// One item for each argument. The usual few take no allocation.
+template <typename Item> class Items {
 public:
-  Values() = default;
-  Values(const Values &) = delete;
-  Values &operator=(const Values &) = delete;
+  Items() = default;
+  Items(const Items &) = delete;
+  Items &operator=(const Items &) = delete;
 
-  void reset(size_t newSize);
+  /// Leaves the items unset.
+  void resize(size_t newSize) {
+    count = newSize;
+    many.resize(count > few.size() ? count : 0);
+  }
   size_t size() const { return count; }
-  arrjit_value *data() { return many.empty() ? few.data() : many.data(); }
-  arrjit_value &operator[](size_t index) { return data()[index]; }
+  Item *data() { return many.empty() ? few.data() : many.data(); }
+  Item &operator[](size_t index) { return data()[index]; }
 
 private:
-  std::array<arrjit_value, 8> few;
-  std::vector<arrjit_value> many;
+  std::array<Item, 8> few;
+  std::vector<Item> many;
   size_t count = 0;
+};
+
+/// Values that start out absent.
+class Values : public Items<arrjit_value> {
+public:
+  void reset(size_t newSize);
+};
+
+/// An array argument as the caller gave it, and as the NumPy array or
+/// DeviceArray that it was converted to.
+struct Source {
+  PyObject *given;
+  PyObject *array;
 };
 
 /// The objects that it is given must outlive it.
@@ -79,11 +96,16 @@ public:
   nb::bytes emit(const char *kind);
 
 private:
-  void convert(arrjit_value &value, nb::handle object, bool isStatic);
+  /// Gives the object that `value` describes.
+  nb::handle convert(arrjit_value &value, nb::handle object, bool isStatic);
   bool convertPlain(arrjit_value &value, nb::handle object);
   void setOuts(nb::handle object);
   void openDevice();
-  nb::object makeResult(const arrjit_results *results, size_t index);
+  /// `made` holds the results so far, if they are a tuple.
+  nb::object makeResult(const arrjit_results *results, size_t index,
+                        nb::handle made);
+  nb::object makeViewOfArgument(const arrjit_view &view,
+                                const arrjit_result_info &info);
   [[noreturn]] void refuse(const std::string &problem) const;
 
   void releaseGIL();
@@ -92,6 +114,7 @@ private:
 
   const Entry &entry;
   Values arguments, outs;
+  Items<Source> sources;
   arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
   nb::handle target, out, stopCallback;
   Stream stream;

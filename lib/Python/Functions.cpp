@@ -24,8 +24,9 @@ using Link = std::tuple<std::string, std::string, uintptr_t>;
 
 Module parseModule(const nb::bytes &text, const char *fileName,
                    const std::vector<Link> &links, Names variables,
-                   const char *schedule, bool expressionOnly, bool fastmath,
-                   bool defaultFloat32, bool hostCalls) {
+                   const char *schedule, bool expressionOnly,
+                   bool protectArguments, bool fastmath, bool defaultFloat32,
+                   bool hostCalls) {
   std::vector<arrjit_link> linkViews;
   linkViews.reserve(links.size());
   for (const auto &[path, name, address] : links)
@@ -43,6 +44,8 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   };
   options.schedule = schedule;
   options.expression_only = expressionOnly;
+  options.protect_arguments = protectArguments;
+  options.return_views = true;
   options.fastmath = fastmath;
   options.default_float32 = defaultFloat32;
   options.no_host_calls = !hostCalls;

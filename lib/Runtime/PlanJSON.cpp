@@ -65,9 +65,14 @@ ARRJIT_FIELDS(Kernel) {
   f("bytes_moved", x.bytesMoved); f("lines", x.lines);
 }
 ARRJIT_FIELDS(Import) { f("kind", x.kind); f("symbol", x.symbol); f("name", x.name); }
+ARRJIT_FIELDS(ResultTraits) {
+  f("read_only", x.readOnly); f("view", x.isView); f("converted", x.isConverted);
+  f("numpy_scalar", x.isScalar);
+}
 ARRJIT_FIELDS(Result) {
   f("kind", x.kind); f("dtype", x.dtype); f("buffer", x.buffer); f("offset", x.offset);
   f("shape", x.shape); f("strides", x.strides); f("words", x.words);
+  f("traits", x.traits);
 }
 ARRJIT_FIELDS(Remark) { f("text", x.text); f("location", x.location); }
 ARRJIT_FIELDS(Plan) {
@@ -191,7 +196,13 @@ template <typename T> void decode(const JSON &json, T &x) {
     for (const JSON &element : json.get_ref<const JSON::array_t &>())
       decode(element, x.emplace_back());
   } else {
-    fields([&](const char *key, auto &part) { decode(json.at(key), part); }, x);
+    fields(
+        [&]<typename Part>(const char *key, Part &part) {
+          // The first plans of this version have no traits.
+          if (!std::same_as<Part, ResultTraits> || json.contains(key))
+            decode(json.at(key), part);
+        },
+        x);
   }
 }
 

@@ -8,6 +8,22 @@
 #include <algorithm>
 
 namespace arrjit::runtime {
+namespace {
+
+/// For two views of one buffer, whose offsets count from the same place.
+bool isSameArray(const arrjit_view &a, const arrjit_view &b) {
+  if (a.dtype != b.dtype || a.rank != b.rank || a.flags != b.flags ||
+      !std::equal(a.shape, a.shape + a.rank, b.shape))
+    return false;
+  if (std::find(a.shape, a.shape + a.rank, 0) != a.shape + a.rank)
+    return true;
+  for (int axis = 0; axis < a.rank; ++axis)
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis])
+      return false;
+  return a.data == b.data && a.offset == b.offset;
+}
+
+} // namespace
 
 /// Hides the cost of reading the clock, and is still prompt on a GPU.
 constexpr uint32_t passesPerPoll = 16;
@@ -25,8 +41,10 @@ private:
   struct Buffer {
     Pointer start;
     Allocation memory;
+    /// The argument that it is or stands for.
+    int32_t argument = -1;
     /// The result that has taken `memory` over.
-    Array *result = nullptr;
+    int32_t result = -1;
   };
 
   /// What a CUDA graph needs for as long as it may be launched.
@@ -44,7 +62,8 @@ private:
   Allocation allocate(Device &where, int64_t bytes);
   void runSteps();
   Results collect();
-  void collectArray(size_t index, arrjit_results::Item &item);
+  plan::BufferId ownerOf(plan::BufferId id) const;
+  void collectArray(size_t index, plan::BufferId id, arrjit_results &results);
 
   void perform(const plan::Check &step) { frame.check(step); }
   void perform(const plan::Allocate &step);
@@ -130,6 +149,7 @@ void Executable::Run::bindArguments() {
     if (!view.data && view.span() > 0)
       throw Error(ErrorKind::Value, call.describe(buffer.argument) +
                                         " is invalid: its data is null");
+    buffers[id].argument = buffer.argument;
     if (!call.staged)
       buffers[id].start = view.first();
   }
@@ -251,11 +271,14 @@ void Executable::Run::perform(const plan::Assign &step) {
     frame.set(step.variables[k], values[k]);
 
   Scratch<Buffer, 4> old(step.references.size());
-  for (size_t k = 0; k < old.size(); ++k)
+  for (size_t k = 0; k < old.size(); ++k) {
     old[k].start = buffers[step.sources[k]].start;
+    old[k].argument = buffers[step.sources[k]].argument;
+  }
   for (size_t k = 0; k < old.size(); ++k) {
     Buffer &reference = buffers[step.references[k]];
     reference.start = old[k].start;
+    reference.argument = old[k].argument;
     old[k].memory = std::move(reference.memory);
   }
   for (Buffer &each : old)
@@ -440,23 +463,49 @@ void Executable::Run::perform(const plan::CheckFaults &step) {
 Results Executable::Run::collect() {
   auto results =
       std::make_unique<arrjit_results>(plan.results.size(), plan.returnsTuple);
-  for (size_t index = 0; index < plan.results.size(); ++index) {
-    if (plan.results[index].kind == plan::Result::Kind::Scalar)
-      results->items[index].value = frame.scalar(plan.results[index]);
+  Scratch<plan::BufferId, 8> owners(plan.results.size());
+  for (size_t index = 0; index < owners.size(); ++index) {
+    const plan::Result &result = plan.results[index];
+    if (result.kind == plan::Result::Kind::Scalar)
+      results->items[index].value = frame.scalar(result);
     else
-      collectArray(index, results->items[index]);
+      owners[index] = ownerOf(result.buffer);
   }
+  // Views come last, so that the array behind them is the one to own memory.
+  for (bool views : {false, true})
+    for (size_t index = 0; index < owners.size(); ++index)
+      if (const plan::Result &result = plan.results[index];
+          result.kind == plan::Result::Kind::Array &&
+          result.traits.isView == views)
+        collectArray(index, owners[index], *results);
   for (Buffer &buffer : buffers)
     if (captured && buffer.memory)
       discard(std::move(buffer.memory));
   return results;
 }
 
-void Executable::Run::collectArray(size_t index, arrjit_results::Item &item) {
-  plan::BufferId id = plan.results[index].buffer;
+/// The buffer that holds the memory which a reference stands for.
+plan::BufferId Executable::Run::ownerOf(plan::BufferId id) const {
+  if (buffers[id].memory || buffers[id].argument >= 0)
+    return id;
+  for (plan::BufferId other = 0; other < buffers.size(); ++other)
+    if (buffers[other].memory &&
+        buffers[other].start.handle == buffers[id].start.handle)
+      return other;
+  return id;
+}
+
+void Executable::Run::collectArray(size_t index, plan::BufferId id,
+                                   arrjit_results &results) {
+  arrjit_results::Item &item = results.items[index];
+  const plan::ResultTraits &traits = plan.results[index].traits;
+  item.info.is_view = traits.isView;
+  item.info.is_converted = traits.isConverted;
+  item.info.is_scalar = traits.isScalar;
   Buffer &buffer = buffers[id];
   Frame::Axes axes;
   arrjit_view view = frame.layout(index, axes);
+  view.flags = traits.readOnly ? ARRJIT_VIEW_READ_ONLY : 0;
   auto place = [&](Pointer start, arrjit_device *where, Stream stream) {
     start.offset += view.offset;
     bool split = where && device.driver() == Driver::OpenCL;
@@ -468,12 +517,18 @@ void Executable::Run::collectArray(size_t index, arrjit_results::Item &item) {
     item.value = {ARRJIT_VALUE_ARRAY, {.array = array->view}};
     return array;
   };
-  if (int32_t argument = plan.buffers[id].argument; argument >= 0) {
-    const View &out = call.arguments[argument].view;
-    item.layout = place(out.first(), out.device, out.stream);
+  if (buffer.argument >= 0) {
+    const View &given = call.arguments[buffer.argument].view;
+    view.flags |= given.flags;
+    arrjit_view whole = given;
+    whole.data = view.data;
+    whole.offset = 0;
+    item.info.argument = buffer.argument;
+    item.info.is_view |= !isSameArray(view, whole);
+    item.layout = place(given.first(), given.device, given.stream);
     return;
   }
-  if (call.staged && !buffer.result) {
+  if (call.staged && buffer.result < 0) {
     Allocation host = allocate(cpuDevice(), buffer.memory.bytes());
     download(host.start().handle, id, 0, host.bytes());
     perform(plan::Release{id});
@@ -483,12 +538,15 @@ void Executable::Run::collectArray(size_t index, arrjit_results::Item &item) {
   bool onDevice = device.isGPU() && !call.staged;
   item.array = onDevice ? place(buffer.start, &device, streamUse.home)
                         : place(buffer.start, nullptr, nullptr);
-  if (buffer.result) {
-    item.array->base = Ref<Array>(*buffer.result);
+  if (buffer.result >= 0) {
+    const arrjit_results::Item &owner = results.items[buffer.result];
+    item.array->base = owner.array;
+    item.info.base = owner.info.is_view ? -1 : buffer.result;
+    item.info.is_view |= !isSameArray(view, owner.array->view);
     return;
   }
   item.array->memory = std::move(buffer.memory);
-  buffer.result = item.array.get();
+  buffer.result = static_cast<int32_t>(index);
   if (captured)
     captured->results.push_back(item.array);
 }

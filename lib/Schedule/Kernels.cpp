@@ -26,6 +26,11 @@ void serialise(GridOp grid) {
   setSchedule(grid, {Skeleton::Serial});
 }
 
+bool hasUpdate(GridOp grid) {
+  return llvm::any_of(accessesIn(grid),
+                      [](const Access &a) { return isa<UpdateOp>(a.op); });
+}
+
 /// Makes the last axis but one the one along which most loads are transposed.
 void orderForTiles(GridOp grid) {
   Space original = Space::of(grid), best = original;
@@ -216,8 +221,7 @@ bool Scheduler::scheduleCalls(GridOp grid) {
     return false;
   removeRedundancy(grid);
   if (llvm::any_of(calls, [](CallOp call) { return call.getOrdered(); }) ||
-      llvm::any_of(accessesIn(grid),
-                   [](const Access &a) { return isa<UpdateOp>(a.op); })) {
+      hasUpdate(grid)) {
     serialise(grid);
     return true;
   }
@@ -254,6 +258,12 @@ void Scheduler::schedule(GridOp grid) {
     return;
   if (!target.isGPU()) {
     divideAxes(grid, facts);
+    // Updates are made in C order, so the axes must keep theirs.
+    if (hasUpdate(grid)) {
+      mergeLoops(grid);
+      removeRedundancy(grid);
+      return serialise(grid);
+    }
     collapseSpace(grid);
     fixTinyAxis(grid, facts);
     unrollChannels(grid);

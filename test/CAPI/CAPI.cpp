@@ -305,6 +305,11 @@ TEST(Modules, ServeHostsWhoseUsersTypeFormulas) {
   Function formula = script("b * e + sin(a)", options);
   EXPECT_STREQ(formula.parameters().at(1).name, "e");
   EXPECT_FAILS(SYNTAX, "expression", script("x[0] = 1", options));
+  Floats x = {1, 2};
+  EXPECT_FAILS(VALUE, "stores into 'x'", script("x.fill(0)", options)(x));
+  EXPECT_FAILS(VALUE, "stores into 'x'",
+               script("x[0] = 0", {.protect_arguments = 1})(x));
+  EXPECT_EQ(x, Floats({1, 2}));
 
   auto shaped = [](std::vector<int64_t> shape) {
     return View(nullptr, dtype<float>(), std::move(shape));
@@ -316,6 +321,28 @@ TEST(Modules, ServeHostsWhoseUsersTypeFormulas) {
             std::vector<int64_t>({5, 7}));
   EXPECT_FAILS(MEMORY, "memory limit",
                script("zeros(n) + 1").call({1000}, {.memory_limit = 4000}));
+}
+
+TEST(Calls, ReturnViewsOnlyIfAsked) {
+  constexpr std::string_view text =
+      "def f(x): b = x * 2; return x, x[::-2], b[1:], b";
+  Floats x = {1, 2, 3};
+  Results copies = script(text)(x);
+  copies.array(0).at<float>({2}) = copies.array(3).at<float>({1}) = 0;
+  EXPECT_EQ(x, Floats({1, 2, 3}));
+  EXPECT_EQ(elements(copies.array(1)), Floats({3, 1}));
+  EXPECT_EQ(elements(copies.array(2)), Floats({4, 6}));
+
+  Results views = script(text, {.return_views = 1})(x);
+  EXPECT_EQ(views.info(0).argument, 0);
+  EXPECT_FALSE(views.info(0).is_view);
+  EXPECT_TRUE(views.info(1).is_view);
+  EXPECT_EQ(views.value(1).as.array.data, &x[2]);
+  EXPECT_EQ(views.value(1).as.array.strides[0], -8);
+  EXPECT_EQ(arrjit_results_array(views.get(), 1), nullptr);
+  EXPECT_EQ(views.info(2).base, 3);
+  views.array(3).at<float>({1}) = 0;
+  EXPECT_EQ(elements(views.array(2)), Floats({0, 6}));
 }
 
 TEST(Calls, StopInsideAnyEndlessLoop) {

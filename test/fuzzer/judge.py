@@ -10,7 +10,7 @@ import numpy as np
 
 import arrjit
 from fuzzer.case import MARGIN, Array, Bytes, Call, Case, arguments_of, fields_of
-from fuzzer.oracle import HELPERS, IN_C_ORDER, MAX_ELEMENTS, Oracle, Unspecified
+from fuzzer.oracle import HELPERS, MAX_ELEMENTS, Oracle, Unspecified
 from harness import address_of, assert_same
 
 USER_ERRORS = (IndexError, OverflowError, ZeroDivisionError, TypeError, ValueError)
@@ -124,9 +124,24 @@ def _expect(oracle: Oracle, text: str, arguments: dict[str, Any]) -> Any:
     return out
 
 
-def _depends_on_order(error: Exception, text: str) -> bool:
-    """Whether it is about the order in memory of a computed array, which need not be NumPy's."""
-    return "last axis must be contiguous" in str(error) and bool(re.search(r"v\d+\.view\(", text))
+def _sharing(result: Any, blocks: list[Bytes]) -> list[Any]:
+    """For each array that is returned, its place in an argument, and which results it meets."""
+    items = result if isinstance(result, tuple) else (result,)
+    arrays = [x for x in items if isinstance(x, np.ndarray) and x.size and x.ndim]
+    return [
+        (
+            [address_of(x) - address_of(b) for b in blocks if np.may_share_memory(x, b)],
+            [np.may_share_memory(x, other) for other in arrays],
+        )
+        for x in arrays
+    ]
+
+
+def _assert_same_sharing(
+    actual: Any, our_blocks: list[Bytes], expected: Any, their_blocks: list[Bytes]
+) -> None:
+    ours, theirs = _sharing(actual, our_blocks), _sharing(expected, their_blocks)
+    assert ours == theirs, f"the results share memory as {ours}, not {theirs}"
 
 
 def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) -> str:
@@ -134,8 +149,6 @@ def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) 
     text = case.text
     if "on one path and" in error.message:
         return "a variable has different types where paths meet"
-    if _depends_on_order(error, text):
-        return "another item size for an array that lies in another order"
     has_paths = re.search(r"^ +(if|for|while) ", text[text.index("def f(") :], re.MULTILINE)
     if "is read-only" in error.message and has_paths:
         return "a store that reaches a read-only array on some path"
@@ -192,13 +205,13 @@ def _judge_call(
     if (isinstance(refusal, IndexError) or "All-NaN" in str(refusal)) and not oracle.wraps:
         # An element that is not used may go unchecked: then any other gives these values.
         return _judge_call(case, call, function, target, Oracle(wraps=True))
-    if refusal and _depends_on_order(refusal, case.text):
-        return Verdict("unspecified")
     if refusal:
         return Verdict(f"no {type(refusal).__name__}", str(refusal))
 
     plain = functools.partial(_specified_part, zero_signs_differ=oracle.zero_signs_differ)
     assert_same(plain(actual), plain(expected))
+    if target == "cpu" or not case.resident:
+        _assert_same_sharing(actual, our_blocks, expected, their_blocks)
     arrays = [name for name, value in ours.items() if isinstance(value, np.ndarray)]
     for name in arrays:
         assert_same(plain(ours[name]), plain(theirs[name]), what=f"argument {name}")
@@ -210,23 +223,6 @@ def _judge_call(
     return Verdict("same")
 
 
-def _judge_in_either_order(
-    case: Case, call: Call, function: arrjit.Function, target: str
-) -> Verdict:
-    """The order in memory of a result decides whether a store reaches its reshape."""
-    try:
-        return _judge_call(case, call, function, target, Oracle())
-    except AssertionError:
-        # Only these programs get a second try, which could hide a fault that comes and goes.
-        if not re.search(rf"(?s)\b({'|'.join(IN_C_ORDER)})\(.*(reshape|ravel)\(", case.text):
-            raise
-        oracle = Oracle()
-        oracle.use_c_order()
-        if _judge_call(case, call, function, target, oracle).kind != "same":
-            raise
-        return Verdict("unspecified")
-
-
 def judge(case: Case, target: str) -> Verdict:
     """The first failure among the calls, or else the verdict on the first."""
     helpers = [text for name, text in HELPERS.items() if name in case.text]
@@ -236,7 +232,7 @@ def judge(case: Case, target: str) -> Verdict:
     for call in case.calls:
         try:
             with np.errstate(all="ignore"):
-                verdicts.append(_judge_in_either_order(case, call, function, target))
+                verdicts.append(_judge_call(case, call, function, target, Oracle()))
         except AssertionError as error:
             kind = next(
                 (word for word in ("dtype", "shape") if f": {word} " in str(error)), "value"

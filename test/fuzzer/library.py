@@ -121,7 +121,17 @@ STATEMENTS = """
 copyto({x}, flip({x}), where={mask})
 {x}.fill(3)
 fill_diagonal({x}[(0,) * ({x}.ndim - 2)], 1)
-put({x}, [0, -1], [1, 1 + ({x}.size > 1)])
+put({x}, [0, -1, {i}, 0], [1, 2, 3])
+put({x}, astype({t}, int64), {x}, mode='wrap')
+put_along_axis({x}, astype({t}, int64) % {x}.shape[{axis}], flip({x}), {axis})
+put_along_axis({x}, argsort({t}, {axis}, kind='stable'), flip({x}), {axis})
+{x}.flat[astype({t}, int64) % {x}.size] = flip({x})
+{x}[..., astype(ravel({u})[:{x}.shape[-1]], int64) % {x}.shape[-1]] = flip({x})
+{x}[astype({t}, int64) % len({x}), ..., astype({u}, int64) % {x}.shape[-1]] = {x}
+{x}[astype(ravel({u})[:len({x})], int64) % len({x})] += {x}
+{x}[nonzero({mask})] = flip({x}[{mask}])
+ravel({x})[{i}::3] = 1
+{x}.T.reshape(-1)[{i}::2] = 1
 put_along_axis({x}, argmax({x}, {axis}, keepdims=True), 0, {axis})
 maximum.accumulate(flip({x}), {axis}, out={x})
 max({x}, 0, out={x}[-1])

@@ -28,9 +28,6 @@ HELPERS = {
 }
 """What arrjit is given for the functions that the oracle has in its own way."""
 
-IN_C_ORDER = ("tril", "triu", "packbits", "unpackbits", "median", "delete", "tile")
-"""Functions whose results arrjit may give in C order where NumPy does not, as the manual says."""
-
 MAX_ELEMENTS = 400_000
 # An `elementwise` function is interpreted for each of these.
 MAX_INTERPRETED = 1500
@@ -153,13 +150,12 @@ def _take(array: Any, indices: Any, axis: int, mode: str = "raise", wraps: bool 
 
 
 def _load(array: Any, index: Any, wraps: bool) -> Any:
-    """`array[index]`. NumPy leaves the order in memory of a gather open, and here it is C's."""
+    """`array[index]`, where `wraps` brings an index that is out of range into it."""
     parts = list(index) if isinstance(index, tuple) else [index]
     if not any(isinstance(part, np.ndarray | list) for part in parts):
         return array[index]
     with contextlib.suppress(*[IndexError] * wraps):
-        items = array[index]
-        return np.asarray(items, order="C") if isinstance(items, np.ndarray) else items
+        return array[index]
     axis, shape = 0, list(array.shape)
     for k, part in enumerate(parts):
         if part is ...:
@@ -183,14 +179,6 @@ def _tile(x: Any, reps: Any) -> Any:
     """NumPy gives a view of an empty array, which may be read-only."""
     result = np.tile(x, reps)
     return result if result.size else result.copy()
-
-
-def _in_c_order(function: Function) -> Function:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        result = function(*args, **kwargs)
-        return np.asarray(result, order="C") if isinstance(result, np.ndarray) else result
-
-    return call
 
 
 def _sign(x: Any) -> Any:
@@ -317,6 +305,13 @@ def _wrapping(value: Any) -> Any:
     return np.asarray(value) if isinstance(value, np.integer) else value
 
 
+def _in_c_order(index: Any) -> Any:
+    """NumPy goes through indices as they lie in memory, which decides the last of a repeat."""
+    if isinstance(index, tuple):
+        return tuple(map(_in_c_order, index))
+    return index.copy() if isinstance(index, np.ndarray) else index
+
+
 class _Updated:
     """Stands for the array in `array[index] += value`."""
 
@@ -327,7 +322,7 @@ class _Updated:
         return self.array[index]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self.array[index] = _wrapping(value)
+        self.array[_in_c_order(index)] = _wrapping(value)
 
 
 class _Target:
@@ -349,12 +344,7 @@ class _Target:
             if _is_inexact(value) and array.dtype.kind in "iu":
                 _require(np.all(np.trunc(value) == _astype(np.asarray(value), array.dtype)))
                 _require(np.all(np.abs(value) < 2**15))
-            parts = index if isinstance(index, tuple) else (index,)
-            if np.ndim(value) and any(isinstance(part, np.ndarray) for part in parts):
-                index = tuple(np.copy(p) if isinstance(p, np.ndarray) else p for p in parts)
-                places = np.arange(array.size).reshape(array.shape)[index]
-                _require(np.bincount(places.ravel()).max(initial=0) <= 1)
-        array[index] = value
+        array[_in_c_order(index)] = value
 
 
 class _Ufunc:
@@ -385,10 +375,6 @@ class Oracle:
     def run(self, text: str, mode: str = "exec") -> Any:
         self.turns = 0
         return self.call(eval, with_checks(text, mode), self.scope)
-
-    def use_c_order(self) -> None:
-        for name in IN_C_ORDER:
-            self.scope[name] = _in_c_order(self.scope[name])
 
     def _turn(self) -> None:
         self.turns += 1

@@ -24,6 +24,9 @@ struct CompileRequest {
   std::vector<std::string> annotations;
   TargetInfo target;
   CompileOptions options;
+  /// See the fields of these names in arrjit_module_options.
+  bool protectArguments = false;
+  bool returnViews = false;
 };
 
 /// The points at which compilation can stop and show its work.

@@ -14,6 +14,8 @@ namespace arrjit {
 struct EntryInfo {
   Signature signature;
   bool returnsTuple = false;
+  /// One for each result.
+  std::vector<plan::ResultTraits> results;
   std::vector<plan::Remark> remarks;
 };
 

@@ -91,6 +91,8 @@ public:
 
   /// What errors call the text.
   std::string file;
+  bool protectArguments = false;
+  bool returnViews = false;
   CompileOptions options;
   /// Before the functions, so that it outlives their code.
   runtime::Links links;

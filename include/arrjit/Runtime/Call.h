@@ -10,9 +10,10 @@
 struct arrjit_results {
   struct Item {
     arrjit_value value;
-    /// Null for a Python scalar and for an out.
+    arrjit_result_info info = {.argument = -1, .base = -1};
+    /// Null for a Python scalar, and for what lies in an argument or an out.
     arrjit::Ref<arrjit::runtime::Array> array;
-    /// Holds the shape and strides of an out, and of an inferred result.
+    /// Holds the shape and strides of the latter, and of an inferred result.
     arrjit::Ref<arrjit::runtime::Array> layout;
   };
 

@@ -164,9 +164,17 @@ struct HostCode {
   std::string code;
 };
 
+/// What kind of object an array result is in Python. See arrjit_result_info.
+struct ResultTraits {
+  bool readOnly = false;
+  bool isView = false;
+  bool isConverted = false;
+  bool isScalar = false;
+};
+
 struct Result {
   enum class Kind : uint8_t {
-    Array,  ///< Elements in `buffer`, which may be an `out` argument.
+    Array,  ///< Elements in `buffer`, which may be an argument or a reference.
     Scalar, ///< A Python bool, int, float or complex, in `words`.
   };
   Kind kind = Kind::Array;
@@ -176,6 +184,7 @@ struct Result {
   std::vector<ValueId> shape;
   std::vector<ValueId> strides;
   std::vector<ValueId> words;
+  ResultTraits traits;
 };
 
 /// Something that `explain` tells the user.

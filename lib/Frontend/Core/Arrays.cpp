@@ -240,6 +240,7 @@ Array view(const Array &array, const Exprs &shape, const Exprs &map) {
                                       std::to_string(limits::rank) +
                                       " dimensions");
   Array result{array.dtype, shape, array.storage, array.parts, array.readOnly};
+  result.isView = true;
   std::vector<Leaf> leaves = leavesOf(array.dtype);
   for (auto [part, leaf] : llvm::zip_equal(result.parts, leaves)) {
     Exprs indices = map;

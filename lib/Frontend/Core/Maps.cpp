@@ -2,6 +2,7 @@
 
 #include "Arrays.h"
 #include "Members.h"
+#include "MemoryOrder.h"
 #include "Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -209,6 +210,8 @@ mapArrays(Context &c, const Exprs &shape, const std::vector<Array> &inputs,
     Array items = fieldOf(gatherPlanes(c, holder, shape, order, next), 0);
     results.push_back(copy(c, items, commonOrder({items})));
   }
+  for (const Array &result : results)
+    inheritOrder(result, inputs);
   return results;
 }
 

@@ -1,6 +1,7 @@
 // Arrays in memory: allocation, stores, and access from element code.
 
 #include "Arrays.h"
+#include "MemoryOrder.h"
 #include "Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -37,6 +38,19 @@ Plane padLanes(Context &c, const Storage &storage, int64_t lanes) {
                           {c.builder.view(plane, shape, indices), zeros});
 }
 
+/// Where the array's leaves are, or would be once it was allocated.
+std::vector<Address> futureAddresses(Array array) {
+  if (!array.storage->buffer) {
+    array.storage = std::make_shared<Storage>(*array.storage);
+    Storage &storage = *array.storage;
+    Exprs dense =
+        denseStrides(storage.shape, storage.order, storage.dtype.size());
+    for (size_t k = 0; k < dense.size(); ++k)
+      storage.offset = storage.offset + dense[k] * Expr::index(k);
+  }
+  return addressesOf(array);
+}
+
 } // namespace
 
 std::vector<Address> scalarAddresses(const Place &place) {
@@ -66,6 +80,46 @@ Exprs denseStrides(const Exprs &shape, const AxisOrder &order, int64_t size) {
     stride = stride * shape[axis];
   }
   return strides;
+}
+
+Expr firstByte(const Array &array) {
+  if (array.parts.empty())
+    return 0;
+  Leaf leaf = leavesOf(array.dtype)[0];
+  return futureAddresses(array)[0].offset.at(
+             Exprs(array.rank() + leaf.shape.size())) -
+         leaf.offset;
+}
+
+Exprs byteStrides(const Array &array) {
+  Exprs strides(array.rank());
+  if (array.parts.empty())
+    return strides;
+  Expr offset = futureAddresses(array)[0].offset;
+  Exprs at(array.rank() + leavesOf(array.dtype)[0].shape.size());
+  Expr origin = offset.at(at);
+  for (size_t k = 0; k < strides.size(); ++k) {
+    at[k] = 1;
+    strides[k] = offset.at(at) - origin;
+    at[k] = 0;
+  }
+  return strides;
+}
+
+bool hasPlainElements(const Array &array) {
+  Expr start = firstByte(array);
+  for (auto [leaf, address] :
+       llvm::zip_equal(leavesOf(array.dtype), futureAddresses(array))) {
+    Exprs first(array.rank());
+    Expr expected = start + leaf.offset;
+    for (auto [axis, stride] : llvm::enumerate(leaf.strides)) {
+      first.push_back(Expr::index(axis));
+      expected = expected + stride * first.back();
+    }
+    if (address.offset.at(first) != expected || address.swapped != leaf.swapped)
+      return false;
+  }
+  return true;
 }
 
 void allocate(Context &c, Storage &storage, const std::string &reason) {
@@ -140,6 +194,7 @@ std::vector<Address> addressesOf(const Array &array) {
 void prepareStore(Context &c, const Array &array) {
   if (array.readOnly)
     c.fail(ErrorKind::Value, "assignment destination is read-only");
+  noteStore(c, array.storage.get());
   materialize(c, array, "it is stored into");
 }
 
@@ -148,6 +203,7 @@ void store(Context &c, const Array &target, const Value &value) {
   Planes planes =
       toPlanes(c, broadcastStored(c, source, target.shape, cannotBroadcast));
   if (isAtHand(c, *target.storage) && !target.readOnly && isWhole(target)) {
+    noteStore(c, target.storage.get());
     target.storage->planes = planes;
     target.storage->isUnspecified = false;
     target.storage->trueCount.reset();

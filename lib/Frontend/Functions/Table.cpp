@@ -2,6 +2,7 @@
 
 #include "Table.h"
 #include "Arrays.h"
+#include "MemoryOrder.h"
 #include "Numbers.h"
 #include "OuterLists.h"
 #include "Ufuncs.h"
@@ -225,7 +226,7 @@ Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
     for (const Value &other : llvm::make_second_range(call.bound))
       if (auto type = isWeak(value) ? typeOf(other) : std::nullopt)
         value = readyToMeet(c, value, type->dtype);
-  Value result = entry.row->run(c, call);
+  Value result = runLikeNumPy(c, *entry.row, call);
   return call.has("out") ? storeIntoOut(c, call, result) : result;
 }
 

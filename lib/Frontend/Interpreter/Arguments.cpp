@@ -162,6 +162,8 @@ Array arrayArgument(Context &c, unsigned number, const ArgumentType &type,
   Exprs map = indexRange(0, type.rank);
   auto storage = std::make_shared<Storage>(
       Storage{type.dtype, layout.shape, layout.order});
+  if (!c.facts.hasSample() && !(axes.size() == 2 && axes.back().contiguous))
+    storage->orderIs = OrderIs::Varying;
   storage->buffer = c.builder.argument(number, layout.span());
   for (unsigned axis = 0; axis < type.rank; ++axis) {
     storage->offset = storage->offset + layout.strides[axis] * map[axis];
@@ -178,7 +180,9 @@ Array arrayArgument(Context &c, unsigned number, const ArgumentType &type,
              "' must be contiguous, but its stride is {} bytes",
          {stride}});
   }
-  return view(wholeOf(storage), layout.shape, map);
+  Array array = view(wholeOf(storage), layout.shape, map);
+  array.isView = false;
+  return array;
 }
 
 Value scalarArgument(Context &c, unsigned number, const ArgumentType &type) {

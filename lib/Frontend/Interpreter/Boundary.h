@@ -5,7 +5,7 @@
 
 #include "Interpreter.h"
 
-#include "arrjit/Support/Signature.h"
+#include "arrjit/Runtime/Plan.h"
 
 namespace arrjit::frontend {
 
@@ -17,9 +17,11 @@ Array arrayArgument(Context &c, unsigned number, const ArgumentType &type,
 /// A Python scalar, a NumPy scalar or one record.
 Value scalarArgument(Context &c, unsigned number, const ArgumentType &type);
 
-/// `outs` is empty, or has an entry for each result.
-void emitResults(Context &c, const Values &results,
-                 const std::vector<std::optional<Array>> &outs);
+/// `outs` is empty, or has an entry for each result. Without `returnViews`,
+/// each other array gets dense memory of its own.
+std::vector<plan::ResultTraits>
+emitResults(Context &c, const Values &results,
+            const std::vector<std::optional<Array>> &outs, bool returnViews);
 
 } // namespace arrjit::frontend
 

@@ -2,6 +2,7 @@
 #include "Arrays.h"
 #include "HostMath.h"
 #include "Join.h"
+#include "MemoryOrder.h"
 #include "Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -234,6 +235,9 @@ bool Carried::addArray(Meeting &meeting, const Array &array) {
   auto [buffer, layout] = placeInMemory(meeting.c, array);
   bool changed = (array.readOnly && !readOnly) || (shared && shared != buffer);
   readOnly |= array.readOnly;
+  OrderIs own = orderWhereMeeting(*fixed.as<Array>(), array);
+  changed |= own > orderIs;
+  orderIs = std::max(orderIs, own);
   if (words.empty()) {
     shared = buffer;
     words.assign(array.rank(), {Role::Size});
@@ -343,6 +347,7 @@ Array Carried::declareArray(Meeting &meeting) {
   storage->buffer =
       shared ? shared
              : meeting.c.builder.reference(layout.end()[-2], layout.back());
+  storage->orderIs = orderIs;
   storage->offset = layout[2 * rank];
   for (size_t axis = 0; axis < rank; ++axis)
     storage->offset = storage->offset + layout[rank + axis] * Expr::index(axis);

@@ -73,6 +73,7 @@ private:
   /// The arrays' memory, if they all have the same.
   Buffer shared;
   bool readOnly = false;
+  OrderIs orderIs = OrderIs::Known;
   /// For each axis, whether its stride has always been the whole of the next
   /// axis. That decides whether a reshape is a view.
   std::vector<bool> nested;

@@ -1,5 +1,6 @@
 #include "Arrays.h"
 #include "Boundary.h"
+#include "MemoryOrder.h"
 #include "Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -14,6 +15,7 @@ struct Pending {
   std::optional<Array> array;
   /// What an `out` array receives.
   std::optional<Array> contents;
+  plan::ResultTraits traits;
 };
 
 Pending prepareOut(Context &c, const Value &result, const Array &out) {
@@ -24,7 +26,50 @@ Pending prepareOut(Context &c, const Value &result, const Array &out) {
   return {std::nullopt, out, copy(c, contents)};
 }
 
-Pending prepare(Context &c, const Value &result,
+/// Whether strides reach the array's elements. An index that has been divided,
+/// as by a reshape, is tried at the far end of each axis.
+bool hasStrides(Context &c, const Array &array) {
+  if (array.parts.empty() || !hasPlainElements(array))
+    return false;
+  Exprs strides = byteStrides(array);
+  Expr start = firstByte(array), fits = 1;
+  for (auto [axis, extent] : llvm::enumerate(array.shape)) {
+    Exprs last(array.rank());
+    last[axis] = extent - 1;
+    fits = both(fits, eq(firstByte(view(array, {}, last)),
+                         start + strides[axis] * last[axis]));
+  }
+  return c.facts.decide(either(fits, eq(product(array.shape), 0))) != false;
+}
+
+/// Whether two results may have elements in common.
+bool mayShare(const Array &array, const Value &result) {
+  const auto *other = result.as<Array>();
+  if (!other || other->isScalar)
+    return false;
+  return other->storage == array.storage ||
+         (array.storage->buffer && other->storage->buffer &&
+          !other->storage->isAllocation);
+}
+
+/// Whether a result is returned where it lies. A part of a temporary that
+/// nothing else shows is as good as its copy, which spares the rest.
+bool staysView(Context &c, const Array &array, const Values &results) {
+  const Storage &storage = *array.storage;
+  if (array.isScalar || !hasStrides(c, array))
+    return false;
+  if ((storage.buffer && !storage.isAllocation) ||
+      llvm::count_if(results, [&](const Value &result) {
+        return mayShare(array, result);
+      }) > 1)
+    return true;
+  Expr shown = product(array.shape) * array.dtype.size();
+  Expr whole = product(storage.shape) * storage.dtype.size();
+  return c.facts.likely(storage.buffer ? le(whole, shown) : lt(whole, shown));
+}
+
+/// `results` is empty unless views may be returned.
+Pending prepare(Context &c, const Value &result, const Values &results,
                 const std::vector<Pending> &earlier) {
   if (const auto *host = result.as<Host>(); host && host->weak) {
     if (host->big)
@@ -32,14 +77,24 @@ Pending prepare(Context &c, const Value &result,
     return {*host};
   }
   Array array = toArray(c, result);
+  bool returnViews = !results.empty();
+  plan::ResultTraits traits{.readOnly = returnViews && array.readOnly,
+                            .isScalar =
+                                array.rank() == 0 &&
+                                (array.isScalar || array.dtype.isRecord())};
+  if (returnViews && staysView(c, array, results)) {
+    traits.isView = array.isView;
+    traits.isConverted = array.isConverted;
+    return {.array = array, .traits = traits};
+  }
   if (array.isScalar && !array.dtype.isRecord())
     array = toArray(c, array, nativeOrder(array.dtype));
   bool isTaken = llvm::any_of(earlier, [&](const Pending &other) {
     return other.array && other.array->storage == array.storage;
   });
-  if (array.storage->isAllocation && isWhole(array) && !isTaken)
-    return {std::nullopt, array};
-  return {std::nullopt, copy(c, array, commonOrder({array}))};
+  if (!array.storage->isAllocation || !isWhole(array) || isTaken)
+    array = copy(c, array, commonOrder({array}));
+  return {.array = array, .traits = traits};
 }
 
 void declare(Context &c, const Pending &result) {
@@ -49,25 +104,31 @@ void declare(Context &c, const Pending &result) {
       words.push_back(result.host->im);
     return c.builder.hostResult(result.host->kind, words);
   }
-  const Storage &storage = *result.array.value().storage;
-  Exprs strides =
-      denseStrides(storage.shape, storage.order, storage.dtype.size());
-  if (!storage.isAllocation)
-    for (auto [axis, stride] : llvm::enumerate(strides))
-      stride = storage.offset.coefficient(Expr::index(axis)).value();
-  c.builder.result({storage.buffer, 0}, storage.dtype, storage.shape, strides);
+  const Array &array = result.array.value();
+  const Storage &storage = *array.storage;
+  // An axis of extent 1 is not in the offset, and gets the usual stride here.
+  c.builder.result(
+      {storage.buffer, firstByte(array)}, array.dtype, array.shape,
+      storage.isAllocation && isWhole(array)
+          ? denseStrides(storage.shape, storage.order, storage.dtype.size())
+          : byteStrides(array));
 }
 
 } // namespace
 
 // The writes come together at the end, so that fusion can make one pass of
 // them.
-void emitResults(Context &c, const Values &results,
-                 const std::vector<std::optional<Array>> &outs) {
+std::vector<plan::ResultTraits>
+emitResults(Context &c, const Values &results,
+            const std::vector<std::optional<Array>> &outs, bool returnViews) {
   if (!outs.empty() && outs.size() != results.size())
     c.fail(ErrorKind::Value, "'out' has " + std::to_string(outs.size()) +
                                  " arrays, but the function has " +
                                  std::to_string(results.size()) + " results");
+  const Values &sharers = returnViews ? results : Values();
+  // The caller may store into one result, and read another.
+  if (sharers.size() > 1)
+    noteStore(c, nullptr);
   std::vector<Pending> pending;
   for (auto [position, result] : llvm::enumerate(results)) {
     if (!typeOf(result) && !(result.is<Tuple>() && result.as<Tuple>()->isList))
@@ -76,7 +137,7 @@ void emitResults(Context &c, const Values &results,
     Value numbers = toOperand(c, result, "a result");
     pending.push_back(!outs.empty() && outs[position]
                           ? prepareOut(c, numbers, *outs[position])
-                          : prepare(c, numbers, pending));
+                          : prepare(c, numbers, sharers, pending));
   }
   for (const Pending &result : pending)
     if (result.array && !result.array->storage->buffer)
@@ -87,8 +148,12 @@ void emitResults(Context &c, const Values &results,
     else if (result.array && !result.array->storage->planes.empty())
       writePlanes(c, *result.array->storage);
   }
-  for (const Pending &result : pending)
+  std::vector<plan::ResultTraits> traits;
+  for (const Pending &result : pending) {
     declare(c, result);
+    traits.push_back(result.traits);
+  }
+  return traits;
 }
 
 } // namespace arrjit::frontend

@@ -1,5 +1,6 @@
 // The functions that load and store by index or by mask.
 
+#include "Distinct.h"
 #include "Selection.h"
 
 namespace arrjit::frontend {
@@ -153,12 +154,14 @@ Value toTuple(const std::vector<Array> &arrays) {
 }
 
 /// NumPy's coordinates are the columns of one array, and so not contiguous.
-Value toColumns(Context &c, std::vector<Array> columns) {
+Value toColumns(Context &c, std::vector<Array> columns, bool areDistinct) {
   if (columns.size() < 2 || columns[0].rank() == 0)
     return toTuple(columns);
   Array table = compute(c, "stack", {toTuple(columns), integer(-1)});
   for (auto [k, column] : llvm::enumerate(columns))
     column = fixAxis(table, column.rank(), static_cast<int64_t>(k));
+  if (areDistinct)
+    markCoordinates(c, columns);
   return toTuple(columns);
 }
 
@@ -166,7 +169,7 @@ Value coordinates(Context &c, const Call &call) {
   Array mask = toMask(c, call, call["a"]);
   if (mask.rank() == 0)
     c.fail(ErrorKind::Value, "Calling nonzero on 0d arrays is not allowed.");
-  return toColumns(c, nonzero(c, mask));
+  return toColumns(c, nonzero(c, mask), /*areDistinct=*/true);
 }
 
 bool hasOneArgument(Context &, const Arguments &arguments) {
@@ -204,7 +207,7 @@ Value unravelIndex(Context &c, const Call &call) {
                       {ErrorKind::Value,
                        "an index is out of bounds for array with size {}",
                        {product(shape)}});
-  return toColumns(c, unravel(c, positions, shape));
+  return toColumns(c, unravel(c, positions, shape), /*areDistinct=*/false);
 }
 
 //===----------------------------------------------------------------------===//
@@ -256,7 +259,7 @@ Section gatherSection() {
         "Stores at indices of the flattened array."},
        {"take_along_axis", "arr, indices, axis=-1",
         [](Context &c, const Call &call) -> Value {
-          return gather(c, alongEach(c, call, toArray(c, call["arr"])));
+          return gatherItems(c, alongEach(c, call, toArray(c, call["arr"])));
         },
         "`take`, with different indices for each line."},
        {"put_along_axis", "arr, indices, values, axis",

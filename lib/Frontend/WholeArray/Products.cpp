@@ -1,6 +1,7 @@
 // Sums of products, each of which is one multiply and one reduction.
 
 #include "Folds.h"
+#include "OrderRules.h"
 
 #include <algorithm>
 #include <bit>
@@ -269,7 +270,15 @@ Value einsum(Context &c, const Call &call) {
   // With nothing to multiply or sum, NumPy gives a view.
   if (factors.size() == 1 && labels == equation.output && !labels.empty())
     return placeAxes(factors[0].array, shape, factors[0].axes);
-  return contract(c, call, factors, shape, equation.output.size());
+  // NumPy orders all the axes as a ufunc would, those that are summed too.
+  std::vector<Array> spread;
+  spread.reserve(factors.size());
+  for (const Factor &factor : factors)
+    spread.push_back(placeAxes(factor.array, shape, factor.axes));
+  size_t kept = equation.output.size();
+  return scalarIfRankZero(
+      copy(c, contract(c, call, factors, shape, kept),
+           restricted(commonOrder(spread), axisRange(0, kept))));
 }
 
 //===----------------------------------------------------------------------===//

@@ -1,6 +1,7 @@
 // The same elements in another shape.
 
 #include "Common.h"
+#include "MemoryOrder.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -48,31 +49,6 @@ Array dropAxes(Array array, Axes axes) {
   return array;
 }
 
-/// The byte strides that the array has in NumPy, in memory here or not.
-Exprs numpyStrides(const Array &array) {
-  Exprs strides(array.rank());
-  if (array.parts.empty())
-    return strides;
-  auto storage = std::make_shared<Storage>(*array.storage);
-  if (!storage->buffer) {
-    Exprs dense =
-        denseStrides(storage->shape, storage->order, storage->dtype.size());
-    for (size_t k = 0; k < dense.size(); ++k)
-      storage->offset = storage->offset + dense[k] * Expr::index(k);
-  }
-  Array placed = array;
-  placed.storage = storage;
-  Expr offset = addressesOf(placed)[0].offset;
-  Exprs at(array.rank() + leavesOf(array.dtype)[0].shape.size());
-  Expr origin = offset.at(at);
-  for (size_t k = 0; k < strides.size(); ++k) {
-    at[k] = 1;
-    strides[k] = offset.at(at) - origin;
-    at[k] = 0;
-  }
-  return strides;
-}
-
 /// The condition that `axis` does not merge with the one before it after all.
 Expr staysApart(const Group &group, size_t axis) {
   Expr before = product(group.from.first(axis)), condition = 0;
@@ -85,7 +61,7 @@ Expr staysApart(const Group &group, size_t axis) {
 /// must lie one within the other in memory.
 Expr canView(Context &c, const Array &array, const Exprs &shape) {
   Array a = dropAxes(array, unitAxes(array.shape));
-  Exprs to = without(shape, unitAxes(shape)), strides = numpyStrides(a);
+  Exprs to = without(shape, unitAxes(shape)), strides = byteStrides(a);
   std::vector<Group> groups;
   findGroups(a.shape, to, groups);
   Expr condition = 1;
@@ -115,28 +91,16 @@ Expr canView(Context &c, const Array &array, const Exprs &shape) {
 /// elements must lie at these strides.
 Array atStrides(Context &c, const Array &view, const Exprs &strides) {
   materialize(c, view, "only the run can tell whether its reshape is a view");
-  std::vector<Address> addresses = addressesOf(view);
-  std::vector<Leaf> leaves = leavesOf(view.dtype);
   Array result = fromPlanes(view.dtype, view.shape, {});
   Storage *storage = result.storage.get();
   storage->buffer = view.storage->buffer;
-  storage->offset =
-      addresses[0].offset.at(Exprs(view.rank() + leaves[0].shape.size())) -
-      leaves[0].offset;
+  storage->offset = firstByte(view);
   for (auto [axis, stride] : llvm::enumerate(strides))
     storage->offset = storage->offset + stride * Expr::index(axis);
   result.readOnly = view.readOnly;
-
-  // A swizzle's lanes do not lie where its type has them, so a copy stands in.
-  for (auto [leaf, old, made] :
-       llvm::zip_equal(leaves, addresses, addressesOf(result))) {
-    Exprs first(view.rank());
-    llvm::append_range(first, indexRange(0, leaf.shape.size()));
-    if (old.offset.at(first) != made.offset.at(first)) {
-      result = copy(c, view);
-      result.readOnly = true;
-      break;
-    }
+  if (!hasPlainElements(view)) {
+    result = copy(c, view);
+    result.readOnly = true;
   }
   return result;
 }
@@ -145,7 +109,13 @@ Array atStrides(Context &c, const Array &view, const Exprs &strides) {
 Array viewOrCopy(Context &c, const Array &view, const Expr &isView,
                  const std::function<Exprs()> &strides) {
   std::optional<bool> known = c.facts.decide(isView);
-  if (known.value_or(!isView.hasVariables() || view.parts.empty()))
+  // Ahead of time the strides are not known. A view has the right elements, so
+  // only a program that stores needs the branch.
+  if (!known && !isView.hasVariables() && !c.orderUse.isExact) {
+    noteAssumedView(c);
+    return view;
+  }
+  if (known.value_or(view.parts.empty()))
     return view;
   if (known)
     return copy(c, view);
@@ -204,7 +174,7 @@ Array reshape(Context &c, const Call &call, const Value &extents) {
   result.isScalar = a.isScalar && shape.empty();
   return transposedIf(c, fortran,
                       viewOrCopy(c, result, canView(c, a, shape),
-                                 [&] { return numpyStrides(result); }));
+                                 [&] { return byteStrides(result); }));
 }
 
 Value reshapeMethod(Context &c, const Call &call) {
@@ -217,11 +187,13 @@ Value reshapeMethod(Context &c, const Call &call) {
 /// `view` has the elements of `array` in C order.
 Array viewIfContiguous(Context &c, const Array &array, const Array &view) {
   Expr isView = contiguity(c, array);
-  return viewOrCopy(
-      c, view, isView.hasVariables() ? isView : c.facts.likely(isView), [&] {
-        return denseStrides(view.shape, axisRange(0, view.rank()),
-                            view.dtype.size());
-      });
+  bool mustDecide = isView.hasVariables() || c.orderUse.isExact;
+  if (!mustDecide && !c.facts.decide(isView))
+    noteAssumedView(c);
+  return viewOrCopy(c, view, mustDecide ? isView : c.facts.likely(isView), [&] {
+    return denseStrides(view.shape, axisRange(0, view.rank()),
+                        view.dtype.size());
+  });
 }
 
 Value ravel(Context &c, const Call &call) {
@@ -286,7 +258,7 @@ Array reshaped(const Array &array, const Exprs &shape) {
 }
 
 Expr contiguity(Context &c, const Array &array) {
-  Exprs strides = numpyStrides(array);
+  Exprs strides = byteStrides(array);
   Expr dense = array.dtype.size(), condition = 1;
   for (size_t k = array.rank(); k-- > 0;) {
     if (Expr fits = eq(strides[k], dense); !c.facts.holds(fits))

@@ -1,6 +1,11 @@
 #include "Selection.h"
 
+#include "Distinct.h"
 #include "Members.h"
+#include "MemoryOrder.h"
+#include "OrderRules.h"
+
+#include "llvm/ADT/STLExtras.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -12,6 +17,8 @@ struct Lookup {
   /// Their indices have the shape of `elements`.
   std::vector<Pick> picks;
   Exprs extents;
+  /// The axes of `elements` that the picks' common shape gives.
+  Axes pickAxes;
 };
 
 //===----------------------------------------------------------------------===//
@@ -46,6 +53,8 @@ Array compact(Context &c, const Array &array, unsigned axis,
               store(c, Place{slots, {rank}, x[0].scalars[0]}, x[2]);
               return Elements{};
             });
+  if (array.rank() == 1 && areDistinctIndices(c, array))
+    markDistinct(c, result, 0);
   return result;
 }
 
@@ -118,9 +127,9 @@ Lookup lookUp(Context &c, const Selection &given) {
   for (size_t k = 0; k < from.size(); ++k)
     map[from[k]] = Expr::index(to[k]);
   lookup.elements = view(base, shape, map);
+  lookup.pickAxes = commonAxes;
 
   for (Pick pick : selection.picks) {
-
     pick.indices =
         placeAxes(broadcastTo(c, pick.indices, common), shape, commonAxes);
     // A byte always falls within a table of 256.
@@ -155,24 +164,65 @@ std::vector<Array> indicesOf(const Lookup &lookup) {
   return indices;
 }
 
-/// Runs `access` on each selected place and the element of `value` for it.
+/// The value of a store, with an element for each selected place.
+Array spread(Context &c, const Lookup &lookup, const Array &values) {
+  return broadcastStored(c, values, lookup.elements.shape,
+                         "shape mismatch: value array of shape % could "
+                         "not be broadcast to indexing result of "
+                         "shape %");
+}
+
+/// Runs `access` on each selected place, and the elements of `inputs` for it.
 void forEachPlace(
-    Context &c, const Selection &selection, const Value &value,
-    const std::function<void(const Place &, const Element &)> &access) {
-  prepareStore(c, selection.base);
-  Lookup lookup = lookUp(c, selection);
-  const Array &elements = lookup.elements;
-  Array values = toArray(c, value, elements.dtype);
-  std::vector<Array> inputs = indicesOf(lookup);
-  inputs.push_back(
-      broadcastStored(c, values, elements.shape,
-                      "shape mismatch: value array of shape % could "
-                      "not be broadcast to indexing result of "
-                      "shape %"));
-  mapArrays(c, elements.shape, inputs, [&](const Elements &x) {
-    access(placeOf(c, lookup, x), x.back());
+    Context &c, const Lookup &lookup, std::vector<Array> inputs,
+    const std::function<void(const Place &, const Elements &)> &access) {
+  size_t count = inputs.size();
+  llvm::append_range(inputs, indicesOf(lookup));
+  mapArrays(c, lookup.elements.shape, inputs, [&](const Elements &x) {
+    Elements indices(x.begin() + static_cast<ptrdiff_t>(count), x.end());
+    access(placeOf(c, lookup, indices), x);
     return Elements{};
   });
+}
+
+void updateEachPlace(Context &c, const Lookup &lookup, const Array &values,
+                     const Builder::Combiner &combine) {
+  forEachPlace(c, lookup, {values}, [&](const Place &place, const Elements &x) {
+    ifInRange(c, place, [&] {
+      auto next = x[0].scalars.begin();
+      for (const Address &address : scalarAddresses(place))
+        c.builder.update(*next++, address, combine);
+      return Scalars{};
+    });
+  });
+}
+
+/// Whether two picks of one place could bring it different values.
+bool mayConflict(Context &c, const Lookup &lookup, const Array &values) {
+  Axes open = axesOfRepeats(c, indicesOf(lookup), lookup.extents);
+  return llvm::any_of(open, [&](unsigned axis) {
+    return llvm::is_contained(lookup.pickAxes, axis) &&
+           llvm::any_of(values.parts, [&](const Array::Part &part) {
+             return llvm::any_of(part.map, [&](const Expr &index) {
+               return index.uses(Expr::index(axis));
+             });
+           });
+  });
+}
+
+/// Whether each selected element is the last to go to its place.
+Array findLastPicks(Context &c, const Lookup &lookup) {
+  const Exprs &shape = lookup.elements.shape;
+  Exprs common, map(shape.size());
+  for (unsigned axis : lookup.pickAxes) {
+    map[axis] = Expr::index(common.size());
+    common.push_back(shape[axis]);
+  }
+  std::vector<Array> indices = indicesOf(lookup);
+  for (Array &each : indices)
+    each = view(each, common, map);
+  return placeAxes(lastOccurrences(c, indices, lookup.extents), shape,
+                   lookup.pickAxes);
 }
 
 } // namespace
@@ -194,7 +244,11 @@ std::vector<Array> unravel(Context &c, Array positions, const Exprs &shape) {
 
 std::vector<Array> nonzero(Context &c, const Array &mask) {
   Array positions = fromIndices(c, {product(mask.shape)}, Expr::index(0));
-  return unravel(c, compact(c, positions, 0, mask), mask.shape);
+  std::vector<Array> coordinates =
+      unravel(c, compact(c, positions, 0, mask), mask.shape);
+  if (coordinates.size() > 1)
+    markCoordinates(c, coordinates);
+  return coordinates;
 }
 
 Array gather(Context &c, const Selection &selection) {
@@ -212,10 +266,49 @@ Array gather(Context &c, const Selection &selection) {
   return toArray(c, result, selection.base.dtype);
 }
 
-void scatter(Context &c, const Selection &selection, const Value &value) {
-  forEachPlace(c, selection, value, [&](const Place &place, const Element &x) {
-    store(c, place, x);
-  });
+Array gatherItems(Context &c, const Selection &selection) {
+  Array items = gather(c, selection);
+  const Array &base = selection.base;
+  Axes picked;
+  for (const Pick &pick : selection.picks)
+    llvm::append_range(
+        picked, axisRange(pick.axis, pick.isMask() ? pick.indices.rank() : 1));
+  Axes pickAxes =
+      axisRange(selection.position, items.rank() + picked.size() - base.rank());
+  items = inOrderIfSeen(c, items, orderOfGather(base, picked, items, pickAxes));
+  if (base.rank() > picked.size() + 1)
+    inheritOrder(items, {base});
+  return items;
+}
+
+void scatter(Context &c, const Selection &selection, const Value &value,
+             const std::optional<Value> &operand) {
+  prepareStore(c, selection.base);
+  Lookup lookup = lookUp(c, selection);
+  const Array &elements = lookup.elements;
+  Array values = spread(c, lookup, toArray(c, value, elements.dtype));
+  if (!mayConflict(c, lookup,
+                   operand ? spread(c, lookup, toArray(c, *operand)) : values))
+    return forEachPlace(
+        c, lookup, {values},
+        [&](const Place &place, const Elements &x) { store(c, place, x[0]); });
+
+  // A CPU makes updates in order. With rows this long, it gains more from
+  // vectors and threads than it loses by first finding the last of each index.
+  constexpr int64_t longRow = 32;
+  if (!c.target.isGPU() &&
+      !c.facts.likely(
+          le(longRow, product(without(elements.shape, lookup.pickAxes)))))
+    return updateEachPlace(
+        c, lookup, values,
+        [](const Scalars &, const Scalars &x, const Scalar &) { return x; });
+  forEachPlace(c, lookup, {values, findLastPicks(c, lookup)},
+               [&](Place place, const Elements &x) {
+                 const Scalar &isLast = x[1].scalars[0];
+                 place.inRange =
+                     place.inRange ? *place.inRange & isLast : isLast;
+                 store(c, place, x[0]);
+               });
 }
 
 void scatterUpdate(Context &c, const Selection &selection,
@@ -231,14 +324,10 @@ void scatterUpdate(Context &c, const Selection &selection,
     Value result = c.call(ufunc, {Element::of(old[0]), Element::of(x[0])});
     return toElement(c, result, old[0].kind).scalars;
   };
-  forEachPlace(c, selection, value, [&](const Place &place, const Element &x) {
-    ifInRange(c, place, [&] {
-      auto next = x.scalars.begin();
-      for (const Address &address : scalarAddresses(place))
-        c.builder.update(*next++, address, combine);
-      return Scalars{};
-    });
-  });
+  prepareStore(c, selection.base);
+  Lookup lookup = lookUp(c, selection);
+  updateEachPlace(c, lookup, spread(c, lookup, toArray(c, value, dtype)),
+                  combine);
 }
 
 } // namespace arrjit::frontend

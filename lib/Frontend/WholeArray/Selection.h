@@ -35,7 +35,12 @@ Selection inRange(const Array &array, const Array &indices, unsigned axis = 0);
 Array toIndexArray(Context &c, const Value &value);
 
 Array gather(Context &c, const Selection &selection);
-void scatter(Context &c, const Selection &selection, const Value &value);
+/// The same, laid out as a subscript's result.
+Array gatherItems(Context &c, const Selection &selection);
+/// Where an index repeats, its last value stays. If that was computed from the
+/// selected elements and one operand, giving it may show that all are the same.
+void scatter(Context &c, const Selection &selection, const Value &value,
+             const std::optional<Value> &operand = {});
 /// `ufunc.at`: every repeat of an index counts.
 void scatterUpdate(Context &c, const Selection &selection,
                    const std::string &ufunc, const Value &value);

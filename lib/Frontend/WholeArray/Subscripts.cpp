@@ -192,7 +192,7 @@ void fillMasked(Context &c, const Selection &selection, const Value &value) {
 
 Value valueOf(Context &c, const Selection &selection) {
   if (!selection.picks.empty()) {
-    Array items = gather(c, selection);
+    Array items = gatherItems(c, selection);
     items.isScalar = selection.isElement && !items.dtype.isRecord();
     return items;
   }
@@ -298,7 +298,7 @@ void updateItem(Context &c, const Array &array, const Value &index,
   if (selection.picks.empty())
     store(c, base, result);
   else
-    scatter(c, selection, result);
+    scatter(c, selection, result, op == "matmul" ? result : operand);
 }
 
 } // namespace arrjit::frontend

@@ -99,9 +99,10 @@ Value broadcastArrays(Context &c, const Call &call) {
     array = toArray(c, array);
     shapes.push_back(array.as<Array>()->shape);
   }
-  Value shape = integerTuple(broadcastShapes(c, shapes));
+  Exprs shape = broadcastShapes(c, shapes);
   for (Value &array : arrays)
-    array = c.call("broadcast_to", {array, shape});
+    if (array.as<Array>()->shape != shape || array.as<Array>()->isScalar)
+      array = c.call("broadcast_to", {array, integerTuple(shape)});
   return Tuple(arrays);
 }
 
@@ -232,7 +233,7 @@ Section viewSection() {
            {"broadcast_to", "array, shape", broadcastToShape,
             "Repeats an array to a shape. Read-only."},
            {"broadcast_arrays", "*args", broadcastArrays,
-            "Repeats arrays to their common shape. Read-only."},
+            "Repeats arrays to their common shape. Read-only if repeated."},
            {"diagonal .diagonal()", "a, offset=0, axis1=0, axis2=1", diagonal,
             "A diagonal, as the last axis. Read-only."},
            {"sliding_window_view lib.stride_tricks.sliding_window_view",

@@ -119,6 +119,7 @@ def parse_module(
     variables: Sequence[str],
     schedule: str,
     expression_only: bool,
+    protect_arguments: bool,
     fastmath: bool,
     default_float32: bool,
     host_calls: bool,

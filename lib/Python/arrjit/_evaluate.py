@@ -23,7 +23,8 @@ _SOURCE_OPTIONS = frozenset(Options.__annotations__) - {"target"} | {"expression
 
 def _make_source(text: str, expression_only: bool = False, **options: Unpack[Options]) -> Source:
     source = make_source(text, _FILE_NAME, **options)
-    return dataclasses.replace(source, expression_only=bool(expression_only))
+    only = bool(expression_only)
+    return dataclasses.replace(source, expression_only=only, protect_arguments=only)
 
 
 def expression(
@@ -36,7 +37,7 @@ def expression(
     """The function of an expression, whose parameters are its free names.
 
     `variables` names parameters that would otherwise be built-ins, such as `e`. The text may have
-    statements before the expression, unless `expression_only`.
+    statements before the expression, and store into its variables, unless `expression_only`.
 
     >>> f = arrjit.expression("2*a + b")
     >>> f.parameters, f(a=1, b=np.arange(3))

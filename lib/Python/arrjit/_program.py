@@ -43,6 +43,8 @@ class Source:
     """Built-in names that are an expression's variables instead."""
     schedule: str = ""
     expression_only: bool = False
+    protect_arguments: bool = False
+    """What is left of `expression_only` once the caller's functions are put before the text."""
     fastmath: bool = False
     default_float32: bool = False
     host_calls: bool = True
@@ -61,6 +63,7 @@ class Source:
             self.variables,
             self.schedule,
             self.expression_only,
+            self.protect_arguments,
             self.fastmath,
             self.default_float32,
             self.host_calls,

@@ -1,0 +1,26 @@
+// Questions about the ops that have been written so far.
+
+#ifndef ARRJIT_LIB_FRONTEND_STORES_H
+#define ARRJIT_LIB_FRONTEND_STORES_H
+
+#include "Builder.h"
+
+#include "arrjit/Support/Error.h"
+
+namespace arrjit::frontend {
+
+/// Where the ops come from that may store into a buffer, by any view of it and
+/// on any path.
+std::vector<SourceLocation> storesInto(const Buffer &buffer);
+
+/// For a plane that the current steps have read from memory, whether no step
+/// since may have stored there.
+bool isUnchanged(const Plane &read);
+
+/// An int64 plane's element (i0, i1...), if that is a polynomial in the indices
+/// and the host's values, as for `2 * arange(n) + 1`.
+std::optional<Expr> formulaOf(const Plane &plane);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_STORES_H
