@@ -1,11 +1,14 @@
 """The code that is compiled is the code that Python would run."""
 
+import copy
 import functools
+import gc
 import importlib.util
 import math
 import os
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -131,6 +134,41 @@ def test_changed_methods():
     ):
         change()
         assert_same((direct(X), indirect(X)), (layer(X), layer(X)))
+
+
+class Gain:
+    def __init__(self, gain):
+        self.gain = gain
+
+    @arrjit.jit
+    def ignores_self(self, x, k=2):
+        return x * k
+
+    @arrjit.elementwise
+    def scale(self, x):
+        return x * self.gain
+
+    @arrjit.jit
+    def twice(self, x):
+        return self.scale(self.scale(x))
+
+    @staticmethod
+    @arrjit.jit
+    def negate(x):
+        return -x
+
+
+def test_a_decorated_method_is_given_its_instance():
+    first = Gain(2)
+    assert_same((first.ignores_self(X, 3), first.twice(X), first.negate(X)), (X * 3, X * 4, -X))
+    assert first.twice is first.twice
+    for second in (copy.copy(first), copy.deepcopy(first)):
+        second.gain = 3
+        assert_same((first.twice(X), second.twice(X)), (X * 4, X * 9))
+    reference = weakref.ref(first)
+    del first
+    gc.collect()
+    assert reference() is None
 
 
 def test_changed_keywords_of_a_partial():

@@ -268,4 +268,6 @@ def test_a_tensor_s_own_methods_are_refused(torch):
         with pytest.raises(TypeError, match="another thing on a tensor"):
             arrjit.jit(function)(t)
         assert_same(arrjit.jit(function)(arrjit.asarray(t)), function(t.numpy()), ulps=2)
+    with pytest.raises(TypeError, match="another thing on a tensor"):
+        arrjit.evaluate("t.var()")
     assert arrjit.jit(lambda t: t.max() + np.std(t * 0))(t) == 5

@@ -136,6 +136,16 @@ def test_what_python_computes_needs_a_program_without_stores(read, monkeypatch):
     assert arrjit.jit(read)() == read()
 
 
+def test_a_property_that_changes_as_it_is_read_is_refused():
+    class Source:
+        rng = np.random.default_rng(0)
+        noise = property(lambda self: self.rng.random(3))
+
+    source = Source()
+    with pytest.raises(NotImplementedError, match="another value each time"):
+        arrjit.jit(lambda: source.noise - source.noise)()
+
+
 MODEL = Model()
 PARTICLE = np.dtype([("x", "f8"), ("id", "i4")])
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import types
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack, overload
 
@@ -33,6 +34,10 @@ def _wrap(
     )
     functools.update_wrapper(compiled, function, updated=())
     compiled._definition = definition
+    if isinstance(given, types.FunctionType):
+        compiled._bind = lambda instance: _wrap(
+            types.MethodType(given, instance), is_elementwise, static, options
+        )
     return compiled
 
 

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from arrjit import _core, _errors
+from arrjit import _core, _errors, _foreign
 from arrjit._function import Function, function_of
 from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source
 from arrjit._translate import translate_script
@@ -48,13 +48,17 @@ def expression(
     return function_of(Program(source, "expression"), options.get("target"), source.parse())
 
 
-def _outer_names(text: str) -> dict[str, bool]:
-    """The names that a script may take from outside, and whether it calls each."""
+def _parse(text: str) -> ast.AST:
     try:
-        tree = ast.parse(textwrap.dedent(text.removeprefix("\ufeff")).strip())
+        return ast.parse(textwrap.dedent(text.removeprefix("\ufeff")).strip())
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        # The library's parser takes deeper nesting than Python's.
-        return dict.fromkeys(re.findall(r"(?<![\w.])[^\W\d]\w*", text), False)
+        # The library's parser takes deeper nesting than Python's. Any word may then be a name.
+        words = re.findall(r"(?<![\w.])[^\W\d]\w*", text)
+        return ast.Tuple([ast.Name(word, ast.Load()) for word in words], ast.Load())
+
+
+def _outer_names(tree: ast.AST) -> dict[str, bool]:
+    """The names that a script may take from outside, and whether it calls each."""
     nodes = list(ast.walk(tree))
     names = [node for node in nodes if isinstance(node, ast.Name)]
     inner = {node.arg for node in nodes if isinstance(node, ast.arg)}
@@ -68,9 +72,11 @@ def _outer_names(text: str) -> dict[str, bool]:
 def _plain(key: str | Source) -> tuple[Function, tuple[tuple[str, bool], ...]]:
     """An expression's function, and the other names in it that a caller might define."""
     source = Source(key, _FILE_NAME) if isinstance(key, str) else key
-    function = function_of(Program(source, "expression"), None)
+    tree = _parse(source.text)
+    methods = frozenset(_foreign.torch_methods_in(tree, ("np", "numpy")))
+    function = function_of(Program(source, "expression", methods=methods), None)
     parameters = set(function.parameters)
-    names = _outer_names(source.text).items()
+    names = _outer_names(tree).items()
     return function, tuple(
         (name, called) for name, called in names if called or name not in parameters
     )
@@ -97,10 +103,11 @@ def _with_names(plain: Function, meanings: tuple[tuple[str, _Meaning | None], ..
     """The same where each name is a function or module of the caller's, or else a variable."""
     variables = tuple(name for name, meaning in meanings if meaning is None)
     source = dataclasses.replace(plain._program.source, variables=variables)
+    program = dataclasses.replace(plain._program, source=source)
     functions = {name: meaning.value for name, meaning in meanings if meaning is not None}
     if not functions:
-        return function_of(Program(source, "expression"), None)
-    return Function(lambda: translate_script(source, functions), None)
+        return function_of(program, None)
+    return Function(lambda: translate_script(program, functions), None)
 
 
 def _is_built_in(name: str, value: object) -> bool:

@@ -34,7 +34,13 @@ _FAMILIES = {
     "xarray": [("xarray", "DataArray"), ("xarray", "Variable")],
     "torch": [("torch", "Tensor")],
     "masked": [("numpy.ma", "MaskedArray")],
-    "buffer": [("builtins", "bytes"), ("builtins", "bytearray"), ("array", "array")],
+    "buffer": [
+        ("builtins", "bytes"),
+        ("builtins", "bytearray"),
+        ("builtins", "memoryview"),
+        ("array", "array"),
+        ("mmap", "mmap"),
+    ],
 }
 
 
@@ -67,14 +73,19 @@ def is_labelled(value: Any) -> bool:
 
 def is_buffer(value: Any) -> bool:
     """Whether it is one of Python's own sequences of numbers, which NumPy takes in place."""
-    return family_of(value) == "buffer"
+    return family_of(value) == "buffer" and getattr(value, "ndim", 1) == 1
+
+
+def _follows_numpy(kind: type) -> bool:
+    """Whether a class's own methods only do what NumPy's do, on a device."""
+    return kind.__module__.partition(".")[0] in ("cupy", "jax", "jaxlib", "numba", "pyopencl")
 
 
 @functools.lru_cache(256)
 def _override(kind: type, base: type) -> str | None:
     """An operator or method of `base` that a subclass has replaced."""
     for owner in kind.__mro__:
-        if owner is not base and owner not in _PLAIN_CLASSES:
+        if owner is not base and owner not in _PLAIN_CLASSES and not _follows_numpy(owner):
             for name in vars(owner):
                 if hasattr(base, name) and name not in _HARMLESS:
                     return name
@@ -97,8 +108,7 @@ def require_plain(value: object, base: type) -> None:
 @functools.lru_cache(256)
 def _dispatch_of(kind: type) -> str | None:
     """The method by which a class takes over its library's functions."""
-    # CuPy's only runs NumPy's functions on its device.
-    if kind.__module__.partition(".")[0] == "cupy":
+    if _follows_numpy(kind):
         return None
     if _family(kind) != "torch":
         return next((name for name in _DISPATCH if getattr(kind, name, None)), None)
@@ -130,7 +140,12 @@ def require_bare(value: object) -> None:
 
 def torch_methods_in(tree: ast.AST, modules: Collection[str]) -> Iterator[str]:
     """The methods that a function calls, and that would give another result on a tensor."""
-    indexed = {node.value for node in ast.walk(tree) if isinstance(node, ast.Subscript)}
+    indexed = {
+        node.value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Subscript)
+        or (isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple))
+    }
     for node in ast.walk(tree):
         match node:
             case ast.Call(func=ast.Attribute(owner, name)) if ast.unparse(owner) not in modules:

@@ -46,6 +46,19 @@ def _result_type(result: Any) -> Any:
     return None if result is None else type(result)
 
 
+class _BoundMethods:
+    """The compiled methods of one instance, which its copies and pickles do not take over."""
+
+    KEY = "_arrjit_methods"
+
+    def __init__(self, owner: object = None) -> None:
+        self.owner = owner
+        self.bound: dict[Function, Function] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _BoundMethods, ()
+
+
 class Function(_core.Callable):
     """A function that is compiled for the arguments of each call, unless an earlier call's code
     serves them.
@@ -63,6 +76,8 @@ class Function(_core.Callable):
 
     # What other compiled functions use in its place, if they can call it.
     _definition: object = None
+    # For a Python function, what compiles it as the method of an object.
+    _bind: "Callable[[object], Function] | None" = None
     __name__: str
 
     def __init__(
@@ -71,6 +86,21 @@ class Function(_core.Callable):
         super().__init__()
         self._build, self._target, self._module = build, target, module
         self._adapted: dict[object, Function] = {}
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Function":
+        """As a class's attribute it is a method, like the function that it was made from."""
+        if instance is None or self._bind is None:
+            return self
+        # The method's guards hold the instance, so only the instance can keep it without a leak.
+        attributes = getattr(instance, "__dict__", None)
+        if not isinstance(attributes, dict):
+            return self._bind(instance)
+        methods = attributes.get(_BoundMethods.KEY)
+        if methods is None or methods.owner is not instance:
+            methods = attributes[_BoundMethods.KEY] = _BoundMethods(instance)
+        if self not in methods.bound:
+            methods.bound[self] = self._bind(instance)
+        return methods.bound[self]
 
     def _resolve(self) -> tuple[Any, ...]:
         """The binding calls this first, and again whenever a guard fails."""

@@ -110,7 +110,8 @@ def with_lists(
     """A program that has the parameters `names`, and makes the lists from them."""
     source = program.source
     if is_script:
-        return Program(source.after([f"{name} = {text}" for name, text in lists]), program.entry)
+        source = source.after([f"{name} = {text}" for name, text in lists])
+        return Program(source, program.entry, methods=program.methods)
     entry = f"{program.entry}_of_lists"
     declared = [f"{name}: static" if name in static else name for name in names]
     passed = [f"{name}={name}" for name in names if not name.startswith("_item")]

@@ -117,5 +117,5 @@ class Program:
     """The parameters, all with defaults, that pass captured arrays."""
     guards: tuple[Guard, ...] = ()
     methods: frozenset[str] | None = None
-    """Those that a Python function calls, and that are not NumPy's on a PyTorch tensor. None for
+    """Those that Python code calls, and that are not NumPy's on a PyTorch tensor. None for
     program text, where any library's array is NumPy's."""

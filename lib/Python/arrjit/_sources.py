@@ -96,7 +96,7 @@ def callee_of(value: Any, watch: Callable[[Any, Any], object] = lambda *_: None)
     while not isinstance(value, types.FunctionType):
         if isinstance(value, types.MethodType):
             value, arguments = value.__func__, (value.__self__, *arguments)
-        elif isinstance(value, functools.partial):
+        elif type(value).__call__ is functools.partial.__call__:
             watch(value.keywords, None)
             arguments, keywords = (*value.args, *arguments), value.keywords | keywords
             value = value.func

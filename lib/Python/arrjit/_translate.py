@@ -16,10 +16,7 @@ that it takes from outside, so functions from different modules cannot disturb o
 """
 
 import ast
-import builtins
 import dataclasses
-import functools
-import inspect
 import re
 import types
 from collections.abc import Callable, Collection, Mapping
@@ -31,10 +28,9 @@ import numpy as np
 from arrjit import _arrays, _core, _errors, _foreign, _values
 from arrjit._elements import may_store
 from arrjit._links import Link
-from arrjit._program import Guard, Program, Source
+from arrjit._outer import ABSENT, OuterValues, Property
+from arrjit._program import Program, Source
 from arrjit._sources import BodyEditor, FunctionSource, callee_of, free_uses, parameters
-
-_ABSENT = object()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,94 +84,27 @@ def whole_parameters(definition: PythonFunction) -> set[str]:
     return {arg.arg for arg in parameters(node) if _array_annotation(arg)}
 
 
-@dataclass(frozen=True)
-class _Property:
-    """A getter that the program calls wherever Python would."""
-
-    getter: types.MethodType
-
-
 class _Translator:
     def __init__(self, stores: bool | None = None) -> None:
-        self.stores = stores
-        """Whether the program may store into arrays. None until a first pass has shown that."""
-        self.met_computed = False
+        self.outer = OuterValues(stores, _reads_arrays)
         self.methods: set[str] = set()
         self.makers: list[str] = []
         self.steps: list[str] = []
         self.links: list[Link] = []
         self.externs: list[ExternFunction] = []
         self.captured: dict[str, object] = {}
-        self.guards: dict[tuple[int, object], Guard] = {}
         self.made: dict[object, str | None] = {}
-
-    def look_up(self, holder: Any, key: Any) -> Any:
-        """Reads a dictionary's item or an object's attribute, and watches it from now on."""
-        is_dict = isinstance(holder, dict)
-        value = dict.get(holder, key, _ABSENT) if is_dict else getattr(holder, key, _ABSENT)
-        self.guards[id(holder), key] = (holder, key) if value is _ABSENT else (holder, key, value)
-        return value
-
-    def watch(self, holder: Any, key: Any) -> None:
-        """With no key, watches the whole of a function or a dictionary."""
-        if key is not None:
-            self.look_up(holder, key)
-        elif isinstance(holder, dict):
-            self.guards[id(holder), ...] = (holder, ..., len(holder))
-            for each in holder:
-                self.look_up(holder, each)
-        else:
-            state = holder.__code__, holder.__defaults__, holder.__kwdefaults__
-            self.guards[id(holder), None] = (holder, None, state)
-
-    def attribute(self, holder: Any, name: str) -> Any:
-        """An attribute's value. One that is computed from arrays must see the program's stores."""
-        stored = inspect.getattr_static(holder, name, _ABSENT)
-        if not _is_computed(holder, stored):
-            return self.look_up(holder, name)
-        self.met_computed = True
-        is_cached = isinstance(stored, functools.cached_property)
-        if is_cached and self.stores is None:
-            return stored.func(holder)  # Not to be kept yet.
-        if not self.stores:
-            return self.look_up(holder, name)
-
-        getter = stored.func if is_cached else stored.fget if type(stored) is property else None
-        if getter:
-            trial, method = _Translator(stores=True), types.MethodType(getter, holder)
-            try:
-                trial.make(PythonFunction(method))
-                Source("\n".join(trial.makers)).parse()
-            except _errors.Error:
-                pass
-            else:
-                if not trial.captured:
-                    return self.look_up(holder, name)
-                if not is_cached:
-                    self.watch(holder, "__class__")
-                    self.watch(type(holder), name)
-                    return _Property(method)
-        if not is_cached:
-            # What gives the same object twice only hands out what it holds. Small integers are
-            # the same object anyway.
-            value = self.look_up(holder, name)
-            if value is getattr(holder, name, _ABSENT) and not (getter and isinstance(value, int)):
-                return value
-        raise _errors.NotImplementedError(
-            f"'{name}' is computed by Python, which cannot see this program's stores: "
-            + ("read it once before the call" if is_cached else "pass its value as an argument")
-        )
 
     def spell(self, value: Any) -> str:
         """An expression for a value, which may use the steps so far."""
         if name := _values.library_name(value):
             return name
-        if isinstance(value, _Property):
+        if isinstance(value, Property):
             return self.make(PythonFunction(value.getter))
         if isinstance(value, np.vectorize):
             return self.vectorize(value)
         if isinstance(value, list):
-            self.guards[id(value), None] = (value, None, tuple(value))
+            self.outer.guards[id(value), None] = (value, None, tuple(value))
         if text := _values.literal(value, self.spell):
             return text
         # A decorator's wrapper may have copied the attribute.
@@ -199,7 +128,7 @@ class _Translator:
     def vectorize(self, value: np.vectorize) -> str:
         if value.excluded or value.signature:
             raise _errors.NotImplementedError("vectorize takes no `excluded` or `signature` here")
-        function, otypes = self.look_up(value, "pyfunc"), self.look_up(value, "otypes")
+        function, otypes = self.outer.look_up(value, "pyfunc"), self.outer.look_up(value, "otypes")
         dtypes = None if otypes is None else tuple(map(np.dtype, otypes))
         return f"np.vectorize({self.spell(function)}, otypes={self.spell(dtypes)})"
 
@@ -212,44 +141,6 @@ class _Translator:
         self.links += links
         return text
 
-    def outer_value(self, source: FunctionSource, chain: list[Any]) -> tuple[Any, Any]:
-        """Follows `name.a["b"]` through modules, objects and dictionaries, as far as a value
-        that a program can hold. Gives the node at which it stopped, and the value."""
-        (node, *rest), function = chain, source.function
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        if node.id in source.fixed:
-            value = source.fixed[node.id]
-        elif node.id in cells:
-            try:
-                value = self.look_up(cells[node.id], "cell_contents")
-            except ValueError:
-                raise _errors.NameError("it has no value yet") from None
-        else:
-            value = self.look_up(function.__globals__, node.id)
-            # In a program a bare `sum` is NumPy's, and here it is Python's.
-            if value is _ABSENT and node.id in vars(np):
-                value = getattr(builtins, node.id, _ABSENT)
-        for step in rest:
-            is_attribute = isinstance(step, ast.Attribute)
-            item_names = getattr(value, "__match_args__", ()) if isinstance(value, tuple) else ()
-            is_named_item = is_attribute and step.attr in item_names
-            if not is_named_item and _is_plain(value):
-                break
-            if is_attribute == isinstance(value, dict):
-                break
-            if is_attribute:
-                inner = self.attribute(value, step.attr)
-            else:
-                inner = self.look_up(value, step.slice.value)
-                if inspect.getattr_static(value, "__getitem__") is not dict.__getitem__:
-                    _foreign.require_plain(value, dict)
-            if not isinstance(step.ctx, ast.Load):
-                _require_update_in_place(source, step, value, inner)
-            if inner is _ABSENT:
-                raise _errors.AttributeError(f"{ast.unparse(step)} is not defined")
-            node, value = step, inner
-        return node, value
-
     def bind_outer_names(self, source: FunctionSource, editor: BodyEditor) -> dict[str, str]:
         """The maker's parameters, with its arguments."""
         taken = set(re.findall(r"\w+", "\n".join([*editor.lines, ast.unparse(source.node.args)])))
@@ -257,12 +148,12 @@ class _Translator:
         bound: dict[str, str] = {}
         for chain in free_uses(source.node):
             try:
-                node, value = self.outer_value(source, chain)
+                node, value = self.outer.read(source, chain)
                 name = ast.unparse(node)
-                if value is _ABSENT or _is_itself(source, name, value):
+                if value is ABSENT or _is_itself(source, name, value):
                     continue
                 if node is not chain[0]:
-                    call = "()" if isinstance(value, _Property) else ""
+                    call = "()" if isinstance(value, Property) else ""
                     if name not in renamed:
                         renamed[name] = _fresh_name(
                             name[: max(1, editor.width(node) - len(call))], taken
@@ -280,7 +171,7 @@ class _Translator:
 
     def make(self, definition: PythonFunction) -> str:
         """Adds a function, after all that it uses, and gives its variable."""
-        source = source_of(definition.given, self.watch)
+        source = source_of(definition.given, self.outer.watch)
         key = (
             source.function,
             definition.elementwise,
@@ -325,47 +216,36 @@ class _Translator:
         own = [function.links[0] for function in self.externs if len(function.links) == 1]
         links = tuple(dict.fromkeys([*own, *source.links, *self.links]))
         source = dataclasses.replace(source, links=links)
-        guards = tuple(self.guards.values())
-        return Program(source, entry, len(self.captured), self.captured, (*self.captured,), guards)
+        guards = tuple(self.outer.guards.values())
+        return Program(
+            source,
+            entry,
+            len(self.captured),
+            self.captured,
+            (*self.captured,),
+            guards,
+            frozenset(self.methods),
+        )
+
+
+def _reads_arrays(getter: types.MethodType) -> bool | None:
+    """Whether a property's getter does, or None if it cannot be compiled."""
+    trial = _Translator(stores=True)
+    try:
+        trial.make(PythonFunction(getter))
+        Source("\n".join(trial.makers)).parse()
+    except _errors.Error:
+        return None
+    return bool(trial.captured)
 
 
 def _translate(write: Callable[[_Translator], Program]) -> Program:
     """How to read a property depends on the whole program, so one that has any takes two passes."""
     program = write(first := _Translator())
-    return write(_Translator(may_store(program.source.text))) if first.met_computed else program
-
-
-def _is_computed(holder: object, stored: object) -> bool:
-    """Whether an attribute comes from code, given what the object or its class holds for it."""
-    if stored is _ABSENT:
-        return hasattr(type(holder), "__getattr__")
-    getter = getattr(type(stored), "__get__", None)
-    is_code = isinstance(stored, property) or isinstance(getter, types.FunctionType)
-    return is_code and not isinstance(holder, type | types.ModuleType) and not callable(stored)
-
-
-def _require_update_in_place(source: FunctionSource, target: Any, holder: Any, value: Any) -> None:
-    """`self.u += v` on an array leaves `self` as it was. No other store into it can be made."""
-    updates = (node.target for node in ast.walk(source.node) if isinstance(node, ast.AugAssign))
-    is_array = hasattr(value, "shape") and not isinstance(value, np.generic)
-    name = getattr(target, "attr", None)
-    has_setter = name and _is_computed(holder, inspect.getattr_static(holder, name, None))
-    if target not in updates or not is_array or has_setter:
-        raise _errors.NotImplementedError(
-            f"a compiled function cannot change {'an attribute' if name else 'a dictionary'}: "
-            "return the new value, or store into an array with [...] ="
-        )
-
-
-def _is_plain(value: object) -> bool:
-    """Whether the program, rather than Python, should look inside a value."""
-    kinds = (_Property, np.generic, np.dtype, tuple, list, str, int, float, complex, slice, range)
-    protocols = ("__array__", "__dlpack__", "__cuda_array_interface__")
     return (
-        value is _ABSENT
-        or _values.library_name(value) is not None
-        or isinstance(value, kinds)
-        or (hasattr(value, "dtype") and any(hasattr(type(value), name) for name in protocols))
+        write(_Translator(may_store(program.source.text)))
+        if first.outer.computed_reads
+        else program
     )
 
 
@@ -442,14 +322,14 @@ def _write_function(
         program,
         keyword_only=program.keyword_only + len(keyword_only),
         defaults=program.defaults | _defaults(source),
-        methods=frozenset(translator.methods),
     )
 
 
-def translate_script(source: Source, functions: Mapping[str, object]) -> Program:
+def translate_script(script: Program, functions: Mapping[str, object]) -> Program:
     """A script, after definitions of the functions and modules that it names."""
 
     def write(translator: _Translator) -> Program:
+        translator.methods.update(script.methods or ())
         values = []
         for name, value in functions.items():
             try:
@@ -465,7 +345,7 @@ def translate_script(source: Source, functions: Mapping[str, object]) -> Program
         # All at once, since one of the names may be `np` or `math`.
         binding = f"{', '.join(functions)}, = {', '.join(values)},"
         return translator.finish(
-            source.after([*translator.makers, *translator.steps, binding]), "expression"
+            script.source.after([*translator.makers, *translator.steps, binding]), "expression"
         )
 
     return _translate(write)

@@ -87,7 +87,7 @@ def convert_argument(value: Any, is_static: bool, methods: frozenset[str] | None
     family = _foreign.family_of(value)
     if isinstance(value, list) or family in ("pandas", "xarray", "dask"):
         return NotImplemented
-    if family == "buffer" and methods is not None:
+    if methods is not None and _foreign.is_buffer(value):
         return NotImplemented
     if family == "torch":
         _foreign.require_numpy_s_methods(methods or ())
