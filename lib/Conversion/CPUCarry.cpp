@@ -33,8 +33,8 @@ public:
 
 private:
   Value nodeAt(Value point) {
-    return code.offsetBy(nodes,
-                         code.mul(point, carryBytes(op.getResultTypes())));
+    return code.offsetBy(
+        nodes, code.mul(point, carryBytes(op.getInputs().getTypes())));
   }
   Values await(Value node, ValueRange like);
   void publish(Value node, ValueRange state);
@@ -87,16 +87,17 @@ void Chain::publish(Value node, ValueRange state) {
 
 Values Chain::emit(Value point, Value isFirst, Value isLast) {
   Folds folds(body, Accumulator(body, op.getCombiner(), op.getIdentities(),
-                                /*inOrder=*/true, /*compensates=*/true, 1));
+                                /*inOrder=*/true, Compensation::Scan, 1));
   folds.when(code.negate(isFirst),
              [&] { folds.setState(await(nodeAt(point), folds.state())); });
-  Values before = folds.reduction().value();
+  Values results = folds.reduction().value();
   folds.reduction().add(llvm::map_to_vector(
       op.getInputs(), [&](Value input) { return body.lookup(input); }));
   folds.endBlock();
   code.when(code.negate(isLast),
             [&] { publish(nodeAt(code.add(point, 1)), folds.state()); });
-  return before;
+  llvm::append_range(results, folds.reduction().value());
+  return results;
 }
 
 } // namespace

@@ -7,7 +7,8 @@ namespace {
 
 constexpr int64_t bitsPerLevel = 5;
 constexpr int64_t children = 1 << bitsPerLevel;
-static_assert(carryGroupSize / children * bitsPerLevel >= 32,
+constexpr int64_t levels = carryGroupSize / children;
+static_assert(levels * bitsPerLevel >= 32,
               "a group needs a run of threads for each level");
 
 /// A node is words that each hold 32 bits of a value and a mark that they have
@@ -19,7 +20,7 @@ constexpr int64_t writtenMark = int64_t{1} << 32;
 
 Carry::Carry(Body &body, kernel::CarryOp op, Value thread)
     : body(body), code(body.code), op(op), thread(thread),
-      nodeBytes(carryBytes(op.getResultTypes()) / 2) {}
+      nodeBytes(carryBytes(op.getInputs().getTypes()) / 2) {}
 
 Value Carry::addressOf(Value node, int64_t word) {
   return code.offsetBy(body.function.pointerTo(op.getBuffer()),
@@ -68,7 +69,7 @@ Values Carry::await(Value node) {
   Values words = code.loopWhile({}, poll, [](ValueRange) { return Values(); });
   ValueRange rest = words;
   Values tuple;
-  for (Type type : op.getResultTypes()) {
+  for (Type type : op.getInputs().getTypes()) {
     size_t count = llvm::divideCeil(kernel::bytesOf(type), 4);
     tuple.push_back(joinWords(code, rest.take_front(count), type));
     rest = rest.drop_front(count);
@@ -76,8 +77,8 @@ Values Carry::await(Value node) {
   return tuple;
 }
 
-/// A level's siblings number from 1 to 32, not from 0 to 31. The first point to
-/// fold all 32 publishes their parent, which only later points need.
+/// The fold before a point is, at each level, the siblings that come before its
+/// ancestor. The last point under a node publishes that node.
 Values Carry::emit(Value point, const Frame &frame,
                    function_ref<void()> meanwhile) {
   Function &function = body.function;
@@ -91,52 +92,72 @@ Values Carry::emit(Value point, const Frame &frame,
   auto nodeAt = [&](Value level, Value number) {
     return code.add(code.add(row, code.shiftRight(parts, level)), number);
   };
-  code.when(code.equal(thread, 0), [&] {
-    publish(nodeAt(code.zero(type), part),
-            llvm::map_to_vector(op.getInputs(),
-                                [&](Value v) { return body.lookup(v); }));
-  });
+  Values total = llvm::map_to_vector(op.getInputs(),
+                                     [&](Value v) { return body.lookup(v); });
+  code.when(code.equal(thread, 0),
+            [&] { publish(nodeAt(code.zero(type), part), total); });
   meanwhile();
 
-  Value level = code.resize(code.shiftRight(thread, bitsPerLevel), type);
+  Value run = code.shiftRight(thread, bitsPerLevel);
+  Value level = code.resize(run, type);
   Value child = code.resize(code.bitAnd(thread, children - 1), type);
   Value shift = code.mul(level, bitsPerLevel);
-  Value span = code.shiftLeft(code.integer(1, type), shift);
-  // The levels below leave out at least one node each.
-  Value covered = code.sub(
-      part, code.binary<arith::DivUIOp>(code.sub(span, 1), children - 1));
-  Value count = code.binary<arith::ShRSIOp>(covered, shift);
-  Value first = code.bitAnd(code.sub(count, 1), -children);
-  Value sibling = code.add(first, child);
-  Value isNeeded =
-      code.both(code.less(code.zero(type), count), code.less(sibling, count));
+  Value ancestor = code.shiftRight(part, shift);
+  Value sibling = code.add(code.bitAnd(ancestor, -children), child);
 
   Accumulator folding(body, op.getCombiner(), op.getIdentities(),
-                      /*inOrder=*/false, /*compensates=*/false, 1);
+                      /*inOrder=*/false, Compensation::None, 1);
   Values own = code.ifElse(
-      isNeeded, [&] { return await(nodeAt(level, sibling)); },
+      code.less(sibling, ancestor),
+      [&] { return await(nodeAt(level, sibling)); },
       [&] { return folding.identity(1); });
-  Values siblings = Team(function, thread, children, carryGroupSize)
-                        .fold(folding, own, /*scans=*/false)
-                        .all;
+  Team team(function, thread, children, carryGroupSize);
+  Values siblings = folding.rounds()
+                        ? team.foldInOrder(folding, own)
+                        : team.fold(folding, own, /*scans=*/false).all;
+
+  Value leaves = code.shiftLeft(code.integer(children, type), shift);
   Value completes = code.equal(
-      code.bitOr(code.bitAnd(covered, code.sub(code.mul(span, children), 1)),
-                 child),
+      code.bitOr(code.bitAnd(code.add(part, 1), code.sub(leaves, 1)), child),
       0);
-  code.when(code.both(isNeeded, completes), [&] {
-    publish(nodeAt(code.add(level, 1), code.shiftRight(first, bitsPerLevel)),
-            siblings);
+  auto publishParent = [&](Value condition, ValueRange fold) {
+    code.when(code.both(completes, condition), [&] {
+      publish(
+          nodeAt(code.add(level, 1), code.shiftRight(ancestor, bitsPerLevel)),
+          fold);
+    });
+  };
+  // Ahead of the barrier, or each of these would wait for the one before it.
+  Value isLowest = code.equal(run, 0);
+  publishParent(isLowest, folding.combine(siblings, total, true));
+
+  SmallVector<LocalArray> arrays;
+  for (Value value : total)
+    arrays.emplace_back(code, value.getType(), levels);
+  code.when(code.equal(child, 0), [&] {
+    for (auto [array, value] : llvm::zip(arrays, siblings))
+      array.set(run, value);
   });
-  return Team(function, thread, carryGroupSize, carryGroupSize)
-      .fold(folding, siblings, /*scans=*/false, children)
-      .all;
+  emitBarrier(code);
+  Values before = folding.identity(1), through = total, parent = total;
+  for (int64_t k = 0; k < levels; ++k) {
+    Values earlier = llvm::map_to_vector(arrays, [&](const LocalArray &array) {
+      return array.get(code.integer(k, run.getType()));
+    });
+    before = folding.combine(earlier, before, true);
+    through = folding.combine(earlier, through, true);
+    parent = code.select(code.equal(run, k), through, parent);
+  }
+  publishParent(code.negate(isLowest), parent);
+  llvm::append_range(before, through);
+  return before;
 }
 
 WaitingPart::WaitingPart(Body &body, kernel::CarryOp op, Value thread)
     : body(body), code(body.code), op(op), thread(thread),
       width(body.function.schedule.width),
       run(width * body.function.schedule.steps) {
-  for (Type type : op.getResultTypes())
+  for (Type type : op.getInputs().getTypes())
     arrays.emplace_back(code, type, int64_t{carryGroupSize} * (run + 1));
 }
 
@@ -164,27 +185,39 @@ Values WaitingPart::get(Value first, const Accumulator &accumulator,
 
 void WaitingPart::scan() {
   Accumulator folding(body, op.getCombiner(), op.getIdentities(),
-                      /*inOrder=*/true, /*compensates=*/false, 1);
+                      /*inOrder=*/true, Compensation::None, 1);
   Value start = code.mul(thread, run + 1);
   Values total = folding.identity(1);
-  emitBarrier(code);
-  for (unsigned k = 0; k < run; k += width) {
-    Value places =
-        code.add(code.add(start, k), code.iota(start.getType(), width));
-    Values terms = llvm::map_to_vector(
-        arrays, [&](const LocalArray &array) { return array.get(places); });
-    Values scanned =
-        folding.combine(total, folding.scanLanes(terms), /*inOrder=*/true);
-    for (auto [array, value, last] : llvm::zip(arrays, scanned, total)) {
-      array.set(places, value);
-      last = code.lane(value, width - 1);
+  auto rewriteRun = [&](function_ref<Values(Values)> change) {
+    for (unsigned k = 0; k < run; k += width) {
+      Value places =
+          code.add(code.add(start, k), code.iota(start.getType(), width));
+      Values changed = change(llvm::map_to_vector(
+          arrays, [&](const LocalArray &array) { return array.get(places); }));
+      for (auto [array, value] : llvm::zip(arrays, changed))
+        array.set(places, value);
     }
-  }
-  Values before = Team(body.function, thread, carryGroupSize, carryGroupSize)
-                      .fold(folding, total, /*scans=*/true)
-                      .before;
-  for (auto [array, value] : llvm::zip(arrays, before))
+  };
+  emitBarrier(code);
+  rewriteRun([&](const Values &terms) {
+    Values scanned = folding.combine(total, folding.scanLanes(terms), true);
+    total = llvm::map_to_vector(
+        scanned, [&](Value value) { return code.lane(value, width - 1); });
+    return scanned;
+  });
+  SmallVector<Values, 1> before =
+      Team(body.function, thread, carryGroupSize, carryGroupSize)
+          .fold(folding, total, /*scans=*/true)
+          .before;
+  for (auto [array, value] : llvm::zip(arrays, before.back()))
     array.set(code.add(start, run), value);
+  before.pop_back();
+  if (!before.empty())
+    rewriteRun([&](Values scanned) {
+      for (const Values &earlier : before)
+        scanned = folding.combine(earlier, scanned, true);
+      return scanned;
+    });
   emitBarrier(code);
 }
 

@@ -58,8 +58,8 @@ private:
   kernel::CarryOp op;
   Value thread;
   unsigned width, run;
-  /// After each run is the fold of those before it. That also keeps the runs in
-  /// different banks.
+  /// After each run is what it still lacks of the fold before it. That also
+  /// keeps the runs in different banks.
   llvm::SmallVector<LocalArray> arrays;
 };
 

@@ -5,16 +5,26 @@ using namespace mlir;
 namespace arrjit::lowering {
 
 Accumulator::Accumulator(Body &body, Region &combiner, ArrayAttr identities,
-                         bool inOrder, bool compensates, unsigned width)
+                         bool inOrder, Compensation compensation,
+                         unsigned width)
     : body(body), code(body.code), combiner(&combiner), identities(identities),
       inOrder(inOrder), block(identity(width)) {
-  for (unsigned k = 0; compensates && k < block.size(); ++k) {
-    if (kernel::isFloatSum(combiner, k)) {
-      sums.push_back(k);
-      totals.push_back(block[k]);
+  if (compensation == Compensation::None)
+    return;
+  for (unsigned k = 0; k < block.size(); ++k) {
+    if (!kernel::isFloatSum(combiner, k))
+      continue;
+    sums.push_back(k);
+    totals.push_back(block[k]);
+    if (compensation == Compensation::Reduction)
       errors.push_back(code.zero(block[k].getType()));
-    }
   }
+}
+
+bool Accumulator::rounds() const {
+  return llvm::any_of(combiner->getOps(), [](Operation &op) {
+    return isa<arith::AddFOp, arith::MulFOp>(op);
+  });
 }
 
 Values Accumulator::identity(unsigned width) const {
@@ -48,13 +58,15 @@ Values Accumulator::foldLanes(Values tuple) const {
   return tuple;
 }
 
+/// Sklansky's scan: the upper half of each run gets the lower half's total.
 Values Accumulator::scanLanes(Values tuple) const {
   unsigned width = widthOf(tuple);
   for (unsigned distance = 1; distance < width; distance *= 2) {
     Values earlier = identity(width);
     for (auto [shifted, value] : llvm::zip(earlier, tuple))
-      shifted = code.shuffle(shifted, value, width,
-                             [&](unsigned k) { return k + width - distance; });
+      shifted = code.shuffle(shifted, value, width, [&](unsigned k) {
+        return (k & distance) != 0 ? width + (k & -distance) - 1 : k;
+      });
     tuple = combine(earlier, tuple, /*inOrder=*/true);
   }
   return tuple;
@@ -68,29 +80,36 @@ void Accumulator::add(ValueRange tuple, Value where) {
 void Accumulator::endBlock() {
   auto add = [&](Value a, Value b) { return code.binary<arith::AddFOp>(a, b); };
   auto sub = [&](Value a, Value b) { return code.binary<arith::SubFOp>(a, b); };
-  for (auto [k, total, error] : llvm::zip(sums, totals, errors)) {
+  for (auto [n, k, total] : llvm::enumerate(sums, totals)) {
     // Knuth's two-sum: `lost` is exactly what rounding took from `sum`.
     Value sum = add(total, block[k]);
     Value seen = sub(sum, total);
     Value lostOfTotal = sub(total, sub(sum, seen));
     Value lost = add(lostOfTotal, sub(block[k], seen));
-    error = add(error, lost);
     total = sum;
-    block[k] = identity(widthOf(sum))[k];
+    if (errors.empty()) {
+      block[k] = asTerm(lost);
+    } else {
+      errors[n] = add(errors[n], lost);
+      block[k] = identity(widthOf(sum))[k];
+    }
   }
 }
 
+/// An error of zero would lose a -0.0, and after an infinity it is a NaN.
+Value Accumulator::asTerm(Value error) const {
+  Value matters = arith::CmpFOp::create(code, arith::CmpFPredicate::ONE, error,
+                                        code.zero(error.getType()));
+  return code.select(
+      matters, error,
+      code.constant(code.getFloatAttr(scalarTypeOf(error), -0.0)));
+}
+
 Values Accumulator::valueOf(Values tuple) const {
-  for (auto [k, total, error] : llvm::zip(sums, totals, errors)) {
-    // An error of zero would lose a -0.0, and after an infinity it is a NaN.
-    Value matters = arith::CmpFOp::create(code, arith::CmpFPredicate::ONE,
-                                          error, code.zero(error.getType()));
-    Value correction = code.select(
-        matters, error,
-        code.constant(code.getFloatAttr(scalarTypeOf(error), -0.0)));
-    tuple[k] = code.binary<arith::AddFOp>(
-        total, code.binary<arith::AddFOp>(correction, tuple[k]));
-  }
+  for (auto [k, error] : llvm::zip(sums, errors))
+    tuple[k] = code.binary<arith::AddFOp>(asTerm(error), tuple[k]);
+  for (auto [k, total] : llvm::zip(sums, totals))
+    tuple[k] = code.binary<arith::AddFOp>(total, tuple[k]);
   return tuple;
 }
 
@@ -121,12 +140,16 @@ Folds::Folds(Body &body, kernel::LoopOp loop, unsigned reductionWidth,
   };
   compensates &= !isOneBlock(loop.getCombiner());
   accumulators.emplace_back(body, loop.getCombiner(), loop.getIdentities(),
-                            !loop->hasAttr(reorderedAttrName), compensates,
+                            !loop->hasAttr(reorderedAttrName),
+                            compensates ? Compensation::Reduction
+                                        : Compensation::None,
                             reductionWidth);
   for (kernel::ScanOp scan : loop.getBody()->getOps<kernel::ScanOp>()) {
     Accumulator &running = accumulators.emplace_back(
         body, scan.getCombiner(), scan.getIdentities(), /*inOrder=*/true,
-        !isOneBlock(scan.getCombiner()), scanWidth);
+        isOneBlock(scan.getCombiner()) ? Compensation::None
+                                       : Compensation::Scan,
+        scanWidth);
     if (scan.getSeeds().empty())
       continue;
     running.add(llvm::map_to_vector(

@@ -7,16 +7,32 @@
 
 namespace arrjit::lowering {
 
+/// How a float sum keeps its rounding errors from growing with its length.
+enum class Compensation : uint8_t {
+  None,
+  /// Neumaier's: the errors have a sum of their own.
+  Reduction,
+  /// Kahan's: the error starts the next block, so that ending a block never
+  /// changes the value.
+  Scan,
+};
+
 /// The tuple that one combiner accumulates.
 ///
 /// A float sum adds a short block of terms plainly, and then moves the block
-/// into a total whose rounding errors are kept apart. That is as accurate as
-/// pairwise summation, and needs no stack of partial sums.
+/// into a compensated total. That is as accurate as pairwise summation, and
+/// needs no stack of partial sums.
+///
+/// A scan of terms of one sign must be monotonic in spite of rounding. It is,
+/// if each level of its tree adds what came before to the finished results of
+/// the level below, and passes on the last of those sums.
 class Accumulator {
 public:
   Accumulator(Body &body, mlir::Region &combiner, mlir::ArrayAttr identities,
-              bool inOrder, bool compensates, unsigned width);
+              bool inOrder, Compensation compensation, unsigned width);
 
+  /// Whether the grouping of the terms can change a result.
+  bool rounds() const;
   Values identity(unsigned width) const;
   /// Whether `b` follows `a` makes no difference to the result, only the cost.
   Values combine(ValueRange a, ValueRange b, bool inOrder) const;
@@ -38,6 +54,7 @@ public:
 
 private:
   Values valueOf(Values tuple) const;
+  Value asTerm(Value error) const;
 
   Body &body;
   Code &code;
@@ -45,7 +62,8 @@ private:
   mlir::ArrayAttr identities;
   bool inOrder;
   Values block;
-  /// The places in the tuple that are float sums, with their totals and errors.
+  /// The places in the tuple that are float sums, with their totals and, in a
+  /// reduction, their errors.
   llvm::SmallVector<unsigned> sums;
   Values totals, errors;
 };

@@ -236,8 +236,9 @@ Values GPUKernel::scanTeam(Accumulator &running, ValueRange inputs) {
   Values totals = llvm::map_to_vector(
       scanned, [&](Value v) { return code.lane(v, schedule.width - 1); });
   Team::Folded folded = team().fold(running, totals, /*scans=*/true);
-  Values results =
-      running.valueWith(running.combine(folded.before, scanned, true));
+  for (const Values &earlier : folded.before)
+    scanned = running.combine(earlier, scanned, true);
+  Values results = running.valueWith(scanned);
   running.add(folded.all);
   return results;
 }

@@ -45,7 +45,7 @@ Accumulator Patch::accumulator() {
           loop.getCombiner(),
           loop.getIdentities(),
           !loop->hasAttr(reorderedAttrName),
-          !fold.contracts,
+          fold.contracts ? Compensation::None : Compensation::Reduction,
           width};
 }
 

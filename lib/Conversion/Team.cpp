@@ -7,6 +7,14 @@ namespace {
 
 constexpr unsigned localAddressSpace = 3;
 
+void addEarlier(const Accumulator &accumulator, const Values &earlier,
+                Team::Folded &state) {
+  if (state.before.empty() || accumulator.rounds())
+    state.before.push_back(earlier);
+  else
+    state.before[0] = accumulator.combine(earlier, state.before[0], true);
+}
+
 } // namespace
 
 LocalArray::LocalArray(Code &code, Type element, int64_t size)
@@ -82,22 +90,23 @@ Value Team::shuffle(Value value, Value lane) {
 
 /// Joins each run of `distance` threads with its neighbour, by shuffles.
 void Team::joinPairs(const Accumulator &accumulator, unsigned distance,
-                     Folded &state) {
+                     bool scans, Folded &state) {
   Value partner = code.bitAnd(code.bitXor(thread, distance), warp - 1);
   Values other;
   for (Value value : state.all)
     other.push_back(shuffle(value, partner));
-  if (!state.before.empty())
-    state.before =
-        code.select(code.equal(code.bitAnd(thread, distance), 0), state.before,
-                    accumulator.combine(other, state.before, true));
+  if (scans)
+    addEarlier(accumulator,
+               code.select(code.equal(code.bitAnd(thread, distance), 0),
+                           accumulator.identity(1), other),
+               state);
   state.all = accumulator.combine(state.all, other, false);
 }
 
 /// Joins `count` runs of `distance` threads. Each thread folds them all itself,
 /// which takes one barrier where a tree would take several.
 void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
-                             unsigned count, Folded &state) {
+                             unsigned count, bool scans, Folded &state) {
   Value run = code.shiftRight(thread, llvm::Log2_32(distance));
   auto placeOf = [&](Value position) {
     return spacing == 1 ? position
@@ -117,7 +126,7 @@ void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
   Values all = accumulator.identity(1), before = all;
   for (unsigned k = 0; k < count; ++k) {
     Value position = code.add(first, k);
-    if (!state.before.empty())
+    if (scans)
       before = code.select(
           code.compare(arith::CmpIPredicate::eq, position, run), all, before);
     Values next;
@@ -126,26 +135,44 @@ void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
     all = k == 0 ? next : accumulator.combine(all, next, false);
   }
   state.all = all;
-  if (state.before.empty())
+  if (!scans)
     return;
-  state.before = accumulator.combine(before, state.before, true);
+  addEarlier(accumulator, before, state);
   // A scan comes round again, and must not overwrite what others still read.
   emitBarrier(code);
 }
 
-Team::Folded Team::fold(const Accumulator &accumulator, Values mine, bool scans,
-                        unsigned distance) {
-  Folded state{scans ? accumulator.identity(1) : Values(), std::move(mine)};
+Team::Folded Team::fold(const Accumulator &accumulator, Values mine,
+                        bool scans) {
+  Folded state{{}, std::move(mine)};
   if (state.all.empty())
     return state;
-  for (distance *= spacing; distance < std::min(span, warp); distance *= 2)
-    joinPairs(accumulator, distance, state);
+  unsigned distance = spacing;
+  for (; distance < std::min(span, warp); distance *= 2)
+    joinPairs(accumulator, distance, scans, state);
   while (distance < span) {
     unsigned count = std::min(span / distance, warp > 1 ? 32U : 16U);
-    joinThroughMemory(accumulator, distance, count, state);
+    joinThroughMemory(accumulator, distance, count, scans, state);
     distance *= count;
   }
   return state;
+}
+
+Values Team::foldInOrder(const Accumulator &accumulator, Values mine) {
+  if (warp == 1) {
+    Folded state{{}, std::move(mine)};
+    joinThroughMemory(accumulator, spacing, span / spacing, false, state);
+    return state.all;
+  }
+  Value first = code.bitAnd(thread, (warp - span) | (spacing - 1));
+  Values all = accumulator.identity(1);
+  for (unsigned distance = 0; distance < span; distance += spacing) {
+    Values next = llvm::map_to_vector(mine, [&](Value value) {
+      return shuffle(value, code.add(first, distance));
+    });
+    all = accumulator.combine(all, next, true);
+  }
+  return all;
 }
 
 } // namespace arrjit::lowering

@@ -42,20 +42,21 @@ public:
         warp(function.target.format == CodeFormat::PTX ? 32 : 1) {}
 
   struct Folded {
-    /// Of the threads before this one. Computed only for a scan.
-    Values before;
+    /// For a scan, the folds of runs of the threads before this one, nearest
+    /// first. They are one fold unless the combiner rounds.
+    llvm::SmallVector<Values, 1> before;
     Values all;
   };
-  /// Each run of `distance` members has the same `mine`, which counts once.
-  Folded fold(const Accumulator &accumulator, Values mine, bool scans,
-              unsigned distance = 1);
+  Folded fold(const Accumulator &accumulator, Values mine, bool scans);
+  /// Groups the members from left to right. They must fit in a warp of 32.
+  Values foldInOrder(const Accumulator &accumulator, Values mine);
 
 private:
   Value shuffle(Value value, Value lane);
-  void joinPairs(const Accumulator &accumulator, unsigned distance,
+  void joinPairs(const Accumulator &accumulator, unsigned distance, bool scans,
                  Folded &state);
   void joinThroughMemory(const Accumulator &accumulator, unsigned distance,
-                         unsigned count, Folded &state);
+                         unsigned count, bool scans, Folded &state);
 
   Code &code;
   Value thread;

@@ -5,6 +5,9 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
 
+#include <array>
+#include <cmath>
+
 using namespace mlir;
 using namespace arrjit::kernel;
 
@@ -21,6 +24,29 @@ void eraseFrom(Operation *first) {
   first->erase();
 }
 
+Value floatConstant(OpBuilder &builder, Location loc, Type type, double value) {
+  return arith::ConstantOp::create(builder, loc,
+                                   builder.getFloatAttr(type, value));
+}
+
+/// `bound` if `value` lies beyond it, and otherwise `value`, even if a NaN.
+Value clamp(OpBuilder &builder, Value value, arith::CmpFPredicate beyond,
+            Value bound) {
+  Location loc = value.getLoc();
+  return arith::SelectOp::create(
+      builder, loc, arith::CmpFOp::create(builder, loc, beyond, value, bound),
+      bound, value);
+}
+
+/// The two directions in which a running sum can be monotonic.
+struct Direction {
+  arith::CmpFPredicate ahead, behind;
+  double end;
+};
+constexpr auto directions = std::to_array<Direction>(
+    {{arith::CmpFPredicate::OGT, arith::CmpFPredicate::OLT, HUGE_VAL},
+     {arith::CmpFPredicate::OLT, arith::CmpFPredicate::OGT, -HUGE_VAL}});
+
 class Splitter {
 public:
   Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts);
@@ -32,13 +58,19 @@ private:
   Expr placeOf(size_t k, const Expr &which) const;
   SmallVector<Value> loadTotals(OpBuilder &builder, const Expr &which) const;
   void storeTotals(OpBuilder &builder, ValueRange totals) const;
+  void addExtremes(Region &combiner, SmallVector<Value> &terms) const;
   LoopOp turnIntoReduction(LoopOp scanning) const;
   GridOp makeParts();
   GridOp makeCarries(Region &combiner) const;
   void foldTotals();
-  SmallVector<Value> loadSeeds() const;
-  SmallVector<Value> carrySeeds();
-  void seedScans(ArrayRef<Value> seeds);
+  /// The folds before a part, and up to its end. The second has the extremes.
+  struct Ends {
+    SmallVector<Value> before, through;
+  };
+  Ends loadEnds() const;
+  Ends carryEnds();
+  void keepMonotonic(ArrayRef<Value> through) const;
+  void seedScans(const Ends &ends);
 
   LoopOp loop;
   GridOp grid;
@@ -49,8 +81,12 @@ private:
   size_t axis = 0;
   Expr part, partCount, partExtent;
   SmallVector<ScanOp> scans;
+  /// What each part folds: the loop's own `folded` values, and then the least
+  /// and the greatest term of each of the scans' float `sums`.
   SmallVector<Type> types;
   SmallVector<Attribute> identities;
+  size_t folded = 0;
+  SmallVector<size_t> sums;
   SmallVector<Value> buffers;
 };
 
@@ -73,8 +109,17 @@ Splitter::Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts)
   llvm::append_range(types, loop.getResultTypes());
   llvm::append_range(identities, loop.getIdentities());
   for (ScanOp scan : scans) {
+    for (unsigned k = 0; k < scan.getNumResults(); ++k)
+      if (isFloatSum(scan.getCombiner(), k))
+        sums.push_back(types.size() + k);
     llvm::append_range(types, scan.getResultTypes());
     llvm::append_range(identities, scan.getIdentities());
+  }
+  folded = types.size();
+  for (size_t k : sums) {
+    Type type = types[k];
+    types.append(directions.size(), type);
+    identities.append(directions.size(), FloatAttr::get(type, 0.0));
   }
 }
 
@@ -131,6 +176,22 @@ void Splitter::storeTotals(OpBuilder &builder, ValueRange totals) const {
                     ValueRange());
 }
 
+void Splitter::addExtremes(Region &combiner, SmallVector<Value> &terms) const {
+  Block &block = combiner.front();
+  Operation *yield = block.getTerminator();
+  OpBuilder builder(yield);
+  for (size_t k : sums) {
+    for (const Direction &direction : directions) {
+      unsigned count = terms.size();
+      Value later = block.insertArgument(2 * count, types[k], loc);
+      Value earlier = block.insertArgument(count, types[k], loc);
+      yield->insertOperands(count,
+                            clamp(builder, earlier, direction.ahead, later));
+      terms.push_back(Value(terms[k]));
+    }
+  }
+}
+
 LoopOp Splitter::turnIntoReduction(LoopOp scanning) const {
   OpBuilder builder(scanning);
   auto reduction =
@@ -147,6 +208,7 @@ LoopOp Splitter::turnIntoReduction(LoopOp scanning) const {
     llvm::append_range(inputs, scan.getInputs());
   }
   concatenateCombiners(combiners, reduction.getCombiner());
+  addExtremes(reduction.getCombiner(), inputs);
 
   // All that depends on a scan goes, which includes every store.
   eraseFrom(copies.back()->getNextNode());
@@ -216,7 +278,7 @@ void Splitter::foldTotals() {
   removeRedundancy(grid);
 }
 
-SmallVector<Value> Splitter::loadSeeds() const {
+Splitter::Ends Splitter::loadEnds() const {
   OpBuilder builder(loop);
   SmallVector<Value> seeds = loadTotals(builder, max(part - 1, 0));
   Value isFirst =
@@ -226,26 +288,62 @@ SmallVector<Value> Splitter::loadSeeds() const {
         builder, loc, isFirst,
         arith::ConstantOp::create(builder, loc, cast<TypedAttr>(identity)),
         seed);
-  return seeds;
+  return {seeds, loadTotals(builder, part)};
 }
 
 /// Folds the part just before it is scanned, and passes its total on.
-SmallVector<Value> Splitter::carrySeeds() {
+Splitter::Ends Splitter::carryEnds() {
   OpBuilder builder(grid);
+  ArrayRef<Type> passed = ArrayRef(types).take_front(folded);
   Value buffer = array::AllocOp::create(
-      builder, loc, product(grid.getExtents()) * partCount * carryBytes(types),
+      builder, loc, product(grid.getExtents()) * partCount * carryBytes(passed),
       /*zeroed=*/true, "the parts of a long scan pass their totals through it");
   builder.setInsertionPoint(loop);
   LoopOp reduction = turnIntoReduction(cast<LoopOp>(builder.clone(*loop)));
   restrictToPart(reduction);
-  auto carry = CarryOp::create(builder, loc, types, reduction.getResults(),
-                               buffer, reduction.getIdentities());
-  IRMapping mapping;
-  reduction.getCombiner().cloneInto(&carry.getCombiner(), mapping);
-  return carry.getResults();
+  auto carry = CarryOp::create(
+      builder, loc, llvm::to_vector(llvm::concat<const Type>(passed, passed)),
+      reduction.getResults().take_front(folded), buffer,
+      builder.getArrayAttr(ArrayRef(identities).take_front(folded)));
+  concatenateCombiners(
+      llvm::map_to_vector(scans,
+                          [](ScanOp scan) { return &scan.getCombiner(); }),
+      carry.getCombiner());
+  Ends ends{carry.getResults().take_front(folded),
+            carry.getResults().drop_front(folded)};
+  llvm::append_range(ends.through, reduction.getResults().drop_front(folded));
+  return ends;
 }
 
-void Splitter::seedScans(ArrayRef<Value> seeds) {
+/// A part's total is rounded otherwise than its scan. Terms of one sign must
+/// not take the scan past the next part's start, from where it would go back.
+void Splitter::keepMonotonic(ArrayRef<Value> through) const {
+  SmallVector<Value> results;
+  for (ScanOp scan : scans)
+    llvm::append_range(results, scan.getResults());
+  ArrayRef<Value> extremes = through.drop_front(folded);
+  OpBuilder outside(loop), inside(loop);
+  for (size_t k : sums) {
+    Value sum = results[k];
+    auto uses = llvm::to_vector(llvm::make_pointer_range(sum.getUses()));
+    inside.setInsertionPointAfterValue(sum);
+    for (const Direction &direction : directions) {
+      Value turns = arith::CmpFOp::create(
+          outside, loc, direction.behind, extremes.consume_front(),
+          floatConstant(outside, loc, types[k], 0));
+      Value bound = arith::SelectOp::create(
+          outside, loc, turns,
+          floatConstant(outside, loc, types[k], direction.end), through[k]);
+      sum = clamp(inside, sum, direction.ahead, bound);
+    }
+    for (OpOperand *use : uses)
+      use->set(sum);
+  }
+}
+
+void Splitter::seedScans(const Ends &ends) {
+  keepMonotonic(ends.through);
+  ArrayRef<Value> seeds = ends.before;
   for (ScanOp scan : scans) {
     scan.getSeedsMutable().assign(seeds.take_front(scan.getNumResults()));
     seeds = seeds.drop_front(scan.getNumResults());
@@ -256,7 +354,7 @@ void Splitter::seedScans(ArrayRef<Value> seeds) {
 
 SplitKernels Splitter::run() {
   if (carried) {
-    seedScans(carrySeeds());
+    seedScans(carryEnds());
     removeRedundancy(grid);
     return {};
   }
@@ -267,7 +365,8 @@ SplitKernels Splitter::run() {
   }
   LoopOp reduction = llvm::to_vector(kernels.parts.getOps<LoopOp>()).back();
   kernels.carries = makeCarries(reduction.getCombiner());
-  seedScans(loadSeeds());
+  seedScans(loadEnds());
+  removeRedundancy(grid);
   return kernels;
 }
 

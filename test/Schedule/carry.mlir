@@ -7,8 +7,8 @@
 // PTX: %[[NODES:.*]] = array.alloc {{.*}} zeroed
 // PTX: kernel.grid
 // PTX: %[[TOTAL:.*]] = kernel.loop
-// PTX: %[[SEED:.*]] = kernel.carry %[[TOTAL]] via %[[NODES]]
-// PTX: kernel.scan %{{.*}} after %[[SEED]]
+// PTX: %[[ENDS:.*]]:2 = kernel.carry %[[TOTAL]] via %[[NODES]]
+// PTX: kernel.scan %{{.*}} after %[[ENDS]]#0
 // PTX-NOT: kernel.grid
 // SPIRV-COUNT-3: kernel.grid
 array.program "scan" {

@@ -68,11 +68,15 @@ LogicalResult ScanOp::verify() {
 LogicalResult CarryOp::verify() {
   if ((*this)->getParentOfType<GridOp>().getIndices().empty())
     return emitOpError("must be in a grid with an index");
-  if (getInputs().getTypes() != getResultTypes())
-    return emitOpError("needs inputs and results of the same types");
-  if (failed(verifyIdentities(*this, getIdentities(), getResultTypes())))
+  TypeRange types = getInputs().getTypes();
+  SmallVector<Type> twice(types);
+  llvm::append_range(twice, types);
+  if (!llvm::equal(twice, getResultTypes()))
+    return emitOpError(
+        "needs its inputs' types twice, as those of its results");
+  if (failed(verifyIdentities(*this, getIdentities(), types)))
     return failure();
-  return verifyCombiner(*this, getCombiner(), getResultTypes());
+  return verifyCombiner(*this, getCombiner(), types);
 }
 
 LogicalResult ValueOp::verify() { return verifyOperands(*this, getExpr(), 0); }

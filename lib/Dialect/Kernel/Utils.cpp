@@ -102,10 +102,32 @@ SmallVector<Value> inlineBlock(OpBuilder &builder, Block &block,
       [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
+/// Gives a combiner its own copies of the constants that CSE has shared with
+/// the code around it, so that it can be moved.
+static void isolate(Region &combiner) {
+  SmallVector<Operation *> users;
+  combiner.walk([&](Operation *op) { users.push_back(op); });
+  while (!users.empty()) {
+    for (OpOperand &use : users.pop_back_val()->getOpOperands()) {
+      if (combiner.isAncestor(use.get().getParentRegion()))
+        continue;
+      auto shared = cast<OpResult>(use.get());
+      Operation *copy =
+          OpBuilder::atBlockBegin(&combiner.front()).clone(*shared.getOwner());
+      use.set(copy->getResult(shared.getResultNumber()));
+      users.push_back(copy);
+    }
+  }
+}
+
 void removeRedundancy(Operation *root) {
   IRRewriter rewriter(root->getContext());
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, root);
+  root->walk([](Operation *op) {
+    if (isa<LoopOp, ScanOp>(op))
+      isolate(op->getRegions().back());
+  });
   root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (op != root && isOpTriviallyDead(op))
       op->erase();

@@ -144,7 +144,7 @@ array.program "carries" {
   kernel.grid [] below [] {
     %one = arith.constant 1.0 : f32
     // expected-error @+1 {{must be in a grid with an index}}
-    %s = kernel.carry %one via %nodes from [0.0 : f32] : f32 -> f32 combine {
+    %s:2 = kernel.carry %one via %nodes from [0.0 : f32] : f32 -> f32, f32 combine {
     ^bb0(%p: f32, %q: f32, %inOrder: i1):
       kernel.yield %p : f32
     }
@@ -157,7 +157,7 @@ array.program "carries" {
   %nodes = array.alloc "64"
   kernel.grid ["i0"] below ["4"] {
     %one = arith.constant 1.0 : f32
-    // expected-error @+1 {{needs inputs and results of the same types}}
+    // expected-error @+1 {{needs its inputs' types twice}}
     %s = kernel.carry %one via %nodes from [0.0 : f32] : f32 -> f64 combine {
     ^bb0(%p: f32, %q: f32, %inOrder: i1):
       kernel.yield %p : f32

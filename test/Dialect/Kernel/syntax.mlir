@@ -28,8 +28,8 @@ array.program "f" {
       %sum = arith.addf %p, %q : f32
       kernel.yield %sum : f32
     }
-    // CHECK: kernel.carry %[[R]] via %[[X]] from [0.000000e+00 : f32] : f32 -> f32 combine
-    %before = kernel.carry %r via %x from [0.0 : f32] : f32 -> f32 combine {
+    // CHECK: kernel.carry %[[R]] via %[[X]] from [0.000000e+00 : f32] : f32 -> f32, f32 combine
+    %before, %through = kernel.carry %r via %x from [0.0 : f32] : f32 -> f32, f32 combine {
     ^bb0(%p: f32, %q: f32, %inOrder: i1):
       %sum = arith.addf %p, %q : f32
       kernel.yield %sum : f32
