@@ -68,10 +68,18 @@ Scalar shiftRight(const Scalar &a, const Scalar &count);
 Scalar gcd(const Scalar &a, const Scalar &b);
 Scalar lcm(const Scalar &a, const Scalar &b);
 
+/// These four are exact where the true result is a float.
+Scalar log2(const Scalar &x);
+Scalar log10(const Scalar &x);
+Scalar cbrt(const Scalar &x);
+Scalar hypot(const Scalar &a, const Scalar &b);
+
 Scalar logAddExp(const Scalar &a, const Scalar &b);
 Scalar logAddExp2(const Scalar &a, const Scalar &b);
 ScalarPair modf(const Scalar &x);
 ScalarPair frexp(const Scalar &x);
+/// 2 to a power within the normal range.
+Scalar twoTo(const Scalar &exponent, ScalarKind kind);
 Scalar ldexp(const Scalar &x, const Scalar &exponent);
 /// These two also take 16-bit floats.
 Scalar nextAfter(const Scalar &from, const Scalar &toward);

@@ -147,6 +147,83 @@ void widenGammaFunctions(Module &module) {
   });
 }
 
+/// Multiplies by squaring for as long as nothing rounds. Gives whether that
+/// held to the end, and the power.
+static std::pair<Value *, Value *> multiplyExactly(Builder &b, Value *base,
+                                                   Value *exponent) {
+  Type *real = base->getType();
+  auto number = [&](double value) { return ConstantFP::get(real, value); };
+  auto abs = [&](Value *x) {
+    return b.CreateUnaryIntrinsic(Intrinsic::fabs, x);
+  };
+  bool isSingle = real->isFloatTy();
+  Value *size = abs(exponent);
+  Value *isWhole = b.CreateAnd(
+      b.CreateFCmpOEQ(b.CreateUnaryIntrinsic(Intrinsic::trunc, size), size),
+      b.CreateFCmpOLT(size, number(isSingle ? 128 : 1024)));
+  Value *count =
+      b.CreateFPToUI(b.CreateSelect(isWhole, size, number(0)), b.getInt32Ty());
+
+  BasicBlock *entry = b.GetInsertBlock();
+  BasicBlock *done = entry->splitBasicBlock(b.GetInsertPoint());
+  BasicBlock *loop =
+      BasicBlock::Create(b.getContext(), "", entry->getParent(), done);
+  entry->getTerminator()->eraseFromParent();
+  b.SetInsertPoint(entry);
+  b.CreateCondBr(isWhole, loop, done);
+
+  auto phi = [&](Value *first) {
+    PHINode *node = b.CreatePHI(first->getType(), 2);
+    node->addIncoming(first, entry);
+    return node;
+  };
+  // Below this, what a product loses could itself be lost.
+  Value *smallest = number(isSingle ? 0x1p-78 : 0x1p-916);
+  auto multiply = [&](Value *x, Value *y) {
+    Value *product = b.CreateFMul(x, y);
+    Value *lost = b.CreateFMA(x, y, b.CreateFNeg(product));
+    return std::pair(product,
+                     b.CreateAnd(b.CreateFCmpOEQ(lost, number(0)),
+                                 b.CreateFCmpOGE(abs(product), smallest)));
+  };
+  b.SetInsertPoint(loop);
+  PHINode *left = phi(count), *square = phi(base), *partial = phi(number(1));
+  Value *isOdd = b.CreateIsNotNull(b.CreateAnd(left, 1));
+  auto [power, isExact] =
+      multiply(partial, b.CreateSelect(isOdd, square, number(1)));
+  auto [nextSquare, squaresExactly] = multiply(square, square);
+  Value *rest = b.CreateLShr(left, 1), *isLast = b.CreateIsNull(rest);
+  left->addIncoming(rest, loop);
+  square->addIncoming(nextSquare, loop);
+  partial->addIncoming(power, loop);
+  Value *succeeded = b.CreateAnd(isExact, isLast);
+  b.CreateCondBr(b.CreateAnd({isExact, squaresExactly, b.CreateNot(isLast)}),
+                 loop, done);
+
+  b.SetInsertPoint(done, done->begin());
+  PHINode *found = phi(b.getFalse()), *result = phi(number(1));
+  found->addIncoming(succeeded, loop);
+  result->addIncoming(power, loop);
+  return {found, result};
+}
+
+void makeWholePowersExact(Module &module) {
+  rewriteCalls(module, mathPrefix, [](Builder &b, CallInst &call) -> Value * {
+    if (mathName(call) != "pow")
+      return nullptr;
+    Value *base = call.getArgOperand(0), *exponent = call.getArgOperand(1);
+    auto *constant = dyn_cast<ConstantFP>(exponent);
+    if (constant && !constant->getValue().isInteger())
+      return nullptr;
+    Type *real = call.getType();
+    auto [isExact, power] = multiplyExactly(b, base, exponent);
+    Value *isInverse = b.CreateFCmpOLT(exponent, ConstantFP::get(real, 0));
+    power = b.CreateSelect(
+        isInverse, b.CreateFDiv(ConstantFP::get(real, 1), power), power);
+    return b.CreateSelect(isExact, power, b.Insert(call.clone()));
+  });
+}
+
 unsigned groupSize(const Function &kernel) {
   unsigned size = 0;
   StringRef text = kernel.getFnAttribute(kernelAttribute).getValueAsString();

@@ -76,6 +76,10 @@ llvm::CallInst *callMath(Builder &builder, llvm::StringRef name,
 /// own are off by more than 4 ULP.
 void widenGammaFunctions(llvm::Module &module);
 
+/// Makes a scalar `pow` exact where its exponent is whole and its true result
+/// is a float, as in 10.0 ** n. A GPU's library may miss those by a bit.
+void makeWholePowersExact(llvm::Module &module);
+
 /// Replaces half_to_float and float_to_half, by integer code unless the target
 /// has instructions for them.
 void lowerHalfConversions(llvm::Module &module, bool hasInstructions);

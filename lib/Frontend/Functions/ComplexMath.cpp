@@ -93,19 +93,7 @@ Scalar logOfTwice(const Complex &z) { return log(z).re + std::numbers::ln2; }
 
 } // namespace
 
-// Exact scaling keeps the squares in range, at a fraction of the cost of hypot.
-Scalar abs(const Complex &z) {
-  double far = std::ldexp(1, FloatFormat(z.re.kind).maxExponent / 8 * 6);
-  double bound = std::sqrt(far);
-  Scalar x = abs(z.re), y = abs(z.im), size = x + y;
-  auto factor = [&](double ifLarge) {
-    return select(size > bound, ifLarge,
-                  select(size < 1 / bound, like(size, 1 / ifLarge), 1));
-  };
-  Complex near = scaled({x, y}, factor(1 / far));
-  return select((x == infinity) | (y == infinity), infinity,
-                sqrt(near.re * near.re + near.im * near.im) * factor(far));
-}
+Scalar abs(const Complex &z) { return hypot(z.re, z.im); }
 
 Complex sign(const Complex &z) {
   Complex near = scaled(z, safeScale(z));

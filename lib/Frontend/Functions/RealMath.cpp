@@ -99,12 +99,18 @@ Scalar logAdd(const Scalar &a, const Scalar &b, const char *exponential,
                 select(a > b, a, b) + rest * scale);
 }
 
-/// 2 to a power within the normal range.
-Scalar twoTo(const Scalar &exponent, ScalarKind kind) {
-  FloatFormat format(kind);
-  Scalar biased =
-      convert(exponent + format.maxExponent, integerKind(bitWidth(kind), true));
-  return bitcast(biased << format.fractionBits, kind);
+/// `x` as a fraction within a factor of sqrt(2) of 1, and an exponent of 2.
+/// What is not positive and finite is its own fraction.
+ScalarPair splitNearOne(const Scalar &x) {
+  FloatFormat format(x.kind);
+  Scalar isSubnormal = x < format.smallestNormal();
+  Scalar bits = asSigned(select(isSubnormal, x / format.epsilon(), x));
+  Scalar excess = (bits - asSigned(like(x, std::numbers::sqrt2 / 2))) >>
+                  format.fractionBits;
+  Scalar fraction = bitcast(bits - (excess << format.fractionBits), x.kind);
+  Scalar exponent = convert(convert(excess, Int32), x.kind);
+  return {select((x > 0) & (x < infinity), fraction, x),
+          select(isSubnormal, exponent - format.fractionBits, exponent)};
 }
 
 } // namespace
@@ -238,6 +244,48 @@ Scalar lcm(const Scalar &a, const Scalar &b) {
   return bitcast(share, a.kind) * abs(b);
 }
 
+Scalar log2(const Scalar &x) {
+  Scalar bits = asUnsigned(x), logarithm = libm("log2", {x});
+  int others = bitWidth(x.kind) - FloatFormat(x.kind).fractionBits;
+  Scalar isPowerOfTwo = ((bits << others) == 0) | ((bits & (bits - 1)) == 0);
+  return select(isPowerOfTwo, exact(Exact::RoundEven, {logarithm}), logarithm);
+}
+
+// With the exponent taken out, the library's error is too small to move a whole
+// number.
+Scalar log10(const Scalar &x) {
+  // log10(2) in two parts. The first is so short that its multiples are exact.
+  constexpr double high = 0x1.344p-2, low = 0x1.3509f79fef312p-18;
+  auto [fraction, exponent] = splitNearOne(x);
+  return exponent * high +
+         (exponent * low + libm("log", {fraction}) * std::numbers::log10e);
+}
+
+// One step of Newton's method, from the exact residual, makes a cube's root
+// exact.
+Scalar cbrt(const Scalar &x) {
+  auto fma = [](const Scalar &a, const Scalar &b, const Scalar &c) {
+    return exact(Exact::Fma, {a, b, c});
+  };
+  Scalar root = libm("cbrt", {x}), square = root * root;
+  Scalar residual = fma(fma(root, root, -square), root, fma(square, root, -x));
+  return select(isFinite(x) & (x != 0), root - residual / (square * 3), root);
+}
+
+// Scaling by a power of two keeps the squares in range, and exact if they are.
+Scalar hypot(const Scalar &a, const Scalar &b) {
+  double far = std::ldexp(1, FloatFormat(a.kind).maxExponent / 8 * 6);
+  double bound = std::sqrt(far);
+  Scalar x = abs(a), y = abs(b), size = x + y;
+  auto factor = [&](double ifLarge) {
+    return select(size > bound, ifLarge,
+                  select(size < 1 / bound, like(size, 1 / ifLarge), 1));
+  };
+  Scalar scale = factor(1 / far), p = x * scale, q = y * scale;
+  return select((x == infinity) | (y == infinity), infinity,
+                sqrt(p * p + q * q) * factor(far));
+}
+
 Scalar logAddExp(const Scalar &a, const Scalar &b) {
   return logAdd(a, b, "exp", 1);
 }
@@ -262,6 +310,13 @@ ScalarPair frexp(const Scalar &x) {
   exponent = select(isSubnormal, exponent - format.fractionBits, exponent);
   Scalar isOrdinary = isFinite(x) & (x != 0);
   return {select(isOrdinary, fraction, x), select(isOrdinary, exponent, 0)};
+}
+
+Scalar twoTo(const Scalar &exponent, ScalarKind kind) {
+  FloatFormat format(kind);
+  Scalar biased =
+      convert(exponent + format.maxExponent, integerKind(bitWidth(kind), true));
+  return bitcast(biased << format.fractionBits, kind);
 }
 
 Scalar ldexp(const Scalar &x, const Scalar &exponent) {

@@ -143,6 +143,7 @@ public:
     scopeAtomicsToDevice(module);
     scalarize(module, targetMachine);
     widenGammaFunctions(module);
+    makeWholePowersExact(module);
     lowerHalfConversions(module, /*hasInstructions=*/true);
     separateConstantOffsets(module);
     runPasses(module, targetMachine,

@@ -121,6 +121,7 @@ public:
   void lower(Module &module) override {
     scalarize(module, *targetMachine);
     scopeAtomicsToDevice(module);
+    makeWholePowersExact(module);
     lowerToOpenCLBuiltins(module);
     widenOddIntegers(module);
     rewriteInstructions(module, rewriteBoolean);
