@@ -2,6 +2,8 @@
 
 #include "RealMath.h"
 
+#include "arrjit/Schedule/Schedule.h"
+
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -128,7 +130,109 @@ Array foldWith(Context &c, std::string_view ufunc, const Array &array,
                  array.dtype.scalar());
 }
 
+/// A float product whose exponent is kept apart as an integer, so that no
+/// grouping of the factors overflows or underflows on the way.
+class ScaledProduct {
+public:
+  ScaledProduct(Context &c, const Array &factors, const Expr &count)
+      : c(c), factors(factors), kind(widened(factors.dtype.scalar())),
+        format(realKind(kind)),
+        counter(c.facts.holds(le(count, (1 << 29) / format.maxExponent))
+                    ? ScalarKind::Int32
+                    : ScalarKind::Int64) {}
+
+  Planes terms() const {
+    auto split = [&](const Scalars &parts) -> Scalars {
+      if (isComplex(kind))
+        return rescaled(parts, c.builder.value(0, counter));
+      auto [fraction, exponent] = frexp(parts[0]);
+      return {fraction, convert(exponent, counter)};
+    };
+    return c.builder.map(factors.shape, toPlanes(c, toArray(c, factors, kind)),
+                         split);
+  }
+
+  std::vector<int64_t> neutral() const {
+    std::vector<int64_t> bits = neutralBits(monoidOf(c, "multiply"), kind);
+    bits.push_back(0);
+    return bits;
+  }
+
+  Builder::Combiner combiner() const {
+    return [this](Scalars a, Scalars b, const Scalar &inOrder) -> Scalars {
+      Scalar exponent = a.back() + b.back();
+      a.pop_back();
+      b.pop_back();
+      Scalars parts = combinerOf(c, "multiply", kind)(a, b, inOrder);
+      if (isComplex(kind))
+        return rescaled(parts, exponent);
+      Scalar isLow = abs(parts[0]) < 0.5;
+      return {select(isLow, parts[0] + parts[0], parts[0]),
+              select(isLow, exponent - 1, exponent)};
+    };
+  }
+
+  Array finish(const Planes &folded, const Exprs &shape,
+               AxisOrder order) const {
+    Planes planes = c.builder.map(shape, folded, [&](Scalars parts) {
+      // Any exponent that matters has two halves in the normal range.
+      int most = 2 * (format.maxExponent - 1);
+      Scalar exponent = clamped(parts.back(), -most, most);
+      Scalar half = exponent >> 1;
+      parts.pop_back();
+      for (Scalar &part : parts)
+        part =
+            part * twoTo(half, part.kind) * twoTo(exponent - half, part.kind);
+      return parts;
+    });
+    return toArray(c, fromPlanes(kind, shape, planes, std::move(order)),
+                   factors.dtype.scalar());
+  }
+
+private:
+  static Scalar clamped(const Scalar &n, int low, int high) {
+    return select(n < low, low, select(n > high, high, n));
+  }
+
+  /// Brings a complex number near 1, and appends the exponent that is then due.
+  Scalars rescaled(const Scalars &z, const Scalar &exponent) const {
+    ScalarKind real = realKind(kind), word = integerKind(bitWidth(real), true);
+    Scalar re = bitcast(abs(z[0]), word), im = bitcast(abs(z[1]), word);
+    Scalar biased = select(re > im, re, im) >> format.fractionBits;
+    int most = format.maxExponent - 1;
+    Scalar excess = clamped(biased - format.maxExponent, -most, most);
+    Scalar scale = twoTo(-excess, real);
+    return {z[0] * scale, z[1] * scale, exponent + convert(excess, counter)};
+  }
+
+  Context &c;
+  const Array &factors;
+  ScalarKind kind;
+  FloatFormat format;
+  ScalarKind counter;
+};
+
+/// Whether it is a float product that may be taken in another order than
+/// NumPy's.
+bool needsScaling(Context &c, std::string_view ufunc, const Array &array,
+                  const Axes &axes) {
+  return ufunc == "multiply" && !axes.empty() &&
+         categoryOf(array.dtype.scalar()) >= Category::Float &&
+         (axes.size() > 1 ||
+          !c.facts.holds(lt(array.shape[axes[0]], minTermsInAnyOrder)));
+}
+
 } // namespace
+
+Array scaledProduct(Context &c, const Array &array, Axes axes) {
+  std::ranges::sort(axes);
+  ScaledProduct scaled(
+      c, array, product(without(array.shape, otherAxes(axes, array.rank()))));
+  return scaled.finish(c.builder.reduce(scaled.terms(),
+                                        {axes.begin(), axes.end()},
+                                        scaled.neutral(), scaled.combiner()),
+                       without(array.shape, axes), keptOrder(array, axes));
+}
 
 ScalarKind foldKind(Context &c, std::string_view ufunc, ScalarKind kind) {
   monoidOf(c, ufunc);
@@ -155,6 +259,8 @@ Array neutralUnless(Context &c, std::string_view ufunc, const Array &array,
 }
 
 Array fold(Context &c, std::string_view ufunc, const Array &array, Axes axes) {
+  if (needsScaling(c, ufunc, array, axes))
+    return scaledProduct(c, array, std::move(axes));
   return foldWith(c, ufunc, array, std::move(axes),
                   combinerOf(c, ufunc, widened(laneKind(array.dtype))));
 }
@@ -172,6 +278,12 @@ Array sumOfProducts(Context &c, const Array &products, Axes axes) {
 
 Array runningFold(Context &c, std::string_view ufunc, const Array &array,
                   unsigned axis) {
+  if (needsScaling(c, ufunc, array, {axis})) {
+    ScaledProduct scaled(c, array, array.shape[axis]);
+    return scaled.finish(c.builder.scan(scaled.terms(), axis, scaled.neutral(),
+                                        scaled.combiner()),
+                         array.shape, commonOrder({array}));
+  }
   ScalarKind kind = widened(array.dtype.scalar());
   std::vector<int64_t> neutral = neutralBits(monoidOf(c, ufunc), kind);
   // A reduction starts from 0.0, but a scan keeps a leading -0.0.

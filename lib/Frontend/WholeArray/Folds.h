@@ -21,6 +21,9 @@ Array fold(Context &c, std::string_view ufunc, const Array &array, Axes axes);
 Array runningFold(Context &c, std::string_view ufunc, const Array &array,
                   unsigned axis);
 
+/// A product of floats that overflows or underflows only if its result does.
+Array scaledProduct(Context &c, const Array &array, Axes axes);
+
 /// A sum that may be taken as BLAS takes it, with FMA and no compensation.
 Array sumOfProducts(Context &c, const Array &products, Axes axes);
 

@@ -1,18 +1,23 @@
 // Factorisations. Each works on a few rows or columns at a time, and leaves
 // most of the arithmetic to one matrix product for each such block.
 
+#include "Folds.h"
 #include "Prelude.h"
 
 namespace arrjit::frontend {
 namespace {
 
 constexpr std::string_view text = R"(
-def working_type(a):
+def result_type_of(a):
     if a.dtype.kind != "f" and a.dtype.kind != "c":
         return (a * 1.0).dtype
     if a.dtype.itemsize < 4:
         raise TypeError("16-bit floats are not supported in linalg")
     return result_type(a.dtype)
+
+# As in NumPy, single precision is factored in double and then rounded.
+def working_type(kind):
+    return result_type(kind, zeros(0).dtype)
 
 def square(a):
     a = asarray(a)
@@ -74,32 +79,33 @@ def solve(a, b):
     if b.shape[-2] != n:
         raise ValueError("solve() needs as many rows in b as in a")
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    w = empty(batch + (n, n + b.shape[-1]),
-              result_type(working_type(a), working_type(b)))
+    kind = result_type(result_type_of(a), result_type_of(b))
+    w = empty(batch + (n, n + b.shape[-1]), working_type(kind))
     w[..., :n] = a
     w[..., n:] = b
     for_each_matrix(solve_in_place, w)
-    return w[..., n:].copy()
+    return array(w[..., n:], kind, order="C")
 
 def inv(a):
     a = square(a)
-    return solve(a, eye(a.shape[-1], dtype=working_type(a)))
+    return solve(a, eye(a.shape[-1], dtype=result_type_of(a)))
 
 # The diagonal of the triangular factor, whose product is the determinant.
 def pivots(a):
     def factor(w):
         sign = eliminate(w)
         w[:1] *= sign
-    w = square(a).astype(working_type(asarray(a))).copy()
+    w = array(square(a), working_type(result_type_of(asarray(a))), order="C")
     for_each_matrix(factor, w)
     return diagonal(w, 0, -2, -1)
 
-def det(a):
-    return pivots(a).prod(-1)
+def rounded_like(a, result):
+    return result.astype(result_type_of(asarray(a)))
 
 def slogdet(a):
     d = pivots(a)
-    return sign(d).prod(-1), log(abs(d)).sum(-1)
+    signs = rounded_like(a, sign(d).prod(-1))
+    return signs + 0, log(abs(d)).sum(-1).astype(signs.real.dtype)
 
 # Replaces the upper triangle of u by the upper factor.
 def cholesky_in_place(u):
@@ -117,8 +123,9 @@ def cholesky_in_place(u):
 
 def cholesky(a, upper):
     a = square(a)
-    u = triu(a if upper else a.mT).astype(working_type(a)).copy()
+    u = triu(a if upper else a.mT).astype(working_type(result_type_of(a))).copy()
     for_each_matrix(cholesky_in_place, u)
+    u = rounded_like(a, u)
     return triu(u) if upper else tril(u.mT).copy()
 
 def matrix_power(a, n):
@@ -129,17 +136,26 @@ def matrix_power(a, n):
         return a
     if n < 0:
         a = inv(a)
-    n = abs(n)
-    result = broadcast_to(eye(a.shape[-1], dtype=a.dtype), a.shape).copy()
-    while n > 0:
+    n = abs(int(n))
+    if n == 0:
+        return broadcast_to(eye(a.shape[-1], dtype=a.dtype), a.shape).copy()
+    if n == 3:
+        return a @ a @ a
+    # Starting from the identity would turn an infinity's neighbours into NaNs.
+    while n % 2 == 0:
+        a, n = a @ a, n // 2
+    result = a.copy()
+    while n > 1:
+        a, n = a @ a, n // 2
         if n % 2 == 1:
             result = result @ a
-        n //= 2
-        if n > 0:
-            a = a @ a
     return result
 
 def multi_dot(arrays):
+    if len(arrays) < 2:
+        raise ValueError("Expecting at least two arrays.")
+    if len(arrays) > 2 and max([ndim(factor) for factor in arrays]) > 2:
+        raise LinAlgError("multi_dot() takes arrays of at most two dimensions")
     result = arrays[0]
     for factor in arrays[1:]:
         result = dot(result, factor)
@@ -150,11 +166,18 @@ def multi_dot(arrays):
 
 Section linearAlgebraSection() {
   Prelude in(text);
+  auto det = [in](Context &c, const Call &call) {
+    Array pivots = toArray(c, in("pivots")(c, call));
+    Array product = scaledProduct(c, pivots, axisRange(pivots.rank() - 1, 1));
+    Call rounding{call.name,
+                  {{"a", call["a"]}, {"result", scalarIfRankZero(product)}}};
+    return in("rounded_like")(c, rounding);
+  };
   return {"Linear algebra",
           {{"linalg.solve", "a, b", in("solve"),
             "Solves `a @ x = b`, by LU factorisation with partial pivoting."},
            {"linalg.inv", "a", in("inv"), "The inverse of a matrix."},
-           {"linalg.det", "a", in("det"), "The determinant."},
+           {"linalg.det", "a", det, "The determinant."},
            {"linalg.slogdet", "a", in("slogdet"),
             "The determinant's sign, and the logarithm of its magnitude."},
            {"linalg.cholesky", "a, *, upper=False", in("cholesky"),
