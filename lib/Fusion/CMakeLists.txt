@@ -1,3 +1,3 @@
 arrjit_component(ArrjitFusion MLIR
-  SOURCES Budget.cpp Emit.cpp Fusion.cpp Group.cpp Indexing.cpp Outputs.cpp Summary.cpp
+  SOURCES Budget.cpp Checks.cpp Emit.cpp Fusion.cpp Group.cpp Indexing.cpp Outputs.cpp Summary.cpp
   LINKS ArrjitDialect)

@@ -1,5 +1,6 @@
 #include "arrjit/Fusion/Fusion.h"
 
+#include "Checks.h"
 #include "Group.h"
 #include "arrjit/Dialect/Kernel/Utils.h"
 
@@ -64,6 +65,7 @@ void fuse(array::ProgramOp program, Facts &facts, const TargetInfo &target) {
   for (Block *block : array::stepBlocks(program)) {
     foldViews(*block);
     removeRedundantArrays(block->getParentOp());
+    fusion::keepChecks(*block, facts);
     for (const fusion::Group &group : fusion::formGroups(*block, facts, target))
       fusion::emitKernel(group);
     eraseArrayOps(*block);

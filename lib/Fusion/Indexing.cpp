@@ -15,7 +15,8 @@ bool isArrayValueOp(Operation *op) {
 
 bool isPinned(Operation *op) {
   return isa<MapOp>(op) &&
-         (llvm::any_of(kernel::accessesIn(op),
+         (op->getNumResults() == 0 ||
+          llvm::any_of(kernel::accessesIn(op),
                        [](const kernel::Access &a) { return a.writes(); }) ||
           llvm::any_of(kernel::callsIn(op),
                        std::mem_fn(&kernel::CallOp::isPinned)));

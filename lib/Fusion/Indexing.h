@@ -14,8 +14,8 @@ constexpr int64_t maxUnrolled = 16;
 
 bool isArrayValueOp(mlir::Operation *op);
 
-/// Whether `op` is a map that runs once where it stands, since it stores or
-/// has a call that must.
+/// Whether `op` is a map that runs once where it stands, since it stores,
+/// only checks, or has a call that must.
 bool isPinned(mlir::Operation *op);
 
 /// Whether `op` is a reduction or scan that needs a loop.

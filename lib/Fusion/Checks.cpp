@@ -1,0 +1,115 @@
+#include "Checks.h"
+
+#include "Indexing.h"
+#include "arrjit/Dialect/Kernel/Utils.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace arrjit::array;
+
+namespace arrjit::fusion {
+namespace {
+
+bool canFail(Operation *op) {
+  return isa<MapOp>(op) && !isPinned(op) && op->walk([](kernel::FaultOp) {
+                                                return WalkResult::interrupt();
+                                              }).wasInterrupted();
+}
+
+/// Whether the view is a reshape, with its axes in any order.
+bool isReshape(ViewOp view, Facts &facts) {
+  ArrayRef<Expr> from = shapeOf(view.getInput()), to = shapeOf(view);
+  Expr rest = 0, covered = 1;
+  for (auto [at, extent] : llvm::zip(view.getMap(), from))
+    rest = rest * extent + at;
+  // Each round takes out the index that steps over all that is covered so far.
+  for (size_t round = 0; round < to.size(); ++round) {
+    for (auto [axis, extent] : llvm::enumerate(to)) {
+      Expr index = Expr::index(axis);
+      if (rest.uses(index) && rest.coefficient(index) == covered) {
+        rest = rest.replace(index, 0);
+        covered = covered * extent;
+      }
+    }
+  }
+  return rest.is(0) && facts.holds(both(eq(covered, product(from)),
+                                        le(covered, product(to))));
+}
+
+/// Whether each of the input's axes is walked from end to end by an index of
+/// its own, as in a transpose, a flip, a broadcast or a part of a join.
+bool walksEveryAxis(ViewOp view, Facts &facts) {
+  ArrayRef<Expr> shape = shapeOf(view);
+  llvm::SmallDenseSet<unsigned> taken;
+  Expr reaches = 1;
+  for (auto [at, extent] : llvm::zip(view.getMap(), shapeOf(view.getInput()))) {
+    if (at.indices().empty()) {
+      reaches = both(reaches, le(extent, 1));
+      continue;
+    }
+    unsigned axis = at.indices().front();
+    Expr index = Expr::index(axis);
+    std::optional<Expr> step = at.coefficient(index);
+    if (at.indices().size() > 1 || !taken.insert(axis).second || !step ||
+        !(step->is(1) || step->is(-1)))
+      return false;
+    Expr low = at.replace(index, 0), high = at.replace(index, shape[axis] - 1);
+    if (step->is(-1))
+      std::swap(low, high);
+    reaches = both(reaches, both(le(low, 0), le(extent - 1, high)));
+  }
+  // A broadcast to no elements uses none.
+  for (auto [axis, extent] : llvm::enumerate(shape))
+    if (!taken.contains(axis))
+      reaches = both(reaches, lt(0, extent));
+  return facts.holds(reaches);
+}
+
+/// Whether all of `op`'s elements together use all those of its inputs.
+bool usesWholeInputs(Operation *op, Facts &facts) {
+  if (auto view = dyn_cast<ViewOp>(op))
+    return walksEveryAxis(view, facts) || isReshape(view, facts);
+  // A join chooses along one axis, and leaves nothing out. A triangle does not.
+  if (auto choose = dyn_cast<ChooseOp>(op))
+    return llvm::all_of(choose.getConditions(), [](const Expr &condition) {
+      return condition.indices().size() == 1;
+    });
+  return true;
+}
+
+void addCheck(MapOp map) {
+  OpBuilder builder(map);
+  auto check = MapOp::create(builder, map.getLoc(), TypeRange(), map.getShape(),
+                             map.getInputs());
+  IRMapping mapping;
+  map.getBodyRegion().cloneInto(&check.getBodyRegion(), mapping);
+  check.getBody()->getTerminator()->setOperands({});
+  kernel::removeRedundancy(check);
+}
+
+} // namespace
+
+void keepChecks(Block &block, Facts &facts) {
+  // Only what follows a map that can fail is asked about, since asking guards.
+  llvm::SetVector<Operation *> affected;
+  for (Operation &op : block)
+    if (canFail(&op) || llvm::any_of(op.getOperands(), [&](Value input) {
+          return affected.contains(input.getDefiningOp());
+        }))
+      affected.insert(&op);
+
+  llvm::DenseSet<Operation *> computedWhole;
+  for (Operation *op : llvm::reverse(affected)) {
+    if (!isa<WriteOp>(op) && !isPinned(op) && !computedWhole.contains(op)) {
+      if (!canFail(op))
+        continue;
+      addCheck(cast<MapOp>(op));
+    }
+    if (usesWholeInputs(op, facts))
+      for (Value input : op->getOperands())
+        computedWhole.insert(input.getDefiningOp());
+  }
+}
+
+} // namespace arrjit::fusion
