@@ -120,6 +120,8 @@ Value roundToDecimals(Context &c, const Call &call) {
     return castTo(c, array, kind);
   if (decimals == 0)
     return c.call("rint", {array});
+  if (kind == Bool)
+    c.fail(ErrorKind::Type, "bools cannot be rounded to decimals");
   Host scale =
       Host::real(std::pow(10, std::abs(static_cast<double>(decimals))));
   Value scaled = c.call(decimals > 0 ? "multiply" : "divide", {array, scale});
@@ -199,15 +201,22 @@ Value nanToNumber(Context &c, const Call &call) {
 Value complexPart(Context &c, const Call &call, bool imaginary) {
   Value value = operand(c, call, "val");
   if (const auto *host = value.as<Host>())
-    return Host{realKind(host->kind), host->weak,
-                imaginary ? host->im : host->re};
+    return Host{host->weak && host->kind == Bool ? Int64 : realKind(host->kind),
+                host->weak, imaginary ? host->im : host->re};
   if (auto part = namedPart(c, value, imaginary ? "imag" : "real"))
     return *part;
   if (!imaginary)
     return value;
-  return fused(c, {value}, [&](const Values &x) {
+  Value zeros = fused(c, {value}, [&](const Values &x) {
     return Element::of(c.builder.value(0, kindOf(c, x[0])));
   });
+  const auto *model = value.as<Array>();
+  if (!model || !zeros.is<Array>())
+    return zeros;
+  Array array = toArray(c, zeros, model->dtype);
+  array.isScalar = model->isScalar;
+  array.readOnly = !model->isScalar;
+  return array;
 }
 
 Value angle(Context &c, const Call &call) {
@@ -227,6 +236,8 @@ Value sinc(Context &c, const Call &call) {
 Builtin comparedWith(const char *names, double value, const char *doc) {
   return {names, "x, out=None",
           [value](Context &c, const Call &call) {
+            if (isComplex(kindOf(c, operand(c, call, "x"))))
+              c.fail(ErrorKind::Type, call.name + "() takes real numbers");
             return c.call("equal", {call["x"], Host::real(value)});
           },
           doc, true};

@@ -307,11 +307,12 @@ Section pythonFunctions() {
         "For element types, `ndarray`, `slice`, `tuple` and `list`.", true},
        {"isscalar", "element",
         [](Context &c, K call) {
+          const Value &x = call["element"];
           return Host::boolean(
-              isSingle(call["element"]) &&
-              !isInstance(c, call["element"], BuiltinRef{"ndarray"}));
+              x.is<std::string>() ||
+              (isSingle(x) && !isInstance(c, x, BuiltinRef{"ndarray"})));
         },
-        "Whether it is a single number, and not an array.", true},
+        "Whether it is a single number or a string, and not an array.", true},
        {"builtins.range", "*bounds", range, "Integers, for a loop.", true},
        {"builtins.slice", "*bounds",
         [](Context &c, K call) { return sliceOf(c, call, false); },

@@ -86,7 +86,7 @@ Application::Application(Context &c, const Ufunc &row, const Call &call)
     type.dtype = laneKind(type.dtype);
     if (letter == 'T')
       types.push_back(type);
-    if (letter == 'l' && categoryOf(type.dtype.scalar()) > Category::Integer)
+    if (letter == 'l' && promote(type.dtype.scalar(), Int64) != Int64)
       failTypes();
   }
   if (call.has("dtype") && !(row.rule & Comparison)) {
@@ -97,6 +97,10 @@ Application::Application(Context &c, const Ufunc &row, const Call &call)
     types = {{laneKind(dtype)}};
   }
   kind = pickKind();
+  if (call.has("dtype") &&
+      kindOf(outputs[0]) != laneKind(toDType(c, call["dtype"])))
+    c.fail(ErrorKind::Type, "'" + name + "' cannot give a result of " +
+                                toDType(c, call["dtype"]).name());
   wideComparison = needsWideComparison();
   if (!call.has("dtype"))
     remarkOnDouble();
@@ -127,13 +131,22 @@ ScalarKind Application::pickKind() const {
 }
 
 ScalarKind Application::floatForIntegers() const {
-  std::optional<ScalarKind> smallest;
-  for (const Type &type : types)
+  ScalarKind smallest = Float16;
+  bool hasInteger = false, hasPythonInteger = false;
+  for (const Type &type : types) {
+    if (type.dtype != Bool)
+      (type.weak ? hasPythonInteger : hasInteger) = true;
     if (!type.weak)
-      smallest = promote(smallest.value_or(Float16), type.dtype.scalar());
-  return !smallest || smallest == Float64 || (row.rule & DefaultFloat)
+      smallest = promote(smallest, type.dtype.scalar());
+  }
+  // A Python int is an int64, unless it meets another integer. ldexp's exponent
+  // counts as one, though its size does not.
+  hasInteger |= inputs.back() == 'l' && !isWeak(operands.back()) &&
+                laneKind(typeOf(operands.back())->dtype) != Bool;
+  return (hasPythonInteger && !hasInteger) || smallest == Float64 ||
+                 (row.rule & DefaultFloat)
              ? c.defaultFloat()
-             : *smallest;
+             : smallest;
 }
 
 ScalarKind Application::kindOf(char letter) const {
@@ -259,6 +272,10 @@ Value applyUfunc(Context &c, const Ufunc &row, const Call &call) {
     Value out =
         call["out"].is<Tuple>() ? toItems(c, call["out"]).at(0) : call["out"];
     DType dtype = toArray(c, out).dtype;
+    if (!isWeak(call["where"]) && !call["where"].is<Tuple>() &&
+        laneKind(toArray(c, call["where"]).dtype) != Bool)
+      c.fail(ErrorKind::Type,
+             "'where=' takes bools, not " + describe(call["where"]));
     requireSameKind(c, results[0], dtype, call.name);
     return c.call("where", {call["where"], castTo(c, results[0], dtype), out});
   }

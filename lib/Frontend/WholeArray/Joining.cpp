@@ -160,8 +160,18 @@ Array joinAlong(Context &c, std::vector<Array> arrays, const Value &axis,
 }
 
 Value concatenate(Context &c, const Call &call) {
-  return joinAlong(c, toArrays(c, call, call["arrays"]), call["axis"],
-                   call["dtype"]);
+  std::vector<Array> arrays = toArrays(c, call, call["arrays"]);
+  // Python numbers, which only `axis=None` takes, meet the arrays' type.
+  Values items = toItems(c, call["arrays"]);
+  if (llvm::any_of(items, isWeak) && !call.has("dtype")) {
+    std::vector<Type> types;
+    for (auto [item, array] : llvm::zip(items, arrays))
+      types.push_back(isWeak(item) ? *typeOf(item) : Type{array.dtype});
+    DType dtype = strengthen(c, resultType(c, types));
+    for (auto [item, array] : llvm::zip(items, arrays))
+      array = toArray(c, item, dtype);
+  }
+  return joinAlong(c, arrays, call["axis"], call["dtype"]);
 }
 
 Value append(Context &c, const Call &call) {
@@ -260,12 +270,30 @@ Expr aboveDiagonal(Context &c, const Value &k, size_t rank = 2) {
   return Expr::index(rank - 1) - Expr::index(rank - 2) - toOffset(c, k);
 }
 
-Array pattern(Context &c, const Call &call, const Expr &condition) {
-  Value columns = call[call.has("M") ? "M" : "N"];
-  return toArray(c,
-                 fromIndices(c, toShape(c, Tuple({call["N"], columns})),
-                             condition, ScalarKind::Bool),
+Array pattern(Context &c, const Call &call, const Exprs &shape,
+              const Expr &condition) {
+  return toArray(c, fromIndices(c, shape, condition, ScalarKind::Bool),
                  dtypeOr(c, call, c.defaultFloat()));
+}
+
+Value eye(Context &c, const Call &call) {
+  Tuple sides({call["N"], call[call.has("M") ? "M" : "N"]});
+  return pattern(c, call, toShape(c, sides),
+                 eq(aboveDiagonal(c, call["k"]), 0));
+}
+
+/// NumPy counts these sides with `arange`, which takes any real number.
+Exprs triangleShape(Context &c, const Value &rows, const Value &columns) {
+  auto side = [&](const Value &count) {
+    return integer(compute(c, "arange", {count}).shape[0]);
+  };
+  return toShape(
+      c, Tuple({side(rows), side(columns.is<None>() ? rows : columns)}));
+}
+
+Value tri(Context &c, const Call &call) {
+  return pattern(c, call, triangleShape(c, call["N"], call["M"]),
+                 le(aboveDiagonal(c, call["k"]), 0));
 }
 
 auto triangle(int64_t side) {
@@ -282,8 +310,7 @@ auto triangle(int64_t side) {
 
 auto triangleIndices(const char *builtin) {
   return [builtin](Context &c, const Call &call) {
-    Exprs shape =
-        toShape(c, Tuple({call["n"], call[call.has("m") ? "m" : "n"]}));
+    Exprs shape = triangleShape(c, call["n"], call["m"]);
     Array all = filled(c, shape, integer(1), ScalarKind::Bool);
     std::vector<Array> indices =
         nonzero(c, compute(c, builtin, {all, call["k"]}));
@@ -324,20 +351,13 @@ Section joiningSection() {
        {"tile", "A, reps", tile, "Repeats a whole array."},
        {"repeat .repeat()", "a, repeats, axis=None", repeat,
         "Repeats each element. An array of counts makes the host wait."},
-       {"eye", "N, M=None, k=0, dtype=None",
-        [](Context &c, const Call &call) -> Value {
-          return pattern(c, call, eq(aboveDiagonal(c, call["k"]), 0));
-        },
-        "Ones on a diagonal."},
+       {"eye", "N, M=None, k=0, dtype=None", eye, "Ones on a diagonal."},
        {"identity", "n, dtype=None",
         [](Context &c, const Call &call) {
           return c.call("eye", {call["n"]}, {{"dtype", call["dtype"]}});
         },
         "The identity matrix."},
-       {"tri", "N, M=None, k=0, dtype=None",
-        [](Context &c, const Call &call) -> Value {
-          return pattern(c, call, le(aboveDiagonal(c, call["k"]), 0));
-        },
+       {"tri", "N, M=None, k=0, dtype=None", tri,
         "Ones on and below a diagonal."},
        {"tril", "m, k=0", triangle(-1), "Zeros what is above a diagonal."},
        {"triu", "m, k=0", triangle(1), "Zeros what is below a diagonal."},

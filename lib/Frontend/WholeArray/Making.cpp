@@ -2,6 +2,8 @@
 
 #include "Common.h"
 
+#include <limits>
+
 namespace arrjit::frontend {
 namespace {
 
@@ -110,7 +112,8 @@ bool isWholeNumber(const Value &value) {
          categoryOf(type->dtype.scalar()) <= Category::Integer;
 }
 
-/// `ceil(span / step)`, or 0 if that is negative, on the host if it can be.
+/// `ceil(span / step)`, or 0 if that is negative, on the host if it can be. A
+/// step that dwarfs the span still takes the start, though the ratio is 0.
 Expr stepCount(Context &c, const Value &span, const Value &step) {
   std::optional<Host> x, y;
   if (span.is<Host>() && step.is<Host>()) {
@@ -119,15 +122,25 @@ Expr stepCount(Context &c, const Value &span, const Value &step) {
   }
   if (!x || !y) {
     Value steps = c.call("ceil", {c.call("divide", {span, step})});
-    return max(toInteger(c, toArray(c, steps, ScalarKind::Int64)), 0);
+    Value advances =
+        c.call("equal", {c.call("sign", {span}), c.call("sign", {step})});
+    steps = c.call("maximum", {toArray(c, steps, ScalarKind::Int64), advances});
+    return max(toInteger(c, steps), 0);
   }
   c.require(negate(Expr::get(HostOp::FEq, {y->re, Expr::real(0)})),
             {ErrorKind::ZeroDivision, "the step of a range cannot be zero"});
   Expr steps =
       Expr::get(HostOp::FCeil, {Expr::get(HostOp::FDiv, {x->re, y->re})});
+  auto isLess = [](const Expr &a, const Expr &b) {
+    return Expr::get(HostOp::FLt, {a, b});
+  };
+  Expr zero = Expr::real(0);
+  Expr advances =
+      select(isLess(zero, y->re), isLess(zero, x->re), isLess(x->re, zero));
   c.require(Expr::get(HostOp::FLt, {steps, Expr::real(0x1p62)}),
             {ErrorKind::Value, "cannot compute the length of this range"});
-  return maxNow(c, Expr::get(HostOp::FToInt, {steps}), 0);
+  return maxNow(c, Expr::get(HostOp::FToInt, {steps}),
+                selectNow(c, advances, 1, 0));
 }
 
 Array integerRange(Context &c, const Expr &start, const Expr &stop,
@@ -150,8 +163,12 @@ Value arange(Context &c, const Call &call) {
   Value step = call.has("step") ? call["step"] : integer(1);
   if (isWholeNumber(start) && isWholeNumber(stop) && isWholeNumber(step)) {
     Exprs bounds = toIntegers(c, Tuple({start, stop, step}));
+    ScalarKind kind = ScalarKind::Int64;
+    for (const Value &bound : {start, stop, step})
+      if (typeOf(bound)->dtype == DType(ScalarKind::UInt64))
+        kind = c.defaultFloat();
     return integerRange(c, bounds[0], bounds[1], bounds[2],
-                        dtypeOr(c, call, ScalarKind::Int64));
+                        dtypeOr(c, call, kind));
   }
   for (const Value &bound : {start, stop, step})
     if (!isSingle(bound) || isComplex(numberKind(c, call, toArray(c, bound))))
@@ -167,7 +184,12 @@ Value arange(Context &c, const Call &call) {
       toArray(c, toArray(c, c.call("add", {start, step}), dtype), kind);
   Value offsets = c.call("multiply", {counting(c, count, realKind(kind)),
                                       c.call("subtract", {second, first})});
-  return toArray(c, c.call("add", {first, offsets}), dtype);
+  // The first is the start even if the step is infinite.
+  Array isFirst =
+      fromIndices(c, {count}, eq(Expr::index(0), 0), ScalarKind::Bool);
+  return toArray(
+      c, c.call("where", {isFirst, first, c.call("add", {first, offsets})}),
+      dtype);
 }
 
 Value linspace(Context &c, const Call &call) {
@@ -181,9 +203,9 @@ Value linspace(Context &c, const Call &call) {
   Array start = toArray(c, call["start"], strengthen(c, type));
   Array stop = toArray(c, call["stop"], start.dtype);
   bool endpoint = toFlag(c, call["endpoint"]);
-  Array step = compute(c, "divide",
-                       {c.call("subtract", {stop, start}),
-                        integer(max(count - (endpoint ? 1 : 0), 1))});
+  Expr gaps = count - (endpoint ? 1 : 0);
+  Array step = compute(
+      c, "divide", {c.call("subtract", {stop, start}), integer(max(gaps, 1))});
 
   Exprs shape = splice(step.shape, 0, 0, {count});
   Array ramp = fromIndices(c, shape, Expr::index(0),
@@ -199,14 +221,23 @@ Value linspace(Context &c, const Call &call) {
     points = compute(c, "floor", {points});
   points = compute(c, "moveaxis",
                    {toArray(c, points, dtype), integer(0), call["axis"]});
-  return toFlag(c, call["retstep"]) ? Value(Tuple({points, step})) : points;
+  if (!toFlag(c, call["retstep"]))
+    return points;
+  Value notANumber = Host::real(std::numeric_limits<double>::quiet_NaN());
+  return Tuple({points, scalarIfRankZero(compute(
+                            c, "where",
+                            {Host::boolean(lt(0, gaps)), step, notANumber}))});
 }
 
 Value logspace(Context &c, const Call &call) {
-  Array powers = compute(
-      c, "power",
-      {call["base"], c.call("linspace", {call["start"], call["stop"],
-                                         call["num"], call["endpoint"]})});
+  Array exponents =
+      compute(c, "linspace",
+              {call["start"], call["stop"], call["num"], call["endpoint"]});
+  // The axes of the bases meet those of the ends, and not that of the points.
+  size_t rank = toArray(c, call["base"]).rank() + 1;
+  if (rank > exponents.rank())
+    exponents = insertAxes(exponents, axisRange(1, rank - exponents.rank()));
+  Array powers = compute(c, "power", {call["base"], exponents});
   return toArray(c, powers, dtypeOr(c, call, powers.dtype));
 }
 
@@ -273,9 +304,14 @@ Value meshgrid(Context &c, const Call &call) {
 
 Value crossIndex(Context &c, const Call &call) {
   std::vector<Array> lines = flatLines(c, call["args"]);
-  for (Array &line : lines)
+  for (auto [line, given] : llvm::zip(lines, toItems(c, call["args"]))) {
+    if (toArray(c, given).rank() != 1)
+      c.fail(ErrorKind::Value, "Cross index must be 1 dimensional");
     if (line.dtype == DType(ScalarKind::Bool))
       line = compute(c, "flatnonzero", {line});
+    else if (given.is<Tuple>() && line.shape[0].is(0))
+      line = toArray(c, line, ScalarKind::Int64);
+  }
   return Tuple(gridOf(c, lines, axisRange(0, lines.size()), /*sparse=*/true,
                       /*copies=*/false));
 }

@@ -244,6 +244,10 @@ Value einsum(Context &c, const Call &call) {
   std::vector<Array> operands;
   for (const Value &operand : toItems(c, call["operands"]))
     operands.push_back(toArray(c, operand));
+  // The type of `out` is promoted with the operands'.
+  if (const auto *out = call["out"].as<Array>())
+    for (Array &operand : operands)
+      operand = toArray(c, operand, commonDType(c, {operand, *out}));
   Equation equation = parseEquation(c, *text, operands);
 
   std::string labels = equation.output;
@@ -263,7 +267,13 @@ Value einsum(Context &c, const Call &call) {
   for (size_t k = 0; k < operands.size(); ++k) {
     Axes axes;
     Exprs own;
-    for (char label : equation.inputs[k])
+    const std::string &term = equation.inputs[k];
+    for (size_t axis = 0; axis < term.size(); ++axis)
+      requireEqual(c, operands[k].shape[axis],
+                   operands[k].shape[term.find(term[axis])],
+                   {ErrorKind::Value, "the axes of one operand that share a "
+                                      "subscript must have one extent"});
+    for (char label : term)
       own.push_back(shape[axes.emplace_back(labels.find(label))]);
     factors.push_back({broadcastTo(c, operands[k], own), axes});
   }
@@ -294,6 +304,14 @@ double toOrder(Context &c, const Value &order) {
   return std::bit_cast<double>(toConstant(c, integer(real->re), "ord"));
 }
 
+/// The largest of no magnitudes is 0.
+Value extremeSize(Context &c, const Call &call, const Value &sizes,
+                  bool largest) {
+  return c.call(largest ? "max" : "min", {sizes, call["axis"]},
+                {{"keepdims", call["keepdims"]},
+                 {"initial", largest ? integer(0) : Value()}});
+}
+
 /// The largest or smallest sum of magnitudes in a column or a row.
 Value matrixNorm(Context &c, const Call &call, const Array &x) {
   Axes axes = toAxes(c, call["axis"], x.rank());
@@ -305,8 +323,7 @@ Value matrixNorm(Context &c, const Call &call, const Array &x) {
       "sum",
       {c.call("absolute", {x}), integer(axes[std::isinf(order) ? 1 : 0])},
       {{"keepdims", Host::boolean(1)}});
-  return c.call(order > 0 ? "max" : "min", {sums, call["axis"]},
-                {{"keepdims", call["keepdims"]}});
+  return extremeSize(c, call, sums, order > 0);
 }
 
 Value norm(Context &c, const Call &call) {
@@ -330,7 +347,7 @@ Value norm(Context &c, const Call &call) {
 
   Array sizes = compute(c, "absolute", {x});
   if (std::isinf(order))
-    return over(order > 0 ? "max" : "min", sizes);
+    return extremeSize(c, call, sizes, order > 0);
   if (order == 1)
     return over("sum", sizes);
   if (order == 0)

@@ -28,6 +28,8 @@ def hsplit(ary, sections):
     return split(ary, sections, 1 if ndim(ary) > 1 else 0)
 
 def vsplit(ary, sections):
+    if ndim(ary) < 2:
+        raise ValueError("vsplit only works on arrays of 2 or more dimensions")
     return split(ary, sections, 0)
 
 def resize(a, shape):
@@ -69,18 +71,29 @@ def diag_indices(n, ndim):
     return (arange(n),) * ndim
 
 def diag_indices_from(arr):
+    if arr.ndim < 2:
+        raise ValueError("input array must be at least 2-d")
+    for extent in arr.shape:
+        if extent != len(arr):
+            raise ValueError("All dimensions of input must be of equal length")
     return diag_indices(len(arr), arr.ndim)
 
 def vander(x, N, increasing):
     x = asarray(x)
     if x.ndim != 1:
         raise ValueError("x must be a one-dimensional array or sequence.")
-    powers = arange(len(x) if N is None else N)
+    powers = indices((len(x) if N is None else N,))[0]
     table = cumprod(where(powers == 0, 1, x[:, None]), 1, result_type(x.dtype, int64))
     return table if increasing else table[:, ::-1]
 
 def window(M, shape):
-    return where(M == 1, 1.0, shape(arange(1 - M, M, 2) / max(M - 1, 1)))
+    if asarray(M).dtype.kind == "f":
+        M = float(M) if M >= 1 else 0.0
+        span = M - 1 if M > 1 else 1.0
+    else:
+        M = int(M)
+        span = max(M - 1, 1)
+    return where(M == 1, 1.0, shape(arange(1 - M, M, 2) / span))
 
 def hanning(M):
     return window(M, lambda t: 0.5 + 0.5 * cos(pi * t))
@@ -98,40 +111,60 @@ def ediff1d(ary):
     return ravel(ary)[1:] - ravel(ary)[:-1]
 
 def matvec(x1, x2):
+    if ndim(x1) < 2:
+        raise ValueError("matvec() takes a matrix first")
     return (x1 @ asarray(x2)[..., None])[..., 0]
 
 def vecmat(x1, x2):
-    return (conj(x1)[..., None, :] @ x2)[..., 0, :]
+    if ndim(x2) < 2:
+        raise ValueError("vecmat() takes a matrix second")
+    return (asarray(x1).conj()[..., None, :] @ x2)[..., 0, :]
 
 def extract(condition, arr):
     return compress(ravel(condition) != 0, ravel(arr))
 
+def values_for(a, values):
+    if isinstance(values, ndarray) and result_type(values, a) != result_type(a):
+        raise TypeError("the values cannot be cast safely to the array's type")
+    return asarray(values, a.dtype).ravel()
+
 def putmask(a, mask, values):
-    a[...] = where(reshape(mask, a.shape), resize(values, a.shape), a)
+    values = values_for(a, values)
+    mask = logical_and(reshape(mask, a.shape), len(values) > 0)
+    a[...] = where(mask, resize(values, a.shape), a)
 
 def choose(a, choices):
-    arrays = broadcast_arrays(a, *choices)
-    if any((arrays[0] < 0) | (arrays[0] >= len(arrays) - 1)):
+    a = asarray(a)
+    if a.dtype.kind not in ("b", "i", "u"):
+        raise TypeError("choose() takes integers to choose by")
+    if any((a < 0) | (a >= len(choices))):
         raise ValueError("invalid entry in choice array")
-    picks = [arrays[0] == k for k in range(len(arrays) - 1)]
-    return select(picks, arrays[1:], arrays[-1])
+    return select([a == k for k in range(len(choices))], choices, choices[-1])
 
 def ravel_multi_index(multi_index, dims):
     if len(multi_index) != len(dims):
         raise ValueError("multi_index must have one array for each dimension")
-    flat = int64(0)
+    flat, count = int64(0), 1.0
     for axis in range(len(dims)):
         index = asarray(multi_index[axis])
+        if index.dtype.kind not in ("b", "i", "u"):
+            raise TypeError("only int indices permitted")
+        count *= float(dims[axis])
+        if count >= 2.0 ** 63:
+            raise ValueError("invalid dims: the array would be too big")
         if any((index < 0) | (index >= dims[axis])):
             raise ValueError("invalid entry in coordinates array")
-        flat = flat * dims[axis] + index
+        flat = flat * int(dims[axis]) + index.astype(int64)
     return flat
 
 def histogram2d(x, y, bins, range, density, weights):
     flat, edges = 0, []
-    for axis, values in enumerate((asarray(x), asarray(y))):
-        count = bins[axis] if ndim(bins) == 1 and len(bins) == 2 else bins
-        edge = histogram(values * float64(1), count, None if range is None else range[axis])[1]
+    if len(x) != len(y):
+        raise ValueError("x and y must have the same length.")
+    is_pair = not isscalar(bins) and len(bins) == 2
+    for axis, values in enumerate(stack((x, y))):
+        ends = None if range is None else range[axis]
+        edge = histogram(values if ends is None else zeros(0), bins[axis] if is_pair else bins, ends)[1]
         slot = searchsorted(edge, values, "right") - (values == edge[-1])
         flat = flat * (len(edge) + 1) + slot
         edges.append(edge)
@@ -167,6 +200,8 @@ def rank_of(blocks):
 def assembled(blocks, depth, rank):
     if depth_of(blocks) != depth:
         raise ValueError("List depths are mismatched.")
+    if isinstance(blocks, tuple):
+        raise TypeError("Only lists can be used to arrange blocks")
     if depth == 0:
         return array(blocks, ndmin=rank)
     return concatenate([assembled(part, depth - 1, rank) for part in blocks], -depth)
@@ -176,21 +211,29 @@ def block(blocks):
 
 def place(arr, mask, vals):
     mask = reshape(mask, arr.shape) != 0
-    arr[...] = where(mask, take(ravel(vals), cumsum(mask) - 1, mode="wrap").reshape(arr.shape), arr)
+    arr[...] = where(mask, take(values_for(arr, vals), cumsum(mask) - 1, mode="wrap").reshape(arr.shape), arr)
 
 def triu_indices_from(arr, k):
-    return triu_indices(arr.shape[0], k, arr.shape[1])
+    rows, columns = arr.shape
+    return triu_indices(rows, k, columns)
 
 def tril_indices_from(arr, k):
-    return tril_indices(arr.shape[0], k, arr.shape[1])
+    rows, columns = arr.shape
+    return tril_indices(rows, k, columns)
 
-def unwrap(p, axis, period):
-    p = moveaxis(asarray(p) * 1.0, axis, -1)
-    steps, half = diff(p), period / 2
-    wrapped = (steps + half) % period - half
-    wrapped = where((wrapped == -half) & (steps > 0), half, wrapped)
-    p[..., 1:] += cumsum(where(abs(steps) < half, 0, wrapped - steps), -1)
-    return moveaxis(p, -1, axis)
+def unwrap(p, discont, axis, period):
+    p = moveaxis(p, axis, -1)
+    steps = diff(p)
+    kind = result_type(steps, period)
+    is_whole = kind.kind in ("i", "u")
+    half = period // 2 if is_whole else period / 2
+    low = -half
+    wrapped = (steps - low) % period + low
+    is_tie = (wrapped == low) & (steps > 0) & (period % 2 == 0 if is_whole else True)
+    is_jump = ~(abs(steps) < (period / 2 if discont is None else discont))
+    result = array(p, kind)
+    result[..., 1:] = p[..., 1:] + cumsum(where(is_jump, where(is_tie, half, wrapped) - steps, 0), -1)
+    return moveaxis(result, -1, axis)
 
 def bit_places(bitorder):
     if bitorder not in ("big", "little"):
@@ -284,8 +327,8 @@ Section recipeSection() {
         "`triu_indices` for a matrix."},
        {"tril_indices_from", "arr, k=0", in("tril_indices_from"),
         "`tril_indices` for a matrix."},
-       {"unwrap", "p, *, axis=-1, period=6.283185307179586", in("unwrap"),
-        "Removes the jumps of a phase."},
+       {"unwrap", "p, discont=None, axis=-1, *, period=6.283185307179586",
+        in("unwrap"), "Removes the jumps of a phase."},
        {"packbits", "a, axis=None, bitorder='big'", in("packbits"),
         "Packs truth values into bytes."},
        {"unpackbits", "a, axis=None, *, bitorder='big'", in("unpackbits"),

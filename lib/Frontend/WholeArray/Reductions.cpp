@@ -42,7 +42,12 @@ public:
   }
 
   /// The `dtype` argument. For vectors it may name the lane or the vector.
+  /// Without it, NumPy works in a type that also holds that of `out`.
   ScalarKind kindOr(ScalarKind fallback) const {
+    if (const Array *out = output();
+        out && !out->dtype.isRecord() &&
+        categoryOf(out->dtype.scalar()) >= Category::Float)
+      fallback = promote(fallback, out->dtype.scalar());
     DType dtype = dtypeOr(c, call, fallback);
     if (auto lanes = dtype.vectorShape(); lanes && vector)
       return lanes->lane;
@@ -82,6 +87,14 @@ public:
     if (vector)
       result =
           joinLanes(result, c.vectorType(result.dtype.scalar(), vector->lanes));
+    if (const Array *out = output()) {
+      Message mismatch{ErrorKind::Value,
+                       "the output of " + call.name + "() has the wrong shape"};
+      if (out->rank() != result.rank())
+        c.fail(mismatch);
+      for (auto [given, wanted] : llvm::zip(out->shape, result.shape))
+        requireEqual(c, given, wanted, mismatch);
+    }
     result = copy(c, result, commonOrder({result}));
     result.isScalar = result.rank() == 0;
     return result;
@@ -96,6 +109,10 @@ public:
   std::optional<Array> mask;
 
 private:
+  const Array *output() const {
+    return call.has("out") ? call["out"].as<Array>() : nullptr;
+  }
+
   void addMask(const Array &kept) {
     mask = mask ? compute(c, "logical_and", {*mask, kept}) : kept;
   }
@@ -239,6 +256,7 @@ Value accumulate(Context &c, const Call &call, const std::string &ufunc,
              {{"a", line},
               {"axis", integer(axis)},
               {"dtype", call["dtype"]},
+              {"out", call["out"]},
               {"keepdims", Host::boolean(0)}}};
   Reduction r(c, along);
   if (nans == NaNs::Skip)

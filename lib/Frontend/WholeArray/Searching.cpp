@@ -53,12 +53,25 @@ Value searchsorted(Context &c, const Call &call) {
   return inCOrder(c, countBefore(c, toLine(c, call, "a"), values, isRight));
 }
 
+/// Real values between two points. Where one is infinite, NumPy tries the line
+/// from either end, and then a level one.
+Scalar between(const Scalar &x, const ScalarPair &xs, const ScalarPair &ys) {
+  auto [x0, x1] = xs;
+  auto [y0, y1] = ys;
+  Scalar slope = (y1 - y0) / (x1 - x0);
+  Scalar y = slope * (x - x0) + y0;
+  y = select(isNan(y), slope * (x - x1) + y1, y);
+  return select((x == x0) | (isNan(y) & (y0 == y1)), y0, y);
+}
+
 Value interp(Context &c, const Call &call) {
   ScalarKind real = c.defaultFloat();
-  Array x = toArray(c, call["x"], real);
+  Array x = toArray(c, toArrayUpTo(c, call, "x", Category::Float), real);
+  toArrayUpTo(c, call, "xp", Category::Float);
   Array xp = toArray(c, toLine(c, call, "xp"), real);
   Array fp = toLine(c, call, "fp");
   fp = toArray(c, fp, promote(fp.dtype.scalar(), real));
+  real = realKind(fp.dtype.scalar());
   requireEqual(c, xp.shape[0], fp.shape[0],
                {ErrorKind::Value, "fp and xp are not of the same length"});
   Expr last = xp.shape[0] - 1;
@@ -68,13 +81,22 @@ Value interp(Context &c, const Call &call) {
   Array low = compute(c, "maximum",
                       {c.call("subtract", {after, integer(1)}), integer(0)});
   Array high = compute(c, "minimum", {after, integer(last)});
-  Array x0 = gather(c, inRange(xp, low)), y0 = gather(c, inRange(fp, low));
-  Value slope = c.call(
-      "divide", {c.call("subtract", {gather(c, inRange(fp, high)), y0}),
-                 c.call("subtract", {gather(c, inRange(xp, high)), x0})});
-  Value y = c.call(
-      "add", {c.call("multiply", {slope, c.call("subtract", {x, x0})}), y0});
-  y = c.call("where", {c.call("equal", {x, x0}), y0, y});
+  std::vector<Array> inputs = {x};
+  for (const Array &points : {xp, fp})
+    for (const Array &end : {low, high})
+      inputs.push_back(gather(c, inRange(points, end)));
+  Value y = mapArrays(c, x.shape, inputs, [&](const Elements &at) {
+    auto position = [&](size_t k) { return cast(at[k].scalars[0], real); };
+    // With one point, NumPy does not look for NaNs.
+    Scalar isLost =
+        isNan(position(0)) & c.builder.value(lt(0, last), ScalarKind::Bool);
+    Element result = at[3];
+    for (auto [part, next] : llvm::zip(result.scalars, at[4].scalars))
+      part = select(
+          isLost, notANumber,
+          between(position(0), {position(1), position(2)}, {part, next}));
+    return Elements{result};
+  })[0];
   for (const auto &[side, test, end] :
        {std::tuple("left", "less", Expr(0)), {"right", "greater", last}}) {
     Array beyond =
@@ -84,11 +106,14 @@ Value interp(Context &c, const Call &call) {
   return inCOrder(c, toArray(c, y));
 }
 
+/// A NaN among the edges counts as out of order.
 Array ascending(Context &c, const Array &edges) {
   Array before =
       remapAxis(edges, 0, edges.shape[0], max(Expr::index(0) - 1, 0));
-  return checked(c, edges, compute(c, "greater", {before, edges}),
-                 {ErrorKind::Value, "`bins` must increase monotonically"});
+  return checked(
+      c, edges,
+      compute(c, "logical_not", {c.call("less_equal", {before, edges})}),
+      {ErrorKind::Value, "`bins` must increase monotonically"});
 }
 
 Value digitize(Context &c, const Call &call) {
@@ -133,11 +158,20 @@ Array evenEdges(Context &c, const Call &call, const Array &a) {
   first = checked(c, first, compute(c, "logical_not", {usable}),
                   {ErrorKind::Value,
                    "the range of a histogram must be finite and in order"});
-  return compute(
-      c, "linspace",
-      {c.call("subtract", {first, margin}), c.call("add", {last, margin}),
-       integer(bins + 1)},
-      {{"dtype", Type{asFloat(resultType(c, {bounds, {a.dtype}}))}}});
+  Array edges =
+      compute(c, "linspace",
+              {c.call("subtract", {first, margin}),
+               c.call("add", {last, margin}), integer(bins + 1)},
+              {{"dtype", Type{asFloat(resultType(c, {bounds, {a.dtype}}))}}});
+  Expr lower = min(Expr::index(0), bins - 1);
+  Array isEmpty = compute(c, "greater_equal",
+                          {remapAxis(edges, 0, bins + 1, lower),
+                           remapAxis(edges, 0, bins + 1, lower + 1)});
+  return checked(c, edges, isEmpty,
+                 {ErrorKind::Value,
+                  "Too many bins for data range. Cannot create {} "
+                  "finite-sized bins.",
+                  {bins}});
 }
 
 /// How many evenly spaced edges are not above each value. The estimate can be
@@ -163,10 +197,17 @@ Array countEvenEdges(Context &c, const Array &edges, const Array &values) {
 }
 
 Value histogram(Context &c, const Call &call) {
-  Array a = toArray(c, call["a"]);
-  numberKind(c, call, a);
+  Array a = toArrayUpTo(c, call, "a", Category::Float);
   Array weights =
       toArray(c, call.has("weights") ? call["weights"] : integer(1));
+  if (call.has("weights")) {
+    Message mismatch{ErrorKind::Value,
+                     "weights should have the same shape as a."};
+    if (weights.rank() != a.rank())
+      c.fail(mismatch);
+    for (auto [own, wanted] : llvm::zip(weights.shape, a.shape))
+      requireEqual(c, own, wanted, mismatch);
+  }
   weights = flattened(broadcastTo(c, weights, a.shape));
   a = flattened(a);
   Array edges = isSingle(call["bins"]) ? evenEdges(c, call, a)
@@ -181,9 +222,14 @@ Value histogram(Context &c, const Call &call) {
       {c.call("equal", {a, fixAxis(edges, 0, bins)}), integer(bins),
        isSingle(call["bins"]) ? countEvenEdges(c, edges, a)
                               : countBefore(c, edges, a, /*orEqual=*/true)});
-  Array counts = filled(c, {bins + 2}, integer(0), weights.dtype);
+  // A bin takes its terms one by one, so floats add up in the widest type.
+  ScalarKind kind = numberKind(c, call, weights);
+  Array counts = filled(c, {bins + 2}, integer(0),
+                        categoryOf(kind) >= Category::Float
+                            ? promote(kind, c.defaultFloat())
+                            : kind);
   scatterUpdate(c, inRange(counts, slots), "add", weights);
-  counts = copy(c, sliceAxis(counts, 0, 1, bins));
+  counts = copy(c, toArray(c, sliceAxis(counts, 0, 1, bins), weights.dtype));
   if (toFlag(c, call["density"])) {
     Array widths = toArray(c, c.call("diff", {edges}), c.defaultFloat());
     counts =

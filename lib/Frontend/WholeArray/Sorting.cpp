@@ -123,26 +123,38 @@ def median(a, axis, keepdims):
     middle = where(any(isnan(values[-1:]), 0), nan, middle)
     return restore_axes(middle, a, axis, keepdims, ())
 
+def interpolated(values, q):
+    last = len(values) - 1
+    if asarray(q).dtype.kind in ("b", "i", "u"):
+        return take(values, int64(q) * last, 0)
+    place = q * last
+    if isinstance(q, float) and not isinstance(q, float64):
+        # A Python float leaves the type of the values alone.
+        below = min(int(place), last)
+        t = place - below
+    else:
+        below = minimum(place.astype(int64), last)
+        t = (place - floor(place)).reshape(shape(q) + (1,) * (values.ndim - 1))
+    low, high = take(values, below, 0), take(values, minimum(below + 1, last), 0)
+    gap = high - low
+    return where(t < 0.5, low + gap * t, high - gap * (1 - t))
+
 def quantile(a, q, axis, keepdims):
-    a = asarray(a)
-    kind = result_type(a.dtype, q if isscalar(q) else asarray(q), 1.0)
-    q = asarray(q, kind)
+    a, q = asarray(a), q if isscalar(q) else asarray(q)
+    if ndim(q) > 2:
+        raise ValueError("q must have at most two dimensions")
     if not all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
     values = ranked(a, axis)
-    last = len(values) - 1
-    place = q * last
-    below = minimum(place.astype(int64), last)
-    low, high = take(values, below, 0), take(values, minimum(below + 1, last), 0)
-    t = (place - floor(place)).reshape(q.shape + (1,) * (values.ndim - 1))
-    gap = high.astype(kind) - low
-    result = where(t < 0.5, low + gap * t, high - gap * (1 - t))
-    return restore_axes(where(isnan(values[-1]), nan, result), a, axis, keepdims, q.shape)
+    result = where(isnan(values[-1]), values[-1], interpolated(values, q))
+    return restore_axes(result, a, axis, keepdims, shape(q))
 
 def percentile(a, q, axis, keepdims):
     return quantile(a, q / 100 if ndim(q) == 0 else asarray(q) / 100, axis, keepdims)
 
 def check_rank(a, kth, axis):
+    if asarray(kth).dtype.kind not in ("i", "u"):
+        raise TypeError("Partition index must be integer")
     n = size(a) if axis is None else shape(a)[axis]
     if any((asarray(kth) < -n) | (asarray(kth) >= n)):
         raise ValueError("kth is out of bounds")
@@ -178,7 +190,10 @@ def intersect1d(a, b):
     return values[is_among(values, b)].astype(result_type(values, asarray(b)))
 
 def setdiff1d(a, b):
-    values = distinct(a)
+    values, b = distinct(a), ravel(b)
+    if values.dtype.kind in ("i", "u") and b.dtype.kind == ("i" if values.dtype.kind == "u" else "u"):
+        # Their common type may be a float, which would take neighbours for equal.
+        b = b[b.astype(values.dtype) == b].astype(values.dtype)
     return values[~is_among(values, b)]
 )";
 

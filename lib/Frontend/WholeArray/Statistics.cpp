@@ -186,7 +186,8 @@ Value corrcoef(Context &c, const Call &call) {
   Value scaled =
       c.call("divide",
              {c.call("divide", {matrix, insertAxes(spreads, {1})}), spreads});
-  return c.call("squeeze", {c.call("clip", {scaled, integer(-1), integer(1)})});
+  return scalarIfRankZero(compute(
+      c, "squeeze", {c.call("clip", {scaled, integer(-1), integer(1)})}));
 }
 
 Value allclose(Context &c, const Call &call) {
