@@ -511,8 +511,11 @@ typedef struct arrjit_call_options {
   /* Called at most once, before the call compiles, waits for a device or starts
    * long work. An interpreter releases its lock here. */
   void (*before_blocking)(void *context);
-  /* For those two, which run on the calling thread. */
+  /* For the callbacks, which run on the calling thread. */
   void *context;
+  /* Told, before anything runs, of each array that the call may store into.
+   * Outs follow the parameters. */
+  void (*before_store)(void *context, size_t argument);
 } arrjit_call_options;
 
 /* Calls with an argument for each parameter, in order; any left off the end are

@@ -37,6 +37,7 @@ struct Hooks {
   nb::handle openDevice;
   nb::handle describeStream;
   nb::handle arrayType;
+  nb::handle noteStore;
 };
 extern Hooks hooks;
 

@@ -60,6 +60,20 @@ nb::object scalarIfWanted(nb::object array, const arrjit_result_info &info) {
       PyArray_Return(reinterpret_cast<PyArrayObject *>(array.release().ptr())));
 }
 
+/// Whether a scalar may share bytes with an array in host memory.
+bool liesIn(const arrjit_scalar &scalar, const arrjit_value &value) {
+  if (value.kind != ARRJIT_VALUE_ARRAY || value.as.array.device)
+    return false;
+  const arrjit_view &view = value.as.array;
+  auto low = reinterpret_cast<intptr_t>(view.data) + view.offset;
+  auto high = low + arrjit_dtype_size(view.dtype);
+  for (int32_t axis = 0; axis < view.rank; ++axis)
+    (view.strides[axis] < 0 ? low : high) +=
+        view.strides[axis] * (view.shape[axis] - 1);
+  auto start = reinterpret_cast<intptr_t>(scalar.data);
+  return start < high && low < start + arrjit_dtype_size(scalar.dtype);
+}
+
 } // namespace
 
 void Values::reset(size_t newSize) {
@@ -116,6 +130,7 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
         viewOfNumPy(keep(stealOrThrow(PyArray_FromScalar(object, nullptr))));
     value.kind = ARRJIT_VALUE_SCALAR;
     value.as.scalar = {view.dtype, view.data};
+    hasRecords |= PyArray_IsScalar(object, Void);
   } else {
     return false;
   }
@@ -132,6 +147,7 @@ nb::handle Call::convert(arrjit_value &value, nb::handle object,
       keep(hooks.convertArgument(object, isStatic, entry.methods));
   if (converted.is(Py_NotImplemented))
     throw NeedsAdapting();
+  hasConverted = true;
   if (!convertPlain(value, converted)) {
     value.kind = ARRJIT_VALUE_STATIC;
     value.as.literal = nb::cast<const char *>(converted);
@@ -154,7 +170,7 @@ void Call::setOuts(nb::handle object) {
     if (item.is_none())
       continue;
     convert(outs[i], item, /*isStatic=*/false);
-    if (outs[i].kind != ARRJIT_VALUE_ARRAY || PyList_Check(item.ptr()))
+    if (outs[i].kind != ARRJIT_VALUE_ARRAY)
       refuse(
           std::string("needs an array or a tuple of arrays for 'out', not ") +
           Py_TYPE(item.ptr())->tp_name);
@@ -232,6 +248,37 @@ void Call::bindDefaults(PyObject *defaults) {
       if (auto *value =
               PyDict_GetItem(defaults, entry.parameters[i].name.ptr()))
         setArgument(i, value);
+}
+
+/// A record such as `a[0]` is a view. If `a` is an argument too, a copy of the
+/// record would miss the stores into it.
+void Call::shareRecords() {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].kind != ARRJIT_VALUE_SCALAR)
+      continue;
+    bool isShared = false;
+    for (size_t k = 0; k < arguments.size(); ++k)
+      isShared |= liesIn(arguments[i].as.scalar, arguments[k]);
+    if (!isShared)
+      continue;
+    nb::handle array =
+        keep(stealOrThrow(PyArray_FromScalar(sources[i].given, nullptr)));
+    convertPlain(arguments[i], array);
+    arguments[i].as.array.flags |= ARRJIT_VIEW_READ_ONLY;
+    sources[i].array = array.ptr();
+  }
+}
+
+/// This may run without the GIL.
+void Call::noteStore(size_t index) {
+  if (index < arguments.size()) {
+    if (sources[index].given != sources[index].array)
+      storedInto.push_back(sources[index].given);
+  } else if (PyTuple_Check(out.ptr())) {
+    storedInto.push_back(PyTuple_GET_ITEM(out.ptr(), index - arguments.size()));
+  } else {
+    storedInto.push_back(out.ptr());
+  }
 }
 
 void Call::openDevice() {
@@ -323,6 +370,12 @@ nb::object Call::run() {
   options.should_stop = [](void *self) -> int {
     return static_cast<Call *>(self)->shouldStop();
   };
+  if (hasConverted)
+    options.before_store = [](void *self, size_t index) {
+      static_cast<Call *>(self)->noteStore(index);
+    };
+  if (hasRecords)
+    shareRecords();
 
   for (const nb::object &observer : observers)
     observer.attr("before_use")();
@@ -337,6 +390,8 @@ nb::object Call::run() {
   // A call that fails may have launched kernels first.
   for (const nb::object &observer : observers)
     observer.attr("after_use")();
+  for (PyObject *array : storedInto)
+    hooks.noteStore(nb::handle(array));
   if (interruption)
     throw std::move(*interruption);
   if (status != ARRJIT_OK)

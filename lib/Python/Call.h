@@ -101,6 +101,8 @@ private:
   bool convertPlain(arrjit_value &value, nb::handle object);
   void setOuts(nb::handle object);
   void openDevice();
+  void shareRecords();
+  void noteStore(size_t index);
   /// `made` holds the results so far, if they are a tuple.
   nb::object makeResult(const arrjit_results *results, size_t index,
                         nb::handle made);
@@ -122,6 +124,9 @@ private:
   std::vector<nb::object> observers;
   /// Converted arguments, which the values point into.
   std::vector<nb::object> temporaries;
+  /// The converted arguments that the call stores into, as they were given.
+  std::vector<PyObject *> storedInto;
+  bool hasConverted = false, hasRecords = false;
   bool returnsDeviceArrays = false;
 
   PyThreadState *releasedThread = nullptr;

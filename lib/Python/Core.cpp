@@ -43,7 +43,7 @@ static void installHooks(const nb::kwargs &given) {
   hooks = {keep("make_error"),   keep("dtype_text"),
            keep("scalar_dtype"), keep("convert_argument"),
            keep("open_device"),  keep("describe_stream"),
-           keep("array_type")};
+           keep("array_type"),   keep("note_store")};
 }
 
 } // namespace arrjit::python

@@ -153,6 +153,10 @@ void Executable::Run::bindArguments() {
     if (!call.staged)
       buffers[id].start = view.first();
   }
+  if (call.options.before_store)
+    for (const plan::Buffer &buffer : plan.buffers)
+      if (buffer.argument >= 0 && buffer.written)
+        call.options.before_store(call.options.context, buffer.argument);
 }
 
 void Executable::Run::stageArguments() {

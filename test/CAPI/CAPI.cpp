@@ -447,6 +447,17 @@ TEST(Errors, NameWhatWasMisused) {
             ARRJIT_ERROR_VALUE);
 }
 
+TEST_P(OnTarget, SaysWhichArraysItStoresInto) {
+  Floats a = {1, 2}, b = {3, 4}, out(2);
+  std::vector<size_t> stored;
+  options.context = &stored;
+  options.before_store = [](void *context, size_t argument) {
+    static_cast<std::vector<size_t> *>(context)->push_back(argument);
+  };
+  script("c = a + 1\nb += c\nc").call({a, b}, options, {out});
+  EXPECT_EQ(stored, std::vector<size_t>({1, 2}));
+}
+
 TEST(Options, MayBeOlderOrNewer) {
   Function function = script("1 + 1");
   struct {

@@ -173,6 +173,15 @@ def test_a_record_scalar_is_read_only():
     assert_same(arrjit.jit(copied)(first), copied(first))
 
 
+def test_a_record_scalar_sees_stores_into_its_array():
+    def function(a, r):
+        a["x"] += 1
+        return r["x"]
+
+    a = np.zeros(2, PARTICLE)
+    assert arrjit.jit(function)(a, a[0]) == 1
+
+
 class Shares:
     def __init__(self):
         self.values = np.zeros(3)
