@@ -244,6 +244,13 @@ def test_a_change_to_an_outer_list_is_refused(change, items):
             call()
 
 
+@LENGTHS
+@pytest.mark.parametrize("text", ["add(w, 1, out=w)", "copyto(w, 1)", "add.at(w, [0], 1)"])
+def test_numpy_cannot_store_into_a_list(text, items):
+    with pytest.raises((TypeError, ValueError), match="array"):
+        arrjit.evaluate(text, {"w": items})
+
+
 def test_a_copy_of_an_outer_list_may_change():
     def function(w):
         own, joined = list(w), w + SHORT

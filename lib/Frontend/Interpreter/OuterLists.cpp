@@ -109,6 +109,12 @@ Value repeat(Context &c, Packed list, const Value &times) {
   return list.value();
 }
 
+bool storesIntoFirst(llvm::StringRef builtin) {
+  return llvm::is_contained(
+      {"copyto", "put", "putmask", "place", "put_along_axis", "fill_diagonal"},
+      builtin);
+}
+
 bool isList(const Value &value) {
   const auto *tuple = value.as<Tuple>();
   return tuple ? tuple->isList : isPackedList(value);
@@ -293,10 +299,13 @@ std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
     if (dtype && !dtype->is<None>())
       requireItemsFit(c, given[0], toDType(c, *dtype));
   }
-  for (Value &value : given)
+  // A destination stays a list, to be refused as NumPy does.
+  size_t kept = name == "ufunc.at()" ? 2 : storesIntoFirst(name) ? 1 : 0;
+  for (Value &value : llvm::drop_begin(given, std::min(kept, given.size())))
     value = unpacked(c, value);
-  for (Value &value : llvm::make_second_range(arguments.keywords))
-    value = unpacked(c, value);
+  for (auto &[keyword, value] : arguments.keywords)
+    if (keyword != "out")
+      value = unpacked(c, value);
   return std::nullopt;
 }
 
