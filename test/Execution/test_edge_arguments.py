@@ -92,6 +92,31 @@ def test_other_types_and_values(target):
 
 
 @except_opencl
+def test_results_of_rank_zero_are_arrays_where_numpys_are(target):
+    text = """
+        isscalar(where(True, f[0], 1)), isscalar(select([True], [f[0]])), isscalar(sinc(f[0]))
+        isscalar(choose(0, (f[0], 1))), isscalar(tensordot(d, d, 1)), isscalar(interp(1, d, d))
+    """
+    check_values(target, text, **VARIABLES)
+    check_effects(target, "y = where(True, k[0], 2); z = y; y += 3; return z", **VARIABLES)
+
+
+@except_opencl
+def test_types_that_depend_on_byte_order_or_emptiness(target):
+    text = """
+        np.round(d, 1), np.round(k, -1), np.round(k), imag(d), linspace(d, 4, 2)
+        quantile(d, [0, 1]), bincount(k[:0], d[:0], 2)
+    """
+    check_values(target, text, d=VARIABLES["d"].astype(">f8"), k=VARIABLES["k"].astype(">i4"))
+
+
+@except_opencl
+def test_negative_powers_may_be_subnormal(target):
+    x = np.array([2.0**65, -(2.0**70), 2.0**-60, 1, -np.inf, np.nan, 0], np.float32)
+    check_values(target, "x ** -2, (x / 2**47) ** -8", x=x)
+
+
+@except_opencl
 def test_what_numpy_refuses(target):
     text = """
         return quantile(b, 0.5) # subtract
@@ -103,6 +128,7 @@ def test_what_numpy_refuses(target):
         return sqrt(k, dtype=int64) # int64
         return ldexp(d[:3], q) # uint64
         return add(d, 1, out=d, where=k) # bools
+        copyto(d, 1, where=k) # bools
         return round(b, 1) # bools
         return isposinf(d * 1j) # real
         return vander(d, -1) # negative

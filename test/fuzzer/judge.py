@@ -202,9 +202,6 @@ def _judge_call(
         if reason := _listed_refusal(error, case, ours):
             return Verdict("refused", reason)
         return Verdict(type(error).__name__, str(error))
-    if (isinstance(refusal, IndexError) or "All-NaN" in str(refusal)) and not oracle.wraps:
-        # An element that is not used may go unchecked: then any other gives these values.
-        return _judge_call(case, call, function, target, Oracle(wraps=True))
     if refusal:
         return Verdict(f"no {type(refusal).__name__}", str(refusal))
 

@@ -4,7 +4,6 @@ What is left must match bit for bit. So a float sum is allowed only if it is exa
 and an approximate function only inside `coarse`, which rounds its error away.
 """
 
-import contextlib
 import functools
 import math
 import operator
@@ -142,37 +141,11 @@ def _copyto(target: Any, source: Any, **options: Any) -> None:
     np.copyto(target, np.copy(source), **options)
 
 
-def _take(array: Any, indices: Any, axis: int, mode: str = "raise", wraps: bool = False) -> Any:
+def _take(array: Any, indices: Any, axis: int, mode: str = "raise") -> Any:
     """NumPy wraps an index by subtracting, which for a large one takes years."""
-    if (mode == "wrap" or (wraps and mode == "raise")) and (extent := np.shape(array)[axis]):
+    if mode == "wrap" and (extent := np.shape(array)[axis]):
         indices = np.asarray(indices).astype(np.int64) % extent
     return np.take(array, indices, axis, mode=mode)
-
-
-def _load(array: Any, index: Any, wraps: bool) -> Any:
-    """`array[index]`, where `wraps` brings an index that is out of range into it."""
-    parts = list(index) if isinstance(index, tuple) else [index]
-    if not any(isinstance(part, np.ndarray | list) for part in parts):
-        return array[index]
-    with contextlib.suppress(*[IndexError] * wraps):
-        return array[index]
-    axis, shape = 0, list(array.shape)
-    for k, part in enumerate(parts):
-        if part is ...:
-            axis = k + 1 - len(parts)
-            continue
-        if isinstance(part, np.ndarray | list) and _dtype(part).kind in "iu":
-            shape[axis] = max(shape[axis], 1)
-            parts[k] = np.asarray(part).astype(np.int64) % shape[axis]
-        axis += 1
-    return _load(array if array.size else np.zeros(shape, array.dtype), tuple(parts), False)
-
-
-def _nanargmax(x: Any, axis: int | None = None) -> Any:
-    """Gives a slice of NaNs a place that no target would, in place of an error."""
-    lost = np.isnan(x).all(axis, keepdims=True)
-    places = np.nanargmax(np.where(lost, np.zeros_like(x), x), axis)
-    return np.where(lost.reshape(places.shape), -7, places)[()]
 
 
 def _tile(x: Any, reps: Any) -> Any:
@@ -187,9 +160,9 @@ def _sign(x: Any) -> Any:
 
 
 def _bincount(x: Any, weights: Any = None, **options: Any) -> Any:
-    """NumPy forgets the weights if there are none, and gives integers."""
-    counts = np.bincount(x, weights, **options)
-    return counts if weights is None else counts.astype(np.float64)
+    """NumPy gives integers for no weights, and a length that depends on data decides no type."""
+    _require(weights is None or np.size(x))
+    return np.bincount(x, weights, **options)
 
 
 def _ordering(function: Function) -> Function:
@@ -328,14 +301,12 @@ class _Updated:
 class _Target:
     """Stands for the array in `array[index] = value`."""
 
-    def __init__(self, array: Any, wraps: bool) -> None:
-        self.array, self.wraps = array, wraps
+    def __init__(self, array: Any) -> None:
+        self.array = array
 
     def __setitem__(self, index: Any, value: Any) -> None:
         array = self.array
         _require(isinstance(array, np.ndarray))
-        if self.wraps and not array.size and not _load(array, index, wraps=True).size:
-            return
         if isinstance(value, np.ndarray | np.void):
             value = value.copy()  # NumPy misses some overlaps of one axis.
         value = _wrapping(value)
@@ -364,9 +335,7 @@ class _Ufunc:
 class Oracle:
     """A scope in which to run program text."""
 
-    def __init__(self, wraps: bool = False) -> None:
-        self.wraps = wraps
-        """Whether an index out of range, or a slice of NaNs, gives some value and no error."""
+    def __init__(self) -> None:
         self.zero_signs_differ = False
         """Whether some zero so far may have either sign, as the larger of 0.0 and -0.0 may."""
         self.turns = 0
@@ -473,7 +442,7 @@ class Oracle:
 
     def _checked_names(self) -> dict[str, Any]:
         names: dict[str, Any] = {"astype": _astype, "math": math, "_Updated": _Updated}
-        names["_Target"] = functools.partial(_Target, wraps=self.wraps)
+        names["_Target"] = _Target
         names |= {"coarse": _coarse, "lanewise": _lanewise, "elementwise": _elementwise}
         names |= {"where": _where, "select": _select, "tile": _tile, "bfloat16": ml_dtypes.bfloat16}
         for name in ("sum", "nansum", "cumsum", "nancumsum", "mean", "trace"):
@@ -493,12 +462,9 @@ class Oracle:
             methods["at"] = functools.partial(self._update_at, ufunc)
             names[name] = _Ufunc(ufunc, self._open_zeros(ufunc), **methods)
         names |= {"copyto": _copyto, "bincount": _bincount, "sign": _sign, "_ordered": _ordered}
-        if self.wraps:
-            names["nanargmax"] = _nanargmax
         for name in ("nansum", "nancumsum", "nanmax", "nanmin", "nanargmax", "nan_to_num"):
             names[name] = _of_own_floats(names.get(name, getattr(np, name)))
-        names["take"] = functools.partial(_take, wraps=self.wraps)
-        names["_load"] = functools.partial(_load, wraps=self.wraps)
+        names["take"] = _take
         names["_sort"] = _ordering(lambda x, *args, **kwargs: x.sort(*args, **kwargs))
         for name in ("sort", "argsort", "lexsort", "median"):
             names[name] = _ordering(names.get(name, getattr(np, name)))

@@ -8,14 +8,7 @@ from typing import Any
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Sends operators, subscripts, sorts and loops through the oracle's checks."""
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        self.generic_visit(node)
-        if not isinstance(node.ctx, ast.Load):
-            return node
-        index = ast.Subscript(ast.Name("s_", ast.Load()), node.slice, ast.Load())
-        return ast.Call(ast.Name("_load", ast.Load()), [node.value, index], [])
+    """Sends operators, stores, sorts and loops through the oracle's checks."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)

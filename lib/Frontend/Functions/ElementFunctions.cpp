@@ -49,8 +49,13 @@ Value where(Context &c, const Call &call) {
       a = select(condition, a, b);
     return Values{result};
   };
-  return isRecord ? mapValues(c, operands, body)[0]
-                  : mapNumbers(c, operands, body)[0];
+  Value result = isRecord ? mapValues(c, operands, body)[0]
+                          : mapNumbers(c, operands, body)[0];
+  // Unlike a ufunc, it gives an array even for single numbers.
+  if (auto *array = std::get_if<Array>(&result.form);
+      array && !array->dtype.isRecord())
+    array->isScalar = false;
+  return result;
 }
 
 Value selectFirst(Context &c, const Call &call) {
@@ -116,8 +121,11 @@ Value roundToDecimals(Context &c, const Call &call) {
   Value array = operand(c, call, "a");
   ScalarKind kind = kindOf(c, array);
   int64_t decimals = toConstant(c, call["decimals"], "'decimals'");
+  // NumPy rounds a copy in place, which keeps the byte order.
+  const auto *whole = array.as<Array>();
+  DType dtype = whole && !whole->dtype.isRecord() ? whole->dtype : DType(kind);
   if (isInteger(kind) && decimals >= 0)
-    return castTo(c, array, kind);
+    return castTo(c, array, dtype);
   if (decimals == 0)
     return c.call("rint", {array});
   if (kind == Bool)
@@ -127,7 +135,9 @@ Value roundToDecimals(Context &c, const Call &call) {
   Value scaled = c.call(decimals > 0 ? "multiply" : "divide", {array, scale});
   Value result = c.call(decimals > 0 ? "divide" : "multiply",
                         {c.call("rint", {scaled}), scale});
-  return isInteger(kind) ? castTo(c, result, kind) : result;
+  return isInteger(kind) || dtype != nativeOrder(dtype)
+             ? castTo(c, result, dtype)
+             : result;
 }
 
 Value isClose(Context &c, const Call &call) {
@@ -229,8 +239,11 @@ Value angle(Context &c, const Call &call) {
 
 Value sinc(Context &c, const Call &call) {
   Value turn = c.call("multiply", {call["x"], Host::real(std::numbers::pi)});
-  return c.call("where", {turn, c.call("divide", {c.call("sin", {turn}), turn}),
-                          Host::integer(1)});
+  return fused(c, {turn}, [&](const Values &x) {
+    return c.call("where",
+                  {x[0], c.call("divide", {c.call("sin", {x[0]}), x[0]}),
+                   Host::integer(1)});
+  });
 }
 
 Builtin comparedWith(const char *names, double value, const char *doc) {

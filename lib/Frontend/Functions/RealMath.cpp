@@ -212,8 +212,17 @@ Scalar power(const Scalar &base, const Scalar &exponent) {
     return libm("pow", {base, exponent});
   if (count == 0)
     return like(base, 1);
-  Scalar product = multiplyOut(base, std::abs(*count));
-  return count < 0 ? 1 / product : product;
+  if (count > 0)
+    return multiplyOut(base, *count);
+  if (count == -1)
+    return 1 / base;
+  // A large base is scaled, or its power would overflow where the result is
+  // only subnormal.
+  int bits = (FloatFormat(base.kind).fractionBits + 1) / -*count + 1;
+  Scalar isLarge = abs(base) > 1;
+  return select(isLarge, like(base, std::ldexp(1, bits * *count)), 1) /
+         multiplyOut(select(isLarge, base * std::ldexp(1, -bits), base),
+                     -*count);
 }
 
 Scalar shiftLeft(const Scalar &a, const Scalar &count) {

@@ -132,9 +132,10 @@ Value bincount(Context &c, const Call &call) {
         compute(c, "max", {wide}, {{"initial", integer(length - 1)}});
     length = toShape(c, integer(c.fetch(largest, max(length, 256)) + 1))[0];
   }
-  Array counts =
-      filled(c, {length}, integer(0),
-             call.has("weights") ? c.defaultFloat() : ScalarKind::Int64);
+  // NumPy overlooks weights of which there are none.
+  bool isWeighted = call.has("weights") && !c.facts.holds(eq(x.shape[0], 0));
+  Array counts = filled(c, {length}, integer(0),
+                        isWeighted ? c.defaultFloat() : ScalarKind::Int64);
   scatterUpdate(c, inRange(counts, x), "add", weights);
   return counts;
 }
@@ -221,6 +222,9 @@ Value copyto(Context &c, const Call &call) {
     source = castTo(c, source,
                     resultType(c, {{target.dtype}, *typeOf(source)}).dtype);
   requireSameKind(c, source, target.dtype, call.name);
+  if (const auto *mask = call["where"].as<Array>();
+      mask && laneKind(mask->dtype) != ScalarKind::Bool)
+    c.fail(ErrorKind::Type, "'where=' takes bools, not " + describe(*mask));
   if (call.has("where"))
     source = c.call("where",
                     {call["where"], toArray(c, source, target.dtype), target});

@@ -216,7 +216,13 @@ Value linspace(Context &c, const Call &call) {
                                ScalarKind::Bool);
     points = compute(c, "where", {isLast, stop, points});
   }
-  DType dtype = dtypeOr(c, call, points.dtype);
+  DType dtype = points.dtype;
+  // An array that meets only a Python number keeps its byte order.
+  for (auto [end, other] : {std::pair("start", "stop"), {"stop", "start"}})
+    if (const auto *array = call[end].as<Array>();
+        array && nativeOrder(array->dtype) == dtype && isWeak(call[other]))
+      dtype = array->dtype;
+  dtype = dtypeOr(c, call, dtype);
   if (!dtype.isRecord() && isInteger(dtype.scalar()))
     points = compute(c, "floor", {points});
   points = compute(c, "moveaxis",

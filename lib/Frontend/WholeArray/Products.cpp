@@ -370,7 +370,10 @@ Section productSection() {
         "The dot product of `conj(a)` and `b`, flattened."},
        {"vecdot linalg.vecdot", "x1, x2, out=None, *, axis=-1", vecdot,
         "The dot products of `conj(x1)` and `x2` along an axis."},
-       {"tensordot", "a, b, axes=2", tensordot,
+       {"tensordot", "a, b, axes=2",
+        [](Context &c, const Call &call) {
+          return c.call("asarray", {tensordot(c, call)});
+        },
         "Sums products over pairs of axes."},
        {"einsum", "subscripts, *operands, out=None, optimize=False", einsum,
         "Sums products as the subscripts say, in one loop nest."},

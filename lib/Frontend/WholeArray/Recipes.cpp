@@ -139,7 +139,8 @@ def choose(a, choices):
         raise TypeError("choose() takes integers to choose by")
     if any((a < 0) | (a >= len(choices))):
         raise ValueError("invalid entry in choice array")
-    return select([a == k for k in range(len(choices))], choices, choices[-1])
+    result = select([a == k for k in range(len(choices))], choices, choices[-1])
+    return result if result.ndim else result[()]
 
 def ravel_multi_index(multi_index, dims):
     if len(multi_index) != len(dims):

@@ -103,7 +103,7 @@ Value interp(Context &c, const Call &call) {
         call.has(side) ? toArray(c, call[side], fp.dtype) : fixAxis(fp, 0, end);
     y = c.call("where", {c.call(test, {x, fixAxis(xp, 0, end)}), beyond, y});
   }
-  return inCOrder(c, toArray(c, y));
+  return scalarIfRankZero(inCOrder(c, toArray(c, y)));
 }
 
 /// A NaN among the edges counts as out of order.

@@ -146,7 +146,8 @@ def quantile(a, q, axis, keepdims):
     if not all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
     values = ranked(a, axis)
-    result = where(isnan(values[-1]), values[-1], interpolated(values, q))
+    result = interpolated(values, q)
+    result = where(isnan(values[-1]), values[-1], result).astype(result.dtype)
     return restore_axes(result, a, axis, keepdims, shape(q))
 
 def percentile(a, q, axis, keepdims):
