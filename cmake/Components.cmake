@@ -1,6 +1,7 @@
 # How the project's own static libraries are declared.
 
 include(CheckLinkerFlag)
+include(Guest)
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers -ffunction-sections -fdata-sections

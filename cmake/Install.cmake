@@ -56,5 +56,9 @@ arrjit_install_library(arrjit
 file(RELATIVE_PATH library_from_command
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET arrjit-cli APPEND PROPERTY
-  INSTALL_RPATH "$ORIGIN/${library_from_command}")
+  INSTALL_RPATH "$ORIGIN/${library_from_command}" "$ORIGIN/../lib")
+# One search path serves the build folder and the installed one. To leave room
+# for changing it, CMake would add empty entries, which mean the working folder.
+set_target_properties(arrjit arrjit-cli PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS arrjit-cli EXPORT arrjit)

@@ -27,6 +27,7 @@ target_include_directories(arrjit PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(arrjit PRIVATE ARRJIT_BUILDING)
 target_link_libraries(arrjit PRIVATE ArrjitInterface ArrjitJIT)
+arrjit_link_as_guest(arrjit)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 # Worker threads run the library's code until the process ends, so it is never

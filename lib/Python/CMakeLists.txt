@@ -47,6 +47,11 @@ endif()
 target_compile_features(arrjit-python PRIVATE cxx_std_20)
 target_include_directories(arrjit-python PRIVATE ${root}/include)
 target_link_libraries(arrjit-python PRIVATE arrjit Python::NumPy)
+include(${root}/cmake/Guest.cmake)
+arrjit_link_as_guest(arrjit-python)
+# With a RUNPATH, the loader would ignore the interpreter's own search path, and
+# take the system's libraries in place of a conda environment's newer ones.
+target_link_options(arrjit-python PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(arrjit-python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
@@ -61,7 +66,8 @@ endforeach()
 # A wheel has the library and the command inside the package, in the build
 # folder's layout, so that the command still finds the library.
 if(SKBUILD)
-  set_target_properties(arrjit-python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  set_target_properties(arrjit-python PROPERTIES INSTALL_RPATH $ORIGIN/lib
+    BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS arrjit-python DESTINATION arrjit COMPONENT wheel)
   if(ARRJIT_LIBRARY)
     get_filename_component(libraries ${ARRJIT_LIBRARY} DIRECTORY)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import arrjit
+from binaries import check_search_paths
 from harness import assert_same
 
 ROOT = Path(__file__).parents[2]
@@ -103,4 +104,5 @@ def test_flashlight_from_a_wheel(programs, tmp_path):
     assert "libLLVM" not in loaded
 
     # In this test, since each of pytest's workers would build a wheel of its own.
+    check_search_paths(*programs.parent.glob("lib/*/site-packages/arrjit"), count=3)
     check_beside_other_compilers(programs / "python", tmp_path)

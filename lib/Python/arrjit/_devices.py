@@ -130,7 +130,8 @@ def offer_libdevice() -> None:
     """Tells the library about the math functions that the `cuda` extra installs."""
     if "ARRJIT_LIBDEVICE" in os.environ:
         return
-    for folder in sys.path:
+    # A relative entry would name whichever folder is the working one at a later compilation.
+    for folder in filter(os.path.isabs, sys.path):
         for path in Path(folder, "nvidia").glob("cu*/nvvm/libdevice/libdevice.10.bc"):
             os.environ["ARRJIT_LIBDEVICE"] = str(path)
             return

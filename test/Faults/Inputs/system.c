@@ -55,8 +55,9 @@ void *malloc(size_t bytes) {
   return block;
 }
 
+/// By a tail call, the library may free a block with another's return address.
 void free(void *block) {
-  live_blocks -= IS_OURS && block && exchange(block, NULL);
+  live_blocks -= block && exchange(block, NULL);
   __libc_free(block);
 }
 
