@@ -1,4 +1,4 @@
-# A Gaussian blur of a uchar4 image, one axis at a time.
+# A Gaussian blur of a uchar4 or ushort4 image, one axis at a time.
 #   arrjit run blur.arr image=photo.png sigma=1.5 -o soft.png
 
 RADIUS = 4
@@ -16,4 +16,4 @@ def blur(image, sigma):
     bell = exp(-0.5 * (arange(-RADIUS, RADIUS + 1, dtype=float32) / sigma) ** 2)
     weights = bell / bell.sum()
     soft = blur_down(blur_down(image, weights).T, weights).T
-    return convert(soft + 0.5, uint8, saturate=True)
+    return convert(soft + 0.5, image.x.dtype, saturate=True)

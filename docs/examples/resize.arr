@@ -1,4 +1,4 @@
-# A bilinear resize of a uchar4 image.
+# A bilinear resize of a uchar4 or ushort4 image.
 #   arrjit run resize.arr image=photo.png height=480 width=640 -o small.png
 
 
@@ -18,4 +18,4 @@ def resize(image, height, width):
     left, right, across = neighbours(image.shape[1], width)
     upper = blend(image[top[:, None], left], image[top[:, None], right], across)
     lower = blend(image[bottom[:, None], left], image[bottom[:, None], right], across)
-    return convert(blend(upper, lower, down[:, None]) + 0.5, uint8, saturate=True)
+    return convert(blend(upper, lower, down[:, None]) + 0.5, image.x.dtype, saturate=True)

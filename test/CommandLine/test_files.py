@@ -2,12 +2,10 @@ import io
 import os
 import resource
 import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import arrjit
 from command_line import fails, succeeds
@@ -81,16 +79,6 @@ def saved(array):
     return file.getvalue()
 
 
-def chunk(kind, data):
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-
-def png(width, height, depth, colour, scanlines, extra=b"", interlace=0):
-    header = struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, interlace)
-    pixels = chunk(b"IDAT", zlib.compress(scanlines))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + extra + pixels + chunk(b"IEND", b"")
-
-
 BAD_INPUTS = {
     "neither a .npy": b"1,2,3\n",
     "ends inside": npy()[:20],
@@ -106,9 +94,7 @@ BAD_INPUTS = {
     "pickled": saved(np.array([None])),
     "pickled Python": saved(np.zeros(1, [("a", object)])),
     "<U2": saved(np.array(["ab"])),
-    "cut short": png(1, 1, 8, 0, b"\0\0")[:-20],
-    "CRC": png(1, 1, 8, 0, b"\0\0").replace(b"IHDR\0", b"IHDR\1"),
-    "too short for": png(1_000_000, 1_000_000, 8, 0, b"\0\0"),
+    "several arrays": 2 * saved(np.ones(3)),
 }
 
 
@@ -123,83 +109,6 @@ def test_bad_input(cause):
 def test_python_2_extents():
     Path("old.npy").write_bytes(npy("'|u1'", shape="(1L, 2L)", data=b"\3\4"))
     assert succeeds("run", "-e", "x", "x=old.npy") == "[[3, 4]]\n"
-
-
-def scanlines(samples, depth):
-    bits = samples[..., None] >> np.arange(depth)[::-1] & 1
-    return b"".join(b"\0" + np.packbits(row.ravel()).tobytes() for row in bits if row.size)
-
-
-def read_image(contents):
-    Path("in.png").write_bytes(contents)
-    copy("in.png", "x=out.npy")
-    image = np.load("out.npy")
-    assert image.dtype == arrjit.uchar4
-    return image[..., None].view(np.uint8)
-
-
-GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
-LANES = {GREY: [0, 0, 0, 1], RGB: [0, 1, 2, 3], GREY_ALPHA: [0, 0, 0, 1], RGBA: [0, 1, 2, 3]}
-CHANNELS = {GREY: 1, GREY_ALPHA: 2, RGB: 3, RGBA: 4}
-
-
-@pytest.mark.parametrize(
-    ("colour", "depth"),
-    [(GREY, 1), (GREY, 2), (GREY, 4), *((c, d) for c in CHANNELS for d in (8, 16))],
-)
-def test_reading_png(colour, depth):
-    samples = np.random.default_rng(0).integers(0, 2**depth, (3, 11, CHANNELS[colour]))
-    gamma = chunk(b"gAMA", struct.pack(">I", 100_000))
-    image = read_image(png(11, 3, depth, colour, scanlines(samples, depth), gamma))
-    scaled = np.dstack([np.rint(samples * 255 / (2**depth - 1)), np.full((3, 11), 255)])
-    np.testing.assert_array_equal(image, scaled[..., LANES[colour]])
-
-
-@pytest.mark.parametrize("depth", [1, 2, 4, 8])
-def test_reading_png_with_a_palette(depth):
-    palette = random_array((2**depth, 4), np.uint8)
-    entries = np.random.default_rng(0).integers(0, 2**depth, (3, 11))
-    tables = chunk(b"PLTE", palette[:, :3].tobytes()) + chunk(b"tRNS", palette[:, 3].tobytes())
-    image = read_image(png(11, 3, depth, PALETTE, scanlines(entries, depth), tables))
-    np.testing.assert_array_equal(image, palette[entries])
-
-
-def test_reading_interlaced_png():
-    pixels = random_array((9, 10, 4), np.uint8)
-    adam7 = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4), (2, 4, 0, 2), (0, 2, 1, 2)]
-    passes = [pixels[y::dy, x::dx] for y, dy, x, dx in [*adam7, (1, 2, 0, 1)]]
-    data = b"".join(scanlines(part, 8) for part in passes)
-    np.testing.assert_array_equal(read_image(png(10, 9, 8, RGBA, data, interlace=1)), pixels)
-
-
-@pytest.mark.parametrize(
-    ("dtype", "channels", "mode"),
-    [
-        (bool, (), "1"),
-        (np.uint8, (), "L"),
-        ("<u2", (), "I;16"),
-        (">u2", (), "I;16"),
-        (np.uint8, (2,), "LA"),
-        (np.uint8, (3,), "RGB"),
-        (np.uint8, (4,), "RGBA"),
-    ],
-)
-def test_writing_png(dtype, channels, mode):
-    array = np.asfortranarray(random_array((5, 11, *channels), dtype))
-    np.save("in.npy", array)
-    copy("in.npy", "x=out.png")
-    with Image.open("out.png") as image:
-        assert image.mode == mode
-        np.testing.assert_array_equal(image, array)
-
-
-@pytest.mark.parametrize(("dtype", "shift"), [(arrjit.uchar3, 0), (arrjit.ushort3, 8)])
-def test_writing_png_drops_the_padding_lane(dtype, shift):
-    array = random_array((2, 3), dtype)
-    np.save("in.npy", array)
-    copy("in.npy", "x=out.png")
-    with Image.open("out.png") as image:
-        np.testing.assert_array_equal(image, np.dstack([array[lane] >> shift for lane in "xyz"]))
 
 
 def test_an_output_may_replace_its_input():

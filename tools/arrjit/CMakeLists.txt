@@ -13,6 +13,7 @@ add_executable(arrjit-cli
   Literal.cpp
   Npy.cpp
   Png.cpp
+  PngForm.cpp
   Run.cpp
   Status.cpp
   Text.cpp
@@ -21,6 +22,7 @@ add_executable(arrjit-cli
 )
 target_link_libraries(arrjit-cli PRIVATE
   arrjit PNG::PNG nlohmann_json::nlohmann_json)
+arrjit_link_as_guest(arrjit-cli)
 # The library does the heavy work, and this builds in half the time at -O1.
 target_compile_options(arrjit-cli PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(arrjit-cli PROPERTIES OUTPUT_NAME arrjit

@@ -6,8 +6,24 @@
 
 #include <filesystem>
 
+#include <nlohmann/json.hpp>
+
 namespace arrjit::cli {
 namespace {
+
+bool isHeader(std::string_view text) {
+  return text.starts_with("/* Written by arrjit");
+}
+
+/// A plan has the same keys and also its code, which may be the only copy.
+bool isManifest(std::string_view text) {
+  auto json = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  for (const char *key : {"version", "entry", "target", "values", "guards",
+                          "buffers", "kernels", "steps", "results"})
+    if (!json.contains(key))
+      return false;
+  return !json.contains("code");
+}
 
 struct Kind {
   const char *name;
@@ -17,6 +33,7 @@ struct Kind {
   /// The kind that is written beside it, and that file's extension.
   const char *companion = nullptr;
   const char *extension = nullptr;
+  bool (*isCompanion)(std::string_view text) = nullptr;
 };
 
 constexpr Kind kinds[] = {
@@ -25,10 +42,10 @@ constexpr Kind kinds[] = {
     {"passes"},
     {"llvm"},
     {"asm"},
-    {"obj", true, nullptr, "header", ".h"},
+    {"obj", true, nullptr, "header", ".h", isHeader},
     {"header"},
-    {"ptx", false, "cuda", "manifest", ".json"},
-    {"spirv", true, "opencl", "manifest", ".json"},
+    {"ptx", false, "cuda", "manifest", ".json", isManifest},
+    {"spirv", true, "opencl", "manifest", ".json", isManifest},
     {"spirv-text"},
     {"manifest"},
     {"plan"},
@@ -63,12 +80,14 @@ OptionalText companionPath(const Options &options, const Kind &kind,
   if (options.emit == "ptx" && options.target == "opencl" && !options.arch)
     throw Failure(ExitCode::Usage, "PTX for OpenCL needs --arch");
   std::string companion = withExtension(path, kind.extension);
-  // The command did not name it, and it may be the user's own source.
-  if (options.emit == "obj" && std::filesystem::is_regular_file(companion) &&
-      !readFile(companion).text().starts_with("/* Written by arrjit"))
-    throw Failure(ExitCode::File, "the header would replace " +
-                                      quote(companion) +
-                                      ", which arrjit did not write");
+  // The command did not name it, and it may be the user's own.
+  std::error_code ignored;
+  if (std::filesystem::exists(companion, ignored) &&
+      (isStream(companion) || !kind.isCompanion(readFile(companion).text())))
+    throw Failure(ExitCode::File,
+                  std::string("the ") + kind.companion + " would replace " +
+                      quote(companion) + ", which arrjit did not write as a " +
+                      kind.companion + "; give -o another name");
   return companion;
 }
 
@@ -84,6 +103,10 @@ void compileCommand(const Options &options) {
   OptionalText companion = companionPath(options, kind, path);
 
   Invocation invocation = Invocation::load(options);
+  invocation.refuseToReplaceCode(path);
+  for (const Argument &argument : invocation.arguments)
+    if (!argument.path.empty())
+      refuseToReplace(argument.path, path);
   if (invocation.anyGiven && !options.annotations.empty())
     throw Failure(ExitCode::Usage, "give --arg or NAME=VALUE, not both");
   std::vector<Value> values =

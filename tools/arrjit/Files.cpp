@@ -2,7 +2,9 @@
 
 #include "Failure.h"
 
+#include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <utility>
@@ -32,6 +34,37 @@ FileContents readStream(std::FILE *stream, const std::string &name) {
   if (std::ferror(stream))
     failToRead(name);
   return {bytes->data(), bytes->size(), bytes};
+}
+
+/// The file that a write to `path` reaches, even by a link to nothing yet.
+fs::path resolve(fs::path path) {
+  constexpr int mostLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < mostLinks && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : resolved;
+}
+
+/// A list that only grows, so that a signal handler may walk it.
+struct Temporary {
+  std::string path;
+  const Temporary *next;
+};
+constinit std::atomic<const Temporary *> temporaries = nullptr;
+
+void removeTemporaries(int number) {
+  for (const Temporary *each = temporaries; each; each = each->next)
+    unlink(each->path.c_str());
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void removeOnSignal(const std::string &path) {
+  temporaries = new Temporary{path, temporaries};
+  for (int number : {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM})
+    if (std::signal(number, removeTemporaries) == SIG_IGN)
+      std::signal(number, SIG_IGN);
 }
 
 } // namespace
@@ -73,6 +106,18 @@ bool isStream(const std::string &path) {
   return fs::exists(path, ignored) && !fs::is_regular_file(path, ignored);
 }
 
+bool isSameFile(const std::string &first, const std::string &second) {
+  return first != "-" && second != "-" && !isStream(first) &&
+         resolve(first) == resolve(second);
+}
+
+void refuseToReplace(const std::string &input, const std::string &output) {
+  if (isSameFile(input, output))
+    throw Failure(ExitCode::Usage, "the output " + quote(output) +
+                                       " would replace the input " +
+                                       quote(input));
+}
+
 bool isTerminal(std::FILE *stream) { return isatty(fileno(stream)); }
 
 void refuseTerminal(const std::string &path) {
@@ -96,8 +141,8 @@ OutputFile::OutputFile(std::string name) : path(std::move(name)) {
     stream = stdout;
   } else if (isStream(path)) {
     stream = std::fopen(path.c_str(), "wb");
-  } else {
-    destination = fs::exists(existing) ? fs::canonical(path).string() : path;
+  } else if (!fs::exists(existing) || access(path.c_str(), W_OK) == 0) {
+    destination = resolve(path);
     for (int attempt = 0; attempt == 0 || (!stream && errno == EEXIST);
          ++attempt) {
       temporary = fs::path(destination)
@@ -105,6 +150,8 @@ OutputFile::OutputFile(std::string name) : path(std::move(name)) {
                                         "-" + std::to_string(attempt));
       stream = std::fopen(temporary.c_str(), "wbx");
     }
+    if (stream)
+      removeOnSignal(temporary);
     if (stream && fs::exists(existing))
       fs::permissions(temporary, existing.permissions(), ignored);
   }

@@ -29,6 +29,9 @@ std::string withExtension(const std::string &path, std::string_view extension);
 
 /// Whether `path` exists and is not a plain file: a device or a pipe, say.
 bool isStream(const std::string &path);
+/// Whether writing to one would replace the other, however each is spelt.
+bool isSameFile(const std::string &first, const std::string &second);
+void refuseToReplace(const std::string &input, const std::string &output);
 bool isTerminal(std::FILE *stream);
 /// Throws if binary data written to `path` would land on a terminal.
 void refuseTerminal(const std::string &path);
@@ -39,7 +42,7 @@ void print(std::string_view text);
 void note(const std::string &text);
 
 /// Collects its bytes under a temporary name, unless the destination is a
-/// device or a pipe.
+/// device or a pipe. A signal that ends the command also removes that file.
 class OutputFile {
 public:
   explicit OutputFile(std::string path);

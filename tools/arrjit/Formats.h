@@ -5,6 +5,7 @@
 
 #include "Array.h"
 #include "Files.h"
+#include "PngForm.h"
 
 namespace arrjit::cli {
 
@@ -16,9 +17,12 @@ HostArray readNpy(const FileContents &file);
 void writeNpy(const HostArray &array, OutputFile &file);
 
 bool isPng(std::string_view bytes);
-/// Gives rows of uchar4, whatever the colour type and depth.
-HostArray readPng(std::string_view bytes);
-void writePng(const HostArray &array, OutputFile &file);
+/// Gives rows of uchar4, or of ushort4 for 16 bits, whatever the colour type.
+HostArray readPng(std::string_view bytes, PngForm &form);
+/// `source` is the form of the image that the array was made from, if any. It
+/// gives the colour space, and all else that it can if it is being replaced.
+void writePng(const HostArray &array, OutputFile &file, const PngForm *source,
+              bool replacesSource);
 
 /// Nested lists, as Python writes them. `abridge` leaves out the middle of a
 /// large array.

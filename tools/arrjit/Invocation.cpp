@@ -105,7 +105,10 @@ Invocation Invocation::load(const Options &options) {
   Invocation invocation = {.function =
                                loadModule(options, operands, settings)
                                    .function(options.entry.value_or("")),
-                           .anyGiven = !operands.assignments.empty()};
+                           .anyGiven = !operands.assignments.empty(),
+                           .codePaths = options.links};
+  if (operands.file)
+    invocation.codePaths.push_back(*operands.file);
 
   std::vector<std::string> names;
   for (const arrjit_parameter &parameter : invocation.function.parameters())
@@ -132,6 +135,11 @@ std::vector<Value> Invocation::values() const {
                                          parameter.name + "=VALUE");
   }
   return values;
+}
+
+void Invocation::refuseToReplaceCode(const std::string &path) const {
+  for (const std::string &input : codePaths)
+    refuseToReplace(input, path);
 }
 
 Device openDevice(const OptionalText &target) {

@@ -13,11 +13,15 @@ struct Invocation {
 
   /// Throws if a parameter has neither a value nor a default.
   std::vector<Value> values() const;
+  /// Throws if an output there would replace the program or a linked file.
+  void refuseToReplaceCode(const std::string &path) const;
 
   Function function;
   /// One for each parameter, and absent if it was not given.
   std::vector<Argument> arguments;
   bool anyGiven = false;
+  /// The program's file, and those that are linked.
+  std::vector<std::string> codePaths;
 };
 
 /// The CPU, if there is no target.

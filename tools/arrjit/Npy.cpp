@@ -174,6 +174,11 @@ HostArray readNpy(const FileContents &file) {
     fail("its header promises " + array.describe() + ", which is " +
          std::to_string(needed) + " bytes, but only " +
          std::to_string(rest.size()) + " follow");
+  // numpy.save can append to an open file. Only its first array would be read,
+  // and an output in its place would lose the others.
+  if (isNpy(rest.substr(needed)))
+    fail("it holds several arrays, one after another; save each to a file of "
+         "its own");
   return array;
 }
 

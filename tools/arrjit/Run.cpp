@@ -87,15 +87,45 @@ Outcome executeAndCheck(const Invocation &invocation, const Device &device,
   return expected;
 }
 
-void writeText(const HostArray &array, OutputFile &file) {
-  file.write(formatArray(array, /*abridge=*/false) + "\n");
-}
-
 struct Destination {
+  enum class Format : uint8_t { Npy, Png, Text };
+
   std::string argument; ///< Empty for the next result.
   std::string path;
-  void (*write)(const HostArray &, OutputFile &) = nullptr;
+  Format format = Format::Npy;
 };
+
+/// The input image that an output is taken to come from: the one that it saves,
+/// or else the one that it replaces, or else the only one.
+const Argument *findSourceImage(const Destination &destination,
+                                const Invocation &invocation) {
+  std::vector<const Argument *> images;
+  for (const Argument &argument : invocation.arguments) {
+    if (argument.name == destination.argument)
+      return argument.png ? &argument : nullptr;
+    if (argument.png)
+      images.push_back(&argument);
+  }
+  for (const Argument *image : images)
+    if (isSameFile(image->path, destination.path))
+      return image;
+  return images.size() == 1 ? images.front() : nullptr;
+}
+
+void write(const HostArray &array, const Destination &destination,
+           const Invocation &invocation, OutputFile &file) {
+  if (destination.format == Destination::Format::Npy)
+    return writeNpy(array, file);
+  if (destination.format == Destination::Format::Text)
+    return file.write(formatArray(array, /*abridge=*/false) + "\n");
+  const Argument *source = findSourceImage(destination, invocation);
+  const PngForm *form = source && source->png ? &*source->png : nullptr;
+  bool replaces = form && isSameFile(source->path, destination.path);
+  // An array of another type, such as a mask, is not in that colour space.
+  if (form && !replaces && form->pixelType() != array.dtype)
+    form = nullptr;
+  writePng(array, file, form, replaces);
+}
 
 Destination parseDestination(const std::string &word,
                              const Invocation &invocation) {
@@ -111,13 +141,14 @@ Destination parseDestination(const std::string &word,
     destination = {argument.name, word.substr(equals + 1)};
   }
   refuseTerminal(destination.path);
+  invocation.refuseToReplaceCode(destination.path);
   std::string extension = extensionOf(destination.path);
   if (extension == ".npy" || destination.path == "-")
-    destination.write = writeNpy;
+    destination.format = Destination::Format::Npy;
   else if (extension == ".png")
-    destination.write = writePng;
+    destination.format = Destination::Format::Png;
   else if (extension == ".txt")
-    destination.write = writeText;
+    destination.format = Destination::Format::Text;
   else
     throw Failure(ExitCode::Usage, "the output " + quote(destination.path) +
                                        " must end in .npy, .png or .txt");
@@ -129,8 +160,9 @@ std::vector<Destination> parseDestinations(const Options &options,
   std::vector<Destination> destinations;
   for (const std::string &word : options.outputs) {
     Destination next = parseDestination(word, invocation);
-    if (next.path != "-" &&
-        std::ranges::count(destinations, next.path, &Destination::path))
+    if (std::ranges::any_of(destinations, [&](const Destination &earlier) {
+          return isSameFile(earlier.path, next.path);
+        }))
       throw Failure(ExitCode::Usage,
                     "the output " + quote(next.path) + " is given twice");
     destinations.push_back(next);
@@ -138,7 +170,7 @@ std::vector<Destination> parseDestinations(const Options &options,
   return destinations;
 }
 
-void save(const Outcome &outcome,
+void save(const Outcome &outcome, const Invocation &invocation,
           const std::vector<Destination> &destinations) {
   size_t wanted = std::ranges::count(destinations, "", &Destination::argument);
   if (wanted != 0 && wanted != outcome.results.size())
@@ -156,7 +188,7 @@ void save(const Outcome &outcome,
             ? nextResult++
             : std::ranges::find(outcome.arguments, destination.argument,
                                 &NamedArray::name);
-    destination.write(source->array, files.add(destination.path));
+    write(source->array, destination, invocation, files.add(destination.path));
   }
   files.publish();
 }
@@ -188,7 +220,7 @@ void runCommand(const Options &options) {
   if (destinations.empty())
     show(outcome);
   else
-    save(outcome, destinations);
+    save(outcome, invocation, destinations);
 }
 
 void explainCommand(const Options &options) {

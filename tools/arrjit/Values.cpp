@@ -18,14 +18,19 @@ bool namesFile(const std::string &text) {
          (exists(status) && !is_directory(status));
 }
 
-HostArray readArray(const std::string &path) {
+Argument readArgument(const std::string &name, const std::string &path) {
   FileContents file = readFile(path);
   try {
-    if (isNpy(file.text()))
-      return readNpy(file);
-    if (isPng(file.text()))
-      return readPng(file.text());
-    throw Failure(ExitCode::File, "it is neither a .npy file nor a PNG image");
+    if (!isNpy(file.text()) && !isPng(file.text()))
+      throw Failure(ExitCode::File,
+                    "it is neither a .npy file nor a PNG image");
+    std::optional<PngForm> png;
+    Argument argument = Argument::of(
+        name, isNpy(file.text()) ? readNpy(file)
+                                 : readPng(file.text(), png.emplace()));
+    argument.path = path;
+    argument.png = std::move(png);
+    return argument;
   } catch (const std::runtime_error &error) {
     throw Failure(ExitCode::File,
                   "cannot read " + quote(path) + ": " + error.what());
@@ -118,7 +123,7 @@ Argument parseArgument(const std::string &name, const std::string &text,
   if (isStatic(text))
     return {name, Value::literal(text)};
   if (namesFile(text))
-    return Argument::of(name, readArray(text));
+    return readArgument(name, text);
 
   Results results = evaluate(name, text, options);
   const arrjit_value &value = results.value();

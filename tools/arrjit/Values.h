@@ -4,6 +4,7 @@
 #define ARRJIT_TOOLS_ARRJIT_VALUES_H
 
 #include "Array.h"
+#include "PngForm.h"
 
 #include "arrjit/arrjit.hpp"
 
@@ -18,6 +19,9 @@ struct Argument {
   Value value;
   /// What `value` refers to, if it is an array.
   std::optional<HostArray> array;
+  /// The file that it was read from, if any.
+  std::string path;
+  std::optional<PngForm> png;
 };
 
 /// Reads the VALUE of NAME=VALUE. An expression is compiled with `options`.
