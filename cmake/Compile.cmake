@@ -40,11 +40,21 @@ function(arrjit_compile target file)
   cmake_path(GET file FILENAME source_name)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.arrjit)
   file(MAKE_DIRECTORY ${folder})
+  # A file that is linked may become part of the object.
+  string(REGEX MATCHALL "(^|;)(--link[=;]|-l;?)[^;]+" links "${ARG_OPTIONS}")
+  list(TRANSFORM links REPLACE "^(--link=?|-l)" "")
+  set(inputs ${file})
+  foreach(link IN LISTS links)
+    if(link MATCHES "\\.(c|bc|ll|ptx|spv)$")
+      cmake_path(ABSOLUTE_PATH link BASE_DIRECTORY ${source_folder} NORMALIZE)
+      list(APPEND inputs ${link})
+    endif()
+  endforeach()
   # Run from the program's folder, so that the object holds no absolute path.
   add_custom_command(OUTPUT ${folder}/${name}.o ${folder}/${name}.h
     COMMAND ${command} compile ${ARG_OPTIONS} --emit=obj -o ${folder}/${name}.o
       -- ./${source_name}
-    WORKING_DIRECTORY ${source_folder} DEPENDS ${command} ${file} VERBATIM)
+    WORKING_DIRECTORY ${source_folder} DEPENDS ${command} ${inputs} VERBATIM)
   target_sources(${target} PRIVATE ${folder}/${name}.o ${folder}/${name}.h)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   # These suit a target that has been linked with keywords or without.

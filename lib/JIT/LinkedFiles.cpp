@@ -1,13 +1,17 @@
 #include "LinkedFiles.h"
 
 #include "ObjectLoader.h"
+#include "arrjit/Runtime/Platform.h"
 #include "arrjit/Target/LinkedCode.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/TargetParser/Host.h"
 
 #include <map>
+
+#include <dlfcn.h>
 
 namespace arrjit::jit {
 namespace {
@@ -83,12 +87,44 @@ Links::Finder openNative(const std::string &path, const Links &later) {
   return loadLinkedObject((*bytes)->getBuffer(), path, later);
 }
 
+/// The system gives a library that is in use again for the same spelling of its
+/// path, even if another file is there by now. So each file gets a spelling of
+/// its own, unless the host has loaded that path itself, and so means its copy.
+std::string spellForLoader(const std::string &path) {
+  static auto &loaded =
+      *new std::map<std::string, std::vector<llvm::sys::fs::UniqueID>>;
+  size_t slash = path.rfind('/');
+  llvm::sys::fs::UniqueID file{};
+  if (slash == std::string::npos ||
+      path.find(".so", slash) == std::string::npos ||
+      llvm::sys::fs::getUniqueID(path, file))
+    return path;
+  void *inUse = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (inUse)
+    dlclose(inUse);
+  auto guard = runtime::lock(runtime::Lock::Types, &loaded);
+  if (inUse && !loaded.contains(path))
+    return path;
+  std::vector<llvm::sys::fs::UniqueID> &files = loaded[path];
+  size_t build = std::ranges::find(files, file) - files.begin();
+  if (build == files.size())
+    files.push_back(file);
+  return std::string(path).insert(slash, build, '/');
+}
+
 } // namespace
 
 Links openLinks(const arrjit_module_options &given, CompileOptions &options) {
   if (given.link_count > 0 && !given.links)
     throw Error(ErrorKind::Value, "links is null");
-  std::span links(given.links, given.link_count);
+  std::vector links(given.links, given.links + given.link_count);
+  std::vector<std::string> paths(links.size());
+  for (auto [link, path] : llvm::zip(links, paths)) {
+    if (!link.path)
+      continue;
+    path = spellForLoader(link.path);
+    link.path = path.c_str();
+  }
   // A file may be named once for each function that is taken from it.
   auto isWanted = [&](const std::string &path, const std::string &function) {
     return std::ranges::any_of(links, [&](const arrjit_link &link) {

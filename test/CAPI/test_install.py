@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from binaries import check_search_paths
 from command_line import PROGRAM, ROOT
 from systems import output
 
@@ -37,6 +38,10 @@ def test_the_library_exports_only_the_header(prefix, library):
     dynamic = output("readelf", "--dynamic", library)
     assert "[libarrjit.so.0]" in dynamic
     assert not any(name in dynamic for name in ("LLVM", "MLIR", "libcuda", "libOpenCL"))
+
+
+def test_no_binary_searches_the_working_folder(prefix):
+    check_search_paths(prefix, count=2)
 
 
 def test_the_command(prefix):
@@ -78,6 +83,21 @@ def test_the_cmake_function_compiles_ahead_of_time(prefix, tmp_path):
     kernels.write_text(kernels.read_text().replace("x *= factor", "x *= 0"))
     output("cmake", "--build", build)
     assert output(build / "rows") == 2 * "0.333 0.333 0.333\n"
+
+
+@pytest.mark.parametrize("option", ["--link ", "--link=", "-l "])
+def test_the_cmake_function_sees_a_linked_file_change(prefix, tmp_path, option):
+    source, build = shutil.copytree(AHEAD, tmp_path / "source"), tmp_path / "build"
+    for name, old, new in (
+        ("kernels.arr", "x *= factor", 'x *= extern("float gain(void)")()'),
+        ("CMakeLists.txt", "kernels.arr", f"kernels.arr OPTIONS {option}gain.ll --fastmath"),
+    ):
+        (source / name).write_text((source / name).read_text().replace(old, new))
+    for gain, expected in ((0.5, SOFTMAX), (0.0, 2 * "0.333 0.333 0.333\n")):
+        (source / "gain.ll").write_text(f"define float @gain() {{ ret float {gain} }}")
+        output("cmake", "-GNinja", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+        output("cmake", "--build", build)
+        assert output(build / "rows") == expected
 
 
 def test_the_runtime_through_pkg_config(prefix, library, tmp_path):

@@ -2,6 +2,7 @@
 
 import ctypes
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -136,6 +137,21 @@ def test_a_rebuilt_library_or_a_changed_header_is_seen(target, tmp_path, name):
         (tmp_path / "number.h").write_text(f"#define NUMBER {number}")
         subprocess.run(["gcc", "-shared", "get.c", "-o", "get.so"], cwd=tmp_path, check=True)
         assert arrjit.evaluate('extern("int get(void)")()', {}, link=tmp_path / name) == number
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("name", ["./get.so", "get.o"])
+def test_a_link_stays_in_the_folder_where_it_was_named(target, tmp_path, monkeypatch, name):
+    functions = []
+    for number in (1, 2):
+        (tmp_path / str(number)).mkdir()
+        monkeypatch.chdir(tmp_path / str(number))
+        Path("get.c").write_text(f"int get(int x) {{ return x + {number}; }}")
+        option = "-c" if name == "get.o" else "-shared"
+        subprocess.run(["gcc", option, "get.c", "-o", name], check=True)
+        functions.append(arrjit.extern("int get(int)", name))
+    for number, get in enumerate(functions, 1):
+        assert arrjit.evaluate("get(10)", {"get": get}) == 10 + number
 
 
 def object_file(folder, text, name="f.c"):

@@ -54,6 +54,10 @@ def link_file(file: str | os.PathLike[str] | ctypes.CDLL, name: str = "") -> Lin
     if isinstance(file, ctypes.CDLL):
         return Link(os.fspath(file._name), name)
     path = os.fspath(file)
+    # A file is read for each program that uses it, when the working folder may be another. Only a
+    # library's bare name is left for the system to find.
+    if os.sep in path or path.endswith((".c", ".bc", ".ll", ".o", ".ptx", ".spv")):
+        path = str(Path(path).absolute())
     version = _version(Path(path), set())
     folder, base = os.path.split(path)
     # Cached programs keep a library loaded, and the system would give it again for the same
