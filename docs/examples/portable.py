@@ -131,6 +131,15 @@ def padded(data):
     return np.frombuffer(data + bytes(4 - len(data) % 4), np.uint8)
 
 
+def convert(given, dtype):
+    """A copy in C order. Floats may be rounded, but no other value may change."""
+    given = np.asarray(given, dtype if dtype.names else None)
+    copy = given.astype(dtype, "C", "same_kind" if dtype.kind in "fc" else "unsafe")
+    if dtype.kind in "biu" and not np.array_equal(copy, given):
+        raise TypeError(f"an argument's values do not fit in {dtype}")
+    return copy
+
+
 class Call:
     """Each array is copied to a buffer of its own, in C order."""
 
@@ -144,7 +153,7 @@ class Call:
         self.originals, self.arguments = dict(zip(positions, arguments, strict=True)), {}
         for position, given in self.originals.items():
             wanted = manifest["arguments"][position]
-            self.arguments[position] = np.array(given, parse_dtype(wanted["dtype"]), order="C")
+            self.arguments[position] = convert(given, parse_dtype(wanted["dtype"]))
             if self.arguments[position].ndim != wanted["rank"]:
                 raise TypeError(f"an argument must have rank {wanted['rank']}")
         self.variables, self.buffers, self.known = {}, {}, {}
@@ -168,7 +177,9 @@ class Call:
             case "address", _:
                 return 0
             case "overlap", first, second:
-                return first == second
+                if first == second:
+                    return 1
+                return 2 * np.may_share_memory(self.originals[first], self.originals[second])
             case "variable", number:
                 return self.variables.get(number, 0)
         return OPERATIONS[name](*map(self.value, inputs))
@@ -236,11 +247,15 @@ class Call:
 
     def run(self):
         if not all(map(self.value, self.manifest["guards"])):
-            raise ValueError("the module was not compiled for arguments of these shapes")
+            raise ValueError(
+                "the module was not compiled for arguments of these shapes or overlaps"
+            )
         shared = [(i, b) for i, b in enumerate(self.manifest["buffers"]) if b["argument"] >= 0]
         for index, buffer in shared:
-            data = self.arguments[buffer["argument"]].tobytes()
-            self.buffers[index] = self.device.upload(padded(data))
+            given, copy = self.originals[buffer["argument"]], self.arguments[buffer["argument"]]
+            if buffer["written"] and np.asarray(given).dtype != copy.dtype:
+                raise TypeError(f"an argument that is written must be an array of {copy.dtype}")
+            self.buffers[index] = self.device.upload(padded(copy.tobytes()))
         position, steps = 0, self.manifest["steps"]
         while position < len(steps):
             jump = self.perform(steps[position])
@@ -259,5 +274,8 @@ def load(path):
     manifest = json.loads(Path(path).with_suffix(".json").read_text())
     if manifest["version"] != 1:
         raise ValueError(f"the manifest has version {manifest['version']}, not 1")
+    # k.spv and k.ptx give their manifests the same name.
+    if (manifest["target"]["format"] == "spirv") != Path(path).read_bytes().startswith(b"\3\2#\7"):
+        raise ValueError(f"the manifest is that of another module than {path}")
     device = {"opencl": OpenCL, "cuda": CUDA}[manifest["target"]["driver"]](Path(path), manifest)
     return lambda *arguments: Call(device, manifest, arguments).run()
