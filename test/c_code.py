@@ -16,6 +16,8 @@ TESTS = Path(__file__).parent
 CARRIED = TESTS.parent / ".gpu" / "linked"
 FUNCTIONS = TESTS / "Target" / "Inputs" / "functions.c"
 STRUCTS = TESTS / "Execution" / "Inputs" / "structs.c"
+VECTORS = TESTS / "Execution" / "Inputs" / "vectors.c"
+POINTERS = TESTS / "Execution" / "Inputs" / "pointers.c"
 ROUTINES = TESTS / "Execution" / "Inputs" / "routines.c"
 
 CLANG = shutil.which("clang-22") or shutil.which("clang")
@@ -39,6 +41,9 @@ FORMS = {
 def compile_to(output, source, form):
     compiler, *options = FORMS[form].split()
     command = [CLANG if compiler == "clang" else compiler, "-ffp-contract=off", *options]
+    if source == VECTORS:
+        # For OpenCL's headers, on another machine too. GCC notes old changes of its ABI.
+        command += ["-idirafter", "/usr/include", "-Wno-psabi"]
     subprocess.run([*command, source, "-o", output], check=True)
     return output
 
@@ -84,6 +89,8 @@ if __name__ == "__main__":
     for source, forms in (
         (FUNCTIONS, [*bitcode, "debug.ll", "device.ptx"]),
         (STRUCTS, [*bitcode, "device.ptx"]),
+        (VECTORS, ["plain.bc", "device.ptx"]),
+        (POINTERS, bitcode),
         (ROUTINES, bitcode),
     ):
         for form in forms:

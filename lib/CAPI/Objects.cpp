@@ -2,6 +2,7 @@
 
 #include "Boundary.h"
 
+#include "arrjit/Runtime/GuardedMemory.h"
 #include "arrjit/Runtime/Stored.h"
 
 using namespace arrjit::capi;
@@ -27,4 +28,10 @@ int64_t arrjit_launch(void (*kernel)(const int64_t *, int64_t, int64_t),
 
 int64_t arrjit_host_op(int64_t op, int64_t a, int64_t b) {
   return hostOpFromKernel(op, a, b);
+}
+
+void *arrjit_acquire_guard() { return acquireGuard(); }
+
+void arrjit_release_guard(void *guard) {
+  releaseGuard(static_cast<Guard *>(guard));
 }

@@ -6,6 +6,7 @@ arrjit_component(ArrjitRuntime
     Exit.cpp Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp PlanJSON.cpp PlanVerify.cpp Platform.cpp
     Platform${CMAKE_SYSTEM_NAME}.cpp Replayer.cpp Run.cpp SharedStream.cpp
     Staging.cpp Stored.cpp Supervisor.cpp Types.cpp
+    GuardedMemory.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/Streams.cpp
     OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp

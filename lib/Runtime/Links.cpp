@@ -1,5 +1,6 @@
 #include "arrjit/Runtime/Links.h"
 
+#include "arrjit/Runtime/GuardedMemory.h"
 #include "arrjit/Runtime/Supervisor.h"
 
 #include <fstream>
@@ -16,6 +17,10 @@ void *resolveInSystem(const std::string &name) {
     return reinterpret_cast<void *>(&launchFromKernel);
   if (name == "arrjit_host_op")
     return reinterpret_cast<void *>(&hostOpFromKernel);
+  if (name == "arrjit_acquire_guard")
+    return reinterpret_cast<void *>(&acquireGuard);
+  if (name == "arrjit_release_guard")
+    return reinterpret_cast<void *>(&releaseGuard);
   if (void *address = findInSystem(name))
     return address;
   throw Error(ErrorKind::Link,

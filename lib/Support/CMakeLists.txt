@@ -1,1 +1,2 @@
-arrjit_component(ArrjitSupport SOURCES DType.cpp DTypeText.cpp Error.cpp HostOp.cpp)
+arrjit_component(ArrjitSupport SOURCES DType.cpp DTypeText.cpp Error.cpp HostOp.cpp
+  Prototypes.cpp)

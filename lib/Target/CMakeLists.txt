@@ -10,6 +10,7 @@ arrjit_component(ArrjitTarget
     NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp NVPTX/Rewrites.cpp NVPTX/Shifts.cpp
     SPIRV/Binary.cpp SPIRV/Linked.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
     Link/ABI.cpp Link/Bitcode.cpp Link/Calls.cpp Link/Link.cpp Link/Math.cpp Link/PTX.cpp
+    Link/Pointers.cpp
   LINKS ArrjitSupport ArrjitLLVM SPIRV-Tools-link)
 target_include_directories(ArrjitTarget PRIVATE .)
 target_compile_options(ArrjitTarget PRIVATE ${ARRJIT_MLIR_FLAGS})

@@ -78,6 +78,12 @@ def test_a_header_replaces_nothing_else():
     assert "did not write" in fails(3, *command, "k.o")
 
 
+def test_a_long_is_refused_for_windows():
+    command = ["compile", "x=[1]", "--emit=obj", "--triple=x86_64-w64-mingw32", "-o", "k.o", "-e"]
+    assert "32 bits on Windows" in fails(1, *command, 'extern("long twice(long)")(x)')
+    succeeds(*command, 'extern("long long twice(int64_t)")(x)')
+
+
 def test_the_full_library_runs_objects_too():
     """With an out, a static argument and no kernel, from a shared library."""
     function = arrjit.compile("def fill(x, mode): return x * len(mode)\ndef none(): return 7")

@@ -12,11 +12,13 @@ import pyopencl.cltypes
 import pytest
 
 import arrjit
+from c_code import VECTORS, built
 from command_line import NO_DRIVERS, ROOT, fails, succeeds
 from harness import reference
 
 PORTABLE = runpy.run_path(ROOT / "docs/examples/portable.py")
 SIZES = [0, 1, 255, 1025, 300_007]
+PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 gpu_targets = pytest.mark.targets("cuda", "opencl")
 needs_validator = pytest.mark.skipif(not shutil.which("spirv-val"), reason="no spirv-val")
 
@@ -179,3 +181,43 @@ def test_a_module_and_its_manifest_appear_together():
     assert "manifest" in fails(2, *command, "k.json")
     Path("k.json").mkdir()
     assert "'k.json'" in fails(3, *command, "k.spv")
+
+
+@gpu_targets
+def test_the_example_host_changes_no_value_in_silence(target):
+    shift, _ = load(target, "y[...] = x + k", "x: int8[::1]", "y: int8[::1]", "k: int")
+    names = json.loads(Path("k.json").read_text())["parameters"]
+    y = np.zeros(3, np.int8)
+
+    def call(**changes):
+        arguments = {"x": [1, 2, 3], "y": y, "k": 1} | changes
+        shift(*(arguments[name] for name in names))
+
+    call()
+    assert list(y) == [2, 3, 4]
+    for changes in ({"k": 0.5}, {"x": np.array([1, 2, 300])}, {"y": np.zeros(3)}):
+        with pytest.raises(TypeError, match="int"):
+            call(**changes)
+    with pytest.raises(ValueError, match="overlaps"):
+        call(x=y[::-1])
+
+
+@pytest.mark.skipif(not PTXAS, reason="no ptxas")
+@pytest.mark.parametrize("alignment", ["4", "16"], ids=["clang", "nvcc"])
+def test_linked_ptx_may_align_its_result_either_way(alignment):
+    text = built(VECTORS, "device.ptx").read_text()
+    result = r"align 4( \.b8 func_retval0\[16]\) roomy_cl_float4)"
+    text, count = re.subn(result, rf"align {alignment}\1", text)
+    assert count == 1
+    Path("f.ptx").write_text(text)
+    prototype = "cl_float4 roomy_cl_float4(cl_float4, cl_float4, int, cl_float4 *, double *)"
+    options = ["--link=f.ptx", "--arch=sm_80"]
+    emit("k.ptx", f"extern({prototype!r})(x, x, 1)", "x: float4[::1]", options=options)
+    subprocess.run([PTXAS, "-arch=sm_80", "k.ptx", "-o", "k.cubin"], check=True)
+
+
+def test_the_example_host_refuses_another_modules_manifest():
+    for path in ("k.spv", "k.ptx"):
+        emit(path, "-x", "x: float32[::1]")
+    with pytest.raises(ValueError, match="another module"):
+        PORTABLE["load"]("k.spv")

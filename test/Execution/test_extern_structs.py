@@ -3,10 +3,11 @@
 import re
 
 import numpy as np
+import pyopencl.cltypes
 import pytest
 
 import arrjit
-from c_code import STRUCTS, built, takes_ptx
+from c_code import STRUCTS, VECTORS, built, takes_ptx
 from harness import assert_same, compiled, random_array
 
 
@@ -35,18 +36,43 @@ TYPES = {
     "float2": arrjit.float2,
     "float4": arrjit.float4,
 }
-VECTORS = ("uchar4", "float2", "float4")
-TYPEDEFS = "\n".join(re.findall(r"typedef struct .*", STRUCTS.read_text()))
+TYPEDEFS = "\n".join(re.findall(r"typedef (?:struct|.*vector_size).*", STRUCTS.read_text()))
+
+OPENCL = {
+    f"cl_{lane}{lanes}": getattr(pyopencl.cltypes, f"{lane}{lanes}")
+    for lane in ("char", "ushort", "int", "ulong", "float", "double")
+    for lanes in (2, 3, 4, 8, 16)
+} | {"cl_bool": np.dtype(np.uint32)}
+CUDA = {
+    name: struct(*[getattr(arrjit, name)["x"]] * int(name[-1]), names="xyzw")
+    for name in ("uchar4", "float2", "float3", "float4", "int2", "int4", "double2", "double4")
+}
+BARE = {name: getattr(arrjit, name) for name in CUDA}
+
+
+def laid_out(size, *fields):
+    formats, offsets = zip(*fields, strict=True)
+    names = list("abc"[: len(fields)])
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
+
+
+HOLDERS = {
+    "padded": laid_out(16, ("f4", 0), ("f4", 4)),
+    "small_holder": laid_out(16, ("u4", 0), (arrjit.float2, 8)),
+    "large_holder": laid_out(48, ("i1", 0), (arrjit.float3, 16), ("u4", 32)),
+}
+CUDA_TYPEDEFS = "\n".join(re.findall(r"typedef struct .*", VECTORS.read_text()))
 # The integers and floats that come first, and take registers.
 CROWDS = {"roomy": (0, 0), "tight": (5, 7), "full": (6, 8)}
 
 
-def check_types(target, link, names, crowds=CROWDS):
+def check_types(target, link, names, crowds=CROWDS, typedefs=TYPEDEFS):
     """One program calls every function."""
     first = random_array(37, np.bool_)
-    text, calls, arguments, expected = f"types = {TYPEDEFS!r}\n", [], [], []
+    text, calls, arguments, expected = "", [], [], []
     for name in names:
-        a, b = random_array(37, TYPES[name], 1), random_array(37, TYPES[name], 2)
+        dtype = names[name] if isinstance(names, dict) else (BARE | TYPES)[name]
+        a, b = random_array(37, dtype, 1), random_array(37, dtype, 2)
         arguments += [a, b]
         for crowd in crowds:
             integers, floats = CROWDS[crowd]
@@ -54,11 +80,12 @@ def check_types(target, link, names, crowds=CROWDS):
                 f"{name} {crowd}_{name}({'int64_t, ' * integers}{'double, ' * floats}"
                 f"{name} a, {name} b, int first, {name} *other, double *total);"
             )
-            text += f"{crowd}_{name} = extern({TYPEDEFS + prototype!r})\n"
+            text += f"{crowd}_{name} = extern({typedefs + prototype!r})\n"
             scalars = "".join(f"{k}, " for k in (*range(integers), *range(10, 10 + floats)))
             calls.append(f"{crowd}_{name}({scalars}a_{name}, b_{name}, first)")
             total = np.full(37, integers + floats + 8.0 if integers else 0.0)
-            expected += [np.where(first, a, b), np.where(first, b, a), total]
+            expected += [np.where(first, *pair).astype(dtype) for pair in ((a, b), (b, a))]
+            expected.append(total)
     parameters = "".join(f"a_{name}, b_{name}, " for name in names)
     text += f"def f({parameters}first): return {' + '.join(calls)}"
     results = compiled(target, text, link=link)(*arguments, first)
@@ -79,7 +106,8 @@ def test_native_code_on_the_host(target):
 @pytest.mark.targets("cpu")
 @pytest.mark.parametrize("form", ["optimised.bc", "aarch64.bc", "windows.bc"])
 def test_bitcode_has_the_abi_of_its_machine(target, form):
-    unsupported = {"aarch64.bc": ["uchar4"], "windows.bc": VECTORS}.get(form, [])
+    vectors = ["uchar4", "float2", "float4"]
+    unsupported = {"aarch64.bc": ["uchar4"], "windows.bc": vectors}.get(form, [])
     names = [name for name in TYPES if name not in unsupported]
     crowds = CROWDS if form == "optimised.bc" else ["roomy"]
     check_types(target, built(STRUCTS, form), names, crowds)
@@ -91,6 +119,71 @@ def test_device_code(target, form):
     if form == "device.ptx" and not takes_ptx(target):
         pytest.skip("the device takes no PTX")
     check_types(target, built(STRUCTS, form), TYPES, ["roomy"])
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("form", ["gcc.so", "clang.so"])
+def test_the_types_of_opencl_and_cuda_in_native_code(target, form):
+    link = built(VECTORS, form)
+    check_types(target, link, OPENCL, typedefs="")
+    check_types(target, link, CUDA | HOLDERS, typedefs=CUDA_TYPEDEFS)
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("form", ["optimised.bc", "aarch64.bc"])
+def test_the_types_of_opencl_and_cuda_in_bitcode(target, form):
+    crowds = CROWDS if form == "optimised.bc" else ["roomy"]
+    check_types(target, built(VECTORS, form), OPENCL | CUDA | HOLDERS, crowds, CUDA_TYPEDEFS)
+
+
+@pytest.mark.targets("cuda", "opencl")
+@pytest.mark.parametrize("form", ["plain.bc", "device.ptx"])
+def test_the_types_of_opencl_and_cuda_in_device_code(target, form):
+    if form == "device.ptx" and not takes_ptx(target):
+        pytest.skip("the device takes no PTX")
+    some = {name: OPENCL[name] for name in ("cl_char3", "cl_int2", "cl_float3", "cl_float8")}
+    check_types(target, built(VECTORS, form), some | CUDA | HOLDERS, ["roomy"], CUDA_TYPEDEFS)
+
+
+def test_bitcode_tells_which_a_bare_vector_is(target):
+    check_types(target, built(STRUCTS, "plain.bc"), ["float2", "float4"], ["roomy"], "")
+    check_types(target, built(VECTORS, "plain.bc"), ["int2", "float3", "double4"], ["roomy"], "")
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("source", [STRUCTS, VECTORS], ids=["vectors", "structs"])
+def test_a_bare_vector_needs_no_typedef_where_both_are_passed_alike(target, source):
+    check_types(target, built(source, "gcc.so"), ["uchar4", "float2"], typedefs="")
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("name", ["float3", "float4", "int2", "int4", "double2", "double4"])
+def test_a_library_cannot_tell_which_a_bare_vector_is(target, name):
+    link = built(VECTORS, "gcc.so")
+    with pytest.raises(TypeError, match=f"'{name}' may be a vector or CUDA's struct") as raised:
+        check_types(target, link, {name: CUDA[name]}, typedefs="")
+    vector, record = re.findall("'(typedef .*?;)'", str(raised.value))
+    check_types(target, link, {name: CUDA[name]}, typedefs=record)
+    if name == "float4":
+        check_types(target, built(STRUCTS, "gcc.so"), [name], typedefs=vector)
+
+
+@pytest.mark.targets("cpu")
+def test_three_lanes_in_memory_need_the_typedef(target):
+    link, points = built(VECTORS, "gcc.so"), random_array(9, arrjit.float3)
+    prototype = "void lengths(int n, const float3 points[n], float out[n])"
+    for text in (prototype, "struct s { float3 v; }; void lengths(struct s *)"):
+        with pytest.raises(TypeError, match="'float3' may be a vector"):
+            arrjit.extern(text, link)(points)
+    lengths = arrjit.extern(CUDA_TYPEDEFS + prototype, link)
+    assert_same(lengths(points), points["x"] + points["y"] + points["z"])
+
+
+@pytest.mark.parametrize("form", ["gcc.so", "plain.bc"])
+def test_numpys_bool_is_a_whole_byte(target, form):
+    text = 'def f(n): return extern("npy_bool bit_two(npy_bool, int)")(True, n)'
+    n = np.arange(16)
+    assert_same(compiled(target, text, link=built(STRUCTS, form))(n), n & 4 != 0)
 
 
 def test_a_struct_from_a_tuple_and_by_pointer(target, tmp_path):

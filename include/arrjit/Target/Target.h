@@ -27,6 +27,16 @@
 // every number within the values and what is read, and then a pointer for each
 // array. It gives every number within the result and then what is written, in a
 // struct if there are several.
+//
+// - `bare` and a name such as float4 precede a vector that has that name in
+//   OpenCL C, but may be CUDA's struct of the same name.
+// - A struct's last member may be `[0 x <N x i8>]`, which aligns it to N bytes.
+//   `{[0 x i8], <N x T>}` is a union of OpenCL's headers, such as cl_float4.
+// - ` *` and a name follow the type of a pointer that may in truth be an
+//   array's. With a last item `guarded`, the function gives one more i32: 0; or
+//   k, if the C function went past the k-th such element; or -1, if there was
+//   no memory to call it.
+// - An item `long` says that C's `long` was taken to have 64 bits.
 
 #ifndef ARRJIT_TARGET_TARGET_H
 #define ARRJIT_TARGET_TARGET_H

@@ -4,6 +4,7 @@
 #include "Builtins.h"
 #include "CPU/Lanes.h"
 #include "CPU/Processor.h"
+#include "Link/Pointers.h"
 #include "Passes.h"
 
 #include "llvm/Object/ObjectFile.h"
@@ -85,6 +86,7 @@ public:
     }
     rewriteCalls(module, lanesPrefix, lowerLanes);
     inlineFunctions(module, targetMachine);
+    holdGuards(module);
     runPasses(module, targetMachine,
               {Step::PromoteAllocas, Step::MergeExpressions,
                Step::CombineInstructions, Step::SimplifyBranches,

@@ -23,6 +23,12 @@ struct Passing {
 
   Kind kind = Kind::Direct;
   llvm::SmallVector<llvm::Type *, 2> pieces;
+  /// Where pieces that miss their registers start on the stack, if that is
+  /// not up to their type.
+  unsigned stackAlignment = 0;
+
+  /// Whether both put a value's bytes in the same registers or memory.
+  bool isLike(const Passing &other) const;
 };
 
 /// How the result, which is the first of `types`, and each parameter go.
@@ -34,12 +40,21 @@ std::vector<Passing> classify(const llvm::Triple &triple,
 struct Member {
   llvm::Type *type;
   uint64_t offset;
+  /// Whether it is a lane of one of OpenCL's host types, which are unions.
+  bool isInUnion = false;
 
-  bool operator==(const Member &) const = default;
+  bool operator==(const Member &other) const {
+    return type == other.type && offset == other.offset;
+  }
 };
 
+/// `withHidden` adds the fourth lane that `cl_float3` and its kin have in C.
 llvm::SmallVector<Member> membersOf(llvm::Type *type,
-                                    const llvm::DataLayout &layout);
+                                    const llvm::DataLayout &layout,
+                                    bool withHidden = false);
+
+/// The struct that CUDA's headers give the name of this vector.
+llvm::Type *cudaStructFor(llvm::Type *vector, const llvm::DataLayout &layout);
 
 } // namespace arrjit::target
 

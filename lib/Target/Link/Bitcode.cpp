@@ -5,6 +5,7 @@
 #include "Builtins.h"
 #include "ErrorTrap.h"
 #include "Link/Link.h"
+#include "Link/Pointers.h"
 #include "Passes.h"
 #include "arrjit/Target/LinkedCode.h"
 
@@ -153,6 +154,26 @@ StringRef linkedName(const Function &function) {
   return name.consume_front(externPrefix) ? name : "";
 }
 
+void defineEntry(Function &thunk, Function &definition, const std::string &path,
+                 const Triple &abi) {
+  auto define = [&](BareVectors bare) {
+    CallInst *call = defineCall(thunk, abi, bare, &definition);
+    requireSignature(definition, path, call->getFunctionType(),
+                     call->getAttributes());
+  };
+  // The definition tells which `float4` the file has.
+  if (hasBareVectors(thunk)) {
+    try {
+      return define(BareVectors::AsStructs);
+    } catch (const Error &error) {
+      if (error.kind == ErrorKind::Type)
+        throw;
+      thunk.deleteBody();
+    }
+  }
+  define(BareVectors::AsVectors);
+}
+
 /// Defines each of `wanted` in `library`, which was built for `abi`.
 void addEntries(Module &library, const std::string &path, const Triple &abi,
                 ArrayRef<Function *> wanted) {
@@ -170,9 +191,7 @@ void addEntries(Module &library, const std::string &path, const Triple &abi,
                                        GlobalValue::ExternalLinkage,
                                        declaration->getName(), library);
     thunk->addFnAttr(declaration->getFnAttribute(prototypeAttribute));
-    CallInst *call = defineCall(*thunk, abi, definition);
-    requireSignature(*definition, path, call->getFunctionType(),
-                     call->getAttributes());
+    defineEntry(*thunk, *definition, path, abi);
   }
   for (auto [declaration, definition] : zip(wanted, definitions))
     if (declaration->getName().starts_with(externPrefix))
@@ -210,7 +229,8 @@ void extract(Module &library, const std::string &path,
   // What it calls in turn must also come from something that the host linked.
   for (Function &function : library)
     if (function.isDeclaration() && !function.isIntrinsic() &&
-        !function.getName().starts_with(mathPrefix))
+        !function.getName().starts_with(mathPrefix) &&
+        function.getName() != guardName)
       function.setName((externPrefix + function.getName()).str());
 }
 
@@ -313,8 +333,19 @@ std::vector<std::string> linkBitcode(Module &module, TargetMachine &machine,
     continue;
 
   for (Function &function : module) {
-    if (function.isDeclaration() && function.getName().starts_with(callPrefix))
-      defineCall(function, machine.getTargetTriple());
+    if (!function.isDeclaration() ||
+        !function.getName().starts_with(callPrefix))
+      continue;
+    const Triple &abi = machine.getTargetTriple();
+    // Linked PTX is later compared with the prototype.
+    if (abi.isNVPTX() && any_of(available, [&](const LinkedCode &code) {
+          return code.format == LinkedCode::Format::PTX &&
+                 is_contained(code.functions, calledName(function));
+        }))
+      function.addFnAttr(definedInPTXAttribute);
+    else
+      refuseAmbiguousVectors(function, abi);
+    defineCall(function, abi);
   }
   for (Function &function : module) {
     if (StringRef name = linkedName(function);

@@ -5,10 +5,14 @@
 #include "Builtins.h"
 #include "Link/ABI.h"
 #include "Link/Link.h"
+#include "Link/Pointers.h"
+#include "arrjit/Support/Prototypes.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 
@@ -24,20 +28,38 @@ struct Item {
   /// Of the value, or of what is pointed at. Null for an array or a context.
   Type *type = nullptr;
 
+  /// The name of a pointer that may in truth be an array's.
+  StringRef unsized;
+  /// Of a bare vector, such as "float4".
+  StringRef vectorName;
+
   bool isValue() const {
-    return mode.empty() || mode == "signext" || mode == "zeroext";
+    return mode.empty() || mode == "signext" || mode == "zeroext" ||
+           mode == "bare";
   }
 };
 
+StringRef prototypeOf(const Function &thunk) {
+  return thunk.getFnAttribute(prototypeAttribute).getValueAsString();
+}
+
+bool hasFlag(const Function &thunk, StringRef flag) {
+  return is_contained(split(prototypeOf(thunk), "; "), flag);
+}
+
 std::vector<Item> parseItems(const Function &thunk) {
   static constexpr StringLiteral modes[] = {
-      "signext", "zeroext", "in", "out", "inout", "array", "context"};
+      "signext", "zeroext", "bare", "in", "out", "inout", "array", "context"};
   std::vector<Item> items;
-  for (StringRef text : split(
-           thunk.getFnAttribute(prototypeAttribute).getValueAsString(), "; ")) {
+  for (StringRef text : split(prototypeOf(thunk), "; ")) {
+    if (text == "guarded" || text == "long")
+      continue;
     Item &item = items.emplace_back(Item{"", text});
     if (is_contained(modes, text.split(' ').first))
       std::tie(item.mode, item.text) = text.split(' ');
+    if (item.mode == "bare")
+      std::tie(item.vectorName, item.text) = item.text.split(' ');
+    std::tie(item.text, item.unsized) = item.text.split(" *");
     if (item.mode == "array" || item.mode == "context")
       continue;
     SMDiagnostic problem;
@@ -50,39 +72,64 @@ std::vector<Item> parseItems(const Function &thunk) {
   return items;
 }
 
+/// Of the result and each parameter.
+SmallVector<Type *> passedTypes(ArrayRef<Item> items, BareVectors bare,
+                                const Module &module) {
+  return map_to_vector(items, [&](const Item &item) -> Type * {
+    if (!item.isValue())
+      return PointerType::getUnqual(module.getContext());
+    return item.mode == "bare" && bare == BareVectors::AsStructs
+               ? cudaStructFor(item.type, module.getDataLayout())
+               : item.type;
+  });
+}
+
 class CallWriter {
 public:
-  CallWriter(Function &thunk, const Triple &abi)
+  CallWriter(Function &thunk, const Triple &abi, BareVectors bare,
+             Function *definition)
       : thunk(thunk), module(*thunk.getParent()),
-        layout(module.getDataLayout()), abi(abi),
+        layout(module.getDataLayout()), abi(abi), definition(definition),
         b(BasicBlock::Create(thunk.getContext(), "", &thunk)),
         items(parseItems(thunk)), nextScalar(thunk.arg_begin()),
         nextArray(thunk.arg_end() -
-                  std::ranges::count(items, "array", &Item::mode)) {}
+                  std::ranges::count(items, "array", &Item::mode)),
+        types(passedTypes(items, bare, module)),
+        identity(static_cast<uint32_t>(xxh3_64bits(thunk.getName())) >> 1 | 1) {
+  }
 
-  CallInst *write(Function *definition);
+  CallInst *write();
 
 private:
   Value *makeVariable(Type *type, ArrayRef<Type *> pieces = {});
   Value *placeOf(Value *variable, uint64_t offset);
+  bool needsGuard(const Item &item);
+  void failIf(Value *condition, int status);
+  Value *makeGuarded(Type *type);
   void fill(Value *variable, Type *type);
   void addArgument(const Item &item, const Passing &passing);
   void addPointer(const Item &item);
   void addResults(Value *variable, Type *type);
-  Type *resultType(const Passing &passing, Function *definition) const;
+  void addStatus();
+  Type *resultType(const Passing &passing) const;
 
   Function &thunk;
   Module &module;
   const DataLayout &layout;
   const Triple &abi;
+  Function *definition;
   Builder b;
   std::vector<Item> items;
   Argument *nextScalar;
   Argument *nextArray;
+  SmallVector<Type *> types;
+  uint64_t identity;
 
   SmallVector<Value *> arguments;
   AttributeList attributes;
   SmallVector<std::pair<Value *, Type *>> outputs;
+  /// One for each unsized pointer, and null if it has none.
+  SmallVector<Value *> guards;
   SmallVector<Value *> results;
 };
 
@@ -91,7 +138,8 @@ Value *CallWriter::makeVariable(Type *type, ArrayRef<Type *> pieces) {
   if (pieces.size() == 1 &&
       layout.getTypeStoreSize(pieces[0]) > layout.getTypeAllocSize(type))
     type = pieces[0];
-  AllocaInst *variable = b.CreateAlloca(type);
+  BasicBlock &entry = thunk.getEntryBlock();
+  AllocaInst *variable = Builder(&entry, entry.begin()).CreateAlloca(type);
   variable->setAlignment(std::max(variable->getAlign(), Align(16)));
   b.CreateMemSet(variable, b.getInt8(0), layout.getTypeAllocSize(type),
                  variable->getAlign());
@@ -101,6 +149,55 @@ Value *CallWriter::makeVariable(Type *type, ArrayRef<Type *> pieces) {
 Value *CallWriter::placeOf(Value *variable, uint64_t offset) {
   return offset == 0 ? variable
                      : b.CreateInBoundsPtrAdd(variable, b.getInt64(offset));
+}
+
+/// For the next argument, which is an unsized pointer.
+bool CallWriter::needsGuard(const Item &item) {
+  Reach reach =
+      definition && arguments.size() < definition->arg_size() &&
+              definition->getArg(arguments.size())->getType()->isPointerTy()
+          ? findReach(*definition->getArg(arguments.size()), item.type)
+          : Reach::Unknown;
+  if (reach == Reach::Beyond)
+    throw Error(ErrorKind::Type,
+                describeOverrun(calledName(thunk).str(), item.unsized.str()));
+  const Triple &machine = module.getTargetTriple();
+  return reach == Reach::Unknown && hasFlag(thunk, "guarded") &&
+         !machine.isNVPTX() && !machine.isSPIRV();
+}
+
+/// Returns zeros and `status` in the rare case that `condition` holds.
+void CallWriter::failIf(Value *condition, int status) {
+  auto *failing = BasicBlock::Create(b.getContext(), "", &thunk);
+  auto *rest = BasicBlock::Create(b.getContext(), "", &thunk);
+  b.CreateCondBr(condition, failing, rest,
+                 MDBuilder(b.getContext()).createUnlikelyBranchWeights());
+  b.SetInsertPoint(failing);
+  size_t last = partTypes(thunk.getReturnType()).size() - 1;
+  b.CreateRet(buildParts(b, thunk.getReturnType(), [&](unsigned k, Type *part) {
+    return k == last ? ConstantInt::getSigned(part, status)
+                     : Constant::getNullValue(part);
+  }));
+  b.SetInsertPoint(rest);
+}
+
+/// Zeroed.
+Value *CallWriter::makeGuarded(Type *type) {
+  Value *guard = guards.emplace_back(askForGuard(b, guards.size()));
+  Value *end = endOfElement(b, guard);
+  failIf(b.CreateIsNull(end), -1);
+  noteCallee(b, guard, identity);
+  uint64_t bytes = layout.getTypeAllocSize(type);
+  Value *variable = b.CreatePtrAdd(end, b.getInt64(-bytes));
+  b.CreateMemSet(variable, b.getInt8(0), bytes, layout.getABITypeAlign(type));
+  return variable;
+}
+
+void CallWriter::addStatus() {
+  for (auto [k, guard] : enumerate(guards))
+    if (guard)
+      failIf(wasOverrun(b, guard, identity), static_cast<int>(k + 1));
+  results.push_back(b.getInt32(0));
 }
 
 void CallWriter::fill(Value *variable, Type *type) {
@@ -125,7 +222,11 @@ void CallWriter::addPointer(const Item &item) {
     context->setLinkage(GlobalValue::ExternalWeakLinkage);
     arguments.push_back(context);
   } else {
-    arguments.push_back(makeVariable(item.type));
+    bool isGuarded = !item.unsized.empty() && needsGuard(item);
+    if (!item.unsized.empty() && !isGuarded)
+      guards.push_back(nullptr);
+    arguments.push_back(isGuarded ? makeGuarded(item.type)
+                                  : makeVariable(item.type));
     if (item.mode != "out")
       fill(arguments.back(), item.type);
     if (item.mode != "in")
@@ -141,7 +242,7 @@ void CallWriter::addArgument(const Item &item, const Passing &passing) {
   if (!item.type->isStructTy() && !item.type->isVectorTy()) {
     if (!item.mode.empty())
       added.addAttribute(Attribute::getAttrKindFromName(item.mode));
-    arguments.push_back(nextScalar++);
+    arguments.push_back(b.CreateZExt(nextScalar++, item.type));
   } else {
     Value *variable = makeVariable(item.type, passing.pieces);
     fill(variable, item.type);
@@ -154,36 +255,56 @@ void CallWriter::addArgument(const Item &item, const Passing &passing) {
     if (passing.kind == OnStack)
       added.addByValAttr(item.type).addAlignmentAttr(std::max(
           layout.getABITypeAlign(item.type), Align(abi.isX86() ? 8 : 1)));
-    if (abi.isAArch64() && !abi.isOSDarwin() && passing.kind == Pieces &&
-        passing.pieces[0]->isArrayTy())
-      added.addStackAlignmentAttr(8);
+    if (passing.stackAlignment > 0 && !abi.isOSDarwin())
+      added.addStackAlignmentAttr(passing.stackAlignment);
   }
   attributes = attributes.addParamAttributes(b.getContext(), position, added);
 }
 
-Type *CallWriter::resultType(const Passing &passing,
-                             Function *definition) const {
+Type *CallWriter::resultType(const Passing &passing) const {
   if (passing.kind == ByReference)
     return Type::getVoidTy(thunk.getContext());
   if (passing.pieces.size() > 1)
     return StructType::get(thunk.getContext(), passing.pieces);
   if (passing.kind == Pieces)
     return passing.pieces.front();
-  // Bitcode has its own name for a struct.
   Type *ours = items.front().type;
-  Type *theirs = definition ? definition->getReturnType() : ours;
-  return ours->isStructTy() && theirs->isStructTy() &&
-                 membersOf(ours, layout) == membersOf(theirs, layout)
-             ? theirs
+  if (!ours->isStructTy())
+    return ours;
+  // Bitcode has its own name for a struct.
+  SmallVector<Member> members = membersOf(ours, layout, /*withHidden=*/true);
+  if (Type *theirs = definition ? definition->getReturnType() : nullptr;
+      theirs && theirs->isStructTy() && members == membersOf(theirs, layout))
+    return theirs;
+  // Compilers differ on whether a result in PTX keeps a struct's own alignment.
+  // This is the least, which linkPTX() raises to the definition's.
+  if (thunk.hasFnAttribute(definedInPTXAttribute)) {
+    uint64_t unit = 1;
+    for (const Member &member : members)
+      unit = std::max<uint64_t>(unit, layout.getTypeAllocSize(member.type));
+    if (layout.getABITypeAlign(ours) > unit)
+      return ArrayType::get(Type::getIntNTy(thunk.getContext(), 8 * unit),
+                            layout.getTypeAllocSize(ours) / unit);
+  }
+  // Each number has a register, even a lane of a union.
+  return abi.isAArch64()
+             ? StructType::get(
+                   thunk.getContext(),
+                   map_to_vector(members, std::mem_fn(&Member::type)))
              : ours;
 }
 
-CallInst *CallWriter::write(Function *definition) {
-  SmallVector<Type *> types;
-  for (const Item &item : items)
-    types.push_back(item.isValue() ? item.type : b.getPtrTy());
+CallInst *CallWriter::write() {
+  for (auto [item, type] : zip(items, types))
+    if (item.isValue())
+      item.type = type;
   std::vector<Passing> passings = classify(abi, layout, types);
   std::string name = calledName(thunk).str();
+  if (abi.isOSWindows() && hasFlag(thunk, "long"))
+    throw Error(ErrorKind::Type,
+                "cannot call '" + name +
+                    "': a 'long' has 32 bits on Windows and 64 elsewhere, so "
+                    "write int32_t or int64_t in its prototype");
   for (auto [passing, type] : zip(passings, types))
     if (passing.kind == Unsupported)
       throw Error(ErrorKind::NotImplemented,
@@ -207,7 +328,7 @@ CallInst *CallWriter::write(Function *definition) {
     addArgument(item, passing);
 
   auto *signature = FunctionType::get(
-      resultType(returned, definition),
+      resultType(returned),
       map_to_vector(arguments, std::mem_fn(&Value::getType)), false);
   FunctionCallee callee =
       definition ? FunctionCallee(signature, definition)
@@ -228,6 +349,8 @@ CallInst *CallWriter::write(Function *definition) {
     results.push_back(call);
   for (auto [variable, pointee] : outputs)
     addResults(variable, pointee);
+  if (hasFlag(thunk, "guarded"))
+    addStatus();
 
   if (results.empty()) {
     b.CreateRetVoid();
@@ -246,9 +369,43 @@ StringRef calledName(const Function &thunk) {
   return thunk.getName().drop_front(callPrefix.size()).split('.').first;
 }
 
-CallInst *defineCall(Function &thunk, const Triple &abi, Function *definition) {
+bool hasBareVectors(const Function &thunk) {
+  return any_of(parseItems(thunk),
+                [](const Item &item) { return item.mode == "bare"; });
+}
+
+void refuseAmbiguousVectors(const Function &thunk, const Triple &abi) {
+  // SPIR-V comes from OpenCL C.
+  if (abi.isSPIRV() || !hasBareVectors(thunk))
+    return;
+  const Module &module = *thunk.getParent();
+  const DataLayout &layout = module.getDataLayout();
+  std::vector<Item> items = parseItems(thunk);
+  SmallVector<Type *> structs =
+      passedTypes(items, BareVectors::AsStructs, module);
+  for (auto [item, record, asVector, asStruct] :
+       zip(items, structs,
+           classify(abi, layout,
+                    passedTypes(items, BareVectors::AsVectors, module)),
+           classify(abi, layout, structs))) {
+    if (item.mode != "bare")
+      continue;
+    // PTX passes either as aligned bytes.
+    bool agree = abi.isNVPTX() ? layout.getABITypeAlign(item.type) ==
+                                     layout.getABITypeAlign(record)
+                               : asVector.isLike(asStruct);
+    if (agree)
+      continue;
+    throw Error(ErrorKind::Type,
+                "cannot call '" + calledName(thunk).str() +
+                    "': " + describeAmbiguity(item.vectorName.str()));
+  }
+}
+
+CallInst *defineCall(Function &thunk, const Triple &abi, BareVectors bare,
+                     Function *definition) {
   thunk.addFnAttr(Attribute::AlwaysInline);
-  return CallWriter(thunk, abi).write(definition);
+  return CallWriter(thunk, abi, bare, definition).write();
 }
 
 } // namespace arrjit::target

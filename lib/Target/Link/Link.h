@@ -29,9 +29,22 @@ void useKernelMath(llvm::Module &library);
 
 /// "frexp", for an arrjit.call.frexp function.
 llvm::StringRef calledName(const llvm::Function &thunk);
+
+/// Marks an arrjit.call function whose C function a linked PTX file defines.
+constexpr llvm::StringLiteral definedInPTXAttribute = "arrjit-defined-in-ptx";
+
+/// What a prototype's `float4` and its kin stand for.
+enum class BareVectors : uint8_t { AsVectors, AsStructs };
+
+bool hasBareVectors(const llvm::Function &thunk);
+/// Asks for a typedef, unless the ABI passes both meanings alike.
+void refuseAmbiguousVectors(const llvm::Function &thunk,
+                            const llvm::Triple &abi);
+
 /// Gives an arrjit.call function its body, and returns the call in it. That is
 /// of `definition`, whatever its type, or else of an arrjit.extern function.
 llvm::CallInst *defineCall(llvm::Function &thunk, const llvm::Triple &abi,
+                           BareVectors bare = BareVectors::AsVectors,
                            llvm::Function *definition = nullptr);
 
 /// Defines the module's arrjit.call functions, and the arrjit.extern functions

@@ -38,6 +38,8 @@ struct Prototype {
   StringRef name;
   std::string widths; ///< "(32, 64) -> (64)"
   StringRef text;     ///< With the final ';' or '{'.
+  StringRef parameters;
+  StringRef result;
 };
 
 /// PTX calls pass untyped bits, and widen integers to 32 of them.
@@ -62,8 +64,8 @@ std::vector<Prototype> findFunctions(StringRef text, StringRef linkage) {
   std::vector<Prototype> found;
   SmallVector<StringRef> parts;
   while (head.match(text, &parts)) {
-    found.push_back(
-        {parts[3], widthsOf(parts[4]) + " -> " + widthsOf(parts[2]), parts[0]});
+    found.push_back({parts[3], widthsOf(parts[4]) + " -> " + widthsOf(parts[2]),
+                     parts[0], parts[4], parts[2]});
     text = text.substr(parts[0].end() - text.begin());
   }
   return found;
@@ -78,6 +80,33 @@ std::vector<Prototype> findDefinitions(StringRef text) {
   return found;
 }
 
+/// Of each that is a struct or a vector.
+std::vector<unsigned> alignmentsOf(StringRef parameters) {
+  std::vector<unsigned> alignments;
+  for (StringRef rest : drop_begin(split(parameters, ".align")))
+    rest.ltrim().consumeInteger(10, alignments.emplace_back());
+  return alignments;
+}
+
+/// Gives the result of each call the definition's alignment.
+void alignResults(std::string &text, const Prototype &definition) {
+  std::vector<unsigned> wanted = alignmentsOf(definition.result);
+  if (wanted.empty())
+    return;
+  constexpr StringLiteral word = ".align ";
+  Regex call(("\\(retval0\\),[[:space:]]*" + Regex::escape(definition.name)) +
+             "[[:space:]]*,");
+  SmallVector<StringRef> found;
+  for (size_t from = 0; call.match(StringRef(text).substr(from), &found);) {
+    size_t place = found[0].data() - text.data();
+    from = place + found[0].size();
+    size_t number =
+        text.rfind(word, text.rfind("retval0[", place)) + word.size();
+    text.replace(number, text.find(' ', number) - number,
+                 std::to_string(wanted.front()));
+  }
+}
+
 /// PTX does not let an `.extern` function be defined, so its declaration goes.
 void removeDeclaration(std::string &text, const Prototype &definition,
                        const std::string &path) {
@@ -90,7 +119,15 @@ void removeDeclaration(std::string &text, const Prototype &definition,
       cannotLink(path, "it defines '" + definition.name + "' on " +
                            definition.widths +
                            " bits, but the prototype says " + declared.widths);
+    if (alignmentsOf(declared.parameters) !=
+            alignmentsOf(definition.parameters) ||
+        alignmentsOf(declared.result) > alignmentsOf(definition.result))
+      cannotLink(path, "it aligns the structs or vectors of '" +
+                           definition.name +
+                           "' otherwise than the prototype: start that with "
+                           "their typedefs, as the file's source has them");
     text.erase(declared.text.data() - text.data(), declared.text.size());
+    alignResults(text, definition);
     return;
   }
 }

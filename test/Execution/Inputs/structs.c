@@ -1,7 +1,7 @@
 /* A type from each class of the C ABIs, in functions that leave it every number
  * of registers. The tests read the typedefs from here. */
 
-#include <stdint.h>
+#include "picks.h"
 
 /* clang-format off */
 typedef struct { int32_t a, b; } two_ints;
@@ -25,23 +25,6 @@ typedef uint8_t uchar4 __attribute__((vector_size(4)));
 typedef float float2 __attribute__((vector_size(8)));
 typedef float float4 __attribute__((vector_size(16)));
 
-/* One of two values comes back as the result, and the other through memory. */
-#define PICK(T, name, sum, ...)                                                \
-  T name##_##T(__VA_ARGS__ T a, T b, int first, T *other, double *total) {     \
-    *total = sum;                                                              \
-    *other = first ? b : a;                                                    \
-    return first ? a : b;                                                      \
-  }
-
-#define FIVE_INTEGERS int64_t i0, int64_t i1, int64_t i2, int64_t i3, int64_t i4
-#define SEVEN_FLOATS                                                           \
-  double d0, double d1, double d2, double d3, double d4, double d5, double d6
-
-#define PICKS(T)                                                               \
-  PICK(T, roomy, 0, )                                                          \
-  PICK(T, tight, i4 + d6, FIVE_INTEGERS, SEVEN_FLOATS, )                       \
-  PICK(T, full, i5 + d7, FIVE_INTEGERS, int64_t i5, SEVEN_FLOATS, double d7, )
-
 PICKS(two_ints)
 PICKS(long_int)
 PICKS(two_floats)
@@ -61,3 +44,5 @@ PICKS(cdouble)
 PICKS(uchar4)
 PICKS(float2)
 PICKS(float4)
+
+unsigned char bit_two(unsigned char flag, int bits) { return flag * bits & 4; }
