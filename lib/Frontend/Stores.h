@@ -17,8 +17,8 @@ std::vector<SourceLocation> storesInto(const Buffer &buffer);
 /// since may have stored there.
 bool isUnchanged(const Plane &read);
 
-/// An int64 plane's element (i0, i1...), if that is a polynomial in the indices
-/// and the host's values, as for `2 * arange(n) + 1`.
+/// An integer plane's element (i0, i1...), if that is the low bits of a
+/// polynomial in the indices and the host's values, as for `2 * arange(n) + 1`.
 std::optional<Expr> formulaOf(const Plane &plane);
 
 } // namespace arrjit::frontend

@@ -323,6 +323,23 @@ TEST(Modules, ServeHostsWhoseUsersTypeFormulas) {
                script("zeros(n) + 1").call({1000}, {.memory_limit = 4000}));
 }
 
+TEST(Calls, StoreThroughAReshapeWhoseStridesComeLater) {
+  auto ahead = [](std::string_view body) {
+    Function source = script("def f(x: float32[:, :]): " + std::string(body));
+    return Module::load(source.emit("plan")).function();
+  };
+  for (const char *body : {"x.ravel()[1] = 0", "x.reshape(-1)[1] = 0"}) {
+    Function function = ahead(body);
+    Floats x = {1, 2, 3, 4};
+    function(View(x.data(), {2, 2}, {4, 8}));
+    EXPECT_EQ(x, Floats({1, 2, 3, 4}));
+    function(View(x.data(), {2, 2}));
+    EXPECT_EQ(x, Floats({1, 0, 3, 4}));
+  }
+  EXPECT_FAILS(NOT_IMPLEMENTED, "cannot tell whether a store reaches",
+               ahead("y = x * 2; y.ravel()[1] = 0; return y"));
+}
+
 TEST(Calls, ReturnViewsOnlyIfAsked) {
   constexpr std::string_view text =
       "def f(x): b = x * 2; return x, x[::-2], b[1:], b";

@@ -25,7 +25,7 @@ packbits(x > 0, 1); unpackbits(astype(x > 0, uint8), 0); tril(x); triu(x, 1); tr
 select([x > 0], [x]); choose(astype(x > 0, int8), [x, -x]); kron(x, x); kron(x, x[:1, :1, :1])
 cross(x, x); cross(x.T, x.T, axis=0); delete(x, 1, 1); delete(x, slice(0, 2), 0)
 tile(x, 2); tile(x, 1); round(x, 1); round(x); round(x * 1j, 1); count_nonzero(x, 1)
-nansum(x, 1); nanmean(x, 2); nanvar(x, 1); nancumsum(x, 1)
+nansum(x, 1); nanmean(x, 2); nanvar(x, 1); nancumsum(x, 1); concatenate([x, x[:0]])
 linspace(x[0], x[1], 4, axis=1); unwrap(x); isreal(x); iscomplex(x)
 linalg.matrix_power(x[:3, :3], 0); linalg.inv(x[:3, :3] + 9 * eye(3))
 take(x, [0, 1], 1); take(x, astype(x > 0, int8)); compress([True, True], x, 1)
@@ -63,6 +63,8 @@ def test_strides_are_numpys(expression):
         "b = x[:, [0, 2]]; b.reshape(-1)[0] = 0; return b",
         "b = x[:, [0, 2]] + 1; flat = b.ravel(); b[0] = 0; return flat",
         "b = x[:, [0, 2]]; ascontiguousarray(b)[0] = 0; return b",
+        "b = histogram2d(x[0, 0], x[1, 1], 2)[0]; b.ravel()[0] = 9; return b",
+        "b = broadcast_to(x[0], x.shape); b = vstack([b, b[:0]]); b.ravel()[0] = 0; return b",
         "b = tril(x); b.T.ravel()[0] = 0; return b",
     ],
 )

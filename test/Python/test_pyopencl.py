@@ -174,3 +174,11 @@ def test_the_largest_buffer_is_named(queue):
     largest = queue.device.max_mem_alloc_size
     with pytest.raises(MemoryError, match=f"largest buffer is {largest} bytes"):
         arrjit.expression("x[0] + arange(n)")(cl_array.to_device(queue, X), 1 << 40)
+
+
+def test_an_argument_and_its_views_come_back(queue):
+    a = cl_array.to_device(queue, X)
+    same, odd = arrjit.compile("def f(a): a += 1; return a, a[1::2]").f(a)
+    assert same is a
+    arrjit.evaluate("odd.fill(0)", {"odd": odd})
+    assert_same(a.get(), np.where(np.arange(len(X)) % 2, 0, X + 1))

@@ -1,6 +1,7 @@
 """A call returns the argument or the view that Python would, and not a copy."""
 
 import gc
+import types
 
 import numpy as np
 import pytest
@@ -178,3 +179,20 @@ def test_emitted_code_copies():
     function = arrjit.expression("x[1:]")
     assert function.explain(x).kernels == 0
     assert "kernel.grid" in function.emit("kernel", x)
+
+
+def test_another_library_s_array_comes_back_itself_unless_it_is_converted():
+    values = np.array([1.0, 2, 3])
+    x = types.SimpleNamespace(__array_interface__=values.__array_interface__)
+    same, converted, part = arrjit.evaluate("x, asarray(x), x[1:]", {"x": x})
+    assert same is x and type(converted) is np.ndarray
+    converted[0] = part[0] = 7
+    assert list(values) == [7, 7, 3]
+
+
+def test_lanes_that_do_not_lie_together_are_copied(target):
+    x = random_array(5, arrjit.float4)
+    lanes, swizzled = compiled(target, "x.view(float32), x.wzyx")(x)
+    assert np.shares_memory(lanes, x) and not np.shares_memory(swizzled, x)
+    assert_same(lanes, x.view(np.float32))
+    assert_same(swizzled["s0"], x["s3"])

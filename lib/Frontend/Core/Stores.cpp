@@ -41,8 +41,8 @@ std::optional<Expr> follow(mlir::Value value, int &budget) {
     llvm::ArrayRef<Expr> map = view.getMap();
     return input ? input->at({map.data(), map.size()}) : input;
   }
-  if (!value.getType().isInteger(64))
-    return std::nullopt;
+  if (llvm::isa<arith::TruncIOp>(op))
+    return follow(op->getOperand(0), budget);
   if (auto known = llvm::dyn_cast<kernel::ValueOp>(op))
     return known.getExpr();
   if (auto constant = llvm::dyn_cast<arith::ConstantIntOp>(op))

@@ -63,8 +63,8 @@ std::optional<Exprs> indicesIn(Context &c, const Distinctness::Member &member,
 }
 
 std::optional<Expr> formulaOf(Context &c, const Array &array) {
-  if (array.dtype != DType(ScalarKind::Int64) || array.storage->buffer ||
-      array.storage->planes.size() != 1 ||
+  if (array.dtype.isRecord() || !isInteger(array.dtype.scalar()) ||
+      array.storage->buffer || array.storage->planes.size() != 1 ||
       array.storage->dtype != array.dtype || !isAtHand(c, *array.storage))
     return std::nullopt;
   std::optional<Expr> formula = frontend::formulaOf(array.storage->planes[0]);
@@ -122,9 +122,19 @@ void Prover::useFormula(const Array &indices,
   constexpr int64_t largestStep = 1 << 20;
   if (!c.facts.holds(both(le(-largestStep, step), le(step, largestStep))))
     return;
-  // A negative index names the same place as the one that is an extent higher.
   Expr first = formula->replace(Expr::index(axis), 0);
   Expr reach = step * (shape[axis] - 1);
+  // So could a narrow type.
+  if (ScalarKind kind = indices.dtype.scalar(); bitWidth(kind) < 64) {
+    auto fits = [&](const Expr &value) {
+      return both(le(minimumOf(kind), value),
+                  le(value, static_cast<int64_t>(maximumOf(kind))));
+    };
+    if (!first.isHost() ||
+        !c.facts.holds(both(fits(first), fits(first + reach))))
+      return;
+  }
+  // A negative index names the same place as the one that is an extent higher.
   if ((first.isHost() && c.facts.holds(le(0, first)) &&
        (c.facts.holds(lt(0, step)) || c.facts.holds(le(0, first + reach)))) ||
       (extent && c.facts.holds(both(lt(reach, *extent), lt(-reach, *extent)))))
@@ -257,13 +267,13 @@ Scalar probe(Context &c, const TicketTable &table, const Expr &entries,
       table.claim(entry, ticket);
       return Scalars{};
     });
-    // If a cache still shows no holder, the same entry is tried again.
+    // Only a GPU's spare thread, which stores nothing, can still see no holder.
     Scalar holder = convert(table.at(entry), ScalarKind::Int64);
     Scalar isHeld = holder != 0;
     Place theirs{view(keys, {}, {Expr::operand(0) - 1}), {holder}, isHeld};
     Scalar isOther = isHeld & (load(c, theirs).scalars[0] != key);
     Scalar after = select(entry + 1 == size, like(entry, 0), entry + 1);
-    next = {~isHeld | isOther, select(isOther, after, entry)};
+    next = {isOther, select(isOther, after, entry)};
   });
   return c.builder.loop({c.builder.value(1, ScalarKind::Bool), start}, body,
                         next)[1];

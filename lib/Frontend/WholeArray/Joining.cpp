@@ -84,7 +84,7 @@ Array chooseAlong(Context &c, std::span<const Array> arrays, Exprs shape,
 }
 
 /// Whether `axis` was cut from an axis of the storage that is long enough to
-/// have a stride.
+/// have a stride, or from one that is broadcast.
 bool comesFromLongAxis(Context &c, const Array &array, unsigned axis) {
   if (array.parts.empty())
     return false;
@@ -92,7 +92,12 @@ bool comesFromLongAxis(Context &c, const Array &array, unsigned axis) {
        llvm::zip(array.parts[0].map, array.storage->shape))
     if (llvm::is_contained(index.indices(), axis))
       return !c.facts.holds(lt(extent, 2));
-  return false;
+  const Storage &storage = *array.storage;
+  for (auto [own, extent] : llvm::enumerate(storage.shape))
+    if (storage.buffer && !storage.offset.uses(Expr::index(own)) &&
+        c.facts.holds(both(le(2, extent), lt(0, product(storage.shape)))))
+      return true;
+  return array.readOnly;
 }
 
 /// NumPy's order in memory for a join. It decides whether a reshape is a view.

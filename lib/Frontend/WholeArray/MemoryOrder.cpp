@@ -110,12 +110,7 @@ Array settle(Context &c, const Call &call, const std::vector<Array> &inputs,
   return result;
 }
 
-} // namespace
-
-Value runLikeNumPy(Context &c, const Builtin &row, const Call &call) {
-  // Only the program's own calls count, and not those that a built-in makes.
-  if (c.builder.inElementCode() || c.builder.caller)
-    return row.run(c, call);
+Value runInOrder(Context &c, const Builtin &row, const Call &call) {
   std::vector<Array> inputs;
   for (const Value &value : llvm::make_second_range(call.bound))
     addArrays(value, inputs, call.name == "block" ? limits::rank : 1);
@@ -137,7 +132,6 @@ Value runLikeNumPy(Context &c, const Builtin &row, const Call &call) {
     Array settled = settle(c, call, inputs, *array);
     if (isGuess)
       settled.storage->orderIs = OrderIs::Guessed;
-    markIndices(c, call, settled);
     return settled;
   }
   if (const auto *items = result.as<Tuple>();
@@ -148,6 +142,18 @@ Value runLikeNumPy(Context &c, const Builtin &row, const Call &call) {
     for (Value &item : items->items())
       if (const auto *array = item.as<Array>())
         item = settle(c, call, inputs, *array);
+  return result;
+}
+
+} // namespace
+
+Value runLikeNumPy(Context &c, const Builtin &row, const Call &call) {
+  if (c.builder.inElementCode())
+    return row.run(c, call);
+  // No program sees the order of the arrays inside a built-in's own text.
+  Value result = c.builder.caller ? row.run(c, call) : runInOrder(c, row, call);
+  if (const auto *array = result.as<Array>())
+    markIndices(c, call, *array);
   return result;
 }
 

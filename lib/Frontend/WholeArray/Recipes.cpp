@@ -171,7 +171,7 @@ def histogram2d(x, y, bins, range, density, weights):
         edges.append(edge)
     counts = zeros((len(edges[0]) + 1, len(edges[1]) + 1))
     add.at(counts.ravel(), flat, 1.0 if weights is None else weights)
-    counts = counts[1:-1, 1:-1].copy()
+    counts = counts[1:-1, 1:-1]
     if density:
         counts = counts / outer(diff(edges[0]), diff(edges[1])) / counts.sum()
     return counts, edges[0], edges[1]

@@ -295,7 +295,7 @@ void scatter(Context &c, const Selection &selection, const Value &value,
 
   // A CPU makes updates in order. With rows this long, it gains more from
   // vectors and threads than it loses by first finding the last of each index.
-  constexpr int64_t longRow = 32;
+  constexpr int64_t longRow = 8;
   if (!c.target.isGPU() &&
       !c.facts.likely(
           le(longRow, product(without(elements.shape, lookup.pickAxes)))))

@@ -85,7 +85,8 @@ def argsort(a, axis, kind, stable):
 def unique(ar, return_index, return_inverse, return_counts):
     ar = asarray(ar)
     if return_index or return_inverse:
-        order = merge_sort(ar, None, True)
+        # The method marks its result as a permutation, for the store below.
+        order = ar.ravel().argsort()
         values = ar.ravel()[order]
     else:
         values = merge_sort(ar, None, False)
