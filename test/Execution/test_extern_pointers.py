@@ -63,6 +63,16 @@ def test_the_declared_length_serves(target, form):
         )
 
 
+@pytest.mark.targets("cpu")
+def test_an_extent_divides_as_c_does(target):
+    f = program(target, "void spell(int n, char text[(n - 3) / 2 + 2])", "n")
+    assert [f(X, n).size for n in (0, 1, 2)] == [1, 1, 2]
+    f = program(target, "void spell(int n, char text[4 / n])", "n")
+    assert f(X, 2).size == 2
+    with pytest.raises(ValueError, match="divides by 0"):
+        f(X, 0)
+
+
 @each_form
 def test_the_parts_of_one_struct_are_in_reach(target, form):
     measure = program(target, ESTIMATE + "void measure(double x, estimate *result)", "x", form)

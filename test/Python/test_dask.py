@@ -61,6 +61,13 @@ def test_a_row_routine_or_an_ordered_function_does_not_map():
             function(da.from_array(U, (25, 20)))
 
 
+def test_an_elementwise_function_that_calls_an_ordered_one_does_not_map():
+    da = pytest.importorskip("dask.array")
+    j0 = arrjit.extern("double j0(double)", "libm.so.6", thread_safe=False)
+    with pytest.raises(TypeError, match="thread_safe=False"):
+        arrjit.elementwise(lambda x: j0(x) + 1)(da.from_array(U, (25, 20)))
+
+
 def test_plainly_elementwise_array_code_maps_too():
     da = pytest.importorskip("dask.array")
     module = arrjit.compile("def total(x): return x.sum()\ndef f(x, k): return where(x > k, x, k)")

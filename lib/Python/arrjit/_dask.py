@@ -85,6 +85,11 @@ def map_elements(function: "Function", given: dict[str, Any], options: dict[str,
     definition, whole = function._definition, set(function._program.hidden)
     if isinstance(definition, PythonFunction) and definition.elementwise:
         whole |= whole_parameters(definition)
+        if "thread_safe=False" in function._program.source.text:
+            raise _errors.TypeError(
+                "Dask computes blocks at once and in any order, which a C function with "
+                "thread_safe=False does not allow: call compute() on the arrays first"
+            )
     elif not _is_elementwise(function):
         _refuse()
     elif any(isinstance(value, list) for value in given.values()):
