@@ -75,19 +75,13 @@ nb::object copyArray(nb::handle source, const Device &device,
   arrjit_view view = PyArray_Check(source.ptr())
                          ? viewOfNumPy(source)
                          : nb::cast<const Array &>(source).view();
-  nb::handle observer;
   if (!PyArray_Check(source.ptr()))
-    observer = nb::cast<const Array &>(source).observer;
-  if (observer)
-    observer.attr("before_use")();
+    if (nb::handle observer = nb::cast<const Array &>(source).observer)
+      observer.attr("before_use")();
   arrjit_array *copy = nullptr;
   checkedWithoutGIL(arrjit_array_copy, &view, device.handle.get(),
                     Stream(stream).handle, &copy);
-  OwnedArray owned(copy);
-  // A copy to the host has finished.
-  if (observer && device.info->driver != ARRJIT_DRIVER_CPU)
-    observer.attr("after_use")();
-  return makeDeviceArray(copy);
+  return makeDeviceArray(OwnedArray(copy).get());
 }
 
 nb::object wrapMemory(const Device &device, uintptr_t handle, int64_t offset,

@@ -114,8 +114,8 @@ struct Array {
   const arrjit_view &view() const { return *arrjit_array_view(handle.get()); }
 
   OwnedArray handle;
-  /// Null, or what has `before_use` and `after_use` methods to be called around
-  /// work on the elements.
+  /// Null, or what is told of work on the elements, through its methods
+  /// `before_use` and `after_store`.
   nb::object observer;
 };
 

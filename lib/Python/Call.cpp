@@ -111,7 +111,7 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
     const Array &array = *nb::inst_ptr<Array>(handle);
     value.as.array = array.view();
     if (array.observer)
-      observers.push_back(array.observer);
+      observed.push_back({&value, array.observer});
     returnsDeviceArrays = true;
   } else if (PyFloat_CheckExact(object)) {
     value.kind = ARRJIT_VALUE_FLOAT;
@@ -271,6 +271,11 @@ void Call::shareRecords() {
 
 /// This may run without the GIL.
 void Call::noteStore(size_t index) {
+  const arrjit_value &value = index < arguments.size()
+                                  ? arguments[index]
+                                  : outs[index - arguments.size()];
+  for (Observed &array : observed)
+    array.isStored |= array.value == &value;
   if (index < arguments.size()) {
     if (sources[index].given != sources[index].array)
       storedInto.push_back(sources[index].given);
@@ -370,15 +375,15 @@ nb::object Call::run() {
   options.should_stop = [](void *self) -> int {
     return static_cast<Call *>(self)->shouldStop();
   };
-  if (hasConverted)
+  if (hasConverted || !observed.empty())
     options.before_store = [](void *self, size_t index) {
       static_cast<Call *>(self)->noteStore(index);
     };
   if (hasRecords)
     shareRecords();
 
-  for (const nb::object &observer : observers)
-    observer.attr("before_use")();
+  for (const Observed &array : observed)
+    array.observer.attr("before_use")();
   arrjit_results *results = nullptr;
   arrjit_error *error = nullptr;
   arrjit_status status =
@@ -388,8 +393,9 @@ nb::object Call::run() {
   OwnedResults owned(results);
   Owned<arrjit_error, arrjit_error_free> failure(error);
   // A call that fails may have launched kernels first.
-  for (const nb::object &observer : observers)
-    observer.attr("after_use")();
+  for (const Observed &array : observed)
+    if (array.isStored)
+      array.observer.attr("after_store")();
   for (PyObject *array : storedInto)
     hooks.noteStore(nb::handle(array));
   if (interruption)

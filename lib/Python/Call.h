@@ -120,8 +120,13 @@ private:
   arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
   nb::handle target, out, stopCallback;
   Stream stream;
-  /// Those of the arguments. See Array::observer.
-  std::vector<nb::object> observers;
+  /// An argument or an out that has an Array::observer.
+  struct Observed {
+    const arrjit_value *value;
+    nb::object observer;
+    bool isStored = false;
+  };
+  std::vector<Observed> observed;
   /// Converted arguments, which the values point into.
   std::vector<nb::object> temporaries;
   /// The converted arguments that the call stores into, as they were given.

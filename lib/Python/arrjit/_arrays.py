@@ -52,7 +52,7 @@ class DeviceArray(_core.Array):
             self._observer = _pyopencl.Events(_queue_of(self), [])
         queue = queue or self._observer.queue
         self.device._order_streams(self.stream, queue)
-        self._observer.after_use()
+        self._observer.after_store()
         self._expose()
         buffer = None
         if self.handle:

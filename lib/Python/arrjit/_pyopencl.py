@@ -17,8 +17,8 @@ class Events:
         if pending := [event for event in self.events if event.command_queue != self.queue]:
             sys.modules["pyopencl"].enqueue_barrier(self.queue, wait_for=pending)
 
-    def after_use(self) -> None:
-        """Leaves one event in the list, which follows the use and those that were there."""
+    def after_store(self) -> None:
+        """Leaves one event in the list, which follows the store and those that were there."""
         earlier = self.events[:]
         marker = sys.modules["pyopencl"].enqueue_marker(self.queue, wait_for=earlier)
         self.queue.flush()  # Another queue may wait only for what has been submitted.
