@@ -19,6 +19,13 @@ constexpr size_t openCLLocalBytes = 32 << 10, ptxLocalBytes = 48 << 10;
 constexpr size_t slotsWithoutShuffles = 256 + 16;
 constexpr size_t slotsOfWarps = 32, slotsOfColumns = 512;
 
+/// The values that are folded for one result. The parts of a running float sum
+/// also find their least and greatest terms, to stay monotonic.
+size_t valuesFor(Value result) {
+  bool isFloat = isa<FloatType>(typeOf(result).getElementType());
+  return isFloat && result.getDefiningOp<ScanOp>() ? 3 : 1;
+}
+
 } // namespace
 
 Budget::Budget(const TargetInfo &target)
@@ -32,7 +39,8 @@ size_t Budget::parameterBytes(const Parameters &parameters) const {
   size_t words = parameters.values.size();
   if (target.isGPU())
     for (Operation *fold : parameters.folds)
-      words += fold->getNumResults();
+      for (Value result : fold->getResults())
+        words += valuesFor(result);
   return 24 * parameters.buffers.size() + 16 * words;
 }
 
@@ -48,7 +56,8 @@ void Budget::addFold(Operation *fold, const Summary &input) {
   }
   size_t bytes = 0;
   for (Value result : fold->getResults())
-    bytes += kernel::bytesOf(typeOf(result).getElementType());
+    bytes +=
+        valuesFor(result) * kernel::bytesOf(typeOf(result).getElementType());
   folds[fold] = slots * bytes;
 }
 
