@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
@@ -61,6 +62,9 @@ bool cannotBeNegative(const ExprNode &node) {
   case HostOp::Min:
     return std::ranges::all_of(node.operands, known);
   case HostOp::Max:
+    // With the least integer, it seals a polynomial that may have wrapped.
+    return !node.operands[0].is(std::numeric_limits<int64_t>::min()) &&
+           std::ranges::any_of(node.operands, known);
   case HostOp::And:
     return std::ranges::any_of(node.operands, known);
   default:
@@ -68,7 +72,50 @@ bool cannotBeNegative(const ExprNode &node) {
   }
 }
 
+unsigned magnitudeBitsOf(const ExprNode &node) {
+  // No memory holds more elements, or more bytes.
+  constexpr unsigned sizeBits = 48, unknown = 63;
+  unsigned most = 0, total = 0;
+  for (const Expr &operand : node.operands) {
+    most = std::max(most, ExprNode::of(operand).magnitudeBits);
+    total += ExprNode::of(operand).magnitudeBits;
+  }
+  switch (node.op) {
+  case HostOp::Constant: {
+    int64_t value = node.immediates[0];
+    return std::bit_width(static_cast<uint64_t>(value > 0   ? value - 1
+                                                : value < 0 ? ~value
+                                                            : 0));
+  }
+  case HostOp::Extent:
+  case HostOp::Stride:
+  case HostOp::Address:
+  case HostOp::Index:
+  case HostOp::Operand:
+    return sizeBits;
+  case HostOp::Eq:
+  case HostOp::Lt:
+  case HostOp::Inside:
+    return 0;
+  case HostOp::Add:
+    return std::min<unsigned>(most + std::bit_width(node.operands.size() - 1),
+                              unknown);
+  case HostOp::Mul:
+    return std::min(total, unknown);
+  case HostOp::Div:
+  case HostOp::Shr:
+    return ExprNode::of(node.operands[0]).magnitudeBits;
+  case HostOp::Min:
+  case HostOp::Max:
+  case HostOp::Select:
+    return most;
+  default:
+    return unknown;
+  }
+}
+
 void summarise(ExprNode &node) {
+  node.magnitudeBits = magnitudeBitsOf(node);
   node.hasOperands = node.op == HostOp::Operand;
   node.variableEnd = node.op == HostOp::Variable ? node.immediates[0] + 1 : 0;
   node.isNonNegative = cannotBeNegative(node);

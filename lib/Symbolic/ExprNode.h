@@ -21,6 +21,8 @@ struct ExprNode {
   /// One past the number of its last variable.
   int64_t variableEnd = 0;
   bool isNonNegative = false;
+  /// Its magnitude is at most 2 to this power, which is 63 if nothing is known.
+  unsigned magnitudeBits = 63;
 
   /// The one node with these parts. Simplifies nothing.
   static Expr intern(HostOp op, std::vector<Expr> operands,

@@ -24,6 +24,11 @@ struct Interval {
   bool fits() const { return low > -0x1p61 && high < 0x1p61; }
   double magnitude() const { return std::max(-low, high); }
   bool isTruth() const { return low >= 0 && high <= 1; }
+  /// Steps past any rounding, which a sum that cancels would bring to light.
+  Interval roundedOutward() const {
+    return {std::abs(low) < 0x1p53 ? low : std::nextafter(low, -0x1p1000),
+            std::abs(high) < 0x1p53 ? high : std::nextafter(high, 0x1p1000)};
+  }
 };
 
 Interval combine(HostOp op, Interval a, Interval b) {
@@ -106,7 +111,8 @@ private:
 
 Interval Facts::Prover::measure(const Expr &expr, Sizes &sizes) {
   if (std::optional<int64_t> value = expr.constant())
-    return {static_cast<double>(*value), static_cast<double>(*value)};
+    return Interval{static_cast<double>(*value), static_cast<double>(*value)}
+        .roundedOutward();
   if (auto found = sizes.known.find(expr); found != sizes.known.end())
     return found->second;
   Interval interval = measureOp(expr, sizes);
@@ -131,7 +137,7 @@ Interval Facts::Prover::measureOp(const Expr &expr, Sizes &sizes) {
   std::span<const Expr> x = expr.operands().subspan(op == Select ? 1 : 0);
   Interval total = measure(x.front(), sizes);
   for (const Expr &operand : x.subspan(1)) {
-    total = combine(op, total, measure(operand, sizes));
+    total = combine(op, total, measure(operand, sizes)).roundedOutward();
     if (!total.fits() && !isOneOf(op, {Min, Max}))
       return {};
   }

@@ -1,4 +1,9 @@
 // The normal form: polynomials, and the folds for every other operation.
+//
+// Sums and products wrap, so regrouping them is exact. Divisions and
+// comparisons instead read a polynomial as a true integer. That holds if no
+// step of it wrapped as it was written, but a part of it may still not fit, nor
+// may a merged coefficient: the rules here allow for both.
 
 #include "ExprNode.h"
 
@@ -12,11 +17,15 @@ namespace {
 /// sliced array of rank 32 would otherwise have 2^32 of them.
 constexpr size_t maxExpandedTerms = 48;
 
-int64_t apply(HostOp op, int64_t a, int64_t b) {
-  return applyHostOp(op, a, b, 0);
-}
+constexpr int64_t leastInteger = std::numeric_limits<int64_t>::min();
 
 bool isNonNegative(const Expr &e) { return ExprNode::of(e).isNonNegative; }
+
+/// Whether computing it cannot wrap. What has indices is a place in memory.
+bool cannotWrap(const Expr &e) {
+  return (e.op() != HostOp::Add && e.op() != HostOp::Mul) || !e.isHost() ||
+         ExprNode::of(e).magnitudeBits < 63;
+}
 
 bool isCondition(const Expr &e) {
   if (e.op() == HostOp::And || e.op() == HostOp::Or)
@@ -44,20 +53,27 @@ bool termBefore(const Term &a, const Term &b) {
                                               Expr::before);
 }
 
-Expr fromTerms(std::vector<Term> terms) {
+/// `wrapped` says that a coefficient has lost its high bits. Such a polynomial
+/// has the right value only modulo 2^64, so it is kept from being taken apart.
+Expr fromTerms(std::vector<Term> terms, bool wrapped = false) {
   std::ranges::sort(terms, termBefore);
   std::vector<Expr> summands;
   for (size_t k = 0; k < terms.size();) {
     Term merged = std::move(terms[k]);
     for (++k; k < terms.size() && terms[k].factors == merged.factors; ++k)
-      merged.coefficient =
-          apply(HostOp::Add, merged.coefficient, terms[k].coefficient);
+      wrapped |= __builtin_add_overflow(
+          merged.coefficient, terms[k].coefficient, &merged.coefficient);
     if (merged.coefficient != 0)
       summands.push_back(merged.expr());
   }
-  if (summands.size() <= 1)
-    return summands.empty() ? Expr(0) : summands.front();
-  return ExprNode::intern(HostOp::Add, std::move(summands));
+  if (summands.empty())
+    return 0;
+  Expr result = summands.size() == 1
+                    ? summands.front()
+                    : ExprNode::intern(HostOp::Add, std::move(summands));
+  return wrapped && result.isHost() && !result.constant()
+             ? ExprNode::intern(HostOp::Max, {leastInteger, result})
+             : result;
 }
 
 /// `term / divisor`, if that is exact whatever the leaves are.
@@ -78,14 +94,18 @@ std::optional<Term> divideExactly(Term term, const Term &divisor) {
 /// apart arrives at the same expressions.
 Expr quotient(const Expr &a, const Expr &b) {
   if (a.constant() && b.constant())
-    return apply(HostOp::Div, a.immediate(0), b.immediate(0));
+    return applyHostOp(HostOp::Div, a.immediate(0), b.immediate(0), 0);
   if (a.is(0))
     return a;
   if (a.op() == HostOp::Div && isNonNegative(b)) {
     const Expr &inner = a.operands()[1];
     constexpr int64_t small = std::numeric_limits<int32_t>::max();
-    if (isNonNegative(inner) && termOf(inner).coefficient <= small &&
-        termOf(b).coefficient <= small)
+    bool productFits = a.isHost() ? ExprNode::of(inner).magnitudeBits +
+                                            ExprNode::of(b).magnitudeBits <
+                                        63
+                                  : termOf(inner).coefficient <= small &&
+                                        termOf(b).coefficient <= small;
+    if (isNonNegative(inner) && productFits)
       return floorDiv(a.operands()[0], inner * b);
   }
   return ExprNode::intern(HostOp::Div, {a, b});
@@ -104,7 +124,11 @@ Expr foldDiv(const Expr &a, const Expr &b) {
     else
       rest.push_back(std::move(term));
   }
-  return fromTerms(std::move(whole)) + quotient(fromTerms(std::move(rest)), b);
+  // Terms that cancel may be far larger than their sum, as in a remainder.
+  Expr remainder = fromTerms(std::move(rest));
+  if (a.isHost() && !cannotWrap(remainder))
+    return quotient(a, b);
+  return fromTerms(std::move(whole)) + quotient(remainder, b);
 }
 
 /// Whether a < b, if their difference shows it. Only small offsets are trusted,
@@ -284,19 +308,31 @@ Expr operator*(const Expr &a, const Expr &b) {
       right = {Term{1, {b}}};
   }
   std::vector<Term> terms;
+  bool wrapped = false;
   for (const Term &p : left) {
     for (const Term &q : right) {
       Term &term = terms.emplace_back();
-      term.coefficient = apply(HostOp::Mul, p.coefficient, q.coefficient);
+      wrapped |= __builtin_mul_overflow(p.coefficient, q.coefficient,
+                                        &term.coefficient);
       std::ranges::merge(p.factors, q.factors, std::back_inserter(term.factors),
                          Expr::before);
     }
   }
-  return fromTerms(std::move(terms));
+  return fromTerms(std::move(terms), wrapped);
 }
 
 Expr operator-(const Expr &a) { return a * -1; }
-Expr operator-(const Expr &a, const Expr &b) { return a + -b; }
+
+Expr operator-(const Expr &a, const Expr &b) {
+  std::vector<Term> terms = a.terms();
+  bool wrapped = false;
+  for (Term &term : b.terms()) {
+    wrapped |=
+        __builtin_sub_overflow(int64_t{0}, term.coefficient, &term.coefficient);
+    terms.push_back(std::move(term));
+  }
+  return fromTerms(std::move(terms), wrapped);
+}
 
 Expr floorDiv(const Expr &a, const Expr &b) {
   return Expr::get(HostOp::Div, {a, b});
@@ -304,7 +340,10 @@ Expr floorDiv(const Expr &a, const Expr &b) {
 Expr ceilDiv(const Expr &a, const Expr &positive) {
   return floorDiv(a + positive - 1, positive);
 }
-Expr mod(const Expr &a, const Expr &b) { return a - b * floorDiv(a, b); }
+Expr mod(const Expr &a, const Expr &b) {
+  // The least integer has a remainder by -1, but no quotient.
+  return b.is(-1) ? 0 : a - b * floorDiv(a, b);
+}
 Expr min(const Expr &a, const Expr &b) {
   return Expr::get(HostOp::Min, {a, b});
 }

@@ -1,0 +1,1 @@
+arrjit_unit_test(Symbolic SOURCES Rewrites.cpp LINKS ArrjitSymbolic)
