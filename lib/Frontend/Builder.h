@@ -14,6 +14,10 @@ class MLIRContext;
 class ModuleOp;
 } // namespace mlir
 
+namespace arrjit {
+class Facts;
+} // namespace arrjit
+
 namespace arrjit::frontend {
 
 using Exprs = std::vector<Expr>;
@@ -80,8 +84,11 @@ public:
 
 private:
   friend class Builder;
+  friend struct Inserter;
   Builder &builder;
   mlir::Block *block;
+  /// Whether a Builder::stopIf() in it has held.
+  std::optional<Scalar> stopped;
 };
 
 /// Whole-array steps that are not yet part of a loop or a branch.
@@ -124,9 +131,12 @@ public:
   std::optional<ast::Position> caller;
   ast::Position where() const { return caller.value_or(position); }
 
+  /// Faults count only where this holds.
+  std::optional<Scalar> predicate;
+
   bool inElementCode() const { return current != nullptr; }
-  /// Removes the ops that nothing uses.
-  void finish();
+  /// Removes the faults that cannot happen, and the ops that nothing uses.
+  void finish(Facts &facts);
 
   // Whole arrays.
   Buffer argument(unsigned number, const Expr &span);
@@ -176,6 +186,10 @@ public:
   /// Fails the call if `condition` holds. `value`, an int64, is "{value}".
   void faultIf(const Scalar &condition, const Message &message,
                const Scalar &value = {});
+  /// The same, and ends the open-ended loops around it, which might go on for
+  /// ever with a wrong number.
+  void stopIf(const Scalar &condition, const Message &message,
+              const Scalar &value = {});
   Scalars call(const CCall &call);
 
   /// Runs `then` only where `condition` holds. Elsewhere the results are zero.
@@ -186,16 +200,20 @@ public:
                  Region &otherwise, const Scalars &ifFalse);
   /// Repeats `body`, whose arguments are the state, while the first scalar of
   /// the state is true.
-  Scalars loop(const Scalars &initial, Region &body, const Scalars &next);
+  Scalars loop(const Scalars &initial, Region &body, const Scalars &next,
+               bool isOpenEnded = false);
 
 private:
   friend class Region;
   friend class Steps;
   friend struct Inserter;
 
+  void noteStop(const Scalar &condition);
+  void removeNeedlessFaults(Facts &facts);
+
   mlir::MLIRContext *context;
   mlir::Block *program;
-  mlir::Block *current = nullptr;
+  Region *current = nullptr;
   size_t operations = 0;
 };
 

@@ -6,8 +6,10 @@ arrjit_component(ArrjitFrontend MLIR
     Core/Arrays.cpp
     Core/Builder.cpp
     Core/Casts.cpp
+    Core/CheckedMath.cpp
     Core/Context.cpp
     Core/DeadCode.cpp
+    Core/Faults.cpp
     Core/HostMath.cpp
     Core/Maps.cpp
     Core/Memory.cpp
@@ -17,6 +19,8 @@ arrjit_component(ArrjitFrontend MLIR
     Core/Steps.cpp
     Core/Stores.cpp
     Core/Types.cpp
+    Core/UnionType.cpp
+    Core/Unions.cpp
     Core/Value.cpp
     Extern/Call.cpp
     Extern/Prototype.cpp
@@ -28,6 +32,7 @@ arrjit_component(ArrjitFrontend MLIR
     Functions/Lookup.cpp
     Functions/MathFunctions.cpp
     Functions/PythonFunctions.cpp
+    Functions/PythonNumbers.cpp
     Functions/RealMath.cpp
     Functions/Table.cpp
     Functions/TypeFunctions.cpp
@@ -35,6 +40,7 @@ arrjit_component(ArrjitFrontend MLIR
     Functions/Ufuncs.cpp
     Functions/Vectorize.cpp
     Functions/Vectors.cpp
+    Interpreter/Aliases.cpp
     Interpreter/Arguments.cpp
     Interpreter/ArrayFlow.cpp
     Interpreter/ArrayLoops.cpp
@@ -43,6 +49,7 @@ arrjit_component(ArrjitFrontend MLIR
     Interpreter/ControlFlow.cpp
     Interpreter/Expressions.cpp
     Interpreter/Indexing.cpp
+    Interpreter/Iterators.cpp
     Interpreter/Join.cpp
     Interpreter/Liveness.cpp
     Interpreter/Masks.cpp

@@ -69,6 +69,8 @@ public:
   virtual Value chooseSteps(const Expr &condition,
                             const std::function<Value()> &ifTrue,
                             const std::function<Value()> &ifFalse) = 0;
+  /// All the items of an iterator.
+  virtual Values drain(const Iterator &iterator) = 0;
 
   /// Waits for the device and reads an integer or bool of rank 0.
   Expr fetch(const Array &scalar, const Expr &estimate);
@@ -95,6 +97,8 @@ public:
   std::vector<std::pair<std::string, ast::Position>> remarks;
   /// Whether the element code being written runs only for some elements.
   bool conditional = false;
+  /// While one case of a union is computed, the Python bool that it holds.
+  Value predicate = Host::boolean(1);
   /// Lists with a lower serial are from outside this run-time loop or branch.
   uint64_t firstOwnList = 0;
 
@@ -124,6 +128,8 @@ bool toFlag(Context &c, const Value &value);
 DType toDType(Context &c, const Value &value);
 /// What a `for` loop would visit, which must be a fixed number of items.
 Values toItems(Context &c, const Value &value);
+/// That number, given the length of the iterable.
+int64_t toItemCount(Context &c, Expr length, const Value &iterable);
 
 } // namespace arrjit::frontend
 

@@ -164,7 +164,7 @@ EntryInfo Entry::build() {
                              : result.is<None>() ? Values{}
                                                  : Values{result},
                              outs, request.returnViews);
-  c.builder.finish();
+  c.builder.finish(c.facts);
   for (auto &[text, position] : c.remarks)
     info.remarks.push_back({text, position.location()});
   return info;

@@ -13,6 +13,7 @@ Section typeFunctions();
 Section vectorFunctions();
 Section localArrayFunctions();
 Section pythonFunctions();
+Section pythonNumberFunctions();
 Section mathFunctions();
 
 const std::vector<Section> &builtinSections();

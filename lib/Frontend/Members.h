@@ -21,6 +21,8 @@ std::optional<Value> storeMember(Context &c, const Value &object,
 /// Refuses to put into a list what holds that list.
 void requireStorable(Context &c, const Tuple &list, const Value &item);
 
+/// The length of a range, or a negative number if it is empty.
+Expr stepsIn(Context &c, const Slice &range);
 /// Python's len(). A single record has the length of its fields.
 Expr lengthOf(Context &c, const Value &value);
 /// Whether `key` selects elements of the array, and not a field.

@@ -21,6 +21,8 @@ bool isSingle(const Value &value);
 bool isWeak(const Value &value);
 /// Marks a single bool, int64 or default float as a Python scalar.
 Value weaken(Value value);
+/// The same, or the reverse.
+Value withWeakness(Value value, bool weak);
 /// A Python integer that a kernel computed comes to the host if `dtype` is of
 /// other integers, since only the host checks whether it fits.
 Value readyToMeet(Context &c, const Value &value, const DType &dtype);

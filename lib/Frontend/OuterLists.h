@@ -14,7 +14,8 @@ namespace arrjit::frontend {
 /// The rows by which a host's generated text makes them.
 Section outerListFunctions();
 
-/// Raises an error if `value` is an outer list.
+bool isOuterList(const Value &value);
+/// Raises an error if `value` is one.
 void requireOwnList(Context &c, const Value &value);
 
 bool isPackedList(const Value &value);

@@ -60,6 +60,12 @@ Scalar operator>=(const Scalar &a, const Scalar &b);
 
 Scalar select(const Scalar &condition, const Scalar &a, const Scalar &b);
 
+/// Of two signed integers.
+Scalar smaller(const Scalar &a, const Scalar &b);
+Scalar larger(const Scalar &a, const Scalar &b);
+/// A signed integer as it is, with a promise that spares checks of it.
+Scalar assumeWithin(const Scalar &x, const Scalar &low, const Scalar &high);
+
 /// The sum of two floats, which a product in either may join as an FMA.
 Scalar addContracting(const Scalar &a, const Scalar &b);
 

@@ -16,8 +16,10 @@ namespace arrjit::frontend {
 
 struct Builtin;
 struct Distinctness;
+struct Identity;
 struct Prototype;
 struct Scope;
+struct Union;
 struct Value;
 using Values = std::vector<Value>;
 
@@ -157,6 +159,18 @@ struct Slice {
   bool isRange;
 };
 
+/// What `zip` and its kin give. Iterators.cpp makes the items as they are
+/// taken.
+struct Iterator {
+  enum class Kind : uint8_t { Zip, Enumerate, Reversed, Indices, Generator };
+
+  Kind kind;
+  /// The arguments, or a generator's outermost iterable.
+  Tuple sources;
+  const ast::Comprehension *generator = nullptr;
+  Scope *scope = nullptr;
+};
+
 /// An element type. Python's bool, int, float and complex are `weak`.
 struct Type {
   DType dtype;
@@ -196,8 +210,8 @@ struct Unusable {
 
 struct Value {
   using Form = std::variant<None, Ellipsis, std::string, Host, Array, Element,
-                            Place, Tuple, Slice, Type, Module, Function,
-                            BuiltinRef, Extern, Unusable>;
+                            Place, Tuple, Slice, Iterator, Type, Module,
+                            Function, BuiltinRef, Extern, Unusable>;
 
   Value() = default;
   template <typename T>
@@ -210,6 +224,10 @@ struct Value {
   template <typename T> const T *as() const { return std::get_if<T>(&form); }
 
   Form form;
+  /// For a number whose type depends on the path. See Unions.h.
+  std::shared_ptr<const Union> cases;
+  /// For what would have memory in Python, but has none here. See Aliases.h.
+  std::shared_ptr<const Identity> identity;
 };
 
 /// For messages: "a tuple", "a 2-D float32 array".

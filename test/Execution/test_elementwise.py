@@ -151,12 +151,11 @@ def test_calls_broadcast_and_take_keywords(target):
     assert compiled(target, text)(a=np.float32(9), b=np.float32(1), scale=2, flip=False) == 2
 
 
-def test_math_keeps_float32(target):
+def test_math_gives_python_floats(target):
     text = (
         "@elementwise\ndef f(n, x): return math.sqrt(abs(x)), math.sqrt(abs(n)), math.log(8, 2) * x"
     )
-    actual = compiled(target, text)(COUNTS, REALS)
-    assert_same(actual, (np.sqrt(abs(REALS)), np.sqrt(abs(COUNTS)), 3 * REALS), ulps=3)
+    check(target, text, COUNTS, REALS, ulps=3)
 
 
 def test_a_local_array_as_the_result_adds_axes(target):

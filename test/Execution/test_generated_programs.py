@@ -260,7 +260,7 @@ def test_a_computed_python_integer_must_fit_the_type_it_meets(target, use):
 
 
 def test_a_computed_python_integer_is_a_bound_beyond_the_type(target):
-    text = "def f(a, b): k = int(b.sum()); return clip(a, 0, k), min(a[1], k), a < k"
+    text = "def f(a, b): k = int(b.sum()); return clip(a, 0, k), int64(min(a[1], k)), a < k"
     check(target, text, np.array([7, 200], np.uint8), np.array([200, 100]))
 
 
@@ -336,9 +336,9 @@ def test_only_the_run_can_tell_whether_an_array_is_contiguous(target, function, 
 
 
 @pytest.mark.parametrize("x", ["a", "nanmax(a.shape)"])
-def test_a_wrapped_index_into_an_empty_table_is_out_of_range(target, x):
+def test_a_wrapped_index_into_an_empty_table_divides_by_zero(target, x):
     lookup = "@elementwise\ndef g(x, table: array): return table[int(x) % len(table)]"
-    with pytest.raises(IndexError, match="size 0"):
+    with pytest.raises(ZeroDivisionError):
         compiled(target, f"{lookup}\ndef f(a): return g({x}, table=a[:-2])", "f")(np.ones(2))
 
 

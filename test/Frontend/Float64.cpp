@@ -53,10 +53,10 @@ def g(x, gain):
         weight = 0.7 if x > 0 else 2
     total = 0.0
     for i in range(int(x)):
-        total += weight * math.exp(x) + float(x) * x + i
+        total += weight * exp(x) + math.sqrt(x) * x + float(x) * x + i
         if total > 9:
             weight = 0.3
-    return min(total, 1.5)
+    return float32(min(total, 1.5))
 
 def f(x: float32[:], gain: float):
     return g(x, gain)

@@ -175,7 +175,7 @@ struct Sequence {
   bool isList = false;
 };
 
-/// A list comprehension, or a generator expression, which is treated as one.
+/// A list comprehension, or a generator expression.
 struct Comprehension {
   struct Clause {
     const Expression *target;
@@ -184,6 +184,7 @@ struct Comprehension {
   };
   const Expression *element;
   std::vector<Clause> clauses; ///< Outermost first.
+  bool isList = true;
 };
 
 /// The function's body is one `return`.

@@ -2,6 +2,7 @@
 
 #include "Arrays.h"
 #include "Numbers.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -157,6 +158,8 @@ Array toArray(Context &c, const Value &value) {
 }
 
 Array toArray(Context &c, const Value &value, const DType &dtype) {
+  if (isUnion(value))
+    return toArray(c, convertCases(c, value, dtype), dtype);
   auto convertEach = [&](const Values &operands, bool asFields) {
     Values results = mapValues(c, operands, [&](const Values &x) {
       return Values{toElement(c, asFields ? Value(Tuple(x)) : x[0], dtype)};
@@ -169,7 +172,8 @@ Array toArray(Context &c, const Value &value, const DType &dtype) {
       return convertEach(tuple->items(), true);
     return toArray(c, c.call("array", {value, Type{dtype}}));
   }
-  if (Value number = readyToMeet(c, value, dtype); number.is<Host>())
+  if (Value number = readyToMeet(c, value, dtype);
+      number.is<Host>() || (isWeak(number) && typeOf(number)->dtype != dtype))
     return convertEach({number}, false);
 
   Array array = toArray(c, value);

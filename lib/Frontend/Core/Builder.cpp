@@ -98,11 +98,11 @@ Inserter::Inserter(frontend::Builder &owner, Level level)
                     std::to_string(limits::operations) +
                     " operations after unrolling and inlining",
                 owner.where().location());
-  mlir::Block *target = level == Level::Element ? owner.current : owner.program;
-  if (!target)
+  if (level == Level::Element && !owner.current)
     throw Error(ErrorKind::Internal, "element code outside a kernel",
                 owner.where().location());
-  setInsertionPointToEnd(target);
+  setInsertionPointToEnd(level == Level::Element ? owner.current->block
+                                                 : owner.program);
 }
 
 mlir::Type Inserter::typeOf(ScalarKind kind) {
@@ -130,7 +130,7 @@ Scalar Region::addArgument(ScalarKind kind) {
 }
 
 void Region::append(const std::function<void()> &emit) {
-  llvm::SaveAndRestore inside(builder.current, block);
+  llvm::SaveAndRestore inside(builder.current, this);
   emit();
 }
 
@@ -315,9 +315,10 @@ void Builder::update(const Scalar &value, const Address &address,
 
 void Builder::faultIf(const Scalar &condition, const Message &message,
                       const Scalar &value) {
-  if (condition.isFalse())
+  Scalar fails = predicate ? condition & *predicate : condition;
+  if (fails.isFalse())
     return;
-  when(condition, [&] {
+  when(fails, [&] {
     Scalar reported = orZero(*this, value, ScalarKind::Int64);
     Inserter at(*this);
     kernel::FaultOp::create(
@@ -325,6 +326,18 @@ void Builder::faultIf(const Scalar &condition, const Message &message,
         message.text, llvm::ArrayRef(message.details), unwrap(reported));
     return Scalars{};
   });
+}
+
+void Builder::stopIf(const Scalar &condition, const Message &message,
+                     const Scalar &value) {
+  faultIf(condition, message, value);
+  noteStop(predicate ? condition & *predicate : condition);
+}
+
+void Builder::noteStop(const Scalar &condition) {
+  if (!condition.isFalse())
+    current->stopped =
+        current->stopped ? *current->stopped | condition : condition;
 }
 
 Scalars Builder::call(const CCall &call) {
@@ -371,11 +384,23 @@ Scalars Builder::when(const Scalar &condition,
 Scalars Builder::branch(const Scalar &condition, Region &then,
                         const Scalars &ifTrue, Region &otherwise,
                         const Scalars &ifFalse) {
+  if (then.stopped || otherwise.stopped) {
+    Scalars a = ifTrue, b = ifFalse;
+    a.push_back(
+        std::exchange(then.stopped, {}).value_or(value(0, ScalarKind::Bool)));
+    b.push_back(std::exchange(otherwise.stopped, {})
+                    .value_or(value(0, ScalarKind::Bool)));
+    Scalars results = branch(condition, then, a, otherwise, b);
+    noteStop(results.back());
+    results.pop_back();
+    return results;
+  }
   // A choice between values from outside needs no result of the op.
   Scalars results, thenYields, otherwiseYields;
   std::vector<size_t> yielded;
   for (auto [a, b] : llvm::zip_equal(ifTrue, ifFalse)) {
-    if (hoist(a, then.block, current) && hoist(b, otherwise.block, current)) {
+    if (hoist(a, then.block, current->block) &&
+        hoist(b, otherwise.block, current->block)) {
       results.push_back(!a.handle   ? b
                         : !b.handle ? a
                                     : select(condition, a, b));
@@ -400,8 +425,28 @@ Scalars Builder::branch(const Scalar &condition, Region &then,
   return results;
 }
 
-Scalars Builder::loop(const Scalars &initial, Region &body,
-                      const Scalars &next) {
+Scalars Builder::loop(const Scalars &initial, Region &body, const Scalars &next,
+                      bool isOpenEnded) {
+  if (std::optional<Scalar> stopped = std::exchange(body.stopped, {})) {
+    Scalars a = initial, b = next;
+    a.push_back(value(0, ScalarKind::Bool));
+    Scalar before = body.addArgument(ScalarKind::Bool);
+    body.append([&] {
+      b.push_back(before | *stopped);
+      if (!isOpenEnded)
+        return;
+      Scalar goesOn = ~*stopped;
+      Inserter at(*this);
+      auto test = mlir::arith::AndIOp::create(at, at.location, unwrap(b[0]),
+                                              unwrap(goesOn));
+      test->setDiscardableAttr(unstoppedAttrName, at.getUnitAttr());
+      b[0] = at.wrap(test, ScalarKind::Bool);
+    });
+    Scalars last = loop(a, body, b);
+    noteStop(last.back());
+    last.pop_back();
+    return last;
+  }
   Scalars first, later, state;
   Region test(*this);
   for (auto [a, b] : llvm::zip_equal(initial, next)) {

@@ -1,9 +1,11 @@
 // Conversions in element code.
 
 #include "Arrays.h"
+#include "CheckedMath.h"
 #include "Members.h"
 #include "Numbers.h"
 #include "RealMath.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -104,6 +106,8 @@ Scalars hostScalars(Context &c, const Host &host, ScalarKind kind) {
     return {cast(hostScalar(c, host.re, Float32), kind)};
   std::optional<Host> converted =
       castHost(c, host, isHalf(kind) ? Float64 : kind);
+  if (!converted && host.weak && kind == UInt64)
+    return {checkedInteger(c, hostScalar(c, host.re, Float64), kind)};
   if (!converted)
     return castNumber({hostScalar(c, host.re, realKind(host.kind))}, kind);
   Scalars scalars = {hostScalar(c, converted->re, realKind(kind))};
@@ -202,6 +206,8 @@ Scalar cast(const Scalar &a, ScalarKind kind) {
 }
 
 Element toElement(Context &c, const Value &value) {
+  if (isUnion(value))
+    return toElement(c, settled(c, value));
   if (const auto *element = value.as<Element>())
     return *element;
   if (const auto *array = value.as<Array>())
@@ -223,6 +229,8 @@ Element toElement(Context &c, const Value &value) {
 }
 
 Element toElement(Context &c, const Value &value, const DType &dtype) {
+  if (isUnion(value))
+    return toElement(c, convertCases(c, value, dtype), dtype);
   if (const auto *tuple = value.as<Tuple>())
     return dtype.isRecord() && !tuple->isList
                ? recordOf(c, tuple->items(), dtype)
@@ -239,6 +247,9 @@ Element toElement(Context &c, const Value &value, const DType &dtype) {
     return stack(c, toItems(c, source), dtype);
   if (source.single && realKind(laneKind(dtype)) == Float32)
     return toElement(c, Element::of(*source.single), dtype);
+  if (source.weak && !dtype.isRecord() && isInteger(dtype.scalar()) &&
+      source.dtype != Bool && !isComplex(source.dtype.scalar()))
+    return Element::of(checkedInteger(c, source.scalars[0], dtype.scalar()));
   if (!source.dtype.isRecord())
     return dtype.isRecord()
                ? recordOf(c, Values(membersOf(dtype).size(), source), dtype)

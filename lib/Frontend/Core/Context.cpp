@@ -1,4 +1,5 @@
 #include "Arrays.h"
+#include "HostMath.h"
 #include "Lookup.h"
 #include "Members.h"
 #include "Numbers.h"
@@ -35,13 +36,19 @@ void Context::fail(const Message &message) const {
   fail(message.kind, text);
 }
 
-void Context::require(const Expr &condition, const Message &message) {
+void Context::require(const Expr &wanted, const Message &message) {
+  if (facts.holds(wanted))
+    return;
+  Expr condition = wanted;
+  if (const auto *array = predicate.as<Array>())
+    condition = either(negate(fetch(*array, 1)), wanted);
+  else if (const auto *host = predicate.as<Host>())
+    condition = either(negate(host->re), wanted);
   std::optional<bool> known = facts.decide(condition);
   if (known == true)
     return;
-  if (conditional)
-    builder.faultIf(builder.value(negate(condition), ScalarKind::Bool),
-                    message);
+  if (conditional || predicate.is<Element>())
+    builder.stopIf(builder.value(negate(condition), ScalarKind::Bool), message);
   else if (known && !builder.inControlFlow())
     fail(message);
   else
@@ -139,12 +146,13 @@ Expr toInteger(Context &c, const Value &value) {
     if (host->kind == ScalarKind::UInt64)
       c.require(le(0, host->re),
                 {ErrorKind::Overflow, "this integer does not fit in an int64"});
-    return host->re;
+    return sealed(c, host->re);
   }
   if (!c.builder.inElementCode()) {
     // With nothing to go on, guess at a size that is neither tiny nor huge.
     constexpr int64_t estimate = 1024;
-    return c.fetch(*value.as<Array>(), estimate);
+    return toInteger(c, Host{type->dtype.scalar(), false,
+                             c.fetch(*value.as<Array>(), estimate)});
   }
   if (auto constant = toElement(c, value).scalars[0].integer())
     return *constant;
@@ -207,26 +215,32 @@ Values toItems(Context &c, const Value &value) {
       items.emplace_back(std::string(1, letter));
     return items;
   }
-  Expr length = lengthOf(c, value);
+  if (const auto *iterator = value.as<Iterator>())
+    return c.drain(*iterator);
+  int64_t count = toItemCount(c, lengthOf(c, value), value);
+  for (int64_t position = 0; position < count; ++position)
+    items.push_back(loaded(c, subscript(c, value, Host::integer(position))));
+  return items;
+}
+
+int64_t toItemCount(Context &c, Expr length, const Value &iterable) {
   if (std::optional<int64_t> sample = c.facts.peek(length);
       sample && *sample <= limits::specialisedItems &&
       c.facts.holds(eq(length, *sample)))
     length = *sample;
-  if (!length.constant())
+  std::optional<int64_t> count = length.constant();
+  if (!count)
     c.fail(ErrorKind::Type,
-           "cannot make a list of the items of " + describe(value) +
+           "cannot make a list of the items of " + describe(iterable) +
                " unless its length is a constant, or is at most " +
                std::to_string(limits::specialisedItems) +
                " and known before the run; use a for statement or whole-array "
                "operations");
-  int64_t count = *length.constant();
-  if (count > limits::items || count < 0)
+  if (*count > limits::items || *count < 0)
     c.fail(ErrorKind::Limit, "unrolling this passes the limit of " +
                                  std::to_string(limits::items) + " items");
-  c.spend(count);
-  for (int64_t position = 0; position < count; ++position)
-    items.push_back(loaded(c, subscript(c, value, Host::integer(position))));
-  return items;
+  c.spend(*count);
+  return *count;
 }
 
 } // namespace arrjit::frontend

@@ -1,7 +1,10 @@
-// Branches and loops carry every variable, and each Python float in two sizes.
+// Branches and loops carry every variable, each Python float in two sizes, and
+// every case of a union.
 // What nothing reads must go, or a float32 program would seem to need float64.
 
 #include "Builder.h"
+
+#include "arrjit/Dialect/Array/Array.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
@@ -66,9 +69,52 @@ void eraseOperands(mlir::Operation *op, const llvm::BitVector &dead) {
       op->eraseOperand(first + k);
 }
 
+/// Whether it is the memory of one number, which only reads and writes use.
+bool holdsNumber(mlir::Value buffer) {
+  auto alloc = buffer.getDefiningOp<array::AllocOp>();
+  return alloc && alloc.getBytes().constant().value_or(INT64_MAX) <= 16 &&
+         llvm::all_of(buffer.getUsers(),
+                      llvm::IsaPred<array::ReadOp, array::WriteOp>);
+}
+
+/// Removes the writes of numbers that are read, if at all, only to compute
+/// other such numbers.
+void removeDeadWrites(mlir::Block &program) {
+  llvm::DenseMap<mlir::Value, bool> numbers;
+  llvm::SmallVector<mlir::Operation *> pending, doubtful;
+  program.walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation *op) {
+    if (llvm::isa<array::WhileOp, array::IfOp>(op))
+      return mlir::WalkResult::advance();
+    if (llvm::isa<array::AllocOp>(op))
+      numbers[op->getResult(0)] = holdsNumber(op->getResult(0));
+    auto write = llvm::dyn_cast<array::WriteOp>(op);
+    if (write && numbers.lookup(write.getBuffer()))
+      doubtful.push_back(op);
+    else if (!wouldOpBeTriviallyDead(op))
+      pending.push_back(op);
+    return mlir::WalkResult::skip();
+  });
+  llvm::DenseSet<mlir::Operation *> live;
+  while (!pending.empty()) {
+    mlir::Operation *op = pending.pop_back_val();
+    if (!live.insert(op).second)
+      continue;
+    for (mlir::Value operand : op->getOperands())
+      pending.push_back(operand.getDefiningOp());
+    if (llvm::isa<array::AllocOp>(op) && numbers.lookup(op->getResult(0)))
+      llvm::copy_if(op->getUsers(), std::back_inserter(pending),
+                    llvm::IsaPred<array::WriteOp>);
+  }
+  for (mlir::Operation *write : doubtful)
+    if (!live.contains(write))
+      write->erase();
+}
+
 } // namespace
 
-void Builder::finish() {
+void Builder::finish(Facts &facts) {
+  removeNeedlessFaults(facts);
+  removeDeadWrites(*program);
   auto deadResults = findDeadResults(*program);
   for (const auto &[op, dead] : deadResults) {
     if (llvm::isa<scf::WhileOp>(op))

@@ -43,7 +43,7 @@ const Rules &integerRules() {
       {"add", [](X x) { return x[0] + x[1]; }},
       {"subtract", [](X x) { return x[0] - x[1]; }},
       {"multiply", [](X x) { return x[0] * x[1]; }},
-      {"floor_divide", [](X x) { return floorDiv(x[0], x[1]); }},
+      {"floor_divide", [](X x) { return floorDiv(x[0], x[1]) * ne(x[1], 0); }},
       {"remainder", [](X x) { return mod(x[0], x[1]) * ne(x[1], 0); }},
       {"power", apply<HostOp::Pow>},
       {"negative", [](X x) { return -x[0]; }},
@@ -109,6 +109,9 @@ std::optional<Expr> toHostInteger(Context &c, const Host &host,
   if (categoryOf(host.kind) >= Category::Float) {
     if (kind == UInt64)
       return std::nullopt;
+    // NumPy takes a Python float through Python's int().
+    if (host.weak)
+      return toHostInteger(c, pythonTruncate(c, host.re), kind);
     Expr truncated = apply<HostOp::FToInt>({host.re});
     return min(max(truncated, minimumOf(kind)),
                static_cast<int64_t>(maximumOf(kind)));
@@ -162,6 +165,11 @@ Expr fitsIn(const Host &integer, ScalarKind kind) {
     return le(0, integer.re);
   return both(le(minimumOf(kind), integer.re),
               le(integer.re, static_cast<int64_t>(maximumOf(kind))));
+}
+
+Expr isExactDouble(const Host &integer) {
+  constexpr int64_t exact = int64_t{1} << 53;
+  return integer.big ? 0 : both(le(-exact, integer.re), le(integer.re, exact));
 }
 
 Expr truthOf(const Host &host) {

@@ -9,6 +9,11 @@
 
 namespace arrjit::frontend {
 
+/// Marks an op that only tells the range of its first operand, and is removed.
+constexpr llvm::StringLiteral assumedAttrName = "assumed";
+/// Marks the `and` of a loop's condition with its not having been stopped.
+constexpr llvm::StringLiteral unstoppedAttrName = "unstopped";
+
 /// Makes one op, at the end of the element code or of the program.
 struct Inserter : mlir::OpBuilder {
   enum class Level : uint8_t { Element, Program };

@@ -4,8 +4,10 @@
 #include "Members.h"
 #include "MemoryOrder.h"
 #include "Numbers.h"
+#include "Operators.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -219,6 +221,7 @@ Values mapValues(Context &c, const Values &operands, const ValueBody &body) {
   if (c.builder.inElementCode())
     return body(operands);
   Values inside = operands;
+  inside.push_back(c.predicate);
   Exprs shape;
   std::vector<Array> inputs = broadcastArrays(c, inside, shape);
   std::vector<Array> results =
@@ -227,6 +230,11 @@ Values mapValues(Context &c, const Values &operands, const ValueBody &body) {
         for (Value &operand : inside)
           if (operand.is<Array>())
             operand = *next++;
+        llvm::SaveAndRestore predicate(c.predicate, inside.back());
+        llvm::SaveAndRestore inKernel(c.builder.predicate);
+        inside.pop_back();
+        if (knownTruth(c.predicate) != true)
+          c.builder.predicate = toCondition(c, c.predicate);
         Elements outputs;
         for (const Value &output : body(inside))
           outputs.push_back(toElement(c, output));

@@ -4,6 +4,7 @@
 #include "Arrays.h"
 #include "Operators.h"
 #include "OuterLists.h"
+#include "Unions.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -63,6 +64,8 @@ std::optional<Type> typeOf(const Value &value) {
 Value toOperand(Context &c, const Value &value, std::string_view user) {
   if (isPackedList(value))
     return toOperand(c, unpacked(c, value), user);
+  if (isUnion(value))
+    return toOperand(c, settled(c, value), user);
   const auto *range = value.as<Slice>();
   bool isSequence = value.is<Tuple>() || (range && range->isRange);
   if (!isSequence && !typeOf(value))
@@ -109,20 +112,24 @@ Value readyToMeet(Context &c, const Value &value, const DType &dtype) {
              : value;
 }
 
-Value weaken(Value value) {
+Value withWeakness(Value value, bool weak) {
   if (!isSingle(value) || typeOf(value)->dtype.isRecord())
     return value;
+  value.cases.reset();
   if (auto *host = std::get_if<Host>(&value.form)) {
-    host->weak = true;
-    if (categoryOf(host->kind) >= Category::Float)
+    host->weak = weak;
+    if (weak && categoryOf(host->kind) >= Category::Float)
       host->kind = promote(host->kind, ScalarKind::Float64);
   } else if (auto *array = std::get_if<Array>(&value.form)) {
-    array->weak = true;
+    array->weak = weak;
+    array->isScalar |= weak;
   } else if (auto *element = std::get_if<Element>(&value.form)) {
-    element->weak = true;
+    element->weak = weak;
   }
   return value;
 }
+
+Value weaken(Value value) { return withWeakness(std::move(value), true); }
 
 Type resultType(Context &c, const std::vector<Type> &types) {
   std::optional<VectorShape> vector;
@@ -186,6 +193,8 @@ void requireLocalSize(Context &c, const DType &dtype,
 }
 
 Value castTo(Context &c, const Value &value, const DType &dtype) {
+  if (isUnion(value))
+    return castTo(c, convertCases(c, value, dtype), dtype);
   if (const auto *host = value.as<Host>(); host && !dtype.isRecord())
     if (std::optional<Host> converted = castHost(c, *host, dtype.scalar()))
       return *converted;

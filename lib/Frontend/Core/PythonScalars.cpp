@@ -3,9 +3,13 @@
 #include "HostMath.h"
 #include "Numbers.h"
 
-#include "llvm/ADT/APInt.h"
+#include "llvm/ADT/APFloat.h"
+#include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
+
+#include <bit>
+#include <cmath>
 
 namespace arrjit::limits {
 /// Of an integer that is computed from literals.
@@ -13,14 +17,30 @@ constexpr unsigned integerBits = 16384;
 } // namespace arrjit::limits
 
 namespace arrjit::frontend {
-namespace {
 
-using enum ScalarKind;
-using llvm::APInt;
+const Message integerOverflow = {
+    ErrorKind::Overflow,
+    "integer arithmetic on a run-time value must stay within an int64"};
+const Message floatOverflow = {ErrorKind::Overflow,
+                               "the result is too large for a float"};
+const Message divisionByZero = {ErrorKind::ZeroDivision, "division by zero"};
+const Message negativeShift = {ErrorKind::Value, "negative shift count"};
+const Message zeroToNegative = {ErrorKind::ZeroDivision,
+                                "zero to a negative power"};
+const Message complexPower = {ErrorKind::Value,
+                              "a negative float to a fractional power is "
+                              "complex; make the base complex first"};
+const Message nanToInteger = {ErrorKind::Value,
+                              "cannot convert float NaN to integer"};
 
 bool isComparison(std::string_view name) {
   return name.ends_with("equal") || name == "less" || name == "greater";
 }
+
+namespace {
+
+using enum ScalarKind;
+using llvm::APInt;
 
 bool isBitwise(std::string_view name) { return name.starts_with("bitwise_"); }
 bool isShift(std::string_view name) { return name.ends_with("_shift"); }
@@ -112,7 +132,7 @@ bool isModest(const Expr &value) {
 
 Expr overflows(std::string_view name, const Expr &a, const Expr &b) {
   if (name == "add" || name == "subtract")
-    return isModest(a) && isModest(b)
+    return b.is(0) || (isModest(a) && isModest(b))
                ? 0
                : Expr::get(name == "add" ? HostOp::AddOverflows
                                          : HostOp::SubOverflows,
@@ -128,9 +148,14 @@ Expr overflows(std::string_view name, const Expr &a, const Expr &b) {
   return 0;
 }
 
-const Message tooLarge = {ErrorKind::Overflow,
-                          "integer arithmetic on a run-time value must stay "
-                          "within an int64"};
+/// The clamp changes no value. It gives a range to a remainder whose dividend
+/// has none, as a hash's does, and seals its terms.
+Expr remainderOf(Context &c, const Expr &a, const Expr &b) {
+  Expr rest = mod(a, b);
+  if (c.facts.sealIfLarge(rest) == rest || !c.facts.holds(lt(0, b)))
+    return rest;
+  return min(max(c.facts.sealIfLarge(rest), 0), b - 1);
+}
 
 Host integerOperator(Context &c, std::string_view name, const Host &a,
                      const Host &b) {
@@ -142,9 +167,10 @@ Host integerOperator(Context &c, std::string_view name, const Host &a,
     valid = ne(sign, 0);
   if (isShift(name) || name == "power") {
     valid = le(0, sign);
-    invalid = {ErrorKind::Value,
-               isShift(name) ? "negative shift count"
-                             : "the sign of an integer exponent must be known"};
+    invalid = isShift(name)
+                  ? negativeShift
+                  : Message{ErrorKind::Value,
+                            "the sign of an integer exponent must be known"};
   }
   c.require(valid, invalid);
   if (valid.is(0))
@@ -157,9 +183,11 @@ Host integerOperator(Context &c, std::string_view name, const Host &a,
                        toBig(b).value_or(APInt(64, 0)));
   if (name == "power" && !b.big && b.re.is(2))
     return integerOperator(c, "multiply", a, a);
-  c.require(a.big || b.big ? 0 : negate(overflows(name, a.re, b.re)), tooLarge);
-  Expr result = name == "remainder"
-                    ? mod(a.re, b.re)
+  c.require(a.big || b.big ? 0 : negate(overflows(name, a.re, b.re)),
+            integerOverflow);
+  Expr result = name == "remainder" ? remainderOf(c, a.re, b.re)
+                : name == "floor_divide"
+                    ? floorDiv(a.re, b.re)
                     : hostUfunc(name, Int64, {a.re, b.re}).value();
   // The product fits, but its terms need not.
   if (name == "multiply" && result.op() == HostOp::Add)
@@ -171,23 +199,62 @@ Host integerOperator(Context &c, std::string_view name, const Host &a,
 // Floats and complex numbers
 //===----------------------------------------------------------------------===//
 
-const Message byZero = {ErrorKind::ZeroDivision, "division by zero"};
+Expr isFinite(const Expr &x) {
+  return real("less", {real("absolute", {x}), Expr::real(INFINITY)});
+}
+
+Host floatPower(Context &c, const Expr &a, const Expr &b) {
+  Expr zero = Expr::real(0), isOrdinary = both(isFinite(a), isFinite(b));
+  c.require(negate(both(both(real("less", {b, zero}), isFinite(b)),
+                        real("equal", {a, zero}))),
+            zeroToNegative);
+  c.require(negate(both(both(real("less", {real("floor", {b}), b}), isOrdinary),
+                        real("less", {a, zero}))),
+            complexPower);
+  Expr result =
+      b == Expr::real(2) ? real("multiply", {a, a}) : real("power", {a, b});
+  c.require(either(isFinite(result), negate(isOrdinary)), floatOverflow);
+  return {Float64, true, result};
+}
+
+/// Python compares an int with a float by their true values. This gives two
+/// floats that are ordered as they are.
+std::pair<Expr, Expr> asComparable(Context &c, const Host &integer,
+                                   const Expr &number) {
+  Expr zero = Expr::real(0);
+  if (integer.big) {
+    llvm::APFloat nearest(0.0);
+    nearest.convertFromAPInt(*integer.big, true, llvm::APFloat::rmTowardZero);
+    llvm::APSInt back(integer.big->getBitWidth(), false);
+    bool isExact = false;
+    nearest.convertToInteger(back, llvm::APFloat::rmTowardZero, &isExact);
+    Expr rounded = Expr::real(nearest.convertToDouble());
+    Expr isTie = real("equal", {rounded, number});
+    double excess = *integer.big == back       ? 0
+                    : isNegative(*integer.big) ? -1
+                                               : 1;
+    return {select(isTie, Expr::real(excess), rounded),
+            select(isTie, zero, number)};
+  }
+  Expr rounded = Expr::get(HostOp::FFromInt, {integer.re});
+  if (c.facts.holds(isExactDouble(integer)))
+    return {rounded, number};
+  Expr isTie = real("equal", {rounded, number});
+  Expr excess = select(eq(rounded, Expr::real(0x1p63)), -1,
+                       integer.re - Expr::get(HostOp::FToInt, {rounded}));
+  return {select(isTie, Expr::get(HostOp::FFromInt, {excess}), rounded),
+          select(isTie, zero, number)};
+}
 
 Host floatOperator(Context &c, std::string_view name, const Expr &a,
                    const Expr &b) {
-  Expr zero = Expr::real(0);
-  if (name == "power" && b == Expr::real(2))
-    return floatOperator(c, "multiply", a, a);
+  if (name == "power")
+    return floatPower(c, a, b);
   if (name == "divide" || name == "floor_divide" || name == "remainder")
-    c.require(real("not_equal", {b, zero}), byZero);
-  if (name == "power") {
-    c.require(negate(both(real("equal", {a, zero}), real("less", {b, zero}))),
-              {ErrorKind::ZeroDivision, "zero to a negative power"});
-    c.require(negate(both(real("less", {a, zero}),
-                          real("less", {real("floor", {b}), b}))),
-              {ErrorKind::Value, "a negative float to a fractional power is "
-                                 "complex; make the base complex first"});
-  }
+    c.require(b.op() == HostOp::FFromInt
+                  ? ne(b.operands()[0], 0)
+                  : real("not_equal", {b, Expr::real(0)}),
+              divisionByZero);
   if (name == "floor_divide" || name == "remainder")
     return {Float64, true,
             Expr::get(name == "remainder" ? HostOp::FMod : HostOp::FFloorDiv,
@@ -208,7 +275,7 @@ std::optional<Host> complexOperator(Context &c, std::string_view name,
                 real("subtract", {times(a.re, b.re), times(a.im, b.im)}),
                 real("add", {times(a.re, b.im), times(a.im, b.re)})};
   if (name == "divide")
-    c.require(truthOf(b), byZero);
+    c.require(truthOf(b), divisionByZero);
   if (name == "divide" && b.im.is(0))
     return Host{Complex128, true, real(name, {a.re, b.re}),
                 real(name, {a.im, b.re})};
@@ -243,6 +310,14 @@ std::optional<Host> pythonOperator(Context &c, std::string_view name,
     return integerOperator(c, name, a, b);
   if (isBitwise(name) || isShift(name))
     return std::nullopt;
+  if (category == Category::Float && isComparison(name) && isInteger(a.kind)) {
+    auto [x, y] = asComparable(c, a, b.re);
+    return floatOperator(c, name, x, y);
+  }
+  if (category == Category::Float && isComparison(name) && isInteger(b.kind)) {
+    auto [y, x] = asComparable(c, b, a.re);
+    return floatOperator(c, name, x, y);
+  }
   Host x = castHost(c, a, Complex128).value();
   Host y = castHost(c, b, Complex128).value();
   if (category == Category::Complex)
@@ -257,10 +332,20 @@ Host pythonNegative(Context &c, const Host &a) {
           isComplex(a.kind) ? real("negative", {a.im}) : 0};
 }
 
+Expr sealed(Context &c, const Expr &integer) {
+  auto varying = llvm::count_if(
+      integer.terms(), [](const Term &term) { return !term.factors.empty(); });
+  return varying < 2 || isModest(integer) ? integer
+                                          : c.facts.sealIfLarge(integer);
+}
+
 Host pythonTruncate(Context &c, const Expr &value) {
-  c.require(real("equal", {value, value}),
-            {ErrorKind::Value, "cannot convert float NaN to integer"});
-  c.require(real("less", {real("absolute", {value}), Expr::real(0x1p63)}),
+  c.require(real("equal", {value, value}), nanToInteger);
+  if (auto bits = value.constant(); bits && isFinite(value).is(1))
+    return fromBig(c, llvm::APIntOps::RoundDoubleToAPInt(
+                          std::bit_cast<double>(*bits), 1025));
+  c.require(both(real("greater_equal", {value, Expr::real(-0x1p63)}),
+                 real("less", {value, Expr::real(0x1p63)})),
             {ErrorKind::Overflow, "this float does not fit in an int64"});
   return Host::integer(Expr::get(HostOp::FToInt, {value}));
 }

@@ -147,6 +147,27 @@ Scalar select(const Scalar &condition, const Scalar &a, const Scalar &b) {
                              unwrap(x[1]));
 }
 
+Scalar smaller(const Scalar &a, const Scalar &b) {
+  return binary<arith::MinSIOp>(a, b);
+}
+
+Scalar larger(const Scalar &a, const Scalar &b) {
+  return binary<arith::MaxSIOp>(a, b);
+}
+
+Scalar assumeWithin(const Scalar &x, const Scalar &low, const Scalar &high) {
+  if (x.integer())
+    return x;
+  Inserter at(*x.builder);
+  mlir::Operation *below =
+      arith::MinSIOp::create(at, at.location, unwrap(x), unwrap(high));
+  mlir::Operation *within =
+      arith::MaxSIOp::create(at, at.location, below->getResult(0), unwrap(low));
+  for (mlir::Operation *op : {below, within})
+    op->setDiscardableAttr(assumedAttrName, at.getUnitAttr());
+  return at.wrap(within->getResult(0), x.kind);
+}
+
 Scalar like(const Scalar &model, double value) {
   return model.builder->value(isFloat(model.kind) ? floatBits(value, model.kind)
                                                   : static_cast<int64_t>(value),

@@ -42,6 +42,7 @@ struct Describer {
   Text operator()(const Type &type) const {
     return "the type " + type.dtype.name();
   }
+  Text operator()(const Iterator &) const { return "an iterator"; }
   Text operator()(const Module &) const { return "a module"; }
   Text operator()(const Function &) const { return "a function"; }
   Text operator()(const BuiltinRef &) const { return "a function"; }

@@ -1,10 +1,12 @@
 // Calls of a type.
 
 #include "Arrays.h"
+#include "CheckedMath.h"
 #include "HostMath.h"
 #include "Lookup.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
@@ -81,10 +83,17 @@ Value makePythonScalar(Context &c, const Type &type, const Value &value) {
     if (isInteger(kind) && isFloat(host->kind))
       return pythonTruncate(c, host->re);
     if (isInteger(kind))
-      return host->big ? *host : Host::integer(toInteger(c, value));
+      return host->weak && isInteger(host->kind)
+                 ? *host
+                 : Host::integer(toInteger(c, value));
     if (std::optional<Host> converted = castHost(c, *host, kind))
       return weaken(*converted);
   }
+  if (isInteger(kind))
+    return weaken(mapValues(c, {value}, [&](const Values &x) {
+      return Values{
+          Element::of(checkedInteger(c, toElement(c, x[0]).scalars[0], kind))};
+    })[0]);
   Value result = weaken(castTo(c, value, strengthen(c, type)));
   auto *element = std::get_if<Element>(&result.form);
   if (element && element->dtype == ScalarKind::Float64)
@@ -117,8 +126,11 @@ Value callType(Context &c, const Type &type, Arguments arguments) {
   if (isCast && !type.weak && values[0].is<Array>() && !isSingle(values[0]) &&
       !c.builder.inElementCode())
     return values[0];
-  return type.weak ? makePythonScalar(c, type, values[0])
-                   : laidOutLike(c, castTo(c, values[0], dtype), values[0]);
+  if (type.weak)
+    return forEachCase(c, values, [&](const Values &x) {
+      return makePythonScalar(c, type, x[0]);
+    });
+  return laidOutLike(c, castTo(c, values[0], dtype), values[0]);
 }
 
 } // namespace arrjit::frontend

@@ -52,6 +52,11 @@ Value zerosLike(Context &c, const Call &call) {
 }
 
 Value array(Context &c, const Call &call) {
+  if (const Value &object = call["object"];
+      call.name == "asarray" && !isSingle(object) && typeOf(object) &&
+      (!call.has("dtype") ||
+       toDType(c, call["dtype"]) == typeOf(object)->dtype))
+    return object;
   return toElement(c, call["object"], dtypeFor(c, call, call["object"]));
 }
 
@@ -129,8 +134,9 @@ Section localArrayFunctions() {
        {"zeros_like empty_like", "a, dtype=None", zerosLike,
         "Zeros, shaped as `a` is.", true, inElementCode},
        {"array asarray copy .copy()", "object, dtype=None", array,
-        "A copy of a list, a local array, or a row of fixed length.", true,
-        inElementCode},
+        "A local array of a list, or of a row of fixed length. `asarray` "
+        "leaves an array as it is.",
+        true, inElementCode},
        foldRow("sum .sum()", "add", "The sum of all elements, left to right."),
        foldRow("prod .prod()", "multiply", "Their product."),
        foldRow("min .min()", "minimum", "The smallest."),

@@ -1,8 +1,14 @@
-// The `math` module, by way of the ufuncs.
+// The `math` module, by way of the ufuncs. It works on Python floats, and
+// raises where they would give a NaN or an infinity.
 
+#include "Arrays.h"
+#include "CheckedMath.h"
 #include "HostMath.h"
 #include "Lookup.h"
 #include "Numbers.h"
+#include "Operators.h"
+#include "RealMath.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -12,69 +18,189 @@ namespace {
 
 using enum ScalarKind;
 
-/// `math` turns integers into Python floats, whatever their size.
-Value asFloat(Context &c, const Value &value) {
-  Value number = toOperand(c, value, "'math'");
-  ScalarKind kind = laneKind(typeOf(number)->dtype);
-  if (isComplex(kind))
-    c.fail(ErrorKind::Type,
-           "'math' needs real numbers, not " + describe(value));
-  if (isFloat(kind))
-    return number;
-  return isSingle(number) ? callType(c, {Float64, true}, {{number}})
-                          : castTo(c, number, c.defaultFloat());
+const Message domainError = {ErrorKind::Value, "math domain error"};
+const Message rangeError = {ErrorKind::Overflow, "math range error"};
+
+bool isAmong(llvm::StringRef name, llvm::StringRef names) {
+  return llvm::is_contained(llvm::split(names, ' '), name);
 }
 
-Value apply(Context &c, std::string_view ufunc, Values operands) {
-  bool onHost =
-      llvm::all_of(operands, [](const Value &x) { return x.is<Host>(); });
-  bool hasNarrow = false;
+/// Whether its float32 is its float64, rounded.
+bool narrowsExactly(llvm::StringRef ufunc) {
+  return isAmong(ufunc, "sqrt fabs copysign fmod");
+}
+
+bool isPythonOperand(const Value &value) {
+  return isSingle(value) && !typeOf(value)->dtype.isRecord();
+}
+
+/// Keeps a ufunc from taking the host's Python float for the default float.
+Value unrounded(const Value &number) {
+  return number.is<Host>() ? withWeakness(number, false) : number;
+}
+
+/// Whether it is outside the function's domain, as a Python bool.
+Value isOutsideDomain(Context &c, llvm::StringRef ufunc, Values x) {
+  using ast::CompareOp;
+  llvm::transform(x, x.begin(), unrounded);
+  auto is = [&](const Value &a, CompareOp op, double b) {
+    return weaken(applyOperator(c, op, a, Host::real(b)));
+  };
+  auto all = [&](const Values &truths) {
+    Value total = truths[0];
+    for (const Value &truth : llvm::drop_begin(truths))
+      total = applyOperator(c, ast::BinaryOp::BitAnd, total, truth);
+    return total;
+  };
+  auto size = [&](size_t k) { return c.call("absolute", {x[k]}); };
+  auto isFinite = [&](size_t k) {
+    return is(size(k), CompareOp::Less, infinity);
+  };
+  auto isWhole = [&](size_t k, CompareOp op) {
+    return weaken(applyOperator(c, op, c.call("floor", {x[k]}), x[k]));
+  };
+  if (ufunc == "sqrt")
+    return is(x[0], CompareOp::Less, 0);
+  if (isAmong(ufunc, "log log2 log10 log1p"))
+    return is(x[0], CompareOp::LessEqual, ufunc == "log1p" ? -1 : 0);
+  if (isAmong(ufunc, "arcsin arccos"))
+    return is(size(0), CompareOp::Greater, 1);
+  if (ufunc == "arctanh")
+    return is(size(0), CompareOp::GreaterEqual, 1);
+  if (ufunc == "arccosh")
+    return is(x[0], CompareOp::Less, 1);
+  if (isAmong(ufunc, "sin cos tan"))
+    return is(size(0), CompareOp::Equal, infinity);
+  if (isAmong(ufunc, "gamma lgamma"))
+    return all({is(x[0], CompareOp::LessEqual, 0), isWhole(0, CompareOp::Equal),
+                ufunc == "gamma" ? Host::boolean(1) : isFinite(0)});
+  if (ufunc == "fmod")
+    return applyOperator(c, ast::BinaryOp::BitOr,
+                         all({is(size(0), CompareOp::Equal, infinity),
+                              is(size(1), CompareOp::GreaterEqual, 0)}),
+                         all({is(x[1], CompareOp::Equal, 0), isFinite(0)}));
+  if (ufunc == "power")
+    return applyOperator(c, ast::BinaryOp::BitOr,
+                         all({is(x[1], CompareOp::Less, 0), isFinite(1),
+                              is(x[0], CompareOp::Equal, 0)}),
+                         all({isWhole(1, CompareOp::Less),
+                              is(x[0], CompareOp::Less, 0), isFinite(0)}));
+  return Host::boolean(0);
+}
+
+void raiseWhere(Context &c, const Value &truth, const Message &message) {
+  if (const auto *host = truth.as<Host>())
+    c.require(negate(host->re), message);
+  else
+    raiseIf(c, toCondition(c, truth), message);
+}
+
+/// In element code. The operands are floats, in their own precision.
+Values emit(Context &c, llvm::StringRef ufunc, const Values &own) {
+  raiseWhere(c, isOutsideDomain(c, ufunc, own), domainError);
+  Values wide = own;
+  for (Value &operand : llvm::drop_end(wide, ufunc == "ldexp" ? 1 : 0))
+    operand = callType(c, {Float64, true}, {{operand}});
+  const auto *host = wide.size() == 1 ? wide[0].as<Host>() : nullptr;
+  std::optional<Expr> folded =
+      host ? hostUfunc(ufunc, Float64, {host->re}) : std::nullopt;
+  Value result = folded ? Host{Float64, true, *folded}
+                        : c.call(ufunc, ufunc.starts_with("is") ? own : wide);
+
+  if (isAmong(ufunc, "exp exp2 expm1 sinh cosh gamma lgamma power ldexp")) {
+    auto isInfinite = [&](const Value &x) {
+      return applyOperator(c, ast::CompareOp::Equal,
+                           c.call("absolute", {unrounded(x)}),
+                           Host::real(infinity));
+    };
+    Value overflows = weaken(isInfinite(result));
+    for (const Value &operand : wide)
+      overflows = applyOperator(
+          c, ast::BinaryOp::BitAnd, overflows,
+          applyOperator(c, ast::UnaryOp::Not, isInfinite(operand)));
+    raiseWhere(c, overflows, rangeError);
+  }
+  if (result.is<Tuple>())
+    return result.as<Tuple>()->items();
+  auto *element = std::get_if<Element>(&result.form);
+  if (element && element->dtype == Float64 && narrowsExactly(ufunc) &&
+      llvm::all_of(own,
+                   [](const Value &x) { return typeOf(x)->dtype == Float32; }))
+    element->single = toElement(c, c.call(ufunc, own)).scalars[0];
+  return {result};
+}
+
+Value apply(Context &c, llvm::StringRef ufunc, Values operands) {
   for (Value &operand : operands) {
-    if (ufunc == "ldexp" && &operand != operands.data())
-      continue;
-    operand = asFloat(c, operand);
-    hasNarrow |= !isWeak(operand) && typeOf(operand)->dtype != Float64;
+    operand = toOperand(c, operand, "'math'");
+    ScalarKind kind = laneKind(typeOf(operand)->dtype);
+    if (isComplex(kind))
+      c.fail(ErrorKind::Type,
+             "'math' needs real numbers, not " + describe(operand));
+    if (!isFloat(kind) && (ufunc != "ldexp" || &operand == operands.data()))
+      operand = isSingle(operand) ? callType(c, {Float64, true}, {{operand}})
+                                  : castTo(c, operand, c.defaultFloat());
   }
-  const auto *host = operands.empty() ? nullptr : operands[0].as<Host>();
-  if (onHost && host && (ufunc == "sqrt" || ufunc.starts_with("log"))) {
-    Expr lowest = Expr::real(ufunc == "log1p" ? -1 : 0);
-    c.require(negate(*hostUfunc(ufunc == "sqrt" ? "less" : "less_equal",
-                                Float64, {host->re, lowest})),
-              {ErrorKind::Value, "math domain error"});
+  // Python takes no arrays or vectors here, so they keep to NumPy's rules.
+  size_t arity = isAmong(ufunc, "power fmod") ? 2 : 1;
+  if (operands.size() < arity || !llvm::all_of(operands, isPythonOperand))
+    return c.call(ufunc, operands);
+
+  // What the host has computed needs no kernel.
+  Values inside;
+  Values results = mapValues(
+      c, operands, [&](const Values &x) { return inside = emit(c, ufunc, x); });
+  for (auto [result, own] : llvm::zip_equal(results, inside)) {
+    if (own.is<Host>() && !c.predicate.is<Array>())
+      result = own;
+    result = typeOf(result)->dtype == Int32
+                 ? callType(c, {Int64, true}, {{result}})
+                 : weaken(result);
   }
-  if (onHost && host && !hasNarrow && operands.size() == 1 && ufunc != "power")
-    if (std::optional<Expr> result = hostUfunc(ufunc, Float64, {host->re}))
-      return Host{Float64, true, *result};
-  Value result = c.call(ufunc, operands);
-  return hasNarrow ? result : weaken(result);
+  return results.size() == 1 ? results[0] : Tuple(results);
 }
 
 Value sameAsUfunc(Context &c, const Call &call) {
   std::string name = llvm::StringRef(call.name).split('.').second.str();
-  return apply(
-      c, findBuiltin(c, name == "pow" ? "power" : name)->as<BuiltinRef>()->name,
-      toItems(c, call["x"]));
+  std::string ufunc =
+      findBuiltin(c, name == "pow" ? "power" : name)->as<BuiltinRef>()->name;
+  return forEachCase(c, toItems(c, call["x"]),
+                     [&](const Values &x) { return apply(c, ufunc, x); });
 }
 
 Value logarithm(Context &c, const Call &call) {
   Value result = apply(c, "log", {call["x"]});
   if (!call.has("base"))
     return result;
-  return apply(c, "divide", {result, apply(c, "log", {call["base"]})});
+  return applyOperator(c, ast::BinaryOp::Divide, result,
+                       apply(c, "log", {call["base"]}));
 }
 
 Value toWhole(Context &c, const Call &call) {
   Value number = toOperand(c, call["x"], "'math'");
   if (isFloat(laneKind(typeOf(number)->dtype)) && call.name != "math.trunc")
-    number = apply(c, llvm::StringRef(call.name).split('.').second, {number});
+    number = c.call(llvm::StringRef(call.name).split('.').second,
+                    {unrounded(number)});
   return callType(c, {Int64, true}, {{number}});
 }
 
 Value greatestDivisor(Context &c, const Call &call) {
-  Arguments a{{call["a"]}}, b{{call["b"]}};
-  return weaken(
-      c.call(llvm::StringRef(call.name).split('.').second,
-             {callType(c, {Int64, true}, a), callType(c, {Int64, true}, b)}));
+  Values sizes;
+  for (const Value &given : {call["a"], call["b"]}) {
+    if (!typeOf(given) ||
+        categoryOf(laneKind(typeOf(given)->dtype)) > Category::Integer)
+      c.fail(ErrorKind::Type,
+             describe(given) + " cannot be interpreted as an integer");
+    sizes.push_back(
+        c.call("builtins.abs", {callType(c, {Int64, true}, {{given}})}));
+  }
+  Value divisor = weaken(c.call("gcd", sizes));
+  if (call.name == "math.gcd")
+    return divisor;
+  Value share =
+      applyOperator(c, ast::BinaryOp::FloorDivide, sizes[0],
+                    weaken(c.call("maximum", {divisor, Host::integer(1)})));
+  return applyOperator(c, ast::BinaryOp::Multiply, share, sizes[1]);
 }
 
 } // namespace
@@ -90,16 +216,16 @@ Section mathFunctions() {
           "isnan isinf isfinite",
           ' '))
     names += (names.empty() ? "math." : " math.") + name.str();
-  return {"The `math` module",
-          {{names, "*x", sameAsUfunc,
-            "The ufunc of that name. The result is a Python float, except that "
-            "a float32 or smaller keeps its type.",
-            true},
-           {"math.log", "x, base=None", logarithm, "Likewise.", true},
-           {"math.floor math.ceil math.trunc", "x", toWhole,
-            "Rounds to a Python integer.", true},
-           {"math.gcd math.lcm", "a, b", greatestDivisor,
-            "Of two integers, as a Python integer.", true}}};
+  return {
+      "The `math` module",
+      {{names, "*x", sameAsUfunc,
+        "The ufunc of that name, on Python floats and with Python's errors.",
+        true},
+       {"math.log", "x, base=None", logarithm, "Likewise.", true},
+       {"math.floor math.ceil math.trunc", "x", toWhole,
+        "Rounds to a Python integer.", true},
+       {"math.gcd math.lcm", "a, b", greatestDivisor,
+        "Of two integers, as a Python integer.", true}}};
 }
 
 } // namespace arrjit::frontend

@@ -6,6 +6,7 @@
 #include "Numbers.h"
 #include "OuterLists.h"
 #include "Ufuncs.h"
+#include "Unions.h"
 #include "Vectorize.h"
 
 #include "arrjit/Frontend/Functions.h"
@@ -97,6 +98,38 @@ Value storeIntoOut(Context &c, const Call &call, const Value &result) {
   return result.is<Tuple>() ? Tuple(results) : results[0];
 }
 
+/// Has a section's functions of elements take a union in each path's own type.
+/// Any other built-in takes the one type that holds them all.
+void runCaseByCase(Section &section) {
+  for (Builtin &row : section.rows) {
+    // It would store into its argument once for each case.
+    if (llvm::StringRef(row.parameters).contains("copy="))
+      continue;
+    row.run = [run = row.run](Context &c, const Call &call) {
+      auto operands = llvm::make_second_range(call.bound);
+      if (llvm::none_of(operands, isUnion))
+        return run(c, call);
+      return forEachCase(
+          c, {operands.begin(), operands.end()}, [&](const Values &picked) {
+            Call one = call;
+            for (auto [entry, value] : llvm::zip(one.bound, picked))
+              entry.second = value;
+            return run(c, one);
+          });
+    };
+  }
+}
+
+/// Only Python's own `zip` and `enumerate` leave an iterator's items for later.
+void drainIterators(Context &c, llvm::StringRef builtin, Arguments &arguments) {
+  if (builtin.starts_with("builtins.zip") ||
+      builtin.starts_with("builtins.enumerate"))
+    return;
+  for (Value &value : arguments.positional)
+    if (value.is<Iterator>())
+      value = Tuple(toItems(c, value), true);
+}
+
 std::string referenceRow(const Builtin &row) {
   std::vector<std::string> names;
   for (llvm::StringRef name : llvm::split(row.names, ' ')) {
@@ -124,13 +157,16 @@ const std::vector<Section> &builtinSections() {
   static const std::vector<Section> sections = [] {
     std::vector<Section> all = ufuncSections();
     all.push_back(elementFunctions());
+    for (Section &section : all)
+      runCaseByCase(section);
     all.push_back(typeFunctions());
     all.push_back(vectorFunctions());
     llvm::append_range(all, wholeArraySections());
     all.push_back(localArrayFunctions());
     all.push_back(pythonFunctions());
     all.push_back(vectorizeFunctions());
-    all.push_back(mathFunctions());
+    all.push_back(pythonNumberFunctions());
+    runCaseByCase(all.emplace_back(mathFunctions()));
     all.push_back(outerListFunctions());
     return all;
   }();
@@ -207,6 +243,7 @@ bindArguments(Context &c, const std::string &function,
 Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
   if (builtin.self)
     arguments.positional.insert(arguments.positional.begin(), *builtin.self);
+  drainIterators(c, builtin.name, arguments);
   if (std::optional<Value> result =
           callOnPackedList(c, builtin.name, arguments))
     return *result;
@@ -224,7 +261,8 @@ Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
                             value ? std::move(*value) : parseDefault(c, text));
   for (Value &value : llvm::make_second_range(call.bound))
     for (const Value &other : llvm::make_second_range(call.bound))
-      if (auto type = isWeak(value) ? typeOf(other) : std::nullopt)
+      if (auto type =
+              isWeak(value) && !isUnion(value) ? typeOf(other) : std::nullopt)
         value = readyToMeet(c, value, type->dtype);
   Value result = runLikeNumPy(c, *entry.row, call);
   return call.has("out") ? storeIntoOut(c, call, result) : result;

@@ -1,7 +1,9 @@
 // Branches and loops of array functions that only the run can decide. They
 // become steps of the plan. ControlFlow.cpp explains the flags.
 
+#include "Aliases.h"
 #include "Carry.h"
+#include "CheckedMath.h"
 #include "Interpreter.h"
 #include "Join.h"
 #include "Numbers.h"
@@ -19,11 +21,7 @@ constexpr const char *chosenValue = "<chosen>";
 /// item.
 constexpr size_t mostPickedItems = 256;
 
-bool isFlow(const std::string &name) { return name.starts_with("<"); }
-
-/// Names the truth value that says whether a variable has been assigned. With
-/// none, it has been.
-std::string flagOf(const std::string &name) { return "<assigned> " + name; }
+using flow::isFlow;
 
 /// Gives both paths the flag of each variable that one of them may lack.
 void addFlags(Variables &a, Variables &b) {
@@ -31,31 +29,48 @@ void addFlags(Variables &a, Variables &b) {
   for (auto [side, other] : {std::pair(&a, &b), std::pair(&b, &a)})
     for (const std::string &name : llvm::make_first_range(*side))
       if (!isFlow(name) &&
-          (!other->contains(name) || side->contains(flagOf(name))))
+          (!other->contains(name) || side->contains(flow::assigned(name))))
         doubtful.push_back(name);
   for (const std::string &name : doubtful)
     for (Variables *side : {&a, &b})
-      side->try_emplace(flagOf(name), Host::boolean(side->contains(name)));
+      side->try_emplace(flow::assigned(name),
+                        Host::boolean(side->contains(name)));
 }
+
+} // namespace
 
 bool hasReturned(const Variables &variables) {
   auto flag = variables.find(flow::returned);
   return flag != variables.end() && knownTruth(flag->second) == true;
 }
 
-} // namespace
+void alignVariables(Variables &a, Variables &b) {
+  // After a `return`, only the flow of control matters.
+  for (Variables *side : {&a, &b})
+    if (hasReturned(*side))
+      std::erase_if(*side, [](const auto &each) {
+        return !isFlow(each.first) ||
+               each.first.starts_with(flow::assigned(""));
+      });
+  if (!hasReturned(a) && !hasReturned(b))
+    addFlags(a, b);
+}
 
 void Interpreter::bind(const std::string &name, const Value &value) {
   variable(name) = value;
-  scope->variables.erase(flagOf(name));
+  scope->variables.erase(flow::assigned(name));
 }
 
 void Interpreter::requireAssigned(const Scope &owner, const std::string &name) {
-  if (auto flag = owner.variables.find(flagOf(name));
-      flag != owner.variables.end())
-    require(flag->second.as<Host>()->re,
-            {ErrorKind::Name,
-             "'" + escaped(name) + "' is read before it has been assigned"});
+  auto flag = owner.variables.find(flow::assigned(name));
+  if (flag == owner.variables.end())
+    return;
+  Message message{ErrorKind::Name, "'" + escaped(name) +
+                                       "' is read before it has been assigned"};
+  if (const auto *host = flag->second.as<Host>())
+    require(host->re, message);
+  else
+    raiseIf(*this, ~toCondition(*this, flag->second), message);
 }
 
 bool Interpreter::isNeeded(const ast::Statement *after,
@@ -74,7 +89,7 @@ void Interpreter::dropUnneeded(const ast::Statement *after,
       ++each;
       continue;
     }
-    variables.erase(flagOf(each->first));
+    variables.erase(flow::assigned(each->first));
     each = variables.erase(each);
   }
 }
@@ -104,16 +119,9 @@ void Interpreter::branchSteps(const Expr &condition, const Action &then,
   scope->variables = before;
   Variables second = takePath(otherSteps, otherwise);
 
-  for (Variables *side : {&first, &second}) {
-    dropUnneeded(after, *side);
-    // After a `return`, only the flow of control matters.
-    if (hasReturned(*side))
-      std::erase_if(*side, [](const auto &each) {
-        return !isFlow(each.first) || each.first.starts_with(flagOf(""));
-      });
-  }
-  if (!hasReturned(first) && !hasReturned(second))
-    addFlags(first, second);
+  dropUnneeded(after, first);
+  dropUnneeded(after, second);
+  alignVariables(first, second);
   for (auto [side, other] : {std::pair(&first, &second), {&second, &first}}) {
     for (const auto &[name, value] : *side) {
       auto [entry, isNew] = meeting.carried.try_emplace(name, value);
@@ -129,6 +137,7 @@ void Interpreter::branchSteps(const Expr &condition, const Action &then,
   scope->variables.clear();
   for (auto &[name, each] : meeting.carried)
     variable(name) = each.declare(meeting);
+  joinAliases(*scope, {&first, &second});
   Assignment ifTrue, ifFalse;
   thenSteps.append([&] { ifTrue = meeting.pass(first); });
   otherSteps.append([&] { ifFalse = meeting.pass(second); });
@@ -191,7 +200,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
     facts.limit(counter, done, *loop.count - 1);
   std::vector<std::string> inputs;
   for (const auto &[name, value] : before) {
-    if (isFlow(name) && !name.starts_with(flagOf("")))
+    if (isFlow(name) && !name.starts_with(flow::assigned("")))
       continue;
     inputs.push_back(name);
     meeting.carried.emplace(name, value);
@@ -209,6 +218,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
     for (auto &[name, each] : meeting.carried)
       head[name] = each.declare(meeting);
     scope->variables = head;
+    joinAliases(*scope, {&before});
     after = takePath(*body, [&] {
       resume();
       loop.pass(counter);
@@ -221,7 +231,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
     });
     dropUnneeded(loop.statement, after);
     for (const std::string &name : inputs)
-      if (name.starts_with(flagOf("")))
+      if (name.starts_with(flow::assigned("")))
         after.try_emplace(name, Host::boolean(1));
     if (hasReturned(after))
       for (const std::string &name : inputs)
@@ -229,7 +239,8 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   } while (meeting.add(after));
 
   for (const auto &[name, each] : meeting.carried)
-    if (mayGiveUp && each.spoilsFirstPass() && !before[name].is<Unusable>())
+    if (mayGiveUp && each.spoilsFirstPass(*this) &&
+        !before[name].is<Unusable>())
       fail(ErrorKind::Type, "'" + name + "' changes its type in this loop");
 
   // What a pass sets and never reads from an earlier one.
@@ -238,8 +249,8 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
     if (!before.contains(name) && !isFlow(name))
       outputs.push_back(name);
   for (const std::string &name : outputs) {
-    before.emplace(flagOf(name), Host::boolean(0));
-    after.try_emplace(flagOf(name), Host::boolean(1));
+    before.emplace(flow::assigned(name), Host::boolean(0));
+    after.try_emplace(flow::assigned(name), Host::boolean(1));
   }
   for (const char *flag : {flow::skipping, flow::leaving})
     after.erase(flag);
@@ -275,7 +286,11 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
       (!loop.count && loop.isEndless && !head.contains(flow::mayBreak)))
     head[flow::returned] = Host::boolean(1);
   scope->variables = std::move(head);
+  joinAliases(*scope, {&before, &after});
   variable(flow::leaving) = variable(flow::returned);
+  narrowAfterLoop(after, [&] {
+    return facts.holds(loop.count ? lt(done, *loop.count) : loop.entered);
+  });
 }
 
 bool Interpreter::tryRepeatSteps(const Loop &loop, int64_t done) {

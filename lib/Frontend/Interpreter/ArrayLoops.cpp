@@ -5,11 +5,7 @@
 // list or changes an array's rank, the first pass is written out, and then all.
 
 #include "Interpreter.h"
-#include "Members.h"
-#include "Numbers.h"
 #include "Operators.h"
-#include "OuterLists.h"
-#include "WholeArray/Common.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -28,85 +24,7 @@ bool isWorthUnrolling(const ast::Block &body, int64_t count, int64_t copies) {
          (count <= longestUnrolledWithStores && !uses.hasLoops);
 }
 
-/// Whether it is `f` or `np.f`, which may be evaluated twice.
-bool isPlainName(const ast::Expression &callee) {
-  const auto *member = callee.as<ast::Attribute>();
-  return (member ? *member->object : callee).as<ast::Name>() != nullptr;
-}
-
 } // namespace
-
-Interpreter::Items Interpreter::itemsOf(const Value &iterable) {
-  if (const auto *range = iterable.as<Slice>(); range && range->isRange) {
-    Expr start = toInteger(*this, range->start()),
-         step = toInteger(*this, range->step());
-    return {-floorDiv(start - toInteger(*this, range->stop()), step),
-            [=](const Expr &k) { return Host::integer(start + step * k); }};
-  }
-  if ((iterable.is<Array>() && !isSingle(iterable)) || isPackedList(iterable))
-    return {lengthOf(*this, iterable), [=, this](const Expr &k) {
-              return loaded(*this,
-                            subscript(*this, iterable, Host::integer(k)));
-            }};
-  Values items = toItems(*this, iterable);
-  return {std::ssize(items),
-          [items](const Expr &k) { return items.at(k.constant().value()); },
-          /*needsConstant=*/true};
-}
-
-/// Sees through `zip`, `enumerate`, `reversed` and `ndindex`, which would make
-/// lists.
-Interpreter::Items Interpreter::itemsOf(const ast::Expression &iterable) {
-  const auto *call = iterable.as<ast::Call>();
-  if (!call || !isPlainName(*call->callee) || !call->keywords.empty() ||
-      call->arguments.empty())
-    return itemsOf(evaluate(iterable));
-  Value callee = evaluate(*call->callee);
-  std::string name =
-      callee.is<BuiltinRef>() ? callee.as<BuiltinRef>()->name : "";
-  name.erase(0, name.find_last_of(". ") + 1);
-  if (name == "ndindex") {
-    Values extents = evaluateAll(call->arguments);
-    Exprs shape =
-        toShape(*this, extents.size() == 1 ? extents[0] : Tuple(extents));
-    return {product(shape), [shape](const Expr &k) {
-              return integerTuple(splitIndex(k, shape));
-            }};
-  }
-  size_t count = call->arguments.size();
-  if (llvm::any_of(call->arguments,
-                   std::mem_fn(&ast::Expression::as<ast::Starred>)) ||
-      (name != "zip" && !(name == "enumerate" && count <= 2) &&
-       !(name == "reversed" && count == 1)))
-    return itemsOf(evaluate(iterable));
-
-  Items items = itemsOf(*call->arguments[0]);
-  if (name == "reversed") {
-    items.at = [inner = items](const Expr &k) {
-      return inner.at(inner.count - 1 - k);
-    };
-  } else if (name == "enumerate") {
-    Expr start =
-        count > 1 ? toInteger(*this, evaluate(*call->arguments[1])) : 0;
-    items.at = [start, inner = items.at](const Expr &k) {
-      return Tuple({Host::integer(start + k), inner(k)});
-    };
-  } else {
-    std::vector<Items> columns = {items};
-    for (const ast::Expression *argument : llvm::drop_begin(call->arguments)) {
-      columns.push_back(itemsOf(*argument));
-      items.count = min(items.count, columns.back().count);
-      items.needsConstant |= columns.back().needsConstant;
-    }
-    items.at = [columns](const Expr &k) {
-      Values row;
-      for (const Items &column : columns)
-        row.push_back(column.at(k));
-      return Tuple(std::move(row));
-    };
-  }
-  return items;
-}
 
 /// Runs just the statements that the condition depends on, if those are plain
 /// arithmetic on constants. Gives up past a few passes.
@@ -196,17 +114,16 @@ void Interpreter::runLoop(Loop loop, const ast::Block &body,
 }
 
 void Interpreter::runArrayLoop(const ast::For &statement) {
-  Items items = itemsOf(*statement.iterable);
-  Loop loop;
-  loop.count = items.count;
-
-  loop.needsConstant = items.needsConstant;
-
-  loop.pass = [&](const Expr &k) {
-    assign(*statement.target, items.at(k));
-    execute(statement.body);
-  };
-  runLoop(loop, statement.body, items.count.constant());
+  iterate(statement, evaluate(*statement.iterable), [&](const Items &items) {
+    Loop loop;
+    loop.count = items.count;
+    loop.needsConstant = items.needsConstant;
+    loop.pass = [&](const Expr &k) {
+      assign(*statement.target, items.at(Host::integer(k)));
+      execute(statement.body);
+    };
+    runLoop(loop, statement.body, items.count.constant());
+  });
 }
 
 void Interpreter::runArrayLoop(const ast::While &statement) {

@@ -7,6 +7,7 @@
 #include "Numbers.h"
 #include "Operators.h"
 #include "OuterLists.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -46,23 +47,33 @@ Annotation::Axis readAxis(Context &c, const Value &value) {
   return {std::nullopt, !slice->step().is<None>()};
 }
 
-void collectNumbers(Context &c, const Value &value, Values &numbers) {
+/// With `keepsTypes`, Python numbers and unions stay what they are.
+void collectNumbers(Context &c, const Value &value, bool keepsTypes,
+                    Values &numbers) {
   c.spend();
   if (const auto *tuple = value.as<Tuple>(); tuple && !tuple->isList)
     for (const Value &item : tuple->items())
-      collectNumbers(c, item, numbers);
+      collectNumbers(c, item, keepsTypes, numbers);
+  else if (keepsTypes && isSingle(value))
+    mapParts(value,
+             [&](const Value &part) { return numbers.emplace_back(part); });
   else if (!value.is<None>())
     numbers.push_back(toOperand(c, value, "a function's result"));
 }
 
 /// The inverse, with other values in the places of the numbers.
-Value replaceNumbers(const Value &value, Values::const_iterator &next) {
+Value replaceNumbers(const Value &value, bool keepsTypes,
+                     Values::const_iterator &next) {
+  if (keepsTypes && isSingle(value))
+    return mapParts(value, [&](const Value &part) {
+      return withWeakness(*next++, isWeak(part));
+    });
   const auto *tuple = value.as<Tuple>();
   if (!tuple || tuple->isList)
     return value.is<None>() ? value : *next++;
   Values items;
   for (const Value &item : tuple->items())
-    items.push_back(replaceNumbers(item, next));
+    items.push_back(replaceNumbers(item, keepsTypes, next));
   return Tuple(std::move(items));
 }
 
@@ -166,7 +177,7 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
                                    "' pass the limit of " +
                                    std::to_string(limits::callDepth) + " deep");
 
-  Scope &inner = scopes.emplace_back(Scope{function.enclosing});
+  Scope &inner = scopes.emplace_back(Scope{function.enclosing, {}, scope});
   for (auto [parameter, value] : llvm::zip(definition.parameters, arguments)) {
     auto annotation = annotationIn(function, parameter.annotation);
     inner.variables[parameter.name] =
@@ -211,23 +222,28 @@ Value Interpreter::mapFunction(const Function &function, Values arguments) {
       array.readOnly |= !isBuffer(value); // A store would not reach the list.
       value = array;
     }
-    if (value.is<Array>() && !(annotation && annotation->isArray)) {
-      operands.push_back(value);
-      mapped.push_back(position);
-    }
+    if (!typeOf(value) || (annotation && annotation->isArray))
+      continue;
+    mapped.push_back(position);
+    mapParts(value,
+             [&](const Value &part) { return operands.emplace_back(part); });
   }
+  // With no array to map over, it is a call like any other.
+  bool keepsTypes = llvm::all_of(operands, isSingle);
   llvm::SaveAndRestore<int64_t> ownLoops(copies, 1);
   Value result;
   Values arrays = mapValues(*this, operands, [&](const Values &elements) {
-    for (auto [position, element] : llvm::zip(mapped, elements))
-      arguments[position] = element;
+    auto next = elements.begin();
+    for (size_t position : mapped)
+      arguments[position] =
+          mapParts(arguments[position], [&](const Value &) { return *next++; });
     result = runBody(function, arguments);
     Values numbers;
-    collectNumbers(*this, result, numbers);
+    collectNumbers(*this, result, keepsTypes, numbers);
     return numbers;
   });
   auto next = arrays.cbegin();
-  return replaceNumbers(result, next);
+  return replaceNumbers(result, keepsTypes, next);
 }
 
 Value Interpreter::callFunction(const Function &function, Arguments arguments) {
@@ -256,7 +272,8 @@ Value Interpreter::invoke(const Value &callee, Arguments arguments) {
   if (const auto *builtin = callee.as<BuiltinRef>())
     return callBuiltin(*this, *builtin, std::move(arguments));
   for (Value &argument : arguments.positional)
-    argument = unpacked(*this, argument);
+    argument = argument.is<Iterator>() ? Tuple(toItems(*this, argument), true)
+                                       : unpacked(*this, argument);
   if (const auto *type = callee.as<Type>())
     return callType(*this, *type, std::move(arguments));
   if (const auto *function = callee.as<Extern>())

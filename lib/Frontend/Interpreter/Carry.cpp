@@ -7,8 +7,6 @@
 
 #include "llvm/ADT/STLExtras.h"
 
-#include <limits>
-
 namespace arrjit::frontend {
 namespace {
 
@@ -32,13 +30,26 @@ bool isPlain(const Value &value) {
          value.is<Type>() || value.is<Module>() || value.is<Unusable>();
 }
 
-std::optional<Host> asHost(Context &c, const Value &value, const Type &type) {
-  const auto *host = value.as<Host>();
+/// The host keeps a Python float in full, whatever the default float is.
+ScalarKind hostKind(const Type &type) {
+  ScalarKind kind = type.dtype.scalar();
+  return type.weak && categoryOf(kind) >= Category::Float
+             ? promote(kind, ScalarKind::Float64)
+             : kind;
+}
+
+/// The words of a part of a number, if the host has them.
+std::optional<Exprs> wordsOf(Context &c, const std::optional<Value> &number,
+                             const Type &type) {
+  if (!number)
+    return Exprs(2);
+  if (!number->is<Host>())
+    return std::nullopt;
+  Value converted = toPart(c, *number, {hostKind(type), type.weak});
+  const auto *host = converted.as<Host>();
   if (!host || host->big)
     return std::nullopt;
-  if (host->kind == type.dtype.scalar())
-    return *host;
-  return castHost(c, *host, type.dtype.scalar());
+  return Exprs{host->re, host->im};
 }
 
 /// An array in memory, as its extents, its strides and the offset of its first
@@ -179,54 +190,48 @@ bool Carried::giveUp(std::string reason) {
   return true;
 }
 
-bool Carried::spoilsFirstPass() const {
-  if (fixed.is<Unusable>() ||
-      llvm::any_of(items, std::mem_fn(&Carried::spoilsFirstPass)))
+bool Carried::spoilsFirstPass(Context &c) const {
+  if (fixed.is<Unusable>() || llvm::any_of(items, [&](const Carried &item) {
+        return item.spoilsFirstPass(c);
+      }))
     return true;
-  if (numbers.empty() || categoryOf(type.dtype.scalar()) < Category::Float)
+  // The usual starts of a sum, a least and a greatest cost nothing to carry.
+  if (form != Form::Number || numbers.size() < 2 || !type.isWidened(c))
     return false;
-  // The usual starts of a sum, a least and a greatest are the same in any type.
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (const auto *host = numbers.front().as<Host>();
-      host && host->im.is(0) &&
-      llvm::is_contained({Expr(0), Expr::real(infinity), Expr::real(-infinity)},
-                         host->re))
-    return false;
-  return typeOf(numbers.front()).value_or(type).dtype != type.dtype;
+  UnionType last;
+  last.add(c, numbers.back());
+  return !last.includes(c, numbers.front());
 }
 
 bool Carried::addNumber(Meeting &meeting, const Value &value) {
   Context &c = meeting.c;
-  Type own = *typeOf(value);
-  Type common = numbers.empty() ? own : resultType(c, {type, own});
+  if (numbers.empty())
+    type = UnionType(meeting.firstInner);
+  form = Form::Number;
+  bool changed = type.add(c, value);
+  size_t done = changed ? 0 : numbers.size();
   numbers.push_back(value);
-  // A sentinel such as -1 must survive meeting a narrow NumPy integer.
-  for (const Value &number : numbers)
-    if (const auto *host = number.as<Host>();
-        host && host->weak && isInteger(common.dtype.scalar()) &&
-        fitsIn(*host, common.dtype.scalar()).is(0))
-      common.dtype = host->big ? ScalarKind::UInt64 : ScalarKind::Int64;
-  common.dtype = nativeOrder(common.dtype);
-  bool changed = numbers.size() > 1 &&
-                 (common.dtype != type.dtype || common.weak != type.weak);
-  type = common;
-  if (form == Form::Device)
-    return changed;
-
-  bool varied = !words.empty() && words[0].varies;
-  if (changed || words.empty())
-    words.assign(isComplex(type.dtype.scalar()) ? 2 : 1,
-                 Word{.varies = varied});
-  for (const Value &number : llvm::drop_begin(numbers, words[0].seen.size())) {
-    // Any check of the conversion belongs on the number's own path.
-    std::optional<Host> host;
-    Steps(c.builder).append([&] { host = asHost(c, number, type); });
-    if (!host) {
-      form = Form::Device;
-      return true;
+  if (changed) {
+    parts.clear();
+    for (const Type &own : type.partTypes())
+      parts.push_back({own, std::vector(isComplex(own.dtype.scalar()) ? 2 : 1,
+                                        Word{.varies = isExpectedToChange})});
+  }
+  for (const Value &number : llvm::drop_begin(numbers, done)) {
+    for (auto [part, piece] : llvm::zip_equal(parts, type.split(c, number))) {
+      if (part.words.empty())
+        continue;
+      // Any check of the conversion belongs on the number's own path.
+      std::optional<Exprs> values;
+      Steps(c.builder).append([&] { values = wordsOf(c, piece, part.type); });
+      if (!values) {
+        part.words.clear();
+        changed = true;
+        continue;
+      }
+      for (auto [word, bits] : llvm::zip(part.words, *values))
+        changed |= meeting.add(word, bits);
     }
-    for (auto [word, part] : llvm::zip(words, Exprs{host->re, host->im}))
-      changed |= meeting.add(word, part);
   }
   return changed;
 }
@@ -268,7 +273,6 @@ void Carried::open(Meeting &meeting) {
     for (const Value &item : tuple->items())
       items.emplace_back(item).open(meeting);
   } else if (isNumber(fixed)) {
-    form = Form::Host;
     addNumber(meeting, fixed);
   } else if (const auto *array = fixed.as<Array>()) {
     form = Form::Array;
@@ -280,11 +284,9 @@ void Carried::open(Meeting &meeting) {
 }
 
 void Carried::expectChange(Meeting &meeting) {
-  if (!isNumber(fixed))
-    return;
-  open(meeting);
-  for (Word &word : words)
-    word.varies = true;
+  isExpectedToChange = isNumber(fixed);
+  if (isExpectedToChange)
+    open(meeting);
 }
 
 bool Carried::add(Meeting &meeting, const Value &value) {
@@ -299,17 +301,15 @@ bool Carried::add(Meeting &meeting, const Value &value) {
   };
   if ((isNumber(fixed) && isNumeric(value)) ||
       (isNumeric(fixed) && isNumber(value) && form != Form::Array)) {
-    if (changed) {
-      form = Form::Host;
+    if (changed)
       addNumber(meeting, fixed);
-    }
     return addNumber(meeting, value) || changed;
   }
 
   const Array *one = fixed.as<Array>(), *other = value.as<Array>();
   if (one && other && one->dtype == other->dtype &&
       one->rank() == other->rank()) {
-    if (form == Form::Host || form == Form::Device)
+    if (form == Form::Number)
       return addNumber(meeting, value);
     if (changed)
       addArray(meeting, *one);
@@ -357,25 +357,49 @@ Array Carried::declareArray(Meeting &meeting) {
   return array;
 }
 
+Value Carried::declare(Meeting &meeting, Part &part) {
+  if (part.words.empty()) {
+    Array &home = part.home.emplace(
+        wholeOf(std::make_shared<Storage>(Storage{part.type.dtype})));
+    allocate(meeting.c, *home.storage, "a loop or a branch carries it");
+    home.isScalar = true;
+    home.weak = part.type.weak;
+    return home;
+  }
+  Word &first = part.words[0];
+  Host host{hostKind(part.type), part.type.weak, meeting.declare(first)};
+  if (part.words.size() > 1)
+    host.im = meeting.declare(part.words[1]);
+  if (host.kind == ScalarKind::Bool && first.variable.hasVariables())
+    meeting.c.facts.limit(first.variable, 0, 1);
+  return host;
+}
+
+void Carried::pass(Meeting &meeting, const Part &part,
+                   const std::optional<Value> &number) {
+  Context &c = meeting.c;
+  if (!part.words.empty()) {
+    for (auto [word, bits] :
+         llvm::zip(part.words, wordsOf(c, number, part.type).value()))
+      meeting.pass(word, bits);
+    return;
+  }
+  // Every number is read before any is written.
+  Value stored = toPart(c, number.value_or(Host::boolean(0)), part.type);
+  meeting.stores.emplace_back(part.home.value(),
+                              copy(c, toArray(c, stored, part.type.dtype)));
+}
+
 Value Carried::declare(Meeting &meeting) {
   switch (form) {
   case Form::Fixed:
     return fixed;
-  case Form::Host: {
-    Host host{type.dtype.scalar(), type.weak, meeting.declare(words[0])};
-    if (words.size() > 1)
-      host.im = meeting.declare(words[1]);
-    if (host.kind == ScalarKind::Bool && words[0].variable.hasVariables())
-      meeting.c.facts.limit(words[0].variable, 0, 1);
-    return host;
+  case Form::Number: {
+    Values values;
+    for (Part &part : parts)
+      values.push_back(declare(meeting, part));
+    return type.assemble(values);
   }
-  case Form::Device:
-    home = wholeOf(
-        std::make_shared<Storage>(Storage{strengthen(meeting.c, type)}));
-    allocate(meeting.c, *home->storage, "a loop or a branch carries it");
-    home->isScalar = true;
-    home->weak = type.weak;
-    return *home;
   case Form::Array:
     home = declareArray(meeting);
     return *home;
@@ -393,15 +417,9 @@ void Carried::pass(Meeting &meeting, const Value &value) const {
   if (form == Form::Items) {
     for (auto [item, next] : llvm::zip(items, value.as<Tuple>()->items()))
       item.pass(meeting, next);
-  } else if (form == Form::Host) {
-    Host host = asHost(c, value, type).value();
-    for (auto [word, part] : llvm::zip(words, Exprs{host.re, host.im}))
-      meeting.pass(word, part);
-  } else if (form == Form::Device) {
-    // Every number is read before any is written.
-    const Array &target = home.value();
-    meeting.stores.emplace_back(target,
-                                copy(c, toArray(c, value, target.dtype)));
+  } else if (form == Form::Number) {
+    for (auto [part, piece] : llvm::zip_equal(parts, type.split(c, value)))
+      pass(meeting, part, piece);
   } else if (form == Form::Array) {
     auto [buffer, layout] = placeInMemory(c, *value.as<Array>());
     for (auto [word, part] : llvm::zip_equal(words, layout))

@@ -4,7 +4,7 @@
 #ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_CARRY_H
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_CARRY_H
 
-#include "Context.h"
+#include "Unions.h"
 
 #include <map>
 
@@ -45,9 +45,9 @@ public:
   void open(Meeting &meeting);
   /// Carries any host number in variables, as a loop is likely to change it.
   void expectChange(Meeting &meeting);
-  /// Whether a loop's first pass would not be Python's: the value cannot be
-  /// carried, or is a number that would be computed with in another precision.
-  bool spoilsFirstPass() const;
+  /// Whether a loop's first pass is best written apart: the value cannot be
+  /// carried, or is a number that only that pass would have in another type.
+  bool spoilsFirstPass(Context &c) const;
 
   /// Makes its variables and memory, and gives the value that stands for them.
   Value declare(Meeting &meeting);
@@ -55,19 +55,32 @@ public:
   void pass(Meeting &meeting, const Value &value) const;
 
 private:
-  enum class Form : uint8_t { Fixed, Host, Device, Array, Items };
+  enum class Form : uint8_t { Fixed, Number, Array, Items };
+
+  /// One number, or one part of a union.
+  struct Part {
+    Type type;
+    /// None if it is on the device.
+    std::vector<Word> words;
+    std::optional<Array> home;
+  };
 
   bool giveUp(std::string reason);
   bool addNumber(Meeting &meeting, const Value &value);
   bool addArray(Meeting &meeting, const Array &array);
+  static Value declare(Meeting &meeting, Part &part);
+  static void pass(Meeting &meeting, const Part &part,
+                   const std::optional<Value> &number);
   Array declareArray(Meeting &meeting);
 
   Form form = Form::Fixed;
   /// In the other forms, an example for messages.
   Value fixed;
-  Type type;
+  UnionType type;
   /// The numbers so far, which are converted again if the type widens.
   Values numbers;
+  std::vector<Part> parts;
+  bool isExpectedToChange = false;
   std::vector<Word> words;
   std::vector<Carried> items;
   /// The arrays' memory, if they all have the same.

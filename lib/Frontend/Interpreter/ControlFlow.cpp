@@ -1,12 +1,12 @@
 // Branches and loops. The dialects have only `if` and `while` without exits, so
 // `break`, `continue` and `return` set flags that guard whatever follows them.
 
+#include "Aliases.h"
 #include "Interpreter.h"
 #include "Join.h"
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
-#include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -19,14 +19,6 @@ using Joins = std::map<std::string, Join>;
 const Value *find(const Variables &variables, const std::string &name) {
   auto found = variables.find(name);
   return found == variables.end() ? nullptr : &found->second;
-}
-
-/// After a `return`, only the flow of control matters.
-void dropIfReturned(Variables &variables) {
-  if (knownTruth(variables[flow::returned]) == true)
-    std::erase_if(variables, [](const auto &variable) {
-      return !variable.first.starts_with("<");
-    });
 }
 
 /// Adds the variables at the end of one side of a branch. One that only this
@@ -133,12 +125,12 @@ void Interpreter::branch(const Value &condition, const Action &then,
   Variables before = scope->variables;
   auto take = [&](Region &region, const Action &action) {
     appendConditional(*this, region, action);
-    dropIfReturned(scope->variables);
     return std::exchange(scope->variables, before);
   };
   Region thenCode(builder), otherCode(builder);
   Variables first = take(thenCode, then);
   Variables second = take(otherCode, otherwise);
+  alignVariables(first, second);
 
   Joins joins;
   addSide(*this, joins, first, second, before);
@@ -150,6 +142,7 @@ void Interpreter::branch(const Value &condition, const Action &then,
   Scalars results = builder.branch(test, thenCode, a, otherCode, b);
   auto next = results.begin();
   scope->variables = rebuild(joins, [&](ScalarKind) { return *next++; });
+  joinAliases(*scope, {&first, &second});
 }
 
 void Interpreter::run(const ast::If &statement) {
@@ -184,15 +177,15 @@ void Interpreter::endLoop() {
   scope->variables.erase(flow::mayBreak);
 }
 
-void Interpreter::unroll(const ast::For &loop, const Values &items) {
-  llvm::SaveAndRestore more(copies,
-                            std::min(copies * std::ssize(items), mostCopies));
-  for (const Value &item : items) {
+void Interpreter::unroll(const ast::For &loop, int64_t count,
+                         const Items &items) {
+  llvm::SaveAndRestore more(copies, std::min(copies * count, mostCopies));
+  for (int64_t position = 0; position < count; ++position) {
     if (knownTruth(variable(flow::leaving)) == true)
       break;
     spend();
     unless(flow::leaving, [&] {
-      assign(*loop.target, item);
+      assign(*loop.target, items.at(Host::integer(position)));
       execute(loop.body);
       endIteration();
     });
@@ -200,39 +193,74 @@ void Interpreter::unroll(const ast::For &loop, const Values &items) {
   endLoop();
 }
 
-// A variable's type at the top of the loop is the promotion of its types before
-// the loop and after the body, so the body is written until that settles.
-void Interpreter::repeat(const std::vector<std::string> &assigned,
-                         const Scalar &test, const Action &body,
-                         const std::function<Scalar()> &again) {
-  Variables before = scope->variables;
-  Joins inputs = loopInputs(*this, before, assigned);
+// A variable's form at the top of the loop must suit its values before the loop
+// and after the body, so the body is written until that settles.
+void Interpreter::repeat(const Repetition &loop) {
+  Variables before = scope->variables, head = before, after;
+  Joins inputs = loopInputs(*this, before, loop.assigned);
   std::unique_ptr<Region> code;
   auto addArgument = [&](ScalarKind kind) { return code->addArgument(kind); };
-  Scalars first = {test}, later;
-  do {
+  Scalars first = {toCondition(*this, loop.test)}, later;
+  for (bool changed = true; changed;) {
     code = std::make_unique<Region>(builder);
     addArgument(ScalarKind::Bool);
     scope->variables = rebuild(inputs, addArgument);
+    joinAliases(*scope, {&head});
+    head = scope->variables;
     appendConditional(*this, *code, [&] {
       resume();
-      body();
+      loop.body();
       endIteration();
-      later = {again()};
+      later = {loop.again()};
     });
-  } while (widen(*this, inputs, scope->variables));
+    after = std::exchange(scope->variables, head);
+    for (const std::string &name : llvm::make_first_range(inputs))
+      if (name.starts_with(flow::assigned("")))
+        after.try_emplace(name, Host::boolean(1));
+    changed = joinAliases(*scope, {&head, &after});
+    changed |= widen(*this, inputs, after);
+    head = scope->variables;
+  }
 
-  Joins outputs = loopOutputs(*this, scope->variables, inputs);
+  std::optional<bool> entered;
+  auto isEntered = [&] {
+    const auto *host = loop.test.as<Host>();
+    if (!entered)
+      entered = host ? facts.holds(host->re) : knownTruth(loop.test) == true;
+    return *entered;
+  };
+  // What only a pass sets has no value if there is none.
+  std::vector<std::string> unset;
+  for (const std::string &name : llvm::make_first_range(after))
+    if (!before.contains(name) && !flow::isFlow(name) &&
+        isNeeded(joinsAfter, name) && !isEntered())
+      unset.push_back(flow::assigned(name));
+  for (const std::string &flag : unset)
+    after.try_emplace(flag, Host::boolean(1));
+  Joins outputs = loopOutputs(*this, after, inputs);
+  for (const std::string &flag : unset)
+    outputs.at(flag).add(*this, before[flag] = Host::boolean(0));
+
   rebuild(outputs, addArgument);
   for (const Joins *joins : {&inputs, &outputs}) {
     flatten(*this, *joins, before, first);
     appendConditional(*this, *code,
-                      [&] { flatten(*this, *joins, scope->variables, later); });
+                      [&] { flatten(*this, *joins, after, later); });
   }
-  Scalars last = builder.loop(first, *code, later);
+  Scalars last = builder.loop(first, *code, later, loop.isOpenEnded);
   auto take = [next = last.begin() + 1](ScalarKind) mutable { return *next++; };
   scope->variables = rebuild(inputs, std::ref(take));
   scope->variables.merge(rebuild(outputs, std::ref(take)));
+  joinAliases(*scope, {&before, &after});
+  narrowAfterLoop(after, isEntered);
+}
+
+void Interpreter::narrowAfterLoop(const Variables &afterPass,
+                                  const std::function<bool()> &isEntered) {
+  for (auto &[name, value] : scope->variables)
+    if (const Value *last = find(afterPass, name);
+        last && holdsUnion(value) && isEntered())
+      value = narrowedTo(*this, value, *last);
 }
 
 void Interpreter::run(const ast::While &loop) {
@@ -254,44 +282,56 @@ void Interpreter::run(const ast::While &loop) {
                                     return next;
                                   }));
   };
-  repeat(
-      ast::assignedNames(loop.body), toCondition(*this, truth),
-      [&] { execute(loop.body); }, again);
+  repeat({ast::assignedNames(loop.body), truth, again,
+          [&] { execute(loop.body); }, /*isOpenEnded=*/true});
   if (endless && !scope->variables.contains(flow::mayBreak))
     variable(flow::returned) = Host::boolean(1);
   endLoop();
 }
 
 void Interpreter::countThrough(const ast::For &loop, const Slice &range,
-                               const Value *indexed) {
+                               const Items *items) {
   Scalars bounds;
   for (const Value &bound : range.bounds.items())
     bounds.push_back(toElement(*this, bound, ScalarKind::Int64).scalars[0]);
-  const Scalar &stop = bounds[1], &step = bounds[2];
+  const Scalar &start = bounds[0], &stop = bounds[1], &step = bounds[2];
   if (!range.step().is<Host>())
     builder.faultIf(step == 0,
                     {ErrorKind::Value, "range() arg 3 must not be zero"});
-  auto isWithin = [&](const Scalar &position) {
-    return select(step > 0, position < stop, (step < 0) & (position > stop));
+  auto isBefore = [&](const Scalar &a, const Scalar &b) {
+    return select(step > 0, a < b, (step < 0) & (a > b));
   };
+  Value test = weaken(Element::of(isBefore(start, stop)));
+  if (llvm::all_of(range.bounds.items(), std::mem_fn(&Value::is<Host>))) {
+    Expr from = range.start().as<Host>()->re, to = range.stop().as<Host>()->re;
+    test = Host::boolean(
+        select(lt(0, range.step().as<Host>()->re), lt(from, to), lt(to, from)));
+  }
 
   std::string counter = "<counter " + std::to_string(depth) + ">";
-  variable(counter) = pythonInteger(bounds[0]);
-  Scalar next;
+  variable(counter) = pythonInteger(start);
+  Scalar current, next;
   auto body = [&] {
-    Value position = variable(counter);
-    next = position.as<Element>()->scalars[0] + step;
+    current = variable(counter).as<Element>()->scalars[0];
+    next = current + step;
     variable(counter) = pythonInteger(next);
-    assign(*loop.target,
-           indexed ? loaded(*this, subscript(*this, *indexed, position))
-                   : position);
+    Value position =
+        pythonInteger(assumeWithin(current, select(step > 0, start, stop + 1),
+                                   select(step > 0, stop - 1, start)));
+    assign(*loop.target, items ? items->at(position) : position);
     execute(loop.body);
+  };
+  auto again = [&] {
+    Scalar goesOn =
+        isBefore(next, stop) & ~toCondition(*this, variable(flow::leaving));
+    // A longer step could wrap past the end.
+    return step.integer() == 1 || step.integer() == -1
+               ? goesOn
+               : goesOn & isBefore(current, next);
   };
   std::vector<std::string> assigned = ast::assignedNames(loop.body);
   assigned.push_back(counter);
-  repeat(assigned, isWithin(bounds[0]), body, [&] {
-    return isWithin(next) & ~toCondition(*this, variable(flow::leaving));
-  });
+  repeat({assigned, test, again, body});
   scope->variables.erase(counter);
   endLoop();
 }
@@ -299,25 +339,24 @@ void Interpreter::countThrough(const ast::For &loop, const Slice &range,
 void Interpreter::run(const ast::For &loop) {
   if (!builder.inElementCode())
     return runArrayLoop(loop);
-  Value iterable = evaluate(*loop.iterable);
-  const auto *range = iterable.as<Slice>();
-  bool isWholeArray =
-      iterable.is<Array>() || iterable.is<Place>() || isPackedList(iterable);
-  if (!isWholeArray && !(range && range->isRange))
-    return unroll(loop, toItems(*this, iterable));
-
-  auto isHost = [](const Value &bound) { return bound.is<Host>(); };
-  if (isWholeArray || llvm::all_of(range->bounds.items(), isHost)) {
-    std::optional<int64_t> count = lengthOf(*this, iterable).constant();
-    if (count && *count <= longestUnrolled && *count * copies <= mostCopies)
-      return unroll(loop, toItems(*this, iterable));
-  }
-  if (!isWholeArray)
+  Value value = evaluate(*loop.iterable);
+  const auto *range = value.as<Slice>();
+  if (range && range->isRange &&
+      !llvm::all_of(range->bounds.items(), std::mem_fn(&Value::is<Host>)))
     return countThrough(loop, *range, nullptr);
-  countThrough(loop,
-               Slice(Host::integer(0), Host::integer(lengthOf(*this, iterable)),
-                     Host::integer(1)),
-               &iterable);
+
+  iterate(loop, value, [&](const Items &items) {
+    Expr length = max(items.count, 0);
+    std::optional<int64_t> count = length.constant();
+    if (items.needsConstant ||
+        (count && *count <= longestUnrolled && *count * copies <= mostCopies))
+      return unroll(loop, toItemCount(*this, length, value), items);
+    if (range)
+      return countThrough(loop, *range, nullptr);
+    countThrough(
+        loop, Slice(Host::integer(0), Host::integer(length), Host::integer(1)),
+        &items);
+  });
 }
 
 } // namespace arrjit::frontend

@@ -1,3 +1,4 @@
+#include "Aliases.h"
 #include "Arrays.h"
 #include "HostMath.h"
 #include "Interpreter.h"
@@ -42,7 +43,7 @@ Value Interpreter::reference(const ast::Expression &expression) {
   Value value = std::visit([this](const auto &form) { return visit(form); },
                            expression.form);
   builder.position = outer;
-  return value;
+  return identified(std::move(value));
 }
 
 Value Interpreter::evaluate(const ast::Expression &expression) {
@@ -179,7 +180,11 @@ Value Interpreter::visit(const ast::Call &call) {
   Arguments arguments{evaluateAll(call.arguments)};
   for (const ast::Keyword &keyword : call.keywords)
     arguments.keywords.emplace_back(keyword.name, evaluate(*keyword.value));
-  return invoke(callee, std::move(arguments));
+  Value result = invoke(callee, std::move(arguments));
+  if (const auto *method = callee.as<BuiltinRef>();
+      method && method->name == "list.append()")
+    noteStore(*call.callee, *method->self, *method->self);
+  return result;
 }
 
 Value Interpreter::visit(const ast::Attribute &access) {
@@ -206,25 +211,34 @@ Value Interpreter::visit(const ast::Sequence &sequence) {
 }
 
 void Interpreter::comprehend(const ast::Comprehension &list, size_t clause,
-                             Values &items) {
-  if (clause == list.clauses.size())
-    return items.push_back(evaluate(*list.element));
+                             const Values &items, Values &results) {
   llvm::SaveAndRestore nested(depth, depth + 1);
   const ast::Comprehension::Clause &loop = list.clauses[clause];
-  for (const Value &item : toItems(*this, evaluate(*loop.iterable))) {
+  for (const Value &item : items) {
     assign(*loop.target, item);
-    if (llvm::all_of(loop.conditions, [&](const ast::Expression *condition) {
+    if (!llvm::all_of(loop.conditions, [&](const ast::Expression *condition) {
           return toFlag(*this, evaluate(*condition));
         }))
-      comprehend(list, clause + 1, items);
+      continue;
+    if (clause + 1 == list.clauses.size())
+      results.push_back(evaluate(*list.element));
+    else
+      comprehend(list, clause + 1,
+                 toItems(*this, evaluate(*list.clauses[clause + 1].iterable)),
+                 results);
   }
 }
 
 Value Interpreter::visit(const ast::Comprehension &list) {
-  llvm::SaveAndRestore inner(scope, &scopes.emplace_back(Scope{scope}));
-  Values items;
-  comprehend(list, 0, items);
-  return Tuple(std::move(items), true);
+  Value outermost = evaluate(*list.clauses[0].iterable);
+  if (!list.isList)
+    return Iterator{Iterator::Kind::Generator, Tuple({outermost}), &list,
+                    scope};
+  Values items = toItems(*this, outermost), results;
+  llvm::SaveAndRestore inner(scope,
+                             &scopes.emplace_back(Scope{scope, {}, scope}));
+  comprehend(list, 0, items, results);
+  return Tuple(std::move(results), true);
 }
 
 Value Interpreter::visit(const ast::Lambda &lambda) {

@@ -29,6 +29,13 @@ constexpr const char *mayContinue = "<continue>";
 constexpr const char *changedCopy = "<changed copy>";
 /// Whether an array function's loop makes another pass.
 constexpr const char *again = "<again>";
+
+/// Names the truth value that says whether a variable has been assigned. With
+/// none, it has been.
+inline std::string assigned(const std::string &name) {
+  return "<assigned> " + name;
+}
+inline bool isFlow(const std::string &name) { return name.starts_with("<"); }
 } // namespace flow
 
 /// A constant loop of up to this many passes is unrolled, so that they fuse and
@@ -44,7 +51,15 @@ struct PathEnded {};
 struct Scope {
   Scope *parent = nullptr;
   Variables variables;
+  Scope *caller = nullptr;
+  /// Lists and local arrays with a lower number are from before the call.
+  uint64_t firstMemory = Tuple::count();
 };
+
+/// Readies the variables at the ends of a branch's two sides to be joined. It
+/// drops those of a side that has returned, and flags those that one may lack.
+void alignVariables(Variables &a, Variables &b);
+bool hasReturned(const Variables &variables);
 
 /// What a parameter's annotation asks for.
 struct Annotation {
@@ -69,6 +84,7 @@ public:
   Value invoke(const Value &callee, Arguments arguments) override;
   Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
                     const std::function<Value()> &ifFalse) override;
+  Values drain(const Iterator &iterator) override;
 
   /// Gives nothing for an annotation that is not a type of the language.
   std::optional<Annotation> readAnnotation(const ast::Expression *expression);
@@ -85,7 +101,9 @@ private:
   Value choose(const Value &condition, const std::function<Value()> &ifTrue,
                const std::function<Value()> &ifFalse);
   Value compareFrom(const ast::Compare &chain, size_t link, const Value &left);
-  void comprehend(const ast::Comprehension &list, size_t clause, Values &items);
+  /// Appends to `results` what a clause makes of these items.
+  void comprehend(const ast::Comprehension &list, size_t clause,
+                  const Values &items, Values &results);
   Value define(const ast::Function &function);
   void countStep();
 
@@ -119,6 +137,11 @@ private:
   Member memberOf(const ast::Expression &target);
   void assign(const ast::Expression &target, const Value &value);
   void assign(const Member &member, const Value &value);
+  /// Refuses a store into a part of a variable that would be lost.
+  void requireOwnVariable(const std::string &name, const Value &object);
+  /// A store through `target` has made `changed` of a list or a local value.
+  void noteStore(const ast::Expression &target, const Value &old,
+                 const Value &changed);
   void unpack(const ast::Expressions &targets, const Value &value);
   void augmentName(const std::string &name, const ast::AugmentedAssign &update);
 
@@ -128,6 +151,43 @@ private:
   void run(const ast::AugmentedAssign &update);
   void run(const ast::Assert &statement);
   void run(const ast::Import &statement);
+
+  // Iterators.cpp
+  /// Keeps a value of element code in a hidden variable, where stores into its
+  /// memory reach it.
+  class Held {
+  public:
+    Held(Interpreter &owner, Value value);
+    Held(const Held &) = delete;
+    Held &operator=(const Held &) = delete;
+    ~Held();
+
+    Value operator()() const;
+
+  private:
+    Interpreter &owner;
+    Scope &scope;
+    Value value;
+    std::string name;
+  };
+  /// Gives an iterable as it is now.
+  using Source = std::function<Value()>;
+  struct Items {
+    /// Negative if there are none.
+    Expr count;
+    /// Takes a Python integer.
+    std::function<Value(const Value &)> at;
+    bool needsConstant = false;
+    /// Whether they were read from arrays before the first was wanted.
+    bool isReadAtOnce = false;
+  };
+  Items itemsOf(const Source &source);
+  Items itemsOf(const Iterator &iterator, const Source &source);
+  /// Gives `run` the items of a `for`.
+  void iterate(const ast::For &loop, const Value &iterable,
+               const std::function<void(const Items &)> &run);
+  Items generate(const Iterator &iterator, const Items &outermost);
+  Values allOf(const Items &items, const Value &iterable);
 
   // ControlFlow.cpp
   void run(const ast::If &statement);
@@ -145,22 +205,25 @@ private:
               const Action &otherwise);
   void endIteration();
   void endLoop();
-  void unroll(const ast::For &loop, const Values &items);
+  void unroll(const ast::For &loop, int64_t count, const Items &items);
   void countThrough(const ast::For &loop, const Slice &range,
-                    const Value *indexed);
-  /// `test` is the condition before the first pass; `again` gives it after
-  /// each.
-  /// `assigned` names the variables that are expected to change.
-  void repeat(const std::vector<std::string> &assigned, const Scalar &test,
-              const Action &body, const std::function<Scalar()> &again);
+                    const Items *items);
+  /// A loop of element code.
+  struct Repetition {
+    /// The variables that are expected to change.
+    std::vector<std::string> assigned;
+    /// The condition before the first pass, and what gives it after each.
+    Value test;
+    std::function<Scalar()> again;
+    Action body;
+    bool isOpenEnded = false;
+  };
+  void repeat(const Repetition &loop);
+  /// A loop that is sure to be entered leaves only the types that a pass does.
+  void narrowAfterLoop(const Variables &afterPass,
+                       const std::function<bool()> &isEntered);
 
   // ArrayLoops.cpp
-  struct Items {
-    /// Negative if there are none.
-    Expr count;
-    std::function<Value(const Expr &)> at;
-    bool needsConstant = false;
-  };
   /// A `for` has a count, and a `while` a test.
   struct Loop {
     const ast::Statement *statement = nullptr;
@@ -173,8 +236,6 @@ private:
     bool isEndless = false;
     bool isUnrolled = false;
   };
-  Items itemsOf(const Value &iterable);
-  Items itemsOf(const ast::Expression &iterable);
   std::optional<int64_t> countPasses(const ast::While &loop);
   void runArrayLoop(const ast::For &statement);
   void runArrayLoop(const ast::While &statement);

@@ -1,4 +1,5 @@
 #include "Join.h"
+#include "Aliases.h"
 #include "Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -8,7 +9,13 @@ namespace arrjit::frontend {
 namespace {
 
 bool isNumbers(const Value &value) {
-  return value.is<Host>() || value.is<Element>();
+  return value.is<Host>() || value.is<Element>() ||
+         (value.is<Place>() && isSingle(value));
+}
+
+/// A Python float is also carried as a float32.
+bool hasSingle(const Type &type) {
+  return type.weak && type.dtype == ScalarKind::Float64;
 }
 
 bool sameScalars(const Scalars &a, const Scalars &b) {
@@ -39,6 +46,9 @@ bool same(const Type &a, const Type &b) {
 }
 bool same(const Tuple &a, const Tuple &b) { return a.shared == b.shared; }
 bool same(const Slice &a, const Slice &b) { return same(a.bounds, b.bounds); }
+bool same(const Iterator &a, const Iterator &b) {
+  return same(a.sources, b.sources);
+}
 bool same(const Function &a, const Function &b) {
   // Each evaluation of a `def` makes its own tuple.
   return same(a.defaults, b.defaults);
@@ -59,6 +69,10 @@ bool same(Ellipsis, Ellipsis) { return true; }
 bool holdsScalars(const Value &value) {
   if (const auto *slice = value.as<Slice>())
     return llvm::any_of(slice->bounds.items(), holdsScalars);
+  if (const auto *iterator = value.as<Iterator>())
+    return holdsScalars(iterator->sources);
+  if (const auto *tuple = value.as<Tuple>())
+    return llvm::any_of(tuple->items(), holdsScalars);
   if (const auto *builtin = value.as<BuiltinRef>())
     return builtin->self && holdsScalars(*builtin->self);
   return value.is<Element>() || value.is<Place>();
@@ -67,7 +81,7 @@ bool holdsScalars(const Value &value) {
 } // namespace
 
 bool identical(const Value &a, const Value &b) {
-  return a.form.index() == b.form.index() &&
+  return a.form.index() == b.form.index() && a.cases == b.cases &&
          std::visit([&]<typename T>(const T &x) { return same(x, *b.as<T>()); },
                     a.form);
 }
@@ -100,13 +114,10 @@ void Join::open(Context &c, bool hostsToo) {
       item.open(c, hostsToo);
   } else if (form == Form::Numbers) {
     return;
-  } else if (const auto *element = fixed.as<Element>()) {
+  } else if (isNumbers(fixed) &&
+             (hostsToo || !fixed.is<Host>() || isUnion(fixed))) {
     form = Form::Numbers;
-    type = {element->dtype, element->weak};
-    shape = element->shape;
-  } else if (fixed.is<Host>() && hostsToo) {
-    form = Form::Numbers;
-    type = {strengthen(c, *typeOf(fixed)), isWeak(fixed)};
+    addNumbers(c, fixed);
   } else if (holdsScalars(fixed) && !hostsToo) {
     giveUp("is " + describe(fixed) + " on only some paths");
   }
@@ -119,14 +130,12 @@ bool Join::addNumbers(Context &c, const Value &value) {
     otherShape = element->shape;
   if (!shape.empty() && !otherShape.empty() && shape != otherShape)
     return giveUp("is a local array whose shape differs from path to path");
-  Type common;
+  bool changed = shape.size() < otherShape.size();
   try {
-    common = resultType(c, {type, *typeOf(value)});
+    changed |= type.add(c, value);
   } catch (const Error &error) {
     return giveUp("differs from path to path: " + error.message);
   }
-  bool changed = !same(common, type) || shape.size() < otherShape.size();
-  type = common;
   if (shape.empty())
     shape = otherShape;
   return changed;
@@ -155,18 +164,14 @@ bool Join::add(Context &c, const Value &value) {
   return changed;
 }
 
-bool Join::hasSingle() const {
-  return type.weak && type.dtype == ScalarKind::Float64;
-}
-
-std::vector<ScalarKind> Join::kinds() const {
-  std::vector<Leaf> leaves = leavesOf(type.dtype);
-  std::vector<Slot> slots = slotsOf(type.dtype);
+std::vector<ScalarKind> Join::kindsOf(const Type &part) const {
+  std::vector<Leaf> leaves = leavesOf(part.dtype);
+  std::vector<Slot> slots = slotsOf(part.dtype);
   std::vector<ScalarKind> kinds;
   for (int64_t item = 0; item < countOf(shape); ++item)
     for (const Slot &slot : slots)
       kinds.push_back(leaves[slot.leaf].kind);
-  if (hasSingle())
+  if (hasSingle(part))
     kinds.push_back(ScalarKind::Float32);
   return kinds;
 }
@@ -178,16 +183,24 @@ void Join::flatten(Context &c, const Value *value, Scalars &scalars) const {
                    scalars);
   if (form != Form::Numbers)
     return;
-  if (!value) {
-    for (ScalarKind kind : kinds())
-      scalars.emplace_back().kind = kind;
-    return;
+  std::vector<Type> types = type.partTypes();
+  std::vector<std::optional<Value>> parts(types.size());
+  if (value)
+    parts = type.split(c, *value);
+  for (auto [part, own] : llvm::zip_equal(parts, types)) {
+    if (!part) {
+      for (ScalarKind kind : kindsOf(own))
+        scalars.emplace_back().kind = kind;
+      continue;
+    }
+    Value number =
+        shape.empty() && !own.dtype.isRecord() ? toPart(c, *part, own) : *part;
+    llvm::append_range(
+        scalars,
+        broadcastLocal(c, toElement(c, number, own.dtype), shape).scalars);
+    if (hasSingle(own))
+      scalars.push_back(toElement(c, number, ScalarKind::Float32).scalars[0]);
   }
-  llvm::append_range(
-      scalars,
-      broadcastLocal(c, toElement(c, *value, type.dtype), shape).scalars);
-  if (hasSingle())
-    scalars.push_back(toElement(c, *value, ScalarKind::Float32).scalars[0]);
 }
 
 Value Join::rebuild(const std::function<Scalar(ScalarKind)> &next) const {
@@ -199,14 +212,18 @@ Value Join::rebuild(const std::function<Scalar(ScalarKind)> &next) const {
       values.push_back(item.rebuild(next));
     return Tuple(std::move(values), fixed.as<Tuple>()->isList);
   }
-  Element element{type.dtype, {}, shape, type.weak};
-  for (ScalarKind kind : kinds())
-    element.scalars.push_back(next(kind));
-  if (hasSingle()) {
-    element.single = element.scalars.back();
-    element.scalars.pop_back();
+  Values parts;
+  for (const Type &own : type.partTypes()) {
+    Element element{own.dtype, {}, shape, own.weak};
+    for (ScalarKind kind : kindsOf(own))
+      element.scalars.push_back(next(kind));
+    if (hasSingle(own)) {
+      element.single = element.scalars.back();
+      element.scalars.pop_back();
+    }
+    parts.emplace_back(std::move(element));
   }
-  return element;
+  return type.assemble(parts);
 }
 
 void appendConditional(Context &c, Region &region,
@@ -234,7 +251,7 @@ Value chooseValue(Context &c, const Scalar &condition,
   Value value = join.rebuild([&](ScalarKind) { return *next++; });
   if (const auto *unusable = value.as<Unusable>())
     c.fail(ErrorKind::Type, "this value " + unusable->reason);
-  return value;
+  return withAliasesOf(value, a, b);
 }
 
 Value selectValue(Context &c, const Scalar &condition, const Value &a,

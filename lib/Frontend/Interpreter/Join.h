@@ -3,7 +3,7 @@
 #ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_JOIN_H
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_JOIN_H
 
-#include "Context.h"
+#include "Unions.h"
 
 namespace arrjit::frontend {
 
@@ -28,14 +28,12 @@ private:
 
   bool addNumbers(Context &c, const Value &value);
   bool giveUp(std::string reason);
-  std::vector<ScalarKind> kinds() const;
-  /// A Python float is also carried as a float32.
-  bool hasSingle() const;
+  std::vector<ScalarKind> kindsOf(const Type &part) const;
 
   Form form = Form::Fixed;
   /// In the other forms, an example for messages.
   Value fixed;
-  Type type;
+  UnionType type;
   std::vector<int64_t> shape;
   std::vector<Join> items;
 };

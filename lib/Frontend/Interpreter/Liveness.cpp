@@ -32,7 +32,8 @@ Liveness::Names Liveness::before(const ast::Block &block, Names after,
   for (auto each = block.rbegin(); each != block.rend(); ++each) {
     const ast::Statement &statement = **each;
     if (each == block.rbegin() || statement.as<ast::If>() ||
-        statement.as<ast::While>() || statement.as<ast::For>()) {
+        statement.as<ast::While>() || statement.as<ast::For>() ||
+        ast::usesIn(ast::Block{&statement}).storesIntoItems) {
       needed[&statement] = after;
       addAll(needed[&statement], head);
     }

@@ -16,8 +16,8 @@ public:
   explicit Liveness(const ast::Block &body);
 
   /// Whether a name may be read once the statement has ended, by any way out,
-  /// or in a loop's next pass. The statement is a branch, a loop, or the last
-  /// of its block.
+  /// or in a loop's next pass. The statement is a branch, a loop, a store, or
+  /// the last of its block.
   bool isNeeded(const ast::Statement &statement, const std::string &name) const;
 
 private:

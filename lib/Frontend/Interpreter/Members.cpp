@@ -1,5 +1,7 @@
 #include "Members.h"
+#include "Aliases.h"
 #include "Arrays.h"
+#include "HostMath.h"
 #include "Join.h"
 #include "Lookup.h"
 #include "Numbers.h"
@@ -69,8 +71,13 @@ Value tupleItem(Context &c, const Tuple &tuple, const Value &index) {
       taken.push_back(items[position]);
     return Tuple(std::move(taken), tuple.isList);
   }
+  auto usable = [&](const Value &item) {
+    if (const auto *unusable = item.as<Unusable>())
+      c.fail(ErrorKind::Type, "this item " + unusable->reason);
+    return item;
+  };
   if (auto position = constantPosition(c, index, std::ssize(items)))
-    return items[*position];
+    return usable(items[*position]);
   if (items.empty())
     c.fail(ErrorKind::Index, "cannot index an empty sequence");
   std::optional<Scalar> inRange;
@@ -84,23 +91,25 @@ Value tupleItem(Context &c, const Tuple &tuple, const Value &index) {
 
 std::optional<Value> storeIntoList(Context &c, const Tuple &list,
                                    const Value &index, const Value &value) {
-  Values items = list.items();
   std::optional<int64_t> constant =
-      constantPosition(c, index, std::ssize(items));
+      constantPosition(c, index, std::ssize(list.items()));
   if (!c.builder.inElementCode()) {
     requireStorable(c, list, value);
     list.items()[constant.value()] = value;
     return std::nullopt;
   }
+  Tuple changed = list;
+  changed.shared = std::make_shared<Values>(list.items());
+  Values &items = changed.items();
   if (constant) {
     items[*constant] = value;
-    return Tuple(items, true);
+    return changed;
   }
   std::optional<Scalar> inRange;
   Scalar position = checkedPosition(c, index, std::ssize(items), 0, inRange);
   for (auto [other, item] : llvm::enumerate(items))
     item = selectValue(c, position == static_cast<double>(other), value, item);
-  return Tuple(items, true);
+  return changed;
 }
 
 /// A copy of `element` with new values where a constant `key` points.
@@ -213,7 +222,9 @@ Value attribute(Context &c, const Value &object, const std::string &name) {
   if (typeOf(object) && !object.is<Host>() &&
       (isSingle(object) || !hasArrayAttribute(name)))
     if (std::optional<Value> part = namedPart(c, object, name))
-      return *part;
+      return asViewOf(object, *part, [&](const Value &whole) {
+        return namedPart(c, whole, name).value();
+      });
   // No store through a method's result may reach a NumPy scalar.
   return builtinMember(c, isScalar(object) ? loaded(c, object) : object, name);
 }
@@ -239,18 +250,35 @@ Value subscript(Context &c, const Value &object, const Value &index) {
 
   Value key = normalizeKey(c, object, unpacked(c, index));
   if (const auto *name = key.as<std::string>())
-    return requirePart(c, object, *name);
+    return asViewOf(
+        object, requirePart(c, object, *name),
+        [&](const Value &whole) { return requirePart(c, whole, *name); });
   if (isSingleRecord(object) && isSingle(key))
     return subscript(c, asLanes(object), key);
   if (!c.builder.inElementCode())
     return itemsOf(c, object, key);
   if (object.is<Array>() || object.is<Place>())
     return indexPlace(c, placeOf(object), indicesOf(key));
-  return indexLocal(c, toElement(c, object), indicesOf(key));
+  Values indices = indicesOf(key);
+  std::function select = [&](const Value &whole) -> Value {
+    return indexLocal(c, toElement(c, whole), indices);
+  };
+  Value part = select(object);
+  for (auto [each, extent] : llvm::zip(indices, shapeOf(object)))
+    if (!each.is<Slice>() && !constantPosition(c, each, extent.immediate(0)))
+      select = nullptr;
+  return asViewOf(object, part, select);
 }
 
 Value loaded(Context &c, const Value &value) {
-  if (!isSingle(value) || value.is<Host>())
+  if (!isSingle(value))
+    return value;
+  if (value.cases)
+    return mapParts(value, [&](const Value &part) { return loaded(c, part); });
+  // A record is a view, as in NumPy, but a vector is a value.
+  DType dtype = typeOf(value)->dtype;
+  if (value.is<Host>() || value.is<Element>() ||
+      (value.is<Place>() && dtype.isRecord() && !dtype.vectorShape()))
     return value;
   if (c.builder.inElementCode())
     return toElement(c, value);
@@ -312,6 +340,21 @@ void requireStorable(Context &c, const Tuple &list, const Value &item) {
   }
 }
 
+Expr stepsIn(Context &c, const Slice &range) {
+  auto minus = [&](const Host &a, const Host &b) {
+    return pythonOperator(c, "subtract", a, b).value();
+  };
+  auto bound = [&](const Value &value) {
+    return Host::integer(toInteger(c, value));
+  };
+  if (toInteger(c, range.step()).is(1))
+    return toInteger(c, minus(bound(range.stop()), bound(range.start())));
+  Host distance = minus(bound(range.start()), bound(range.stop()));
+  Host steps =
+      pythonOperator(c, "floor_divide", distance, bound(range.step())).value();
+  return toInteger(c, minus(Host::integer(0), steps));
+}
+
 Expr lengthOf(Context &c, const Value &value) {
   if (const auto *tuple = value.as<Tuple>())
     return std::ssize(tuple->items());
@@ -319,10 +362,8 @@ Expr lengthOf(Context &c, const Value &value) {
     return packedLength(value);
   if (const auto *text = value.as<std::string>())
     return std::ssize(*text);
-  if (const auto *range = value.as<Slice>(); range && range->isRange) {
-    Expr distance = toInteger(c, range->stop()) - toInteger(c, range->start());
-    return max(-floorDiv(-distance, toInteger(c, range->step())), 0);
-  }
+  if (const auto *range = value.as<Slice>(); range && range->isRange)
+    return max(stepsIn(c, *range), 0);
   if (isSingleRecord(value))
     return std::ssize(membersOf(typeOf(value)->dtype));
   Exprs shape = shapeOf(value);

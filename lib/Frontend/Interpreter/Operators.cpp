@@ -1,9 +1,11 @@
 #include "Operators.h"
 #include "Arrays.h"
+#include "CheckedMath.h"
 #include "HostMath.h"
 #include "Members.h"
 #include "Numbers.h"
 #include "OuterLists.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -29,6 +31,10 @@ Value asArithmetic(Context &c, const Value &value) {
 /// An operator on two numbers. Between Python scalars it gives another.
 Value applyNumeric(Context &c, std::string_view name, const Value &a,
                    const Value &b) {
+  if (isUnion(a) || isUnion(b))
+    return forEachCase(
+        c, inOneType(c, {a, b}).value_or(Values{a, b}),
+        [&](const Values &x) { return applyNumeric(c, name, x[0], x[1]); });
   if (!isWeak(a) || !isWeak(b))
     return c.call(name, {a, b});
   if (a.is<Host>() && b.is<Host>())
@@ -36,7 +42,7 @@ Value applyNumeric(Context &c, std::string_view name, const Value &a,
       return *result;
   if (name.starts_with("bitwise_"))
     return weaken(c.call(name, {a, b}));
-  return weaken(c.call(name, {asArithmetic(c, a), asArithmetic(c, b)}));
+  return checkedOperator(c, name, asArithmetic(c, a), asArithmetic(c, b));
 }
 
 Value repeat(Context &c, const Tuple &tuple, const Value &times) {
@@ -176,6 +182,9 @@ Value applyOperator(Context &c, ast::UnaryOp op, const Value &a) {
     c.fail(ErrorKind::Type, "bad operand for unary " +
                                 std::string(ast::spelling(op)) + ": " +
                                 describe(a));
+  if (isUnion(a))
+    return forEachCase(
+        c, {a}, [&](const Values &x) { return applyOperator(c, op, x[0]); });
   std::string_view name = op == ast::UnaryOp::Plus    ? "positive"
                           : op == ast::UnaryOp::Minus ? "negative"
                                                       : "invert";
@@ -190,6 +199,8 @@ Value applyOperator(Context &c, ast::UnaryOp op, const Value &a) {
     if (isInteger(host->kind))
       return applyNumeric(c, "bitwise_xor", number, Host::integer(-1));
   }
+  if (op == ast::UnaryOp::Minus && typeOf(number)->dtype == ScalarKind::Int64)
+    return applyNumeric(c, "subtract", Host::integer(0), number);
   return weaken(c.call(name, {number}));
 }
 

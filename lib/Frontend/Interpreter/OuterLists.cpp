@@ -151,9 +151,13 @@ Section outerListFunctions() {
            {"_packed_list", "a, levels", pack, "", true}}};
 }
 
-void requireOwnList(Context &c, const Value &value) {
+bool isOuterList(const Value &value) {
   const auto *list = value.as<Tuple>();
-  if (list ? list->serial == outerSerial : isPackedList(value))
+  return list ? list->serial == outerSerial : isPackedList(value);
+}
+
+void requireOwnList(Context &c, const Value &value) {
+  if (isOuterList(value))
     c.fail(ErrorKind::Value,
            "a list from outside the compiled code is read-only, since the "
            "change would not reach it; return the values, or use an array");

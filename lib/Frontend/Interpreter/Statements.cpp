@@ -1,5 +1,6 @@
 // Blocks, and the statements that do not branch.
 
+#include "Aliases.h"
 #include "Arrays.h"
 #include "Interpreter.h"
 #include "Lookup.h"
@@ -22,6 +23,15 @@ bool isParameter(const ast::Function *function, const std::string &name) {
          llvm::any_of(function->parameters, [&](const ast::Parameter &other) {
            return other.name == name;
          });
+}
+
+/// The name that a target such as `a[i].x` starts with, if any.
+std::string rootOf(const ast::Expression &target) {
+  if (const auto *access = target.as<ast::Subscript>())
+    return rootOf(*access->object);
+  if (const auto *access = target.as<ast::Attribute>())
+    return rootOf(*access->object);
+  return target.as<ast::Name>() ? target.as<ast::Name>()->id : "";
 }
 
 bool isSameView(const Array &a, const Array &b) {
@@ -90,23 +100,46 @@ Interpreter::Member Interpreter::memberOf(const ast::Expression &target) {
   return {access.object, object, access.name};
 }
 
+void Interpreter::noteStore(const ast::Expression &target, const Value &old,
+                            const Value &changed) {
+  if (old.identity && old.identity->mayBeOutside)
+    fail(ErrorKind::Type,
+         "this may be a record of an array, or the caller's list, depending on "
+         "the path, so a store could not reach it; store into that itself, or "
+         "into a copy");
+  storeThroughAliases(*scope, old, changed, rootOf(target));
+}
+
 void Interpreter::assign(const Member &member, const Value &value) {
   std::optional<Value> changed =
       storeMember(*this, member.object, member.key, value);
-  if (!changed)
+  if (!changed) {
+    if (member.object.is<Tuple>())
+      noteStore(*member.base, member.object, member.object);
     return;
-  if (const auto *name = member.base->as<ast::Name>()) {
-    bool isOwn = isParameter(callStack.back(), name->id);
-    if (isOwn)
-      variable(flow::changedCopy) = None{};
-    // The caller, or the enclosing function, would not see the change.
-    if (!scope->variables.contains(name->id) ||
-        (isOwn && !isSingle(member.object)))
-      fail(ErrorKind::Type, "cannot store into '" + name->id +
-                                "', which is a copy; store into a variable of "
-                                "this function and return that");
   }
+  if (const auto *name = member.base->as<ast::Name>())
+    requireOwnVariable(name->id, member.object);
+  changed->identity = member.object.identity;
+  noteStore(*member.base, member.object, *changed);
   assign(*member.base, *changed);
+}
+
+void Interpreter::requireOwnVariable(const std::string &name,
+                                     const Value &object) {
+  bool isOwn = isParameter(callStack.back(), name);
+  if (isOwn)
+    variable(flow::changedCopy) = None{};
+  // The caller, or the enclosing function, would not see the change.
+  if (!scope->variables.contains(name) || (isOwn && !isSingle(object)))
+    fail(ErrorKind::Type, "cannot store into '" + name +
+                              "', which is a copy; store into a variable of "
+                              "this function and return that");
+  if (!isOwn && isSingle(object) && !object.identity &&
+      !isNeeded(joinsAfter, name))
+    fail(ErrorKind::Type,
+         "this store would be lost, since the vector '" + name +
+             "' is a copy that is not read again; store through its array");
 }
 
 void Interpreter::unpack(const ast::Expressions &targets, const Value &value) {
@@ -133,18 +166,23 @@ void Interpreter::unpack(const ast::Expressions &targets, const Value &value) {
     fail(ErrorKind::Value, "expected " + std::to_string(wanted) +
                                " values to unpack, got " +
                                std::to_string(items.size()));
-  auto next = items.begin();
+  // A later item may be a view of what an earlier target stores into.
+  Held held(*this, Tuple(std::move(items)));
+  int64_t position = 0;
   for (const ast::Expression *target : targets) {
+    Value now = held();
+    auto next = now.as<Tuple>()->items().begin() + position;
     if (const auto *starred = target->as<ast::Starred>()) {
       assign(*starred->value, Tuple(Values(next, next + spare), true));
-      next += spare;
+      position += spare;
     } else {
-      assign(*target, *next++);
+      assign(*target, subscript(*this, now, Host::integer(position++)));
     }
   }
 }
 
 void Interpreter::assign(const ast::Expression &target, const Value &value) {
+  llvm::SaveAndRestore nested(depth, depth + 1);
   ast::Position outer = std::exchange(builder.position, target.position);
   if (const auto *name = target.as<ast::Name>())
     bind(name->id, value);
@@ -184,13 +222,20 @@ void Interpreter::augmentName(const std::string &name,
   if (list && list->isList && result.is<Tuple>() && !builder.inElementCode()) {
     requireStorable(*this, *list, result);
     list->items() = result.as<Tuple>()->items();
-    return;
+    return noteStore(*update.target, old, old);
   }
-  if (!shapeOf(old).empty()) {
+  if (list && list->isList && result.is<Tuple>()) {
+    std::get<Tuple>(result.form).serial = list->serial;
+    result.identity = old.identity;
+    noteStore(*update.target, old, result);
+  } else if (!shapeOf(old).empty()) {
     requireSameKind(*this, result, typeOf(old)->dtype, builtinFor(update.op));
-    if (auto changed = storeMember(*this, old, Tuple({}), result))
-      variable(name) = *changed;
-    return;
+    std::optional<Value> changed = storeMember(*this, old, Tuple({}), result);
+    if (!changed)
+      return;
+    result = *changed;
+    result.identity = old.identity;
+    noteStore(*update.target, old, result);
   }
   variable(name) = result;
 }
@@ -219,7 +264,7 @@ void Interpreter::run(const ast::Def &def) {
   for (const ast::Expression *decorator :
        llvm::reverse(def.function->decorators))
     function = invoke(evaluate(*decorator), {{function}});
-  variable(def.function->name) = function;
+  bind(def.function->name, function);
 }
 
 void Interpreter::run(const ast::Evaluate &statement) {

@@ -175,7 +175,7 @@ const Expression *Parser::parseCall(const Expression *callee) {
     } else if (!keywords.empty() && !argument->as<ast::Starred>()) {
       fail(argument->position, "positional argument follows keyword argument");
     } else {
-      call.arguments.push_back(at("for") ? parseComprehension(argument)
+      call.arguments.push_back(at("for") ? parseComprehension(argument, false)
                                          : argument);
     }
     if (!accept(",") && !at(")"))
@@ -209,7 +209,7 @@ const Expression *Parser::parseBrackets(bool isList) {
     if (sequence.items.empty() && !item->as<ast::Starred>()) {
       bool isComprehension = at("for");
       if (isComprehension)
-        item = parseComprehension(item);
+        item = parseComprehension(item, isList);
       if (isComprehension || (!isList && at(closer))) {
         expect(closer);
         return item;
@@ -222,9 +222,10 @@ const Expression *Parser::parseBrackets(bool isList) {
   return make(position, std::move(sequence));
 }
 
-const Expression *Parser::parseComprehension(const Expression *element) {
+const Expression *Parser::parseComprehension(const Expression *element,
+                                             bool isList) {
   ast::Position position = token.position;
-  ast::Comprehension comprehension{element};
+  ast::Comprehension comprehension{element, {}, isList};
   Nesting nesting(*this);
   while (accept("for")) {
     if (comprehension.clauses.size() == limits::nesting)

@@ -103,7 +103,8 @@ private:
   const ast::Expression *parseCall(const ast::Expression *callee);
   const ast::Expression *parseIndex();
   const ast::Expression *parseBrackets(bool isList);
-  const ast::Expression *parseComprehension(const ast::Expression *element);
+  const ast::Expression *parseComprehension(const ast::Expression *element,
+                                            bool isList);
   [[gnu::noinline]] const ast::Expression *parseAtom();
   const ast::Expression *parseStrings();
 

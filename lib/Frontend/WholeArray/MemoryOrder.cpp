@@ -132,7 +132,8 @@ Value runInOrder(Context &c, const Builtin &row, const Call &call) {
     Array settled = settle(c, call, inputs, *array);
     if (isGuess)
       settled.storage->orderIs = OrderIs::Guessed;
-    return settled;
+    result.form = settled;
+    return result;
   }
   if (const auto *items = result.as<Tuple>();
       items && !items->isList && !inputs.empty() &&
@@ -141,7 +142,7 @@ Value runInOrder(Context &c, const Builtin &row, const Call &call) {
       }))
     for (Value &item : items->items())
       if (const auto *array = item.as<Array>())
-        item = settle(c, call, inputs, *array);
+        item.form = settle(c, call, inputs, *array);
   return result;
 }
 

@@ -54,16 +54,6 @@ def delete(arr, obj, axis):
     keep[list(obj) if isinstance(obj, tuple) else obj] = False
     return compress(keep, arr, axis)
 
-def ndindex(shape):
-    if len(shape) == 1 and isinstance(shape[0], tuple):
-        shape = shape[0]
-    rows = [()]
-    for extent in shape:
-        if extent < 0:
-            raise ValueError("negative dimensions are not allowed")
-        rows = [row + (k,) for row in rows for k in range(extent)]
-    return rows
-
 def diagflat(v, k):
     return diag(ravel(v), k)
 
@@ -289,8 +279,6 @@ Section recipeSection() {
         "A view, rotated by quarter turns."},
        {"delete", "arr, obj, axis=None", in("delete"),
         "A copy without some slices along an axis."},
-       {"ndindex", "*shape", in("ndindex"),
-        "Every index of a shape, as tuples in C order.", true},
        {"diagflat", "v, k=0", in("diagflat"),
         "A matrix with the flattened array as a diagonal."},
        {"diag_indices", "n, ndim=2", in("diag_indices"),

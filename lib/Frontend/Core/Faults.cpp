@@ -1,0 +1,257 @@
+// Removes the checks of Python's arithmetic that intervals show cannot fail.
+// They would slow a kernel, and make each call wait for its device.
+
+#include "Inserter.h"
+
+#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Symbolic/Facts.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/InferIntRangeInterface.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace arrjit::frontend {
+namespace {
+
+using Range = ConstantIntRanges;
+
+/// A loop's variables are bounded from what was known of them a round before.
+constexpr unsigned rounds = 3;
+/// No loop lasts for more than 2^56 additions, so steps this small cannot carry
+/// a counter out of an int64.
+constexpr int64_t longestCount = int64_t{1} << 56, largestStep = 64;
+/// The values that the search for a loop variable's sources may visit.
+constexpr size_t mostSources = 256;
+/// The least float whose sum or product with another is taken to be positive.
+constexpr double tiny = 1e-15;
+
+Range between(int64_t low, int64_t high, unsigned bits = 64) {
+  return Range::fromSigned(APInt(64, low, true).trunc(bits),
+                           APInt(64, high, true).trunc(bits));
+}
+
+bool isWithin(const Range &range, int64_t bound) {
+  return range.smin().sge(-bound) && range.smax().sle(bound);
+}
+
+/// The values that flow into a result or an argument of a branch, a loop or a
+/// map, unchanged.
+SmallVector<mlir::Value, 2> sourcesOf(mlir::Value value) {
+  auto result = dyn_cast<OpResult>(value);
+  auto argument = dyn_cast<BlockArgument>(value);
+  Operation *op =
+      result ? result.getOwner() : argument.getOwner()->getParentOp();
+  unsigned k = result ? result.getResultNumber() : argument.getArgNumber();
+  if (auto loop = dyn_cast<scf::WhileOp>(op))
+    return {loop.getInits()[k], loop.getYieldOp().getOperand(k)};
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return {branch.thenYield().getOperand(k), branch.elseYield().getOperand(k)};
+  if (auto map = dyn_cast<array::MapOp>(op))
+    return {result ? map.getBody()->getTerminator()->getOperand(k)
+                   : map.getInputs()[k]};
+  if (isa<array::ViewOp>(op))
+    return {op->getOperand(0)};
+  return {};
+}
+
+Operation *ownerOf(mlir::Value value) {
+  Operation *op = value.getDefiningOp();
+  return op ? op : value.getParentBlock()->getParentOp();
+}
+
+class Intervals {
+public:
+  explicit Intervals(Facts &facts) : facts(facts) {}
+
+  std::optional<bool> truthOf(mlir::Value condition) {
+    std::optional<APInt> value = of(condition, rounds).getConstantValue();
+    return value ? std::optional(!value->isZero()) : std::nullopt;
+  }
+
+private:
+  Range of(mlir::Value value, unsigned round);
+  Range compute(mlir::Value value, unsigned round, unsigned bits);
+  Range ofExpr(const Expr &expr, Operation *user);
+  Range ofLoopVariable(mlir::Value variable, unsigned round, unsigned bits);
+  /// What a float is at least, unless it is NaN.
+  double lowerBound(mlir::Value real, unsigned round, unsigned depth = 0);
+  bool isRefuted(arith::CmpFOp compare, unsigned round);
+
+  Facts &facts;
+  DenseMap<std::pair<mlir::Value, unsigned>, Range> known;
+};
+
+Range Intervals::of(mlir::Value value, unsigned round) {
+  if (auto found = known.find({value, round}); found != known.end())
+    return found->second;
+  mlir::Type type = value.getType();
+  if (auto plane = dyn_cast<array::ArrayType>(type))
+    type = plane.getElementType();
+  Range range = compute(value, round, type.getIntOrFloatBitWidth());
+  known.try_emplace({value, round}, range);
+  return range;
+}
+
+Range Intervals::ofExpr(const Expr &expr, Operation *user) {
+  constexpr int64_t usual = int64_t{1} << 31;
+  auto map = user->getParentOfType<array::MapOp>();
+  if (expr.op() == HostOp::Index && map) {
+    Range extent = ofExpr(map.getShape()[expr.indices().front()], user);
+    return between(
+        0,
+        std::clamp<int64_t>(extent.smax().getSExtValue(), 1, longestCount) - 1);
+  }
+  if (std::optional<int64_t> constant = expr.constant())
+    return between(*constant, *constant);
+  if (!expr.isHost() || !facts.holds(both(lt(-usual, expr), lt(expr, usual))))
+    return Range::maxRange(64);
+  return between(le(0, expr).is(1) ? 0 : 1 - usual, usual - 1);
+}
+
+/// It is one of the values that come from elsewhere, plus some small steps.
+Range Intervals::ofLoopVariable(mlir::Value variable, unsigned round,
+                                unsigned bits) {
+  if (round == 0)
+    return Range::maxRange(bits);
+  llvm::SetVector<mlir::Value> web;
+  web.insert(variable);
+  std::optional<Range> starts;
+  int64_t fall = 0, rise = 0;
+  auto isStep = [&](mlir::Value step, int64_t sign) {
+    Range range = of(step, round - 1);
+    if (bits != 64 || !isWithin(range, largestStep))
+      return false;
+    for (const APInt &end : {range.smin(), range.smax()}) {
+      fall = std::min(fall, sign * end.getSExtValue());
+      rise = std::max(rise, sign * end.getSExtValue());
+    }
+    return true;
+  };
+  for (size_t next = 0; next < web.size(); ++next) {
+    if (next == mostSources)
+      return Range::maxRange(bits);
+    mlir::Value value = web[next];
+    Operation *op = ownerOf(value);
+    if (isa<scf::WhileOp, scf::IfOp>(op))
+      web.insert_range(sourcesOf(value));
+    else if (isa<arith::SelectOp>(op))
+      web.insert_range(op->getOperands().drop_front());
+    else if (isa<arith::AddIOp, arith::SubIOp>(op) &&
+             isStep(op->getOperand(1), isa<arith::AddIOp>(op) ? 1 : -1))
+      web.insert(op->getOperand(0));
+    else if (Range range = of(value, round - 1); starts)
+      starts = starts->rangeUnion(range);
+    else
+      starts = range;
+  }
+  if (fall == 0 && rise == 0 && starts)
+    return *starts;
+  if (!starts || !isWithin(*starts, longestCount))
+    return Range::maxRange(bits);
+  return between(starts->smin().getSExtValue() + (fall * longestCount),
+                 starts->smax().getSExtValue() + (rise * longestCount));
+}
+
+double Intervals::lowerBound(mlir::Value real, unsigned round, unsigned depth) {
+  Operation *op = real.getDefiningOp();
+  APFloat constant(0.0);
+  if (matchPattern(real, m_ConstantFloat(&constant)))
+    return constant.convertToDouble();
+  if (!op || depth > 8)
+    return -INFINITY;
+  auto operand = [&](unsigned k) {
+    return lowerBound(op->getOperand(k), round, depth + 1);
+  };
+  auto math = dyn_cast<kernel::MathOp>(op);
+  if (isa<math::AbsFOp, arith::UIToFPOp>(op) ||
+      (math && math.getFunction() == "exp") ||
+      (isa<arith::MulFOp>(op) && op->getOperand(0) == op->getOperand(1)))
+    return 0;
+  if (isa<arith::SIToFPOp>(op)) {
+    int64_t low = of(op->getOperand(0), round).smin().getSExtValue();
+    return low < 0 ? -INFINITY : low > 0;
+  }
+  if (isa<arith::ExtFOp>(op))
+    return operand(0);
+  if (isa<math::SqrtOp>(op))
+    return std::clamp(operand(0), 0.0, 1.0);
+  if (!isa<arith::AddFOp, arith::MulFOp>(op))
+    return -INFINITY;
+  double a = operand(0), b = operand(1);
+  if (!(a >= 0 && b >= 0))
+    return -INFINITY;
+  return isa<arith::AddFOp>(op) ? std::max(a, b) : 0;
+}
+
+/// Whether it is `x < 0`, `x <= 0` or `x == 0`, and false.
+bool Intervals::isRefuted(arith::CmpFOp compare, unsigned round) {
+  using enum arith::CmpFPredicate;
+  arith::CmpFPredicate test = compare.getPredicate();
+  if (!matchPattern(compare.getRhs(), m_AnyZeroFloat()) ||
+      !llvm::is_contained({OLT, OLE, OEQ}, test))
+    return false;
+  return lowerBound(compare.getLhs(), round) >= (test == OLT ? 0 : tiny);
+}
+
+Range Intervals::compute(mlir::Value value, unsigned round, unsigned bits) {
+  Operation *op = ownerOf(value);
+  if (isa<scf::WhileOp>(op))
+    return ofLoopVariable(value, round, bits);
+  if (auto sources = sourcesOf(value); !sources.empty())
+    return of(sources.front(), round).rangeUnion(of(sources.back(), round));
+  if (auto host = dyn_cast<kernel::ValueOp>(op); host && bits == 64)
+    return ofExpr(host.getExpr(), op);
+  if (auto compare = dyn_cast<arith::CmpFOp>(op);
+      compare && isRefuted(compare, round))
+    return between(0, 0, 1);
+
+  Range range = Range::maxRange(bits);
+  auto rule = dyn_cast<InferIntRangeInterface>(op);
+  if (!rule || !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>))
+    return range;
+  SmallVector<IntegerValueRange> operands;
+  for (mlir::Value operand : op->getOperands())
+    operands.emplace_back(of(operand, round));
+  rule.inferResultRangesFromOptional(
+      operands, [&](mlir::Value, const IntegerValueRange &result) {
+        if (!result.isUninitialized())
+          range = result.getValue();
+      });
+  return range;
+}
+
+} // namespace
+
+void Builder::removeNeedlessFaults(Facts &facts) {
+  Intervals intervals(facts);
+  SmallVector<Operation *> needless, assumptions;
+  program->walk([&](Operation *op) {
+    if (op->hasAttr(assumedAttrName))
+      assumptions.push_back(op);
+    if (auto test = dyn_cast<arith::AndIOp>(op);
+        test && op->removeAttr(unstoppedAttrName) &&
+        intervals.truthOf(test.getRhs()) == true)
+      assumptions.push_back(op);
+    auto fault = dyn_cast<kernel::FaultOp>(op);
+    auto guard = dyn_cast<scf::IfOp>(op->getParentOp());
+    if (fault && guard &&
+        fault.getKind() != StringRef(errorKindName(ErrorKind::Index)) &&
+        intervals.truthOf(guard.getCondition()) == false)
+      needless.push_back(op);
+  });
+  for (Operation *fault : needless)
+    fault->erase();
+  for (Operation *op : assumptions) {
+    op->getResult(0).replaceAllUsesWith(op->getOperand(0));
+    op->erase();
+  }
+}
+
+} // namespace arrjit::frontend

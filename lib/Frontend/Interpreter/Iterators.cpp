@@ -1,0 +1,194 @@
+// What a `for` visits. Each item is made when its turn comes, so it shows what
+// the earlier passes have stored.
+
+#include "Aliases.h"
+#include "HostMath.h"
+#include "Interpreter.h"
+#include "Members.h"
+#include "Numbers.h"
+#include "OuterLists.h"
+#include "WholeArray/Common.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+namespace {
+
+/// `start + step * position`, which is known to fit.
+Value along(Context &c, const Expr &start, const Expr &step,
+            const Value &position) {
+  if (const auto *host = position.as<Host>())
+    return Host::integer(start + step * host->re);
+  Scalar offset = c.builder.value(step) * position.as<Element>()->scalars[0];
+  return weaken(Element::of(c.builder.value(start) + offset));
+}
+
+bool isComputed(const Value &value) {
+  const auto *tuple = value.as<Tuple>();
+  return tuple ? llvm::any_of(tuple->items(), isComputed)
+               : isSingle(value) && !value.is<Host>();
+}
+
+/// The items of the lists that an iterable goes through.
+size_t listedItems(const Value &iterable) {
+  size_t count = 0;
+  if (const auto *iterator = iterable.as<Iterator>())
+    for (const Value &source : iterator->sources.items())
+      count += listedItems(source);
+  return iterable.is<Tuple>() ? iterable.as<Tuple>()->items().size() : count;
+}
+
+} // namespace
+
+Interpreter::Held::Held(Interpreter &owner, Value value)
+    : owner(owner), scope(*owner.scope), value(std::move(value)) {
+  if (!owner.builder.inElementCode())
+    return;
+  name = "<held " + std::to_string(owner.depth) + ">";
+  scope.variables[name] = this->value;
+}
+
+Interpreter::Held::~Held() { scope.variables.erase(name); }
+
+Value Interpreter::Held::operator()() const {
+  auto found = scope.variables.find(name);
+  if (found == scope.variables.end())
+    return value;
+  if (const auto *unusable = found->second.as<Unusable>())
+    owner.fail(ErrorKind::Type, "this sequence " + unusable->reason);
+  return found->second;
+}
+
+Interpreter::Items Interpreter::itemsOf(const Source &source) {
+  Value iterable = source();
+  if (const auto *iterator = iterable.as<Iterator>())
+    return itemsOf(*iterator, source);
+  if (const auto *range = iterable.as<Slice>(); range && range->isRange) {
+    Expr start = toInteger(*this, range->start()),
+         step = toInteger(*this, range->step());
+    return {stepsIn(*this, *range), [=, this](const Value &position) {
+              return along(*this, start, step, position);
+            }};
+  }
+  if (iterable.is<std::string>())
+    return itemsOf(
+        [letters = Tuple(toItems(*this, iterable))] { return letters; });
+  Expr count = lengthOf(*this, iterable);
+  bool isWhole = iterable.is<Array>() || iterable.is<Place>();
+  return {count,
+          [=, this](const Value &position) {
+            return loaded(*this, subscript(*this, source(), position));
+          },
+          !(isWhole && !isSingle(iterable)) && !isPackedList(iterable)};
+}
+
+Interpreter::Items Interpreter::itemsOf(const Iterator &iterator,
+                                        const Source &source) {
+  endIterator(*scope, iterator);
+  const Values &given = iterator.sources.items();
+  auto column = [&](size_t k) {
+    return itemsOf([=] { return source().as<Iterator>()->sources.items()[k]; });
+  };
+  if (iterator.kind == Iterator::Kind::Indices) {
+    Exprs shape =
+        toShape(*this, given.size() == 1 ? given[0] : iterator.sources);
+    return {product(shape),
+            [shape](const Value &position) {
+              return integerTuple(splitIndex(position.as<Host>()->re, shape));
+            },
+            builder.inElementCode()};
+  }
+  if (given.empty())
+    return {0};
+  Items items = column(0), first = items;
+  switch (iterator.kind) {
+  case Iterator::Kind::Reversed:
+    items.at = [=, this](const Value &position) {
+      return first.at(along(*this, first.count - 1, -1, position));
+    };
+    return items;
+  case Iterator::Kind::Enumerate: {
+    Expr start = toInteger(*this, given[1]);
+    require(negate(Expr::get(HostOp::AddOverflows,
+                             {start, max(first.count - 1, 0)})),
+            integerOverflow);
+    items.at = [=, this](const Value &position) {
+      return Tuple({along(*this, start, 1, position), first.at(position)});
+    };
+    return items;
+  }
+  case Iterator::Kind::Generator:
+    return generate(iterator, first);
+  default:
+    break;
+  }
+  std::vector<Items> columns = {first};
+  for (size_t k = 1; k < given.size(); ++k) {
+    columns.push_back(column(k));
+    items.count = min(items.count, columns.back().count);
+    items.needsConstant |= columns.back().needsConstant;
+    items.isReadAtOnce |= columns.back().isReadAtOnce;
+  }
+  items.at = [columns](const Value &position) {
+    Values row;
+    for (const Items &each : columns)
+      row.push_back(each.at(position));
+    return Tuple(std::move(row));
+  };
+  return items;
+}
+
+Interpreter::Items Interpreter::generate(const Iterator &iterator,
+                                         const Items &outermost) {
+  const ast::Comprehension &generator = *iterator.generator;
+  auto produce = [this, &generator,
+                  home = iterator.scope](const Values &items) {
+    Scope &inner = scopes.emplace_back(Scope{home, {}, scope});
+    llvm::SaveAndRestore inside(scope, &inner);
+    Values results;
+    comprehend(generator, 0, items, results);
+    return results;
+  };
+  Items items = outermost;
+  if (generator.clauses.size() == 1 &&
+      generator.clauses[0].conditions.empty()) {
+    items.at = [=](const Value &position) {
+      return produce({outermost.at(position)})[0];
+    };
+    return items;
+  }
+  Tuple results(produce(allOf(outermost, iterator.sources.items()[0])));
+  items = itemsOf([results] { return results; });
+  items.isReadAtOnce = isComputed(results);
+  return items;
+}
+
+Values Interpreter::allOf(const Items &items, const Value &iterable) {
+  Values values;
+  int64_t count = toItemCount(*this, max(items.count, 0), iterable);
+  for (int64_t position = 0; position < count; ++position)
+    values.push_back(items.at(Host::integer(position)));
+  return values;
+}
+
+Values Interpreter::drain(const Iterator &iterator) {
+  return allOf(itemsOf([iterator] { return iterator; }), iterator);
+}
+
+void Interpreter::iterate(const ast::For &loop, const Value &iterable,
+                          const std::function<void(const Items &)> &run) {
+  Held held(*this, iterable);
+  size_t listed = listedItems(iterable);
+  Items items = itemsOf(std::cref(held));
+  if (items.isReadAtOnce && ast::usesIn(loop.body).storesIntoItems)
+    fail(ErrorKind::NotImplemented,
+         "a loop that stores cannot take its items from a generator with an "
+         "'if' or a second 'for'; make them a list first");
+  run(items);
+  if (listed > 0 && listedItems(held()) != listed)
+    fail(ErrorKind::NotImplemented,
+         "a list cannot grow while a loop goes through it");
+}
+
+} // namespace arrjit::frontend
