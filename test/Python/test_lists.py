@@ -221,11 +221,6 @@ def update(log, x):
     log[0] += 1
 
 
-def after_a_branch(log, x):
-    chosen = log if np.asarray(x).sum() > 0 else [0] * len(log)
-    chosen[0] = 5
-
-
 @LENGTHS
 @pytest.mark.parametrize("change", [append, assign, extend, repeat, update])
 def test_a_change_to_an_outer_list_is_refused(change, items):
@@ -259,3 +254,21 @@ def test_a_copy_of_an_outer_list_may_change():
         return np.array(own + joined)
 
     check(function, SHORT)
+
+
+def after_a_branch(w, x):
+    chosen = w if x.sum() > 0 else [0, 0, 0]
+    chosen[0] = 5
+
+
+def after_a_loop(w, x):
+    chosen = [0, 0, 0]
+    for _ in range(int(x.sum())):
+        chosen = w
+    chosen.append(5)
+
+
+@pytest.mark.parametrize("function", [after_a_branch, after_a_loop])
+def test_a_list_that_may_be_an_outer_one_cannot_change(function):
+    with pytest.raises((TypeError, ValueError), match="list"):
+        arrjit.jit(function)(SHORT, np.ones(2))

@@ -6,6 +6,7 @@
 #include "Arrays.h"
 #include "Lookup.h"
 #include "Numbers.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -51,6 +52,30 @@ Values resultsOf(Context &c, const Value &function, const Values &arguments) {
   return results;
 }
 
+/// A result's dtype cannot depend on the data. So where the paths differ, this
+/// takes the widest, and the call fails if the first element takes another.
+DType typeOfResult(Context &c, const Value &result) {
+  auto dtypeOf = [&](const Case &each) {
+    return nativeOrder(strengthen(c, typeOf(each.number).value()));
+  };
+  auto width = [&](const Case &each) {
+    DType dtype = dtypeOf(each);
+    return std::tuple(categoryOf(laneKind(dtype)), !isWeak(each.number),
+                      dtype.size());
+  };
+  Cases cases = casesOf(result);
+  DType widest = dtypeOf(std::ranges::max(cases, {}, width));
+  for (const Case &each : cases)
+    if (dtypeOf(each) != widest)
+      c.builder.faultIf(
+          toCondition(c, each.condition),
+          {ErrorKind::Type,
+           "vectorize would convert every result to " + dtypeOf(each).name() +
+               ", the dtype of the first, although others may be " +
+               widest.name() + "; pass `otypes`"});
+  return widest;
+}
+
 std::vector<DType> typesOfFirstResults(Context &c, const Value &function,
                                        Values operands) {
   for (Value &operand : operands) {
@@ -67,7 +92,7 @@ std::vector<DType> typesOfFirstResults(Context &c, const Value &function,
   std::vector<DType> dtypes;
   mapValues(c, operands, [&](const Values &first) {
     for (const Value &result : resultsOf(c, function, first))
-      dtypes.push_back(nativeOrder(strengthen(c, *typeOf(result))));
+      dtypes.push_back(typeOfResult(c, result));
     return Values{};
   });
   return dtypes;
