@@ -16,6 +16,10 @@ namespace {
 
 /// An outer axis this long is cut in preference to the lanes' own.
 constexpr int64_t longOuterAxis = 32;
+/// A part's lanes may overflow where its scan does not, if the signs alternate.
+/// Its terms are also summed at this scale, which no part is long enough to
+/// undo.
+constexpr double safeScale = 0x1p-32;
 
 void eraseFrom(Operation *first) {
   Block *block = first->getBlock();
@@ -27,6 +31,30 @@ void eraseFrom(Operation *first) {
 Value floatConstant(OpBuilder &builder, Location loc, Type type, double value) {
   return arith::ConstantOp::create(builder, loc,
                                    builder.getFloatAttr(type, value));
+}
+
+Value times(OpBuilder &builder, Value value, double factor) {
+  Location loc = value.getLoc();
+  return arith::MulFOp::create(
+      builder, loc, value,
+      floatConstant(builder, loc, value.getType(), factor));
+}
+
+SmallVector<Region *> combinersOf(ArrayRef<ScanOp> scans) {
+  return llvm::map_to_vector(scans,
+                             [](ScanOp scan) { return &scan.getCombiner(); });
+}
+
+/// Adds a last member to the tuple that a combiner folds.
+void extend(Region &combiner, Type type,
+            function_ref<Value(OpBuilder &, Value, Value)> combine) {
+  Block &block = combiner.front();
+  Operation *yield = block.getTerminator();
+  unsigned count = yield->getNumOperands();
+  Value later = block.insertArgument(2 * count, type, yield->getLoc());
+  Value earlier = block.insertArgument(count, type, yield->getLoc());
+  OpBuilder builder(yield);
+  yield->insertOperands(count, combine(builder, earlier, later));
 }
 
 /// `bound` if `value` lies beyond it, and otherwise `value`, even if a NaN.
@@ -58,10 +86,11 @@ private:
   Expr placeOf(size_t k, const Expr &which) const;
   SmallVector<Value> loadTotals(OpBuilder &builder, const Expr &which) const;
   void storeTotals(OpBuilder &builder, ValueRange totals) const;
-  void addExtremes(Region &combiner, SmallVector<Value> &terms) const;
+  void makeCombiner(Region &combiner) const;
+  SmallVector<Value> totalsOf(LoopOp reduction) const;
   LoopOp turnIntoReduction(LoopOp scanning) const;
   GridOp makeParts();
-  GridOp makeCarries(Region &combiner) const;
+  GridOp makeCarries() const;
   void foldTotals();
   /// The folds before a part, and up to its end. The second has the extremes.
   struct Ends {
@@ -176,39 +205,50 @@ void Splitter::storeTotals(OpBuilder &builder, ValueRange totals) const {
                     ValueRange());
 }
 
-void Splitter::addExtremes(Region &combiner, SmallVector<Value> &terms) const {
-  Block &block = combiner.front();
-  Operation *yield = block.getTerminator();
-  OpBuilder builder(yield);
-  for (size_t k : sums) {
-    for (const Direction &direction : directions) {
-      unsigned count = terms.size();
-      Value later = block.insertArgument(2 * count, types[k], loc);
-      Value earlier = block.insertArgument(count, types[k], loc);
-      yield->insertOperands(count,
-                            clamp(builder, earlier, direction.ahead, later));
-      terms.push_back(Value(terms[k]));
-    }
+/// The combiner of a part's `types`.
+void Splitter::makeCombiner(Region &combiner) const {
+  concatenateCombiners(combinersOf(scans), combiner);
+  for (size_t k : sums)
+    for (const Direction &direction : directions)
+      extend(combiner, types[k], [&](OpBuilder &builder, Value a, Value b) {
+        return clamp(builder, a, direction.ahead, b);
+      });
+}
+
+/// The values of `types` that a part's reduction gives, just after it.
+SmallVector<Value> Splitter::totalsOf(LoopOp reduction) const {
+  SmallVector<Value> totals(reduction.getResults().take_front(types.size()));
+  OpBuilder builder(reduction->getBlock(), ++reduction->getIterator());
+  for (auto [k, scaled] :
+       llvm::zip(sums, reduction.getResults().drop_front(types.size()))) {
+    Value isFinite = arith::CmpFOp::create(
+        builder, loc, arith::CmpFPredicate::ORD, totals[k],
+        arith::SubFOp::create(builder, loc, totals[k], totals[k]));
+    totals[k] = arith::SelectOp::create(builder, loc, isFinite, totals[k],
+                                        times(builder, scaled, 1 / safeScale));
   }
+  return totals;
 }
 
 LoopOp Splitter::turnIntoReduction(LoopOp scanning) const {
   OpBuilder builder(scanning);
+  SmallVector<Type> results = types;
+  SmallVector<Attribute> initial = identities;
+  for (size_t k : sums) {
+    results.push_back(types[k]);
+    initial.push_back(identities[k]);
+  }
   auto reduction =
-      LoopOp::create(builder, loc, types, scanning.getIndices(),
-                     scanning.getExtents(), builder.getArrayAttr(identities));
+      LoopOp::create(builder, loc, results, scanning.getIndices(),
+                     scanning.getExtents(), builder.getArrayAttr(initial));
   reduction.getBodyRegion().takeBody(scanning.getBodyRegion());
   scanning.erase();
 
-  SmallVector<Region *> combiners;
   SmallVector<Value> inputs;
   SmallVector<ScanOp> copies(reduction.getBody()->getOps<ScanOp>());
-  for (ScanOp scan : copies) {
-    combiners.push_back(&scan.getCombiner());
+  for (ScanOp scan : copies)
     llvm::append_range(inputs, scan.getInputs());
-  }
-  concatenateCombiners(combiners, reduction.getCombiner());
-  addExtremes(reduction.getCombiner(), inputs);
+  makeCombiner(reduction.getCombiner());
 
   // All that depends on a scan goes, which includes every store.
   eraseFrom(copies.back()->getNextNode());
@@ -225,6 +265,15 @@ LoopOp Splitter::turnIntoReduction(LoopOp scanning) const {
     if (doomed.contains(&op))
       op.erase();
   builder.setInsertionPointToEnd(reduction.getBody());
+  for (size_t k : sums)
+    inputs.append(directions.size(), Value(inputs[k]));
+  for (size_t k : sums) {
+    inputs.push_back(times(builder, inputs[k], safeScale));
+    extend(reduction.getCombiner(), types[k],
+           [&](OpBuilder &inside, Value a, Value b) -> Value {
+             return arith::AddFOp::create(inside, loc, a, b);
+           });
+  }
   YieldOp::create(builder, loc, inputs);
   return reduction;
 }
@@ -245,13 +294,14 @@ GridOp Splitter::makeParts() {
     copy = turnIntoReduction(copy);
   addPartIndex(parts);
   restrictToPart(copy);
+  SmallVector<Value> totals = totalsOf(copy);
   builder.setInsertionPointToEnd(parts.getBody());
-  storeTotals(builder, copy.getResults());
+  storeTotals(builder, totals);
   removeRedundancy(parts);
   return parts;
 }
 
-GridOp Splitter::makeCarries(Region &combiner) const {
+GridOp Splitter::makeCarries() const {
   OpBuilder builder(grid);
   Space outer = Space::of(grid);
   auto carries = GridOp::create(builder, loc, outer.indices, outer.extents);
@@ -261,8 +311,7 @@ GridOp Splitter::makeCarries(Region &combiner) const {
   builder.createBlock(&over.getBodyRegion());
   auto scan = ScanOp::create(builder, loc, types, loadTotals(builder, part),
                              ValueRange(), builder.getArrayAttr(identities));
-  IRMapping mapping;
-  combiner.cloneInto(&scan.getCombiner(), mapping);
+  makeCombiner(scan.getCombiner());
   storeTotals(builder, scan.getResults());
   YieldOp::create(builder, loc, ValueRange());
   return carries;
@@ -301,17 +350,15 @@ Splitter::Ends Splitter::carryEnds() {
   builder.setInsertionPoint(loop);
   LoopOp reduction = turnIntoReduction(cast<LoopOp>(builder.clone(*loop)));
   restrictToPart(reduction);
+  SmallVector<Value> totals = totalsOf(reduction);
   auto carry = CarryOp::create(
       builder, loc, llvm::to_vector(llvm::concat<const Type>(passed, passed)),
-      reduction.getResults().take_front(folded), buffer,
+      ArrayRef(totals).take_front(folded), buffer,
       builder.getArrayAttr(ArrayRef(identities).take_front(folded)));
-  concatenateCombiners(
-      llvm::map_to_vector(scans,
-                          [](ScanOp scan) { return &scan.getCombiner(); }),
-      carry.getCombiner());
+  concatenateCombiners(combinersOf(scans), carry.getCombiner());
   Ends ends{carry.getResults().take_front(folded),
             carry.getResults().drop_front(folded)};
-  llvm::append_range(ends.through, reduction.getResults().drop_front(folded));
+  llvm::append_range(ends.through, ArrayRef(totals).drop_front(folded));
   return ends;
 }
 
@@ -363,8 +410,7 @@ SplitKernels Splitter::run() {
     foldTotals();
     return kernels;
   }
-  LoopOp reduction = llvm::to_vector(kernels.parts.getOps<LoopOp>()).back();
-  kernels.carries = makeCarries(reduction.getCombiner());
+  kernels.carries = makeCarries();
   seedScans(loadEnds());
   removeRedundancy(grid);
   return kernels;

@@ -58,6 +58,12 @@ def test_a_running_sum_of_both_signs_goes_where_it_will(target, schedule):
     check(target, "cumsum(x)", x=x, options={"schedule": schedule})
 
 
+@pytest.mark.parametrize("schedule", ["", "row,split,nocarry", "row,split,carry"])
+def test_a_running_sum_of_huge_terms_that_cancel(target, schedule):
+    x = np.array([2.0**127, -(2.0**127)] * 100_001, np.float32)
+    check(target, "cumsum(x), cumsum(x[1:])", x=x, options={"schedule": schedule})
+
+
 @pytest.mark.parametrize("dtype", [*FLOATS, np.complex64, np.complex128])
 @pytest.mark.parametrize("schedule", ["", "row,split", "row,split,carry"])
 def test_products_overflow_only_where_numpys_do(target, schedule, dtype):
