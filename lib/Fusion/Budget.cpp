@@ -20,10 +20,10 @@ constexpr size_t slotsWithoutShuffles = 256 + 16;
 constexpr size_t slotsOfWarps = 32, slotsOfColumns = 512;
 
 /// The values that are folded for one result. The parts of a running float sum
-/// also find their least and greatest terms, to stay monotonic.
+/// also find their least and greatest terms, and their sum at a safe scale.
 size_t valuesFor(Value result) {
   bool isFloat = isa<FloatType>(typeOf(result).getElementType());
-  return isFloat && result.getDefiningOp<ScanOp>() ? 3 : 1;
+  return isFloat && result.getDefiningOp<ScanOp>() ? 4 : 1;
 }
 
 } // namespace
