@@ -172,7 +172,7 @@ public:
   static std::pair<Expr, Expr> spanAndAddress(const Buffer &buffer);
   /// These two close the steps that they are given.
   void repeatSteps(const Expr &condition, const Assignment &first, Steps &body,
-                   const Assignment &next);
+                   const Assignment &next, const std::optional<Expr> &count);
   void branchSteps(const Expr &condition, Steps &then, const Assignment &ifTrue,
                    Steps &otherwise, const Assignment &ifFalse);
 

@@ -11,6 +11,11 @@
 
 #include "Context.h"
 
+namespace arrjit::limits {
+/// Past this many values, a Python number is taken to have any.
+constexpr size_t candidates = 16;
+} // namespace arrjit::limits
+
 namespace arrjit::frontend {
 
 struct Case {
@@ -50,13 +55,16 @@ Value chooseNumber(Context &c, const Value &condition, const Value &a,
 /// Drops the cases that are of no type of `model`'s, in tuples too.
 Value narrowedTo(Context &c, const Value &value, const Value &model);
 
+using Operation = std::function<Value(const Values &)>;
+
 /// Runs `operation` for each combination of the operands' cases. Its errors
 /// count only for the combination that holds.
 Value forEachCase(Context &c, const Values &operands,
-                  const std::function<Value(const Values &)> &operation);
-/// The operands of an operator, if NumPy would convert them to one type
-/// whatever their cases.
-std::optional<Values> inOneType(Context &c, const Values &operands);
+                  const Operation &operation);
+/// The same for an operator, by its ufunc's name, on at least one union. Where
+/// the ordinary numbers give every case's value, it costs just the operator.
+Value applyToCases(Context &c, std::string_view name, const Value &a,
+                   const Value &b, const Operation &operation);
 /// Converts each case as a store would.
 Value convertCases(Context &c, const Value &value, const DType &dtype);
 /// The ordinary number. No type holds both floats and all int64s, so this
@@ -91,6 +99,8 @@ private:
     std::vector<Host> candidates;
     /// Whether it has a value that the candidates lack.
     bool isOpen = false;
+    /// How many values have brought new ones.
+    unsigned growths = 0;
   };
 
   /// Gives the position of its member, and whether anything changed.

@@ -205,3 +205,8 @@ def test_default_float_keeps_float32(target):
     text = "@elementwise\ndef f(x): return math.exp(x) if x > 0 else 0.1"
     result = compiled(target, text, default_float=np.float32)(np.float32([0.5, -1]))
     assert_same(result, np.float32([np.exp(0.5), 0.1]), ulps=2)
+
+
+def test_arithmetic_on_constant_bounds_keeps_float32(target):
+    text = "@elementwise\ndef f(v): return max(0, min(v * 2 - 0.5, 1)) * 3 + 0.5"
+    check(target, text, np.float32([-1, 0.4, 0.6, 5]))

@@ -299,6 +299,14 @@ def test_a_variable_that_a_path_did_not_set(target):
         "h = 1\n  for i in range(m):\n    h = (h * 31 + i) % 1000003\n  return h",
     ],
 )
-def test_ranges_remove_the_checks(body):
+def test_ranges_remove_the_checks_of_element_code(body):
     function = compiled("cpu", f"@elementwise\ndef f(x, m):\n  {body}")
     assert "kernel.fault" not in function.emit("array", np.ones(8), 100)
+
+
+def test_ranges_remove_the_checks_of_a_sum_of_narrow_integers():
+    text = "def f(x):\n  total = 0\n  for row in x:\n    for v in row:\n      total += int(v)\n  return total"
+    function = compiled("cpu", text)
+    assert "kernel.fault" not in function.emit("array", np.ones((30, 30), np.int32))
+    with pytest.raises(OverflowError):
+        function(np.full((30, 30), 2**60))

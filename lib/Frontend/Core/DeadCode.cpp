@@ -2,7 +2,7 @@
 // every case of a union.
 // What nothing reads must go, or a float32 program would seem to need float64.
 
-#include "Builder.h"
+#include "Inserter.h"
 
 #include "arrjit/Dialect/Array/Array.h"
 
@@ -69,14 +69,6 @@ void eraseOperands(mlir::Operation *op, const llvm::BitVector &dead) {
       op->eraseOperand(first + k);
 }
 
-/// Whether it is the memory of one number, which only reads and writes use.
-bool holdsNumber(mlir::Value buffer) {
-  auto alloc = buffer.getDefiningOp<array::AllocOp>();
-  return alloc && alloc.getBytes().constant().value_or(INT64_MAX) <= 16 &&
-         llvm::all_of(buffer.getUsers(),
-                      llvm::IsaPred<array::ReadOp, array::WriteOp>);
-}
-
 /// Removes the writes of numbers that are read, if at all, only to compute
 /// other such numbers.
 void removeDeadWrites(mlir::Block &program) {
@@ -111,6 +103,14 @@ void removeDeadWrites(mlir::Block &program) {
 }
 
 } // namespace
+
+bool holdsNumber(mlir::Value buffer) {
+  auto alloc = buffer.getDefiningOp<array::AllocOp>();
+  return alloc && !alloc.getZeroed() &&
+         alloc.getBytes().constant().value_or(INT64_MAX) <= 16 &&
+         llvm::all_of(buffer.getUsers(),
+                      llvm::IsaPred<array::ReadOp, array::WriteOp>);
+}
 
 void Builder::finish(Facts &facts) {
   removeNeedlessFaults(facts);

@@ -24,9 +24,10 @@ using Range = ConstantIntRanges;
 
 /// A loop's variables are bounded from what was known of them a round before.
 constexpr unsigned rounds = 3;
-/// No loop lasts for more than 2^56 additions, so steps this small cannot carry
-/// a counter out of an int64.
-constexpr int64_t longestCount = int64_t{1} << 56, largestStep = 64;
+/// No loop lasts for more additions than this.
+constexpr int64_t longestCount = int64_t{1} << 56;
+/// A guard asks whether a host integer or a loop's count is below this.
+constexpr int64_t usual = int64_t{1} << 31;
 /// The values that the search for a loop variable's sources may visit.
 constexpr size_t mostSources = 256;
 /// The least float whose sum or product with another is taken to be positive.
@@ -37,12 +38,12 @@ Range between(int64_t low, int64_t high, unsigned bits = 64) {
                            APInt(64, high, true).trunc(bits));
 }
 
-bool isWithin(const Range &range, int64_t bound) {
-  return range.smin().sge(-bound) && range.smax().sle(bound);
+bool isUsual(const Range &range) {
+  return range.smin().sge(-usual) && range.smax().sle(usual);
 }
 
 /// The values that flow into a result or an argument of a branch, a loop or a
-/// map, unchanged.
+/// map, or into the memory of a number, unchanged.
 SmallVector<mlir::Value, 2> sourcesOf(mlir::Value value) {
   auto result = dyn_cast<OpResult>(value);
   auto argument = dyn_cast<BlockArgument>(value);
@@ -58,7 +59,20 @@ SmallVector<mlir::Value, 2> sourcesOf(mlir::Value value) {
                    : map.getInputs()[k]};
   if (isa<array::ViewOp>(op))
     return {op->getOperand(0)};
-  return {};
+  SmallVector<mlir::Value, 2> written;
+  auto read = dyn_cast<array::ReadOp>(op);
+  if (!read || !holdsNumber(read.getBuffer()))
+    return written;
+  for (Operation *user : read.getBuffer().getUsers()) {
+    auto write = dyn_cast<array::WriteOp>(user);
+    if (write && (write.getInput().getType() != read.getType() ||
+                  write.getOffset() != read.getOffset() ||
+                  write.getSwapped() != read.getSwapped()))
+      return {};
+    if (write)
+      written.push_back(write.getInput());
+  }
+  return written;
 }
 
 Operation *ownerOf(mlir::Value value) {
@@ -79,6 +93,7 @@ private:
   Range of(mlir::Value value, unsigned round);
   Range compute(mlir::Value value, unsigned round, unsigned bits);
   Range ofExpr(const Expr &expr, Operation *user);
+  int64_t executionsOf(Operation *step, Operation *origin);
   Range ofLoopVariable(mlir::Value variable, unsigned round, unsigned bits);
   /// What a float is at least, unless it is NaN.
   double lowerBound(mlir::Value real, unsigned round, unsigned depth = 0);
@@ -100,7 +115,6 @@ Range Intervals::of(mlir::Value value, unsigned round) {
 }
 
 Range Intervals::ofExpr(const Expr &expr, Operation *user) {
-  constexpr int64_t usual = int64_t{1} << 31;
   auto map = user->getParentOfType<array::MapOp>();
   if (expr.op() == HostOp::Index && map) {
     Range extent = ofExpr(map.getShape()[expr.indices().front()], user);
@@ -115,6 +129,25 @@ Range Intervals::ofExpr(const Expr &expr, Operation *user) {
   return between(le(0, expr).is(1) ? 0 : 1 - usual, usual - 1);
 }
 
+/// At most how often `step` runs for each time that `origin` does.
+int64_t Intervals::executionsOf(Operation *step, Operation *origin) {
+  Expr total = 1;
+  for (Operation *op = step; !op->isProperAncestor(origin);
+       op = op->getParentOp()) {
+    auto loop = dyn_cast<array::WhileOp>(op);
+    if (isa<scf::WhileOp>(op) || (loop && !loop->hasAttr(countAttrName)))
+      return longestCount;
+    if (!loop)
+      continue;
+    Expr count =
+        loop->getAttrOfType<kernel::ExprAttr>(countAttrName).getValue();
+    total = total * max(count, 0);
+    if (!facts.holds(both(lt(count, usual), lt(total, usual))))
+      return longestCount;
+  }
+  return usual;
+}
+
 /// It is one of the values that come from elsewhere, plus some small steps.
 Range Intervals::ofLoopVariable(mlir::Value variable, unsigned round,
                                 unsigned bits) {
@@ -123,40 +156,50 @@ Range Intervals::ofLoopVariable(mlir::Value variable, unsigned round,
   llvm::SetVector<mlir::Value> web;
   web.insert(variable);
   std::optional<Range> starts;
-  int64_t fall = 0, rise = 0;
-  auto isStep = [&](mlir::Value step, int64_t sign) {
-    Range range = of(step, round - 1);
-    if (bits != 64 || !isWithin(range, largestStep))
-      return false;
-    for (const APInt &end : {range.smin(), range.smax()}) {
-      fall = std::min(fall, sign * end.getSExtValue());
-      rise = std::max(rise, sign * end.getSExtValue());
-    }
-    return true;
-  };
+  SmallVector<Operation *> steps, memories;
   for (size_t next = 0; next < web.size(); ++next) {
     if (next == mostSources)
       return Range::maxRange(bits);
     mlir::Value value = web[next];
     Operation *op = ownerOf(value);
-    if (isa<scf::WhileOp, scf::IfOp>(op))
-      web.insert_range(sourcesOf(value));
-    else if (isa<arith::SelectOp>(op))
+    if (auto sources = sourcesOf(value); !sources.empty()) {
+      web.insert_range(sources);
+      if (auto read = dyn_cast<array::ReadOp>(op))
+        memories.push_back(read.getBuffer().getDefiningOp());
+    } else if (isa<arith::SelectOp>(op)) {
       web.insert_range(op->getOperands().drop_front());
-    else if (isa<arith::AddIOp, arith::SubIOp>(op) &&
-             isStep(op->getOperand(1), isa<arith::AddIOp>(op) ? 1 : -1))
+    } else if (bits == 64 && isa<arith::AddIOp, arith::SubIOp>(op) &&
+               isUsual(of(op->getOperand(1), round - 1))) {
+      steps.push_back(op);
       web.insert(op->getOperand(0));
-    else if (Range range = of(value, round - 1); starts)
-      starts = starts->rangeUnion(range);
-    else
-      starts = range;
+    } else {
+      Range range = of(value, round - 1);
+      starts = starts ? starts->rangeUnion(range) : range;
+    }
   }
-  if (fall == 0 && rise == 0 && starts)
-    return *starts;
-  if (!starts || !isWithin(*starts, longestCount))
-    return Range::maxRange(bits);
-  return between(starts->smin().getSExtValue() + (fall * longestCount),
-                 starts->smax().getSExtValue() + (rise * longestCount));
+  if (!starts || steps.empty())
+    return starts.value_or(Range::maxRange(bits));
+
+  // The sum starts afresh when the outermost of its memories does.
+  Operation *origin = nullptr;
+  for (Operation *memory : memories)
+    if (!origin || memory->getParentOp()->isProperAncestor(origin))
+      origin = memory;
+  __int128 low = starts->smin().getSExtValue(),
+           high = starts->smax().getSExtValue();
+  for (Operation *step : steps) {
+    Range size = of(step->getOperand(1), round - 1);
+    __int128 times = origin ? executionsOf(step, origin) : longestCount;
+    times *= isa<arith::AddIOp>(step) ? 1 : -1;
+    auto [least, most] =
+        std::minmax<__int128>({0, times * size.smin().getSExtValue(),
+                               times * size.smax().getSExtValue()});
+    low += least;
+    high += most;
+  }
+  return low < INT64_MIN || high > INT64_MAX
+             ? Range::maxRange(bits)
+             : between(static_cast<int64_t>(low), static_cast<int64_t>(high));
 }
 
 double Intervals::lowerBound(mlir::Value real, unsigned round, unsigned depth) {
@@ -202,7 +245,7 @@ bool Intervals::isRefuted(arith::CmpFOp compare, unsigned round) {
 
 Range Intervals::compute(mlir::Value value, unsigned round, unsigned bits) {
   Operation *op = ownerOf(value);
-  if (isa<scf::WhileOp>(op))
+  if (isa<scf::WhileOp, array::ReadOp>(op))
     return ofLoopVariable(value, round, bits);
   if (auto sources = sourcesOf(value); !sources.empty())
     return of(sources.front(), round).rangeUnion(of(sources.back(), round));
@@ -246,6 +289,7 @@ void Builder::removeNeedlessFaults(Facts &facts) {
         intervals.truthOf(guard.getCondition()) == false)
       needless.push_back(op);
   });
+  program->walk([](array::WhileOp loop) { loop->removeAttr(countAttrName); });
   for (Operation *fault : needless)
     fault->erase();
   for (Operation *op : assumptions) {

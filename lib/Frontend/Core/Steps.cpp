@@ -92,14 +92,17 @@ std::pair<Expr, Expr> Builder::spanAndAddress(const Buffer &buffer) {
 }
 
 void Builder::repeatSteps(const Expr &condition, const Assignment &first,
-                          Steps &body, const Assignment &next) {
+                          Steps &body, const Assignment &next,
+                          const std::optional<Expr> &count) {
   moveReferences(next, program);
   assign(*this, first);
   body.append([&] { assign(*this, next); });
   Inserter at(*this, programLevel);
-  array::WhileOp::create(at, at.location, condition)
-      .getBodyRegion()
-      .push_back(std::exchange(body.block, nullptr));
+  auto loop = array::WhileOp::create(at, at.location, condition);
+  loop.getBodyRegion().push_back(std::exchange(body.block, nullptr));
+  if (count)
+    loop->setDiscardableAttr(countAttrName,
+                             kernel::ExprAttr::get(context, *count));
 }
 
 void Builder::branchSteps(const Expr &condition, Steps &then,

@@ -16,8 +16,8 @@ namespace {
 
 using enum ScalarKind;
 
-/// Past this many values, a Python number is taken to have any.
-constexpr size_t mostCandidates = 16;
+/// A counter would bring a new candidate each time that its loop is written.
+constexpr unsigned mostGrowths = 3;
 
 Type typeOfCase(Context &c, const Value &number) {
   Type type = typeOf(number).value();
@@ -105,7 +105,9 @@ bool UnionType::admit(Member &member,
         }))
       member.candidates.push_back(host);
   }
-  member.isOpen |= member.candidates.size() > mostCandidates;
+  member.growths += member.candidates.size() != known;
+  member.isOpen |= member.candidates.size() > limits::candidates ||
+                   member.growths > mostGrowths;
   if (member.isOpen)
     member.candidates.clear();
   return member.isOpen || member.candidates.size() != known;

@@ -145,6 +145,159 @@ Value requireExact(Context &c, const Case &each, const Value &value) {
   return withWeakness(checked, isWeak(value));
 }
 
+/// Every way to give each operand one of its candidates, if there are few.
+std::vector<Values> candidateOperands(const Values &operands) {
+  std::vector<Values> rows = {{}};
+  for (const Value &operand : operands) {
+    Values choices = {operand};
+    if (typeOf(operand) && !operand.is<Host>()) {
+      std::vector<Host> candidates = casesOf(operand).front().candidates;
+      choices.assign(candidates.begin(), candidates.end());
+    }
+    if (rows.size() * choices.size() > limits::candidates)
+      return {};
+    for (const Values &row : std::exchange(rows, {}))
+      for (const Value &choice : choices)
+        rows.emplace_back(row).push_back(choice);
+  }
+  return rows;
+}
+
+/// The operation on host numbers that the program may never reach.
+std::optional<Host> tryOnHost(Context &c, const Values &operands,
+                              const Operation &operation) {
+  Predication never(c, Host::boolean(0));
+  Value result = operation(operands);
+  const auto *host = result.as<Host>();
+  return host && !isUnion(result) && host->kind != UInt64 ? std::optional(*host)
+                                                          : std::nullopt;
+}
+
+Value withCandidates(Value number, const std::vector<Host> &candidates) {
+  if (!candidates.empty())
+    number.cases = std::make_shared<Union>(
+        Union{{{Host::boolean(1), plain(number), candidates}}});
+  return number;
+}
+
+/// What comes of constants, as `sqrt(0.0)` does, need not widen other cases.
+Value applyToOneCase(Context &c, const Values &operands,
+                     const Operation &operation) {
+  Values numbers;
+  llvm::transform(operands, std::back_inserter(numbers), plain);
+  Value result = operation(numbers);
+  if (!isSingle(result) || result.cases)
+    return result;
+  std::vector<Host> candidates;
+  for (const Values &row : candidateOperands(operands)) {
+    std::optional<Host> host = tryOnHost(c, row, operation);
+    if (!host)
+      return result;
+    candidates.push_back(*host);
+  }
+  return withCandidates(result, candidates);
+}
+
+Value expand(Context &c, const Values &operands, const Operation &operation) {
+  auto found = llvm::find_if(operands, isUnion);
+  if (found == operands.end())
+    return applyToOneCase(c, operands, operation);
+  Cases results;
+  std::optional<Error> failure;
+  for (const Case &each : casesOf(*found)) {
+    c.spend();
+    Values picked = operands;
+    for (Value &operand : picked)
+      if (operand.cases == found->cases)
+        operand = withCandidates(each.number, each.candidates);
+    Predication only(c, each.condition);
+    try {
+      results.push_back({each.condition, expand(c, picked, operation)});
+    } catch (const Error &error) {
+      if (error.kind == ErrorKind::Limit || error.kind == ErrorKind::Internal)
+        throw;
+      c.require(0, {error.kind, escaped(error.message)});
+      failure = error;
+    }
+  }
+  if (failure && results.empty())
+    throw Error(*failure);
+  return uniteResults(c, results);
+}
+
+/// Whether an operator on two Python numbers gives what it would in `kind`.
+bool agreesWithNumPy(Context &c, std::string_view name, const Case &a,
+                     const Case &b, ScalarKind kind,
+                     const Operation &operation) {
+  auto isOfKind = [&](const Case &each) {
+    return typeOf(each.number)->dtype == kind;
+  };
+  for (const Case *each : {&a, &b})
+    if (!isOfKind(*each) && !areHeld(c, each->candidates, kind))
+      return false;
+  if (isComparison(name))
+    return true;
+  if (name != "power" && !isComplex(kind) && bitWidth(kind) == 64 &&
+      (isOfKind(a) || isOfKind(b)))
+    return true;
+  std::vector<Values> rows =
+      candidateOperands({withCandidates(a.number, a.candidates),
+                         withCandidates(b.number, b.candidates)});
+  return !rows.empty() && llvm::all_of(rows, [&](const Values &row) {
+    std::optional<Host> own = tryOnHost(c, row, operation);
+    std::optional<Host> numpy =
+        tryOnHost(c, {toPart(c, row[0], {kind}), row[1]}, operation);
+    return own && numpy && own->re.constant() &&
+           identical(toPart(c, *own, {numpy->kind}), *numpy);
+  });
+}
+
+/// The type in which an operator gives every combination of cases its value.
+std::optional<DType> sharedType(Context &c, std::string_view name,
+                                const Value &a, const Value &b,
+                                const Operation &operation,
+                                bool &hasPythonPair) {
+  for (const Value *operand : {&a, &b})
+    if (!typeOf(*operand) || typeOf(*operand)->dtype.isRecord())
+      return std::nullopt;
+  std::optional<DType> dtype;
+  std::vector<std::pair<Case, Case>> pythonPairs;
+  bool hasIntegerPair = false;
+  for (const Case &x : casesOf(a)) {
+    for (const Case &y : casesOf(b)) {
+      Type first = *typeOf(x.number), second = *typeOf(y.number);
+      Type type = resultType(c, {first, second});
+      if (type.weak) {
+        pythonPairs.emplace_back(x, y);
+        continue;
+      }
+      if (dtype.value_or(type.dtype) != type.dtype)
+        return std::nullopt;
+      dtype = type.dtype;
+      hasIntegerPair |=
+          isInteger(first.dtype.scalar()) && isInteger(second.dtype.scalar());
+    }
+  }
+  if (!dtype)
+    return std::nullopt;
+  // Two integers need not fit in that type to be compared or divided.
+  ScalarKind kind = dtype->scalar();
+  for (const Value *operand : {&a, &b})
+    if (hasIntegerPair && isUnion(*operand) &&
+        (!isInteger(kind) ||
+         promote(typeOf(*operand)->dtype.scalar(), kind) != kind ||
+         llvm::any_of(casesOf(*operand), [&](const Case &each) {
+           return mayBeInexact(c, each, kind);
+         })))
+      return std::nullopt;
+  hasPythonPair = !pythonPairs.empty();
+  for (const auto &[x, y] : pythonPairs)
+    if (kind == Bool || isHalf(kind) ||
+        !agreesWithNumPy(c, name, x, y, kind, operation))
+      return std::nullopt;
+  return dtype;
+}
+
 } // namespace
 
 bool isUnion(const Value &value) {
@@ -182,12 +335,13 @@ Value mapParts(const Value &value,
 
 Value unite(Context &c, const Cases &given) {
   UnionType type;
-  Cases cases;
-  for (const Case &outer : given) {
-    if (knownTruth(outer.condition) == false)
-      continue;
+  Cases possible = given, cases;
+  llvm::erase_if(possible, [](const Case &each) {
+    return knownTruth(each.condition) == false;
+  });
+  for (const Case &outer : possible) {
     for (Case each : casesOf(outer.number)) {
-      if (!outer.candidates.empty())
+      if (!outer.candidates.empty() && !isUnion(outer.number))
         each.candidates = outer.candidates;
       each.condition =
           combine(c, ast::BinaryOp::BitAnd, outer.condition, each.condition);
@@ -210,8 +364,8 @@ Value unite(Context &c, const Cases &given) {
     cases[0].condition = Host::boolean(1);
   } else {
     Type common = type.holdingType(c);
-    value = toPart(c, value, common);
-    for (const Case &each : llvm::drop_end(cases))
+    value = toPart(c, possible.back().number, common);
+    for (const Case &each : llvm::drop_end(possible))
       value = selectNumber(c, each.condition, toPart(c, each.number, common),
                            value);
   }
@@ -261,72 +415,36 @@ Value narrowedTo(Context &c, const Value &value, const Value &model) {
 }
 
 Value forEachCase(Context &c, const Values &operands,
-                  const std::function<Value(const Values &)> &operation) {
-  auto found = llvm::find_if(operands, isUnion);
-  if (found == operands.end())
-    return operation(operands);
-  Cases results;
-  std::optional<Error> failure;
-  for (const Case &each : casesOf(*found)) {
-    c.spend();
-    Values picked = operands;
-    for (Value &operand : picked)
-      if (operand.cases == found->cases)
-        operand = each.number;
-    Predication only(c, each.condition);
-    try {
-      Case &result = results.emplace_back(
-          Case{each.condition, forEachCase(c, picked, operation)});
-      // What comes of a constant, as `sqrt(0.0)` does, need not widen the rest.
-      if (const auto *host = result.number.as<Host>();
-          host && !result.number.cases && each.candidates.size() == 1 &&
-          host->kind != UInt64)
-        result.candidates = {*host};
-    } catch (const Error &error) {
-      if (error.kind == ErrorKind::Limit || error.kind == ErrorKind::Internal)
-        throw;
-      c.require(0, {error.kind, escaped(error.message)});
-      failure = error;
-    }
-  }
-  if (failure && results.empty())
-    throw Error(*failure);
-  return uniteResults(c, results);
+                  const Operation &operation) {
+  return llvm::any_of(operands, isUnion) ? expand(c, operands, operation)
+                                         : operation(operands);
 }
 
-std::optional<Values> inOneType(Context &c, const Values &operands) {
-  if (llvm::any_of(operands, [](const Value &operand) {
-        return !typeOf(operand) || typeOf(operand)->dtype.isRecord();
-      }))
-    return std::nullopt;
-  std::optional<DType> dtype;
-  // Two integers need not fit in that type to be compared or divided.
-  bool hasIntegerPair = false;
-  for (const Case &a : casesOf(operands.front())) {
-    for (const Case &b : casesOf(operands.back())) {
-      Type type = resultType(c, {*typeOf(a.number), *typeOf(b.number)});
-      if (type.weak || dtype.value_or(type.dtype) != type.dtype)
-        return std::nullopt;
-      dtype = type.dtype;
-      hasIntegerPair |= isInteger(typeOf(a.number)->dtype.scalar()) &&
-                        isInteger(typeOf(b.number)->dtype.scalar());
-    }
-  }
-  Values converted = operands;
-  for (Value &operand : converted) {
-    if (!isUnion(operand))
-      continue;
-    if (hasIntegerPair &&
-        (!isInteger(dtype->scalar()) ||
-         promote(typeOf(operand)->dtype.scalar(), dtype->scalar()) !=
-             dtype->scalar() ||
-         llvm::any_of(casesOf(operand), [&](const Case &each) {
-           return mayBeInexact(c, each, dtype->scalar());
-         })))
-      return std::nullopt;
-    operand = convertCases(c, operand, *dtype);
-  }
-  return converted;
+Value applyToCases(Context &c, std::string_view name, const Value &a,
+                   const Value &b, const Operation &operation) {
+  bool hasPythonPair = false;
+  std::optional<DType> dtype =
+      sharedType(c, name, a, b, operation, hasPythonPair);
+  if (!dtype)
+    return expand(c, {a, b}, operation);
+  Values converted = {a, b};
+  for (Value &operand : converted)
+    if (isUnion(operand))
+      operand = convertCases(c, operand, *dtype);
+  Value direct = operation(converted);
+  if (!hasPythonPair)
+    return direct;
+  // The cases still give the type, and raise their errors.
+  Value result = expand(c, {a, b}, operation);
+  if (!isUnion(result) || typeOf(result)->dtype != typeOf(direct)->dtype)
+    return result;
+  Cases cases = casesOf(result);
+  for (Case &each : cases)
+    if (!each.number.is<Host>() &&
+        typeOf(each.number)->dtype == typeOf(direct)->dtype)
+      each.number = withWeakness(direct, isWeak(each.number));
+  direct.cases = std::make_shared<Union>(Union{std::move(cases)});
+  return direct;
 }
 
 Value convertCases(Context &c, const Value &value, const DType &dtype) {

@@ -280,7 +280,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
     next.variables.push_back(counter);
     next.values.push_back(counter + 1);
   }
-  builder.repeatSteps(condition, first, *body, next);
+  builder.repeatSteps(condition, first, *body, next, loop.count);
   head.erase(flow::again);
   if (condition.is(1) ||
       (!loop.count && loop.isEndless && !head.contains(flow::mayBreak)))

@@ -32,9 +32,9 @@ Value asArithmetic(Context &c, const Value &value) {
 Value applyNumeric(Context &c, std::string_view name, const Value &a,
                    const Value &b) {
   if (isUnion(a) || isUnion(b))
-    return forEachCase(
-        c, inOneType(c, {a, b}).value_or(Values{a, b}),
-        [&](const Values &x) { return applyNumeric(c, name, x[0], x[1]); });
+    return applyToCases(c, name, a, b, [&](const Values &x) {
+      return applyNumeric(c, name, x[0], x[1]);
+    });
   if (!isWeak(a) || !isWeak(b))
     return c.call(name, {a, b});
   if (a.is<Host>() && b.is<Host>())
