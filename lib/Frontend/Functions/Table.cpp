@@ -164,7 +164,7 @@ const std::vector<Section> &builtinSections() {
     llvm::append_range(all, wholeArraySections());
     all.push_back(localArrayFunctions());
     all.push_back(pythonFunctions());
-    all.push_back(vectorizeFunctions());
+    llvm::append_range(all, vectorizeSections());
     all.push_back(pythonNumberFunctions());
     runCaseByCase(all.emplace_back(mathFunctions()));
     all.push_back(outerListFunctions());

@@ -135,13 +135,13 @@ Value apply(Context &c, const Call &call) {
 
 } // namespace
 
-Section vectorizeFunctions() {
-  return {"Functions of Python scalars",
-          {{"vectorize", "pyfunc, otypes=None", vectorize,
-            "Like `elementwise`, but the function sees Python scalars. The "
-            "results have the `otypes`, or the dtypes of the first.",
-            true},
-           {callName, "self, *args", apply, "Calls it.", true}}};
+std::vector<Section> vectorizeSections() {
+  return {{"Functions of Python scalars",
+           {{"vectorize", "pyfunc, otypes=None", vectorize,
+             "Like `elementwise`, but the function sees Python scalars. The "
+             "results have the `otypes`, or the dtypes of the first.",
+             true}}},
+          {"", {{callName, "self, *args", apply, "", true}}}};
 }
 
 } // namespace arrjit::frontend

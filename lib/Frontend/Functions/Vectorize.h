@@ -6,7 +6,7 @@
 namespace arrjit::frontend {
 
 /// `numpy.vectorize`, and the call of what it gives.
-Section vectorizeFunctions();
+std::vector<Section> vectorizeSections();
 
 } // namespace arrjit::frontend
 
