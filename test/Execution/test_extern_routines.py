@@ -131,6 +131,16 @@ def test_wrong_calls(target, call, error, cause):
         program(target, f"def f(x): return {call}")(np.zeros((3, 4)))
 
 
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("call", ["accumulate(x)", "smooth(x, out=x)", "advance(x, 1)"])
+def test_an_output_that_is_given_and_then_dropped(target, call):
+    x = np.ones(3, np.int32)
+    with pytest.raises(TypeError, match="changes no argument"):
+        program(target, f"def f(x):\n  {call}\n  return x")(x)
+    program(target, f"def f(x):\n  smooth(x)\n  x[...] = {call}")(x)
+    assert x[1] > 1
+
+
 @pytest.mark.parametrize("form", ["gcc.so", "plain.bc"])
 def test_a_context_comes_from_the_host(target, form):
     x = random_array(9, np.float64)

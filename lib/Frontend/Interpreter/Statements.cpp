@@ -2,6 +2,7 @@
 
 #include "Aliases.h"
 #include "Arrays.h"
+#include "Extern/Call.h"
 #include "Interpreter.h"
 #include "Lookup.h"
 #include "Masks.h"
@@ -269,6 +270,12 @@ void Interpreter::run(const ast::Def &def) {
 
 void Interpreter::run(const ast::Evaluate &statement) {
   evaluate(*statement.value);
+  const auto *call = statement.value->as<ast::Call>();
+  if (!call || !call->callee->as<ast::Name>())
+    return;
+  if (Value callee = evaluate(*call->callee); callee.is<Extern>())
+    refuseLostOutputs(*this, *callee.as<Extern>(),
+                      call->arguments.size() + call->keywords.size());
 }
 
 void Interpreter::run(const ast::Assert &statement) {
