@@ -212,7 +212,7 @@ Guard *acquireGuard() noexcept {
 }
 
 void releaseGuard(Guard *guard) noexcept {
-  if (guard == &withoutMemory)
+  if (!guard || guard == &withoutMemory)
     return;
   auto *region = static_cast<Region *>(guard);
   // A region whose pages stay open is never used again.
