@@ -1,9 +1,12 @@
 """Library functions at the edges of what they take, against NumPy's values and types."""
 
+import copy
+
 import numpy as np
+import pytest
 
 from batches import check_effects, check_errors, check_values, except_opencl
-from harness import check
+from harness import check, compiled
 
 VARIABLES = {
     "d": np.array([0.5, -3, 6, 2, -1, 7, 0.25, 2, 11]),
@@ -147,3 +150,40 @@ def test_what_numpy_refuses(target):
         imag(d)[0] = 1 # read-only
     """
     check_errors(target, text, **VARIABLES)
+
+
+def test_a_scalar_must_fit_a_signed_item(target):
+    text = """
+        i[0] = u[0] # 200
+        i[1:] = u[0] # 200
+        i[3] += k[0] * 100 # 303
+        i.fill(u[0]) # 200
+        k[0] = q[0] # int64
+        k[0] = s[0] # out of bounds
+        k[0] = s[0] - s[0] # NaN
+        return array([u[0], 1], int8) # 200
+    """
+    # A call that fails leaves what it stores into in no particular state.
+    for line in text.strip().splitlines():
+        check_errors(target, line, **copy.deepcopy(VARIABLES))
+    text = """
+        i[0] = u[3]; i[1] = d[1]; k[0] = q[2]
+        u[0] = i[1]; i[[0]] = u[0]; i[:2] = u[:2]; i[3] = u[2, ...]
+    """
+    check_effects(target, text, **VARIABLES)
+
+
+def test_a_scalar_must_fit_a_signed_item_in_element_code(target):
+    text = """
+        @elementwise
+        def put(out: array, place, value):
+            out[place] = value
+
+        def f(out, values):
+            put(out, arange(len(values)), values)
+    """
+    function, out = compiled(target, text), np.zeros(2, np.int8)
+    function(out, np.array([-128, 127]))
+    assert out.tolist() == [-128, 127]
+    with pytest.raises(OverflowError, match="128"):
+        function(out, np.array([0, 128]))

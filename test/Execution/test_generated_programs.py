@@ -270,10 +270,8 @@ def test_a_split_fold_whose_one_part_is_shorter_than_a_part_may_be(target, lengt
     check(target, text, np.ones(2, int), options={"schedule": "split"})
 
 
-def test_a_numpy_integer_wraps_in_an_update_of_one_element(target):
-    a = np.full(5, 100, np.int8)
-    compiled(target, "def f(a): a[0] += sum(a)")(a)
-    assert a.tolist() == [600 % 256, 100, 100, 100, 100]
+def test_a_numpy_integer_wraps_in_an_update_of_one_unsigned_element(target):
+    check(target, "def f(a): a[0] += sum(a)", np.full(5, 100, np.uint8))
 
 
 @pytest.mark.parametrize("least", [0, 9])

@@ -273,11 +273,6 @@ def _elementwise(function: Function) -> Function:
     return call
 
 
-def _wrapping(value: Any) -> Any:
-    """In a store, NumPy wraps an array's integers, but only some scalars."""
-    return np.asarray(value) if isinstance(value, np.integer) else value
-
-
 def _in_c_order(index: Any) -> Any:
     """NumPy goes through indices as they lie in memory, which decides the last of a repeat."""
     if isinstance(index, tuple):
@@ -295,7 +290,7 @@ class _Updated:
         return self.array[index]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self.array[_in_c_order(index)] = _wrapping(value)
+        self.array[_in_c_order(index)] = value
 
 
 class _Target:
@@ -309,7 +304,6 @@ class _Target:
         _require(isinstance(array, np.ndarray))
         if isinstance(value, np.ndarray | np.void):
             value = value.copy()  # NumPy misses some overlaps of one axis.
-        value = _wrapping(value)
         if not isinstance(index, str):
             _require(bool(array.dtype.names) == bool(_dtype(value).names))
             if _is_inexact(value) and array.dtype.kind in "iu":

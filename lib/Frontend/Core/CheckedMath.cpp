@@ -6,6 +6,7 @@
 #include "HostMath.h"
 #include "Numbers.h"
 #include "RealMath.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -168,6 +169,21 @@ Value checkedOperator(Context &c, std::string_view name, const Value &a,
   return weaken(mapValues(c, {a, b}, [&](const Values &x) {
     return Values{emitOperator(c, name, x)};
   })[0]);
+}
+
+Value checkedItem(Context &c, const Value &value, const DType &dtype) {
+  const auto *array = value.as<Array>();
+  if (dtype.isRecord() || !isSigned(dtype.scalar()) || !isSingle(value) ||
+      isWeak(value) || isUnion(value) || (array && !array->isScalar))
+    return value;
+  DType own = typeOf(value)->dtype;
+  if (own.isRecord() || isComplex(own.scalar()) ||
+      promote(own.scalar(), dtype.scalar()) == dtype.scalar())
+    return value;
+  return mapValues(c, {value}, [&](const Values &x) {
+    return Values{Element::of(
+        checkedInteger(c, toElement(c, x[0]).scalars[0], dtype.scalar()))};
+  })[0];
 }
 
 Scalar checkedInteger(Context &c, const Scalar &number, ScalarKind kind) {

@@ -1,6 +1,7 @@
 #include "Members.h"
 #include "Aliases.h"
 #include "Arrays.h"
+#include "CheckedMath.h"
 #include "HostMath.h"
 #include "Join.h"
 #include "Lookup.h"
@@ -165,7 +166,9 @@ Element replaceLocal(Context &c, Element element, const Value &key,
   Element items =
       isSingleRecord(element) ? *asLanes(element).as<Element>() : element;
   element.scalars =
-      replaceIndexed(c, items, indicesOf(key), toElement(c, value, items.dtype))
+      replaceIndexed(
+          c, items, indicesOf(key),
+          toElement(c, checkedItem(c, value, items.dtype), items.dtype))
           .scalars;
   return element;
 }
@@ -313,9 +316,12 @@ std::optional<Value> storeMember(Context &c, const Value &object,
   Value key = normalizeKey(c, object, unpacked(c, index));
   if (const auto *element = object.as<Element>())
     return replaceLocal(c, *element, key, value);
-  if (c.builder.inElementCode())
-    storeIntoPlace(c, placeOf(subscript(c, object, key)), value);
-  else if (const auto *name = key.as<std::string>())
+  if (c.builder.inElementCode()) {
+    Place place = placeOf(subscript(c, object, key));
+    storeIntoPlace(c, place, checkedItem(c, value, place.array.dtype));
+    return std::nullopt;
+  }
+  if (const auto *name = key.as<std::string>())
     store(c, *requirePart(c, object, *name).as<Array>(), value);
   else
     setItem(c, isElementIndex(*array, key) ? *array : splitLanes(*array), key,

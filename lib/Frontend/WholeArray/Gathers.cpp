@@ -1,5 +1,6 @@
 // The functions that load and store by index or by mask.
 
+#include "CheckedMath.h"
 #include "Distinct.h"
 #include "Selection.h"
 
@@ -236,7 +237,8 @@ Value fill(Context &c, const Call &call) {
   if (!isSingle(call["value"]))
     c.fail(ErrorKind::Value,
            "fill() takes one value, not " + describe(call["value"]));
-  store(c, toTarget(c, call, call["a"]), call["value"]);
+  Array a = toTarget(c, call, call["a"]);
+  store(c, a, checkedItem(c, call["value"], a.dtype));
   return None();
 }
 

@@ -1,5 +1,6 @@
 // Arrays from nested lists.
 
+#include "CheckedMath.h"
 #include "Common.h"
 
 #include <algorithm>
@@ -146,6 +147,8 @@ Array fromList(Context &c, const Value &list,
                const std::optional<DType> &wanted) {
   Nest nest = unnest(c, list, wanted && wanted->isRecord());
   DType dtype = wanted ? *wanted : commonType(c, nest.items);
+  for (Value &item : nest.items)
+    item = checkedItem(c, item, dtype);
   if (nest.items.empty())
     return filled(c, nest.shape, integer(0), dtype);
   if (!std::ranges::all_of(nest.items, &Value::is<Host>))

@@ -1,5 +1,6 @@
 // What a subscript means, and loads and stores through one.
 
+#include "CheckedMath.h"
 #include "Selection.h"
 
 #include "HostMath.h"
@@ -265,7 +266,7 @@ void setItem(Context &c, const Array &array, const Value &index,
              const Value &value) {
   Selection selection = selectionOf(c, array, index);
   if (selection.picks.empty())
-    store(c, selection.base, value);
+    store(c, selection.base, checkedItem(c, value, array.dtype));
   else if (isMaskedFill(selection, value))
     fillMasked(c, selection, value);
   else
@@ -296,7 +297,7 @@ void updateItem(Context &c, const Array &array, const Value &index,
     result = broadcastTo(c, toArray(c, result), old.shape);
   }
   if (selection.picks.empty())
-    store(c, base, result);
+    store(c, base, checkedItem(c, result, base.dtype));
   else
     scatter(c, selection, result, op == "matmul" ? result : operand);
 }
