@@ -132,19 +132,19 @@ def test_torch_streams(torch):
 
 
 def test_graph_capture(cupy):
-    centre = arrjit.expression("x - x.max(axis=0)", schedule="split")
+    lower = arrjit.expression("x - maximum.accumulate(x)[::-1]")
     stream = cupy.cuda.Stream(non_blocking=True)
     with stream:
         x, out = cupy.zeros(X.shape, X.dtype), cupy.zeros(X.shape, X.dtype)
-        assert centre.explain(x, out=out).temporaries
-        centre(x, out=out)
+        assert lower.explain(x, out=out).temporaries
+        lower(x, out=out)
         stream.begin_capture()
-        centre(x, out=out)
+        lower(x, out=out)
         graph = stream.end_capture()
         arrjit.device("cuda").empty_pool()
         x.set(X)
         graph.launch()
-        assert_same(out.get(), X - X.max(axis=0))
+        assert_same(out.get(), X - np.maximum.accumulate(X)[::-1])
 
 
 def test_a_call_that_must_wait_refuses_capture(cupy):

@@ -220,6 +220,9 @@ public:
   }
 
   void *allocate(int64_t bytes) override {
+    // NVIDIA grants any size, and fails only when the buffer is used.
+    if (bytes > info.memoryBytes)
+      return nullptr;
     cl_int status = CL_SUCCESS;
     cl_mem memory = api().clCreateBuffer(ownContext.get(), CL_MEM_READ_WRITE,
                                          bytes, nullptr, &status);
