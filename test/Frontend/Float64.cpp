@@ -64,6 +64,24 @@ def f(x: float32[:], gain: float):
             "compiles");
 }
 
+TEST(Float64, IsNotNeededForScansProductsOrExactMath) {
+  EXPECT_EQ(outcome(R"(
+def f(x: float32[:]):
+    y = log10(x) + log2(x) + cbrt(x) + hypot(x, 1) + x ** x + x ** -3
+    return cumsum(y), cumprod(x), prod(x), quantile(x, 0.9), unwrap(x)
+)"),
+            "compiles");
+}
+
+TEST(Float64, IsNeededWhereNumPyWidensUnlessTheDefaultIsFloat32) {
+  for (const char *text :
+       {"def f(a: float32[:, :]): return linalg.solve(a, a), linalg.det(a)",
+        "def f(x: float32[:]): return histogram(x, 4, weights=x)"}) {
+    EXPECT_NE(outcome(text).find("default_float"), std::string::npos) << text;
+    EXPECT_EQ(outcome(text, true), "compiles");
+  }
+}
+
 TEST(Float64, IsNotNeededForHalvesOrSingleComplexNumbers) {
   EXPECT_EQ(outcome(R"(
 def f(h: float16[:], b: bfloat16[:], z: complex64[:], gain: float):
