@@ -67,6 +67,8 @@ Value applyToCases(Context &c, std::string_view name, const Value &a,
                    const Value &b, const Operation &operation);
 /// Converts each case as a store would.
 Value convertCases(Context &c, const Value &value, const DType &dtype);
+/// The cases whose integers the ordinary number may not hold.
+Cases inexactCases(Context &c, const Value &value);
 /// The ordinary number. No type holds both floats and all int64s, so this
 /// fails the call for an integer that it would change.
 Value settled(Context &c, const Value &value);

@@ -108,6 +108,8 @@ arrjit_value Executable::Frame::scalar(const plan::Result &result) const {
   case ScalarKind::Int64:
     return {ARRJIT_VALUE_INT, {.integer = word}};
   case ScalarKind::Float64:
+    if (result.words.size() > 1 && values[result.words[1]])
+      return {ARRJIT_VALUE_INT, {.integer = word}};
     return {ARRJIT_VALUE_FLOAT, {.real = real}};
   default:
     return {ARRJIT_VALUE_COMPLEX,

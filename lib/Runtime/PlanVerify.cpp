@@ -168,7 +168,8 @@ private:
       require(kind == ScalarKind::Bool || kind == ScalarKind::Int64 ||
                   kind == ScalarKind::Float64 || kind == ScalarKind::Complex128,
               "a scalar result does not have one of Python's types");
-      require(result.words.size() == (kind == ScalarKind::Complex128 ? 2 : 1),
+      require(result.words.size() == (kind == ScalarKind::Complex128 ? 2 : 1) ||
+                  (result.words.size() == 2 && kind == ScalarKind::Float64),
               "a scalar result has the wrong number of words");
       values(result.words);
       return;

@@ -53,6 +53,20 @@ def test_an_argmin_that_starts_from_infinity(target):
     assert_same_values(target, body, 1_700_000_000_000_000_000 + np.array([9, 7, 8, 3, 4]))
 
 
+def test_a_result_is_an_int_or_a_float_as_its_path_is(target):
+    text = """
+    def f(x):
+        best = inf
+        for v in x:
+            if 0 < v < best:
+                best = v
+        return best
+    """
+    function = compiled(target, text)
+    assert function(2**60 + np.arange(1, 30)) == 2**60 + 1
+    assert function(-np.arange(30)) == np.inf
+
+
 def test_a_time_step_keeps_its_precision(target):
     text = """
     def f(u, dt, steps):

@@ -305,7 +305,14 @@ def test_ranges_remove_the_checks_of_element_code(body):
 
 
 def test_ranges_remove_the_checks_of_a_sum_of_narrow_integers():
-    text = "def f(x):\n  total = 0\n  for row in x:\n    for v in row:\n      total += int(v)\n  return total"
+    text = """
+    def f(x):
+        total = 0
+        for row in x:
+            for v in row:
+                total += int(v)
+        return total
+    """
     function = compiled("cpu", text)
     assert "kernel.fault" not in function.emit("array", np.ones((30, 30), np.int32))
     with pytest.raises(OverflowError):

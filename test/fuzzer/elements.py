@@ -1,6 +1,6 @@
 """Random `@elementwise` functions, which branch and loop.
 
-Every variable has one type, since arrjit promotes where paths meet and Python does not.
+Every variable has one type, and so has the result. `numbers` mixes them.
 """
 
 import random

@@ -10,6 +10,7 @@ import numpy as np
 from fuzzer import library
 from fuzzer.case import DTYPES, INTEGERS, NUMBERS, VECTORS
 from fuzzer.elements import ElementFunction
+from fuzzer.numbers import NumberFunction
 from fuzzer.oracle import MAX_ELEMENTS, Oracle, Unspecified
 
 T = TypeVar("T")
@@ -46,6 +47,7 @@ class Expressions:
             self.gather: 6,
             self.make: 4,
             self.elementwise: 6,
+            self.numbers: 10,
             self.record: 12,
         }
 
@@ -91,6 +93,8 @@ class Expressions:
         name = self.pick(self.integers + self.integers[2:] * 3)
         if self.chance(0.25 if self.integers[2:] else 0.6):
             return self.word("0 1 1 2 3 -1 -2 5")
+        if self.chance(0.05):
+            return self.pick(["big % 4", "(big % 10 + big // 7 % 10) // 4", "big % 7 - 3"])
         return self.pick([name, name, name, f"{name} + 1", f"{name} - 1", f"-{name}"])
 
     def scalar(self) -> str:
@@ -342,6 +346,22 @@ class Expressions:
         table = f", table=ravel(astype({self.name(1)}, {dtype}))" if has_table else ""
         return f"{name}(astype({x}, {dtype}), astype({self.partner(x)}, {dtype}){table})"
 
+    def numbers(self) -> str:
+        """The same function runs in element code, on elements in array code, or on the host."""
+        x, name = self.name(), f"g{len(self.functions)}"
+        dtypes = "int8 uint8 int16 int32 int64 int64 float32 float32 float64"
+        operands = [f"astype({y}, {self.word(dtypes)})" for y in (x, self.partner(x))]
+        text = NumberFunction(self.rng).text(name)
+        if self.chance(0.4):
+            text = f"@elementwise\n{text}"
+        elif self.chance(0.7):
+            operands = [f"ravel({y})[{self.word('0 -1')}]" for y in operands]
+        else:
+            operands = [self.word("k s z big"), self.word("m z")]
+        self.functions.append(text)
+        self.oracle.run(text)
+        return f"{name}({', '.join(operands)}, big)"
+
     def field(self, x: str) -> str:
         names = [name for name in self.value(x).dtype.names if not name.startswith("padding")]
         return f"{x}[{self.pick(names)!r}]"
@@ -356,7 +376,7 @@ class Expressions:
                     f"v {self.word('+ - * // ^')} w",
                     "where(v > w, v, w)",
                     f"astype(v, {self.word('float32 uint8 int32')}) + w",
-                    f"{self.word('sum max cumsum')}(v, {self.axis(x)})",
+                    f"{self.word('sum max cumsum')}(v, axis={self.axis(x)})",
                 ]
             )
             other = self.pick([f"flip({x})", self.partner(x), "2"])

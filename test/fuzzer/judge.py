@@ -199,6 +199,8 @@ def _judge_call(
         # A program with several faults may report another one first.
         if refusal and isinstance(error, USER_ERRORS):
             return Verdict("same")
+        if isinstance(error, OverflowError) and oracle.left_int64:
+            return Verdict("refused", "a Python integer beyond an int64")
         if reason := _listed_refusal(error, case, ours):
             return Verdict("refused", reason)
         return Verdict(type(error).__name__, str(error))

@@ -134,7 +134,7 @@ ravel({x})[{i}::3] = 1
 {x}.T.reshape(-1)[{i}::2] = 1
 put_along_axis({x}, argmax({x}, {axis}, keepdims=True), 0, {axis})
 maximum.accumulate(flip({x}), {axis}, out={x})
-max({x}, 0, out={x}[-1])
+max({x}, axis=0, out={x}[-1])
 {x}[0], {x}[-1] = {x}[-1], {x}[0]
 {x}[[0, -1]] = {x}[[-1, 0]]
 {x}.flat[{i}::2] = 1

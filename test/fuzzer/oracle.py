@@ -4,6 +4,7 @@ What is left must match bit for bit. So a float sum is allowed only if it is exa
 and an approximate function only inside `coarse`, which rounds its error away.
 """
 
+import builtins
 import functools
 import math
 import operator
@@ -24,8 +25,14 @@ from harness import NAMES, is_float
 HELPERS = {
     "coarse": "def coarse(x): return rint(x * 7.3) + 0",
     "lanewise": "def lanewise(function, v, w): return function(v, w)",
+    "observed": """\
+def observed(v):
+    if isinstance(v, (int, int64)):
+        return float64(int(v) % 1000003)
+    return float64(v) + isinstance(v, float)""",
 }
-"""What arrjit is given for the functions that the oracle has in its own way."""
+"""What arrjit is given for the functions that the oracle has in its own way. `observed` is the same
+for both: it has one type on every path, and shows an integer's low bits and some of its type."""
 
 MAX_ELEMENTS = 400_000
 # An `elementwise` function is interpreted for each of these.
@@ -96,17 +103,16 @@ def _ordered(x: Any) -> Any:
 
 
 def _extreme(function: Function) -> Function:
-    """Python's `max` or `min` gives one of its operands, and here they meet in one type."""
-
     def call(*args: Any, **kwargs: Any) -> Any:
-        result = function(*args, **kwargs)
-        if all(isinstance(x, np.generic) for x in args):
-            for x in args:
-                _ordered(x)
-            return result.astype(np.result_type(*args))
-        return result
+        return function(*map(_ordered, args), **kwargs)
 
     return call
+
+
+def _divide(x: Any, y: Any) -> Any:
+    """Python rounds the quotient of two ints once, and here each is a float first."""
+    _require(not all(isinstance(n, int) for n in (x, y)) or max(abs(x), abs(y)) <= 2**53)
+    return x / y
 
 
 def _astype(value: Any, dtype: Any) -> Any:
@@ -259,14 +265,12 @@ def _elementwise(function: Function) -> Function:
     """As the harness has it, but a parameter named `table` is passed whole."""
 
     def call(*args: Any, **whole: Any) -> Any:
-        _require(0 < np.broadcast(*args).size <= MAX_INTERPRETED)
-        # Element code has no error for `% 0`, and need not check an index that is never used.
-        _require(all(np.shape(table)[:1] != (0,) for table in whole.values()))
+        _require(0 < np.broadcast(*args[:2]).size <= MAX_INTERPRETED)
         values = NAMES["elementwise"](functools.partial(function, **whole))(*args)
         if not np.ndim(values):
             return values
         # Its axes lie in memory as a ufunc's would.
-        result = np.empty_like(np.equal(*args), values.dtype)
+        result = np.empty_like(np.equal(*args[:2]), values.dtype)
         result[...] = values
         return result
 
@@ -332,12 +336,22 @@ class Oracle:
     def __init__(self) -> None:
         self.zero_signs_differ = False
         """Whether some zero so far may have either sign, as the larger of 0.0 and -0.0 may."""
+        self.left_int64 = False
+        """Whether some Python integer so far did, which may be an OverflowError."""
         self.turns = 0
-        self.scope: dict[str, Any] = NAMES | self._checked_names() | {"_turn": self._turn}
+        self.scope: dict[str, Any] = NAMES | self._checked_names()
+        self.scope |= {"_turn": self._turn, "_watched": self._watched, "builtins": builtins}
+        self.run(HELPERS["observed"])
 
     def run(self, text: str, mode: str = "exec") -> Any:
         self.turns = 0
         return self.call(eval, with_checks(text, mode), self.scope)
+
+    def _watched(self, value: Any) -> Any:
+        if isinstance(value, int):
+            _require(value.bit_length() < 1000)
+            self.left_int64 |= not -(2**63) <= value < 2**63
+        return value
 
     def _turn(self) -> None:
         self.turns += 1
@@ -480,7 +494,7 @@ class Oracle:
             "Add": operator.add,
             "Sub": operator.sub,
             "Mult": self._multiply(operator.mul),
-            "Div": self._reads_sign(operator.truediv),
+            "Div": self._reads_sign(_divide),
             "FloorDiv": self._reads_sign(operator.floordiv),
             "Mod": operator.mod,
             "Pow": _power,

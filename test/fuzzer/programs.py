@@ -12,6 +12,7 @@ from fuzzer import library
 from fuzzer.case import DTYPES, NUMBERS, Array, Call, Case, arguments_of, with_extents
 from fuzzer.expressions import Expressions
 from fuzzer.judge import USER_ERRORS
+from fuzzer.numbers import LARGE
 from fuzzer.oracle import MAX_ELEMENTS, Unspecified
 
 # Around the widths of vectors, warps, tiles, groups and the parts of a split.
@@ -61,6 +62,7 @@ class Generator(Expressions):
             "k": str(self.rng.randint(-3, 8)),
             "m": str(self.rng.randint(0, 5)),
             "s": self.word("0.5 -2.0 3.0 0.1"),
+            "big": str(self.pick([*LARGE, self.rng.randrange(-(2**63), 2**63), 5, 1000, -7])),
         }
 
     def first_call(self) -> Call:

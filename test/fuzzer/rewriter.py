@@ -7,19 +7,27 @@ import functools
 from typing import Any
 
 
+def _watched(node: ast.expr) -> ast.AST:
+    return ast.Call(ast.Name("_watched", ast.Load()), [node], [])
+
+
 class _Rewriter(ast.NodeTransformer):
     """Sends operators, stores, sorts and loops through the oracle's checks."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         if not isinstance(node.func, ast.Attribute) or node.func.attr != "sort":
-            return node
+            return _watched(node)
         return ast.Call(ast.Name("_sort", ast.Load()), [node.func.value, *node.args], node.keywords)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         name = ast.Name(f"_{type(node.op).__name__}", ast.Load())
-        return ast.Call(name, [node.left, node.right], [])
+        return _watched(ast.Call(name, [node.left, node.right], []))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        return _watched(node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)

@@ -9,7 +9,7 @@ from typing import Any
 from fuzzer.case import Array, Call, Case, with_extents
 
 # Taking one of these away would leave a result that has several right answers.
-_KEPT_CALLS = ("coarse", "lanewise")
+_KEPT_CALLS = ("coarse", "lanewise", "observed")
 _KEPT_KEYWORDS = ("kind",)
 
 

@@ -459,12 +459,19 @@ Value convertCases(Context &c, const Value &value, const DType &dtype) {
                      [&](const Values &x) { return castTo(c, x[0], native); });
 }
 
+Cases inexactCases(Context &c, const Value &value) {
+  Cases cases = isUnion(value) ? casesOf(value) : Cases();
+  llvm::erase_if(cases, [&](const Case &each) {
+    return !mayBeInexact(c, each, typeOf(value)->dtype.scalar());
+  });
+  return cases;
+}
+
 Value settled(Context &c, const Value &value) {
   Value result = plain(value);
-  if (isUnion(value) && !changeablePlane(value))
-    for (const Case &each : casesOf(value))
-      if (mayBeInexact(c, each, typeOf(value)->dtype.scalar()))
-        result = requireExact(c, each, result);
+  if (!changeablePlane(value))
+    for (const Case &each : inexactCases(c, value))
+      result = requireExact(c, each, result);
   return result;
 }
 

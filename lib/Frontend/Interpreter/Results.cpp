@@ -2,6 +2,7 @@
 #include "Boundary.h"
 #include "MemoryOrder.h"
 #include "Numbers.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -16,9 +17,40 @@ struct Pending {
   /// What an `out` array receives.
   std::optional<Array> contents;
   plan::ResultTraits traits;
+  /// Where this holds, the host's float is an int instead.
+  std::optional<Expr> isInteger;
 };
 
-Pending prepareOut(Context &c, const Value &result, const Array &out) {
+Expr bitsOf(Context &c, const Value &number) {
+  const auto *host = number.as<Host>();
+  return host ? host->re : c.fetch(*number.as<Array>(), 0);
+}
+
+/// No type holds both floats and every int64, but Python can be given whichever
+/// its path has.
+std::optional<Pending> prepareIntOrFloat(Context &c, const Value &result) {
+  if (!isUnion(result) || !isSingle(result) ||
+      typeOf(result)->dtype != ScalarKind::Float64)
+    return std::nullopt;
+  Cases wide = inexactCases(c, result);
+  if (wide.empty() || llvm::any_of(wide, [](const Case &each) {
+        const auto *host = each.number.as<Host>();
+        return typeOf(each.number)->dtype != ScalarKind::Int64 ||
+               (host && host->big);
+      }))
+    return std::nullopt;
+  Expr bits = bitsOf(c, result), isInteger = 0;
+  for (const Case &each : wide) {
+    Expr holds = bitsOf(c, each.condition);
+    bits = select(holds, bitsOf(c, each.number), bits);
+    isInteger = either(isInteger, holds);
+  }
+  return Pending{.host = Host{ScalarKind::Float64, true, bits},
+                 .isInteger = isInteger};
+}
+
+Pending prepareOut(Context &c, const Value &given, const Array &out) {
+  Value result = isUnion(given) ? given : toOperand(c, given, "a result");
   requireSameKind(c, result, out.dtype, "the function");
   Array contents = broadcastTo(c, toArray(c, result, out.dtype), out.shape,
                                "a result with shape % does not fit 'out', "
@@ -102,6 +134,8 @@ void declare(Context &c, const Pending &result) {
     Exprs words = {result.host->re};
     if (isComplex(result.host->kind))
       words.push_back(result.host->im);
+    if (result.isInteger)
+      words.push_back(*result.isInteger);
     return c.builder.hostResult(result.host->kind, words);
   }
   const Array &array = result.array.value();
@@ -134,10 +168,15 @@ emitResults(Context &c, const Values &results,
     if (!typeOf(result) && !(result.is<Tuple>() && result.as<Tuple>()->isList))
       c.fail(ErrorKind::Type,
              "a result must be an array or a number, not " + describe(result));
-    Value numbers = toOperand(c, result, "a result");
-    pending.push_back(!outs.empty() && outs[position]
-                          ? prepareOut(c, numbers, *outs[position])
-                          : prepare(c, numbers, sharers, pending));
+    if (!outs.empty() && outs[position]) {
+      pending.push_back(prepareOut(c, result, *outs[position]));
+      continue;
+    }
+    std::optional<Pending> either =
+        returnViews ? prepareIntOrFloat(c, result) : std::nullopt;
+    pending.push_back(either ? *either
+                             : prepare(c, toOperand(c, result, "a result"),
+                                       sharers, pending));
   }
   for (const Pending &result : pending)
     if (result.array && !result.array->storage->buffer)
