@@ -83,9 +83,9 @@ void Values::reset(size_t newSize) {
 }
 
 Call::Call(const Entry &entry, nb::handle target)
-    : entry(entry), target(target) {
-  arguments.reset(entry.parameters.size());
+    : entry(&entry), target(target) {
   sources.resize(entry.parameters.size());
+  std::fill_n(sources.data(), sources.size(), Source{});
 }
 
 nb::handle Call::keep(nb::object object) {
@@ -94,7 +94,7 @@ nb::handle Call::keep(nb::object object) {
 
 void Call::refuse(const std::string &problem) const {
   raiseError(ARRJIT_ERROR_TYPE,
-             arrjit_function_name(entry.function) + ("() " + problem));
+             arrjit_function_name(entry->function) + ("() " + problem));
 }
 
 //===----------------------------------------------------------------------===//
@@ -144,9 +144,11 @@ nb::handle Call::convert(arrjit_value &value, nb::handle object,
   if (!needsLiteral && convertPlain(value, object))
     return object;
   nb::handle converted =
-      keep(hooks.convertArgument(object, isStatic, entry.methods));
-  if (converted.is(Py_NotImplemented))
-    throw NeedsAdapting();
+      keep(hooks.convertArgument(object, isStatic, entry->methods));
+  if (converted.is(Py_NotImplemented)) {
+    needsAdapting = true;
+    return converted;
+  }
   hasConverted = true;
   if (!convertPlain(value, converted)) {
     value.kind = ARRJIT_VALUE_STATIC;
@@ -155,10 +157,18 @@ nb::handle Call::convert(arrjit_value &value, nb::handle object,
   return converted;
 }
 
-void Call::setArgument(size_t index, nb::handle object) {
-  nb::handle converted =
-      convert(arguments[index], object, entry.parameters[index].isStatic);
-  sources[index] = {object.ptr(), converted.ptr()};
+bool Call::prepare(nb::handle function) {
+  if (std::any_of(
+          sources.data(), sources.data() + sources.size(),
+          [](Source s) { return s.given && PyList_CheckExact(s.given); }))
+    spreadLists(function);
+  arguments.reset(sources.size());
+  for (size_t i = 0; i < sources.size() && !needsAdapting; ++i)
+    if (!isAbsent(i))
+      sources[i].array =
+          convert(arguments[i], sources[i].given, entry->parameters[i].isStatic)
+              .ptr();
+  return !needsAdapting;
 }
 
 void Call::setOuts(nb::handle object) {
@@ -170,7 +180,7 @@ void Call::setOuts(nb::handle object) {
     if (item.is_none())
       continue;
     convert(outs[i], item, /*isStatic=*/false);
-    if (outs[i].kind != ARRJIT_VALUE_ARRAY)
+    if (outs[i].kind != ARRJIT_VALUE_ARRAY && !needsAdapting)
       refuse(
           std::string("needs an array or a tuple of arrays for 'out', not ") +
           Py_TYPE(item.ptr())->tp_name);
@@ -213,8 +223,8 @@ void Call::setOption(nb::handle name, nb::handle object) {
 
 void Call::bind(PyObject *positional, PyObject *keywords) {
   size_t count = PyTuple_GET_SIZE(positional);
-  if (count > entry.positional)
-    refuse("takes " + std::to_string(entry.positional) +
+  if (count > entry->positional)
+    refuse("takes " + std::to_string(entry->positional) +
            " positional arguments but " + std::to_string(count) +
            " were given");
   for (size_t i = 0; i < count; ++i)
@@ -226,12 +236,12 @@ void Call::bind(PyObject *positional, PyObject *keywords) {
     nb::handle name = item.first;
     if (!PyUnicode_Check(name.ptr()))
       refuse("keywords must be strings");
-    auto found = std::ranges::find_if(entry.parameters, [&](const auto &p) {
+    auto found = std::ranges::find_if(entry->parameters, [&](const auto &p) {
       return p.name.is(name) ||
              (!PyUnicode_CHECK_INTERNED(name.ptr()) && p.name.equal(name));
     });
-    size_t index = found - entry.parameters.begin();
-    if (index == entry.parameters.size())
+    size_t index = found - entry->parameters.begin();
+    if (index == entry->parameters.size())
       setOption(name, item.second);
     else if (index < count)
       refuse("got multiple values for argument " + quoted(name));
@@ -243,10 +253,10 @@ void Call::bind(PyObject *positional, PyObject *keywords) {
 void Call::bindDefaults(PyObject *defaults) {
   if (PyDict_GET_SIZE(defaults) == 0)
     return;
-  for (size_t i = 0; i < arguments.size(); ++i)
+  for (size_t i = 0; i < sources.size(); ++i)
     if (isAbsent(i))
       if (auto *value =
-              PyDict_GetItem(defaults, entry.parameters[i].name.ptr()))
+              PyDict_GetItem(defaults, entry->parameters[i].name.ptr()))
         setArgument(i, value);
 }
 
@@ -387,7 +397,7 @@ nb::object Call::run() {
   arrjit_results *results = nullptr;
   arrjit_error *error = nullptr;
   arrjit_status status =
-      arrjit_call(entry.function, arguments.data(), arguments.size(), &options,
+      arrjit_call(entry->function, arguments.data(), arguments.size(), &options,
                   &results, &error);
   restoreGIL();
   OwnedResults owned(results);
@@ -410,7 +420,7 @@ nb::object Call::run() {
 nb::object Call::infer() {
   openDevice();
   arrjit_results *results = nullptr;
-  checkedWithoutGIL(arrjit_infer, entry.function, arguments.data(),
+  checkedWithoutGIL(arrjit_infer, entry->function, arguments.data(),
                     arguments.size(), &options, &results);
   OwnedResults owned(results);
   return gather(results, [&](size_t i, nb::handle) -> nb::object {
@@ -427,7 +437,7 @@ nb::object Call::infer() {
 nb::tuple Call::explain() {
   openDevice();
   arrjit_explanation *explanation = nullptr;
-  checkedWithoutGIL(arrjit_explain, entry.function, arguments.data(),
+  checkedWithoutGIL(arrjit_explain, entry->function, arguments.data(),
                     arguments.size(), &options, &explanation);
   Owned<arrjit_explanation, arrjit_explanation_free> owned(explanation);
   return nb::make_tuple(owned->text, owned->kernels, owned->temporaries,
@@ -448,7 +458,7 @@ nb::bytes Call::emit(const char *kind) {
   emitOptions.outs = options.outs;
   emitOptions.out_count = options.out_count;
   arrjit_bytes *output = nullptr;
-  checkedWithoutGIL(arrjit_emit, entry.function, kind, &emitOptions, &output);
+  checkedWithoutGIL(arrjit_emit, entry->function, kind, &emitOptions, &output);
   Owned<arrjit_bytes, arrjit_bytes_free> owned(output);
   return nb::bytes(owned->data, owned->size);
 }

@@ -25,15 +25,13 @@ struct Entry {
   size_t positional = 0;
   /// For the `convertArgument` hook.
   nb::object methods = nb::none();
+  /// What `_spread_lists` has given, by the form of the call.
+  nb::dict spreads;
 };
 
-/// Thrown for an argument, such as a list or a Dask array, to which the package
-/// must adapt the whole call.
-struct NeedsAdapting : std::exception {
-  const char *what() const noexcept override {
-    return "the call has not been adapted to its arguments";
-  }
-};
+/// A list of up to this many items is passed item by item, so that they may be
+/// extents or axes. Each length is compiled apart.
+constexpr size_t mostListItems = 16;
 
 /// One item for each argument. The usual few take no allocation.
 template <typename Item> class Items {
@@ -80,13 +78,16 @@ public:
   void bind(PyObject *positional, PyObject *keywords);
   /// Gives the parameters that are still absent their values in a dictionary.
   void bindDefaults(PyObject *defaults);
-  void setArgument(size_t index, nb::handle object);
+  void setArgument(size_t index, nb::handle object) {
+    sources[index].given = object.ptr();
+  }
   void setOption(nb::handle name, nb::handle object);
   /// Keeps an object alive for as long as the call.
   nb::handle keep(nb::object object);
-  bool isAbsent(size_t index) {
-    return arguments[index].kind == ARRJIT_VALUE_ABSENT;
-  }
+  bool isAbsent(size_t index) { return !sources[index].given; }
+  /// Converts the arguments, once all are set. Gives false if there is one,
+  /// such as a Dask array, to which the package must adapt the whole call.
+  bool prepare(nb::handle function);
 
   nb::object run();
   /// Like `run`, with a list of a shape and a dtype in place of each array.
@@ -99,6 +100,7 @@ private:
   /// Gives the object that `value` describes.
   nb::handle convert(arrjit_value &value, nb::handle object, bool isStatic);
   bool convertPlain(arrjit_value &value, nb::handle object);
+  void spreadLists(nb::handle function);
   void setOuts(nb::handle object);
   void openDevice();
   void shareRecords();
@@ -114,7 +116,7 @@ private:
   void restoreGIL();
   bool shouldStop();
 
-  const Entry &entry;
+  const Entry *entry;
   Values arguments, outs;
   Items<Source> sources;
   arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
@@ -131,7 +133,7 @@ private:
   std::vector<nb::object> temporaries;
   /// The converted arguments that the call stores into, as they were given.
   std::vector<PyObject *> storedInto;
-  bool hasConverted = false, hasRecords = false;
+  bool hasConverted = false, hasRecords = false, needsAdapting = false;
   bool returnsDeviceArrays = false;
 
   PyThreadState *releasedThread = nullptr;

@@ -103,7 +103,7 @@ bool guardsHold(PyObject *guards) {
       if (PyDict_GET_SIZE(holder) != PyLong_AsSsize_t(value))
         return false;
     } else if (PyDict_Check(holder)) {
-      if (!isSameValue(PyDict_GetItem(holder, key), value))
+      if (!isSameValue(PyDict_GetItemWithError(holder, key), value))
         return false;
     } else if (PyList_Check(holder)) {
       PyObject **items = PySequence_Fast_ITEMS(holder);
@@ -147,13 +147,16 @@ private:
   nb::object tuple;
 };
 
+/// Gives NotImplemented for a call that the package must adapt.
 template <typename Action>
-auto withCall(nb::handle self, PyObject *positional, PyObject *keywords,
-              Action action) {
+nb::object withCall(nb::handle self, PyObject *positional, PyObject *keywords,
+                    Action action) {
   State state(self);
   Call call(state.entry(), state.item(TargetItem));
   call.bind(positional, keywords);
   call.bindDefaults(state.item(DefaultsItem));
+  if (!call.prepare(self))
+    return nb::borrow(Py_NotImplemented);
   return action(call);
 }
 
@@ -161,15 +164,12 @@ auto withCall(nb::handle self, PyObject *positional, PyObject *keywords,
 /// dispatch on every call.
 PyObject *callSlot(PyObject *self, PyObject *positional, PyObject *keywords) {
   try {
-    try {
-      return withCall(self, positional, keywords,
-                      [](Call &call) { return call.run(); })
-          .release()
-          .ptr();
-    } catch (const NeedsAdapting &) {
-      return PyObject_Call(nb::getattr(self, "_call_adapted").ptr(), positional,
-                           keywords);
-    }
+    nb::object result = withCall(self, positional, keywords,
+                                 [](Call &call) { return call.run(); });
+    if (!result.is(Py_NotImplemented))
+      return result.release().ptr();
+    return PyObject_Call(nb::getattr(self, "_call_adapted").ptr(), positional,
+                         keywords);
   } catch (nb::python_error &error) {
     error.restore();
   } catch (const std::bad_alloc &) {
@@ -208,7 +208,7 @@ nb::object callInScopes(nb::handle self, const nb::tuple &scopes,
     if (call.isAbsent(i))
       self.attr("_raise_undefined")(entry.parameters[i].name);
   }
-  return call.run();
+  return call.prepare(self) ? call.run() : nb::borrow(Py_NotImplemented);
 }
 
 // Guards hold globals, which may hold the function, so the collector must see
@@ -291,8 +291,7 @@ void bindFunctions(nb::module_ &module) {
   module.def("parse_module", parseModule);
 
   bindCallable(module);
-  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): this registers a type.
-  nb::exception<NeedsAdapting>(module, "NeedsAdapting", PyExc_TypeError);
+  module.attr("MOST_LIST_ITEMS") = mostListItems;
 }
 
 } // namespace arrjit::python

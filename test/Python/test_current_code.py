@@ -179,6 +179,48 @@ def test_changed_keywords_of_a_partial():
         assert_same(compiled(X), partial(X))
 
 
+def test_patched_libraries(monkeypatch):
+    def function(x):
+        return np.square(x) * math.floor(2.5) + np.linalg.norm(x, 1) * math.pi
+
+    square, compiled = np.square, arrjit.jit(function)
+    for module, name, value in (
+        (np, "square", np.negative),
+        (np, "square", functools.wraps(square)(lambda x: square(x) + 1)),
+        (math, "floor", math.ceil),
+        (math, "pi", 3),
+        (np.linalg, "norm", lambda x, order: x.max()),
+    ):
+        assert_same(compiled(X), function(X))
+        monkeypatch.setattr(module, name, value)
+    assert_same(compiled(X), function(X))
+    monkeypatch.undo()
+    assert_same(compiled(X), function(X))
+
+
+def test_a_patch_from_before_the_import(tmp_path):
+    (tmp_path / "early.py").write_text(
+        "import numpy as np\n"
+        "mean = np.mean\n"
+        "np.mean, np.square, np.int = (lambda x: mean(x) + 1), np.negative, int\n"
+        "import arrjit\n"
+        "print(arrjit.jit(lambda x: np.int(np.mean(np.square(x))))(np.array([2.0, 6.0])))\n"
+    )
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, tmp_path / "early.py"]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.stdout == "-3\n", run.stderr
+
+
+@pytest.mark.parametrize("name", ["np", "xp"])
+def test_evaluate_refuses_a_patched_library(monkeypatch, name):
+    assert_same(arrjit.evaluate(f"{name}.square(x)", {name: np, "x": X}), X * X)
+    monkeypatch.setattr(np, "square", np.negative)
+    with pytest.raises(TypeError, match="numpy.square has been replaced"):
+        arrjit.evaluate(f"{name}.square(x)", {name: np, "x": X})
+    assert_same(arrjit.evaluate("square(x)", {"square": np.square, "x": X}), -X)
+
+
 def test_names_that_collide_once_rewritten():
     class s:
         a = 2

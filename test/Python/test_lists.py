@@ -120,6 +120,20 @@ def test_values_are_not_compiled_in(target, lengths):
     assert counts[-1] <= counts[0] + 1
 
 
+def test_one_function_given_lists_in_every_form():
+    def function(a, b=SHORT, *, c=(1,)):
+        return np.concatenate([np.array(a * 2), np.array(b), np.array(c)])
+
+    compiled = arrjit.jit(function)
+    forms = [[], [1], [0.5, 2], [np.int8(3)], LONG, [0.5] * 17, [True] * 17, np.ones(2)]
+    for a in forms * 2:
+        assert_same(compiled(a), function(a))
+        assert_same(compiled(c=[4, 5], b=a, a=[7]), function([7], a, c=[4, 5]))
+        assert_same(arrjit.evaluate("np.append(SHORT, a * 2)"), np.append(SHORT, a * 2))
+    for a in ([[1, 2], [3, 4]], [(1, 2), (3, 4)], [[], []], [[1] * 9] * 2, [np.ones(2)]):
+        assert_same(arrjit.evaluate("np.array(a[0] * 2)"), np.array(a[0] * 2))
+
+
 def test_a_long_list_of_mixed_types():
     w = [1, 0.5] * 50
     check(lambda w: np.ones(100) * w, w)

@@ -149,11 +149,77 @@ def test_pandas_s_division_by_zero(pd, text):
         arrjit.evaluate(text, variables | {"b": pd.Series([2, 0])})
 
 
-def test_pandas_s_bounds_of_nan(pd):
+def test_pandas_s_bounds(pd):
     clip, s = arrjit.jit(lambda s, low: s.clip(low, 2)), pd.Series(X)
     assert_same(clip(s, 0), s.clip(0, 2))
     with pytest.raises(ValueError, match="bound of NaN"):
         clip(s, s[::-1].reset_index(drop=True))
+    for call in (lambda: clip(s, 3), lambda: arrjit.jit(lambda s: np.clip(s, max=0, min=1))(s)):
+        with pytest.raises(ValueError, match="bounds are reversed"):
+            call()
+
+
+def test_a_series_takes_only_what_its_dtype_holds(pd):
+    def capped(s, value):
+        s = s.copy()
+        s[s > 2] = value
+        return s
+
+    s = pd.Series([1, 5])
+    assert_same(arrjit.jit(capped)(s, 2.0), capped(s, 2.0))
+    with pytest.raises(TypeError, match="cannot hold"):
+        arrjit.jit(capped)(s, 0.5)
+
+
+def scaled_in_place(s, k):
+    s = s.copy()
+    s *= k
+    return s * k
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.int64])
+@pytest.mark.parametrize("k", [np.int64(3), np.int16(3), np.array(3)], ids=repr)
+def test_a_numpy_scalar_is_weak_beside_a_series(pd, dtype, k):
+    s, table = pd.Series([100, -7], dtype=dtype), np.array([2, 5])
+    for function in (
+        lambda s, k: (k * s + k, (s) ** k // -k, np.multiply(abs(s), k), s * table.sum()),
+        lambda s, k: (scaled(s, table), (s > 0) * k, s / np.float64(3), s * table),
+        lambda s, k: (np.where(s > 0, s, s) * k, np.asarray(s) * k, np.maximum(s, k)),
+        lambda s, k: (scaled_in_place(s, k),),
+    ):
+        assert_same(arrjit.jit(function)(s, k), tuple(map(np.asarray, function(s, k))))
+    assert_same(arrjit.evaluate("(s  # a comment, + 1\n * k)"), s * k)
+
+
+def test_what_may_be_a_series_or_an_array_beside_a_scalar(pd):
+    function = arrjit.jit(lambda s, x: scaled(s, WEIGHTS) + scaled(x, WEIGHTS))
+    assert_same(function(pd.Series(X), X), X * 10)
+    with pytest.raises(TypeError, match="another in pandas.*to_numpy"):
+        function(pd.Series(X, dtype=np.float32), X)
+
+
+def test_an_update_that_would_change_a_series_s_dtype(pd):
+    with pytest.raises(TypeError, match="change the dtype"):
+        arrjit.jit(scaled_in_place)(pd.Series([100], dtype=np.int8), np.array([3]))
+
+
+def test_pandas_s_casts_to_integers(pd):
+    cast = arrjit.jit(lambda s, to: (s * 2).astype(to))
+    assert_same(cast(pd.Series([1.7, -2.2]), int), np.array([3, -4]))
+    assert_same(cast(pd.Series(X), np.float32), np.float32(X * 2))
+    for values, to in (([np.nan], int), ([np.inf], "int8"), ([-1.0], np.uint8)):
+        with pytest.raises(ValueError, match="pandas casts no"):
+            cast(pd.Series(values), to)
+
+
+@pytest.mark.parametrize("text", ["a & b", "b | a", "np.bitwise_xor(a, b)"])
+def test_pandas_s_bitwise_operators(pd, text):
+    flags, counts = pd.Series([True, False]), pd.Series([3, 2])
+    for s in (flags, counts):
+        variables = {"np": np, "a": s, "b": s[::-1].reset_index(drop=True)}
+        assert_same(arrjit.evaluate(text, variables), eval(text, dict(variables)))
+    with pytest.raises(TypeError, match="booleans with integers"):
+        arrjit.evaluate(text, {"a": flags, "b": counts})
 
 
 def test_xarray(xr):
@@ -271,3 +337,29 @@ def test_a_tensor_s_own_methods_are_refused(torch):
     with pytest.raises(TypeError, match="another thing on a tensor"):
         arrjit.evaluate("t.var()")
     assert arrjit.jit(lambda t: t.max() + np.std(t * 0))(t) == 5
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32"])
+def test_a_tensor_s_integers_wrap_where_pytorch_s_do(torch, device, dtype):
+    t = torch.tensor([[100, 7], [3, 120]], dtype=getattr(torch, dtype), device=device)
+    for function in (
+        lambda t, k: (t * k * k * k, k - t, t.max() * k, (t << k) & k),
+        lambda t, k: (t[1].sum() - t.sum(), -t.cumsum(0), t * t[1, :1].sum(), t * t.sum(0)),
+    ):
+        results = arrjit.jit(function)(t, np.int64(7))
+        expected = (each.cpu().numpy() for each in function(t, np.int64(7)))
+        assert_same(tuple(map(np.asarray, results)), tuple(expected))
+    assert_same(np.asarray(arrjit.evaluate("-t.sum()")), np.array(-230))
+    with pytest.raises(TypeError, match="another in PyTorch"):
+        arrjit.jit(lambda ts, k: ts[0] * k)([t], np.int64(7))
+    assert arrjit.evaluate("t + 1", out=t) is t
+    assert arrjit.expression("t * k")(t=t, k=np.int64(7)).dtype == np.int64
+
+
+def test_what_would_wrap_in_jax_is_refused():
+    jnp = pytest.importorskip("jax.numpy")
+    small, large = jnp.array([5, 7], jnp.int32), jnp.array([2**30, 2**30], jnp.int32)
+    for function in (lambda x: x.sum(), lambda x: x * np.int64(2), lambda x: np.cumsum(x)):
+        assert np.array_equal(np.asarray(arrjit.jit(function)(small)), function(small))
+        with pytest.raises(OverflowError, match="wrap in JAX"):
+            arrjit.jit(function)(large)

@@ -227,3 +227,44 @@ def test_a_store_into_a_copy_is_refused(kind):
         arrjit.evaluate("x[:] = 1")
     with pytest.raises(ValueError, match="read-only"):
         arrjit.evaluate("ones(3)", out=x)
+
+
+def test_a_cached_function_without_parameters_gives_its_cached_array():
+    @functools.cache
+    def counts():
+        return np.zeros(2)
+
+    @arrjit.jit
+    def count(x):
+        counts()[:] += x
+
+    counts()[0] = 5
+    count(1)
+    count(2)
+    assert_same(counts(), np.array([8.0, 3.0]))
+    counts.cache_clear()
+    count(1)
+    assert_same(counts(), np.ones(2))
+
+
+def test_the_results_of_other_cached_functions_are_read_only():
+    @functools.lru_cache
+    def tables(n, *, step=2):
+        return np.arange(n) * step, [n, step], n + 1
+
+    def read(n):
+        table, items, size = tables(n, step=3)
+        own = table.copy()
+        own[0] = size + items[1]
+        return own + tables(n)[0]
+
+    def store(n):
+        tables(n)[0][1:] = 0
+
+    def append(n):
+        tables(n)[1].append(0)
+
+    assert_same(arrjit.jit(read)(3), read(3))
+    for function in (store, append):
+        with pytest.raises(ValueError, match="read-only"):
+            arrjit.jit(function)(3)

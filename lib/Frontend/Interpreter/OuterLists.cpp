@@ -53,6 +53,28 @@ Value markOuter(Context &c, const Call &call) {
   return list;
 }
 
+/// Python would keep the value for later calls, and a store would reach those.
+Value asCached(const Value &value) {
+  if (const auto *array = value.as<Array>(); array && !array->isScalar) {
+    Array result = *array;
+    result.readOnly = true;
+    return result;
+  }
+  const auto *tuple = value.as<Tuple>();
+  if (!tuple)
+    return value;
+  Tuple result(tuple->items(), tuple->isList);
+  for (Value &item : result.items())
+    item = asCached(item);
+  if (result.isList)
+    result.serial = outerSerial;
+  return result;
+}
+
+Value markCached(Context &, const Call &call) {
+  return asCached(call["value"]);
+}
+
 Value pack(Context &c, const Call &call) {
   const auto *array = call["a"].as<Array>();
   const auto *levels = call["levels"].as<std::string>();
@@ -148,6 +170,7 @@ Value reduce(Context &c, llvm::StringRef builtin, const Packed &list) {
 Section outerListFunctions() {
   return {"",
           {{"_outer_list", "items", markOuter, "", true},
+           {"_cached", "value", markCached, "", true},
            {"_packed_list", "a, levels", pack, "", true}}};
 }
 
@@ -289,7 +312,8 @@ std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
   if (takesList && name == "builtins.list" && given.size() == 1 &&
       !c.facts.holds(le(packedLength(given[0]), limits::specialisedItems)))
     return given[0];
-  if (isPython || name == "_outer_list" || name == "list.append()" ||
+  if (isPython || name == "_outer_list" || name == "_cached" ||
+      name == "list.append()" ||
       llvm::is_contained({"builtins.len", "builtins.list", "builtins.tuple",
                           "builtins.zip", "builtins.enumerate",
                           "builtins.reversed"},

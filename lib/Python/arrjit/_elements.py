@@ -21,11 +21,13 @@ from arrjit._sources import Definition, bound_names, parameters
 _ELEMENT_NAMES = """
     np numpy math builtins elementwise vectorize extern range int float complex dtype astype convert
     where select clip round around real imag angle sinc isclose nan_to_num erf erfc gamma lgamma fma
-    copy zeros_like ones_like full_like empty_like _outer_list
+    copy zeros_like ones_like full_like empty_like _outer_list _cached
 """.split()  # noqa: SIM905
 # These give the same for a labelled array as for its values, and give no labels.
 _UNLABELLED = {"asarray", "array", "len", "shape", "ndim", "size", "dtype"}
-_DIVISIONS = {"floor_divide", "remainder", "mod", "divmod"}
+# Besides the ufuncs, these functions give a library's own array for one, and these never do.
+_KEEPING = {"abs", "clip", "round", "around"}
+_STRIPPING = {"where", "select", "zeros_like", "ones_like", "full_like", "empty_like"}
 
 Variable = tuple[ast.AST, str]
 """The function or module that binds a name, and the name."""
@@ -34,10 +36,17 @@ _RESULT = "<result>"
 
 class _Kind(enum.Enum):
     LABELLED = enum.auto()
+    """A labelled array, or what was computed from one."""
+    OWN = enum.auto()
+    """What Python would hold as the library's own array."""
+    BARE = enum.auto()
+    """What Python would hold as anything else."""
     LIST = enum.auto()
     HARMLESS = enum.auto()
     """A built-in that treats each element alone, or what a built-in gives."""
 
+
+_FOREIGN = frozenset([_Kind.LABELLED, _Kind.OWN])
 
 Contents = set[_Kind | ast.AST | str]
 """What a value may be or hold: a kind, a function of the program's, or a built-in's name."""
@@ -63,12 +72,22 @@ def _is_harmless(name: str, is_attribute: bool) -> bool:
     return bool(Source(name).parse().entry("", 0).parameters)
 
 
-def _last_name(node: ast.AST) -> str:
+def last_name(node: ast.AST) -> str:
     return getattr(node, "id", None) or getattr(node, "attr", "")
 
 
 def _is_element_code(node: ast.AST) -> bool:
-    return "elementwise" in map(_last_name, getattr(node, "decorator_list", ()))
+    return "elementwise" in map(last_name, getattr(node, "decorator_list", ()))
+
+
+def _is_surely_own(node: ast.AST, children: list[bool]) -> bool:
+    """Whether it is a library's own array, given which of its children are."""
+    if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare):
+        return any(children)
+    if isinstance(node, ast.IfExp):
+        return all(children[1:])
+    is_part = isinstance(node, ast.Attribute | ast.Subscript)
+    return is_part and children[0] and last_name(node) not in _UNLABELLED
 
 
 class Analysis:
@@ -93,8 +112,8 @@ class Analysis:
         self.names[owner].update(arguments)
         self.nodes = list(self._reachable(functions, entry))
         self.held: defaultdict[Variable, Contents] = defaultdict(set)
-        for name in labelled or ():
-            self.held[owner, name].add(_Kind.LABELLED)
+        for name in arguments:
+            self.held[owner, name] |= _FOREIGN if name in (labelled or ()) else {_Kind.BARE}
         before = -1
         while not self.has_blocks and before != (now := sum(map(len, self.held.values()))):
             before = now
@@ -135,7 +154,7 @@ class Analysis:
         is_attribute = isinstance(node, ast.Attribute)
         if not is_attribute and (not isinstance(node, ast.Name) or self._variable(node)):
             return None
-        return None if _is_harmless(_last_name(node), is_attribute) else _last_name(node)
+        return None if _is_harmless(last_name(node), is_attribute) else last_name(node)
 
     def _contents(self, node: ast.AST) -> Contents:
         if isinstance(node, ast.Name) and (variable := self._variable(node)):
@@ -144,33 +163,48 @@ class Analysis:
             return {node}
         if isinstance(node, ast.Call):
             return self._result(node)
-        found: Contents = set().union(*map(self._contents, ast.iter_child_nodes(node)))
+        parts = list(map(self._contents, ast.iter_child_nodes(node)))
+        found: Contents = set().union(*parts, [_Kind.BARE])
+        if _is_surely_own(node, [_Kind.BARE not in part for part in parts]):
+            found.remove(_Kind.BARE)
         if isinstance(node, ast.List | ast.ListComp):
             found.add(_Kind.LIST)
         if isinstance(node, ast.Attribute) and node.attr in _UNLABELLED:
-            found.discard(_Kind.LABELLED)
+            found -= _FOREIGN
         if isinstance(node, ast.Name | ast.Attribute):
             found.discard(_Kind.HARMLESS)
             found.add(self._built_in(node) or _Kind.HARMLESS)
         return found
 
     def _result(self, call: ast.Call) -> Contents:
-        callees = self._contents(call.func)
-        given: Contents = set().union(*map(self._contents, [*call.args, *call.keywords]))
+        held = self._contents(call.func)
+        callees = held - {_Kind.BARE}
+        parts = list(map(self._contents, [*call.args, *call.keywords]))
+        given: Contents = set().union(*parts)
         functions = [each for each in callees if isinstance(each, Definition)]
         found: Contents = set().union(*(self.held[each, _RESULT] for each in functions))
         if len(functions) == len(callees):
             is_mapped = any(map(_is_element_code, functions))
-            return found | (given & {_Kind.LABELLED} if is_mapped else set())
+            return found | (given & {_Kind.LABELLED} | {_Kind.BARE} if is_mapped else set())
         if callees <= _UNLABELLED:
-            return set()
-        found.add(_Kind.HARMLESS)
-        return (
-            found
-            | given
-            | (callees & {_Kind.LABELLED})
-            | ({_Kind.LIST} if "list" in callees else set())
-        )
+            return {_Kind.BARE}
+        found |= given | callees & _FOREIGN | {_Kind.HARMLESS, _Kind.BARE}
+        name = last_name(call.func)
+        keeps = name in _KEEPING or isinstance(vars(np).get(name), np.ufunc)
+        if _Kind.BARE not in held or (keeps and any(_Kind.BARE not in part for part in parts)):
+            found.remove(_Kind.BARE)
+        elif name in _STRIPPING:
+            found.discard(_Kind.OWN)
+        return found | ({_Kind.LIST} if "list" in callees else set())
+
+    def ownership(self, node: ast.AST) -> tuple[bool, bool]:
+        """Whether in Python it may be the library's own array, and whether it surely is."""
+        contents = self._contents(node)
+        return _Kind.OWN in contents, _Kind.OWN in contents and _Kind.BARE not in contents
+
+    def array_code(self) -> Iterator[ast.AST]:
+        """The nodes outside element code, each after its parent."""
+        return (n for n in self.nodes if not any(map(_is_element_code, self.scopes[n])))
 
     def _is_labelled(self, node: ast.AST) -> bool:
         return self.has_blocks or _Kind.LABELLED in self._contents(node)
@@ -189,7 +223,7 @@ class Analysis:
         contents = self._contents(value)
         # Element code sees numbers, but for a parameter that is passed whole.
         if _is_element_code(callee) and not arg.annotation:
-            contents = contents - {_Kind.LABELLED}
+            contents = contents - _FOREIGN | {_Kind.BARE}
         self.held[callee, arg.arg] |= contents
 
     def _spread(self, node: ast.AST) -> None:
@@ -202,9 +236,10 @@ class Analysis:
             case ast.Assign(targets=targets, value=value):
                 for target in targets:
                     self._assign(target, self._contents(value))
+            case ast.AugAssign(target=target, value=value):
+                self._assign(target, self._contents(value) - {_Kind.BARE})
             case (
-                ast.AugAssign(target=target, value=value)
-                | ast.AnnAssign(target=target, value=ast.expr() as value)
+                ast.AnnAssign(target=target, value=ast.expr() as value)
                 | ast.For(target=target, iter=value)
                 | ast.comprehension(target=target, iter=value)
             ):
@@ -257,7 +292,7 @@ class Analysis:
             case ast.Assign(targets=[ast.Tuple() | ast.List(), *_], value=value):
                 return not isinstance(value, ast.Tuple | ast.Call) and self._is_labelled(value)
             case ast.FunctionDef(decorator_list=decorators):
-                return not {*map(_last_name, decorators)} <= {"elementwise", "vectorize", "jit"}
+                return not {*map(last_name, decorators)} <= {"elementwise", "vectorize", "jit"}
             case ast.ImportFrom():
                 return True
         return bool(self._built_in(node)) and self._is_labelled(node)
@@ -266,40 +301,6 @@ class Analysis:
         """A part of the program that is not plainly element-wise."""
         found = filter(self._crosses_elements, self.nodes)
         return next((ast.unparse(node).partition("\n")[0].strip() for node in found), None)
-
-    def divisors(self) -> list[ast.expr]:
-        """Those of `//` and `%` on labelled values, unless they are plainly not zero."""
-        found: list[ast.expr] = []
-        for node in self.nodes:
-            match node:
-                case (
-                    ast.BinOp(op=ast.FloorDiv() | ast.Mod(), right=divisor)
-                    | ast.AugAssign(op=ast.FloorDiv() | ast.Mod(), value=divisor)
-                ):
-                    pass
-                case ast.Call(args=[_, divisor, *_]) if _last_name(node.func) in _DIVISIONS:
-                    pass
-                case _:
-                    continue
-            if self._is_labelled(node) and not (
-                isinstance(divisor, ast.Constant) and divisor.value
-            ):
-                found.append(divisor)
-        return found
-
-    def bounds(self) -> list[ast.expr]:
-        """Those of `clip` on labelled values, unless they are constants."""
-        found: list[ast.expr] = []
-        for node in self.nodes:
-            if (
-                isinstance(node, ast.Call)
-                and _last_name(node.func) == "clip"
-                and self._is_labelled(node)
-            ):
-                is_method = self._is_labelled(node.func)
-                found += node.args[:2] if is_method else node.args[1:3]
-                found += (keyword.value for keyword in node.keywords if keyword.arg != "out")
-        return [node for node in found if not isinstance(node, ast.Constant)]
 
 
 def may_store(text: str) -> bool:
@@ -318,7 +319,7 @@ def may_store(text: str) -> bool:
             case ast.keyword(arg="out" | "copy") | ast.Expr(value=ast.Call()):
                 return True
             case ast.Call(func=function, args=args):
-                ufunc = vars(np).get(_last_name(function))
+                ufunc = vars(np).get(last_name(function))
                 if isinstance(ufunc, np.ufunc) and len(args) > ufunc.nin:
                     return True
         in_element_code |= _is_element_code(node)

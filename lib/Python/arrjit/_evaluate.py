@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import functools
+import operator
 import re
 import sys
 import textwrap
@@ -12,7 +13,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from arrjit import _core, _errors, _foreign
+from arrjit import _errors, _foreign, _library
 from arrjit._function import Function, function_of
 from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source
 from arrjit._translate import translate_script
@@ -68,18 +69,59 @@ def _outer_names(tree: ast.AST) -> dict[str, bool]:
     return {node.id: node.id in called - inner for node in names}
 
 
+def _dotted(node: ast.AST) -> str:
+    """Such as "np.linalg.norm". It starts with a dot unless it starts with a name."""
+    if isinstance(node, ast.Attribute):
+        return f"{_dotted(node.value)}.{node.attr}"
+    return getattr(node, "id", "")
+
+
+class _Attributes:
+    """Those that an expression reads of one name, which may be a module such as `np`."""
+
+    def __init__(self, name: str, chains: Iterable[str]) -> None:
+        self.name = name
+        self.paths = sorted(each[len(name) + 1 :] for each in chains if each.startswith(f"{name}."))
+        self.read = operator.attrgetter("__name__", *self.paths)
+        self.originals: object = None
+
+    def require_original(self, module: types.ModuleType) -> None:
+        try:
+            now = self.read(module)
+            if now == self.originals:
+                return
+        except (AttributeError, ValueError):
+            now = None
+        for path in self.paths:
+            holder: Any = module
+            for name in path.split("."):
+                if not (_library.is_module(holder) and hasattr(holder, name)):
+                    break
+                if not _library.is_original(holder, name, getattr(holder, name)):
+                    raise _errors.TypeError(
+                        f"{module.__name__}.{path} has been replaced, and an expression would use "
+                        "the original: give the replacement a name of its own, or use jit"
+                    )
+                holder = getattr(holder, name)
+        self.originals = now
+
+
 @functools.lru_cache(CACHED_MODULES)
-def _plain(key: str | Source) -> tuple[Function, tuple[tuple[str, bool], ...]]:
-    """An expression's function, and the other names in it that a caller might define."""
+def _plain(
+    key: str | Source,
+) -> tuple[Function, tuple[tuple[str, bool], ...], tuple[_Attributes, ...]]:
+    """An expression's function, the other names in it that a caller might define, and the
+    attributes that it reads."""
     source = Source(key, _FILE_NAME) if isinstance(key, str) else key
     tree = _parse(source.text)
     methods = frozenset(_foreign.torch_methods_in(tree, ("np", "numpy")))
     function = function_of(Program(source, "expression", methods=methods), None)
     parameters = set(function.parameters)
     names = _outer_names(tree).items()
-    return function, tuple(
-        (name, called) for name, called in names if called or name not in parameters
-    )
+    chains = {_dotted(node) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+    words = tuple((name, called) for name, called in names if called or name not in parameters)
+    owners = {chain.partition(".")[0] for chain in chains} - {""}
+    return function, words, tuple(_Attributes(name, chains) for name in owners)
 
 
 class _Meaning:
@@ -114,7 +156,7 @@ def _is_built_in(name: str, value: object) -> bool:
     """Whether the caller's value is what the name means in a program anyway."""
     if isinstance(value, types.ModuleType):
         return name in ("numpy", "math", "scipy", "arrjit") and value.__name__ == name
-    return isinstance(value, np.ufunc) and value is vars(np).get(name)
+    return isinstance(value, np.ufunc) and _library.is_original(np, name, value)
 
 
 def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: Any) -> Any:
@@ -139,7 +181,13 @@ def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: A
         key = _make_source(
             text, **{name: options.pop(name) for name in _SOURCE_OPTIONS & {*options}}
         )
-    function, words = _plain(key)
+    function, words, owners = _plain(key)
+    for owner in owners:
+        for scope in scopes:
+            if owner.name in scope:
+                if type(value := scope[owner.name]) is types.ModuleType:
+                    owner.require_original(value)
+                break
     meanings: list[tuple[str, _Meaning | None]] = []
     for word, is_called in words:
         for scope in scopes:
@@ -158,10 +206,8 @@ def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: A
                 break
     if meanings:
         function = _with_names(function, tuple(meanings))
-    try:
-        return function._call_in_scopes(scopes, options)
-    except _core.NeedsAdapting:
-        pass
+    if (result := function._call_in_scopes(scopes, options)) is not NotImplemented:
+        return result
     given = {}
     for name in function.parameters:
         holder = next((scope for scope in scopes if name in scope), None)

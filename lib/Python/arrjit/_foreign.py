@@ -33,6 +33,7 @@ _FAMILIES = {
     "pandas": [("pandas", "Series"), ("pandas", "DataFrame"), ("pandas", "Index")],
     "xarray": [("xarray", "DataArray"), ("xarray", "Variable")],
     "torch": [("torch", "Tensor")],
+    "jax": [("jax", "Array")],
     "masked": [("numpy.ma", "MaskedArray")],
     "buffer": [
         ("builtins", "bytes"),
@@ -74,6 +75,15 @@ def is_labelled(value: Any) -> bool:
 def is_buffer(value: Any) -> bool:
     """Whether it is one of Python's own sequences of numbers, which NumPy takes in place."""
     return family_of(value) == "buffer" and getattr(value, "ndim", 1) == 1
+
+
+def has_narrow_integers(value: Any) -> bool:
+    """Whether it is a tensor or a JAX array of integers that may wrap where NumPy's would not."""
+    family = family_of(value)
+    if family == "torch":
+        return value.dtype.itemsize < 8 and "int" in str(value.dtype)
+    is_integer = family == "jax" and getattr(value.dtype, "kind", "") in ("b", "i", "u")
+    return is_integer and not sys.modules["jax"].config.jax_enable_x64
 
 
 def _follows_numpy(kind: type) -> bool:

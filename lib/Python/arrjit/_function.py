@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, Unpack
 
-from arrjit import _core, _dask, _dtypes, _errors, _foreign, _labels, _lists
+from arrjit import _core, _dask, _dtypes, _errors, _foreign, _labels, _lists, _rules
 from arrjit._arrays import asarray
 from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source, parse_cached
 
@@ -139,14 +139,12 @@ class Function(_core.Callable):
         return code if kind in ("obj", "spirv") else code.decode()
 
     def _ask(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any], *first: str) -> Any:
-        try:
-            return getattr(self, method)(*first, args, kwargs)
-        except _core.NeedsAdapting:
-            pass
+        if (answer := getattr(self, method)(*first, args, kwargs)) is not NotImplemented:
+            return answer
         function, given, options = self._adapt(*self._name_arguments(args, kwargs))
         if any(map(_foreign.is_lazy, given.values())):
             raise _errors.TypeError("only a call takes a Dask array")
-        return getattr(function, method)(*first, (), given | options)
+        return function._ask(method, (), given | options, *first)
 
     def _name_arguments(
         self, args: tuple[Any, ...], kwargs: Arguments
@@ -192,22 +190,42 @@ class Function(_core.Callable):
             if source != program.source:
                 program = Program(source, program.entry)
                 function = self._derive(source, lambda: program)
+        if program.methods is not None and any(
+            map(_foreign.has_narrow_integers, (*given.values(), *outs))
+        ):
+            if any(_foreign.family_of(each) == "torch" for each in given.values()):
+                _foreign.require_numpy_s_methods(program.methods)
+            ruled = _rules.for_integers(program.source, program.entry, given)
+            function = self._derive(ruled, lambda: Program(ruled, program.entry))
         if out is not None:
             bare = [asarray(x) if _foreign.is_buffer(x) else _labels.bare_values(x) for x in outs]
             options = options | {"out": tuple(bare) if outs is out else bare[0]}
         if any(map(_foreign.is_lazy, given.values())):
             return function, given, options
 
+        return *self._without_lists(function, given), options
+
+    def _without_lists(
+        self, function: "Function", given: Arguments
+    ) -> tuple["Function", Arguments]:
+        """`function` is this one, or one that was derived from it."""
         entry = self._entry()
-        lists, given = _lists.take_apart(given, entry.static, entry.methods is not None)
-        if lists:
-            function = self._derive(
-                (program.source, lists, *given),
-                lambda: _lists.with_lists(
-                    program, entry.is_script, lists, list(given), entry.static
-                ),
-            )
-        return function, given, options
+        lists, items = _lists.take_apart(given, entry.static, entry.methods is not None)
+        if not lists:
+            return function, given
+        function._entry()
+        program = function._program
+        return self._derive(
+            (program.source, program.methods, lists, *items),
+            lambda: _lists.with_lists(program, entry.is_script, lists, list(items), entry.static),
+        ), items
+
+    def _spread_lists(self, form: str) -> tuple[Any, ...]:
+        """The binding calls this once for each form of a call with lists. See Lists.cpp."""
+        given = _lists.stand_ins(self._entry().parameters, form)
+        function, items = self._without_lists(self, given)
+        entry = function._entry()
+        return entry, *map(list(items).index, entry.parameters)
 
     def _call_adapted(self, /, *args: Any, **kwargs: Any) -> Any:
         """The binding calls this for a call that it does not take as it is."""
@@ -217,10 +235,10 @@ class Function(_core.Callable):
         function, given, bare_options = self._adapt(given, options)
         if any(map(_foreign.is_lazy, given.values())):
             return _dask.map_elements(function, given, bare_options)
-        if function._entry().is_script:
-            result = function._call_in_scopes((given,), bare_options)
-        else:
+        if not function._entry().is_script:
             result = function(**given, **bare_options)
+        elif (result := function._call_in_scopes((given,), bare_options)) is NotImplemented:
+            result = function._call_by_names(given, bare_options)
         out = options.get("out")
         if out is None:
             return result

@@ -1,28 +1,15 @@
 """pandas and xarray objects, whose bare values serve only where their labels change nothing."""
 
-import dataclasses
 import functools
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
 
-from arrjit import _errors, _foreign
+from arrjit import _errors, _foreign, _rules
 from arrjit._devices import is_instance
 from arrjit._elements import Analysis
 from arrjit._program import CACHED_MODULES, Source
-
-# Where pandas's element-wise answer is not NumPy's, only the data can tell.
-_CHECKS = """\
-def _bound(b):
-    if b is not None and np.any(np.isnan(b)):
-        raise ValueError("pandas's clip ignores a bound of NaN: for NumPy's, pass x.to_numpy()")
-    return b
-def _divisor(b):
-    if np.asarray(b).dtype.kind in "biu" and not np.all(b):
-        raise ZeroDivisionError("pandas and NumPy differ on an integer division by zero: \
-pass x.astype(float) for pandas's infinities, or x.to_numpy() for NumPy's zeros")
-    return b"""
 
 
 def _refuse(value: object, problem: str) -> NoReturn:
@@ -76,21 +63,6 @@ def bare_values(value: Any) -> Any:
     return _foreign.host_array(value)
 
 
-def _with_checks(source: Source, analysis: Analysis, has_integers: bool) -> Source:
-    edits = []
-    divisors = analysis.divisors() if has_integers else []
-    for opening, nodes in ((b"_divisor(", divisors), (b"_bound(", analysis.bounds())):
-        for node in nodes:
-            edits.append((node.lineno, node.col_offset, opening))
-            edits.append((node.end_lineno or 0, node.end_col_offset or 0, b")"))
-    if not edits:
-        return source
-    lines = analysis.text.encode().splitlines()
-    for number, offset, text in sorted(edits, reverse=True):
-        lines[number - 1] = lines[number - 1][:offset] + text + lines[number - 1][offset:]
-    return dataclasses.replace(source, text=b"\n".join(lines).decode()).after([_CHECKS])
-
-
 @functools.lru_cache(CACHED_MODULES)
 def _review(
     source: Source, entry: str, names: tuple[str, ...], labelled: tuple[str, ...], kinds: str
@@ -102,7 +74,8 @@ def _review(
         return "this program"
     if obstacle := analysis.obstacle():
         return obstacle
-    return _with_checks(source, analysis, not set(kinds).isdisjoint("biu")) if kinds else source
+    has_integers = not set(kinds).isdisjoint("biu")
+    return _rules.with_rules(source, analysis, "pandas", has_integers) if kinds else source
 
 
 def unlabel(source: Source, entry: str, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:

@@ -5,22 +5,20 @@ together again: a short one from an argument for each item, and a long one from 
 it is for `bytes` and `array.array`, whose items in a Python function are Python's numbers too.
 """
 
+import ast
 import dataclasses
-import functools
 import itertools
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from arrjit import _errors, _foreign
+from arrjit import _core, _errors, _foreign
 from arrjit._arrays import asarray
 from arrjit._program import Program
 
-# Up to this many numbers are scalar arguments, which may be extents or axes. Each length of such a
-# list is compiled apart.
-_MOST_SCALARS = 16
-# The same for arrays, and for numbers of mixed types, which lose more by being packed.
+_MOST_SCALARS = _core.MOST_LIST_ITEMS
+# The limit for arrays, and for numbers of mixed types, which lose more by being packed.
 _MOST_OTHERS = 64
 # Of a list that cannot be packed at all.
 _MOST_ITEMS = 1000
@@ -57,19 +55,7 @@ def _pack(value: list[Any]) -> tuple[Any, str] | None:
     return (_foreign.read_only(array), levels + "?") if len(items) > _MOST_OTHERS else None
 
 
-@functools.lru_cache(256)
-def _flat(first: int, count: int) -> tuple[list[str], str]:
-    names = [f"_item{first + k}" for k in range(count)]
-    return names, f"_outer_list(({''.join(f'{name}, ' for name in names)}))"
-
-
 def _spell(value: Any, items: dict[str, Any]) -> str:
-    # The usual list, quickly.
-    is_short = type(value) is list and len(value) <= _MOST_SCALARS
-    if is_short and _PYTHON_NUMBERS.issuperset(map(type, value)):
-        names, text = _flat(len(items), len(value))
-        items.update(zip(names, value, strict=True))
-        return text
     packed = _pack(value) if type(value) is list else None
     if _foreign.is_buffer(value):
         packed = asarray(value), "lb"
@@ -94,14 +80,22 @@ def take_apart(
     given: dict[str, Any], static: Collection[str], with_buffers: bool
 ) -> tuple[Spelling, dict[str, Any]]:
     """The lists among the arguments, and the arguments with the lists' items in their place."""
+    lists: list[tuple[str, str]] = []
     items: dict[str, Any] = {}
-    lists = {
-        name: _spell(value, items)
-        for name, value in given.items()
-        if (isinstance(value, list) or (with_buffers and _foreign.is_buffer(value)))
-        and name not in static
-    }
-    return tuple(lists.items()), {n: v for n, v in given.items() if n not in lists} | items
+    for name, value in given.items():
+        is_list = isinstance(value, list) or (with_buffers and _foreign.is_buffer(value))
+        if is_list and name not in static:
+            lists.append((name, _spell(value, items)))
+        else:
+            items[name] = value
+    return tuple(lists), items
+
+
+def stand_ins(names: tuple[str, ...], form: str) -> dict[str, Any]:
+    """Arguments that `take_apart` treats as Lists.cpp does those of a call of this form."""
+    pairs = zip(names, ast.literal_eval(form), strict=True)
+    packed = [0] * (_MOST_SCALARS + 1)
+    return {name: packed if value == 1 else value for name, value in pairs if value is not ...}
 
 
 def with_lists(

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from arrjit import _errors, _foreign, _values
+from arrjit import _errors, _foreign, _library
 from arrjit._program import Guard
 from arrjit._sources import FunctionSource
 
@@ -24,6 +24,17 @@ class Property:
     """A getter that the program calls wherever Python would."""
 
     getter: types.MethodType
+
+
+@dataclass(frozen=True)
+class CachedCall:
+    """What a cached function without parameters returns, as an attribute that a guard can watch."""
+
+    function: Callable[[], Any]
+
+    @property
+    def result(self) -> Any:
+        return self.function()
 
 
 class OuterValues:
@@ -88,6 +99,17 @@ class OuterValues:
             + ("read it once before the call" if is_cached else "pass its value as an argument")
         )
 
+    def is_patched(self, module: Any, steps: list[Any]) -> bool:
+        """Whether something else has been put in the place of a built-in such as `np.sin`."""
+        for step in steps:
+            if not (_library.is_module(module) and isinstance(step, ast.Attribute)):
+                break
+            value = self.look_up(vars(module), step.attr)
+            if value is not ABSENT and not _library.is_original(module, step.attr, value):
+                return True
+            module = value
+        return False
+
     def follow(self, source: FunctionSource, chain: list[Any]) -> tuple[Any, Any]:
         """Follows `name.a["b"]` through modules, objects and dictionaries, as far as a value
         that a program can hold. Gives the node at which it stopped, and the value."""
@@ -105,11 +127,15 @@ class OuterValues:
             # In a program a bare `sum` is NumPy's, and here it is Python's.
             if value is ABSENT and node.id in vars(np):
                 value = getattr(builtins, node.id, ABSENT)
-        for step in rest:
+        for position, step in enumerate(rest):
             is_attribute = isinstance(step, ast.Attribute)
             item_names = getattr(value, "__match_args__", ()) if isinstance(value, tuple) else ()
             is_named_item = is_attribute and step.attr in item_names
-            if not is_named_item and _is_plain(value):
+            if (
+                not is_named_item
+                and _is_plain(value)
+                and not self.is_patched(value, rest[position:])
+            ):
                 break
             if is_attribute == isinstance(value, dict):
                 break
@@ -178,7 +204,7 @@ def _is_plain(value: object) -> bool:
     protocols = ("__array__", "__dlpack__", "__cuda_array_interface__")
     return (
         value is ABSENT
-        or _values.library_name(value) is not None
+        or _library.name_of(value) is not None
         or isinstance(value, kinds)
         or (hasattr(value, "dtype") and any(hasattr(type(value), name) for name in protocols))
     )

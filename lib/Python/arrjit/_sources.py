@@ -5,7 +5,7 @@ import copy
 import functools
 import types
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from arrjit import _core, _errors
 from arrjit._bytecode import Definition as Definition
@@ -84,8 +84,13 @@ def free_uses(definition: Definition) -> Iterator[list[Any]]:
         pending += ((child, bound) for child in children)
 
 
-Callee = tuple[types.FunctionType, tuple[object, ...], dict[str, object]]
-"""A Python function, with the arguments and keywords that a method or a `partial` supplies."""
+class Callee(NamedTuple):
+    """A Python function, with the arguments and keywords that a method or a `partial` supplies."""
+
+    function: types.FunctionType
+    arguments: tuple[object, ...]
+    keywords: dict[str, object]
+    is_cached: bool
 
 
 def callee_of(value: Any, watch: Callable[[Any, Any], object] = lambda *_: None) -> Callee | None:
@@ -93,6 +98,7 @@ def callee_of(value: Any, watch: Callable[[Any, Any], object] = lambda *_: None)
     told of each attribute on the way that may change, and with None of a whole object."""
     arguments: tuple[object, ...] = ()
     keywords: dict[str, object] = {}
+    is_cached = False
     while not isinstance(value, types.FunctionType):
         if isinstance(value, types.MethodType):
             value, arguments = value.__func__, (value.__self__, *arguments)
@@ -101,6 +107,7 @@ def callee_of(value: Any, watch: Callable[[Any, Any], object] = lambda *_: None)
             arguments, keywords = (*value.args, *arguments), value.keywords | keywords
             value = value.func
         elif hasattr(type(value), "cache_info") or isinstance(value, _core.Callable):
+            is_cached |= not isinstance(value, _core.Callable)
             value = getattr(value, "__wrapped__", None)
         elif is_instance(value, "numba.core.dispatcher", "Dispatcher"):
             value = value.py_func
@@ -113,14 +120,14 @@ def callee_of(value: Any, watch: Callable[[Any, Any], object] = lambda *_: None)
     watch(value, None)
     if value.__kwdefaults__ is not None:
         watch(value.__kwdefaults__, None)
-    return value, arguments, keywords
+    return Callee(value, arguments, keywords, is_cached)
 
 
 class FunctionSource:
     """A function with the syntax tree of the code that it has now."""
 
     def __init__(self, callee: Callee) -> None:
-        function, arguments, keywords = callee
+        function, arguments, keywords, self.is_cached = callee
         code = function.__code__
         self.function, self.file = function, code.co_filename
         self.lines, self.node = find_definition(function)

@@ -25,10 +25,10 @@ from typing import Any
 
 import numpy as np
 
-from arrjit import _arrays, _core, _errors, _foreign, _values
+from arrjit import _arrays, _core, _errors, _foreign, _library, _values
 from arrjit._elements import may_store
 from arrjit._links import Link
-from arrjit._outer import ABSENT, OuterValues, Property
+from arrjit._outer import ABSENT, CachedCall, OuterValues, Property
 from arrjit._program import Program, Source
 from arrjit._sources import BodyEditor, FunctionSource, callee_of, free_uses, parameters
 
@@ -97,7 +97,7 @@ class _Translator:
 
     def spell(self, value: Any) -> str:
         """An expression for a value, which may use the steps so far."""
-        if name := _values.library_name(value):
+        if name := _library.name_of(value):
             return name
         if isinstance(value, Property):
             return self.make(PythonFunction(value.getter))
@@ -114,7 +114,9 @@ class _Translator:
             return self.declare(definition)
         if isinstance(definition, PythonFunction):
             return self.make(definition)
-        if callee_of(value):
+        if callee := callee_of(value):
+            if callee.is_cached and not parameters(FunctionSource(callee).node):
+                return f"(lambda: {self.spell(self.outer.look_up(CachedCall(value), 'result'))})"
             return self.make(PythonFunction(value))
         if callable(value):
             raise _errors.TypeError("it is neither a built-in nor a plain function with source")
@@ -175,6 +177,7 @@ class _Translator:
         key = (
             source.function,
             definition.elementwise,
+            source.is_cached,
             *source.fixed,
             *map(id, source.fixed.values()),
         )
@@ -205,7 +208,12 @@ class _Translator:
             f"def _make{number}({', '.join(bound)}):\n"
             + (" @elementwise\n" if definition.elementwise else "")
             + f'#line {source.node.lineno} "{source.file}"\n'
-            + f" def {name}({header}):\n{editor.text()}\n return {name}"
+            + f" def {name}({header}):\n{editor.text()}\n"
+            + (
+                f" def _kept({header}): return _cached({name}({_passed(source)}))\n return _kept"
+                if source.is_cached and not definition.elementwise
+                else f" return {name}"
+            )
         ]
         variable = self.made[key] = f"_function{number}"
         self.steps.append(f"{variable} = _make{number}({', '.join(bound.values())})")
@@ -250,7 +258,8 @@ def _translate(write: Callable[[_Translator], Program]) -> Program:
 
 
 def _is_itself(source: FunctionSource, name: str, value: object) -> bool:
-    return name == _name_of(source) and callee_of(value) == (source.function, (), {})
+    callee = callee_of(value) if name == _name_of(source) else None
+    return callee is not None and callee[:3] == (source.function, (), {})
 
 
 def _fresh_name(text: str, taken: set[str]) -> str:
@@ -291,6 +300,14 @@ def _header(source: FunctionSource, defaults: Collection[str], is_elementwise: b
     return ", ".join(items)
 
 
+def _passed(source: FunctionSource) -> str:
+    """The arguments that pass each parameter on."""
+    named = source.node.args.kwonlyargs
+    return ", ".join(
+        f"{arg.arg}={arg.arg}" if arg in named else arg.arg for arg in parameters(source.node)
+    )
+
+
 def translate_function(
     options: Source, definition: PythonFunction, static: Collection[str]
 ) -> Program:
@@ -307,14 +324,13 @@ def _write_function(
     keyword_only = {arg.arg for arg in source.node.args.kwonlyargs}
     captured = ", ".join(translator.captured)
     declared = [f"{name}: static" if name in static else name for name in names]
-    passed = [f"{name}={name}" if name in keyword_only else name for name in names]
     place = f'#line {source.node.lineno} "{source.file}"'
     lines = [
         place,
         f"def _link({captured}): {'; '.join(translator.steps)}; return {variable}",
         place,
         f"def {_name_of(source)}({', '.join([*declared, *translator.captured])}):"
-        f" return _link({captured})({', '.join(passed)})",
+        f" return _link({captured})({_passed(source)})",
     ]
     text = "\n".join([*translator.makers, *lines])
     program = translator.finish(dataclasses.replace(options, text=text), _name_of(source))
@@ -333,7 +349,7 @@ def translate_script(script: Program, functions: Mapping[str, object]) -> Progra
         values = []
         for name, value in functions.items():
             try:
-                if isinstance(value, types.ModuleType) and not _values.library_name(value):
+                if isinstance(value, types.ModuleType) and not _library.name_of(value):
                     raise _errors.TypeError(f"the module {value.__name__} is not supported")
                 values.append(translator.spell(value))
             except _errors.Error as error:

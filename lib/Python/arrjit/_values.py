@@ -1,39 +1,14 @@
 """Python values as the compile-time values of a program."""
 
-import builtins
-import functools
-import math
-import sys
 import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from arrjit import _arrays, _dtypes, _errors, _foreign
+from arrjit import _arrays, _dtypes, _errors, _foreign, _library
 
 _BASES = (int, float, complex, tuple, list)
-
-
-@functools.cache
-def _library_names() -> dict[int, str]:
-    names = {id(sys.modules["arrjit"].elementwise): "elementwise"}
-    modules = {"np": np, "np.linalg": np.linalg, "np.fft": np.fft}
-    modules["np.lib.stride_tricks"] = np.lib.stride_tricks
-    for prefix, module in (*modules.items(), ("math", math), ("builtins", builtins)):
-        names.setdefault(id(module), prefix)
-        for name, value in vars(module).items():
-            if not name.startswith("_") and (callable(value) or name.endswith(("grid", "_"))):
-                names.setdefault(id(value), f"{prefix}.{name}")
-    return names
-
-
-def library_name(value: object) -> str | None:
-    """The program's name for a module or a function of NumPy, SciPy or Python."""
-    if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gamma", "gammaln"):
-        is_scipy_s = value is getattr(sys.modules.get("scipy.special"), value.__name__, None)
-        return f"np.{value.__name__}" if is_scipy_s else None
-    return None if isinstance(value, np.generic) else _library_names().get(id(value))
 
 
 def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> str | None:
@@ -65,7 +40,7 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
         return value.__name__
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return f"np.dtype({_dtypes.text(np.dtype(value))!r})"
-    return library_name(value)
+    return _library.name_of(value)
 
 
 def static_literal(value: object) -> str:
@@ -91,12 +66,14 @@ def convert_argument(value: Any, is_static: bool, methods: frozenset[str] | None
         return NotImplemented
     if family == "torch":
         _foreign.require_numpy_s_methods(methods or ())
-        return _arrays.asarray(value)
+    if family in ("torch", "jax"):
+        needs_rules = methods is not None and _foreign.has_narrow_integers(value)
+        return NotImplemented if needs_rules else _arrays.asarray(value)
     if isinstance(value, int | float | complex) and (text := literal(value)):
         if isinstance(value, int):
             return int(value) if -(2**63) <= value < 2**63 else text
         return float(value) if isinstance(value, float) else complex(value)
-    if isinstance(value, types.FunctionType) and not library_name(value):
+    if isinstance(value, types.FunctionType) and not _library.name_of(value):
         raise _errors.TypeError(
             f"the function {value.__name__} cannot be an argument of a call: "
             "compile a functools.partial that supplies it"

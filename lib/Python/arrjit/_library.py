@@ -1,0 +1,83 @@
+"""The modules and functions that are built into a program, told from what was patched into them."""
+
+import cmath
+import functools
+import importlib
+import math
+import sys
+import types
+
+import numpy as np
+
+# NumPy's own copy of most of its names, which a patch of `np` leaves alone.
+_CORE = vars(importlib.import_module("numpy._core"))
+
+_PREFIXES = {
+    "numpy": "np",
+    "numpy.linalg": "np.linalg",
+    "numpy.fft": "np.fft",
+    "numpy.lib.stride_tricks": "np.lib.stride_tricks",
+    "math": "math",
+    "builtins": "builtins",
+}
+
+
+def is_module(value: object) -> bool:
+    """Whether it is a module that has built-ins, or leads to one."""
+    return isinstance(value, types.ModuleType) and value.__name__ in (*_PREFIXES, "numpy.lib")
+
+
+def _package_of(value: object) -> str:
+    """Where its code is. A wrapper may have copied the `__module__` of what it wraps."""
+    if isinstance(value, types.FunctionType):
+        module = value.__globals__.get("__name__")
+    elif isinstance(value, types.ModuleType):
+        module = value.__name__
+    elif isinstance(value, type | types.BuiltinFunctionType):
+        module = value.__module__
+    else:
+        module = type(value).__module__
+    return str(module).partition(".")[0]
+
+
+def is_original(module: types.ModuleType, name: str, value: object) -> bool:
+    """Whether it is what the module had under that name when it was imported."""
+    if module is np and name in _CORE:
+        return value is _CORE[name]
+    if module is math and not callable(value):
+        return repr(value) == repr(getattr(cmath, name, ...))
+    if _package_of(value) != _package_of(module):
+        return False
+    return not callable(value) or getattr(value, "__name__", name) == name
+
+
+@functools.cache
+def _names() -> dict[int, tuple[str, object]]:
+    """This holds the values too, so that no other object gets their ids."""
+    elementwise = sys.modules["arrjit"].elementwise
+    names = {id(elementwise): ("elementwise", elementwise)}
+    for path, prefix in _PREFIXES.items():
+        module = importlib.import_module(path)
+        names[id(module)] = prefix, module
+        for name, value in list(vars(module).items()):
+            is_built_in = callable(value) or name.endswith(("grid", "_"))
+            if not name.startswith("_") and is_built_in and is_original(module, name, value):
+                names.setdefault(id(value), (f"{prefix}.{name}", value))
+    return names
+
+
+def name_of(value: object) -> str | None:
+    """The program's name for a module or a function of NumPy, SciPy or Python."""
+    if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gamma", "gammaln"):
+        is_scipy_s = value is getattr(sys.modules.get("scipy.special"), value.__name__, None)
+        return f"np.{value.__name__}" if is_scipy_s else None
+    if isinstance(value, np.generic):
+        return None
+    if known := _names().get(id(value)):
+        return known[0]
+    # A patch may have been in its place when those were listed.
+    if callable(value) and _package_of(value) in ("numpy", "math"):
+        path, name = getattr(value, "__module__", "numpy"), getattr(value, "__name__", "_")
+        if path in _PREFIXES and is_original(sys.modules[path], name, value):
+            return f"{_PREFIXES[path]}.{name}" if hasattr(sys.modules[path], name) else None
+    return None
