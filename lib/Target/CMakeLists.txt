@@ -7,7 +7,8 @@ arrjit_component(ArrjitTarget
     Target.cpp
     CPU/CPU.cpp CPU/InlineMath.cpp CPU/Lanes.cpp CPU/Math.cpp CPU/ObjectFile.cpp
     CPU/Processor.cpp
-    NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp NVPTX/Rewrites.cpp NVPTX/Shifts.cpp
+    NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp NVPTX/Rewrites.cpp
+    NVPTX/TextRewrites.cpp
     SPIRV/Binary.cpp SPIRV/Linked.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
     Link/ABI.cpp Link/Bitcode.cpp Link/Calls.cpp Link/Link.cpp Link/Math.cpp Link/PTX.cpp
     Link/Pointers.cpp

@@ -145,6 +145,20 @@ def test_the_types_of_opencl_and_cuda_in_device_code(target, form):
     check_types(target, built(VECTORS, form), some | CUDA | HOLDERS, ["roomy"], CUDA_TYPEDEFS)
 
 
+@pytest.mark.parametrize("name", ["cl_float2", "cl_float3", "small_holder"])
+def test_floats_that_pass_as_a_double_are_not_stored_from_its_register(name):
+    """NVIDIA's compiler would convert the double to an integer. This needs no GPU."""
+    prototype = f"{name} roomy_{name}({name} a, {name} b, int first, {name} *other, double *total)"
+    text = f"def f(a, b, first): return extern({CUDA_TYPEDEFS + prototype!r})(a, b, first)"
+    f = arrjit.compile(text, link=built(VECTORS, "plain.bc"), target="cuda").f
+    a = random_array(37, (OPENCL | HOLDERS)[name])
+    kernels = f.emit("ptx", a, a.copy(), random_array(37, np.bool_)).split(".entry")[1:]
+    assert kernels
+    for kernel in kernels:
+        doubles = re.findall(r"\.f64\s+(%rd\d+),", kernel)
+        assert not set(doubles) & set(re.findall(r"st\.global\.b32\s+\S+ (%rd\d+);", kernel))
+
+
 def test_bitcode_tells_which_a_bare_vector_is(target):
     check_types(target, built(STRUCTS, "plain.bc"), ["float2", "float4"], ["roomy"], "")
     check_types(target, built(VECTORS, "plain.bc"), ["int2", "float3", "double4"], ["roomy"], "")

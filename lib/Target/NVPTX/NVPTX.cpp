@@ -5,7 +5,7 @@
 #include "Link/Link.h"
 #include "NVPTX/Libdevice.h"
 #include "NVPTX/Rewrites.h"
-#include "NVPTX/Shifts.h"
+#include "NVPTX/TextRewrites.h"
 #include "Passes.h"
 
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -151,7 +151,6 @@ public:
                Step::HoistFromLoops, Step::SimplifyBranches});
     linkLibdevice(module, targetMachine, architecture.computeCapability,
                   options.fastmath);
-    protectNarrowedFloats(module);
     widenNegations(module);
     protectNegativeZeros(module);
     imports = importExternals(module);
@@ -183,8 +182,8 @@ public:
   }
 
   Code emit(Module &module, CodeForm) override {
-    Code code{protectShiftedProducts(runCodeGenerator(
-                  targetMachine, module, CodeGenFileType::AssemblyFile)),
+    Code code{rewritePTX(runCodeGenerator(targetMachine, module,
+                                          CodeGenFileType::AssemblyFile)),
               imports};
     linkPTX(code, options.linkedCode);
     return code;

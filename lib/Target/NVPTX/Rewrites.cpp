@@ -2,9 +2,7 @@
 
 #include "Builtins.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -44,33 +42,6 @@ Shifted takeConstant(Builder &b, Value *value, unsigned depth = 0) {
   return {value};
 }
 
-/// Whether the result may turn out to be an operand's own register.
-bool passesBitsOn(const Instruction &instruction) {
-  return instruction.getType()->isIntOrIntVectorTy() &&
-         (instruction.isBitwiseLogicOp() ||
-          isa<PHINode, SelectInst, FreezeInst, ZExtInst, SExtInst, BitCastInst,
-              InsertElementInst, ShuffleVectorInst, ExtractElementInst,
-              TruncInst>(instruction));
-}
-
-void protect(Instruction &narrowed) {
-  Builder b(narrowed.getNextNode());
-  unsigned bits = narrowed.getType()->getIntegerBitWidth();
-  // PTX has no registers of one byte.
-  Type *type = b.getIntNTy(std::max(bits, 16U));
-  const char *text = bits == 32 ? "mov.b32 $0, $1;" : "mov.b16 $0, $1;";
-  InlineAsm *copy = InlineAsm::get(FunctionType::get(type, type, false),
-                                   bits == 8 ? "and.b16 $0, $1, 255;" : text,
-                                   bits == 32 ? "=r,r" : "=h,h",
-                                   /*hasSideEffects=*/false);
-  SmallVector<Use *> uses(make_pointer_range(narrowed.uses()));
-  CallInst *call = b.CreateCall(copy, b.CreateZExt(&narrowed, type));
-  call->setDoesNotAccessMemory();
-  Value *result = b.CreateTrunc(call, narrowed.getType());
-  for (Use *use : uses)
-    use->set(result);
-}
-
 } // namespace
 
 void separateConstantOffsets(Module &module) {
@@ -88,26 +59,6 @@ void separateConstantOffsets(Module &module) {
         b.CreatePtrAdd(address->getPointerOperand(), offset.rest),
         b.getInt64(shift));
   });
-}
-
-void protectNarrowedFloats(Module &module) {
-  SetVector<Instruction *> floatBits;
-  for (Function &function : module)
-    for (Instruction &instruction : instructions(function))
-      if (isa<BitCastInst>(instruction) &&
-          instruction.getOperand(0)->getType()->isFPOrFPVectorTy())
-        floatBits.insert(&instruction);
-  for (size_t k = 0; k < floatBits.size(); ++k)
-    for (User *user : floatBits[k]->users())
-      if (passesBitsOn(*cast<Instruction>(user)))
-        floatBits.insert(cast<Instruction>(user));
-
-  for (Instruction *instruction : floatBits)
-    if (isa<TruncInst, ExtractElementInst>(instruction) &&
-        instruction->getType()->isIntegerTy() &&
-        is_contained({8U, 16U, 32U},
-                     instruction->getType()->getIntegerBitWidth()))
-      protect(*instruction);
 }
 
 void widenNegations(Module &module) {

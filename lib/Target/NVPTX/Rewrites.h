@@ -11,12 +11,8 @@ namespace arrjit::target {
 /// no register, and accesses that differ only in it share one address.
 void separateConstantOffsets(llvm::Module &module);
 
-/// Told to store only the low bits of a float's register, the compiler of CUDA
-/// 13 converts the float to an integer. This puts an instruction in between.
-void protectNarrowedFloats(llvm::Module &module);
-
-/// That compiler also takes a 16-bit `abs` or `neg` never to wrap, and so makes
-/// 32768 of -32768. This does them in 32 bits.
+/// The compiler of CUDA 13 takes a 16-bit `abs` or `neg` never to wrap, and so
+/// makes 32768 of -32768. This does them in 32 bits.
 void widenNegations(llvm::Module &module);
 
 /// It makes 0.0 of a -0.0 where a float32 is chosen from that and 1 or -1. This

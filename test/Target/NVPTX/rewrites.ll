@@ -4,11 +4,8 @@
 
 ; The low bits of a float are never stored straight from its register.
 ; CHECK-LABEL: .entry low_bits(
-; CHECK: begin inline asm
-; CHECK-NEXT: and.b16 [[BYTE:%rs[0-9]+]], {{.*}}, 255;
-; CHECK: st.global.b8 {{.*}}, [[BYTE]];
-; CHECK: mov.b32 [[WORD:%r[0-9]+]], %r
-; CHECK: st.global.b32 {{.*}}, [[WORD]];
+; CHECK: and.b16 %low0, %low0, 255; st.global.b8 {{.*}}, %low0;
+; CHECK: cvt.u32.u64 %low0, %rd{{[0-9]+}}; st.global.b32 {{.*}}, %low0;
 define void @low_bits(ptr addrspace(1) %p, ptr addrspace(1) %q, float %x, double %y) "arrjit-kernel"="32" {
   %square = fmul float %x, %x
   %bits = bitcast float %square to i32
@@ -18,6 +15,30 @@ define void @low_bits(ptr addrspace(1) %p, ptr addrspace(1) %q, float %x, double
   %more = bitcast double %wide to i64
   %word = trunc i64 %more to i32
   store i32 %word, ptr addrspace(1) %q
+  ret void
+}
+
+; Nor where the code generator itself finds them.
+; CHECK-LABEL: .entry low_lane(
+; CHECK: mul.rn.f64
+; CHECK: st.global.b32 {{.*}}, %low0;
+define void @low_lane(ptr addrspace(1) %p, double %x) "arrjit-kernel"="32" {
+  %square = fmul double %x, %x
+  %pair = bitcast double %square to <2 x float>
+  %low = extractelement <2 x float> %pair, i32 0
+  store float %low, ptr addrspace(1) %p
+  ret void
+}
+
+; An integer that comes from converting or comparing a float is stored as it is.
+; CHECK-LABEL: .entry converted(
+; CHECK-NOT: %low
+; CHECK: ret;
+define void @converted(ptr addrspace(1) %p, float %x) "arrjit-kernel"="32" {
+  %whole = fptoui float %x to i8
+  %positive = fcmp ogt float %x, 0.0
+  %byte = select i1 %positive, i8 %whole, i8 7
+  store i8 %byte, ptr addrspace(1) %p
   ret void
 }
 
