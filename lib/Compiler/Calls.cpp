@@ -35,18 +35,6 @@ StringRef reasonForHost(kernel::CallOp call, const TargetInfo &target,
                             : "it is not linked as C, LLVM bitcode or SPIR-V";
 }
 
-/// Only the CPU guards pointers, so a GPU need not wait to hear from them.
-void dropGuardFaults(kernel::CallOp call) {
-  SmallVector<Operation *> branches;
-  for (Operation *test : call.getResults().back().getUsers())
-    if (test->getBlock() == call->getBlock())
-      for (Operation *user : test->getUsers())
-        if (user->getBlock() == call->getBlock())
-          branches.push_back(user);
-  for (Operation *branch : branches)
-    branch->erase();
-}
-
 } // namespace
 
 void placeCalls(array::ProgramOp program, const TargetInfo &target,
@@ -64,9 +52,6 @@ void placeCalls(array::ProgramOp program, const TargetInfo &target,
     StringRef reason =
         target.isGPU() ? reasonForHost(call, target, options) : "";
     call.setHost(!reason.empty());
-    if (target.isGPU() && !call.getHost() &&
-        call.getPrototype().ends_with("; guarded"))
-      dropGuardFaults(call);
     if (call.getHost() && !options.hostCalls)
       throw Error(ErrorKind::Link,
                   "host calls are turned off, but '" +

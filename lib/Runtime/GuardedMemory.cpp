@@ -1,49 +1,61 @@
 #include "arrjit/Runtime/GuardedMemory.h"
 
 #include "arrjit/Runtime/Platform.h"
+#include "arrjit/Runtime/Supervisor.h"
 
 #include <algorithm>
+#include <array>
 #include <new>
+#include <span>
+#include <tuple>
 
 #ifdef _WIN32
 #define NOMINMAX 1
 #include <windows.h>
 #else
-#include <csignal>
-
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #endif
 
 namespace arrjit::runtime {
 namespace {
 
-/// The pages after an element are opened this many bytes at a time.
-constexpr size_t blockBytes = Guard::elementBytes;
-/// As many doubles as an `int` can count. This costs only addresses, and it
-/// must be large, since a function may fill its array from the far end.
-constexpr size_t mostTailBytes = size_t{16} << 30;
+/// The room for an element, and the part of its tail that is watched. One page
+/// table maps this much, and the system answers at once while it has none.
+constexpr size_t blockBytes = size_t{2} << 20;
+/// A function may fill its array from the far end, so a tail is long. That
+/// costs only addresses, unless the system sets memory aside for each page.
+constexpr size_t lazyTailBytes = size_t{256} << 20;
+constexpr size_t committedTailBytes = size_t{16} << 20;
 
-/// On a cache line of its own, since each call stores to it.
+/// As floats or doubles these are signalling NaNs, which even `+= 0` changes.
+constexpr uint64_t canary = 0xFFF5A5A5FFA5A5A5;
+constexpr size_t canaryCount = 512;
+
+/// On a cache line of its own, since each kernel stores to it.
 struct alignas(64) Region : Guard {
   size_t tailBytes = 0;
-  Region *next = nullptr;
+  /// Where the system does not say which pages were used, only stores are seen.
+  bool hasCanaries = false;
   std::atomic<bool> isHeld = true;
+  Region *next = nullptr;
+
+  std::span<uint64_t> canaries() const {
+    return {reinterpret_cast<uint64_t *>(end), canaryCount};
+  }
 };
 
-/// Regions are only ever added, so a signal handler may walk the list.
+/// Regions are only ever added, so the list needs no lock, even across a fork.
 constinit std::atomic<Region *> regions = nullptr;
-constinit Guard withoutMemory;
-constinit std::atomic<unsigned> heldCount = 0;
+constinit std::atomic<unsigned> regionCount = 0;
 constinit thread_local Region *lastReleased = nullptr;
-
-bool absorbFault(const void *address);
+constinit thread_local Guard withoutMemory;
 
 #ifdef _WIN32
 
-void *handler = nullptr;
-
-size_t addressBudget() { return mostTailBytes; }
+size_t tailBudget() { return committedTailBytes; }
 
 char *reserve(size_t bytes) {
   return static_cast<char *>(
@@ -56,41 +68,45 @@ bool openPages(char *start, size_t bytes) {
   return VirtualAlloc(start, bytes, MEM_COMMIT, PAGE_READWRITE) != nullptr;
 }
 
-bool closePages(char *start, size_t bytes) {
-  return VirtualFree(start, bytes, MEM_DECOMMIT) != 0;
+void discardPages(char *start, size_t bytes) {
+  VirtualAlloc(start, bytes, MEM_RESET, PAGE_READWRITE);
 }
 
-LONG CALLBACK onFault(EXCEPTION_POINTERS *raised) {
-  const EXCEPTION_RECORD &record = *raised->ExceptionRecord;
-  return record.ExceptionCode == EXCEPTION_ACCESS_VIOLATION &&
-                 absorbFault(
-                     reinterpret_cast<void *>(record.ExceptionInformation[1]))
-             ? EXCEPTION_CONTINUE_EXECUTION
-             : EXCEPTION_CONTINUE_SEARCH;
-}
-
-void installHandler() { handler = AddVectoredExceptionHandler(1, onFault); }
-void removeHandler() { RemoveVectoredExceptionHandler(handler); }
+bool mayBeInUse(char *) { return true; }
 
 #else
 
-struct sigaction hostAction;
-
-/// Under a limit on addresses, each thread's guards must leave the host room.
-size_t addressBudget() {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
-  return limit.rlim_cur / 32 / usableProcessors();
+bool overcommits() {
+  char mode = '0';
+  if (int file = open("/proc/sys/vm/overcommit_memory", O_RDONLY | O_CLOEXEC);
+      file >= 0) {
+    std::ignore = read(file, &mode, 1);
+    close(file);
+  }
+  return mode != '2';
 }
 
-char *mapInaccessible(char *start, size_t bytes, int flags) {
-  void *mapped =
-      mmap(start, bytes, PROT_NONE,
-           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
-  return mapped == MAP_FAILED ? nullptr : static_cast<char *>(mapped);
+/// Under a limit, the guards of all threads must leave the host room.
+size_t tailBudget() {
+  size_t budget = overcommits() ? lazyTailBytes : committedTailBytes;
+  size_t sharers = std::max<size_t>(usableProcessors(), regionCount);
+  for (auto resource : {RLIMIT_AS, RLIMIT_DATA})
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+      budget = std::min<size_t>(budget, limit.rlim_cur / 32 / sharers);
+  return budget;
 }
 
-char *reserve(size_t bytes) { return mapInaccessible(nullptr, bytes, 0); }
+char *reserve(size_t bytes) {
+  void *mapped = mmap(nullptr, bytes, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped == MAP_FAILED)
+    return nullptr;
+  // Neither the host's mlockall nor a huge page may bring unused pages in.
+  munlock(mapped, bytes);
+  madvise(mapped, bytes, MADV_NOHUGEPAGE);
+  madvise(mapped, bytes, MADV_DONTDUMP);
+  return static_cast<char *>(mapped);
+}
 
 void unreserve(char *start, size_t bytes) { munmap(start, bytes); }
 
@@ -98,134 +114,97 @@ bool openPages(char *start, size_t bytes) {
   return mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
-bool closePages(char *start, size_t bytes) {
-  return mapInaccessible(start, bytes, MAP_FIXED) != nullptr;
+void discardPages(char *start, size_t bytes) {
+  munlock(start, bytes);
+  madvise(start, bytes, MADV_DONTNEED);
 }
 
-/// Any other fault goes where it would have gone without this handler.
-void onFault(int number, siginfo_t *info, void *context) {
-  bool wasSent = info->si_code <= 0;
-  if (!wasSent && absorbFault(info->si_addr))
-    return;
-  if (hostAction.sa_handler == SIG_DFL || hostAction.sa_handler == SIG_IGN) {
-    // The instruction faults again when this returns.
-    sigaction(number, &hostAction, nullptr);
-    if (wasSent)
-      raise(number);
-  } else if (hostAction.sa_flags & SA_SIGINFO) {
-    hostAction.sa_sigaction(number, info, context);
-  } else {
-    hostAction.sa_handler(number);
-  }
-}
-
-void installHandler() {
-  struct sigaction ours = {};
-  ours.sa_sigaction = onFault;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  struct sigaction found = {};
-  sigaction(SIGSEGV, &ours, &found);
-  // A host that replaced this handler for a while may have put it back.
-  if (found.sa_sigaction != onFault)
-    hostAction = found;
-}
-
-void removeHandler() {
-  struct sigaction found = {};
-  sigaction(SIGSEGV, &hostAction, &found);
-  // The host has installed another meanwhile.
-  if (found.sa_sigaction != onFault)
-    sigaction(SIGSEGV, &found, nullptr);
+/// Whether some page of a block has been read or written. A sandbox may refuse
+/// to say, or call every page resident.
+bool mayBeInUse(char *block) {
+  std::array<unsigned char, blockBytes / 4096> pages{};
+  if (mincore(block, blockBytes, pages.data()) != 0)
+    return true;
+  unsigned char flags = 0;
+  for (unsigned char page : pages)
+    flags |= page;
+  return (flags & 1) != 0;
 }
 
 #endif
 
-/// Whether the address is past a guarded element, and may now be accessed.
-bool absorbFault(const void *address) {
-  for (Region *region = regions; region; region = region->next) {
-    size_t past = reinterpret_cast<uintptr_t>(address) -
-                  reinterpret_cast<uintptr_t>(region->end);
-    if (past >= region->tailBytes || !region->isHeld)
-      continue;
-    int64_t none = 0;
-    region->culprit.compare_exchange_strong(none, region->callee);
-    return openPages(region->end + (past - past % blockBytes), blockBytes);
-  }
-  return false;
+void startWatching(Region &region) {
+  region.hasCanaries = mayBeInUse(region.end);
+  if (region.hasCanaries)
+    std::ranges::fill(region.canaries(), canary);
+}
+
+/// Whether something went past the element. Leaves the tail as new.
+bool takeOverrun(Region &region) {
+  if (region.hasCanaries ? std::ranges::count(region.canaries(), canary) ==
+                               std::ssize(region.canaries())
+                         : !mayBeInUse(region.end))
+    return false;
+  // No function has a pointer into the block before the element's, so if that
+  // is in use too, then the host has since locked all its memory.
+  char *control = region.end - (2 * blockBytes);
+  bool wasOverrun = region.hasCanaries || !mayBeInUse(control);
+  discardPages(control, (2 * blockBytes) + region.tailBytes);
+  startWatching(region);
+  return wasOverrun;
 }
 
 Region *addRegion() {
   auto *region = new (std::nothrow) Region;
-  size_t most = std::min(mostTailBytes, addressBudget());
-  for (size_t blocks = std::max<size_t>(most / blockBytes, 1);
-       region && blocks > 0; blocks /= 16) {
-    // One block holds the element, and a last one is never opened.
-    size_t bytes = (blocks + 2) * blockBytes;
+  for (size_t blocks = std::max<size_t>(tailBudget() / blockBytes, 1);
+       region && blocks > 0; blocks /= 2) {
+    // Two blocks precede the tail. Of two more, one is for alignment, and the
+    // other stays inaccessible, to end an overrun that is longer still.
+    size_t bytes = (blocks + 4) * blockBytes;
     char *start = reserve(bytes);
     if (!start)
       continue;
-    if (!openPages(start, blockBytes)) {
+    char *first = start + (-reinterpret_cast<uintptr_t>(start) % blockBytes);
+    if (!openPages(first, (blocks + 2) * blockBytes)) {
       unreserve(start, bytes);
-      break;
+      continue;
     }
-    region->end = start + blockBytes;
+    region->end = first + (2 * blockBytes);
     region->tailBytes = blocks * blockBytes;
+    startWatching(*region);
     region->next = regions;
     while (!regions.compare_exchange_weak(region->next, region))
       continue;
+    ++regionCount;
     return region;
   }
   delete region;
   return nullptr;
 }
 
-Region *takeRegion() {
+} // namespace
+
+Guard *acquireGuard() noexcept {
   for (Region *first : {lastReleased, regions.load()})
     for (Region *region = first; region; region = region->next)
       if (!region->isHeld && !region->isHeld.exchange(true))
         return region;
-  return addRegion();
-}
-
-/// Adds `step` to `heldCount`, unless that is `edge`, where the handler
-/// changes and so a lock is needed.
-bool countUnlessAt(unsigned edge, int step) {
-  for (unsigned seen = heldCount; seen != edge;)
-    if (heldCount.compare_exchange_weak(seen, seen + step))
-      return true;
-  return false;
-}
-
-} // namespace
-
-Guard *acquireGuard() noexcept {
-  Region *region = takeRegion();
-  if (!region)
-    return &withoutMemory;
-  if (!countUnlessAt(0, 1)) {
-    auto held = lock(Lock::Pool, &heldCount);
-    if (heldCount == 0)
-      installHandler();
-    ++heldCount;
-  }
-  return region;
+  if (Region *region = addRegion())
+    return region;
+  if (Supervisor *supervisor = currentSupervisor())
+    supervisor->failForMemory();
+  return &withoutMemory;
 }
 
 void releaseGuard(Guard *guard) noexcept {
-  if (!guard || guard == &withoutMemory)
+  if (!guard || !guard->end)
     return;
   auto *region = static_cast<Region *>(guard);
-  // A region whose pages stay open is never used again.
-  if (region->culprit == 0 || closePages(region->end, region->tailBytes)) {
-    region->culprit.store(0, std::memory_order_relaxed);
-    region->isHeld.store(false, std::memory_order_release);
-    lastReleased = region;
-  }
-  if (countUnlessAt(1, -1))
-    return;
-  auto held = lock(Lock::Pool, &heldCount);
-  if (--heldCount == 0)
-    removeHandler();
+  if (takeOverrun(*region))
+    if (Supervisor *supervisor = currentSupervisor())
+      supervisor->failForOverrun(region->message);
+  region->isHeld.store(false, std::memory_order_release);
+  lastReleased = region;
 }
 
 } // namespace arrjit::runtime

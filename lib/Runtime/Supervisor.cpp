@@ -27,9 +27,19 @@ bool Supervisor::poll() {
   return isStopped();
 }
 
+void Supervisor::failForOverrun(const char *message) {
+  overrun = message;
+  state = State::Overran;
+}
+
 void Supervisor::throwIfStopped() const {
   if (!isStopped())
     return;
+  if (const char *message = overrun)
+    throw Error(ErrorKind::Type, message);
+  if (state == State::OutOfMemory)
+    throw Error(ErrorKind::Memory,
+                "there is no memory for the pointers that a C function takes");
   if (state == State::Cancelled)
     throw Error(ErrorKind::Cancelled, "the call was cancelled");
   char seconds[32];

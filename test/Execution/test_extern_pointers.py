@@ -1,7 +1,8 @@
 """A `T *p` stands for one element, and a function that goes past it is caught."""
 
 import ctypes
-import signal
+import mmap
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -33,11 +34,21 @@ OVERRUNS = {
     "'*text'": ("void spell(int n, char *text)", "n + 1"),
     "'*out'": ("void delegate(int n, int *out)", "n + 1"),
 }
+READS = ("'*x'", "'*all'")
+
+
+def unused_pages_are_hidden():
+    """Some sandboxes call every page resident."""
+    page, flags = ctypes.c_char.from_buffer(mmap.mmap(-1, 1)), ctypes.c_ubyte(1)
+    ctypes.CDLL(None).mincore(ctypes.byref(page), ctypes.c_size_t(1), ctypes.byref(flags))
+    return flags.value & 1
 
 
 @each_form
 @pytest.mark.parametrize("pointer", OVERRUNS)
 def test_going_past_the_element_is_an_error(target, form, pointer):
+    if pointer in READS and form.startswith("gcc") and unused_pages_are_hidden():
+        pytest.skip("this system does not say which pages were read")
     f = program(target, *OVERRUNS[pointer], form)
     for x, n in ((X, 1), (X[:2], 3_000_000)):
         with pytest.raises(TypeError, match="declare the array's length") as raised:
@@ -125,7 +136,7 @@ def test_a_call_inside_a_call_has_its_own_element(target):
     assert_same(around(n), (np.frexp(n + 1)[1], n))
 
 
-def run_script(body, *options):
+def run_script(body, **variables):
     head = (
         "import arrjit, ctypes, numpy, resource\n"
         f"library = {str(built(POINTERS, 'gcc.so'))!r}\n"
@@ -134,33 +145,72 @@ def run_script(body, *options):
         "    try: powers(0, n, numpy.ones(3))\n"
         "    except TypeError: print('caught', flush=True)\n"
     )
-    command = [sys.executable, *options, "-c", head + body]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+    command, env = [sys.executable, "-c", head + body], os.environ | variables
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=env)
 
 
-def test_the_hosts_signal_handlers_are_as_before():
+def test_no_signal_handler_is_installed_while_the_function_runs():
     body = """
-caught = lambda: [line for line in open("/proc/self/status") if line.startswith("SigCgt")]
-arrjit.evaluate("x + 1", {"x": numpy.ones(10**6)})
-before = caught()
+import signal
+def handles_faults(_):
+    caught = next(line for line in open("/proc/self/status") if line.startswith("SigCgt"))
+    return int(caught.split()[1], 16) >> signal.SIGSEGV - 1 & 1
+inner = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(handles_faults)
+print(*arrjit.extern("int around(void *inner, int x, int *kept)", library, context=inner)(7))
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 overrun(5)
-assert caught() == before
-import faulthandler; faulthandler.enable()
-overrun(5)
+"""
+    assert run_script(body).stdout == "0 7\ncaught\n"
+
+
+def test_a_child_process_catches_its_own():
+    body = """
+import os
+overrun(0)
+if os.fork() == 0:
+    overrun(5)
+    os._exit(0)
+os.wait()
+overrun(0)
 """
     done = run_script(body)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "caught\n" * 2, "")
+    assert (done.returncode, done.stdout) == (0, "caught\n")
 
 
-@pytest.mark.parametrize("options", [(), ("-X", "faulthandler")])
-def test_another_fault_still_reaches_the_host(options):
+@pytest.mark.targets("cpu")
+def test_a_system_call_that_fills_the_array(target):
+    read = program(target, "int64_t read(int file, char *text, size_t n)", "x, n", link="libc.so.6")
+    with open("/dev/zero", "rb") as zeros:
+        assert read(zeros.fileno(), 1)[0] == 1
+        with pytest.raises(TypeError, match=r"read\(\) goes past"):
+            read(zeros.fileno(), 100)
+
+
+def test_stores_are_caught_where_every_page_seems_resident(tmp_path):
+    (tmp_path / "sandbox.c").write_text(
+        "#include <string.h>\n"
+        "int mincore(void *, size_t bytes, char *to) { memset(to, 1, bytes / 4096); return 0; }"
+    )
+    sandbox = compile_to(tmp_path / "sandbox.so", tmp_path / "sandbox.c", "gcc.so")
+    done = run_script("for n in (0, 1, 0, 10**6, 0): overrun(n); print(n)", LD_PRELOAD=str(sandbox))
+    assert done.stdout.split() == ["0", "caught", "1", "0", "caught", "1000000", "0"]
+
+
+def test_a_host_may_lock_its_memory():
+    """Locking brings pages in, as an overrun does. Here only the guard's are locked."""
     body = """
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-arrjit.extern("int around(void *inner, int x, int *kept)", library, context=0)(1)
+overrun(0)
+libc, size = ctypes.CDLL(None), ctypes.c_size_t
+spans = [[int(end, 16) for end in line.split()[0].split("-")] for line in open("/proc/self/maps")]
+for start in [start for start, end in spans if end - start == 260 << 20]:
+    print(libc.mlock(size(start), size(5 << 20)))
+for n in (0, 5, 0):
+    overrun(n)
 """
-    done = run_script(body, *options)
-    assert done.returncode == -signal.SIGSEGV
-    assert ("Fatal Python error" in done.stderr) == bool(options)
+    words = run_script(body).stdout.split()
+    if words[0] != "0":
+        pytest.skip("no guard could be locked")
+    assert words == ["0", "caught"]
 
 
 def test_under_a_limit_on_addresses():

@@ -11,8 +11,8 @@
 
 namespace arrjit::runtime {
 
-/// Runs a call's callbacks and watches its deadline. Only isStopped() may be
-/// used from a thread other than the caller's.
+/// Runs a call's callbacks and watches its deadline. Only isStopped() and
+/// failures may be used from a thread other than the caller's.
 class Supervisor {
 public:
   explicit Supervisor(const arrjit_call_options &options) : options(options) {}
@@ -35,16 +35,30 @@ public:
   }
   void throwIfStopped() const;
 
+  /// A C function went past a guarded element. `message` outlives the launch.
+  void failForOverrun(const char *message);
+  void failForMemory() { state = State::OutOfMemory; }
+
 private:
   using Clock = std::chrono::steady_clock;
-  enum class State : uint8_t { Running, Cancelled, TimedOut };
+  enum class State : uint8_t {
+    Running,
+    Cancelled,
+    TimedOut,
+    Overran,
+    OutOfMemory
+  };
 
   const arrjit_call_options &options;
   Clock::time_point started;
   Clock::time_point asked;
   std::atomic<State> state = State::Running;
   bool blocked = false;
+  std::atomic<const char *> overrun = nullptr;
 };
+
+/// Of the kernel that this thread is running, or null.
+Supervisor *currentSupervisor();
 
 /// What a kernel imports as `arrjit_should_stop`, to ask inside a long loop.
 int32_t kernelShouldStop();

@@ -33,9 +33,8 @@
 // - A struct's last member may be `[0 x <N x i8>]`, which aligns it to N bytes.
 //   `{[0 x i8], <N x T>}` is a union of OpenCL's headers, such as cl_float4.
 // - ` *` and a name follow the type of a pointer that may in truth be an
-//   array's. With a last item `guarded`, the function gives one more i32: 0; or
-//   k, if the C function went past the k-th such element; or -1, if there was
-//   no memory to call it.
+//   array's. With an item `guarded`, the CPU keeps such an element in guarded
+//   memory, unless bitcode shows that the function stays within it.
 // - An item `long` says that C's `long` was taken to have 64 bits.
 
 #ifndef ARRJIT_TARGET_TARGET_H

@@ -299,6 +299,8 @@ int64_t launchFromKernel(NativeKernel kernel, const int64_t *words,
   return currentRole.supervisor->isStopped();
 }
 
+Supervisor *currentSupervisor() { return currentRole.supervisor; }
+
 void yieldFromKernel() { std::this_thread::yield(); }
 
 int32_t kernelShouldStop() {

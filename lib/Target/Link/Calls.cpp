@@ -10,9 +10,7 @@
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/AsmParser/Parser.h"
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 
@@ -94,9 +92,7 @@ public:
         items(parseItems(thunk)), nextScalar(thunk.arg_begin()),
         nextArray(thunk.arg_end() -
                   std::ranges::count(items, "array", &Item::mode)),
-        types(passedTypes(items, bare, module)),
-        identity(static_cast<uint32_t>(xxh3_64bits(thunk.getName())) >> 1 | 1) {
-  }
+        types(passedTypes(items, bare, module)) {}
 
   CallInst *write();
 
@@ -104,13 +100,11 @@ private:
   Value *makeVariable(Type *type, ArrayRef<Type *> pieces = {});
   Value *placeOf(Value *variable, uint64_t offset);
   bool needsGuard(const Item &item);
-  void failIf(Value *condition, int status);
-  Value *makeGuarded(Type *type);
+  Value *makeGuarded(const Item &item);
   void fill(Value *variable, Type *type);
   void addArgument(const Item &item, const Passing &passing);
   void addPointer(const Item &item);
   void addResults(Value *variable, Type *type);
-  void addStatus();
   Type *resultType(const Passing &passing) const;
 
   Function &thunk;
@@ -123,13 +117,10 @@ private:
   Argument *nextScalar;
   Argument *nextArray;
   SmallVector<Type *> types;
-  uint64_t identity;
 
   SmallVector<Value *> arguments;
   AttributeList attributes;
   SmallVector<std::pair<Value *, Type *>> outputs;
-  /// One for each unsized pointer, and null if it has none.
-  SmallVector<Value *> guards;
   SmallVector<Value *> results;
 };
 
@@ -166,38 +157,15 @@ bool CallWriter::needsGuard(const Item &item) {
          !machine.isNVPTX() && !machine.isSPIRV();
 }
 
-/// Returns zeros and `status` in the rare case that `condition` holds.
-void CallWriter::failIf(Value *condition, int status) {
-  auto *failing = BasicBlock::Create(b.getContext(), "", &thunk);
-  auto *rest = BasicBlock::Create(b.getContext(), "", &thunk);
-  b.CreateCondBr(condition, failing, rest,
-                 MDBuilder(b.getContext()).createUnlikelyBranchWeights());
-  b.SetInsertPoint(failing);
-  size_t last = partTypes(thunk.getReturnType()).size() - 1;
-  b.CreateRet(buildParts(b, thunk.getReturnType(), [&](unsigned k, Type *part) {
-    return k == last ? ConstantInt::getSigned(part, status)
-                     : Constant::getNullValue(part);
-  }));
-  b.SetInsertPoint(rest);
-}
-
 /// Zeroed.
-Value *CallWriter::makeGuarded(Type *type) {
-  Value *guard = guards.emplace_back(askForGuard(b, guards.size()));
-  Value *end = endOfElement(b, guard);
-  failIf(b.CreateIsNull(end), -1);
-  noteCallee(b, guard, identity);
-  uint64_t bytes = layout.getTypeAllocSize(type);
-  Value *variable = b.CreatePtrAdd(end, b.getInt64(-bytes));
-  b.CreateMemSet(variable, b.getInt8(0), bytes, layout.getABITypeAlign(type));
+Value *CallWriter::makeGuarded(const Item &item) {
+  uint64_t bytes = layout.getTypeAllocSize(item.type);
+  Value *variable = askForGuardedElement(
+      b, arguments.size(), bytes,
+      describeOverrun(calledName(thunk).str(), item.unsized.str()));
+  b.CreateMemSet(variable, b.getInt8(0), bytes,
+                 layout.getABITypeAlign(item.type));
   return variable;
-}
-
-void CallWriter::addStatus() {
-  for (auto [k, guard] : enumerate(guards))
-    if (guard)
-      failIf(wasOverrun(b, guard, identity), static_cast<int>(k + 1));
-  results.push_back(b.getInt32(0));
 }
 
 void CallWriter::fill(Value *variable, Type *type) {
@@ -223,9 +191,7 @@ void CallWriter::addPointer(const Item &item) {
     arguments.push_back(context);
   } else {
     bool isGuarded = !item.unsized.empty() && needsGuard(item);
-    if (!item.unsized.empty() && !isGuarded)
-      guards.push_back(nullptr);
-    arguments.push_back(isGuarded ? makeGuarded(item.type)
+    arguments.push_back(isGuarded ? makeGuarded(item)
                                   : makeVariable(item.type));
     if (item.mode != "out")
       fill(arguments.back(), item.type);
@@ -349,8 +315,6 @@ CallInst *CallWriter::write() {
     results.push_back(call);
   for (auto [variable, pointee] : outputs)
     addResults(variable, pointee);
-  if (hasFlag(thunk, "guarded"))
-    addStatus();
 
   if (results.empty()) {
     b.CreateRetVoid();

@@ -6,10 +6,13 @@
 #include "Builtins.h"
 #include "arrjit/Runtime/GuardedMemory.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
+
+#include <map>
 
 using namespace llvm;
 
@@ -137,8 +140,30 @@ private:
   SmallPtrSet<Function *, 4> entered;
 };
 
-Value *wordOf(Builder &b, Value *guard, size_t offset) {
-  return b.CreateInBoundsPtrAdd(guard, b.getInt64(offset));
+/// Gives the element's address, which lasts until the function returns.
+Value *holdGuard(Function &function, uint64_t bytes, Value *message) {
+  BasicBlock &entry = function.getEntryBlock();
+  Builder b(&entry, entry.begin());
+  // Without memory for a guard the call will fail, but the kernel still runs to
+  // its end, since other threads may wait for it.
+  AllocaInst *spare = b.CreateAlloca(ArrayType::get(b.getInt8Ty(), bytes));
+  spare->setAlignment(commonAlignment(Align(128), bytes));
+  b.SetInsertPoint(entry.getFirstNonPHIOrDbgOrAlloca());
+  Value *guard = callFunction(b, "arrjit_acquire_guard", b.getPtrTy(), {});
+  auto word = [&](size_t offset) {
+    return b.CreateInBoundsPtrAdd(guard, b.getInt64(offset));
+  };
+  b.CreateStore(message, word(offsetof(runtime::Guard, message)));
+  Value *end = b.CreateLoad(b.getPtrTy(), word(offsetof(runtime::Guard, end)));
+  Value *element = b.CreateSelect(b.CreateIsNull(end), spare,
+                                  b.CreatePtrAdd(end, b.getInt64(-bytes)));
+  for (BasicBlock &block : function) {
+    if (!isa<ReturnInst>(block.getTerminator()))
+      continue;
+    b.SetInsertPoint(block.getTerminator());
+    callFunction(b, "arrjit_release_guard", b.getVoidTy(), guard);
+  }
+  return element;
 }
 
 } // namespace
@@ -151,57 +176,26 @@ Reach findReach(Argument &parameter, Type *element) {
       .run(parameter);
 }
 
-Value *askForGuard(Builder &b, unsigned number) {
-  return callFunction(b, guardName, b.getPtrTy(), b.getInt32(number));
-}
-
-Value *endOfElement(Builder &b, Value *guard) {
-  LoadInst *end = b.CreateLoad(b.getPtrTy(),
-                               wordOf(b, guard, offsetof(runtime::Guard, end)));
-  // So that it can leave the loop.
-  end->setMetadata(LLVMContext::MD_invariant_load,
-                   MDNode::get(b.getContext(), {}));
-  return end;
-}
-
-void noteCallee(Builder &b, Value *guard, uint64_t callee) {
-  b.CreateStore(b.getInt64(callee),
-                wordOf(b, guard, offsetof(runtime::Guard, callee)),
-                /*isVolatile=*/true);
-}
-
-Value *wasOverrun(Builder &b, Value *guard, uint64_t callee) {
-  // A signal handler writes it, so the load must follow every access.
-  b.CreateFence(AtomicOrdering::SequentiallyConsistent,
-                SyncScope::SingleThread);
-  Value *culprit = b.CreateLoad(
-      b.getInt64Ty(), wordOf(b, guard, offsetof(runtime::Guard, culprit)),
-      /*isVolatile=*/true);
-  return b.CreateICmpEQ(culprit, b.getInt64(callee));
+Value *askForGuardedElement(Builder &b, unsigned position, uint64_t bytes,
+                            StringRef message) {
+  return callFunction(
+      b, guardName, b.getPtrTy(),
+      {b.getInt32(position), b.getInt64(bytes), b.CreateGlobalString(message)});
 }
 
 void holdGuards(Module &module) {
-  DenseMap<std::pair<Function *, Value *>, Value *> held;
+  // Calls of one C function take turns at its elements.
+  std::map<std::tuple<Function *, Value *, uint64_t, StringRef>, Value *> held;
   rewriteCalls(module, guardName, [&](Builder &, CallInst &call) {
-    Function *function = call.getFunction();
-    Value *&guard = held[{function, call.getArgOperand(0)}];
-    if (guard)
-      return guard;
-    BasicBlock &entry = function->getEntryBlock();
-    Builder b(&entry, entry.getFirstNonPHIOrDbgOrAlloca());
-    CallInst *acquired =
-        callFunction(b, "arrjit_acquire_guard", b.getPtrTy(), {});
-    acquired->addDereferenceableRetAttr(sizeof(runtime::Guard));
-    acquired->addRetAttr(Attribute::getWithAlignment(
-        b.getContext(), Align::Of<runtime::Guard>()));
-    guard = acquired;
-    for (BasicBlock &block : *function) {
-      if (!isa<ReturnInst>(block.getTerminator()))
-        continue;
-      b.SetInsertPoint(block.getTerminator());
-      callFunction(b, "arrjit_release_guard", b.getVoidTy(), guard);
-    }
-    return guard;
+    uint64_t bytes = cast<ConstantInt>(call.getArgOperand(1))->getZExtValue();
+    Value *message = call.getArgOperand(2);
+    StringRef text;
+    getConstantStringInfo(message, text);
+    Value *&element =
+        held[{call.getFunction(), call.getArgOperand(0), bytes, text}];
+    if (!element)
+      element = holdGuard(*call.getFunction(), bytes, message);
+    return element;
   });
 }
 

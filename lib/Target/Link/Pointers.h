@@ -20,14 +20,10 @@ enum class Reach : uint8_t {
 /// How far from a pointer parameter its function accesses memory.
 Reach findReach(llvm::Argument &parameter, llvm::Type *element);
 
-// These write a call's use of a runtime::Guard. `callee` is not zero, and is
-// the same for all calls of one function.
-
-/// Stands for the guard of this number.
-llvm::Value *askForGuard(Builder &builder, unsigned number);
-llvm::Value *endOfElement(Builder &builder, llvm::Value *guard);
-void noteCallee(Builder &builder, llvm::Value *guard, uint64_t callee);
-llvm::Value *wasOverrun(Builder &builder, llvm::Value *guard, uint64_t callee);
+/// The address of `bytes` of guarded memory, for the argument at `position`.
+/// The kernel's call fails with `message` if something goes past them.
+llvm::Value *askForGuardedElement(Builder &builder, unsigned position,
+                                  uint64_t bytes, llvm::StringRef message);
 
 /// Once calls are inlined, makes each function hold the guards that they ask
 /// for from its start to its end.
