@@ -79,6 +79,8 @@ void Compilation::run() {
   verify(*module);
 
   OwningOpRef<ModuleOp> kernels = newModule();
+  if (request.isEmitted)
+    program->setAttr(anyLengthAttrName, UnitAttr::get(&workshop.context));
   plan = buildPlan(program, *kernels, facts, request.target);
   plan.signature = std::move(entry.signature);
   plan.returnsTuple = entry.returnsTuple;

@@ -49,6 +49,14 @@ std::optional<Expr> walkingCounter(WhileOp loop) {
   return walks && isPlain ? std::optional(counter) : std::nullopt;
 }
 
+/// Whether the branch does nothing but check. Values that differ between its
+/// sides are selected after it.
+bool onlyChecks(IfOp branch) {
+  return llvm::all_of(branch->getRegions(), [](Region &side) {
+    return llvm::all_of(side.front(), llvm::IsaPred<CheckOp>);
+  });
+}
+
 class NestWriter {
 public:
   NestWriter(const Nest &nest, LLVM::LLVMFuncOp function, Facts &facts,
@@ -237,8 +245,8 @@ void NestWriter::write(WhileOp loop) {
   std::optional<Expr> counter = walkingCounter(loop);
   // The outermost loop pays for stretches once, which is not worth a guard.
   if (counter && !target.isGPU() &&
-      (loop == root ||
-       !isSurelyAtMost(loop.getCondition().operands()[1], longestWalk, facts)))
+      (loop == root || !isSurelyAtMost(loop, loop.getCondition().operands()[1],
+                                       longestWalk, facts)))
     return writeInStretches(loop, *counter);
   Block *test = newBlock(), *body = newBlock(), *after = newBlock();
   goTo(test);
@@ -289,6 +297,16 @@ void NestWriter::writeInStretches(WhileOp loop, const Expr &counter) {
 
 void NestWriter::write(IfOp branch) {
   Block *sides[] = {newBlock(), newBlock()}, *after = newBlock();
+  // Its condition may follow the data and be mispredicted, but checks hold.
+  if (!target.isGPU() && onlyChecks(branch)) {
+    Expr allHold = 1;
+    branch.walk(
+        [&](CheckOp check) { allHold = both(allHold, check.getCondition()); });
+    Block *failing = newBlock();
+    LLVM::CondBrOp::create(code, holds(allHold), after, ValueRange(), failing,
+                           ValueRange(), std::pair(1U << 20, 1U));
+    code.setInsertionPointToEnd(failing);
+  }
   LLVM::CondBrOp::create(code, holds(branch.getCondition()), sides[0],
                          sides[1]);
   for (auto [side, region] : llvm::zip(sides, branch->getRegions())) {

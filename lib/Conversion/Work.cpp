@@ -1,5 +1,6 @@
 #include "Work.h"
 
+#include "arrjit/Conversion/KernelToLLVM.h"
 #include "arrjit/Dialect/Kernel/Utils.h"
 #include "arrjit/Schedule/Kernels.h"
 
@@ -30,12 +31,21 @@ int64_t vectorsPerUnit(const Schedule &schedule) {
   return 1;
 }
 
-} // namespace
-
-bool isSurelyAtMost(const Expr &count, int64_t most, Facts &facts) {
+bool holdsAtMost(const Expr &count, int64_t most, Facts &facts) {
   std::optional<Expr> bound =
       count.hasVariables() ? facts.upperBound(count, 0) : count;
   return bound && facts.holds(le(*bound, most));
+}
+
+} // namespace
+
+bool isSurelyAtMost(Operation *loop, const Expr &count, int64_t most,
+                    Facts &facts) {
+  if (!loop->getParentOfType<array::ProgramOp>()->hasAttr(anyLengthAttrName))
+    return holdsAtMost(count, most, facts);
+  Facts trial = facts;
+  return holdsAtMost(count, most, trial) &&
+         trial.guards().size() == facts.guards().size();
 }
 
 bool mayHaveLongUnits(kernel::GridOp grid, Facts &facts) {
@@ -43,7 +53,8 @@ bool mayHaveLongUnits(kernel::GridOp grid, Facts &facts) {
   return grid
       .walk([&](kernel::LoopOp loop) {
         int64_t most = std::max<int64_t>(cycles / costOfBody(loop), 1);
-        return isSurelyAtMost(executionsPerPoint(&loop.getBody()->front()),
+        return isSurelyAtMost(loop,
+                              executionsPerPoint(&loop.getBody()->front()),
                               most, facts)
                    ? WalkResult::advance()
                    : WalkResult::interrupt();

@@ -9,7 +9,9 @@
 namespace arrjit::lowering {
 
 /// Whether `count` is at most `most` in every call that this variant serves.
-bool isSurelyAtMost(const Expr &count, int64_t most, Facts &facts);
+/// It may add a guard to that end, if the program around `loop` allows it.
+bool isSurelyAtMost(mlir::Operation *loop, const Expr &count, int64_t most,
+                    Facts &facts);
 
 /// Whether one unit may take longer than a request to stop should wait.
 bool mayHaveLongUnits(kernel::GridOp grid, Facts &facts);

@@ -132,6 +132,8 @@ std::string Function::emit(std::string_view kindName,
   CompileRequest asked = request(sample ? &*sample : nullptr, target);
   // Whoever runs emitted code takes each result for memory of its own.
   asked.returnViews = false;
+  // The stages show what a call would run.
+  asked.isEmitted = !kind.stage;
   for (size_t i = 0; i < options.annotation_count; ++i) {
     if (!options.annotations || !options.annotations[i])
       throw Error(ErrorKind::Value, "an annotation is null");

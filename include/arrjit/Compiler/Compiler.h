@@ -27,6 +27,9 @@ struct CompileRequest {
   /// See the fields of these names in arrjit_module_options.
   bool protectArguments = false;
   bool returnViews = false;
+  /// Whether the code is emitted, and so runs where no other variant can be
+  /// compiled.
+  bool isEmitted = false;
 };
 
 /// The points at which compilation can stop and show its work.

@@ -28,6 +28,8 @@ struct KernelCall {
 /// On a CPU kernel's function: one unit may take so long that its loops must
 /// ask whether to stop. The runtime asks between units.
 constexpr llvm::StringLiteral longUnitsAttrName = "arrjit.long_units";
+/// On a program: add no guard only to leave out such polls.
+constexpr llvm::StringLiteral anyLengthAttrName = "arrjit.any_length";
 
 /// Adds to `module` an `llvm.func` whose body is vector `arith`, `math` and
 /// `scf`. The grid must be scheduled, and its faults turned into stores.
