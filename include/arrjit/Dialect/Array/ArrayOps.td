@@ -165,7 +165,8 @@ def Array_MapOp : Array_StepOp<"map", [RecursiveMemoryEffects]> {
 
     A body may load from buffers, which it sees as they are at this point. One
     that stores or updates runs exactly once for each index, here, after its
-    inputs have been read. Any other runs only for the elements that are used.
+    inputs have been read. Any other gives only the elements that are used, but
+    its faults are raised for all of them.
 
     ```mlir
     %c = array.map ["n0_0"] (%a) : (!array.of<f32 ["n0_0"]>)
@@ -371,8 +372,8 @@ def Array_FetchOp : Array_StepOp<"fetch"> {
 def Array_ResultOp : Array_StepOp<"result"> {
   let summary = "Gives the caller its next result, as an array";
   let description = [{
-    The buffer is an allocation, or the `out` argument for this result. `dtype`
-    is what `DType::parse` reads.
+    The buffer is an allocation, an argument or a reference. `dtype` is what
+    `DType::parse` reads.
 
     ```mlir
     array.result %r["0"] "<f4" shape ["n0_0"] strides ["4"]
@@ -389,7 +390,8 @@ def Array_ResultOp : Array_StepOp<"result"> {
 def Array_HostResultOp : Array_StepOp<"host_result"> {
   let summary = "Gives the caller its next result, as a Python scalar";
   let description = [{
-    A complex number has two words, and the others one.
+    A complex number has two words, and the others one. A float may have a
+    second, which is nonzero if the first is in fact an int.
 
     ```mlir
     array.host_result "<i8" ["n0_0"]

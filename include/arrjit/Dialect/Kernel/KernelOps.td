@@ -187,7 +187,8 @@ def Kernel_UpdateOp
   let summary = "Folds a scalar into memory, losing no other index's update";
   let description = [{
     The combiner takes the old value, the new one, and an i1 that it ignores.
-    On a GPU the updates to one place happen in any order.
+    The updates to one place happen in C order on a CPU, and in any order on a
+    GPU.
 
     ```mlir
     kernel.update %one, %counts["8*x0"](%bin) : i64 combine {...}
