@@ -84,6 +84,8 @@ def test_products_at_the_ends_of_the_range(target):
         prod(append(n, inf)), prod(append(ones(9), -inf)), prod(append(ones(9), nan))
         prod(append(full(9, 2.0**100), 5e-324))
         prod(array([1e200, 1e200, 1e-200]))
+        prod(n[1:], initial=0), prod(full(40, 2.0**30), initial=2.0**-900), prod(n[:0], initial=3)
+        prod(n[:6].reshape(2, 3), 0, initial=2, where=n[:3] > 0)
         prod(n.reshape(20, 20), (0, 1)), prod(n.astype(float16))
     """
     check_values(target, text, n=np.arange(400.0))

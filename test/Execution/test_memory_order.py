@@ -29,6 +29,7 @@ nansum(x, 1); nanmean(x, 2); nanvar(x, 1); nancumsum(x, 1); concatenate([x, x[:0
 linspace(x[0], x[1], 4, axis=1); unwrap(x); isreal(x); iscomplex(x)
 linalg.matrix_power(x[:3, :3], 0); linalg.inv(x[:3, :3] + 9 * eye(3))
 take(x, [0, 1], 1); take(x, astype(x > 0, int8)); compress([True, True], x, 1)
+vander(x[0, 0]); vander(x[0, 0], 4, True)
 """
 GATHERS = """
 x[:, [0, 2]]; x[[0, 2]]; x[..., [0, 2]]; x[[0, 1], :, [1, 2]]; x[:, x[0] > 0]; x[:, x[0, :, 0] > -9]

@@ -74,7 +74,7 @@ def vander(x, N, increasing):
         raise ValueError("x must be a one-dimensional array or sequence.")
     powers = indices((len(x) if N is None else N,))[0]
     table = cumprod(where(powers == 0, 1, x[:, None]), 1, result_type(x.dtype, int64))
-    return table if increasing else table[:, ::-1]
+    return ascontiguousarray(table if increasing else table[:, ::-1])
 
 def window(M, shape):
     if asarray(M).dtype.kind == "f":

@@ -136,6 +136,28 @@ std::string ufuncOf(const Call &call) {
 // Folds
 //===----------------------------------------------------------------------===//
 
+/// A float product that takes `initial` first, as NumPy's does, since the
+/// factors alone may overflow.
+Array seededProduct(const Reduction &r, ScalarKind kind) {
+  Context &c = r.c;
+  Array factors = toArray(c, toArray(c, r.values, kind), widened(kind));
+  if (r.mask)
+    factors = neutralUnless(c, "multiply", factors, *r.mask);
+  Array initial = toArray(c, r.call["initial"], kind);
+  Expr isFirst = 1;
+  for (unsigned axis : r.axes)
+    isFirst = both(isFirst, eq(Expr::index(axis), 0));
+  Array seeded =
+      compute(c, "where",
+              {fromIndices(c, factors.shape, isFirst, ScalarKind::Bool),
+               c.call("multiply", {initial, factors}), factors});
+  Array result =
+      fold(c, "multiply", copy(c, seeded, commonOrder({factors})), r.axes);
+  return compute(
+      c, "where",
+      {Host::boolean(lt(0, r.extent())), toArray(c, result, kind), initial});
+}
+
 Value reduce(const Reduction &r, const std::string &ufunc, ScalarKind kind) {
   Context &c = r.c;
   bool seeded = r.call.has("initial");
@@ -148,6 +170,8 @@ Value reduce(const Reduction &r, const std::string &ufunc, ScalarKind kind) {
               {ErrorKind::Value, "zero-size array to reduction operation " +
                                      ufunc + " which has no identity"});
   }
+  if (seeded && ufunc == "multiply" && categoryOf(kind) >= Category::Float)
+    return r.finish(seededProduct(r, kind));
   Array result = r.foldOf(ufunc, toArray(c, r.values, kind));
   if (seeded)
     result = compute(c, ufunc, {toArray(c, r.call["initial"], kind), result});
