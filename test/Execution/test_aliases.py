@@ -32,10 +32,30 @@ def element_code(body):
         "a = ones(3)\ntotal = v\nfor item in a:\n    a[2] = 7\n    total += item\nreturn total",
         "a = array([[v, 1], [2, 3]])\na[0], a[1] = a[1], a[0]\nreturn a.sum()",
         "a = zeros(2)\npair = (a, v)\na[0] = v\nreturn pair[0][0]",
+        "a = zeros(2)\nrows = [a, a]\nrows[0] += v\nreturn a[0] + rows[1][1]",
+        "rows = [zeros(2, int8)]\nrows[0] += full(2, 200)\nreturn rows[0][0] + v",
+        "m = zeros((3, 2))\nsame = m\nm[int(v)] += 1\nreturn same[1, 0]",
+        "a = zeros(2)\nb = a.real\nb[0] = v\nreturn a[0]",
+        "a = zeros(2)\nb = float64(a)\nb[0] = v\nreturn a[0]",
+        "a = zeros(2)\nb = a.astype(float64, copy=False)\nb[0] = v\nreturn a[0]",
+        "a = zeros(2)\nb = a.astype(float64)\nb[0] = v\nreturn a[0]",
+        "a = zeros(2)\ntotal = a.sum\na[0] = v\nreturn total()",
+        "a = zeros(2)\ndef g(p=a):\n    return p[0]\na[0] = v\nreturn g()",
+        "a = array([v, 5])\na[:] = b = a[::-1]\nreturn b[0]",
+        "a = [v]\nb = a\nif v > 0:\n    a[0] = 2.0\nreturn v + (b is a) + 2 * (b is [v])",
         "a = [v, v]\nb = a\nb[0] = v + 1\nreturn a[0]",
         "a = [v]\nb = a\nb += [v]\nreturn len(a)",
         "a = [[v], [v]]\nfor row in a:\n    row[0] = 2 * v\nreturn a[1][0]",
         "a = [v, v]\nfor i in range(int(v)):\n    a[i] += 1\nreturn a[0] + a[1]",
+        """
+        grid, rows = [[0, 0], [0, 0]], [zeros(2), ones(2)]
+        for i in range(int(v) + 20):
+            grid[i % 2][i // 2 % 2] += i
+            grid[0][0] += 1
+            rows[i % 2] += v
+            rows[i % 2][0] = i
+        return grid[0][0] + grid[1][1] + rows[0][1] + rows[1][0]
+        """,
         """
         old, new = ones(2), zeros(2)
         for i in range(int(v) + 20):
@@ -59,11 +79,72 @@ def test_a_store_reaches_its_aliases(target, body):
         "a = [v]\nb = [v]\nif v > 0:\n    b = a\nb[0] = 5\nreturn a[0]",
         "a, b = zeros(2), zeros(2)\nfor i in range(int(v)):\n    b[0] += 1\n    b = a\nreturn a[0]",
         "a = zeros(2)\ndef g(p):\n    q = p\n    q[0] = 1\ng(a)\nreturn a[0]",
+        "a = zeros(2)\ndef g(p):\n    p += 1\n    return 0\nreturn (a + g(a))[0]",
+        "a = zeros(2)\ndef g(p):\n    p += 1\n    return 0\nreturn add(a, g(a))[0]",
+        "a = zeros(2)\ndef g(p):\n    p += 1\n    return 0\na += g(a)\nreturn a[0]",
+        "a = zeros(2)\nrows = [a, a, ones(2)]\nrows[int(v)][0] = 5\nreturn rows[1][0]",
+        "a = zeros(2)\nrows = [a, a if v > 0 else ones(2)]\nrows[0][0] = 5\nreturn rows[1][0]",
+        "rows = [[v], [v], [v]]\nrows[int(v)] = rows[0]\nrows[0][0] = 5\nreturn rows[1][0]",
+        "a = zeros(2)\nbits = a.view(int64)\nbits[0] = 1\nreturn a[0]",
     ],
 )
 def test_a_store_that_only_the_run_could_follow_is_refused(body):
     with pytest.raises(TypeError, match="may share memory"):
         compiled("cpu", element_code(body))(X)
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        ("m = zeros((2, 2), int8)\nm[0] += 1.5\nreturn m[0, 0]", "same_kind"),
+        ("a = full(2, v)\nnan_to_num(a, copy=False)\nreturn a[0]", "in place"),
+        ("a = [v]\nb = a if v > 0 else [v]\nreturn a is b", "only the run"),
+    ],
+)
+def test_what_a_local_value_cannot_do_is_refused(body, message):
+    with pytest.raises(TypeError, match=message):
+        compiled("cpu", element_code(body))(X)
+
+
+@pytest.mark.parametrize("header", ["", "@elementwise\n"])
+@pytest.mark.parametrize("update", ["+= [v]", "+= (v, v)", "+= range(3)", "*= 2"])
+def test_an_update_changes_a_list_inside_a_list(header, update):
+    text = f"def f(v):\n  row = [v]\n  rows = [row]\n  rows[0] {update}\n  return len(row) + v"
+    check("cpu", header + text, X)
+
+
+def test_an_update_changes_an_array_without_axes_inside_a_list(target):
+    text = "def f(x):\n  a = array(1.0)\n  items = [a]\n  items[0] += x[2]\n  return a"
+    check(target, text, X)
+
+
+@pytest.mark.parametrize("store", ["points[0]['mass'] = 9", "points['mass'][0] = 9"])
+def test_a_chosen_record_is_not_read_after_a_store_into_its_array(store):
+    text = """
+    @elementwise
+    def f(v, points: array, other: array):
+        p = points[0]{0} if v > 0 else points[1]{0}
+        {1}
+        return p["mass"]
+    """
+    arguments = np.ones(1), np.ones(2, POINT), np.ones(2, POINT)
+    for harmless in ((".copy()", store), ("", store.replace("points", "other"))):
+        assert compiled("cpu", text.format(*harmless))(*arguments).tolist() == [1]
+        arguments[1]["mass"] = 1
+    with pytest.raises(TypeError, match="may share memory with 'points'"):
+        compiled("cpu", text.format("", store))(*arguments)
+
+
+def test_a_store_into_a_converted_row_is_refused():
+    text = """
+    @elementwise
+    def f(i, table: float64[:, 2]):
+        row = float64(table[i])
+        row[0] = 1
+        return row[1]
+    """
+    with pytest.raises(TypeError, match="part of a whole array"):
+        compiled("cpu", text)(np.arange(3), np.zeros((3, 2)))
 
 
 def test_a_list_with_two_names_after_a_branch(target):

@@ -97,6 +97,56 @@ def test_integer_expressions(target, place, expression):
     assert_like_python(target, place, expression, itertools.product(values, values))
 
 
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "(a > b) is True",
+        "(a > b) is not (b > 0)",
+        "a is True",
+        "(a or False) is False",
+        "(a, b)[a > b]",
+        "a ** -2",
+        "abs(complex(a, b) ** -1)",
+        "math.hypot(a, b, 12)",
+        "math.hypot(a)",
+    ],
+)
+def test_truths_negative_powers_and_lengths(target, place, expression):
+    pairs = itertools.product([-3, 0, 4], repeat=2)
+    assert_like_python(target, place, expression, pairs, close=True)
+
+
+def test_a_flag_of_a_loop_is_true_or_false(target):
+    text = """
+    def f(x):
+        found = False
+        for v in x:
+            if v > 20:
+                found = True
+        return 1 if found is True else 2, 1 if (x[0] == 0) is True else 2
+    """
+    for count in (20, 30):
+        assert compiled(target, text)(np.arange(count)) == reference(text)(np.arange(count))
+
+
+def test_ranges_are_equal_if_their_items_are():
+    ours = compiled("cpu", "range(a, b, 2) == range(1, 4, c)")
+    for a, b, c in itertools.product([0, 1], [0, 2, 4, 5], [-1, 2, 3]):
+        assert ours(a=a, b=b, c=c) == (range(a, b, 2) == range(1, 4, c))
+
+
+def test_a_range_of_uint64_does_not_wrap(target):
+    text = "@elementwise\ndef f(n):\n  for i in range(n, n + 1):\n    return i // 4\n  return 0"
+    assert compiled(target, text)(np.uint64([9])).tolist() == [2]
+    with pytest.raises(OverflowError, match="int64"):
+        compiled(target, text)(np.uint64([2**63]))
+
+
+def test_math_takes_no_out():
+    check_error("cpu", "math.sqrt(x, y)", x=np.ones(2), y=np.zeros(2), match="takes 1 argument")
+
+
 @pytest.mark.parametrize("k", [5518345849451554841, LEAST, GREATEST, 7])
 @pytest.mark.parametrize(
     "expression", ["pad(x, k % 4)", "pad(x, k % 40)", "roll(x, k)[::2]", "x[k % 7 :: 2]"]

@@ -110,6 +110,12 @@ void checkFloatPower(Context &c, const Values &x, const Scalar &result) {
   raiseIf(c, isOrdinary & (base != 0) & isInfinite(result), floatOverflow);
 }
 
+void checkComplexPower(Context &c, const Values &x, ScalarKind kind) {
+  Scalars exponent = toElement(c, x[1], kind).scalars;
+  raiseIf(c, ~toCondition(c, x[0]) & ((exponent[0] < 0) | (exponent[1] != 0)),
+          zeroToNegative);
+}
+
 /// Python compares an int with a float by their true values.
 Values asComparable(Context &c, Values x) {
   auto isWhole = [](const Value &number) {
@@ -146,6 +152,8 @@ Value emitOperator(Context &c, std::string_view name, const Values &x) {
   Scalar &number = result.scalars[0];
   if (name == "power" && category == Category::Float)
     checkFloatPower(c, x, number);
+  if (name == "power" && category == Category::Complex)
+    checkComplexPower(c, x, result.dtype.scalar());
   if (result.dtype != Int64)
     return result;
   Scalar a = toElement(c, x[0], Int64).scalars[0];

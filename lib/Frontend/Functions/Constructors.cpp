@@ -3,6 +3,7 @@
 #include "Arrays.h"
 #include "CheckedMath.h"
 #include "HostMath.h"
+#include "Interpreter/Aliases.h"
 #include "Lookup.h"
 #include "Numbers.h"
 #include "Operators.h"
@@ -123,9 +124,10 @@ Value callType(Context &c, const Type &type, Arguments arguments) {
   if (values.size() != 1)
     c.fail(ErrorKind::Type, dtype.name() + "() takes one argument");
   // As `asarray` does, it leaves an array of its own type alone.
-  if (isCast && !type.weak && values[0].is<Array>() && !isSingle(values[0]) &&
-      !c.builder.inElementCode())
-    return values[0];
+  if (isCast && !type.weak && !isSingle(values[0]))
+    return c.builder.inElementCode()
+               ? asMemoryOf(values[0], toElement(c, values[0]))
+               : values[0];
   if (type.weak)
     return forEachCase(c, values, [&](const Values &x) {
       return makePythonScalar(c, type, x[0]);

@@ -2,6 +2,7 @@
 
 #include "Arrays.h"
 #include "HostMath.h"
+#include "Interpreter/Aliases.h"
 #include "Lookup.h"
 #include "Members.h"
 #include "Numbers.h"
@@ -197,6 +198,9 @@ Value withoutSpecials(Context &c, const Call &call, const Value &array) {
 
 Value nanToNumber(Context &c, const Call &call) {
   Value x = operand(c, call, "x"), result = withoutSpecials(c, call, x);
+  if (c.builder.inElementCode() && !isSingle(x) && !toFlag(c, call["copy"]))
+    c.fail(ErrorKind::Type, "nan_to_num() cannot work in place in an "
+                            "@elementwise function; assign its result");
   const auto *array = x.as<Array>();
   if (!array || array->isScalar)
     return result;
@@ -214,9 +218,9 @@ Value complexPart(Context &c, const Call &call, bool imaginary) {
     return Host{host->weak && host->kind == Bool ? Int64 : realKind(host->kind),
                 host->weak, imaginary ? host->im : host->re};
   if (auto part = namedPart(c, value, imaginary ? "imag" : "real"))
-    return *part;
+    return asMemoryOf(call["val"], *part);
   if (!imaginary)
-    return value;
+    return asMemoryOf(call["val"], value);
   Value zeros = fused(c, {value}, [&](const Values &x) {
     return Element::of(c.builder.value(0, kindOf(c, x[0])));
   });

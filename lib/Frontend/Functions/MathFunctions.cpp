@@ -142,8 +142,7 @@ Value apply(Context &c, llvm::StringRef ufunc, Values operands) {
                                   : castTo(c, operand, c.defaultFloat());
   }
   // Python takes no arrays or vectors here, so they keep to NumPy's rules.
-  size_t arity = isAmong(ufunc, "power fmod") ? 2 : 1;
-  if (operands.size() < arity || !llvm::all_of(operands, isPythonOperand))
+  if (!llvm::all_of(operands, isPythonOperand))
     return c.call(ufunc, operands);
 
   // What the host has computed needs no kernel.
@@ -164,8 +163,27 @@ Value sameAsUfunc(Context &c, const Call &call) {
   std::string name = llvm::StringRef(call.name).split('.').second.str();
   std::string ufunc =
       findBuiltin(c, name == "pow" ? "power" : name)->as<BuiltinRef>()->name;
-  return forEachCase(c, toItems(c, call["x"]),
+  Values operands = toItems(c, call["x"]);
+  // One more would be the ufunc's `out`.
+  size_t arity = name == "fma"                                              ? 3
+                 : isAmong(name, "pow atan2 fmod copysign nextafter ldexp") ? 2
+                                                                            : 1;
+  if (operands.size() != arity)
+    c.fail(ErrorKind::Type, call.name + "() takes " + std::to_string(arity) +
+                                (arity == 1 ? " argument" : " arguments"));
+  return forEachCase(c, operands,
                      [&](const Values &x) { return apply(c, ufunc, x); });
+}
+
+Value hypotenuse(Context &c, const Call &call) {
+  return forEachCase(c, toItems(c, call["coordinates"]), [&](const Values &x) {
+    if (x.size() < 2)
+      return apply(c, "fabs", {x.empty() ? Host::real(0) : x[0]});
+    Value length = x[0];
+    for (const Value &coordinate : llvm::drop_begin(x))
+      length = apply(c, "hypot", {length, coordinate});
+    return length;
+  });
 }
 
 Value logarithm(Context &c, const Call &call) {
@@ -207,14 +225,14 @@ Value greatestDivisor(Context &c, const Call &call) {
 
 Section mathFunctions() {
   std::string names;
-  for (
-      llvm::StringRef name : llvm::split(
-          "sqrt cbrt exp exp2 expm1 log2 log10 log1p pow sin cos tan asin acos "
-          "atan atan2 hypot sinh cosh tanh asinh acosh atanh degrees radians "
-          "erf "
-          "erfc gamma lgamma fabs fmod fma copysign nextafter ldexp frexp modf "
-          "isnan isinf isfinite",
-          ' '))
+  for (llvm::StringRef name : llvm::split(
+           "sqrt cbrt exp exp2 expm1 log2 log10 log1p pow sin cos tan asin "
+           "acos "
+           "atan atan2 sinh cosh tanh asinh acosh atanh degrees radians "
+           "erf erfc gamma lgamma fabs fmod fma copysign nextafter ldexp frexp "
+           "modf "
+           "isnan isinf isfinite",
+           ' '))
     names += (names.empty() ? "math." : " math.") + name.str();
   return {
       "The `math` module",
@@ -222,6 +240,8 @@ Section mathFunctions() {
         "The ufunc of that name, on Python floats and with Python's errors.",
         true},
        {"math.log", "x, base=None", logarithm, "Likewise.", true},
+       {"math.hypot", "*coordinates", hypotenuse,
+        "Likewise, for any number of coordinates.", true},
        {"math.floor math.ceil math.trunc", "x", toWhole,
         "Rounds to a Python integer.", true},
        {"math.gcd math.lcm", "a, b", greatestDivisor,

@@ -27,6 +27,8 @@ Value range(Context &c, const Call &call) {
     if (!element || !isSingle(bound) || element->dtype.isRecord() ||
         !isInteger(element->dtype.scalar()))
       bound = Host::integer(toInteger(c, bound));
+    else if (element->dtype == ScalarKind::UInt64)
+      bound = callType(c, {ScalarKind::Int64, true}, {{bound}});
   }
   if (const auto *step = result.step().as<Host>())
     c.require(ne(step->re, 0),

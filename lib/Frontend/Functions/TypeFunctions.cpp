@@ -2,6 +2,7 @@
 
 #include "Arrays.h"
 #include "HostMath.h"
+#include "Interpreter/Aliases.h"
 #include "Lookup.h"
 #include "Numbers.h"
 #include "RealMath.h"
@@ -25,9 +26,9 @@ DType dtypeOf(Context &c, const Value &value) {
 Value asType(Context &c, const Call &call) {
   Value value = toOperand(c, call["a"], "'astype'");
   DType dtype = toDType(c, call["dtype"]);
-  if (!toFlag(c, call["copy"]) && value.is<Array>() &&
+  if (!toFlag(c, call["copy"]) && (value.is<Array>() || !isSingle(value)) &&
       dtypeOf(c, value) == dtype)
-    return value;
+    return asMemoryOf(call["a"], value);
   if (value.is<Host>())
     value = castTo(c, value, dtypeOf(c, value));
   Value result = laidOutLike(c, castTo(c, value, dtype), value);
@@ -156,7 +157,8 @@ Value viewFunction(Context &c, const Call &call) {
                               "as another of the same size");
     for (Scalar &scalar : element.scalars)
       scalar = bitcast(scalar, dtype.scalar());
-    return Element{dtype.scalar(), element.scalars, element.shape};
+    return asMemoryOf(call["a"],
+                      Element{dtype.scalar(), element.scalars, element.shape});
   }
   Array array = toArray(c, call["a"]);
   if (const auto *pair = call["dtype"].as<Tuple>();

@@ -27,13 +27,39 @@ Identity newIdentity(const Value &value) {
   return identity;
 }
 
+const Storage *storageOf(const Value &value) {
+  const auto *place = value.as<Place>();
+  const Array *array = place ? &place->array : value.as<Array>();
+  return array ? array->storage.get() : nullptr;
+}
+
+Identity partOfArray(const Value &value) {
+  return {.memory = newMemory(),
+          .mayBeOutside = true,
+          .arrays = {storageOf(value)}};
+}
+
+/// Returns whether `source` may lie anywhere outside that `identity` could not.
+bool addOutside(Identity &identity, const Identity &source) {
+  size_t known = identity.arrays.size() + (identity.mayBeOutside ? 1 : 0);
+  identity.mayBeOutside |= source.mayBeOutside;
+  identity.arrays.insert(source.arrays.begin(), source.arrays.end());
+  return identity.arrays.size() + (identity.mayBeOutside ? 1 : 0) > known;
+}
+
+Unusable storedThrough(const std::string &root) {
+  return {"may share memory with '" + root +
+          "', which has been stored into since, and the compiler cannot follow "
+          "that; store through one name, or make a copy"};
+}
+
 std::optional<Identity> identityOf(const Value &value) {
   if (value.identity)
     return *value.identity;
   if (const auto *list = value.as<Tuple>(); list && list->isList)
     return Identity{list->serial, {0}, {}, isOuterList(value)};
   if (value.is<Place>())
-    return Identity{.memory = newMemory(), .mayBeOutside = true};
+    return partOfArray(value);
   return std::nullopt;
 }
 
@@ -63,15 +89,25 @@ using Path = std::pair<std::string, std::vector<size_t>>;
 using Visitor =
     std::function<std::optional<Value>(const Path &, const Value &)>;
 
-const Tuple *contentsOf(const Value &value) {
-  const auto *iterator = value.as<Iterator>();
-  return iterator ? &iterator->sources : value.as<Tuple>();
+/// The values inside another, which may or may not be const.
+template <typename V> auto *contentsOf(V &value) {
+  if (auto *iterator = std::get_if<Iterator>(&value.form))
+    return &iterator->sources;
+  if (auto *function = std::get_if<Function>(&value.form))
+    return &function->defaults;
+  return std::get_if<Tuple>(&value.form);
 }
 
 /// Replaces what `visit` answers for, and the tuples that hold it. A list keeps
 /// its identity, and other paths of the program keep the old one.
 std::optional<Value> replaceIn(const Value &value, Path &path,
                                const Visitor &visit) {
+  if (const auto *method = value.as<BuiltinRef>(); method && method->self) {
+    std::optional<Value> self = replaceIn(*method->self, path, visit);
+    if (!self || self->is<Unusable>())
+      return self;
+    return BuiltinRef{method->name, std::make_shared<Value>(*self)};
+  }
   std::optional<Value> result;
   if (hasMemory(value) || value.is<Place>() || value.is<Iterator>())
     result = visit(path, value);
@@ -93,8 +129,7 @@ std::optional<Value> replaceIn(const Value &value, Path &path,
   if (!isCopied)
     return result;
   Value holder = result.value_or(value);
-  auto *iterator = std::get_if<Iterator>(&holder.form);
-  (iterator ? iterator->sources : std::get<Tuple>(holder.form)).shared = items;
+  contentsOf(holder)->shared = items;
   return holder;
 }
 
@@ -117,6 +152,18 @@ std::map<Path, Identity> identitiesIn(const Variables &variables) {
     });
   }
   return identities;
+}
+
+/// Whether another item of the same variable may share numbers with this one.
+bool hasAliasBeside(const std::map<Path, Identity> &items, const Path &path,
+                    const Identity &own) {
+  return llvm::any_of(items, [&](const auto &item) {
+    const Identity &other = item.second;
+    return item.first != path && mayOverlap(own, other) &&
+           (!overlapIsKnown(own, other) ||
+            std::ranges::find_first_of(own.positions, other.positions) !=
+                own.positions.end());
+  });
 }
 
 Value withIdentity(Value value, Identity identity) {
@@ -170,11 +217,45 @@ Value asViewOf(const Value &whole, Value part,
   return withIdentity(std::move(part), std::move(identity));
 }
 
+Value asMemoryOf(const Value &source, Value result) {
+  if (!result.is<Element>() || !hasMemory(result))
+    return result;
+  if (storageOf(source))
+    return withIdentity(std::move(result), partOfArray(source));
+  if (!source.identity || !source.is<Element>())
+    return result;
+  Identity identity = *source.identity;
+  if (source.as<Element>()->dtype != result.as<Element>()->dtype)
+    identity.positions.clear();
+  return withIdentity(std::move(result), std::move(identity));
+}
+
+void keepMemories(const Tuple &list, const Tuple &old) {
+  for (auto [item, before] : llvm::zip_equal(list.items(), old.items()))
+    if (std::optional<Identity> identity = identityOf(before);
+        identity && hasMemory(item))
+      item = withIdentity(item, *identity);
+}
+
+std::optional<bool> isSameList(const Value &a, const Value &b) {
+  // All outer lists have one serial, but none of them ever changes.
+  if (isOuterList(a) && isOuterList(b) && !a.identity && !b.identity)
+    return a.as<Tuple>()->shared == b.as<Tuple>()->shared;
+  Identity x = identityOf(a).value(), y = identityOf(b).value();
+  if (!mayOverlap(x, y) && !(x.mayBeOutside && y.mayBeOutside))
+    return false;
+  return x.memory == y.memory && !x.mayBeOutside ? std::optional(true)
+                                                 : std::nullopt;
+}
+
 void storeThroughAliases(Scope &scope, const Value &old, const Value &changed,
                          const std::string &root) {
   std::optional<Identity> target = identityOf(old);
   if (!target)
     return;
+  std::map<Path, Identity> inRoot;
+  if (auto found = scope.variables.find(root); found != scope.variables.end())
+    inRoot = identitiesIn({*found});
   bool isOwn = true;
   auto visit = [&](const Path &path,
                    const Value &alias) -> std::optional<Value> {
@@ -186,12 +267,9 @@ void storeThroughAliases(Scope &scope, const Value &old, const Value &changed,
                      alias.as<Tuple>()->shared == changed.as<Tuple>()->shared;
     if (isInPlace || (isOwn && overlapIsKnown(*identity, *target)))
       return updated(alias, *target, changed);
-    if (isOwn && path.first == root)
+    if (isOwn && path.first == root && !hasAliasBeside(inRoot, path, *identity))
       return std::nullopt;
-    return Unusable{"may share memory with '" + root +
-                    "', which has been stored into since, and the compiler "
-                    "cannot follow that; store through one name, or make a "
-                    "copy"};
+    return storedThrough(root);
   };
   uint64_t oldest = *memoriesOf(*target).begin();
   for (Scope *each = &scope; each; each = each->caller, isOwn = false) {
@@ -199,6 +277,16 @@ void storeThroughAliases(Scope &scope, const Value &old, const Value &changed,
     if (each->firstMemory <= oldest)
       break;
   }
+}
+
+void storeIntoArray(Scope &scope, const Value &array, const std::string &root) {
+  auto visit = [&](const Path &, const Value &value) -> std::optional<Value> {
+    if (value.identity && value.identity->arrays.contains(storageOf(array)))
+      return storedThrough(root);
+    return std::nullopt;
+  };
+  for (Scope *each = &scope; each; each = each->caller)
+    replaceIn(each->variables, visit);
 }
 
 void endIterator(Scope &scope, const Iterator &iterator) {
@@ -233,7 +321,7 @@ Value withAliasesOf(Value value, const Value &a, const Value &b) {
     if (!source)
       continue;
     identity.others.merge(memoriesOf(*source));
-    identity.mayBeOutside |= source->mayBeOutside;
+    addOutside(identity, *source);
   }
   return withIdentity(value, identity);
 }
@@ -266,12 +354,11 @@ bool joinAliases(Scope &scope, const std::vector<const Variables *> &paths) {
     }
     Identity identity = newIdentity(value);
     for (const Identity &source : sources) {
-      identity.mayBeOutside |= source.mayBeOutside;
+      grew |= addOutside(identity, source) && &source != sources.data();
       for (uint64_t memory : memoriesOf(source))
         if (memory < scope.firstMemory && identity.others.insert(memory).second)
           grew |= !memoriesOf(sources[0]).contains(memory);
     }
-    grew |= identity.mayBeOutside && !sources[0].mayBeOutside;
     joined.emplace(path, identity);
     moved.push_back(path);
     return std::nullopt;

@@ -20,8 +20,10 @@ struct Identity {
   std::vector<unsigned> positions;
   /// The memories that it may be instead.
   std::set<uint64_t> others;
-  /// Whether it may be a record of a whole array, or the host's list.
+  /// Whether it may be a part of a whole array, or the host's list.
   bool mayBeOutside = false;
+  /// The whole arrays that it may be a part of.
+  std::set<const Storage *> arrays;
 };
 
 /// Gives a new local array or record a memory of its own.
@@ -30,11 +32,20 @@ Value identified(Value value);
 /// and is missing if that depends on the run.
 Value asViewOf(const Value &whole, Value part,
                const std::function<Value(const Value &)> &select);
+/// `result` as a built-in's view of all of `source`, perhaps as another type.
+Value asMemoryOf(const Value &source, Value result);
+/// Gives the items of `list` the memories that they had in `old`.
+void keepMemories(const Tuple &list, const Tuple &old);
+/// Whether two lists are one. Nothing if only the run could tell.
+std::optional<bool> isSameList(const Value &a, const Value &b);
 
 /// A store has made `changed` of `old`. Updates the variables of the scope and
-/// of its callers, but for `root`, which the store itself assigns.
+/// of its callers, but for what the store itself assigns in `root`.
 void storeThroughAliases(Scope &scope, const Value &old, const Value &changed,
                          const std::string &root);
+/// Element code has stored into a whole array, so what may be a part of it, but
+/// is held as its values, can no longer be read.
+void storeIntoArray(Scope &scope, const Value &array, const std::string &root);
 
 /// An iterator can be used once, so this makes its names unreadable.
 void endIterator(Scope &scope, const Iterator &iterator);

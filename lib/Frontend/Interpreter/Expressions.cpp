@@ -50,18 +50,35 @@ Value Interpreter::evaluate(const ast::Expression &expression) {
   return loaded(*this, reference(expression));
 }
 
+Value Interpreter::evaluateAfter(Value &earlier,
+                                 const ast::Expression &expression) {
+  if (!builder.inElementCode() || (!earlier.identity && !earlier.is<Tuple>()))
+    return evaluate(expression);
+  Held held(*this, earlier);
+  Value value = evaluate(expression);
+  earlier = held();
+  return value;
+}
+
 Values Interpreter::evaluateAll(const ast::Expressions &expressions) {
-  Values values;
+  Value earlier = Tuple({});
   for (const ast::Expression *expression : expressions) {
-    if (const auto *starred = expression->as<ast::Starred>())
-      llvm::append_range(values, toItems(*this, evaluate(*starred->value)));
+    const auto *starred = expression->as<ast::Starred>();
+    Value value =
+        evaluateAfter(earlier, starred ? *starred->value : *expression);
+    Values &values = earlier.as<Tuple>()->items();
+    if (starred)
+      llvm::append_range(values, toItems(*this, value));
     else
-      values.push_back(evaluate(*expression));
+      values.push_back(value);
     if (std::ssize(values) > limits::items)
       fail(ErrorKind::Limit, "a sequence passes the limit of " +
                                  std::to_string(limits::items) + " items");
   }
-  return values;
+  for (const Value &value : earlier.as<Tuple>()->items())
+    if (const auto *unusable = value.as<Unusable>())
+      fail(ErrorKind::Type, "an item of this " + unusable->reason);
+  return earlier.as<Tuple>()->items();
 }
 
 Value Interpreter::lookup(const std::string &name) {
@@ -138,7 +155,8 @@ Value Interpreter::visit(const ast::Unary &unary) {
 
 Value Interpreter::visit(const ast::Binary &binary) {
   Value left = evaluate(*binary.left);
-  return applyOperator(*this, binary.op, left, evaluate(*binary.right));
+  Value right = evaluateAfter(left, *binary.right);
+  return applyOperator(*this, binary.op, left, right);
 }
 
 Value Interpreter::visit(const ast::Logical &logical) {

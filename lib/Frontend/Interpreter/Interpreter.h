@@ -95,6 +95,8 @@ private:
   // Expressions.cpp
   /// Like evaluate(), but leaves a single element in memory unread.
   Value reference(const ast::Expression &expression);
+  /// Keeps `earlier` up to date with the stores of a function that this calls.
+  Value evaluateAfter(Value &earlier, const ast::Expression &expression);
   Values evaluateAll(const ast::Expressions &expressions);
   /// The truth of a value. Outside element code, the host has it.
   Value decide(const Value &value);
@@ -136,14 +138,19 @@ private:
   };
   Member memberOf(const ast::Expression &target);
   void assign(const ast::Expression &target, const Value &value);
-  void assign(const Member &member, const Value &value);
+  /// `isStoredBack` says that the value is the member's own, changed in place.
+  void assign(const Member &member, const Value &value,
+              bool isStoredBack = false);
   /// Refuses a store into a part of a variable that would be lost.
   void requireOwnVariable(const std::string &name, const Value &object);
   /// A store through `target` has made `changed` of a list or a local value.
   void noteStore(const ast::Expression &target, const Value &old,
                  const Value &changed);
   void unpack(const ast::Expressions &targets, const Value &value);
-  void augmentName(const std::string &name, const ast::AugmentedAssign &update);
+  /// Applies `+=` or its kin to `old`, in place where Python does. Gives what
+  /// the target is then to be assigned, unless it has changed already.
+  std::optional<Value> augment(const Value &old,
+                               const ast::AugmentedAssign &update);
 
   void run(const ast::Def &def);
   void run(const ast::Evaluate &statement);

@@ -64,6 +64,13 @@ Value requirePart(Context &c, const Value &object, const std::string &name) {
   return *part;
 }
 
+/// Python's bools index its own sequences as integers.
+Value asPosition(Context &c, const Value &index) {
+  return isWeak(index) && typeOf(index)->dtype == ScalarKind::Bool
+             ? callType(c, {ScalarKind::Int64, true}, {{index}})
+             : index;
+}
+
 Value tupleItem(Context &c, const Tuple &tuple, const Value &index) {
   const Values &items = tuple.items();
   if (const auto *slice = index.as<Slice>()) {
@@ -234,7 +241,7 @@ Value attribute(Context &c, const Value &object, const std::string &name) {
 
 Value subscript(Context &c, const Value &object, const Value &index) {
   if (const auto *tuple = object.as<Tuple>())
-    return tupleItem(c, *tuple, index);
+    return tupleItem(c, *tuple, asPosition(c, index));
   if (isPackedList(object))
     return packedItem(c, object, index);
   if (const auto *range = object.as<Slice>(); range && range->isRange) {
@@ -302,7 +309,7 @@ std::optional<Value> storeMember(Context &c, const Value &object,
     requireItemsFit(c, value, type->dtype);
   requireOwnList(c, object);
   if (const auto *list = object.as<Tuple>(); list && list->isList)
-    return storeIntoList(c, *list, index, value);
+    return storeIntoList(c, *list, asPosition(c, index), value);
   const auto *array = object.as<Array>();
   if (!typeOf(object) || object.is<Host>() ||
       (isSingle(object) && !isSingleRecord(object) &&

@@ -1,7 +1,9 @@
 #include "Operators.h"
+#include "Aliases.h"
 #include "Arrays.h"
 #include "CheckedMath.h"
 #include "HostMath.h"
+#include "Lookup.h"
 #include "Members.h"
 #include "Numbers.h"
 #include "OuterLists.h"
@@ -42,6 +44,13 @@ Value applyNumeric(Context &c, std::string_view name, const Value &a,
       return *result;
   if (name.starts_with("bitwise_"))
     return weaken(c.call(name, {a, b}));
+  // An int to a negative power is a float.
+  const auto *exponent = b.as<Host>();
+  if (name == "power" && exponent && exponent->kind == ScalarKind::Int64 &&
+      categoryOf(typeOf(a)->dtype.scalar()) <= Category::Integer &&
+      c.facts.holds(lt(exponent->re, 0)))
+    return checkedOperator(c, name,
+                           callType(c, {ScalarKind::Float64, true}, {{a}}), b);
   return checkedOperator(c, name, asArithmetic(c, a), asArithmetic(c, b));
 }
 
@@ -110,18 +119,57 @@ bool isSameObject(Context &c, const Value &a, const Value &b) {
            (!isPackedList(a) || builtin->self == b.as<BuiltinRef>()->self);
   if (const auto *function = a.as<Function>())
     return function->definition == b.as<Function>()->definition;
-  if (const auto *tuple = a.as<Tuple>())
-    return tuple->shared == b.as<Tuple>()->shared;
-  if (const auto *host = a.as<Host>(); host && host->kind == ScalarKind::Bool)
-    return b.as<Host>()->kind == ScalarKind::Bool &&
-           c.facts.holds(eq(host->re, b.as<Host>()->re));
+  if (const auto *tuple = a.as<Tuple>()) {
+    if (!tuple->isList || !b.as<Tuple>()->isList)
+      return tuple->shared == b.as<Tuple>()->shared;
+    std::optional<bool> isSame = isSameList(a, b);
+    if (!isSame)
+      c.fail(ErrorKind::Type,
+             "only the run could tell whether these are one list");
+    return *isSame;
+  }
   if (typeOf(a) && typeOf(a)->dtype == typeOf(b)->dtype)
     c.fail(ErrorKind::Type, "'is' cannot compare numbers or arrays; use '=='");
   return a.is<None>() || a.is<Ellipsis>();
 }
 
+/// Python's `is`. Python and NumPy each have one True and one False.
+Value isIdentical(Context &c, const Value &a, const Value &b) {
+  auto isTruth = [](const Value &value) {
+    const auto *array = value.as<Array>();
+    return isSingle(value) && typeOf(value)->dtype == ScalarKind::Bool &&
+           (!array || array->isScalar);
+  };
+  if (!typeOf(a) || !typeOf(b))
+    return Host::boolean(isSameObject(c, a, b));
+  return forEachCase(c, {a, b}, [&](const Values &x) -> Value {
+    if (!isTruth(x[0]) && !isTruth(x[1]))
+      return Host::boolean(isSameObject(c, x[0], x[1]));
+    if (!isTruth(x[0]) || !isTruth(x[1]) || isWeak(x[0]) != isWeak(x[1]))
+      return Host::boolean(0);
+    return applyNumeric(c, "equal", weaken(x[0]), weaken(x[1]));
+  });
+}
+
+bool isRange(const Value &value) {
+  return value.is<Slice>() && value.as<Slice>()->isRange;
+}
+
+/// Two ranges are equal if their items are.
+Value areEqualRanges(Context &c, const Value &a, const Value &b) {
+  const Slice &x = *a.as<Slice>(), &y = *b.as<Slice>();
+  Expr count = lengthOf(c, a);
+  Expr starts = eq(toInteger(c, x.start()), toInteger(c, y.start()));
+  Expr steps = eq(toInteger(c, x.step()), toInteger(c, y.step()));
+  return Host::boolean(
+      both(eq(count, lengthOf(c, b)),
+           either(eq(count, 0), both(starts, either(eq(count, 1), steps)))));
+}
+
 Value isEqual(Context &c, const Value &a, const Value &b) {
   c.spend();
+  if (isRange(a) && isRange(b))
+    return areEqualRanges(c, a, b);
   if (areNumbers(a, b))
     return applyNumeric(c, "equal", a, b);
   if (isPackedList(a) && (b.is<Tuple>() || isPackedList(b)))
@@ -231,8 +279,9 @@ Value applyOperator(Context &c, BinaryOp op, const Value &a, const Value &b) {
 Value applyOperator(Context &c, CompareOp op, const Value &a, const Value &b) {
   switch (op) {
   case CompareOp::Is:
+    return isIdentical(c, a, b);
   case CompareOp::IsNot:
-    return Host::boolean(isSameObject(c, a, b) == (op == CompareOp::Is));
+    return logicalNot(c, isIdentical(c, a, b));
   case CompareOp::In:
     return contains(c, b, a);
   case CompareOp::NotIn:
@@ -257,8 +306,7 @@ Value truthOf(Context &c, const Value &value) {
     return Host::boolean(truthOf(*host));
   if (const auto *text = value.as<std::string>())
     return Host::boolean(!text->empty());
-  if (const auto *range = value.as<Slice>();
-      value.is<Tuple>() || isPackedList(value) || (range && range->isRange))
+  if (value.is<Tuple>() || isPackedList(value) || isRange(value))
     return Host::boolean(ne(lengthOf(c, value), 0));
   std::optional<Type> type = typeOf(value);
   if (!type)

@@ -105,24 +105,31 @@ void Interpreter::noteStore(const ast::Expression &target, const Value &old,
                             const Value &changed) {
   if (old.identity && old.identity->mayBeOutside)
     fail(ErrorKind::Type,
-         "this may be a record of an array, or the caller's list, depending on "
-         "the path, so a store could not reach it; store into that itself, or "
-         "into a copy");
+         "this may be a part of a whole array, or the caller's list, which a "
+         "store into it would not reach; store into that itself, or into a "
+         "copy");
   storeThroughAliases(*scope, old, changed, rootOf(target));
 }
 
-void Interpreter::assign(const Member &member, const Value &value) {
+void Interpreter::assign(const Member &member, const Value &value,
+                         bool isStoredBack) {
   std::optional<Value> changed =
       storeMember(*this, member.object, member.key, value);
   if (!changed) {
     if (member.object.is<Tuple>())
       noteStore(*member.base, member.object, member.object);
+    else if (builder.inElementCode())
+      storeIntoArray(*scope, member.object, rootOf(*member.base));
     return;
   }
   if (const auto *name = member.base->as<ast::Name>())
     requireOwnVariable(name->id, member.object);
   changed->identity = member.object.identity;
+  if (isStoredBack && changed->is<Tuple>())
+    keepMemories(*changed->as<Tuple>(), *member.object.as<Tuple>());
   noteStore(*member.base, member.object, *changed);
+  if (member.base->as<ast::Subscript>())
+    return assign(memberOf(*member.base), *changed, /*isStoredBack=*/true);
   assign(*member.base, *changed);
 }
 
@@ -204,46 +211,62 @@ void Interpreter::run(const ast::Assign &statement) {
   if (statement.targets.size() == 1 &&
       storeUnderMask(*this, *statement.targets[0], {}, *statement.value))
     return;
+  // The value may be a view of what an earlier target stores into.
   Value value = evaluate(*statement.value);
+  if (statement.targets.size() == 1)
+    return assign(*statement.targets[0], value);
+  Held held(*this, value);
   for (const ast::Expression *target : statement.targets)
-    assign(*target, value);
+    assign(*target, held());
 }
 
-void Interpreter::augmentName(const std::string &name,
-                              const ast::AugmentedAssign &update) {
-  Value old = lookup(name);
-  Value result = applyOperator(*this, update.op, loaded(*this, old),
-                               evaluate(*update.value));
+std::optional<Value> Interpreter::augment(const Value &old,
+                                          const ast::AugmentedAssign &update) {
   const auto *array = old.as<Array>();
   const auto *list = old.as<Tuple>();
+  bool isList = list && list->isList;
+  Value left = loaded(*this, old), right = evaluateAfter(left, *update.value);
+  // Unlike `+`, this extends a list by any iterable.
+  if (isList && update.op == ast::BinaryOp::Add && !typeOf(right) &&
+      !isPackedList(right))
+    right = Tuple(toItems(*this, right), true);
+  Value result = applyOperator(*this, update.op, left, right);
   if (!typeOf(result))
     requireOwnList(*this, old);
-  if (array && !array->isScalar && !builder.inElementCode())
-    return storeResult(*this, *array, result, builtinFor(update.op));
-  if (list && list->isList && result.is<Tuple>() && !builder.inElementCode()) {
+  if (array && !array->isScalar && !builder.inElementCode()) {
+    storeResult(*this, *array, result, builtinFor(update.op));
+    return std::nullopt;
+  }
+  if (isList && result.is<Tuple>() && !builder.inElementCode()) {
     requireStorable(*this, *list, result);
     list->items() = result.as<Tuple>()->items();
-    return noteStore(*update.target, old, old);
+    noteStore(*update.target, old, old);
+    return std::nullopt;
   }
-  if (list && list->isList && result.is<Tuple>()) {
+  if (isList && result.is<Tuple>()) {
     std::get<Tuple>(result.form).serial = list->serial;
-    result.identity = old.identity;
-    noteStore(*update.target, old, result);
-  } else if (!shapeOf(old).empty()) {
+  } else if (shapeOf(old).empty()) {
+    return result;
+  } else {
     requireSameKind(*this, result, typeOf(old)->dtype, builtinFor(update.op));
     std::optional<Value> changed = storeMember(*this, old, Tuple({}), result);
-    if (!changed)
-      return;
+    if (!changed) {
+      storeIntoArray(*scope, old, rootOf(*update.target));
+      return std::nullopt;
+    }
     result = *changed;
-    result.identity = old.identity;
-    noteStore(*update.target, old, result);
   }
-  variable(name) = result;
+  result.identity = old.identity;
+  noteStore(*update.target, old, result);
+  return result;
 }
 
 void Interpreter::run(const ast::AugmentedAssign &update) {
-  if (const auto *name = update.target->as<ast::Name>())
-    return augmentName(name->id, update);
+  if (const auto *name = update.target->as<ast::Name>()) {
+    if (std::optional<Value> result = augment(lookup(name->id), update))
+      variable(name->id) = *result;
+    return;
+  }
   if (storeUnderMask(*this, *update.target, update.op, *update.value))
     return;
   Member member = memberOf(*update.target);
@@ -251,13 +274,17 @@ void Interpreter::run(const ast::AugmentedAssign &update) {
   if (array && !builder.inElementCode() && isElementIndex(*array, member.key))
     return updateItem(*this, *array, member.key, builtinFor(update.op),
                       [&] { return evaluate(*update.value); });
-  Value old = loaded(*this, subscript(*this, member.object, member.key));
-  Value result = applyOperator(*this, update.op, old, evaluate(*update.value));
-  if (!typeOf(result))
-    requireOwnList(*this, old);
-  if (old.is<Array>() && !isSingle(old) && !builder.inElementCode())
-    return storeResult(*this, *old.as<Array>(), result, builtinFor(update.op));
-  assign(member, result);
+  Value old = subscript(*this, member.object, member.key);
+  // A part of a local array reaches the aliases when it is stored back.
+  if (member.object.is<Element>())
+    old.identity.reset();
+  std::optional<Value> result = augment(old, update);
+  if (!result)
+    return;
+  // The item may be in the list twice, and has then changed there too.
+  if (member.object.is<Tuple>() && (old.identity || old.is<Tuple>()))
+    member.object = reference(*member.base);
+  assign(member, *result, old.identity && result->identity == old.identity);
 }
 
 void Interpreter::run(const ast::Def &def) {
