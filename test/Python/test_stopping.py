@@ -70,6 +70,22 @@ def test_a_short_kernel_has_no_polls():
     assert "should_stop" in rows.emit("llvm", np.broadcast_to(1.0, (100, 10**9)))
 
 
+NESTED = """
+t = 0.0
+for j in range(2):
+    for i in range(len(x)):
+        t = t * 0.5 + x[i]
+t
+"""
+
+
+def test_emitted_code_takes_longer_loops_than_its_sample():
+    """A call's code leaves out its polls under a guard, but no other variant serves a plan."""
+    assert "should_stop" in arrjit.expression("sin(x).sum(1)").emit("plan", np.ones((100, 1000)))
+    nested = arrjit.expression(NESTED)
+    assert nested.emit("plan", np.zeros(1000)) == nested.emit("plan", np.zeros(5_000_000))
+
+
 @pytest.mark.parametrize("step", [1, 3])
 def test_a_long_scalar_loop_takes_every_pass(step):
     text = f"""
