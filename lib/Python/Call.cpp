@@ -126,8 +126,12 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
     value.as.parts[0] = PyComplex_RealAsDouble(object);
     value.as.parts[1] = PyComplex_ImagAsDouble(object);
   } else if (PyArray_IsScalar(object, Generic) && !PyUnicode_Check(object)) {
-    arrjit_view view =
-        viewOfNumPy(keep(stealOrThrow(PyArray_FromScalar(object, nullptr))));
+    nb::handle array = keep(stealOrThrow(PyArray_FromScalar(object, nullptr)));
+    // A subclass may have operators of its own.
+    if (Py_TYPE(object) !=
+        PyArray_DESCR(reinterpret_cast<PyArrayObject *>(array.ptr()))->typeobj)
+      return false;
+    arrjit_view view = viewOfNumPy(array);
     value.kind = ARRJIT_VALUE_SCALAR;
     value.as.scalar = {view.dtype, view.data};
     hasRecords |= PyArray_IsScalar(object, Void);

@@ -14,11 +14,14 @@ using namespace nanobind::literals;
 namespace arrjit::python {
 namespace {
 
+using Names = std::vector<std::string>;
+
 struct Module {
   std::shared_ptr<arrjit_module> handle;
+  /// The built-ins that a script uses as values.
+  Names builtIns;
 };
 
-using Names = std::vector<std::string>;
 /// The fields of an arrjit_link.
 using Link = std::tuple<std::string, std::string, uintptr_t>;
 
@@ -38,9 +41,16 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   options.file_name = fileName;
   options.links = linkViews.data();
   options.link_count = linkViews.size();
-  options.context = &variables;
+  struct FreeNames {
+    Names variables, builtIns;
+  } names{std::move(variables)};
+  options.context = &names;
   options.is_variable = [](void *context, const char *name) -> int {
-    return std::ranges::count(*static_cast<Names *>(context), name) != 0;
+    auto &known = *static_cast<FreeNames *>(context);
+    bool isVariable = std::ranges::count(known.variables, name) != 0;
+    if (!isVariable)
+      known.builtIns.emplace_back(name);
+    return isVariable;
   };
   options.schedule = schedule;
   options.expression_only = expressionOnly;
@@ -52,7 +62,7 @@ Module parseModule(const nb::bytes &text, const char *fileName,
 
   arrjit_module *module = nullptr;
   checked(arrjit_module_create, text.c_str(), text.size(), &options, &module);
-  return {{module, arrjit_module_free}};
+  return {{module, arrjit_module_free}, std::move(names.builtIns)};
 }
 
 Entry findEntry(const Module &module, const char *name, size_t keywordOnly) {
@@ -281,6 +291,7 @@ void bindFunctions(nb::module_ &module) {
 
   nb::class_<Module>(module, "Module")
       .def("entry", findEntry)
+      .def_ro("built_ins", &Module::builtIns)
       .def_prop_ro("names", [](const Module &self) {
         Names names;
         while (auto *f =

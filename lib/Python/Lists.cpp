@@ -13,6 +13,8 @@ using Objects = std::span<PyObject *const>;
 
 /// Bounds the search of a list that holds itself.
 constexpr int deepestList = 4;
+/// Each form of a call keeps a module, with its compiled code.
+constexpr size_t mostForms = 256;
 
 Objects itemsOf(PyObject *sequence) {
   return {PySequence_Fast_ITEMS(sequence),
@@ -113,6 +115,8 @@ void Call::spreadLists(nb::handle function) {
       nb::borrow(PyDict_GetItem(entry->spreads.ptr(), key.ptr()));
   if (!spread) {
     spread = function.attr("_spread_lists")(form.c_str());
+    if (entry->spreads.size() >= mostForms)
+      PyDict_Clear(entry->spreads.ptr());
     entry->spreads[key] = spread;
   }
   // An entry, and then the place in `flat` of each of its arguments.

@@ -286,3 +286,15 @@ def test_the_array_annotation():
     i = np.array([3, 2, 1, 0])
     for function in (any_array, numpy_s, fixed, nested):
         assert_same(function(i, table), table["y"][i])
+
+
+def test_a_private_attribute():
+    class Scale:
+        def __init__(self):
+            self.__by = 2
+            setattr(self, "__by", 5)
+
+        def apply(self, x):
+            return x * self.__by
+
+    assert_same(arrjit.jit(Scale().apply)(X), X * 2)

@@ -1,6 +1,9 @@
 """Where `evaluate` finds its names."""
 
+import ast
+import gc
 import types
+import weakref
 
 import numpy as np
 import pytest
@@ -80,3 +83,52 @@ def test_a_schedule_must_be_a_string():
 def test_a_file_s_name_in_place_of_its_text():
     with pytest.raises(AttributeError, match="pass its contents"):
         arrjit.compile("heat.arr").heat(X)
+
+
+def test_the_text_s_own_names_need_not_be_compilable_in_the_caller():
+    text = "t = X * 2\ndef f(v): return v + 1\ng = lambda v: -v\ng(f(t))"
+    assert_same(arrjit.evaluate(text, {"X": X, "t": dict, "f": open, "g": 1}), -(X * 2 + 1))
+
+
+def test_a_caller_s_function_is_found_wherever_it_is_called():
+    variables = {"X": X, "gamma": np.negative, "exp": open, "float32": open}
+    for text in (
+        "gamma = gamma(X)\ngamma",
+        "gamma (X).astype('float32') # exp(X)",
+        "gamma \\\n(X)",
+        "(gamma\n(X))",
+        "(gamma)(X)",
+        "gamma(X)" + " + 0" * 1000,
+    ):
+        assert np.array_equal(arrjit.evaluate(text, variables), -X)
+
+
+def test_few_of_the_caller_s_functions_are_kept_alive():
+    def scaling(table):
+        return lambda x: x * table
+
+    tables = []
+    for k in range(20):
+        tables.append(weakref.ref(table := X + k))
+        assert_same(arrjit.evaluate("f(X)", {"f": scaling(table), "X": X}), X * (X + k))
+    gc.collect()
+    assert not any(table() is not None for table in tables[:10])
+
+
+DEEP = {
+    "brackets": "(1 + " * 140 + "x" + ")" * 140,
+    "a chain": "x" + " + 1" * 5000,
+    "chains in brackets": "(" * 20 + "x" + (" + 1" * 200 + ")") * 20,
+    "branches": "if k == 0: y = x\n" + "elif k == 1: y = x\n" * 600 + "y",
+}
+
+
+@pytest.mark.parametrize("name", DEEP)
+def test_python_s_parser_is_given_no_deep_text(monkeypatch, name):
+    """On a small stack, that of Python 3.12 would crash."""
+    pandas, text = pytest.importorskip("pandas"), DEEP[name] + " + 0 * X.max()"
+    with monkeypatch.context() as patch:
+        patch.setattr(ast, "parse", None)
+        assert arrjit.evaluate(text, {"x": X, "X": X, "k": 0}).shape == X.shape
+        with pytest.raises(arrjit.LimitError, match="split it into statements"):
+            arrjit.evaluate(text, {"x": pandas.Series(X), "X": X, "k": 0})

@@ -363,3 +363,62 @@ def test_what_would_wrap_in_jax_is_refused():
         assert np.array_equal(np.asarray(arrjit.jit(function)(small)), function(small))
         with pytest.raises(OverflowError, match="wrap in JAX"):
             arrjit.jit(function)(large)
+
+
+def test_a_cast_of_a_series_shares_no_store(pd):
+    def function(s):
+        first = s * 2
+        second = first.astype(float, copy=False)
+        second[second > 0] = 0
+        return first
+
+    assert_same(arrjit.jit(function)(pd.Series(X)), X * 2)
+
+
+def bump(v):
+    v += 1
+
+
+def through_a_second_name(a):
+    first = a * 2
+    second = first
+    second += 1
+    return first
+
+
+def through_a_helper(a):
+    first = a * 2
+    bump(first)
+    return first
+
+
+def under_one_name(a):
+    total = a * 2
+    total += 1
+    return total
+
+
+@pytest.mark.parametrize("library", ["pandas", "dask.array"])
+def test_an_update_of_an_immutable_array_reaches_one_name(library):
+    module = pytest.importorskip(library)
+    a = module.Index(X) if library == "pandas" else module.from_array(X, 2)
+    assert_same(np.asarray(arrjit.jit(under_one_name)(a)), X * 2 + 1)
+    for function in (through_a_second_name, through_a_helper):
+        with pytest.raises(TypeError, match=r"\+= 1`"):
+            arrjit.jit(function)(a)
+
+
+def test_an_index_is_read_only(pd):
+    with pytest.raises(ValueError, match="read-only"):
+        arrjit.evaluate("add(i, 1, out=i)", {"i": pd.Index([3, 1])})
+
+
+@pytest.mark.parametrize("base", [np.float64, np.int8, float])
+def test_a_number_s_subclass(base):
+    plain = type("Plain", (base,), {})(2)
+    assert_same(arrjit.evaluate("k * x", {"k": plain, "x": np.ones(2)}), np.full(2, 2.0))
+    for name in ("__mul__", "__array_ufunc__"):
+        own = type("Kilo", (base,), {name: lambda *_: 1000})(2)
+        for k in (own, (own,)):
+            with pytest.raises(TypeError, match=f"Kilo has its own {name}"):
+                arrjit.evaluate("k * x", {"k": k, "x": np.ones(2)})

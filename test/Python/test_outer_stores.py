@@ -268,3 +268,34 @@ def test_the_results_of_other_cached_functions_are_read_only():
     for function in (store, append):
         with pytest.raises(ValueError, match="read-only"):
             arrjit.jit(function)(3)
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        lambda u: u.fill(0),
+        lambda u: np.copyto(u, 1),
+        lambda u: np.clip(u, 0, 1, u),
+        lambda u: u.clip(0, 1, u),
+        lambda u: np.add.at(u, [1], 5),
+    ],
+)
+def test_a_property_sees_a_store_that_is_no_statement(store):
+    def function(model):
+        _ = store(model.u)
+        return model.energy
+
+    assert arrjit.jit(functools.partial(function, Model()))() == function(Model())
+
+
+def test_an_attribute_that_getattribute_computes():
+    class Totalled(Model):
+        def __getattribute__(self, name):
+            return self.u.sum() if name == "total" else super().__getattribute__(name)
+
+        def clear(self):
+            self.u[:] = 0
+            return self.total
+
+    with pytest.raises(NotImplementedError, match="'total' is computed by Python"):
+        arrjit.jit(Totalled().clear)()

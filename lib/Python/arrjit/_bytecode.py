@@ -50,6 +50,21 @@ def _inner_code(code: types.CodeType) -> types.CodeType:
     return next(item for item in code.co_consts if isinstance(item, types.CodeType))
 
 
+def _class_around(code: types.CodeType) -> str:
+    """Its name, or else "_", which mangles nothing."""
+    # A function is followed by "<locals>".
+    parts = code.co_qualname.split(".")
+    classes = [a for a, b in itertools.pairwise(parts) if "<" not in a and b != "<locals>"]
+    return classes[-1] if classes and classes[-1].isidentifier() else "_"
+
+
+def mangled(name: str, code: types.CodeType) -> str:
+    """What a name such as `__size` stands for in the code of a class."""
+    owner = _class_around(code).lstrip("_")
+    is_private = name.startswith("__") and not name.endswith("__")
+    return f"_{owner}{name}" if is_private and owner else name
+
+
 def _compile_like(node: Definition, code: types.CodeType) -> types.CodeType | None:
     """The node's code, given the closure and the class that `code` has."""
     function = ast.FunctionDef(**vars(ast.parse("def _function(): pass").body[0]))
@@ -61,10 +76,7 @@ def _compile_like(node: Definition, code: types.CodeType) -> types.CodeType | No
         if isinstance(arg, ast.arg):
             arg.annotation = None
 
-    # A class mangles the private names in its methods. A function is followed by "<locals>".
-    parts = code.co_qualname.split(".")
-    classes = [a for a, b in itertools.pairwise(parts) if "<" not in a and b != "<locals>"]
-    owner = classes[-1] if classes and classes[-1].isidentifier() else "_"
+    owner = _class_around(code)
     try:
         tree: Any = ast.parse(f"class {owner}:\n def _outer({', '.join(code.co_freevars)}): pass")
         tree.body[0].body[0].body = [function]

@@ -33,15 +33,20 @@ class _OnBlocks:
         return self.function(**self.fixed, **dict(zip(self.names, views, strict=True)))
 
 
-def _is_elementwise(function: "Function") -> bool:
-    """Whether each result plainly depends only on the arguments at its own position."""
+def _require_elementwise(function: "Function") -> None:
+    """Each result must plainly depend only on the arguments at its own position."""
     program = function._program
     try:
-        return not Analysis(
-            program.source.text, program.entry, function._entry().parameters, None
-        ).obstacle()
+        analysis = Analysis(program.source.text, program.entry, function._entry().parameters, None)
     except SyntaxError:  # Such as a C type's name in an annotation.
-        return False
+        _refuse()
+    if analysis.obstacle():
+        _refuse()
+    if update := analysis.shared_update():
+        raise _errors.TypeError(
+            f"in Dask, `{update}` makes a new array, which its other names would not see: "
+            "assign with `=`, or apply the function with dask.array.map_blocks"
+        )
 
 
 def _refuse() -> NoReturn:
@@ -90,10 +95,12 @@ def map_elements(function: "Function", given: dict[str, Any], options: dict[str,
                 "Dask computes blocks at once and in any order, which a C function with "
                 "thread_safe=False does not allow: call compute() on the arrays first"
             )
-    elif not _is_elementwise(function):
-        _refuse()
-    elif any(isinstance(value, list) for value in given.values()):
-        raise _errors.TypeError("a list cannot be split into blocks for Dask: pass np.asarray(x)")
+    else:
+        _require_elementwise(function)
+        if any(isinstance(value, list) for value in given.values()):
+            raise _errors.TypeError(
+                "a list cannot be split into blocks for Dask: pass np.asarray(x)"
+            )
 
     mapped = {
         name: value if is_lazy(value) else _as_it_is_now(np.asarray(asarray(value)))

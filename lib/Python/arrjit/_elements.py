@@ -7,6 +7,7 @@ The analysis reads the program's text, and says no where it cannot tell.
 import ast
 import enum
 import functools
+import inspect
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from arrjit import _errors, _syntax
 from arrjit._program import Source
 from arrjit._sources import Definition, bound_names, parameters
 
@@ -28,6 +30,10 @@ _UNLABELLED = {"asarray", "array", "len", "shape", "ndim", "size", "dtype"}
 # Besides the ufuncs, these functions give a library's own array for one, and these never do.
 _KEEPING = {"abs", "clip", "round", "around"}
 _STRIPPING = {"where", "select", "zeros_like", "ones_like", "full_like", "empty_like"}
+# These change their first operand, but for NumPy's functions `sort` and `partition`.
+_STORING = """
+    at copyto fill fill_diagonal partition place put put_along_axis putmask sort
+""".split()  # noqa: SIM905
 
 Variable = tuple[ast.AST, str]
 """The function or module that binds a name, and the name."""
@@ -90,6 +96,17 @@ def _is_surely_own(node: ast.AST, children: list[bool]) -> bool:
     return is_part and children[0] and last_name(node) not in _UNLABELLED
 
 
+def _handed_on(node: ast.AST) -> Iterator[ast.Name]:
+    """The names whose very objects an expression may give or hold."""
+    match node:
+        case ast.Name():
+            yield node
+        case ast.Tuple(parts) | ast.List(parts):
+            yield from (name for part in parts for name in _handed_on(part))
+        case ast.IfExp(_, first, second):
+            yield from (*_handed_on(first), *_handed_on(second))
+
+
 class Analysis:
     """Finds what each variable of a program may hold, whatever the order of its statements.
 
@@ -101,7 +118,7 @@ class Analysis:
         self, text: str, entry: str, arguments: Collection[str], labelled: Collection[str] | None
     ) -> None:
         self.text = textwrap.dedent(text)
-        self.tree = ast.parse(self.text)
+        self.tree = _syntax.parse(self.text)
         self.has_blocks = labelled is None
         self.scopes: dict[ast.AST, tuple[ast.AST, ...]] = {}
         self.names: dict[ast.AST, set[str]] = {}
@@ -297,17 +314,54 @@ class Analysis:
                 return True
         return bool(self._built_in(node)) and self._is_labelled(node)
 
+    def shared_update(self) -> str | None:
+        """An update such as `y += 1` of an array that may have a second name. Where a library's
+        arrays are immutable, it would change only the first."""
+        shared: set[Variable | None] = set()
+        for node in self.array_code():
+            match node:
+                case ast.FunctionDef() | ast.Lambda():
+                    shared.update((node, arg.arg) for arg in parameters(node))
+                case ast.Assign(targets, value):
+                    sources = list(_handed_on(value))
+                    if sources or len(targets) > 1:
+                        names = [*sources, *(n for each in targets for n in _handed_on(each))]
+                        shared.update(map(self._variable, names))
+        for node in self.array_code():
+            match node:
+                case ast.AugAssign(ast.Name() as name) if self._variable(name) in shared:
+                    if self._is_labelled(name):
+                        return ast.unparse(node)
+        return None
+
     def obstacle(self) -> str | None:
         """A part of the program that is not plainly element-wise."""
         found = filter(self._crosses_elements, self.nodes)
         return next((ast.unparse(node).partition("\n")[0].strip() for node in found), None)
 
 
+def _is_given_out(name: str, args: list[ast.expr]) -> bool:
+    """Whether NumPy's function or method of that name would take one of them as its `out`."""
+    function: Any = vars(np).get(name)
+    if any(isinstance(arg, ast.Starred) for arg in args):
+        return True
+    if isinstance(function, np.ufunc):
+        return len(args) > function.nin
+    try:
+        names = list(inspect.signature(function or getattr(np.add, name)).parameters)
+    except (AttributeError, TypeError):
+        return False
+    except ValueError:  # An older NumPy has no signatures for its functions in C.
+        return name in ("dot", "concatenate", "reduce", "accumulate", "outer") and len(args) > 1
+    # A method's array is not among the arguments.
+    return "out" in names[: len(args) + hasattr(np.ndarray, name)]
+
+
 def may_store(text: str) -> bool:
     """False if the program plainly changes no array."""
     try:
-        pending: list[tuple[ast.AST, bool]] = [(ast.parse(textwrap.dedent(text)), False)]
-    except SyntaxError:
+        pending: list[tuple[ast.AST, bool]] = [(_syntax.parse(textwrap.dedent(text)), False)]
+    except (SyntaxError, _errors.LimitError):
         return True
     while pending:
         node, in_element_code = pending.pop()
@@ -318,10 +372,12 @@ def may_store(text: str) -> bool:
                 return True
             case ast.keyword(arg="out" | "copy") | ast.Expr(value=ast.Call()):
                 return True
-            case ast.Call(func=function, args=args):
-                ufunc = vars(np).get(last_name(function))
-                if isinstance(ufunc, np.ufunc) and len(args) > ufunc.nin:
-                    return True
+            case ast.Attribute(ast.Name("np"), "sort" | "partition"):
+                pass
+            case ast.Attribute(attr=name) if name in _STORING:
+                return True
+            case ast.Call(function, args) if _is_given_out(last_name(function), args):
+                return True
         in_element_code |= _is_element_code(node)
         pending += ((child, in_element_code) for child in ast.iter_child_nodes(node))
     return False

@@ -1,24 +1,23 @@
 """Expressions over the caller's variables."""
 
-import ast
 import dataclasses
 import functools
 import operator
-import re
 import sys
-import textwrap
 import types
-from collections.abc import Iterable, Mapping
-from typing import Any, Unpack
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from arrjit import _errors, _foreign, _library
+from arrjit import _errors, _foreign, _library, _syntax
 from arrjit._function import Function, function_of
-from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source
+from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source, parse_cached
 from arrjit._translate import translate_script
 
 _FILE_NAME = "<expression>"
+# Each choice keeps the caller's functions alive, with whatever arrays they hold.
+_CHOICES_OF_NAMES = 4
 _SOURCE_OPTIONS = frozenset(Options.__annotations__) - {"target"} | {"expression_only"}
 
 
@@ -47,33 +46,6 @@ def expression(
     source = _make_source(text, expression_only, **options)
     source = dataclasses.replace(source, variables=tuple(variables))
     return function_of(Program(source, "expression"), options.get("target"), source.parse())
-
-
-def _parse(text: str) -> ast.AST:
-    try:
-        return ast.parse(textwrap.dedent(text.removeprefix("\ufeff")).strip())
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        # The library's parser takes deeper nesting than Python's. Any word may then be a name.
-        words = re.findall(r"(?<![\w.])[^\W\d]\w*", text)
-        return ast.Tuple([ast.Name(word, ast.Load()) for word in words], ast.Load())
-
-
-def _outer_names(tree: ast.AST) -> dict[str, bool]:
-    """The names that a script may take from outside, and whether it calls each."""
-    nodes = list(ast.walk(tree))
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    inner = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    inner |= {node.id for node in names if not isinstance(node.ctx, ast.Load)}
-    inner |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-    called = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
-    return {node.id: node.id in called - inner for node in names}
-
-
-def _dotted(node: ast.AST) -> str:
-    """Such as "np.linalg.norm". It starts with a dot unless it starts with a name."""
-    if isinstance(node, ast.Attribute):
-        return f"{_dotted(node.value)}.{node.attr}"
-    return getattr(node, "id", "")
 
 
 class _Attributes:
@@ -106,24 +78,6 @@ class _Attributes:
         self.originals = now
 
 
-@functools.lru_cache(CACHED_MODULES)
-def _plain(
-    key: str | Source,
-) -> tuple[Function, tuple[tuple[str, bool], ...], tuple[_Attributes, ...]]:
-    """An expression's function, the other names in it that a caller might define, and the
-    attributes that it reads."""
-    source = Source(key, _FILE_NAME) if isinstance(key, str) else key
-    tree = _parse(source.text)
-    methods = frozenset(_foreign.torch_methods_in(tree, ("np", "numpy")))
-    function = function_of(Program(source, "expression", methods=methods), None)
-    parameters = set(function.parameters)
-    names = _outer_names(tree).items()
-    chains = {_dotted(node) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
-    words = tuple((name, called) for name, called in names if called or name not in parameters)
-    owners = {chain.partition(".")[0] for chain in chains} - {""}
-    return function, words, tuple(_Attributes(name, chains) for name in owners)
-
-
 class _Meaning:
     """A function or module of the caller's, as a key that is equal only to itself."""
 
@@ -140,8 +94,10 @@ class _Meaning:
         return isinstance(other, _Meaning) and self.key == other.key
 
 
-@functools.lru_cache(CACHED_MODULES)
-def _with_names(plain: Function, meanings: tuple[tuple[str, _Meaning | None], ...]) -> Function:
+_Meanings = tuple[tuple[str, _Meaning | None], ...]
+
+
+def _with_names(plain: Function, meanings: _Meanings) -> Function:
     """The same where each name is a function or module of the caller's, or else a variable."""
     variables = tuple(name for name, meaning in meanings if meaning is None)
     source = dataclasses.replace(plain._program.source, variables=variables)
@@ -150,6 +106,32 @@ def _with_names(plain: Function, meanings: tuple[tuple[str, _Meaning | None], ..
     if not functions:
         return function_of(program, None)
     return Function(lambda: translate_script(program, functions), None)
+
+
+class _Expression(NamedTuple):
+    plain: Function
+    """Its function where the caller defines only variables."""
+    words: tuple[tuple[str, bool], ...]
+    """The other names that a caller might define, and whether each must be a function."""
+    owners: tuple[_Attributes, ...]
+    with_names: Callable[[_Meanings], Function]
+
+
+@functools.lru_cache(CACHED_MODULES)
+def _read(key: str | Source) -> _Expression:
+    source = Source(key, _FILE_NAME) if isinstance(key, str) else key
+    module = parse_cached(source)
+    chains, called = _syntax.attribute_chains(source.text), _syntax.called_names(source.text)
+    methods = _foreign.torch_methods_of_script(source.text, chains)
+    plain = function_of(Program(source, "expression", methods=methods), None, module)
+    names = dict.fromkeys(module.built_ins, False) | called
+    owners = {chain.partition(".")[0] for chain in chains} & {*names, *plain.parameters}
+    return _Expression(
+        plain,
+        tuple(names.items()),
+        tuple(_Attributes(name, chains) for name in owners),
+        functools.lru_cache(_CHOICES_OF_NAMES)(functools.partial(_with_names, plain)),
+    )
 
 
 def _is_built_in(name: str, value: object) -> bool:
@@ -181,7 +163,7 @@ def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: A
         key = _make_source(
             text, **{name: options.pop(name) for name in _SOURCE_OPTIONS & {*options}}
         )
-    function, words, owners = _plain(key)
+    function, words, owners, with_names = _read(key)
     for owner in owners:
         for scope in scopes:
             if owner.name in scope:
@@ -205,7 +187,7 @@ def evaluate(text: str, variables: Mapping[str, Any] | None = None, **options: A
                     meanings.append((word, None))
                 break
     if meanings:
-        function = _with_names(function, tuple(meanings))
+        function = with_names(tuple(meanings))
     if (result := function._call_in_scopes(scopes, options)) is not NotImplemented:
         return result
     given = {}

@@ -1,16 +1,18 @@
 """Which objects of other libraries mean what their bare values do, and which share those."""
 
 import ast
+import contextlib
 import enum
 import functools
 import sys
-from collections.abc import Collection, Iterator
+import textwrap
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arrjit import _errors
+from arrjit import _errors, _syntax
 
 # What a subclass may define without changing any value.
 _HARMLESS = frozenset(
@@ -26,7 +28,8 @@ _DISPATCH = ("__array_ufunc__", "__array_function__")
 
 # A tensor has these methods too, with other meanings: its `std` divides by n - 1, for example.
 _TORCH_METHODS = ("std", "var", "transpose", "repeat", "sort", "nonzero")
-
+# Along an axis, these give the values and the indices.
+_TORCH_EXTREMES = ("min", "max")
 
 _FAMILIES = {
     "dask": [("dask.array", "Array")],
@@ -95,9 +98,9 @@ def _follows_numpy(kind: type) -> bool:
 def _override(kind: type, base: type) -> str | None:
     """An operator or method of `base` that a subclass has replaced."""
     for owner in kind.__mro__:
-        if owner is not base and owner not in _PLAIN_CLASSES and not _follows_numpy(owner):
+        if owner not in (*base.__mro__, *_PLAIN_CLASSES) and not _follows_numpy(owner):
             for name in vars(owner):
-                if hasattr(base, name) and name not in _HARMLESS:
+                if (hasattr(base, name) or name in _DISPATCH) and name not in _HARMLESS:
                     return name
     return None
 
@@ -158,13 +161,26 @@ def torch_methods_in(tree: ast.AST, modules: Collection[str]) -> Iterator[str]:
     }
     for node in ast.walk(tree):
         match node:
-            case ast.Call(func=ast.Attribute(owner, name)) if ast.unparse(owner) not in modules:
-                # PyTorch has no `ddof`. Along an axis, its `max` gives the values and the indices.
+            case ast.Call(ast.Attribute(owner, name)) if getattr(owner, "id", "") not in modules:
+                # PyTorch has no `ddof`.
                 is_numpy_s = any(keyword.arg == "ddof" for keyword in node.keywords)
                 if (name in _TORCH_METHODS and not is_numpy_s) or (
-                    name in ("min", "max") and node in indexed
+                    name in _TORCH_EXTREMES and node in indexed
                 ):
                     yield name
+
+
+def torch_methods_of_script(text: str, chains: Iterable[str]) -> frozenset[str]:
+    """The same for an expression, given its chains of attributes."""
+    modules = ("np", "numpy")
+    ends = (chain.rpartition(".") for chain in chains)
+    methods = frozenset(name for owner, _, name in ends if owner not in modules)
+    if suspects := methods & {*_TORCH_METHODS, *_TORCH_EXTREMES}:
+        # Without a tree, each of them counts.
+        with contextlib.suppress(SyntaxError, _errors.LimitError):
+            tree = _syntax.parse(textwrap.dedent(text.removeprefix("\ufeff")).strip())
+            return frozenset(torch_methods_in(tree, modules))
+    return suspects
 
 
 def require_numpy_s_methods(methods: Collection[str]) -> None:

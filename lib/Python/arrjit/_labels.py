@@ -18,9 +18,14 @@ def _refuse(value: object, problem: str) -> NoReturn:
     )
 
 
+def _is_index(value: object) -> bool:
+    """It is immutable, and has no labels of its own."""
+    return is_instance(value, "pandas", "Index")
+
+
 def _axes(value: Any) -> list[Any]:
     """A pandas object's labels for each axis, last first, as they broadcast."""
-    return [] if is_instance(value, "pandas", "Index") else value.axes[::-1]
+    return [] if _is_index(value) else value.axes[::-1]
 
 
 def _are_aligned(a: Any, b: Any) -> bool:
@@ -60,19 +65,25 @@ def bare_values(value: Any) -> Any:
     for dtype in dtypes:
         if not isinstance(dtype, np.dtype):
             _refuse(value, f"of the dtype {dtype} does not compute as NumPy does")
-    return _foreign.host_array(value)
+    values = _foreign.host_array(value)
+    return _foreign.read_only(values) if _is_index(value) else values
 
 
 @functools.lru_cache(CACHED_MODULES)
 def _review(
-    source: Source, entry: str, names: tuple[str, ...], labelled: tuple[str, ...], kinds: str
+    source: Source,
+    entry: str,
+    names: tuple[str, ...],
+    labelled: tuple[str, ...],
+    kinds: str,
+    has_index: bool,
 ) -> str | Source:
     """What is not element-wise, or else the source to run. `kinds` are those of pandas's dtypes."""
     try:
         analysis = Analysis(source.text, entry, names, labelled)
     except SyntaxError:  # Such as a C type's name in an annotation.
         return "this program"
-    if obstacle := analysis.obstacle():
+    if obstacle := analysis.obstacle() or (has_index and analysis.shared_update()):
         return obstacle
     has_integers = not set(kinds).isdisjoint("biu")
     return _rules.with_rules(source, analysis, "pandas", has_integers) if kinds else source
@@ -85,7 +96,8 @@ def unlabel(source: Source, entry: str, given: dict[str, Any]) -> tuple[Source, 
         return source, given
     bare = {name: bare_values(value) for name, value in labelled.items()}
     kinds = "".join(bare[name].dtype.kind for name in bare if _foreign.is_pandas(labelled[name]))
-    review = _review(source, entry, tuple(given), tuple(labelled), kinds)
+    has_index = any(map(_is_index, labelled.values()))
+    review = _review(source, entry, tuple(given), tuple(labelled), kinds, has_index)
     if isinstance(review, str):
         _refuse(
             next(iter(labelled.values())),

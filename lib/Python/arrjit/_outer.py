@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from arrjit import _errors, _foreign, _library
+from arrjit._bytecode import mangled
 from arrjit._program import Guard
 from arrjit._sources import FunctionSource
 
@@ -140,7 +141,7 @@ class OuterValues:
             if is_attribute == isinstance(value, dict):
                 break
             if is_attribute:
-                inner = self.attribute(value, step.attr)
+                inner = self.attribute(value, mangled(step.attr, function.__code__))
             else:
                 inner = self.look_up(value, step.slice.value)
                 if inspect.getattr_static(value, "__getitem__") is not dict.__getitem__:
@@ -163,6 +164,8 @@ class OuterValues:
 
 def _is_computed(holder: object, stored: object) -> bool:
     """Whether an attribute comes from code, given what the object or its class holds for it."""
+    if isinstance(type(holder).__getattribute__, types.FunctionType):
+        return True
     if stored is ABSENT:
         return hasattr(type(holder), "__getattr__")
     getter = getattr(type(stored), "__get__", None)

@@ -217,6 +217,9 @@ class _Rewriter:
             case ast.Call(ast.Attribute(x, "astype"), args, keywords) if ownership(x)[0]:
                 for to in [*args, *(each.value for each in keywords if each.arg == "dtype")][:1]:
                     self.wrap(x, "_castable(", f", {ast.unparse(to)})")
+                # pandas shares the memory only until the first store.
+                if ownership(x)[1] and any(each.arg == "copy" for each in keywords):
+                    self.wrap(node, "np.copy(")
 
     def torch(self, node: ast.AST) -> None:
         match node:
@@ -242,7 +245,7 @@ def with_rules(source: Source, analysis: Analysis, family: str, has_integers: bo
     if not rewriter.insertions:
         return source
     return dataclasses.replace(source, text=rewriter.result()).after(
-        [_COMMON, _DEFINITIONS[family]]
+        [f'#line 1 "<rules for {family}>"', _COMMON, _DEFINITIONS[family]]
     )
 
 

@@ -45,6 +45,7 @@ def literal(value: object, spell_item: Callable[[Any], str] | None = None) -> st
 
 def static_literal(value: object) -> str:
     if isinstance(value, np.generic) and value.dtype.kind not in "SU" and not value.dtype.names:
+        _foreign.require_plain(value, value.dtype.type)
         dtype = literal(value.dtype)
         return f"{dtype}.type({literal(value.item())})"
     if (text := literal(value)) is None:
@@ -54,11 +55,14 @@ def static_literal(value: object) -> str:
 
 
 def convert_argument(value: Any, is_static: bool, methods: frozenset[str] | None) -> object:
-    """What the binding takes in place of an argument that it does not know: an array, a Python
+    """What the binding takes in place of an argument that it does not know: an array, a
     scalar, a literal as a string, or NotImplemented if the whole call must be adapted to it.
     `methods` are the program's."""
     if is_static:
         return static_literal(value)
+    if isinstance(value, np.generic) and not isinstance(value, str):
+        _foreign.require_plain(value, value.dtype.type)
+        return np.asarray(value)[()]
     family = _foreign.family_of(value)
     if isinstance(value, list) or family in ("pandas", "xarray", "dask"):
         return NotImplemented
