@@ -1,6 +1,5 @@
 """CuPy's, PyTorch's, JAX's and Numba's arrays and streams. These need a GPU."""
 
-import os
 
 import numpy as np
 import pytest
@@ -65,7 +64,6 @@ def test_torch(torch):
 
 
 def test_jax(target):
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
     theirs = jax.numpy.asarray(X)
     assert address(theirs) == theirs.unsafe_buffer_pointer()

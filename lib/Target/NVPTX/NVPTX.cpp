@@ -144,6 +144,7 @@ public:
     scalarize(module, targetMachine);
     widenGammaFunctions(module);
     makeWholePowersExact(module);
+    scaleSubnormalExp2(module);
     lowerHalfConversions(module, /*hasInstructions=*/true);
     separateConstantOffsets(module);
     runPasses(module, targetMachine,

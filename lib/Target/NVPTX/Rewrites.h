@@ -11,6 +11,10 @@ namespace arrjit::target {
 /// no register, and accesses that differ only in it share one address.
 void separateConstantOffsets(llvm::Module &module);
 
+/// For a subnormal float32, libdevice's `exp2` squares a rounded root, and so
+/// misses a power of two. This scales a normal result instead.
+void scaleSubnormalExp2(llvm::Module &module);
+
 /// The compiler of CUDA 13 takes a 16-bit `abs` or `neg` never to wrap, and so
 /// makes 32768 of -32768. This does them in 32 bits.
 void widenNegations(llvm::Module &module);
