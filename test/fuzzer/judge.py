@@ -222,12 +222,16 @@ def _judge_call(
     return Verdict("same")
 
 
+def text_of(case: Case) -> str:
+    """The program, with the helpers that it calls."""
+    helpers = [text for name, text in HELPERS.items() if name in case.text]
+    return "\n".join([case.text, *helpers])
+
+
 def judge(case: Case, target: str) -> Verdict:
     """The first failure among the calls, or else the verdict on the first."""
-    helpers = [text for name, text in HELPERS.items() if name in case.text]
-    text = "\n".join([case.text, *helpers])
     verdicts = []
-    function = arrjit.compile(text, target=target, schedule=case.schedule)["f"]
+    function = arrjit.compile(text_of(case), target=target, schedule=case.schedule)["f"]
     for call in case.calls:
         try:
             with np.errstate(all="ignore"):
