@@ -26,3 +26,20 @@ function(arrjit_component name)
     arrjit_use_mlir(${name})
   endif()
 endfunction()
+
+# arrjit_use_headers(<target> <variable> <folder/header>)
+#
+# Finds a library that is only headers, and so suits any system.
+function(arrjit_use_headers target variable header)
+  find_path(${variable} ${header} REQUIRED NO_CMAKE_FIND_ROOT_PATH
+    PATHS /usr/include)
+  set(parent ${${variable}})
+  if(CMAKE_CROSSCOMPILING)
+    # They may lie beside this system's C library, which must stay out of sight.
+    cmake_path(GET header PARENT_PATH folder)
+    set(parent ${CMAKE_CURRENT_BINARY_DIR}/headers)
+    file(MAKE_DIRECTORY ${parent})
+    file(CREATE_LINK ${${variable}}/${folder} ${parent}/${folder} SYMBOLIC)
+  endif()
+  target_include_directories(${target} SYSTEM PRIVATE ${parent})
+endfunction()

@@ -71,10 +71,10 @@ endfunction()
 
 add_custom_target(ArrjitGenerated)
 
-# arrjit_dialect(<Name>): generates the C++ for Dialect/<Name>/<Name>Ops.td.
+# arrjit_dialect(<Name>): generates the C++ for Dialect/<Name>/IR/<Name>Ops.td.
 function(arrjit_dialect name)
   string(TOLOWER ${name} dialect)
-  set(folder include/arrjit/Dialect/${name})
+  set(folder include/arrjit/Dialect/${name}/IR)
   set(source ${PROJECT_SOURCE_DIR}/${folder}/${name}Ops.td)
   set(parts Dialect Ops Types Attrs)
   set(generators dialect op typedef attrdef)
@@ -90,7 +90,7 @@ function(arrjit_dialect name)
           -attrdefs-dialect=${dialect} -I ${LLVM_INCLUDE_DIR}
           -I ${PROJECT_SOURCE_DIR}/include --write-if-changed -o ${output}
         DEPENDS ${source}
-          ${PROJECT_SOURCE_DIR}/include/arrjit/Dialect/Kernel/KernelBase.td)
+          ${PROJECT_SOURCE_DIR}/include/arrjit/Dialect/Kernel/IR/KernelBase.td)
       list(APPEND outputs ${output})
     endforeach()
   endforeach()

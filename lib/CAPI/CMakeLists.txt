@@ -7,7 +7,8 @@ target_compile_definitions(ArrjitInterface PRIVATE
 
 # Runs emitted objects. A program in C must be told what C++ would link.
 add_library(arrjit-runtime STATIC $<TARGET_OBJECTS:ArrjitInterface>
-  $<TARGET_OBJECTS:ArrjitRuntime> $<TARGET_OBJECTS:ArrjitSupport>)
+  $<TARGET_OBJECTS:ArrjitRuntime> $<TARGET_OBJECTS:ArrjitPlan>
+  $<TARGET_OBJECTS:ArrjitSupport>)
 add_library(arrjit::runtime ALIAS arrjit-runtime)
 set_target_properties(arrjit-runtime PROPERTIES EXPORT_NAME runtime
   LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

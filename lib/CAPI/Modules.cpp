@@ -4,7 +4,7 @@
 
 #include "arrjit/JIT/DiskCache.h"
 #include "arrjit/JIT/Module.h"
-#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Plan/IO.h"
 
 using namespace arrjit;
 using namespace arrjit::capi;

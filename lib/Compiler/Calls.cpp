@@ -1,6 +1,6 @@
 #include "Calls.h"
 
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 #include "arrjit/Target/LinkedCode.h"
 
 #include <map>

@@ -3,7 +3,7 @@
 #ifndef ARRJIT_LIB_COMPILER_CALLS_H
 #define ARRJIT_LIB_COMPILER_CALLS_H
 
-#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
 #include "arrjit/Support/Options.h"
 #include "arrjit/Support/TargetInfo.h"
 

@@ -31,7 +31,7 @@ public:
   Compilation(Workshop &workshop, const CompileRequest &request,
               std::optional<Stage> stage)
       : workshop(workshop), request(request), stage(stage),
-        facts(request.sample) {}
+        env(request.sample) {}
 
   void run();
 
@@ -53,7 +53,7 @@ private:
   Workshop &workshop;
   const CompileRequest &request;
   std::optional<Stage> stage;
-  Facts facts;
+  ShapeEnvironment env;
   Clock::time_point passStart = Clock::now();
 };
 
@@ -68,11 +68,11 @@ void Compilation::run() {
 
   auto program = cast<array::ProgramOp>(module->getBody()->front());
   placeCalls(program, request.target, request.options);
-  fuse(program, facts, request.target);
+  fuse(program, env, request.target);
   endPass("fuse", *module);
 
-  scheduleKernels(program, facts, request.target, forced);
-  chooseNests(program, facts, request.target);
+  scheduleKernels(program, env, request.target, forced);
+  chooseNests(program, env, request.target);
   endPass("schedule", *module);
   if (stopsAt(Stage::Kernel, *module))
     return;
@@ -81,7 +81,7 @@ void Compilation::run() {
   OwningOpRef<ModuleOp> kernels = newModule();
   if (request.isEmitted)
     program->setAttr(anyLengthAttrName, UnitAttr::get(&workshop.context));
-  plan = buildPlan(program, *kernels, facts, request.target);
+  plan = buildPlan(program, *kernels, env, request.target);
   plan.signature = std::move(entry.signature);
   plan.returnsTuple = entry.returnsTuple;
   for (auto [result, traits] : llvm::zip_equal(plan.results, entry.results))
@@ -122,12 +122,12 @@ void Compilation::generateHostCode(ModuleOp kernels) {
 
 EntryInfo Compilation::runFrontend(OwningOpRef<ModuleOp> &module) {
   while (true) {
-    size_t unified = facts.unified();
+    size_t unified = env.unified();
     module = newModule();
-    EntryInfo entry = buildArrayProgram(request, facts, *module);
-    if (facts.unified() == unified)
+    EntryInfo entry = buildArrayProgram(request, env, *module);
+    if (env.unified() == unified)
       return entry;
-    facts.restart();
+    env.restart();
   }
 }
 

@@ -37,7 +37,7 @@ ExprList variablesSetIn(Operation *root) {
   ExprList variables;
   root->walk([&](Operation *op) {
     if (auto fetch = dyn_cast<FetchOp>(op))
-      variables.push_back(Expr::leaf(HostOp::Variable, fetch.getVariable()));
+      variables.push_back(Expr::leaf(ExprKind::Variable, fetch.getVariable()));
     else if (auto assign = dyn_cast<AssignOp>(op))
       llvm::append_range(variables, assign.getVariables());
   });
@@ -55,8 +55,8 @@ unsigned firstOf(const ExprList &variables) {
 
 class NestChooser {
 public:
-  NestChooser(Facts &facts, const TargetInfo &target)
-      : facts(facts), target(target) {}
+  NestChooser(ShapeEnvironment &env, const TargetInfo &target)
+      : env(env), target(target) {}
 
   void visit(Block &block);
 
@@ -66,7 +66,7 @@ private:
   bool fitsDevice(WhileOp loop, unsigned firstVariable);
   bool hoistAllocations(WhileOp loop, unsigned firstVariable);
 
-  Facts &facts;
+  ShapeEnvironment &env;
   const TargetInfo &target;
 };
 
@@ -77,7 +77,7 @@ bool NestChooser::isSmall(kernel::GridOp grid) {
   Expr most = 0;
   for (const kernel::Access &access : kernel::accessesIn(grid))
     most = max(most, executionsOf(access.op));
-  return !most.isHost() || facts.likely(lt(most, smallKernel));
+  return !most.isHost() || env.guardEstimate(lt(most, smallKernel));
 }
 
 /// A CPU nest can hand large kernels to the threads. A GPU's has one thread,
@@ -113,7 +113,7 @@ bool NestChooser::fitsDevice(WhileOp loop, unsigned firstVariable) {
     forEachValue(op, [&](const Expr &expr) {
       expr.walk([&](const Expr &part) {
         if (part.hasVariablesFrom(firstVariable))
-          fits &= canComputeInNest(part.op(), target);
+          fits &= canComputeInNest(part.kind(), target);
         if (!part.constant())
           parts.insert(part);
       });
@@ -133,14 +133,14 @@ bool NestChooser::hoistAllocations(WhileOp loop, unsigned firstVariable) {
         bytes->constant() && ++onStack <= mostOnStack)
       return WalkResult::advance();
     if (bytes->hasVariablesFrom(firstVariable))
-      bytes = facts.upperBound(*bytes, firstVariable);
+      bytes = env.upperBound(*bytes, firstVariable);
     if (!bytes)
       return WalkResult::interrupt();
     hoisted.emplace_back(alloc, max(*bytes, 0));
     total = total + min(hoisted.back().second, 2 * mostHoistedBytes);
     return WalkResult::advance();
   });
-  if (walk.wasInterrupted() || !facts.likely(le(total, mostHoistedBytes)))
+  if (walk.wasInterrupted() || !env.guardEstimate(le(total, mostHoistedBytes)))
     return false;
   for (auto &[alloc, bytes] : hoisted) {
     alloc.setBytes(bytes);
@@ -165,8 +165,9 @@ void NestChooser::visit(Block &block) {
 
 } // namespace
 
-void chooseNests(ProgramOp program, Facts &facts, const TargetInfo &target) {
-  NestChooser(facts, target).visit(*program.getBody());
+void chooseNests(ProgramOp program, ShapeEnvironment &env,
+                 const TargetInfo &target) {
+  NestChooser(env, target).visit(*program.getBody());
 }
 
 void describeNest(Nest &nest, ProgramOp program) {

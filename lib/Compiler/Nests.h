@@ -9,7 +9,7 @@ namespace arrjit {
 
 /// Marks as native the outermost loops whose steps are too small to be left to
 /// the host, and moves their allocations out. The kernels must be scheduled.
-void chooseNests(array::ProgramOp program, Facts &facts,
+void chooseNests(array::ProgramOp program, ShapeEnvironment &env,
                  const TargetInfo &target);
 
 /// Fills in what a native loop sets and checks.

@@ -1,7 +1,7 @@
 #include "arrjit/Compiler/PlanBuilder.h"
 
 #include "Nests.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 #include "arrjit/Schedule/Kernels.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -81,8 +81,9 @@ ModuleOp hostModuleIn(ModuleOp kernels) {
 
 class PlanBuilder {
 public:
-  PlanBuilder(ProgramOp program, Facts &facts, const TargetInfo &target)
-      : program(program), facts(facts) {
+  PlanBuilder(ProgramOp program, ShapeEnvironment &env,
+              const TargetInfo &target)
+      : program(program), env(env) {
     plan.entry = program.getEntry();
     plan.target = target;
   }
@@ -109,13 +110,13 @@ private:
   void addFaultCheck();
 
   plan::ValueId valueOf(const Expr &expr);
-  plan::ValueId add(HostOp op, std::array<int64_t, 3> inputs);
+  plan::ValueId add(ExprKind op, std::array<int64_t, 3> inputs);
   std::vector<plan::ValueId> valuesOf(ArrayRef<Expr> exprs);
   plan::BufferId bufferOf(Value buffer);
   plan::Message messageOf(const Message &message);
 
   ProgramOp program;
-  Facts &facts;
+  ShapeEnvironment &env;
   plan::Plan plan;
   std::unordered_map<Expr, plan::ValueId> values;
   DenseMap<Value, plan::BufferId> buffers;
@@ -168,7 +169,7 @@ void PlanBuilder::storeFaults() {
   table.setBytes(bytesPerFault * static_cast<int64_t>(faults.size()));
 }
 
-plan::ValueId PlanBuilder::add(HostOp op, std::array<int64_t, 3> inputs) {
+plan::ValueId PlanBuilder::add(ExprKind op, std::array<int64_t, 3> inputs) {
   plan.values.push_back({op, inputs});
   return plan.values.size() - 1;
 }
@@ -182,14 +183,14 @@ plan::ValueId PlanBuilder::valueOf(const Expr &expr) {
       valuesOf({expr.operands().data(), expr.operands().size()});
   plan::ValueId id = 0;
   if (ids.empty()) {
-    id = add(expr.op(), {expr.immediate(0), expr.immediate(1)});
-  } else if (hostOpInfo(expr.op()).operands == 2) {
+    id = add(expr.kind(), {expr.immediate(0), expr.immediate(1)});
+  } else if (exprKindInfo(expr.kind()).operands == 2) {
     id = ids.front();
     for (plan::ValueId next : llvm::drop_begin(ids))
-      id = add(expr.op(), {id, next});
+      id = add(expr.kind(), {id, next});
   } else {
     ids.resize(3);
-    id = add(expr.op(), {ids[0], ids[1], ids[2]});
+    id = add(expr.kind(), {ids[0], ids[1], ids[2]});
   }
   return values[expr] = id;
 }
@@ -337,7 +338,7 @@ void PlanBuilder::addBranch(IfOp branch) {
 
 void PlanBuilder::addNest(const Nest &nest) {
   // What a loop moves is not known beforehand, and a variable says so.
-  Expr failed = Expr::leaf(HostOp::Variable, countVariables(program));
+  Expr failed = Expr::leaf(ExprKind::Variable, countVariables(program));
   addLaunch(nest.loop, "native loop", failed);
   if (plan.target.isGPU())
     plan.remarks.push_back(
@@ -433,7 +434,7 @@ void PlanBuilder::prepareNest(WhileOp loop, ModuleOp kernels) {
     nest.state = AllocOp::create(builder, loop.getLoc(),
                                  Expr(8 * (1 + std::ssize(nest.reported))),
                                  /*zeroed=*/true, "");
-  KernelCall call = lowerNest(nest, kernels, facts, plan.target);
+  KernelCall call = lowerNest(nest, kernels, env, plan.target);
   calls.try_emplace(loop, std::move(call));
   nests.emplace(loop, std::move(nest));
 }
@@ -442,10 +443,10 @@ void PlanBuilder::lower(Block &block, ModuleOp kernels) {
   for (Operation &op : block) {
     if (auto grid = dyn_cast<kernel::GridOp>(op)) {
       bool onHost = kernel::runsOnHost(grid);
-      calls.try_emplace(
-          grid, lowerKernel(grid, "kernel" + std::to_string(symbols++),
-                            onHost ? hostModuleIn(kernels) : kernels, facts,
-                            onHost ? TargetInfo{} : plan.target));
+      calls.try_emplace(grid,
+                        lowerKernel(grid, "kernel" + std::to_string(symbols++),
+                                    onHost ? hostModuleIn(kernels) : kernels,
+                                    env, onHost ? TargetInfo{} : plan.target));
     } else if (isa<WhileOp, IfOp>(op)) {
       for (Region &region : op.getRegions())
         lower(region.front(), kernels);
@@ -458,7 +459,7 @@ void PlanBuilder::lower(Block &block, ModuleOp kernels) {
 plan::Plan PlanBuilder::build(ModuleOp kernels) {
   storeFaults();
   lower(*program.getBody(), kernels);
-  plan.guards = valuesOf(facts.guards());
+  plan.guards = valuesOf(env.guards());
   addSteps(*program.getBody());
   addFaultCheck();
   return std::move(plan);
@@ -466,9 +467,9 @@ plan::Plan PlanBuilder::build(ModuleOp kernels) {
 
 } // namespace
 
-plan::Plan buildPlan(ProgramOp program, ModuleOp kernels, Facts &facts,
+plan::Plan buildPlan(ProgramOp program, ModuleOp kernels, ShapeEnvironment &env,
                      const TargetInfo &target) {
-  return PlanBuilder(program, facts, target).build(kernels);
+  return PlanBuilder(program, env, target).build(kernels);
 }
 
 } // namespace arrjit

@@ -1,6 +1,6 @@
 #include "Workshop.h"
 
-#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
 #include "arrjit/Target/Target.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

@@ -1,7 +1,7 @@
 // The loops over units and over vectors that every CPU skeleton is made of.
 
 #include "CPUKernel.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 using namespace mlir;
 using arrjit::kernel::Access;
@@ -45,8 +45,8 @@ Streams streamsOf(Operation *root, const Expr &lane, bool mayShift,
     // Lines that the kernel reads are in the cache already.
     if (llvm::any_of(kernel::accessesIn(root), [&](const Access &other) {
           return !other.writes() &&
-                 array::overlapOf(other.buffer, access.buffer,
-                                  function.facts) != Overlap::None;
+                 array::overlapOf(other.buffer, access.buffer, function.env) !=
+                     Overlap::None;
         }))
       continue;
     if (!mayShift) {
@@ -54,14 +54,14 @@ Streams streamsOf(Operation *root, const Expr &lane, bool mayShift,
       continue;
     }
     Expr address = array::addressOf(access.buffer) + access.offset;
-    if (!leader && isMultiple(address, step, function.facts)) {
+    if (!leader && isMultiple(address, step, function.env)) {
       leader = address;
       streams.skip =
-          floorDiv(Expr::get(HostOp::And, {-address, cacheLine - 1}), step);
+          floorDiv(Expr::get(ExprKind::And, {-address, cacheLine - 1}), step);
     }
     if (leader && !(address - *leader).uses(lane) &&
         isMultiple(address - *leader, std::min(cacheLine, step * width),
-                   function.facts))
+                   function.env))
       streams.stores.push_back(access.op);
   }
   return streams;
@@ -90,7 +90,7 @@ SmallVector<Access> leadingLoads(Operation *root, const Expr &lane,
     });
     if (known == leaders.end())
       leaders.push_back(*load);
-    else if (function.facts.peek(load->offset - known->offset) > 0)
+    else if (function.env.peek(load->offset - known->offset) > 0)
       *known = *load;
   }
   return leaders;
@@ -184,7 +184,7 @@ bool CPUKernel::mayOverlap(Operation *root) {
                         return isa<kernel::StoreOp>(access.op) ||
                                function.isReadOnly(access.buffer);
                       }) &&
-         function.facts.holds(le(width, Space::of(root).extents.back()));
+         function.env.guard(le(width, Space::of(root).extents.back()));
 }
 
 void CPUKernel::prefetch(Operation *root, const Frame &lanes, const Expr &index,

@@ -66,7 +66,7 @@ Expr CPUKernel::emitMap() {
   const Expr &lane = space.indices.back(), &extent = space.extents.back();
   // Short rows are collected whole, and long ones a vector at a time.
   bool isShort = function.schedule.buffered && space.size() > 1 &&
-                 function.facts.likely(lt(extent, streamingRun));
+                 function.env.guardEstimate(lt(extent, streamingRun));
   Outbox outbox(function, {{lane}, {isShort ? extent : Expr(width)}});
   bool collectsRows = isShort && outbox.isUsed();
   auto runVectors = [&](const Frame &frame, Value from, Value to) {
@@ -136,7 +136,7 @@ void CPUKernel::prefetchInRow(kernel::LoopOp loop, const Frame &lanes) {
   } else if (llvm::hasSingleElement(loops)) {
     // The hardware does best with a long run of loads alone.
     if (loop.getNumResults() == 0 ||
-        function.facts.holds(lt(loop.getExtents().back(), longRun)))
+        function.env.guard(lt(loop.getExtents().back(), longRun)))
       prefetch(loop, lanes, indices.back());
   } else if (space.size() > 0 && loop == costliestLaterLoop(grid)) {
     // This row is in the cache by now, and memory would be idle.
@@ -226,7 +226,7 @@ void CPUKernel::walkColumns(ColumnFolds &columns, kernel::LoopOp loop,
   int64_t atOnce = stores ? streamsAtOnce / 2 : streamsAtOnce;
   // Whole rows, scanned one at a time, go through memory as a copy does.
   if (stores && isFirst &&
-      !function.facts.likely(
+      !function.env.guardEstimate(
           either(isCached, either(lt(extent, wideRow),
                                   lt(columns.stripLength(), extent)))))
     atOnce = 1;

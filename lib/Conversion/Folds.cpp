@@ -127,7 +127,7 @@ Folds::Folds(Body &body, kernel::LoopOp loop, unsigned reductionWidth,
     : body(body), code(body.code), loop(loop) {
   // Each run of the last index ends a block, which a short sum must not see.
   bool compensates = loop.getIndices().size() == 1 ||
-                     !body.function.facts.holds(
+                     !body.function.env.guard(
                          lt(product(loop.getExtents()), minTermsInAnyOrder));
   // A CPU's lanes take one block each of a short run, which then needs no
   // total.
@@ -136,7 +136,7 @@ Folds::Folds(Body &body, kernel::LoopOp loop, unsigned reductionWidth,
   auto isOneBlock = [&](Region &combiner) {
     return !body.function.target.isGPU() && loop.getIndices().size() == 1 &&
            !combiner.getOps<arith::AddFOp>().empty() &&
-           body.function.facts.holds(le(loop.getExtents().front(), terms));
+           body.function.env.guard(le(loop.getExtents().front(), terms));
   };
   compensates &= !isOneBlock(loop.getCombiner());
   accumulators.emplace_back(body, loop.getCombiner(), loop.getIdentities(),

@@ -2,7 +2,7 @@
 
 #include "HostCode.h"
 #include "Team.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 using namespace mlir;
 using Kind = arrjit::plan::KernelParameter::Kind;
@@ -53,14 +53,14 @@ private:
       return found->second;
     if (expr.isHost())
       return max(min(expr, narrowLimit), -max(expr, -narrowLimit));
-    Expr result = expr.op() == HostOp::Mul ? 1 : 0;
+    Expr result = expr.kind() == ExprKind::Mul ? 1 : 0;
     for (const Expr &operand : expr.operands()) {
-      if (expr.op() == HostOp::Mul)
+      if (expr.kind() == ExprKind::Mul)
         result = min(result * of(operand), narrowLimit);
       else
         result = result + of(operand);
     }
-    if (expr.op() == HostOp::Operand || expr.op() == HostOp::Shl)
+    if (expr.kind() == ExprKind::Operand || expr.kind() == ExprKind::Shl)
       result = narrowLimit;
     return known[expr] = result;
   }
@@ -180,7 +180,7 @@ ExprList bordersIn(Operation *root, const ExprList &indices) {
   root->walk([&](Operation *op) {
     kernel::forEachExpr(op, [&](const Expr &expr) {
       expr.walk([&](const Expr &part) {
-        if (part.op() == HostOp::Inside && !part.hasOperands() &&
+        if (part.kind() == ExprKind::Inside && !part.hasOperands() &&
             llvm::all_of(part.indices(), isKnown) &&
             !llvm::is_contained(borders, part))
           borders.push_back(part);
@@ -210,11 +210,11 @@ public:
     std::span<const Expr> x = expr.operands();
     if (expr.isHost())
       return code.negate(code.equal(function.hostValue(ne(expr, 0), type), 0));
-    if (expr.op() == HostOp::Lt)
+    if (expr.kind() == ExprKind::Lt)
       return code.less(of(x[0]), of(x[1]));
-    if (expr.op() == HostOp::Inside)
+    if (expr.kind() == ExprKind::Inside)
       return code.less(of(-1), of(x[0]));
-    if (expr.op() == HostOp::Eq)
+    if (expr.kind() == ExprKind::Eq)
       return code.compare(arith::CmpIPredicate::eq, of(x[0]), of(x[1]));
     return code.negate(code.equal(of(expr), 0));
   }
@@ -224,35 +224,35 @@ private:
     std::span<const Expr> x = expr.operands();
     if (expr.isHost())
       return function.hostValue(expr, type);
-    switch (expr.op()) {
-    case HostOp::Index: {
+    switch (expr.kind()) {
+    case ExprKind::Index: {
       Value value = code.resize(frame.valueOf(expr), type);
       return expr == frame.laneIndex
                  ? code.add(value, code.iota(type, frame.width))
                  : value;
     }
-    case HostOp::Operand:
+    case ExprKind::Operand:
       return code.resize(operands[expr.immediate(0)], type);
-    case HostOp::Add:
-    case HostOp::Mul:
+    case ExprKind::Add:
+    case ExprKind::Mul:
       return polynomial(expr);
-    case HostOp::Div:
+    case ExprKind::Div:
       return quotient(x[0], x[1]);
-    case HostOp::Min:
+    case ExprKind::Min:
       return code.min(of(x[0]), of(x[1]));
-    case HostOp::Max:
+    case ExprKind::Max:
       return code.max(of(x[0]), of(x[1]));
-    case HostOp::And:
+    case ExprKind::And:
       return code.bitAnd(of(x[0]), of(x[1]));
-    case HostOp::Or:
+    case ExprKind::Or:
       return code.bitOr(of(x[0]), of(x[1]));
-    case HostOp::Xor:
+    case ExprKind::Xor:
       return code.bitXor(of(x[0]), of(x[1]));
-    case HostOp::Select:
+    case ExprKind::Select:
       return code.select(condition(x[0]), of(x[1]), of(x[2]));
-    case HostOp::Eq:
-    case HostOp::Lt:
-    case HostOp::Inside:
+    case ExprKind::Eq:
+    case ExprKind::Lt:
+    case ExprKind::Inside:
       return code.resize(condition(expr), type);
     default:
       throw Error(ErrorKind::Internal, "a kernel cannot compute " + expr.str());
@@ -275,7 +275,7 @@ private:
 
   Value quotient(const Expr &a, const Expr &b) {
     Value x = of(a);
-    if (!function.facts.holds(lt(0, b)))
+    if (!function.env.guard(lt(0, b)))
       return floorQuotient(code, x, of(b));
     if (le(0, a).is(1))
       return unsignedQuotient(x, b);
@@ -291,11 +291,11 @@ private:
     auto wide = [&](Value v) {
       return code.resize(v, code.getI64Type(), false);
     };
-    Value magic = of(Expr::get(HostOp::DivMagic, {b}));
+    Value magic = of(Expr::get(ExprKind::DivMagic, {b}));
     Value high =
         code.resize(code.shiftRight(code.mul(wide(x), wide(magic)), 32), type);
     return code.shiftRight(code.add(high, x),
-                           of(Expr::get(HostOp::DivShift, {b})));
+                           of(Expr::get(ExprKind::DivShift, {b})));
   }
 
   Function &function;
@@ -307,8 +307,8 @@ private:
 };
 
 Function::Function(kernel::GridOp grid, StringRef symbol, ModuleOp module,
-                   Facts &facts, const TargetInfo &target)
-    : grid(grid), schedule(scheduleOf(grid)), facts(facts), target(target),
+                   ShapeEnvironment &env, const TargetInfo &target)
+    : grid(grid), schedule(scheduleOf(grid)), env(env), target(target),
       code(makeFunction(grid.getLoc(), symbol, module, target)) {
   for (const kernel::Access &access : kernel::accessesIn(grid))
     if (access.writes())
@@ -374,7 +374,7 @@ Value Function::redirect(Value buffer, Value pointer) {
 
 bool Function::isReadOnly(Value buffer) {
   return llvm::all_of(written, [&](Value other) {
-    return array::overlapOf(buffer, other, facts) == Overlap::None;
+    return array::overlapOf(buffer, other, env) == Overlap::None;
   });
 }
 
@@ -394,7 +394,7 @@ Type Function::indexType() {
 
 Type Function::laneIndexType() {
   if (!isNarrow)
-    isNarrow = facts.holds(lt(Magnitudes(grid).largest(), narrowLimit));
+    isNarrow = env.guard(lt(Magnitudes(grid).largest(), narrowLimit));
   return code.getIntegerType(*isNarrow ? 32 : 64);
 }
 

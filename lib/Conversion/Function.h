@@ -55,7 +55,7 @@ void closeKernel(Code &code, unsigned groupSize);
 class Function {
 public:
   Function(kernel::GridOp grid, llvm::StringRef symbol, mlir::ModuleOp module,
-           Facts &facts, const TargetInfo &target);
+           ShapeEnvironment &env, const TargetInfo &target);
 
   /// Closes the function. The CPU has no group size, and a GPU no grain.
   KernelCall finish(const Expr &units, const Expr &grain, unsigned groupSize);
@@ -80,7 +80,7 @@ public:
 
   kernel::GridOp grid;
   Schedule schedule;
-  Facts &facts;
+  ShapeEnvironment &env;
   const TargetInfo &target;
   Code code;
 

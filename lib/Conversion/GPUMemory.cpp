@@ -3,7 +3,7 @@
 #include "Memory.h"
 #include "Team.h"
 
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include <map>
 
@@ -77,7 +77,7 @@ std::optional<Pieces> GPUMemory::cut(const Cluster &cluster,
   int64_t bytes = alignmentOf(
       cluster.buffer,
       origin.replace(*frame.laneIndex, *frame.laneIndex * frame.width),
-      cluster.slotBytes(), widestAccess, function.facts);
+      cluster.slotBytes(), widestAccess, function.env);
   if (bytes <= cluster.slotBytes())
     return std::nullopt;
   return Pieces{origin, shift, bytes};
@@ -180,7 +180,7 @@ Value GPUMemory::offsetOfLane(const Access &access, Value offsets,
 
 bool GPUMemory::isAligned(const Access &access) {
   return alignmentOf(access.buffer, access.offset, access.bytes(),
-                     access.bytes(), function.facts) == access.bytes();
+                     access.bytes(), function.env) == access.bytes();
 }
 
 Value GPUMemory::loadScalar(const Access &access, Value offset) {

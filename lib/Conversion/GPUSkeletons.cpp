@@ -24,7 +24,7 @@ constexpr int64_t binnedGroupsPerProcessor = 8;
 Expr hostBound(const Expr &extent) {
   if (extent.indices().empty())
     return extent;
-  if (extent.op() == HostOp::Min)
+  if (extent.kind() == ExprKind::Min)
     for (const Expr &operand : extent.operands())
       if (operand.isHost())
         return operand;
@@ -256,7 +256,7 @@ void GPUKernel::emitStep(Folds &folds, kernel::LoopOp loop, const Frame &frame,
   }
   Frame lanes = frame.withLanes(loop.getIndices().back(), first, width);
   lanes.live = code.both(hasRow, exists);
-  if (extent && !isMultiple(loop.getExtents().back(), width, function.facts)) {
+  if (extent && !isMultiple(loop.getExtents().back(), width, function.env)) {
     lanes.count = code.min(code.sub(extent, first), width);
     lanes.mask = code.less(code.iota(first.getType(), width), lanes.count);
   }

@@ -9,45 +9,45 @@ using namespace mlir;
 namespace arrjit::lowering {
 namespace {
 
-Value computeFloatOp(Code &code, HostOp op, ValueRange operands) {
+Value computeFloatOp(Code &code, ExprKind op, ValueRange operands) {
   Type word = code.getI64Type();
   Value x = code.bitcast(operands.front(), code.getF64Type());
   Value y = code.bitcast(operands.back(), code.getF64Type());
   auto bits = [&](Value real) { return code.bitcast(real, word); };
   switch (op) {
-  case HostOp::FAdd:
+  case ExprKind::FAdd:
     return bits(arith::AddFOp::create(code, x, y));
-  case HostOp::FSub:
+  case ExprKind::FSub:
     return bits(arith::SubFOp::create(code, x, y));
-  case HostOp::FMul:
+  case ExprKind::FMul:
     return bits(arith::MulFOp::create(code, x, y));
-  case HostOp::FDiv:
+  case ExprKind::FDiv:
     return bits(arith::DivFOp::create(code, x, y));
-  case HostOp::FEq:
-  case HostOp::FLt:
+  case ExprKind::FEq:
+  case ExprKind::FLt:
     return code.resize(arith::CmpFOp::create(code,
-                                             op == HostOp::FEq
+                                             op == ExprKind::FEq
                                                  ? arith::CmpFPredicate::OEQ
                                                  : arith::CmpFPredicate::OLT,
                                              x, y),
                        word);
-  case HostOp::FFloor:
+  case ExprKind::FFloor:
     return bits(math::FloorOp::create(code, x));
-  case HostOp::FCeil:
+  case ExprKind::FCeil:
     return bits(math::CeilOp::create(code, x));
-  case HostOp::FRint:
+  case ExprKind::FRint:
     return bits(math::RoundEvenOp::create(code, x));
-  case HostOp::FSqrt:
+  case ExprKind::FSqrt:
     return bits(math::SqrtOp::create(code, x));
-  case HostOp::FFromInt:
+  case ExprKind::FFromInt:
     return bits(arith::SIToFPOp::create(code, x.getType(), operands.front()));
-  case HostOp::FToInt:
+  case ExprKind::FToInt:
     return code.call("llvm.fptosi.sat.i64.f64", word, x, /*pure=*/true);
-  case HostOp::FToSingle: {
+  case ExprKind::FToSingle: {
     Value single = arith::TruncFOp::create(code, code.getF32Type(), x);
     return code.resize(code.bitcast(single, code.getI32Type()), word, false);
   }
-  case HostOp::FFromSingle: {
+  case ExprKind::FFromSingle: {
     Value low = code.resize(operands.front(), code.getI32Type());
     return bits(arith::ExtFOp::create(code, x.getType(),
                                       code.bitcast(low, code.getF32Type())));
@@ -74,44 +74,44 @@ Value floorQuotient(Code &code, Value x, Value y) {
   return code.select(isSpecial, code.mul(x, y), floored);
 }
 
-Value computeHostOp(Code &code, HostOp op, ValueRange operands) {
+Value emitOperation(Code &code, ExprKind op, ValueRange operands) {
   Type word = code.getI64Type();
   Value a = operands.front(), b = operands.back();
   auto signOf = [&](Value bits) { return code.shiftRight(bits, 63); };
   switch (op) {
-  case HostOp::Div:
+  case ExprKind::Div:
     return floorQuotient(code, a, b);
-  case HostOp::Min:
+  case ExprKind::Min:
     return code.min(a, b);
-  case HostOp::Max:
+  case ExprKind::Max:
     return code.max(a, b);
-  case HostOp::And:
+  case ExprKind::And:
     return code.bitAnd(a, b);
-  case HostOp::Or:
+  case ExprKind::Or:
     return code.bitOr(a, b);
-  case HostOp::Xor:
+  case ExprKind::Xor:
     return code.bitXor(a, b);
-  case HostOp::Shl:
+  case ExprKind::Shl:
     return code.select(code.equal(code.bitAnd(b, -64), 0),
                        code.shiftLeft(a, code.bitAnd(b, 63)), code.zero(word));
-  case HostOp::Shr:
+  case ExprKind::Shr:
     return code.binary<arith::ShRSIOp>(a, code.binary<arith::MinUIOp>(b, 63));
-  case HostOp::Eq:
+  case ExprKind::Eq:
     return code.resize(code.compare(arith::CmpIPredicate::eq, a, b), word);
-  case HostOp::Lt:
+  case ExprKind::Lt:
     return code.resize(code.less(a, b), word);
-  case HostOp::Inside:
+  case ExprKind::Inside:
     return code.bitXor(signOf(a), 1);
-  case HostOp::Select:
+  case ExprKind::Select:
     return code.select(code.equal(a, 0), b, operands[1]);
-  case HostOp::AddOverflows: {
+  case ExprKind::AddOverflows: {
     Value sum = code.add(a, b);
     return signOf(code.bitAnd(code.bitXor(sum, a), code.bitXor(sum, b)));
   }
-  case HostOp::SubOverflows:
+  case ExprKind::SubOverflows:
     return signOf(
         code.bitAnd(code.bitXor(a, b), code.bitXor(a, code.sub(a, b))));
-  case HostOp::MulOverflows: {
+  case ExprKind::MulOverflows: {
     auto pair = LLVM::LLVMStructType::getLiteral(code.getContext(),
                                                  {word, code.getI1Type()});
     Value product = LLVM::SMulWithOverflowOp::create(code, pair, a, b);
@@ -124,8 +124,8 @@ Value computeHostOp(Code &code, HostOp op, ValueRange operands) {
 
 } // namespace arrjit::lowering
 
-bool arrjit::canComputeInNest(HostOp op, const TargetInfo &target) {
-  using enum HostOp;
+bool arrjit::canComputeInNest(ExprKind op, const TargetInfo &target) {
+  using enum ExprKind;
   if (!target.isGPU())
     return true;
   if (llvm::is_contained({Pow, PowOverflows, MulOverflows, DivMagic, DivShift,

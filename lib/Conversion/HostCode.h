@@ -4,15 +4,15 @@
 #define ARRJIT_LIB_CONVERSION_HOSTCODE_H
 
 #include "Code.h"
-#include "arrjit/Support/HostOp.h"
+#include "arrjit/Support/ExprKind.h"
 
 namespace arrjit::lowering {
 
-/// As HostOp::Div, for integers of any size and width.
+/// As ExprKind::Div, for integers of any size and width.
 Value floorQuotient(Code &code, Value x, Value y);
 
-/// What applyHostOp() gives. The operands and the result are i64s.
-Value computeHostOp(Code &code, HostOp op, ValueRange operands);
+/// What applyOperation() gives. The operands and the result are i64s.
+Value emitOperation(Code &code, ExprKind op, ValueRange operands);
 
 } // namespace arrjit::lowering
 

@@ -56,11 +56,11 @@ void refuseFloat64(kernel::GridOp grid) {
 } // namespace
 
 KernelCall lowerKernel(kernel::GridOp grid, StringRef symbol, ModuleOp module,
-                       Facts &facts, const TargetInfo &target) {
+                       ShapeEnvironment &env, const TargetInfo &target) {
   if (!target.hasFloat64)
     refuseFloat64(grid);
-  lowering::Function function(grid, symbol, module, facts, target);
-  if (!target.isGPU() && lowering::mayHaveLongUnits(grid, facts))
+  lowering::Function function(grid, symbol, module, env, target);
+  if (!target.isGPU() && lowering::mayHaveLongUnits(grid, env))
     function.code.function()->setAttr(longUnitsAttrName,
                                       function.code.getUnitAttr());
   if (function.schedule.skeleton == Skeleton::Product)

@@ -2,7 +2,7 @@
 
 #include "Memory.h"
 
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include <map>
 
@@ -90,7 +90,7 @@ Memory::clusterAround(const Access &access, const Frame &frame, Lookup lookup) {
       if (!members.emplace(place, op).second && access.writes())
         break;
     } else if (access.writes() &&
-               array::overlapOf(other.buffer, access.buffer, function.facts) !=
+               array::overlapOf(other.buffer, access.buffer, function.env) !=
                    Overlap::None) {
       break;
     }

@@ -3,7 +3,7 @@
 #include "HostCode.h"
 #include "Skeletons.h"
 #include "Work.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -35,8 +35,8 @@ bool isPoint(kernel::GridOp grid) {
 /// by itself, and would not be vectorised with a poll inside.
 std::optional<Expr> walkingCounter(WhileOp loop) {
   Expr condition = loop.getCondition();
-  if (condition.op() != HostOp::Lt ||
-      condition.operands()[0].op() != HostOp::Variable)
+  if (condition.kind() != ExprKind::Lt ||
+      condition.operands()[0].kind() != ExprKind::Variable)
     return std::nullopt;
   const Expr &counter = condition.operands()[0];
   bool walks = false, isPlain = true;
@@ -59,9 +59,9 @@ bool onlyChecks(IfOp branch) {
 
 class NestWriter {
 public:
-  NestWriter(const Nest &nest, LLVM::LLVMFuncOp function, Facts &facts,
+  NestWriter(const Nest &nest, LLVM::LLVMFuncOp function, ShapeEnvironment &env,
              const TargetInfo &target)
-      : nest(nest), facts(facts), target(target), code(function),
+      : nest(nest), env(env), target(target), code(function),
         word(code.getI64Type()), root(nest.loop) {}
 
   KernelCall write();
@@ -103,7 +103,7 @@ private:
   void leaveIf(Value condition, function_ref<void()> last = [] {});
 
   const Nest &nest;
-  Facts &facts;
+  ShapeEnvironment &env;
   const TargetInfo &target;
   Code code;
   Type word;
@@ -175,15 +175,15 @@ Value NestWriter::compute(const Expr &expr) {
   if (std::optional<int64_t> value = expr.constant())
     return code.integer(*value, word);
   if (!expr.hasVariablesFrom(nest.firstVariable) ||
-      (expr.op() == HostOp::Variable && !slots.contains(expr)))
+      (expr.kind() == ExprKind::Variable && !slots.contains(expr)))
     return parameter({Kind::Int64, {}, expr});
-  if (expr.op() == HostOp::Variable)
+  if (expr.kind() == ExprKind::Variable)
     return code.load(word, slots[expr], 8);
-  if (expr.op() != HostOp::Add && expr.op() != HostOp::Mul) {
+  if (expr.kind() != ExprKind::Add && expr.kind() != ExprKind::Mul) {
     Values operands;
     for (const Expr &operand : expr.operands())
       operands.push_back(evaluate(operand));
-    return computeHostOp(code, expr.op(), operands);
+    return emitOperation(code, expr.kind(), operands);
   }
   // The constant goes last, so that neighbouring accesses share the rest.
   int64_t shift = constantPart(expr);
@@ -246,7 +246,7 @@ void NestWriter::write(WhileOp loop) {
   // The outermost loop pays for stretches once, which is not worth a guard.
   if (counter && !target.isGPU() &&
       (loop == root || !isSurelyAtMost(loop, loop.getCondition().operands()[1],
-                                       longestWalk, facts)))
+                                       longestWalk, env)))
     return writeInStretches(loop, *counter);
   Block *test = newBlock(), *body = newBlock(), *after = newBlock();
   goTo(test);
@@ -331,7 +331,7 @@ void NestWriter::write(FetchOp fetch) {
   unsigned bytes = fetch.getBytes(), piece = bytes;
   if (target.isGPU())
     piece =
-        alignmentOf(fetch.getBuffer(), fetch.getOffset(), bytes, bytes, facts);
+        alignmentOf(fetch.getBuffer(), fetch.getOffset(), bytes, bytes, env);
   Value value = code.zero(word);
   for (unsigned done = 0; done < bytes; done += piece) {
     Value part = code.load(code.getIntegerType(8 * piece), at(place, done),
@@ -339,8 +339,8 @@ void NestWriter::write(FetchOp fetch) {
     value = code.bitOr(value, code.shiftLeft(code.resize(part, word, false),
                                              int64_t{8} * done));
   }
-  code.store(value, slots.at(Expr::leaf(HostOp::Variable, fetch.getVariable())),
-             8);
+  code.store(value,
+             slots.at(Expr::leaf(ExprKind::Variable, fetch.getVariable())), 8);
 }
 
 void NestWriter::write(CheckOp check) {
@@ -439,7 +439,7 @@ void NestWriter::markSeparateBuffers() {
       return !other.buffer || other.buffer == own.buffer ||
              (!written.contains(own.buffer) &&
               !written.contains(other.buffer)) ||
-             overlapOf(own.buffer, other.buffer, facts) == Overlap::None;
+             overlapOf(own.buffer, other.buffer, env) == Overlap::None;
     };
     if (own.buffer && llvm::all_of(parameters, isApart))
       code.function().setArgAttr(
@@ -491,10 +491,11 @@ KernelCall NestWriter::write() {
 } // namespace arrjit::lowering
 
 arrjit::KernelCall arrjit::lowerNest(const Nest &nest, ModuleOp module,
-                                     Facts &facts, const TargetInfo &target) {
+                                     ShapeEnvironment &env,
+                                     const TargetInfo &target) {
   LLVM::LLVMFuncOp function = lowering::makeFunction(
       nest.loop->getLoc(), nest.symbol + (target.isGPU() ? "" : ".loop"),
       module, target);
   function.front().eraseArguments(0, function.front().getNumArguments());
-  return lowering::NestWriter(nest, function, facts, target).write();
+  return lowering::NestWriter(nest, function, env, target).write();
 }

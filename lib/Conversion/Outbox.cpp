@@ -1,7 +1,7 @@
 #include "Outbox.h"
 
 #include "Memory.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 using namespace mlir;
 using arrjit::kernel::Access;
@@ -17,8 +17,8 @@ constexpr size_t maxBoxes = 4;
 
 /// The offset and size of the range that `stores` fill as `over` runs, if they
 /// fill one.
-std::optional<std::pair<Expr, Expr>> rangeOf(SmallVector<Access> stores,
-                                             Space over, Facts &facts) {
+std::optional<std::pair<Expr, Expr>>
+rangeOf(SmallVector<Access> stores, Space over, ShapeEnvironment &env) {
   Operation *parent = stores.front().op->getParentOp();
   Expr start = stores.front().offset;
   auto distance = [&](const Access &store) {
@@ -50,7 +50,7 @@ std::optional<std::pair<Expr, Expr>> rangeOf(SmallVector<Access> stores,
   for (size_t k = over.size(); k-- > 0;) {
     std::optional<Expr> step = start.coefficient(over.indices[k]);
     if (!step || !step->isHost() || !over.extents[k].isHost() ||
-        !facts.holds(eq(*step, size)))
+        !env.guard(eq(*step, size)))
       return std::nullopt;
     if (k >= shared)
       start = start.replace(over.indices[k], 0);
@@ -78,18 +78,19 @@ Outbox::Outbox(Function &function, const Space &piece)
       return true;
     std::optional<Expr> step =
         offset.coefficient(all.indices[all.size() - piece.size() - 1]);
-    return step && step->isHost() && function.facts.likely(eq(*step, size));
+    return step && step->isHost() &&
+           function.env.guardEstimate(eq(*step, size));
   };
   for (auto &[buffer, stores] : storesTo) {
     auto meets = [&, buffer = buffer](const Access &other) {
       return (other.buffer != buffer || !other.writes()) &&
-             array::overlapOf(other.buffer, buffer, function.facts) !=
+             array::overlapOf(other.buffer, buffer, function.env) !=
                  Overlap::None;
     };
     auto range = boxes.size() == maxBoxes || llvm::any_of(accesses, meets)
                      ? std::nullopt
-                     : rangeOf(stores, piece, function.facts);
-    if (!range || !function.facts.holds(le(range->second, longestBuffered)) ||
+                     : rangeOf(stores, piece, function.env);
+    if (!range || !function.env.guard(le(range->second, longestBuffered)) ||
         !goesOn(range->first, range->second))
       continue;
     boxes.push_back({buffer, range->first, range->second,

@@ -122,7 +122,7 @@ void RowCache::findRows(Memory &memory) {
                         return llvm::is_contained(space.indices,
                                                   Expr::index(number));
                       }) ||
-        !function.facts.holds(le(extentOf(loop), longestRow)))
+        !function.env.guard(le(extentOf(loop), longestRow)))
       continue;
     auto known = llvm::find_if(rows, [&](Row &row) {
       const Access &other = row.access;
@@ -162,8 +162,7 @@ void RowCache::findKept(LoopOp first, LoopOp second) {
     int64_t longest = isShared ? room / bytes - width : longestRow;
     int64_t size = bytes * (isShared ? longest + width : longest * width);
     if (!kept.contains(original)) {
-      if (!function.facts.holds(le(extentOf(first), longest)) ||
-          !takeRoom(size))
+      if (!function.env.guard(le(extentOf(first), longest)) || !takeRoom(size))
         continue;
       kept[original].stack = code.scratch(size);
     }

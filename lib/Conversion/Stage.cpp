@@ -14,7 +14,7 @@ Stage::Stage(Body &body, Memory &memory, Value first, Value thread)
           code.sub(function.index(product(function.grid.getExtents())), first)),
       own(code.add(thread, code.iota(thread.getType(), function.schedule.width,
                                      threads))) {
-  for (const StagedRows &rows : stagedRowsOf(function.grid, function.facts))
+  for (const StagedRows &rows : stagedRowsOf(function.grid, function.env))
     tiles.push_back({rows, rows.shares ? tiles[*rows.shares].array
                                        : LocalArray(code, rows.start.type,
                                                     points * rows.pitch())});

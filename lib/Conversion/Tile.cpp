@@ -22,7 +22,7 @@ Tile::Tile(Function &function, Memory &memory, Operation *op, const Axis &down,
                                function.target.vectorBytes / access.bytes()})),
       stack(code.scratch(down.room * across.room * access.bytes())) {
   side = std::min<int64_t>(groupBytes / access.bytes(), lanes);
-  while (side > 1 && !function.facts.likely(le(side, down.extent)))
+  while (side > 1 && !function.env.guardEstimate(le(side, down.extent)))
     side /= 2;
 }
 
@@ -120,7 +120,7 @@ void Tile::transfer(const Frame &frame, bool inward) {
     return Values();
   };
   Expr hasBlocks = both(le(side, down.extent), le(lanes, across.extent));
-  if (function.facts.holds(hasBlocks))
+  if (function.env.guard(hasBlocks))
     hasBlocks = 1;
   code.ifElse(function.value(hasBlocks, frame, code.getI1Type()), byBlocks,
               byElements);
@@ -128,7 +128,7 @@ void Tile::transfer(const Frame &frame, bool inward) {
 
 void Tile::prefetch(const Frame &frame, Value row, Value column) {
   std::optional<Expr> stride = access.offset.coefficient(across.index);
-  if (!stride || !isMultiple(*stride, crowdedStride, function.facts))
+  if (!stride || !isMultiple(*stride, crowdedStride, function.env))
     code.prefetch(inMemory(frame, row, column));
 }
 

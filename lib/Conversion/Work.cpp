@@ -1,7 +1,7 @@
 #include "Work.h"
 
 #include "arrjit/Conversion/KernelToLLVM.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 #include "arrjit/Schedule/Kernels.h"
 
 using namespace mlir;
@@ -31,31 +31,31 @@ int64_t vectorsPerUnit(const Schedule &schedule) {
   return 1;
 }
 
-bool holdsAtMost(const Expr &count, int64_t most, Facts &facts) {
+bool holdsAtMost(const Expr &count, int64_t most, ShapeEnvironment &env) {
   std::optional<Expr> bound =
-      count.hasVariables() ? facts.upperBound(count, 0) : count;
-  return bound && facts.holds(le(*bound, most));
+      count.hasVariables() ? env.upperBound(count, 0) : count;
+  return bound && env.guard(le(*bound, most));
 }
 
 } // namespace
 
 bool isSurelyAtMost(Operation *loop, const Expr &count, int64_t most,
-                    Facts &facts) {
+                    ShapeEnvironment &env) {
   if (!loop->getParentOfType<array::ProgramOp>()->hasAttr(anyLengthAttrName))
-    return holdsAtMost(count, most, facts);
-  Facts trial = facts;
+    return holdsAtMost(count, most, env);
+  ShapeEnvironment trial = env;
   return holdsAtMost(count, most, trial) &&
-         trial.guards().size() == facts.guards().size();
+         trial.guards().size() == env.guards().size();
 }
 
-bool mayHaveLongUnits(kernel::GridOp grid, Facts &facts) {
+bool mayHaveLongUnits(kernel::GridOp grid, ShapeEnvironment &env) {
   int64_t cycles = cyclesPerShortUnit / vectorsPerUnit(scheduleOf(grid));
   return grid
       .walk([&](kernel::LoopOp loop) {
         int64_t most = std::max<int64_t>(cycles / costOfBody(loop), 1);
         return isSurelyAtMost(loop,
                               executionsPerPoint(&loop.getBody()->front()),
-                              most, facts)
+                              most, env)
                    ? WalkResult::advance()
                    : WalkResult::interrupt();
       })

@@ -3,18 +3,18 @@
 #ifndef ARRJIT_LIB_CONVERSION_WORK_H
 #define ARRJIT_LIB_CONVERSION_WORK_H
 
-#include "arrjit/Dialect/Kernel/Kernel.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Dialect/Kernel/IR/Kernel.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 namespace arrjit::lowering {
 
 /// Whether `count` is at most `most` in every call that this variant serves.
 /// It may add a guard to that end, if the program around `loop` allows it.
 bool isSurelyAtMost(mlir::Operation *loop, const Expr &count, int64_t most,
-                    Facts &facts);
+                    ShapeEnvironment &env);
 
 /// Whether one unit may take longer than a request to stop should wait.
-bool mayHaveLongUnits(kernel::GridOp grid, Facts &facts);
+bool mayHaveLongUnits(kernel::GridOp grid, ShapeEnvironment &env);
 
 /// Roughly the instructions that the kernel's loops would take, with no lanes.
 Expr workOfLoops(kernel::GridOp grid);

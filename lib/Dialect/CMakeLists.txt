@@ -3,10 +3,10 @@ arrjit_dialect(Array)
 
 arrjit_component(ArrjitDialect MLIR
   SOURCES
-    Array/Aliasing.cpp
-    Array/ArrayDialect.cpp
-    Array/ArrayOps.cpp
-    Kernel/KernelDialect.cpp
-    Kernel/KernelOps.cpp
-    Kernel/Utils.cpp
+    Array/Analysis/Aliasing.cpp
+    Array/IR/ArrayDialect.cpp
+    Array/IR/ArrayOps.cpp
+    Kernel/IR/KernelDialect.cpp
+    Kernel/IR/KernelOps.cpp
+    Kernel/IR/Utils.cpp
   LINKS ArrjitSymbolic)

@@ -15,7 +15,7 @@ class ModuleOp;
 } // namespace mlir
 
 namespace arrjit {
-class Facts;
+class ShapeEnvironment;
 } // namespace arrjit
 
 namespace arrjit::frontend {
@@ -136,7 +136,7 @@ public:
 
   bool inElementCode() const { return current != nullptr; }
   /// Removes the faults that cannot happen, and the ops that nothing uses.
-  void finish(Facts &facts);
+  void finish(ShapeEnvironment &env);
 
   // Whole arrays.
   Buffer argument(unsigned number, const Expr &span);
@@ -209,7 +209,7 @@ private:
   friend struct Inserter;
 
   void noteStop(const Scalar &condition);
-  void removeNeedlessFaults(Facts &facts);
+  void removeNeedlessFaults(ShapeEnvironment &env);
 
   mlir::MLIRContext *context;
   mlir::Block *program;

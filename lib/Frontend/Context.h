@@ -7,7 +7,7 @@
 
 #include "arrjit/Support/Options.h"
 #include "arrjit/Support/TargetInfo.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 namespace arrjit::limits {
 constexpr size_t rank = 32;
@@ -43,8 +43,9 @@ struct OrderUse {
 
 class Context {
 public:
-  Context(Builder &builder, Facts &facts, const CompileOptions &options)
-      : builder(builder), facts(facts), options(options) {}
+  Context(Builder &builder, ShapeEnvironment &env,
+          const CompileOptions &options)
+      : builder(builder), env(env), options(options) {}
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
   virtual ~Context() = default;
@@ -76,7 +77,7 @@ public:
   Expr fetch(const Array &scalar, const Expr &estimate);
   /// A host value that a step will set. Schedules go by the estimate.
   Expr newVariable(const Expr &estimate) {
-    return facts.variable(variables++, estimate);
+    return env.variable(variables++, estimate);
   }
   unsigned variableCount() const { return variables; }
 
@@ -88,7 +89,7 @@ public:
   void remark(std::string text);
 
   Builder &builder;
-  Facts &facts;
+  ShapeEnvironment &env;
   const CompileOptions &options;
 
   TargetInfo target;

@@ -20,9 +20,9 @@ using namespace frontend;
 class Entry {
 public:
   Entry(const CompileRequest &request, const ast::Function &definition,
-        Builder &builder, Facts &facts, bool exactOrder)
+        Builder &builder, ShapeEnvironment &env, bool exactOrder)
       : request(request), definition(definition),
-        c(builder, facts, request.options) {
+        c(builder, env, request.options) {
     c.target = request.target;
     c.orderUse.isExact = exactOrder;
   }
@@ -164,17 +164,17 @@ EntryInfo Entry::build() {
                              : result.is<None>() ? Values{}
                                                  : Values{result},
                              outs, request.returnViews);
-  c.builder.finish(c.facts);
+  c.builder.finish(c.env);
   for (auto &[text, position] : c.remarks)
     info.remarks.push_back({text, position.location()});
   return info;
 }
 
-EntryInfo buildEntry(const CompileRequest &request, Facts &facts,
+EntryInfo buildEntry(const CompileRequest &request, ShapeEnvironment &env,
                      mlir::ModuleOp module, bool exactOrder) {
   const ast::Function &definition = request.program->entry(request.entry);
   Builder builder(module, definition.name);
-  Entry entry(request, definition, builder, facts, exactOrder);
+  Entry entry(request, definition, builder, env, exactOrder);
   try {
     return entry.build();
   } catch (Error &error) {
@@ -188,15 +188,15 @@ EntryInfo buildEntry(const CompileRequest &request, Facts &facts,
 
 } // namespace
 
-EntryInfo buildArrayProgram(const CompileRequest &request, Facts &facts,
-                            mlir::ModuleOp module) {
+EntryInfo buildArrayProgram(const CompileRequest &request,
+                            ShapeEnvironment &env, mlir::ModuleOp module) {
   try {
-    return buildEntry(request, facts, module, /*exactOrder=*/false);
+    return buildEntry(request, env, module, /*exactOrder=*/false);
   } catch (const NeedsExactOrder &) {
     module.getBody()->back().erase();
-    facts.restart();
+    env.restart();
   }
-  return buildEntry(request, facts, module, /*exactOrder=*/true);
+  return buildEntry(request, env, module, /*exactOrder=*/true);
 }
 
 } // namespace arrjit

@@ -1,7 +1,7 @@
 #include "Budget.h"
 
 #include "Indexing.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 using namespace mlir;
 using namespace arrjit::array;

@@ -1,7 +1,7 @@
 #include "Checks.h"
 
 #include "Indexing.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -18,7 +18,7 @@ bool canFail(Operation *op) {
 }
 
 /// Whether the view is a reshape, with its axes in any order.
-bool isReshape(ViewOp view, Facts &facts) {
+bool isReshape(ViewOp view, ShapeEnvironment &env) {
   ArrayRef<Expr> from = shapeOf(view.getInput()), to = shapeOf(view);
   Expr rest = 0, covered = 1;
   for (auto [at, extent] : llvm::zip(view.getMap(), from))
@@ -33,13 +33,13 @@ bool isReshape(ViewOp view, Facts &facts) {
       }
     }
   }
-  return rest.is(0) && facts.holds(both(eq(covered, product(from)),
-                                        le(covered, product(to))));
+  return rest.is(0) &&
+         env.guard(both(eq(covered, product(from)), le(covered, product(to))));
 }
 
 /// Whether each of the input's axes is walked from end to end by an index of
 /// its own, as in a transpose, a flip, a broadcast or a part of a join.
-bool walksEveryAxis(ViewOp view, Facts &facts) {
+bool walksEveryAxis(ViewOp view, ShapeEnvironment &env) {
   ArrayRef<Expr> shape = shapeOf(view);
   llvm::SmallDenseSet<unsigned> taken;
   Expr reaches = 1;
@@ -63,13 +63,13 @@ bool walksEveryAxis(ViewOp view, Facts &facts) {
   for (auto [axis, extent] : llvm::enumerate(shape))
     if (!taken.contains(axis))
       reaches = both(reaches, lt(0, extent));
-  return facts.holds(reaches);
+  return env.guard(reaches);
 }
 
 /// Whether all of `op`'s elements together use all those of its inputs.
-bool usesWholeInputs(Operation *op, Facts &facts) {
+bool usesWholeInputs(Operation *op, ShapeEnvironment &env) {
   if (auto view = dyn_cast<ViewOp>(op))
-    return walksEveryAxis(view, facts) || isReshape(view, facts);
+    return walksEveryAxis(view, env) || isReshape(view, env);
   // A join chooses along one axis, and leaves nothing out. A triangle does not.
   if (auto choose = dyn_cast<ChooseOp>(op))
     return llvm::all_of(choose.getConditions(), [](const Expr &condition) {
@@ -90,7 +90,7 @@ void addCheck(MapOp map) {
 
 } // namespace
 
-void keepChecks(Block &block, Facts &facts) {
+void keepChecks(Block &block, ShapeEnvironment &env) {
   // Only what follows a map that can fail is asked about, since asking guards.
   llvm::SetVector<Operation *> affected;
   for (Operation &op : block)
@@ -106,7 +106,7 @@ void keepChecks(Block &block, Facts &facts) {
         continue;
       addCheck(cast<MapOp>(op));
     }
-    if (usesWholeInputs(op, facts))
+    if (usesWholeInputs(op, env))
       for (Value input : op->getOperands())
         computedWhole.insert(input.getDefiningOp());
   }

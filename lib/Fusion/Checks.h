@@ -4,14 +4,14 @@
 #ifndef ARRJIT_LIB_FUSION_CHECKS_H
 #define ARRJIT_LIB_FUSION_CHECKS_H
 
-#include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 namespace arrjit::fusion {
 
 /// After each map that can fail and may have unused elements, adds a copy that
 /// has no results and runs for its faults alone.
-void keepChecks(mlir::Block &block, Facts &facts);
+void keepChecks(mlir::Block &block, ShapeEnvironment &env);
 
 } // namespace arrjit::fusion
 

@@ -1,7 +1,7 @@
 // Writes a group as a kernel, by asking each array for one element.
 
 #include "Group.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -2,7 +2,7 @@
 
 #include "Checks.h"
 #include "Group.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 using namespace mlir;
 
@@ -61,12 +61,13 @@ static void eraseArrayOps(Block &block) {
 }
 
 // Inner blocks go first, so that none is given an array of the block around it.
-void fuse(array::ProgramOp program, Facts &facts, const TargetInfo &target) {
+void fuse(array::ProgramOp program, ShapeEnvironment &env,
+          const TargetInfo &target) {
   for (Block *block : array::stepBlocks(program)) {
     foldViews(*block);
     removeRedundantArrays(block->getParentOp());
-    fusion::keepChecks(*block, facts);
-    for (const fusion::Group &group : fusion::formGroups(*block, facts, target))
+    fusion::keepChecks(*block, env);
+    for (const fusion::Group &group : fusion::formGroups(*block, env, target))
       fusion::emitKernel(group);
     eraseArrayOps(*block);
   }

@@ -9,7 +9,7 @@
 #include "Budget.h"
 #include "Outputs.h"
 #include "Summary.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 #include "arrjit/Schedule/Schedule.h"
 
 #include <map>
@@ -107,8 +107,8 @@ Expr hasSmallSlabs(Operation *fold, unsigned dense) {
 
 class Grouper {
 public:
-  Grouper(Facts &facts, const TargetInfo &target)
-      : facts(facts), target(target), budget(target) {}
+  Grouper(ShapeEnvironment &env, const TargetInfo &target)
+      : env(env), target(target), budget(target) {}
 
   std::deque<Group> run(Block &block);
 
@@ -138,7 +138,7 @@ private:
   void passOn(Operation *op, Use use);
   Use enterLoop(ReduceOp reduce, Use use);
 
-  Facts &facts;
+  ShapeEnvironment &env;
   const TargetInfo &target;
   Summaries summaries;
   Budget budget;
@@ -190,7 +190,7 @@ void Grouper::summarise(Block &block) {
     auto isWrittenLater = [&](Value buffer) {
       return llvm::any_of(lastStores, [&](auto &entry) {
         return op.isBeforeInBlock(entry.second) &&
-               overlapOf(buffer, entry.first, facts) != Overlap::None;
+               overlapOf(buffer, entry.first, env) != Overlap::None;
       });
     };
     const Summary &summary = summaries.add(&op, isWrittenLater);
@@ -239,7 +239,7 @@ bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
 
   Footprint written = Footprint::of(write);
   auto isApart = [&](const Footprint &other) {
-    return areDisjoint(written, other, facts);
+    return areDisjoint(written, other, env);
   };
   return llvm::all_of(next->reads, isApart) &&
          llvm::all_of(next->group->outputs, [&](Operation *output) {
@@ -322,7 +322,7 @@ bool Grouper::readsOwnElement(const ExposedRead &read, const Use &use,
                               const Footprint &store) {
   const Group &group = *use.owner->group;
   if (!read.offset || !store.offset || read.footprint.bytes > store.bytes ||
-      overlapOf(read.footprint.buffer, store.buffer, facts) !=
+      overlapOf(read.footprint.buffer, store.buffer, env) !=
           Overlap::SameStart ||
       !std::ranges::includes(store.offset->indices(), group.axes))
     return false;
@@ -347,7 +347,7 @@ bool Grouper::isOverwritten(Operation *op, const Use &use) {
       if (store.owner == use.owner &&
           readsOwnElement(read, use, store.footprint))
         continue;
-      if (!areDisjoint(read.footprint, store.footprint, facts))
+      if (!areDisjoint(read.footprint, store.footprint, env))
         return true;
     }
   }
@@ -369,16 +369,16 @@ bool Grouper::isBroadcast(Operation *op, const Use &use) {
   // A repeat or a tile needs every index, and still has few elements.
   Expr size = product(shapeOf(op->getResult(0)));
   return !needed.empty() && !(repeats.is(1) && size == total) &&
-         facts.likely(both(either(lt(4, repeats), lt(4 * size, total)),
-                           lt(fewElements, total)));
+         env.guardEstimate(both(either(lt(4, repeats), lt(4 * size, total)),
+                                lt(fewElements, total)));
 }
 
 /// Whether a GPU's group can keep the columns of a fold across the dense axis.
 /// It loads them an element at a time, which is too slow for small elements.
 bool Grouper::canHoldColumns(Operation *fold, const Expr &length) {
-  return facts.hasSample() &&
+  return env.hasSample() &&
          kernel::bytesOf(typeOf(fold->getOperand(0)).getElementType()) >= 4 &&
-         facts.likely(le(length, longestHeldColumn));
+         env.guardEstimate(le(length, longestHeldColumn));
 }
 
 /// Whether one thread or work-group can take a whole row, and read it twice.
@@ -392,12 +392,12 @@ bool Grouper::suitsRows(Operation *fold, const Group &group,
   Expr folded = product(foldedExtents(fold));
   std::optional<unsigned> dense = summaries.of(fold->getOperand(0)).denseAxis;
   if (dense && !llvm::is_contained(foldedAxes(fold), *dense) &&
-      !facts.likely(le(folded, maxUnrolled)))
+      !env.guardEstimate(le(folded, maxUnrolled)))
     return target.isGPU() ? canHoldColumns(fold, max(rowLength, folded))
-                          : facts.likely(hasSmallSlabs(fold, *dense));
+                          : env.guardEstimate(hasSmallSlabs(fold, *dense));
   int64_t enoughRows = target.isGPU() ? target.processors : enoughCPURows;
-  return facts.likely(either(le(enoughRows, rowCount),
-                             le(max(rowLength, folded), fewElements)));
+  return env.guardEstimate(either(le(enoughRows, rowCount),
+                                  le(max(rowLength, folded), fewElements)));
 }
 
 /// A reduction can run inside a kernel at the depth whose indices are exactly
@@ -410,7 +410,7 @@ bool Grouper::placeReduction(Operation *reduce, const Use &use) {
       if (!expr.coefficient(Expr::index(index)))
         return false;
   // A product is tiled only if its indices are the whole grid.
-  if (facts.likely(isLargeProduct(cast<ReduceOp>(reduce)))) {
+  if (env.guardEstimate(isLargeProduct(cast<ReduceOp>(reduce)))) {
     if (needed != group.axes || use.scopes.size() > 1)
       return false;
     group.rowAxes = group.rowAxes.value_or(needed);
@@ -435,7 +435,8 @@ bool Grouper::placeScan(ScanOp scan, const Use &use) {
   Group &group = *use.owner->group;
   ExprList others = use.at;
   Expr along = std::exchange(others[scan.getAxis()], 0);
-  if (use.underScan || use.scopes.size() > 1 || along.op() != HostOp::Index ||
+  if (use.underScan || use.scopes.size() > 1 ||
+      along.kind() != ExprKind::Index ||
       group.shape[along.indices().front()] != foldedExtents(scan).front())
     return false;
   IndexSet rows = group.axes;
@@ -454,7 +455,7 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
   if (llvm::any_of(uses, [&](auto &use) { return isOverwritten(op, use); }))
     return "what it reads is overwritten before or while it is used";
   if (llvm::any_of(uses, [](const Use &use) { return use.owner->onHost; }) &&
-      mustBeSentToHost(op, facts))
+      mustBeSentToHost(op, env))
     return "it goes to the host";
   if (isa<ReadOp>(op))
     return {};
@@ -487,7 +488,7 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
     return "it is costly, and it is broadcast";
   if (summary.cost >= costlyToBroadcast &&
       llvm::any_of(uses, [](const Use &use) { return use.owner->isSerial; }) &&
-      facts.likely(lt(fewElements, product(shapeOf(op->getResult(0))))))
+      env.guardEstimate(lt(fewElements, product(shapeOf(op->getResult(0))))))
     return "it is costly, and goes to stores that are made one at a time";
   return {};
 }
@@ -588,9 +589,9 @@ std::deque<Group> Grouper::run(Block &block) {
 
 } // namespace
 
-std::deque<Group> formGroups(Block &block, Facts &facts,
+std::deque<Group> formGroups(Block &block, ShapeEnvironment &env,
                              const TargetInfo &target) {
-  return Grouper(facts, target).run(block);
+  return Grouper(env, target).run(block);
 }
 
 } // namespace arrjit::fusion

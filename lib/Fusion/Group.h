@@ -5,7 +5,7 @@
 
 #include "Indexing.h"
 #include "arrjit/Support/TargetInfo.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include <deque>
 
@@ -28,7 +28,7 @@ struct Group {
 
 /// Adds temporaries to `block` until all that remains can be computed where
 /// it is used.
-std::deque<Group> formGroups(mlir::Block &block, Facts &facts,
+std::deque<Group> formGroups(mlir::Block &block, ShapeEnvironment &env,
                              const TargetInfo &target);
 
 /// Adds the group's `kernel.grid`, and leaves the array ops alone.

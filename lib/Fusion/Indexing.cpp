@@ -1,6 +1,6 @@
 #include "Indexing.h"
 
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "llvm/ADT/SetVector.h"
 

@@ -4,7 +4,7 @@
 #ifndef ARRJIT_LIB_FUSION_INDEXING_H
 #define ARRJIT_LIB_FUSION_INDEXING_H
 
-#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
 
 namespace arrjit::fusion {
 

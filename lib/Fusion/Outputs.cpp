@@ -1,6 +1,6 @@
 #include "Outputs.h"
 
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -94,12 +94,12 @@ StringRef reasonToPin(Operation *map) {
              : "the function that computes it runs once for each element";
 }
 
-bool mustBeSentToHost(Operation *op, Facts &facts) {
+bool mustBeSentToHost(Operation *op, ShapeEnvironment &env) {
   auto read = dyn_cast<ReadOp>(op);
   if (!read)
     return true;
   Footprint part = Footprint::of(read);
-  return facts.likely(
+  return env.guardEstimate(
       lt(2 * part.bytes * product(part.shape), spanOf(part.buffer)));
 }
 

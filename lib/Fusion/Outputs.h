@@ -22,7 +22,7 @@ llvm::SmallVector<Footprint> storesOf(mlir::Operation *op);
 llvm::StringRef reasonToPin(mlir::Operation *map);
 
 /// The host gets whole buffers, and computes nothing but its own map.
-bool mustBeSentToHost(mlir::Operation *op, Facts &facts);
+bool mustBeSentToHost(mlir::Operation *op, ShapeEnvironment &env);
 
 /// Whether a pinned map may share a kernel with the reductions and scans that
 /// feed it, as the stores of `x[mask]` do with the count of their places.

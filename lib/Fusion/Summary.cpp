@@ -1,7 +1,7 @@
 #include "Summary.h"
 
 #include "Indexing.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -135,7 +135,7 @@ void Parameters::add(const Parameters &other) {
 
 void Parameters::add(const Expr &expr) {
   expr.walk([&](const Expr &part) {
-    if (part.op() == HostOp::Stride || part.op() == HostOp::Scalar)
+    if (part.kind() == ExprKind::Stride || part.kind() == ExprKind::Scalar)
       values.insert(part);
   });
 }

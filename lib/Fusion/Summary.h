@@ -3,7 +3,7 @@
 #ifndef ARRJIT_LIB_FUSION_SUMMARY_H
 #define ARRJIT_LIB_FUSION_SUMMARY_H
 
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include <unordered_map>
 #include <unordered_set>

@@ -1,6 +1,6 @@
 #include "arrjit/JIT/DiskCache.h"
 
-#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Platform.h"
 
 #include <algorithm>

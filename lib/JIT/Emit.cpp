@@ -2,7 +2,7 @@
 
 #include "arrjit/Compiler/Compiler.h"
 #include "arrjit/JIT/Module.h"
-#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Plan/IO.h"
 #include "arrjit/Target/Target.h"
 
 #include <algorithm>
@@ -81,7 +81,7 @@ TargetInfo describeTarget(const arrjit_emit_options &options,
   std::optional<CodeFormat> format = kind.format;
   // Each driver's own format has its number.
   std::optional<Driver> driver =
-      options.target ? runtime::parseDriver(options.target)
+      options.target ? parseDriver(options.target)
                      : static_cast<Driver>(format.value_or(CodeFormat::Object));
   if (!driver)
     return targetOf(runtime::openDevice(options.target));
@@ -117,11 +117,11 @@ std::string Function::emit(std::string_view kindName,
                           ? targetOf(runtime::deviceOf(options.device))
                           : describeTarget(options, kind);
   if (kind.format && kind.format != target.format)
-    throw Error(ErrorKind::Value,
-                "cannot emit " + std::string(kind.name) + " for " +
-                    std::string(runtime::driverName(target.driver)) +
-                    ", whose code here is " +
-                    std::string(runtime::formatName(target.format)));
+    throw Error(ErrorKind::Value, "cannot emit " + std::string(kind.name) +
+                                      " for " +
+                                      std::string(driverName(target.driver)) +
+                                      ", whose code here is " +
+                                      std::string(formatName(target.format)));
   arrjit_call_options callOptions{.outs = options.outs,
                                   .out_count = options.out_count};
   std::optional<runtime::Call> sample;

@@ -5,7 +5,7 @@
 #include "arrjit/Compiler/Compiler.h"
 #include "arrjit/Frontend/Program.h"
 #include "arrjit/JIT/Module.h"
-#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Stored.h"
 #include "arrjit/Target/Target.h"
 

@@ -165,7 +165,7 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
     if (sample->options.grid)
       request.options.forcedSchedule += ",strided";
     request.signature = sample->signature();
-    request.sample = [sample](HostOp leaf, int64_t first, int64_t second) {
+    request.sample = [sample](ExprKind leaf, int64_t first, int64_t second) {
       return sample->read(leaf, first, second);
     };
   }

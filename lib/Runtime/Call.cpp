@@ -214,16 +214,16 @@ void Call::chooseDevice() {
   stream = device->resolve(stream);
 }
 
-int64_t Call::read(HostOp leaf, int64_t first, int64_t second) const {
+int64_t Call::read(ExprKind leaf, int64_t first, int64_t second) const {
   const Argument &argument = arguments[first];
   switch (leaf) {
-  case HostOp::Extent:
+  case ExprKind::Extent:
     return argument.view.shape[second];
-  case HostOp::Stride:
+  case ExprKind::Stride:
     return argument.view.strides[second];
-  case HostOp::Scalar:
+  case ExprKind::Scalar:
     return wordOf(argument.bytes, second);
-  case HostOp::Address:
+  case ExprKind::Address:
     return static_cast<int64_t>(argument.view.position() % addressModulus);
   default:
     return static_cast<int64_t>(overlap(argument.view, arguments[second].view));

@@ -12,18 +12,6 @@
 namespace arrjit::runtime {
 namespace {
 
-using Names = std::array<std::string_view, 3>;
-constexpr Names driverNames = {"cpu", "cuda", "opencl"};
-constexpr Names formatNames = {"object", "ptx", "spirv"};
-
-template <typename Enum>
-std::optional<Enum> parseName(const Names &names, std::string_view name) {
-  const auto *found = std::ranges::find(names, name);
-  if (found == names.end())
-    return std::nullopt;
-  return static_cast<Enum>(found - names.begin());
-}
-
 /// Guarded by Lock::Devices, and never destroyed.
 struct Registry {
   std::vector<Device *> live;
@@ -61,22 +49,6 @@ const DeviceInfo &choose(const GPUDriver &driver,
 }
 
 } // namespace
-
-std::string_view driverName(Driver driver) {
-  return driverNames[static_cast<size_t>(driver)];
-}
-
-std::optional<Driver> parseDriver(std::string_view name) {
-  return parseName<Driver>(driverNames, name);
-}
-
-std::string_view formatName(CodeFormat format) {
-  return formatNames[static_cast<size_t>(format)];
-}
-
-std::optional<CodeFormat> parseFormat(std::string_view name) {
-  return parseName<CodeFormat>(formatNames, name);
-}
 
 const DeviceInfo *DeviceInfo::publish(DeviceInfo info) {
   auto guard = lock(Lock::Types);

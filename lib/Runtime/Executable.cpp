@@ -2,8 +2,8 @@
 
 #include "Frame.h"
 
+#include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Exit.h"
-#include "arrjit/Runtime/PlanIO.h"
 
 #include <algorithm>
 
@@ -17,9 +17,9 @@ findDependents(std::span<const plan::Value> values) {
   for (plan::ValueId id = 0; id < values.size(); ++id) {
     const plan::Value &value = values[id];
     std::vector<uint32_t> &own = variablesOf[id];
-    if (value.op == HostOp::Variable)
+    if (value.op == ExprKind::Variable)
       own.push_back(value.inputs[0]);
-    for (unsigned k = 0; k < hostOpInfo(value.op).operands; ++k)
+    for (unsigned k = 0; k < exprKindInfo(value.op).operands; ++k)
       for (uint32_t variable : variablesOf[value.inputs[k]])
         if (std::ranges::find(own, variable) == own.end())
           own.push_back(variable);

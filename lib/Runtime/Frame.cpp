@@ -10,31 +10,31 @@ namespace arrjit::runtime {
 Executable::Frame::evaluate(const plan::Value &value) const {
   auto [a, b, c] = value.inputs;
   switch (value.op) {
-  case HostOp::Constant:
+  case ExprKind::Constant:
     return a;
-  case HostOp::Extent:
+  case ExprKind::Extent:
     return call.arguments[a].view.shape[b];
-  case HostOp::Stride:
+  case ExprKind::Stride:
     return call.arguments[a].view.strides[b];
-  case HostOp::Scalar:
-  case HostOp::Address:
-  case HostOp::Overlap:
+  case ExprKind::Scalar:
+  case ExprKind::Address:
+  case ExprKind::Overlap:
     return call.read(value.op, a, b);
-  case HostOp::Variable:
+  case ExprKind::Variable:
     return variables[a];
-  case HostOp::Add:
+  case ExprKind::Add:
     return static_cast<int64_t>(static_cast<uint64_t>(values[a]) + values[b]);
-  case HostOp::Mul:
+  case ExprKind::Mul:
     return static_cast<int64_t>(static_cast<uint64_t>(values[a]) * values[b]);
-  case HostOp::And:
+  case ExprKind::And:
     return values[a] & values[b];
-  case HostOp::Eq:
+  case ExprKind::Eq:
     return values[a] == values[b];
-  case HostOp::Lt:
+  case ExprKind::Lt:
     return values[a] < values[b];
   default:
     // An unused input is 0, and value 0 is a leaf.
-    return applyHostOp(value.op, values[a], values[b], values[c]);
+    return applyOperation(value.op, values[a], values[b], values[c]);
   }
 }
 
@@ -118,11 +118,11 @@ arrjit_value Executable::Frame::scalar(const plan::Result &result) const {
 }
 
 static_assert(
-    static_cast<int>(HostOp::FFromSingle) == 51,
+    static_cast<int>(ExprKind::FFromSingle) == 51,
     "emitted objects hold these numbers, so a new operation goes last");
 
 int64_t hostOpFromKernel(int64_t op, int64_t a, int64_t b) {
-  return applyHostOp(static_cast<HostOp>(op), a, b, 0);
+  return applyOperation(static_cast<ExprKind>(op), a, b, 0);
 }
 
 } // namespace arrjit::runtime

@@ -1,6 +1,6 @@
 // Calls that come from the typed functions of an emitted object file.
 
-#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Platform.h"
 #include "arrjit/Runtime/Stored.h"
 

@@ -70,7 +70,7 @@ bool Chooser::isSerial(const Profile &profile) const {
 
 bool Chooser::prefersRows(const Profile &profile) {
   if (profile.loops.empty() ||
-      facts.likely(lt(profile.longestLoop(), minTermsInAnyOrder)))
+      env.guardEstimate(lt(profile.longestLoop(), minTermsInAnyOrder)))
     return false;
   if (profile.grid.empty())
     return true;
@@ -84,18 +84,18 @@ bool Chooser::prefersRows(const Profile &profile) {
   // The totals of a split scan are few, but one thread would wait for each.
   if (target.isGPU() && profile.foldsParts &&
       !std::ranges::all_of(profile.loops, &Profile::Loop::reduces))
-    return facts.likely(lt(fewGPUTerms, profile.longestLoop()));
+    return env.guardEstimate(lt(fewGPUTerms, profile.longestLoop()));
   // A GPU's columns are split into interleaved parts, however few they are.
-  if (target.isGPU() && facts.hasSample() &&
+  if (target.isGPU() && env.hasSample() &&
       std::ranges::all_of(profile.loops, &Profile::Loop::reduces)) {
     Expr length = profile.longestLoop();
     Expr bytes = length * std::max(profile.widestAccess, 4U);
-    return facts.likely(
+    return env.guardEstimate(
         isCheaper ? either(lt(shortGPURow, bytes), eq(bytes, conflictingRow))
                   : both(le(2 * fewGPUTerms, length),
                          le(product(profile.grid) * length, smallGPUFold)));
   }
-  return isCheaper || facts.likely(lt(product(profile.grid), 4));
+  return isCheaper || env.guardEstimate(lt(product(profile.grid), 4));
 }
 
 std::optional<Split> Chooser::split(const Profile &profile,
@@ -109,15 +109,15 @@ std::optional<Split> Chooser::split(const Profile &profile,
   if (forced.split) {
     if (!parts.carried || !target.isGPU())
       parts.length = forcedPartLength;
-    if (!*forced.split || !facts.likely(lt(parts.length, loop.length)))
+    if (!*forced.split || !env.guardEstimate(lt(parts.length, loop.length)))
       return std::nullopt;
     return parts;
   }
 
   if (!target.isGPU() && rows && profile.loops.size() == 1 &&
       loop.laneExtent != loop.length && loop.laneExtent.isHost() &&
-      facts.likely(both(le(loop.laneExtent, shortRun),
-                        lt(manyRuns * loop.laneExtent, loop.length))))
+      env.guardEstimate(both(le(loop.laneExtent, shortRun),
+                             lt(manyRuns * loop.laneExtent, loop.length))))
     return Split{.byLastIndex = true};
 
   // Each case says what makes a shortage of work, and how short a part may be.
@@ -134,9 +134,9 @@ std::optional<Split> Chooser::split(const Profile &profile,
   }
   // Ahead of time a single fold may be of any length, and must not crawl.
   bool isLone =
-      !facts.hasSample() && profile.grid.empty() && !loop.length.constant();
-  if (!isLone &&
-      !facts.likely(both(isShortOfWork, le(2 * parts.length, loop.length))))
+      !env.hasSample() && profile.grid.empty() && !loop.length.constant();
+  if (!isLone && !env.guardEstimate(
+                     both(isShortOfWork, le(2 * parts.length, loop.length))))
     return std::nullopt;
   return parts;
 }
@@ -149,13 +149,13 @@ bool Chooser::wantsTiles(const Profile &profile) {
   return wants(
       Skeleton::Tiled,
       !forced.skeleton &&
-          facts.likely(le(target.isGPU() ? minGPUTileSide : minCPUTileSide,
-                          shorterSide)));
+          env.guardEstimate(le(target.isGPU() ? minGPUTileSide : minCPUTileSide,
+                               shorterSide)));
 }
 
 bool Chooser::hasShortRows(const Profile &profile) {
-  return facts.likely(both(le(profile.longestLoop(), shortRow),
-                           le(enoughRows, profile.grid.back())));
+  return env.guardEstimate(both(le(profile.longestLoop(), shortRow),
+                                le(enoughRows, profile.grid.back())));
 }
 
 bool Chooser::loopsOverLastAxis(const Profile &profile) {
@@ -167,7 +167,8 @@ bool Chooser::loopsOverLastAxis(const Profile &profile) {
   const Expr &last = profile.grid.back();
   Expr isShort = profile.transposes ? lt(last, minCPUTileSide)
                                     : both(lt(last, raggedAxis), ne(last, 8));
-  return facts.likely(both(isShort, le(enoughRows, profile.grid.end()[-2])));
+  return env.guardEstimate(
+      both(isShort, le(enoughRows, profile.grid.end()[-2])));
 }
 
 bool Chooser::mayBypassCache(const Profile &profile, Skeleton skeleton) {
@@ -179,8 +180,8 @@ bool Chooser::mayBypassCache(const Profile &profile, Skeleton skeleton) {
   return !gathers && !profile.looksUp &&
          (forced.streaming == true || forced.buffered == true ||
           (!forced.streaming &&
-           facts.likely(le(streamingBytes, profile.storedBytes)) &&
-           !facts.likely(profile.storesJustAhead)));
+           env.guardEstimate(le(streamingBytes, profile.storedBytes)) &&
+           !env.guardEstimate(profile.storesJustAhead)));
 }
 
 void Chooser::chooseStores(const Profile &profile, Schedule &schedule) {
@@ -204,10 +205,10 @@ void Chooser::chooseStores(const Profile &profile, Schedule &schedule) {
   if (mayBuffer &&
       forced.buffered.value_or(!forced.streaming && profile.storesOddRecords))
     schedule.buffered = true;
-  else if (mayStream && (forced.streaming || facts.likely(streams)))
+  else if (mayStream && (forced.streaming || env.guardEstimate(streams)))
     schedule.streaming = true;
   else if (mayBuffer && !forced.buffered && profile.work < lightWork)
-    schedule.buffered = facts.likely(le(cacheLine, bytes));
+    schedule.buffered = env.guardEstimate(le(cacheLine, bytes));
 }
 
 unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
@@ -222,7 +223,8 @@ unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
       profile.hasWhile ||
       (profile.loops.empty()
            ? profile.work >= longChain || profile.looksUp
-           : !scans && (!rows || facts.likely(le(256, profile.longestLoop()))));
+           : !scans &&
+                 (!rows || env.guardEstimate(le(256, profile.longestLoop()))));
   // A line that is streamed in pieces may leave for memory in pieces.
   bool fillsLines =
       chosen.streaming && !(rows && scans) && target.vectorBytes < cacheLine;
@@ -235,8 +237,9 @@ unsigned Chooser::widthForCPU(const Profile &profile, const Schedule &chosen) {
   // On a short axis, narrow vectors overlap. A long reduction seldom stores, so
   // one with a mask is cheaper.
   Expr overlaps = scans ? Expr(1) : le(profile.longestLoop(), shortRow);
-  while (width > 2 && facts.likely(lt(profile.grid.back(),
-                                      select(overlaps, width, width / 2 + 1))))
+  while (width > 2 &&
+         env.guardEstimate(
+             lt(profile.grid.back(), select(overlaps, width, width / 2 + 1))))
     width /= 2;
   return width;
 }
@@ -257,7 +260,7 @@ Schedule Chooser::forCPU(const Profile &profile, bool rows) {
       wants(Skeleton::Column,
             profile.walksColumns && !profile.foldsParts &&
                 profile.costAlongGrid < profile.costAlongLoops &&
-                facts.likely(lt(16, profile.longestLoop()))))
+                env.guardEstimate(lt(16, profile.longestLoop()))))
     schedule.skeleton = Skeleton::Column;
   if (rows && profile.loops.size() == 1 && profile.loops.front().reduces &&
       !profile.carries) {

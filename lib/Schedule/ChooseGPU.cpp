@@ -81,20 +81,21 @@ Expr longestRun(const Profile &profile) {
   return longest;
 }
 
-bool isLarge(const Profile &profile, Facts &facts) {
-  return facts.hasSample() &&
-         facts.likely(
+bool isLarge(const Profile &profile, ShapeEnvironment &env) {
+  return env.hasSample() &&
+         env.guardEstimate(
              le(largeKernel, product(profile.grid) * longestRun(profile)));
 }
 
 /// A thread that folds a column has only its unrolled steps in flight. The
 /// scalar parts of a split have threads enough to make up for that.
-unsigned columnSteps(const Profile &profile, unsigned width, Facts &facts) {
+unsigned columnSteps(const Profile &profile, unsigned width,
+                     ShapeEnvironment &env) {
   if (!profile.walksColumns || profile.hasInnerLoop ||
       profile.work > lightWork ||
       (width == 1 && !scans(profile) &&
        std::ranges::any_of(profile.loops, &Profile::Loop::isPart)) ||
-      !isLarge(profile, facts))
+      !isLarge(profile, env))
     return 1;
   // Memory is slow to take the stores of more rows at once.
   return scans(profile) ? 4 : 8;
@@ -102,9 +103,9 @@ unsigned columnSteps(const Profile &profile, unsigned width, Facts &facts) {
 
 /// Whether every loop's lanes have more than `least` steps, and at most `most`.
 bool runsLieIn(const Profile &profile, int64_t least, int64_t most,
-               Facts &facts) {
+               ShapeEnvironment &env) {
   return std::ranges::all_of(profile.loops, [&](const Profile::Loop &loop) {
-    return facts.holds(
+    return env.guard(
         both(lt(least, loop.laneExtent), le(loop.laneExtent, most)));
   });
 }
@@ -127,8 +128,8 @@ std::optional<Split> Chooser::carriedSplit(const Profile::Loop &loop) const {
 
 bool Chooser::foldsRunsAsColumns(const Expr &run, const Expr &length,
                                  const Expr &points) const {
-  return target.isGPU() && facts.hasSample() &&
-         facts.likely(
+  return target.isGPU() && env.hasSample() &&
+         env.guardEstimate(
              both(le(largeKernel, points * length),
                   both(le(run, shortRun), le(manyRuns * run, length))));
 }
@@ -171,10 +172,10 @@ bool Chooser::wantsStrips(const Profile &profile, unsigned height) {
   Expr isWide =
       le(profile.gathers ? widthBetweenBorders : warpSize, profile.grid.back());
   Expr isTall = le(8 * int64_t{height}, profile.grid.end()[-2]);
-  return wants(Skeleton::Strips,
-               !forced.skeleton && gains &&
-                   facts.likely(both(le(largeKernel, product(profile.grid)),
-                                     both(isWide, isTall))));
+  return wants(Skeleton::Strips, !forced.skeleton && gains &&
+                                     env.guardEstimate(both(
+                                         le(largeKernel, product(profile.grid)),
+                                         both(isWide, isTall))));
 }
 
 std::optional<Schedule> Chooser::forPatches(const Profile &profile) {
@@ -182,8 +183,7 @@ std::optional<Schedule> Chooser::forPatches(const Profile &profile) {
       profile.hasUpdate || forced.width || !wantsStrips(profile, stripHeight))
     return std::nullopt;
   for (unsigned width = widthFor(profile); width > 1; width /= 2)
-    if (isMultiple(profile.grid.back(), width, facts) &&
-        profile.isAligned(width))
+    if (isMultiple(profile.grid.back(), width, env) && profile.isAligned(width))
       return Schedule{
           .skeleton = Skeleton::Map,
           .width = width,
@@ -205,8 +205,8 @@ int64_t Chooser::longestToStage(const Profile &profile) {
   // Each length of row is a class of its own, and a thread has a whole row.
   int64_t threads = threadsPerProcessor / 4 * target.processors;
   bool pays =
-      facts.hasSample() && !forced.split &&
-      facts.likely(both(
+      env.hasSample() && !forced.split &&
+      env.guardEstimate(both(
           le(largeKernel, product(profile.grid) * max(longestRun(profile), 1)),
           le(threads, product(profile.grid))));
   return pays ? std::min({profile.loops.empty() ? shortSide : shortRow,
@@ -246,7 +246,7 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
     return Schedule{
         .skeleton = skeleton,
         .width = width,
-        .steps = forced.steps.value_or(columnSteps(profile, width, facts)),
+        .steps = forced.steps.value_or(columnSteps(profile, width, env)),
         .block = std::min(forced.block.value_or(0), target.maxGroupSize),
         .resident = residentGroups(forced.block ? 0 : resident)};
   };
@@ -255,14 +255,15 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
     Schedule schedule = with(Skeleton::Spread, 1);
     schedule.binned =
         profile.onlyAdds &&
-        (forced.binned ? *forced.binned
-                       : facts.likely(le(manyUpdates, product(profile.grid))));
+        (forced.binned
+             ? *forced.binned
+             : env.guardEstimate(le(manyUpdates, product(profile.grid))));
     return schedule;
   }
   unsigned width = std::min(forced.width.value_or(widthFor(profile)), 16U);
   if (width > 1 && wants(Skeleton::Map, true) &&
       (profile.grid.size() == 1 ||
-       isMultiple(profile.grid.back(), width, facts)) &&
+       isMultiple(profile.grid.back(), width, env)) &&
       profile.isAligned(width))
     return with(Skeleton::Map, width);
   unsigned height = std::min(forced.width.value_or(stripHeight), 16U);
@@ -275,8 +276,8 @@ Schedule Chooser::forGPUMap(const Profile &profile) {
                  profile.narrowestStep < accessBytes;
   // Little more than a copy needs more of its small elements in flight.
   bool isCopy = profile.widestAccess <= 4 && profile.accesses <= 3 &&
-                profile.work <= 8 && facts.hasSample() &&
-                facts.likely(le(largeKernel, product(profile.grid)));
+                profile.work <= 8 && env.hasSample() &&
+                env.guardEstimate(le(largeKernel, product(profile.grid)));
   unsigned usual = isCopy ? 8 : 4;
   return with(Skeleton::Spread, forced.width.value_or(isHeavy ? 1 : usual));
 }
@@ -288,7 +289,7 @@ unsigned Chooser::rowWidth(const Profile &profile) {
     return std::min(*forced.width, elementsPerThread);
   auto divides = [&](unsigned width) {
     return std::ranges::all_of(profile.loops, [&](const Profile::Loop &loop) {
-      return isMultiple(loop.laneExtent, width, facts);
+      return isMultiple(loop.laneExtent, width, env);
     });
   };
   // Lanes scan so much more cheaply than threads that they pay even unaligned.
@@ -303,7 +304,7 @@ unsigned Chooser::rowWidth(const Profile &profile) {
   if (isOneRow && profile.narrowestStep < 4)
     return width;
   while (width > 1 && !divides(width))
-    width = isLarge(profile, facts) ? width / 2 : 1;
+    width = isLarge(profile, env) ? width / 2 : 1;
   return width;
 }
 
@@ -316,22 +317,22 @@ void Chooser::fitSteps(const Profile &profile, Schedule &schedule) {
     most = std::max(most, heldBytes / std::max(profile.widestAccess, 4U) /
                               schedule.width);
   if (schedule.threads > roomyGroup && !forced.threads &&
-      facts.likely(
+      env.guardEstimate(
           le(longestRun(profile), int64_t{roomyGroup} * most * schedule.width)))
     schedule.threads = roomyGroup;
   int64_t stride = int64_t{schedule.threads} * schedule.width;
   Expr needed = ceilDiv(longestRun(profile), stride);
-  if (facts.likely(lt(most, needed))) {
+  if (env.guardEstimate(lt(most, needed))) {
     schedule.full = true;
     // With fewer rows under way, each is still in cache when it is read again.
     schedule.resident = residentGroups(1);
     return;
   }
   schedule.steps = 1;
-  while (facts.likely(lt(schedule.steps, needed)))
+  while (env.guardEstimate(lt(schedule.steps, needed)))
     ++schedule.steps;
   schedule.full = runsLieIn(profile, stride * (schedule.steps - 1),
-                            stride * schedule.steps, facts);
+                            stride * schedule.steps, env);
 }
 
 Schedule Chooser::forGPURows(const Profile &profile) {
@@ -366,9 +367,9 @@ Schedule Chooser::forGPURows(const Profile &profile) {
       std::min(target.maxGroupSize, isReread && isPTX ? 1024U : 256U));
   // Given rows enough, a warp to each scans them without a barrier.
   if (scans(profile) && !isReread && isPTX && !forced.threads &&
-      isLarge(profile, facts) &&
-      facts.likely(le(threadsPerProcessor / warpSize * target.processors,
-                      product(profile.grid))))
+      isLarge(profile, env) &&
+      env.guardEstimate(le(threadsPerProcessor / warpSize * target.processors,
+                           product(profile.grid))))
     mostThreads = warpSize;
   // A row is worth a class for each power of two if it is read again, or if the
   // array is large and one round of steps covers it.
@@ -376,11 +377,11 @@ Schedule Chooser::forGPURows(const Profile &profile) {
   bool isFitted =
       isReread ||
       (!first.isPart && first.laneExtent == first.length &&
-       isLarge(profile, facts) &&
-       facts.likely(le(first.length, int64_t{mostThreads} * perThread)));
+       isLarge(profile, env) &&
+       env.guardEstimate(le(first.length, int64_t{mostThreads} * perThread)));
   unsigned capacity = 16;
   while (capacity < mostThreads * perThread &&
-         facts.likely(lt(capacity, longestRun(profile))))
+         env.guardEstimate(lt(capacity, longestRun(profile))))
     capacity *= isFitted ? 2 : 4;
 
   // Fewer threads to a row would leave parts of each memory sector unused.
@@ -393,13 +394,13 @@ Schedule Chooser::forGPURows(const Profile &profile) {
   schedule.steps = forced.steps.value_or(
       scans(profile) ? 1 : std::max(steps / schedule.width, 1U));
   if (isFitted && !forced.steps && !scans(profile) && !takesOneStep &&
-      (forced.threads || isLarge(profile, facts)))
+      (forced.threads || isLarge(profile, env)))
     fitSteps(profile, schedule);
   schedule.held =
       (scans(profile) ? isReread : isFitted) &&
       runsLieIn(profile, 0,
                 int64_t{schedule.threads} * schedule.steps * schedule.width,
-                facts);
+                env);
   schedule.block = blockOfTeams(schedule.threads);
   return schedule;
 }
@@ -420,7 +421,7 @@ bool Chooser::wantsRowsAbreast(const Profile &profile) {
     return false;
   if (forced.abreast)
     return *forced.abreast > 1;
-  if (!facts.hasSample() || !profile.walksColumns || profile.foldsParts ||
+  if (!env.hasSample() || !profile.walksColumns || profile.foldsParts ||
       profile.loops.front().isPart ||
       profile.costAlongGrid >= profile.costAlongLoops)
     return false;
@@ -429,16 +430,16 @@ bool Chooser::wantsRowsAbreast(const Profile &profile) {
   // A thread to each column is better for small elements, which it loads as
   // vectors, and for inner loops. But there must be columns enough.
   if (profile.loops.size() > 1)
-    return facts.likely(
+    return env.guardEstimate(
         both(le(length, longestHeldColumn),
              nests || profile.widestAccess < 4
                  ? lt(points, threadsPerProcessor / 4 * target.processors)
                  : Expr(1)));
   return scans(profile) && !nests && profile.narrowestStep >= 4 &&
          profile.widestAccess <= 8 && profile.work <= heavyWideWork &&
-         !forced.split && isLarge(profile, facts) &&
-         facts.likely(both(le(shortColumn, length),
-                           le(fewColumns * target.processors, points)));
+         !forced.split && isLarge(profile, env) &&
+         env.guardEstimate(both(le(shortColumn, length),
+                                le(fewColumns * target.processors, points)));
 }
 
 Schedule Chooser::forRowsAbreast(const Profile &profile) {
@@ -452,15 +453,16 @@ Schedule Chooser::forRowsAbreast(const Profile &profile) {
     perThread = 1;
   unsigned threads = 1;
   if (scans(profile)) {
-    threads =
-        facts.likely(le(manyColumns * target.processors, product(profile.grid)))
-            ? 8
-            : 16;
+    threads = env.guardEstimate(
+                  le(manyColumns * target.processors, product(profile.grid)))
+                  ? 8
+                  : 16;
   } else {
     // A thread gives all that it can only once the team is large.
     while (threads < most * bytes / sectorBytes &&
-           facts.likely(lt(threads * heldBytes / bytes / (threads < 16 ? 2 : 1),
-                           longestRun(profile))))
+           env.guardEstimate(
+               lt(threads * heldBytes / bytes / (threads < 16 ? 2 : 1),
+                  longestRun(profile))))
       threads *= 2;
   }
   threads = std::min(forced.threads.value_or(threads), std::max(most / 2, 1U));
@@ -474,12 +476,12 @@ Schedule Chooser::forRowsAbreast(const Profile &profile) {
       std::min(forced.width.value_or(schedule.width), elementsPerThread);
   schedule.steps = forced.steps.value_or(schedule.steps);
   if (!forced.steps && !scans(profile) && !nests &&
-      (forced.threads || isLarge(profile, facts)))
+      (forced.threads || isLarge(profile, env)))
     fitSteps(profile, schedule);
   schedule.held =
       profile.loops.size() > 1 &&
       runsLieIn(profile, 0, int64_t{threads} * schedule.steps * schedule.width,
-                facts);
+                env);
   schedule.block = blockOfTeams(threads * schedule.abreast);
   return schedule;
 }

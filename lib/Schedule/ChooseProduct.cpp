@@ -36,16 +36,16 @@ Expr gpuTiles(const ProductProfile &profile, unsigned width) {
 
 /// Two registers of columns let each broadcast row feed two instructions.
 unsigned cpuWidth(const ProductProfile &profile, const TargetInfo &target,
-                  Facts &facts) {
+                  ShapeEnvironment &env) {
   auto lanes = static_cast<unsigned>(target.vectorBytes / profile.widestResult);
   bool doubles = profile.results == 1 && lanes < 64 &&
-                 facts.likely(lt(lanes, profile.columns));
+                 env.guardEstimate(lt(lanes, profile.columns));
   return doubles ? 2 * lanes : lanes;
 }
 
 /// The largest tile that is mostly filled, and leaves no processor idle.
 unsigned gpuWidth(const ProductProfile &profile, const TargetInfo &target,
-                  Facts &facts) {
+                  ShapeEnvironment &env) {
   bool isDouble = profile.results == 1 && profile.registerBytes == 8;
   int64_t budget = (isDouble ? 2 : 1) * gpuRegisterBytes;
   unsigned width = 8;
@@ -58,7 +58,7 @@ unsigned gpuWidth(const ProductProfile &profile, const TargetInfo &target,
     Expr isShared =
         le(width > 2 ? target.processors : 0, gpuTiles(profile, width) * parts);
     if (profile.registerBytes * width * width <= budget &&
-        facts.likely(both(isFilled, isShared)))
+        env.guardEstimate(both(isFilled, isShared)))
       break;
   }
   return width;
@@ -72,7 +72,7 @@ std::optional<Schedule> Chooser::forProduct(const ProductProfile &profile) {
     return std::nullopt;
   // A GPU may count the steps of all the loop's indices in 32 bits.
   if (target.isGPU() && profile.hasNestedLoop &&
-      !facts.holds(lt(profile.depth, 1 << 30)))
+      !env.guard(lt(profile.depth, 1 << 30)))
     return std::nullopt;
   Expr isWide = le(target.isGPU() ? minGPUSide : minCPUSide,
                    min(profile.rows, profile.columns));
@@ -80,19 +80,19 @@ std::optional<Schedule> Chooser::forProduct(const ProductProfile &profile) {
       both(le(minTermsInAnyOrder, profile.depth),
            le(minTerms, profile.rows * profile.columns * profile.depth));
   if (!wants(Skeleton::Product,
-             !forced.skeleton && facts.likely(both(isWide, isLarge))))
+             !forced.skeleton && env.guardEstimate(both(isWide, isLarge))))
     return std::nullopt;
 
   Schedule schedule{Skeleton::Product};
   if (!target.isGPU()) {
     schedule.width =
-        forced.width ? *forced.width : cpuWidth(profile, target, facts);
+        forced.width ? *forced.width : cpuWidth(profile, target, env);
     schedule.steps = forced.steps.value_or(
-        facts.likely(le(profile.rows, fewCPURows)) ? 2 : 4);
+        env.guardEstimate(le(profile.rows, fewCPURows)) ? 2 : 4);
     return schedule;
   }
   schedule.width = forced.width ? std::min(*forced.width, 8U)
-                                : gpuWidth(profile, target, facts);
+                                : gpuWidth(profile, target, env);
   schedule.steps =
       std::min(forced.steps.value_or(schedule.width == 8 ? 8 : 16), 16U);
   auto localBytes = [&] {
@@ -122,7 +122,7 @@ std::optional<Split> Chooser::splitProduct(const ProductProfile &profile,
         lt(profile.batches * profile.rows * profile.columns, fewCPUResults);
     length = max(minCPUPartLength, ceilDiv(profile.depth, maxCPUParts));
   }
-  if (!facts.likely(both(isShortOfWork, le(2 * length, profile.depth))))
+  if (!env.guardEstimate(both(isShortOfWork, le(2 * length, profile.depth))))
     return std::nullopt;
   return Split{length};
 }

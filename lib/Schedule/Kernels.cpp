@@ -58,11 +58,11 @@ bool foldsFloats(LoopOp loop) {
 
 /// Gives the loop to the lanes, unless it has so few terms that their order is
 /// promised. If only the run will tell, it gets both forms.
-void giveToLanes(LoopOp loop, Facts &facts) {
+void giveToLanes(LoopOp loop, ShapeEnvironment &env) {
   auto part = loop->getAttrOfType<ExprListAttr>(partAttrName);
   Expr isLong = le(minTermsInAnyOrder,
                    part ? part.getValue().back() : product(loop.getExtents()));
-  std::optional<bool> decided = foldsFloats(loop) ? facts.decide(isLong) : true;
+  std::optional<bool> decided = foldsFloats(loop) ? env.decide(isLong) : true;
   OpBuilder builder(loop);
   if (!decided) {
     Location loc = loop.getLoc();
@@ -98,7 +98,7 @@ bool isMostlyCalls(GridOp grid) {
 /// Fixes the extent of each short loop inside another, such as the one over a
 /// point's coordinates when it meets many centres. A GPU writes that out, and
 /// the coordinates then stay in registers.
-void fixInnerExtents(GridOp grid, Facts &facts) {
+void fixInnerExtents(GridOp grid, ShapeEnvironment &env) {
   constexpr int64_t longestUnrolledLoop = 32, manyRuns = 1 << 20;
   grid.walk([&](LoopOp loop) {
     Space space = Space::of(loop);
@@ -106,11 +106,11 @@ void fixInnerExtents(GridOp grid, Facts &facts) {
         !loop.getBody()->getOps<LoopOp>().empty())
       return;
     Expr &extent = space.extents.front();
-    std::optional<int64_t> value = facts.peek(extent);
+    std::optional<int64_t> value = env.peek(extent);
     if (value &&
-        facts.likely(both(le(extent, longestUnrolledLoop),
-                          le(manyRuns, executionsOf(loop)))) &&
-        facts.holds(eq(extent, *value))) {
+        env.guardEstimate(both(le(extent, longestUnrolledLoop),
+                               le(manyRuns, executionsOf(loop)))) &&
+        env.guard(eq(extent, *value))) {
       extent = *value;
       space.setOn(loop);
       loop->setAttr(unrolledAttrName, UnitAttr::get(grid.getContext()));
@@ -120,9 +120,10 @@ void fixInnerExtents(GridOp grid, Facts &facts) {
 
 class Scheduler {
 public:
-  Scheduler(Facts &facts, const TargetInfo &target, const Forced &forced)
-      : facts(facts), target(target), forced(forced),
-        chooser(target, facts, forced) {}
+  Scheduler(ShapeEnvironment &env, const TargetInfo &target,
+            const Forced &forced)
+      : env(env), target(target), forced(forced), chooser(target, env, forced) {
+  }
 
   void schedule(GridOp grid);
 
@@ -133,21 +134,21 @@ private:
   bool scheduleCalls(GridOp grid);
   void orderForColumns(GridOp grid);
 
-  Facts &facts;
+  ShapeEnvironment &env;
   const TargetInfo &target;
   const Forced &forced;
   Chooser chooser;
 };
 
 void Scheduler::finish(GridOp grid, bool rows, bool foldsParts) {
-  Profile profile = profileOf(grid, target, facts);
+  Profile profile = profileOf(grid, target, env);
   profile.foldsParts = foldsParts;
   setSchedule(grid, chooser.schedule(profile, rows));
   if (target.isGPU() && profile.work <= cheapKernel)
-    fixInnerExtents(grid, facts);
+    fixInnerExtents(grid, env);
   if (rows)
     for (LoopOp loop : llvm::to_vector(grid.getOps<LoopOp>()))
-      giveToLanes(loop, facts);
+      giveToLanes(loop, env);
 }
 
 bool Scheduler::tileProduct(GridOp grid) {
@@ -159,23 +160,23 @@ bool Scheduler::tileProduct(GridOp grid) {
     return true;
   }
   LoopOp loop = *grid.getOps<LoopOp>().begin();
-  setSchedule(splitLoop(loop, *choice->split, /*rows=*/false, facts).parts,
+  setSchedule(splitLoop(loop, *choice->split, /*rows=*/false, env).parts,
               choice->schedule);
   distribute(grid, /*maySplit=*/false);
   return true;
 }
 
 void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
-  Profile profile = profileOf(grid, target, facts);
+  Profile profile = profileOf(grid, target, env);
   profile.foldsParts = foldsParts;
   if (chooser.isSerial(profile))
     return serialise(grid);
   if (!profile.hasUpdate && tileProduct(grid))
     return;
-  if (std::optional<Schedule> staged = stageRows(grid, profile, chooser, facts))
+  if (std::optional<Schedule> staged = stageRows(grid, profile, chooser, env))
     return setSchedule(grid, *staged);
   if (std::optional<Schedule> patches = chooser.forPatches(profile);
-      patches && unrollRows(grid, patches->steps, facts))
+      patches && unrollRows(grid, patches->steps, env))
     return setSchedule(grid, *patches);
   bool rows = chooser.prefersRows(profile);
 
@@ -187,14 +188,14 @@ void Scheduler::distribute(GridOp grid, bool maySplit, bool foldsParts) {
                  return loop.reduces;
                }));
   // An estimate that never shrinks must not split for ever.
-  bool mayRepeat = !forced.split && facts.hasSample();
+  bool mayRepeat = !forced.split && env.hasSample();
   size_t splits = 0;
   for (auto [loop, shape] : llvm::zip(loops, profile.loops)) {
     std::optional<Split> split =
         maySplit ? chooser.split(profile, shape, rows) : std::nullopt;
     if (!split)
       continue;
-    SplitKernels kernels = splitLoop(loop, *split, rows, facts);
+    SplitKernels kernels = splitLoop(loop, *split, rows, env);
     if (split->carried)
       return finish(grid, rows);
     if (split->byLastIndex)
@@ -257,7 +258,7 @@ void Scheduler::schedule(GridOp grid) {
   if (scheduleCalls(grid))
     return;
   if (!target.isGPU()) {
-    divideAxes(grid, facts);
+    divideAxes(grid, env);
     // Updates are made in C order, so the axes must keep theirs.
     if (hasUpdate(grid)) {
       mergeLoops(grid);
@@ -265,7 +266,7 @@ void Scheduler::schedule(GridOp grid) {
       return serialise(grid);
     }
     collapseSpace(grid);
-    fixTinyAxis(grid, facts);
+    fixTinyAxis(grid, env);
     unrollChannels(grid);
   }
   mergeLoops(grid);
@@ -278,16 +279,16 @@ void Scheduler::schedule(GridOp grid) {
   });
   orderForTiles(grid);
   orderForColumns(grid);
-  if (chooser.loopsOverLastAxis(profileOf(grid, target, facts)))
+  if (chooser.loopsOverLastAxis(profileOf(grid, target, env)))
     sinkAxes(grid, grid.getIndices().size() - 1);
   distribute(grid, /*maySplit=*/true);
 }
 
 } // namespace
 
-void scheduleKernels(array::ProgramOp program, Facts &facts,
+void scheduleKernels(array::ProgramOp program, ShapeEnvironment &env,
                      const TargetInfo &target, const Forced &forced) {
-  Scheduler scheduler(facts, target, forced);
+  Scheduler scheduler(env, target, forced);
   for (Block *block : array::stepBlocks(program))
     for (GridOp grid : llvm::to_vector(block->getOps<GridOp>()))
       scheduler.schedule(grid);

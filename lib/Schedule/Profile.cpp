@@ -1,7 +1,7 @@
 // Reads off a kernel how it touches memory and how much it computes.
 
 #include "Rewrites.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -57,17 +57,18 @@ bool isInPieces(const Access &access, const Expr &lane, unsigned borders) {
          isInPieces(sideOf(access, *border, false), lane, borders - 1);
 }
 
-bool hasAtomicForm(UpdateOp update, const TargetInfo &target, Facts &facts) {
+bool hasAtomicForm(UpdateOp update, const TargetInfo &target,
+                   ShapeEnvironment &env) {
   int64_t bytes = bytesOf(update.getValue().getType());
   return target.isGPU() && !update.getSwapped() &&
          alignmentOf(update.getBuffer(), update.getOffset(), bytes, bytes,
-                     facts) == bytes &&
+                     env) == bytes &&
          (bytes <= 4 || target.format == CodeFormat::PTX ||
           isIntegerSum(update.getCombiner()));
 }
 
 /// Whether the update can wait until the end of the kernel, as part of a sum.
-bool onlyAdds(UpdateOp update, GridOp grid, Facts &facts) {
+bool onlyAdds(UpdateOp update, GridOp grid, ShapeEnvironment &env) {
   Region &combiner = update.getCombiner();
   if (bytesOf(update.getValue().getType()) < 4 ||
       !(isIntegerSum(combiner) || isFloatSum(combiner, 0)))
@@ -75,7 +76,7 @@ bool onlyAdds(UpdateOp update, GridOp grid, Facts &facts) {
   return llvm::all_of(accessesIn(grid), [&](const Access &other) {
     return other.op == update ||
            (!isa<UpdateOp>(other.op) &&
-            array::overlapOf(other.buffer, update.getBuffer(), facts) ==
+            array::overlapOf(other.buffer, update.getBuffer(), env) ==
                 Overlap::None);
   });
 }
@@ -139,12 +140,12 @@ Expr storesJustAhead(GridOp grid) {
   for (Value to : stored)
     for (Value from : loaded) {
       Expr gap = array::addressOf(to) - array::addressOf(from) - 1;
-      any = either(any, lt(Expr::get(HostOp::And, {gap, period - 1}), near));
+      any = either(any, lt(Expr::get(ExprKind::And, {gap, period - 1}), near));
     }
   return any;
 }
 
-bool isAligned(GridOp grid, unsigned width, Facts &facts) {
+bool isAligned(GridOp grid, unsigned width, ShapeEnvironment &env) {
   Expr lane = grid.getIndices().back();
   return llvm::all_of(accessesIn(grid), [&](const Access &access) {
     std::optional<int64_t> step = stepOf(access, lane);
@@ -160,7 +161,7 @@ bool isAligned(GridOp grid, unsigned width, Facts &facts) {
     int64_t block = std::abs(*step) * width;
     int64_t wanted = std::min<int64_t>(16, block & -block);
     return alignmentOf(access.buffer, start - shift, access.bytes(), wanted,
-                       facts) == wanted;
+                       env) == wanted;
   });
 }
 
@@ -180,7 +181,7 @@ bool isDenseStep(int64_t step, int64_t bytes) {
 std::optional<Expr> borderOf(const Access &access, const Expr &lane) {
   std::optional<Expr> border;
   access.offset.walk([&](const Expr &part) {
-    if (part.op() == HostOp::Inside && part.uses(lane))
+    if (part.kind() == ExprKind::Inside && part.uses(lane))
       border = part;
   });
   return border;
@@ -219,25 +220,25 @@ SmallVector<LoadOp> transposedLoads(GridOp grid) {
 }
 
 int64_t alignmentOf(Value buffer, const Expr &offset, int64_t natural,
-                    int64_t most, Facts &facts) {
+                    int64_t most, ShapeEnvironment &env) {
   Expr address = array::addressOf(buffer) + offset;
-  if (!facts.hasSample()) {
+  if (!env.hasSample()) {
     address = address.rewrite([&](const Expr &part) -> std::optional<Expr> {
-      if (part.op() != HostOp::Address && part.op() != HostOp::Stride)
+      if (part.kind() != ExprKind::Address && part.kind() != ExprKind::Stride)
         return std::nullopt;
-      facts.assume(eq(0, Expr::get(HostOp::And, {part, natural - 1})));
+      env.assume(eq(0, Expr::get(ExprKind::And, {part, natural - 1})));
       return part * natural;
     });
   }
   int64_t alignment = most;
-  while (alignment > 1 && !isMultiple(address, alignment, facts))
+  while (alignment > 1 && !isMultiple(address, alignment, env))
     alignment /= 2;
   return alignment;
 }
 
 int64_t constantPart(const Expr &offset) {
   const Expr &last =
-      offset.op() == HostOp::Add ? offset.operands().back() : offset;
+      offset.kind() == ExprKind::Add ? offset.operands().back() : offset;
   return last.constant().value_or(0);
 }
 
@@ -280,7 +281,7 @@ int64_t scheduling::laneCost(Operation *root, const Expr &index) {
 }
 
 Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
-                              Facts &facts) {
+                              ShapeEnvironment &env) {
   Profile profile;
   profile.grid = grid.getExtents().vec();
   for (LoopOp loop : grid.getOps<LoopOp>()) {
@@ -309,17 +310,17 @@ Profile scheduling::profileOf(GridOp grid, const TargetInfo &target,
           std::max<unsigned>(profile.widestValue, bytesOf(type));
     if (auto update = dyn_cast<UpdateOp>(op)) {
       profile.hasUpdate = true;
-      profile.onlyAdds = target.isGPU() && onlyAdds(update, grid, facts) &&
+      profile.onlyAdds = target.isGPU() && onlyAdds(update, grid, env) &&
                          (target.format == CodeFormat::PTX ||
                           isIntegerSum(update.getCombiner()));
-      profile.needsOrder |= !hasAtomicForm(update, target, facts);
+      profile.needsOrder |= !hasAtomicForm(update, target, env);
     }
   });
   profileAccesses(grid, target, profile);
   profile.storesJustAhead = storesJustAhead(grid);
   profile.transposes = !transposedLoads(grid).empty();
-  profile.isAligned = [grid, &facts](unsigned width) {
-    return isAligned(grid, width, facts);
+  profile.isAligned = [grid, &env](unsigned width) {
+    return isAligned(grid, width, env);
   };
   return profile;
 }

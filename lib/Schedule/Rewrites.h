@@ -21,22 +21,22 @@ void collapseSpace(mlir::Operation *gridOrLoop);
 
 /// Cuts in two each axis whose index is divided by a factor of its extent, as
 /// in `tile`, `repeat` and a reshape of a view.
-void divideAxes(kernel::GridOp grid, Facts &facts);
+void divideAxes(kernel::GridOp grid, ShapeEnvironment &env);
 
 /// Guards an extent's value in the sample call, and puts it wherever the extent
 /// appears. Says whether it could.
-bool fixExtent(kernel::GridOp grid, const Expr &extent, Facts &facts);
+bool fixExtent(kernel::GridOp grid, const Expr &extent, ShapeEnvironment &env);
 
 /// Gives a large map a variant for each length of a tiny dense axis, so that it
 /// can be written out.
-void fixTinyAxis(kernel::GridOp grid, Facts &facts);
+void fixTinyAxis(kernel::GridOp grid, ShapeEnvironment &env);
 
 /// Writes out a tiny axis along which some array is interleaved.
 void unrollChannels(kernel::GridOp grid);
 
 /// Gives each point that many steps of the last axis but one, which then share
 /// their loads. Says whether it could.
-bool unrollRows(kernel::GridOp grid, int64_t rows, Facts &facts);
+bool unrollRows(kernel::GridOp grid, int64_t rows, ShapeEnvironment &env);
 
 /// Turns all of a grid's axes but the first `kept` into a loop inside it.
 void sinkAxes(kernel::GridOp grid, size_t kept);
@@ -51,7 +51,8 @@ void concatenateCombiners(llvm::ArrayRef<mlir::Region *> combiners,
 /// The price of running lanes along `index`, for the accesses under `root`.
 int64_t laneCost(mlir::Operation *root, const Expr &index);
 
-Profile profileOf(kernel::GridOp grid, const TargetInfo &target, Facts &facts);
+Profile profileOf(kernel::GridOp grid, const TargetInfo &target,
+                  ShapeEnvironment &env);
 
 struct ProductChoice {
   Schedule schedule;
@@ -64,7 +65,7 @@ std::optional<ProductChoice> chooseProduct(kernel::GridOp grid,
 
 /// If the grid should be staged, also writes out its loops along the rows.
 std::optional<Schedule> stageRows(kernel::GridOp grid, const Profile &profile,
-                                  Chooser &chooser, Facts &facts);
+                                  Chooser &chooser, ShapeEnvironment &env);
 
 /// The kernels that splitting a loop makes, besides the one that held it.
 struct SplitKernels {
@@ -77,7 +78,7 @@ struct SplitKernels {
 /// A reduction is left folding its parts' totals. A scan is left scanning each
 /// part on its own, from the total before it.
 SplitKernels splitLoop(kernel::LoopOp loop, const Split &split, bool rows,
-                       Facts &facts);
+                       ShapeEnvironment &env);
 
 } // namespace arrjit::scheduling
 

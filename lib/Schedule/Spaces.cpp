@@ -1,7 +1,7 @@
 // Merges, collapses, divides, unrolls and orders index spaces.
 
 #include "Rewrites.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
@@ -133,18 +133,19 @@ bool divides(const Expr &divisor, const Expr &multiple) {
 
 /// A divisor of an axis's extent by which the kernel divides its index.
 std::optional<Expr> divisorOf(GridOp grid, const Expr &index,
-                              const Expr &extent, Facts &facts) {
+                              const Expr &extent, ShapeEnvironment &env) {
   std::optional<Expr> found;
   grid.getBodyRegion().walk([&](Operation *op) {
     forEachExpr(op, [&](const Expr &expr) {
       expr.walk([&](const Expr &part) {
-        if (found || part.op() != HostOp::Div || part.operands()[0] != index)
+        if (found || part.kind() != ExprKind::Div ||
+            part.operands()[0] != index)
           return;
         const Expr &divisor = part.operands()[1];
         // Only the call shows that a sliced axis divides the size of its array.
-        if (divisor.isHost() && facts.holds(lt(0, divisor)) &&
+        if (divisor.isHost() && env.guard(lt(0, divisor)) &&
             (divides(divisor, extent) ||
-             (!divisor.constant() && facts.holds(eq(0, mod(extent, divisor))))))
+             (!divisor.constant() && env.guard(eq(0, mod(extent, divisor))))))
           found = divisor;
       });
     });
@@ -159,7 +160,7 @@ void divide(GridOp grid, const Expr &index, const Expr &outer,
       [&](const Expr &part) -> std::optional<Expr> {
     if (part == index)
       return outer * divisor + index;
-    if (part.op() == HostOp::Div && part.operands()[0] == index &&
+    if (part.kind() == ExprKind::Div && part.operands()[0] == index &&
         divides(divisor, part.operands()[1]))
       return floorDiv(outer, floorDiv(part.operands()[1], divisor));
     return std::nullopt;
@@ -205,11 +206,11 @@ void unroll(GridOp grid, const Expr &index, int64_t copies) {
 
 } // namespace
 
-void divideAxes(GridOp grid, Facts &facts) {
+void divideAxes(GridOp grid, ShapeEnvironment &env) {
   Space space = Space::of(grid);
   for (size_t k = 0; k < space.size();) {
     Expr index = space.indices[k], extent = space.extents[k];
-    std::optional<Expr> divisor = divisorOf(grid, index, extent, facts);
+    std::optional<Expr> divisor = divisorOf(grid, index, extent, env);
     if (!divisor) {
       ++k;
       continue;
@@ -222,9 +223,9 @@ void divideAxes(GridOp grid, Facts &facts) {
   }
 }
 
-bool fixExtent(GridOp grid, const Expr &extent, Facts &facts) {
-  std::optional<int64_t> value = facts.peek(extent);
-  if (!value || !facts.holds(eq(extent, *value)))
+bool fixExtent(GridOp grid, const Expr &extent, ShapeEnvironment &env) {
+  std::optional<int64_t> value = env.peek(extent);
+  if (!value || !env.guard(eq(extent, *value)))
     return false;
   if (!extent.constant())
     grid->walk([&](Operation *op) {
@@ -234,7 +235,7 @@ bool fixExtent(GridOp grid, const Expr &extent, Facts &facts) {
   return true;
 }
 
-void fixTinyAxis(GridOp grid, Facts &facts) {
+void fixTinyAxis(GridOp grid, ShapeEnvironment &env) {
   Space space = Space::of(grid);
   // A loop's short rows are transposed, which is as fast at any length.
   if (space.size() < 2 || !grid.getOps<LoopOp>().empty() ||
@@ -247,11 +248,11 @@ void fixTinyAxis(GridOp grid, Facts &facts) {
     // A stencil's axis is a little shorter than its array's.
     const Expr &extent = space.extents[k];
     Expr length = extent - constantPart(extent);
-    if (length.op() == HostOp::Extent &&
+    if (length.kind() == ExprKind::Extent &&
         llvm::any_of(accessesIn(grid), isDense) &&
-        facts.holds(both(lt(length, longestUnrolled),
-                         le(manyElements, product(space.extents)))) &&
-        canUnroll(grid, longestUnrolled - 1) && fixExtent(grid, length, facts))
+        env.guard(both(lt(length, longestUnrolled),
+                       le(manyElements, product(space.extents)))) &&
+        canUnroll(grid, longestUnrolled - 1) && fixExtent(grid, length, env))
       return;
   }
 }
@@ -281,7 +282,7 @@ void unrollChannels(GridOp grid) {
   }
 }
 
-bool unrollRows(GridOp grid, int64_t rows, Facts &facts) {
+bool unrollRows(GridOp grid, int64_t rows, ShapeEnvironment &env) {
   Space space = Space::of(grid);
   Expr index = space.indices.end()[-2], &extent = space.extents.end()[-2];
   std::vector<Access> accesses = accessesIn(grid);
@@ -289,12 +290,12 @@ bool unrollRows(GridOp grid, int64_t rows, Facts &facts) {
   auto mayRepeat = [&](const Access &access) {
     return !access.writes() || llvm::all_of(accesses, [&](const Access &other) {
       return other.op == access.op ||
-             array::overlapOf(other.buffer, access.buffer, facts) ==
+             array::overlapOf(other.buffer, access.buffer, env) ==
                  Overlap::None;
     });
   };
   if (!canUnroll(grid, rows) || !llvm::all_of(accesses, mayRepeat) ||
-      !facts.holds(le(rows, extent)))
+      !env.guard(le(rows, extent)))
     return false;
   Expr row = unusedIndex(grid);
   replaceIndex(grid, index, min(index * rows, extent - rows) + row);

@@ -77,7 +77,7 @@ constexpr auto directions = std::to_array<Direction>(
 
 class Splitter {
 public:
-  Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts);
+  Splitter(LoopOp loop, const Split &split, bool rows, ShapeEnvironment &env);
   SplitKernels run();
 
 private:
@@ -119,14 +119,15 @@ private:
   SmallVector<Value> buffers;
 };
 
-Splitter::Splitter(LoopOp loop, const Split &split, bool rows, Facts &facts)
+Splitter::Splitter(LoopOp loop, const Split &split, bool rows,
+                   ShapeEnvironment &env)
     : loop(loop), grid(cast<GridOp>(loop->getParentOp())), loc(loop.getLoc()),
       rows(rows), interleaved(split.interleaved), carried(split.carried),
       byLastIndex(split.byLastIndex), part(unusedIndex(grid)),
       scans(loop.getBody()->getOps<ScanOp>()) {
   ExprList extents = loop.getExtents().vec();
   while (axis + 1 < extents.size() &&
-         (byLastIndex || !facts.likely(le(longOuterAxis, extents[axis]))))
+         (byLastIndex || !env.guardEstimate(le(longOuterAxis, extents[axis]))))
     ++axis;
   Expr extent = std::exchange(extents[axis], 1);
   partExtent = ceilDiv(split.length, max(1, product(extents)));
@@ -419,8 +420,8 @@ SplitKernels Splitter::run() {
 } // namespace
 
 SplitKernels splitLoop(LoopOp loop, const Split &split, bool rows,
-                       Facts &facts) {
-  return Splitter(loop, split, rows, facts).run();
+                       ShapeEnvironment &env) {
+  return Splitter(loop, split, rows, env).run();
 }
 
 } // namespace arrjit::scheduling

@@ -1,7 +1,7 @@
 #include "arrjit/Schedule/Staging.h"
 
 #include "Rewrites.h"
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include "llvm/ADT/BitVector.h"
 
@@ -72,11 +72,12 @@ std::optional<StagedRows> join(ArrayRef<Run> runs) {
 }
 
 /// Whether the stores can wait until all others are done.
-bool canWait(const StagedRows &rows, ArrayRef<Access> accesses, Facts &facts) {
+bool canWait(const StagedRows &rows, ArrayRef<Access> accesses,
+             ShapeEnvironment &env) {
   return llvm::all_of(accesses, [&](const Access &other) {
     return !other.writes() ||
            llvm::is_contained(llvm::make_first_range(rows.places), other.op) ||
-           array::overlapOf(other.buffer, rows.start.buffer, facts) ==
+           array::overlapOf(other.buffer, rows.start.buffer, env) ==
                Overlap::None;
   });
 }
@@ -96,7 +97,7 @@ std::optional<size_t> findRoom(const StagedRows &stored,
 /// The axis along which one access is dense and another crosses the grain, if
 /// it is short.
 std::optional<size_t> shortCrossedAxis(GridOp grid, const Expr &longest,
-                                       Facts &facts) {
+                                       ShapeEnvironment &env) {
   Space space = Space::of(grid);
   std::vector<Access> accesses = accessesIn(grid);
   for (size_t k = space.size(); k-- > 0;) {
@@ -110,14 +111,15 @@ std::optional<size_t> shortCrossedAxis(GridOp grid, const Expr &longest,
              });
     };
     if (llvm::any_of(accesses, isDense) && llvm::any_of(accesses, crosses) &&
-        facts.likely(le(space.extents[k], longest)))
+        env.guardEstimate(le(space.extents[k], longest)))
       return k;
   }
   return std::nullopt;
 }
 
 /// Whether each point has a short row of its own, along which all loops run.
-bool loopsOverShortRows(GridOp grid, const Expr &longest, Facts &facts) {
+bool loopsOverShortRows(GridOp grid, const Expr &longest,
+                        ShapeEnvironment &env) {
   SmallVector<LoopOp> loops(grid.getOps<LoopOp>());
   auto walksRow = [&](LoopOp loop) {
     return llvm::any_of(accessesIn(loop), [&](const Access &access) {
@@ -128,15 +130,15 @@ bool loopsOverShortRows(GridOp grid, const Expr &longest, Facts &facts) {
   return llvm::any_of(loops, walksRow) && llvm::all_of(loops, [&](LoopOp loop) {
            return loop.getIndices().size() == 1 &&
                   loop.getExtents().front().isHost() &&
-                  facts.likely(le(loop.getExtents().front(), longest));
+                  env.guardEstimate(le(loop.getExtents().front(), longest));
          });
 }
 
 /// Guards the extent of each loop, and puts its value wherever it appears.
-bool writeLoopsOut(GridOp grid, Facts &facts) {
+bool writeLoopsOut(GridOp grid, ShapeEnvironment &env) {
   for (LoopOp loop : grid.getOps<LoopOp>()) {
     Expr extent = loop.getExtents().front();
-    if (!scheduling::fixExtent(grid, extent, facts))
+    if (!scheduling::fixExtent(grid, extent, env))
       return false;
     loop->setAttr(unrolledAttrName, UnitAttr::get(grid.getContext()));
   }
@@ -145,7 +147,7 @@ bool writeLoopsOut(GridOp grid, Facts &facts) {
 
 } // namespace
 
-std::vector<StagedRows> stagedRowsOf(GridOp grid, Facts &facts) {
+std::vector<StagedRows> stagedRowsOf(GridOp grid, ShapeEnvironment &env) {
   std::vector<Access> accesses = accessesIn(grid);
   // Loads move to an earlier time, and stores to a later.
   if (!llvm::is_sorted(llvm::map_range(accesses, std::mem_fn(&Access::writes))))
@@ -162,7 +164,7 @@ std::vector<StagedRows> stagedRowsOf(GridOp grid, Facts &facts) {
   std::vector<StagedRows> staged;
   for (ArrayRef<Run> runs : groups) {
     std::optional<StagedRows> rows = join(runs);
-    if (!rows || (rows->start.writes() && !canWait(*rows, accesses, facts)))
+    if (!rows || (rows->start.writes() && !canWait(*rows, accesses, env)))
       continue;
     if (rows->start.writes())
       rows->shares = findRoom(*rows, staged);
@@ -173,15 +175,16 @@ std::vector<StagedRows> stagedRowsOf(GridOp grid, Facts &facts) {
 
 std::optional<Schedule> scheduling::stageRows(GridOp grid,
                                               const Profile &profile,
-                                              Chooser &chooser, Facts &facts) {
+                                              Chooser &chooser,
+                                              ShapeEnvironment &env) {
   int64_t longest = chooser.longestToStage(profile);
   if (longest == 0 ||
-      (!profile.loops.empty() && !loopsOverShortRows(grid, longest, facts)))
+      (!profile.loops.empty() && !loopsOverShortRows(grid, longest, env)))
     return std::nullopt;
 
   OwningOpRef<GridOp> trial = grid.clone();
   if (std::optional<size_t> axis = profile.loops.empty()
-                                       ? shortCrossedAxis(grid, longest, facts)
+                                       ? shortCrossedAxis(grid, longest, env)
                                        : std::nullopt) {
     Space space = Space::of(grid);
     Expr index = space.indices[*axis], extent = space.extents[*axis];
@@ -190,11 +193,11 @@ std::optional<Schedule> scheduling::stageRows(GridOp grid,
     space.setOn(*trial);
     sinkAxes(*trial, space.size() - 1);
   }
-  if (!writeLoopsOut(*trial, facts))
+  if (!writeLoopsOut(*trial, env))
     return std::nullopt;
 
   StagingProfile staging{.loops = !trial->getOps<LoopOp>().empty()};
-  for (const StagedRows &rows : stagedRowsOf(*trial, facts)) {
+  for (const StagedRows &rows : stagedRowsOf(*trial, env)) {
     int64_t bytes = rows.start.bytes();
     staging.length = std::max(staging.length, rows.length);
     staging.localBytes += rows.shares ? 0 : rows.pitch() * bytes;

@@ -1,2 +1,3 @@
-arrjit_component(ArrjitSupport SOURCES DType.cpp DTypeText.cpp Error.cpp HostOp.cpp
-  Prototypes.cpp)
+arrjit_component(ArrjitSupport
+  SOURCES DType.cpp DTypeText.cpp Error.cpp ExprKind.cpp Prototypes.cpp
+    TargetInfo.cpp)

@@ -1,3 +1,3 @@
 arrjit_component(ArrjitSymbolic
-  SOURCES Expr.cpp ExprText.cpp Facts.cpp Ranges.cpp Simplify.cpp
+  SOURCES Expr.cpp ExprText.cpp Ranges.cpp ShapeEnvironment.cpp Simplify.cpp
   LINKS ArrjitSupport)

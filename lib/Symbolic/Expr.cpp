@@ -47,25 +47,25 @@ size_t mix(size_t hash, uint64_t value) {
 bool cannotBeNegative(const ExprNode &node) {
   auto known = [](const Expr &e) { return ExprNode::of(e).isNonNegative; };
   switch (node.op) {
-  case HostOp::Constant:
+  case ExprKind::Constant:
     return node.immediates[0] >= 0;
-  case HostOp::Extent:
-  case HostOp::Index:
-  case HostOp::Address:
-  case HostOp::Eq:
-  case HostOp::Lt:
-  case HostOp::Inside:
+  case ExprKind::Extent:
+  case ExprKind::Index:
+  case ExprKind::Address:
+  case ExprKind::Eq:
+  case ExprKind::Lt:
+  case ExprKind::Inside:
     return true;
-  case HostOp::Add:
-  case HostOp::Mul:
-  case HostOp::Div:
-  case HostOp::Min:
+  case ExprKind::Add:
+  case ExprKind::Mul:
+  case ExprKind::Div:
+  case ExprKind::Min:
     return std::ranges::all_of(node.operands, known);
-  case HostOp::Max:
+  case ExprKind::Max:
     // With the least integer, it seals a polynomial that may have wrapped.
     return !node.operands[0].is(std::numeric_limits<int64_t>::min()) &&
            std::ranges::any_of(node.operands, known);
-  case HostOp::And:
+  case ExprKind::And:
     return std::ranges::any_of(node.operands, known);
   default:
     return false;
@@ -81,33 +81,33 @@ unsigned magnitudeBitsOf(const ExprNode &node) {
     total += ExprNode::of(operand).magnitudeBits;
   }
   switch (node.op) {
-  case HostOp::Constant: {
+  case ExprKind::Constant: {
     int64_t value = node.immediates[0];
     return std::bit_width(static_cast<uint64_t>(value > 0   ? value - 1
                                                 : value < 0 ? ~value
                                                             : 0));
   }
-  case HostOp::Extent:
-  case HostOp::Stride:
-  case HostOp::Address:
-  case HostOp::Index:
-  case HostOp::Operand:
+  case ExprKind::Extent:
+  case ExprKind::Stride:
+  case ExprKind::Address:
+  case ExprKind::Index:
+  case ExprKind::Operand:
     return sizeBits;
-  case HostOp::Eq:
-  case HostOp::Lt:
-  case HostOp::Inside:
+  case ExprKind::Eq:
+  case ExprKind::Lt:
+  case ExprKind::Inside:
     return 0;
-  case HostOp::Add:
+  case ExprKind::Add:
     return std::min<unsigned>(most + std::bit_width(node.operands.size() - 1),
                               unknown);
-  case HostOp::Mul:
+  case ExprKind::Mul:
     return std::min(total, unknown);
-  case HostOp::Div:
-  case HostOp::Shr:
+  case ExprKind::Div:
+  case ExprKind::Shr:
     return ExprNode::of(node.operands[0]).magnitudeBits;
-  case HostOp::Min:
-  case HostOp::Max:
-  case HostOp::Select:
+  case ExprKind::Min:
+  case ExprKind::Max:
+  case ExprKind::Select:
     return most;
   default:
     return unknown;
@@ -116,10 +116,10 @@ unsigned magnitudeBitsOf(const ExprNode &node) {
 
 void summarise(ExprNode &node) {
   node.magnitudeBits = magnitudeBitsOf(node);
-  node.hasOperands = node.op == HostOp::Operand;
-  node.variableEnd = node.op == HostOp::Variable ? node.immediates[0] + 1 : 0;
+  node.hasOperands = node.op == ExprKind::Operand;
+  node.variableEnd = node.op == ExprKind::Variable ? node.immediates[0] + 1 : 0;
   node.isNonNegative = cannotBeNegative(node);
-  if (node.op == HostOp::Index)
+  if (node.op == ExprKind::Index)
     node.indices.push_back(static_cast<unsigned>(node.immediates[0]));
   for (const Expr &operand : node.operands) {
     node.hasOperands |= operand.hasOperands();
@@ -148,7 +148,7 @@ Expr rewriteOnce(const Expr &expr, const Rule &rule,
     operands.push_back(rewriteOnce(operand, rule, done));
   Expr result = std::ranges::equal(operands, expr.operands())
                     ? expr
-                    : Expr::get(expr.op(), std::move(operands));
+                    : Expr::get(expr.kind(), std::move(operands));
   done.emplace(expr, result);
   return result;
 }
@@ -167,17 +167,17 @@ Expr internConstant(int64_t value) {
   static const auto *kept = [] {
     auto *constants = new std::vector<Expr>;
     for (int64_t k = keptLow; k <= keptHigh; ++k)
-      constants->push_back(ExprNode::intern(HostOp::Constant, {}, {k, 0}));
+      constants->push_back(ExprNode::intern(ExprKind::Constant, {}, {k, 0}));
     return constants;
   }();
   if (value >= keptLow && value <= keptHigh)
     return (*kept)[value - keptLow];
-  return ExprNode::intern(HostOp::Constant, {}, {value, 0});
+  return ExprNode::intern(ExprKind::Constant, {}, {value, 0});
 }
 
 } // namespace
 
-Expr ExprNode::intern(HostOp op, std::vector<Expr> operands,
+Expr ExprNode::intern(ExprKind op, std::vector<Expr> operands,
                       std::array<int64_t, 2> immediates) {
   size_t hash =
       mix(mix(mix(1, static_cast<uint64_t>(op)), immediates[0]), immediates[1]);
@@ -204,13 +204,13 @@ Expr ExprNode::intern(HostOp op, std::vector<Expr> operands,
 
 Expr::Expr(int64_t value) : node(internConstant(value).node) {}
 
-Expr Expr::leaf(HostOp op, int64_t first, int64_t second) {
+Expr Expr::leaf(ExprKind op, int64_t first, int64_t second) {
   return ExprNode::intern(op, {}, {first, second});
 }
 
 Expr Expr::real(double value) { return std::bit_cast<int64_t>(value); }
 
-HostOp Expr::op() const { return node->op; }
+ExprKind Expr::kind() const { return node->op; }
 std::span<const Expr> Expr::operands() const { return node->operands; }
 int64_t Expr::immediate(unsigned position) const {
   return node->immediates[position];
@@ -224,13 +224,13 @@ std::span<const unsigned> Expr::indices() const { return node->indices; }
 size_t Expr::hash() const { return node->hash; }
 
 std::optional<int64_t> Expr::constant() const {
-  if (op() != HostOp::Constant)
+  if (kind() != ExprKind::Constant)
     return std::nullopt;
   return immediate(0);
 }
 
 bool Expr::uses(const Expr &leaf) const {
-  if (leaf.op() == HostOp::Index)
+  if (leaf.kind() == ExprKind::Index)
     return std::ranges::binary_search(indices(), leaf.indices().front());
   bool found = false;
   walk([&](const Expr &part) { found |= part == leaf; });
@@ -266,7 +266,8 @@ Expr Expr::at(std::span<const Expr> values) const {
   return rewrite([&](const Expr &part) -> std::optional<Expr> {
     if (part.indices().empty())
       return part;
-    if (part.op() == HostOp::Index && part.indices().front() < values.size())
+    if (part.kind() == ExprKind::Index &&
+        part.indices().front() < values.size())
       return values[part.indices().front()];
     return std::nullopt;
   });
@@ -280,8 +281,8 @@ void Expr::walk(const std::function<void(const Expr &)> &visit) const {
 bool Expr::before(const Expr &a, const Expr &b) {
   if (a == b)
     return false;
-  if (a.op() != b.op())
-    return a.op() < b.op();
+  if (a.kind() != b.kind())
+    return a.kind() < b.kind();
   if (a.node->immediates != b.node->immediates)
     return a.node->immediates < b.node->immediates;
   return std::ranges::lexicographical_compare(a.operands(), b.operands(),

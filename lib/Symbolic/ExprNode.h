@@ -10,7 +10,7 @@
 namespace arrjit {
 
 struct ExprNode {
-  HostOp op = HostOp::Constant;
+  ExprKind op = ExprKind::Constant;
   std::array<int64_t, 2> immediates = {};
   std::vector<Expr> operands;
 
@@ -25,7 +25,7 @@ struct ExprNode {
   unsigned magnitudeBits = 63;
 
   /// The one node with these parts. Simplifies nothing.
-  static Expr intern(HostOp op, std::vector<Expr> operands,
+  static Expr intern(ExprKind op, std::vector<Expr> operands,
                      std::array<int64_t, 2> immediates = {});
   static const ExprNode &of(const Expr &expr) { return *expr.node; }
 };

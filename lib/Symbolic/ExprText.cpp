@@ -11,18 +11,19 @@ namespace {
 
 struct ShortLeaf {
   char letter;
-  HostOp op;
+  ExprKind op;
 };
 
-constexpr std::array<ShortLeaf, 5> shortLeaves = {{{'n', HostOp::Extent},
-                                                   {'s', HostOp::Stride},
-                                                   {'v', HostOp::Variable},
-                                                   {'i', HostOp::Index},
-                                                   {'x', HostOp::Operand}}};
+constexpr std::array<ShortLeaf, 5> shortLeaves = {{{'n', ExprKind::Extent},
+                                                   {'s', ExprKind::Stride},
+                                                   {'v', ExprKind::Variable},
+                                                   {'i', ExprKind::Index},
+                                                   {'x', ExprKind::Operand}}};
 
 std::string leafText(const Expr &leaf) {
-  const HostOpInfo &info = hostOpInfo(leaf.op());
-  const auto *found = std::ranges::find(shortLeaves, leaf.op(), &ShortLeaf::op);
+  const ExprKindInfo &info = exprKindInfo(leaf.kind());
+  const auto *found =
+      std::ranges::find(shortLeaves, leaf.kind(), &ShortLeaf::op);
   bool isShort = found != shortLeaves.end();
   std::string text = std::to_string(leaf.immediate(0));
   if (info.immediates == 2)
@@ -42,8 +43,8 @@ std::string termText(const Term &term) {
     text = std::to_string(magnitude);
   for (const Expr &factor : term.factors) {
     text += text.empty() ? "" : "*";
-    text +=
-        factor.op() == HostOp::Add ? "(" + factor.str() + ")" : factor.str();
+    text += factor.kind() == ExprKind::Add ? "(" + factor.str() + ")"
+                                           : factor.str();
   }
   return text;
 }
@@ -102,19 +103,19 @@ private:
     return result;
   }
 
-  Expr parseLeaf(HostOp op, char separator) {
+  Expr parseLeaf(ExprKind op, char separator) {
     int64_t first = parseNumber();
-    if (hostOpInfo(op).immediates == 1)
+    if (exprKindInfo(op).immediates == 1)
       return Expr::leaf(op, first);
     expect(separator);
     return Expr::leaf(op, first, parseNumber());
   }
 
-  Expr parseOperands(HostOp op) {
-    if (hostOpInfo(op).immediates != 0)
+  Expr parseOperands(ExprKind op) {
+    if (exprKindInfo(op).immediates != 0)
       return parseLeaf(op, ',');
     std::vector<Expr> operands = {parseSum()};
-    while (operands.size() < hostOpInfo(op).operands) {
+    while (operands.size() < exprKindInfo(op).operands) {
       expect(',');
       operands.push_back(parseSum());
     }
@@ -133,7 +134,7 @@ private:
       failed |= !name.empty();
       return parseNumber();
     }
-    std::optional<HostOp> op = parseHostOp(name);
+    std::optional<ExprKind> op = parseExprKind(name);
     failed |= !op && !name.empty();
     Expr result = op ? parseOperands(*op) : parseSum();
     expect(')');
@@ -148,7 +149,7 @@ private:
 
 std::string Expr::str() const {
   std::string text;
-  if (op() == HostOp::Add || op() == HostOp::Mul || constant()) {
+  if (kind() == ExprKind::Add || kind() == ExprKind::Mul || constant()) {
     for (const Term &term : terms()) {
       if (term.coefficient < 0)
         text += text.empty() ? "-" : " - ";
@@ -162,7 +163,7 @@ std::string Expr::str() const {
     return leafText(*this);
   for (const Expr &operand : operands())
     text += (text.empty() ? "" : ", ") + operand.str();
-  return std::string(hostOpInfo(op()).spelling) + "(" + text + ")";
+  return std::string(exprKindInfo(kind()).spelling) + "(" + text + ")";
 }
 
 std::optional<Expr> Expr::parse(std::string_view text) {

@@ -1,7 +1,7 @@
 // Questions about variables, answered from their ranges. Each is reduced to one
 // about the arguments, which a guard can hold.
 
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include <algorithm>
 #include <array>
@@ -31,32 +31,32 @@ struct Interval {
   }
 };
 
-Interval combine(HostOp op, Interval a, Interval b) {
+Interval combine(ExprKind op, Interval a, Interval b) {
   switch (op) {
-  case HostOp::Min:
+  case ExprKind::Min:
     return {std::min(a.low, b.low), std::min(a.high, b.high)};
-  case HostOp::Max:
+  case ExprKind::Max:
     return {std::max(a.low, b.low), std::max(a.high, b.high)};
-  case HostOp::Select:
+  case ExprKind::Select:
     return {std::min(a.low, b.low), std::max(a.high, b.high)};
-  case HostOp::Div:
-  case HostOp::Shr:
-    return {a.low >= 0 && (b.low >= 0 || op == HostOp::Shr) ? 0
-                                                            : -a.magnitude(),
+  case ExprKind::Div:
+  case ExprKind::Shr:
+    return {a.low >= 0 && (b.low >= 0 || op == ExprKind::Shr) ? 0
+                                                              : -a.magnitude(),
             a.magnitude()};
-  case HostOp::And:
+  case ExprKind::And:
     if (a.low >= 0 || b.low >= 0)
       return {0, std::min(a.low >= 0 ? a.high : b.high,
                           b.low >= 0 ? b.high : a.high)};
     [[fallthrough]];
-  case HostOp::Or:
-  case HostOp::Xor: {
+  case ExprKind::Or:
+  case ExprKind::Xor: {
     if (a.isTruth() && b.isTruth())
       return {0, 1};
     double most = 2 * std::max(a.magnitude(), b.magnitude());
     return {a.low >= 0 && b.low >= 0 ? 0 : -most, most};
   }
-  case HostOp::Add:
+  case ExprKind::Add:
     return {a.low + b.low, a.high + b.high};
   default: {
     auto [low, high] = std::minmax(
@@ -66,22 +66,22 @@ Interval combine(HostOp op, Interval a, Interval b) {
   }
 }
 
-bool isOneOf(HostOp op, std::initializer_list<HostOp> ops) {
+bool isOneOf(ExprKind op, std::initializer_list<ExprKind> ops) {
   return std::ranges::find(ops, op) != ops.end();
 }
 
-bool givesTruth(HostOp op) {
-  using enum HostOp;
+bool givesTruth(ExprKind op) {
+  using enum ExprKind;
   return isOneOf(op, {Eq, Lt, Inside, FEq, FLt, AddOverflows, SubOverflows,
                       MulOverflows, PowOverflows});
 }
 
 } // namespace
 
-class Facts::Prover {
+class ShapeEnvironment::Prover {
 public:
-  explicit Prover(Facts &facts, unsigned firstVariable = 0)
-      : facts(facts), firstVariable(firstVariable) {}
+  explicit Prover(ShapeEnvironment &env, unsigned firstVariable = 0)
+      : env(env), firstVariable(firstVariable) {}
 
   std::optional<bool> decide(const Expr &condition);
   /// A bound without variables, above or below.
@@ -104,12 +104,12 @@ private:
   Expr nextToEliminate(const Expr &polynomial) const;
   std::vector<Expr> boundsOf(const Expr &factor, bool above, bool &needsAll);
 
-  Facts &facts;
+  ShapeEnvironment &env;
   unsigned firstVariable;
   int effort = effortPerQuestion;
 };
 
-Interval Facts::Prover::measure(const Expr &expr, Sizes &sizes) {
+Interval ShapeEnvironment::Prover::measure(const Expr &expr, Sizes &sizes) {
   if (std::optional<int64_t> value = expr.constant())
     return Interval{static_cast<double>(*value), static_cast<double>(*value)}
         .roundedOutward();
@@ -119,12 +119,12 @@ Interval Facts::Prover::measure(const Expr &expr, Sizes &sizes) {
   return sizes.known[expr] = interval;
 }
 
-Interval Facts::Prover::measureOp(const Expr &expr, Sizes &sizes) {
-  using enum HostOp;
-  HostOp op = expr.op();
+Interval ShapeEnvironment::Prover::measureOp(const Expr &expr, Sizes &sizes) {
+  using enum ExprKind;
+  ExprKind op = expr.kind();
   if (givesTruth(op))
     return {0, 1};
-  if (auto found = facts.ranges.find(expr); found != facts.ranges.end())
+  if (auto found = env.ranges.find(expr); found != env.ranges.end())
     return {
         measure(found->second.least, sizes).low,
         std::min(measure(found->second.greatest, sizes).high, longestCount)};
@@ -145,7 +145,7 @@ Interval Facts::Prover::measureOp(const Expr &expr, Sizes &sizes) {
 }
 
 /// Whether computing it never wraps. Asks as little of the arguments as it can.
-bool Facts::Prover::fits(const Expr &expr) {
+bool ShapeEnvironment::Prover::fits(const Expr &expr) {
   for (int bits : {40, 28, 18, 13}) {
     Sizes sizes{std::ldexp(1, bits)};
     if (!measure(expr, sizes).fits())
@@ -154,21 +154,21 @@ bool Facts::Prover::fits(const Expr &expr) {
     return std::ranges::all_of(sizes.assumed, [&](const Expr &leaf) {
       Expr isSmall = both(lt(-limit, leaf), lt(leaf, limit));
       // No memory holds an array that is longer.
-      return leaf.op() == HostOp::Extent && bits == 40 && !facts.hasSample()
+      return leaf.kind() == ExprKind::Extent && bits == 40 && !env.hasSample()
                  ? true
-                 : facts.holds(isSmall);
+                 : env.guard(isSmall);
     });
   }
   return false;
 }
 
-bool Facts::Prover::isTruth(const Expr &expr) {
+bool ShapeEnvironment::Prover::isTruth(const Expr &expr) {
   Sizes sizes{0x1p63};
   return measure(expr, sizes).isTruth();
 }
 
 /// Takes factors before those inside them, and inner loops before outer ones.
-Expr Facts::Prover::nextToEliminate(const Expr &polynomial) const {
+Expr ShapeEnvironment::Prover::nextToEliminate(const Expr &polynomial) const {
   std::optional<Expr> best;
   for (const Term &term : polynomial.terms())
     for (const Expr &factor : term.factors)
@@ -180,16 +180,18 @@ Expr Facts::Prover::nextToEliminate(const Expr &polynomial) const {
 }
 
 /// Expressions that `factor` does not pass: any one of them, or all together.
-std::vector<Expr> Facts::Prover::boundsOf(const Expr &factor, bool above,
-                                          bool &needsAll) {
+std::vector<Expr> ShapeEnvironment::Prover::boundsOf(const Expr &factor,
+                                                     bool above,
+                                                     bool &needsAll) {
   std::span<const Expr> x = factor.operands();
-  HostOp op = factor.op();
-  needsAll = op == HostOp::Select || op == (above ? HostOp::Max : HostOp::Min);
-  if (auto found = facts.ranges.find(factor); found != facts.ranges.end())
+  ExprKind op = factor.kind();
+  needsAll =
+      op == ExprKind::Select || op == (above ? ExprKind::Max : ExprKind::Min);
+  if (auto found = env.ranges.find(factor); found != env.ranges.end())
     return {above ? found->second.greatest : found->second.least};
-  if (isOneOf(op, {HostOp::Min, HostOp::Max, HostOp::Select}))
+  if (isOneOf(op, {ExprKind::Min, ExprKind::Max, ExprKind::Select}))
     return {x.end()[-2], x.back()};
-  if (op == HostOp::Div && !x[1].hasVariables() && facts.holds(lt(0, x[1]))) {
+  if (op == ExprKind::Div && !x[1].hasVariables() && env.guard(lt(0, x[1]))) {
     if (std::optional<Expr> dividend = bound(x[0], above))
       return {floorDiv(*dividend, x[1])};
     return {};
@@ -201,7 +203,8 @@ std::vector<Expr> Facts::Prover::boundsOf(const Expr &factor, bool above,
   return {};
 }
 
-std::optional<Expr> Facts::Prover::bound(const Expr &expr, bool above) {
+std::optional<Expr> ShapeEnvironment::Prover::bound(const Expr &expr,
+                                                    bool above) {
   if (--effort < 0 || !fits(expr))
     return std::nullopt;
   if (!expr.hasVariablesFrom(firstVariable))
@@ -217,7 +220,8 @@ std::optional<Expr> Facts::Prover::bound(const Expr &expr, bool above) {
 
   // b * (a / b) is `a` less a remainder, which keeps what `a` has in common
   // with the rest.
-  if (std::span<const Expr> x = factor.operands(); factor.op() == HostOp::Div) {
+  if (std::span<const Expr> x = factor.operands();
+      factor.kind() == ExprKind::Div) {
     Expr times = floorDiv(*slope, x[1]);
     if (times * x[1] == *slope && times.constant() && fits(x[0]) &&
         decide(lt(0, x[1])) == true)
@@ -240,17 +244,18 @@ std::optional<Expr> Facts::Prover::bound(const Expr &expr, bool above) {
   return best;
 }
 
-bool Facts::Prover::isNonNegative(const Expr &expr) {
+bool ShapeEnvironment::Prover::isNonNegative(const Expr &expr) {
   if (le(0, expr).is(1))
     return true;
-  Prover all(facts);
+  Prover all(env);
   all.effort = effort;
   std::optional<Expr> least = all.bound(expr, /*above=*/false);
   effort = all.effort;
-  return least && facts.holds(le(0, *least));
+  return least && env.guard(le(0, *least));
 }
 
-std::optional<bool> Facts::Prover::isLess(const Expr &a, const Expr &b) {
+std::optional<bool> ShapeEnvironment::Prover::isLess(const Expr &a,
+                                                     const Expr &b) {
   // Against a limit of int64, it is enough to fit.
   auto isFar = [](const Expr &side) {
     return side.constant() &&
@@ -265,8 +270,9 @@ std::optional<bool> Facts::Prover::isLess(const Expr &a, const Expr &b) {
   return isNonNegative(a - b) ? std::optional(false) : std::nullopt;
 }
 
-std::optional<bool> Facts::Prover::decideLogic(const Expr &condition) {
-  bool decisive = condition.op() == HostOp::Or, isKnown = true;
+std::optional<bool>
+ShapeEnvironment::Prover::decideLogic(const Expr &condition) {
+  bool decisive = condition.kind() == ExprKind::Or, isKnown = true;
   for (const Expr &operand : condition.operands()) {
     std::optional<bool> part = decide(operand);
     if (part == decisive)
@@ -276,34 +282,34 @@ std::optional<bool> Facts::Prover::decideLogic(const Expr &condition) {
   return isKnown ? std::optional(!decisive) : std::nullopt;
 }
 
-std::optional<bool> Facts::Prover::decide(const Expr &condition) {
+std::optional<bool> ShapeEnvironment::Prover::decide(const Expr &condition) {
   if (!condition.hasVariables())
-    return facts.decide(condition);
+    return env.decide(condition);
   if (--effort < 0)
     return std::nullopt;
   std::span<const Expr> x = condition.operands();
-  switch (condition.op()) {
-  case HostOp::Lt:
+  switch (condition.kind()) {
+  case ExprKind::Lt:
     return isLess(x[0], x[1]);
-  case HostOp::And:
-  case HostOp::Or:
+  case ExprKind::And:
+  case ExprKind::Or:
     return isTruth(x[0]) && isTruth(x[1]) ? decideLogic(condition)
                                           : std::nullopt;
-  case HostOp::Eq: {
+  case ExprKind::Eq: {
     if (x[0].is(0) && isTruth(x[1])) {
       std::optional<bool> opposite = decide(x[1]);
       return opposite ? std::optional(!*opposite) : std::nullopt;
     }
     if (Expr gap = x[0] - x[1]; !gap.hasVariables())
-      return facts.decide(eq(gap, 0));
+      return env.decide(eq(gap, 0));
     if (isLess(x[0], x[1]) == true || isLess(x[1], x[0]) == true)
       return false;
     return std::nullopt;
   }
-  case HostOp::AddOverflows:
-  case HostOp::SubOverflows:
+  case ExprKind::AddOverflows:
+  case ExprKind::SubOverflows:
     return fits(x[0]) && fits(x[1]) ? std::optional(false) : std::nullopt;
-  case HostOp::MulOverflows: {
+  case ExprKind::MulOverflows: {
     // Multiplying out could wrap a coefficient, and hide the overflow.
     Expr whole = Term{1, {x[0], x[1]}}.expr();
     return fits(whole) ? std::optional(false) : std::nullopt;
@@ -313,27 +319,27 @@ std::optional<bool> Facts::Prover::decide(const Expr &condition) {
   }
 }
 
-void Facts::limit(const Expr &variable, const Expr &least,
-                  const Expr &greatest) {
+void ShapeEnvironment::limit(const Expr &variable, const Expr &least,
+                             const Expr &greatest) {
   ranges.insert_or_assign(variable, Range{least, greatest});
 }
 
-std::optional<bool> Facts::prove(const Expr &condition) {
+std::optional<bool> ShapeEnvironment::prove(const Expr &condition) {
   if (auto found = proved.find(condition); found != proved.end())
     return found->second;
   std::optional<bool> answer = Prover(*this).decide(condition);
   return proved[condition] = answer;
 }
 
-Expr Facts::sealIfLarge(const Expr &expr) {
-  if (!isOneOf(expr.op(), {HostOp::Add, HostOp::Mul}) ||
+Expr ShapeEnvironment::sealIfLarge(const Expr &expr) {
+  if (!isOneOf(expr.kind(), {ExprKind::Add, ExprKind::Mul}) ||
       Prover(*this).fits(expr))
     return expr;
   return max(expr, std::numeric_limits<int64_t>::min());
 }
 
-std::optional<Expr> Facts::upperBound(const Expr &expr,
-                                      unsigned firstVariable) {
+std::optional<Expr> ShapeEnvironment::upperBound(const Expr &expr,
+                                                 unsigned firstVariable) {
   return Prover(*this, firstVariable).bound(canonical(expr), /*above=*/true);
 }
 

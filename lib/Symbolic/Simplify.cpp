@@ -23,21 +23,21 @@ bool isNonNegative(const Expr &e) { return ExprNode::of(e).isNonNegative; }
 
 /// Whether computing it cannot wrap. What has indices is a place in memory.
 bool cannotWrap(const Expr &e) {
-  return (e.op() != HostOp::Add && e.op() != HostOp::Mul) || !e.isHost() ||
-         ExprNode::of(e).magnitudeBits < 63;
+  return (e.kind() != ExprKind::Add && e.kind() != ExprKind::Mul) ||
+         !e.isHost() || ExprNode::of(e).magnitudeBits < 63;
 }
 
 bool isCondition(const Expr &e) {
-  if (e.op() == HostOp::And || e.op() == HostOp::Or)
+  if (e.kind() == ExprKind::And || e.kind() == ExprKind::Or)
     return std::ranges::all_of(e.operands(), isCondition);
-  return e.op() == HostOp::Eq || e.op() == HostOp::Lt ||
-         e.op() == HostOp::Inside || e.is(0) || e.is(1);
+  return e.kind() == ExprKind::Eq || e.kind() == ExprKind::Lt ||
+         e.kind() == ExprKind::Inside || e.is(0) || e.is(1);
 }
 
 Term termOf(const Expr &e) {
   if (std::optional<int64_t> value = e.constant())
     return {*value, {}};
-  if (e.op() != HostOp::Mul)
+  if (e.kind() != ExprKind::Mul)
     return {1, {e}};
   std::span<const Expr> factors = e.operands();
   std::optional<int64_t> coefficient = factors.front().constant();
@@ -70,9 +70,9 @@ Expr fromTerms(std::vector<Term> terms, bool wrapped = false) {
     return 0;
   Expr result = summands.size() == 1
                     ? summands.front()
-                    : ExprNode::intern(HostOp::Add, std::move(summands));
+                    : ExprNode::intern(ExprKind::Add, std::move(summands));
   return wrapped && result.isHost() && !result.constant()
-             ? ExprNode::intern(HostOp::Max, {leastInteger, result})
+             ? ExprNode::intern(ExprKind::Max, {leastInteger, result})
              : result;
 }
 
@@ -94,10 +94,10 @@ std::optional<Term> divideExactly(Term term, const Term &divisor) {
 /// apart arrives at the same expressions.
 Expr quotient(const Expr &a, const Expr &b) {
   if (a.constant() && b.constant())
-    return applyHostOp(HostOp::Div, a.immediate(0), b.immediate(0), 0);
+    return applyOperation(ExprKind::Div, a.immediate(0), b.immediate(0), 0);
   if (a.is(0))
     return a;
-  if (a.op() == HostOp::Div && isNonNegative(b)) {
+  if (a.kind() == ExprKind::Div && isNonNegative(b)) {
     const Expr &inner = a.operands()[1];
     constexpr int64_t small = std::numeric_limits<int32_t>::max();
     bool productFits = a.isHost() ? ExprNode::of(inner).magnitudeBits +
@@ -108,7 +108,7 @@ Expr quotient(const Expr &a, const Expr &b) {
     if (isNonNegative(inner) && productFits)
       return floorDiv(a.operands()[0], inner * b);
   }
-  return ExprNode::intern(HostOp::Div, {a, b});
+  return ExprNode::intern(ExprKind::Div, {a, b});
 }
 
 Expr foldDiv(const Expr &a, const Expr &b) {
@@ -147,13 +147,13 @@ std::optional<bool> isLess(const Expr &a, const Expr &b, int64_t slack = 0) {
   return std::nullopt;
 }
 
-std::optional<Expr> foldBitwise(HostOp op, const Expr &a, const Expr &b) {
+std::optional<Expr> foldBitwise(ExprKind op, const Expr &a, const Expr &b) {
   if (a == b)
-    return op == HostOp::Xor ? Expr(0) : a;
+    return op == ExprKind::Xor ? Expr(0) : a;
   if (a.is(0))
-    return op == HostOp::And ? a : b;
-  if (a.is(1) && op != HostOp::Xor && isCondition(b))
-    return op == HostOp::And ? b : a;
+    return op == ExprKind::And ? a : b;
+  if (a.is(1) && op != ExprKind::Xor && isCondition(b))
+    return op == ExprKind::And ? b : a;
   return std::nullopt;
 }
 
@@ -163,43 +163,43 @@ std::optional<Expr> foldEq(const Expr &a, const Expr &b) {
   if (isLess(a, b) == true || isLess(b, a) == true)
     return Expr(0);
   // Not not.
-  if (a.is(0) && b.op() == HostOp::Eq && b.operands()[0].is(0) &&
+  if (a.is(0) && b.kind() == ExprKind::Eq && b.operands()[0].is(0) &&
       isCondition(b.operands()[1]))
     return b.operands()[1];
   return std::nullopt;
 }
 
-bool commutes(HostOp op) {
-  return op == HostOp::Min || op == HostOp::Max || op == HostOp::And ||
-         op == HostOp::Or || op == HostOp::Xor || op == HostOp::Eq;
+bool commutes(ExprKind op) {
+  return op == ExprKind::Min || op == ExprKind::Max || op == ExprKind::And ||
+         op == ExprKind::Or || op == ExprKind::Xor || op == ExprKind::Eq;
 }
 
 /// Of two operands that commute, a constant comes first.
-std::optional<Expr> fold(HostOp op, std::span<const Expr> x) {
+std::optional<Expr> fold(ExprKind op, std::span<const Expr> x) {
   switch (op) {
-  case HostOp::Div:
+  case ExprKind::Div:
     return foldDiv(x[0], x[1]);
-  case HostOp::Min:
-  case HostOp::Max:
+  case ExprKind::Min:
+  case ExprKind::Max:
     if (std::optional<bool> firstIsLeast = isLess(x[0], x[1], /*slack=*/1))
-      return *firstIsLeast == (op == HostOp::Min) ? x[0] : x[1];
+      return *firstIsLeast == (op == ExprKind::Min) ? x[0] : x[1];
     return std::nullopt;
-  case HostOp::And:
-  case HostOp::Or:
-  case HostOp::Xor:
+  case ExprKind::And:
+  case ExprKind::Or:
+  case ExprKind::Xor:
     return foldBitwise(op, x[0], x[1]);
-  case HostOp::Shl:
-  case HostOp::Shr:
+  case ExprKind::Shl:
+  case ExprKind::Shr:
     return x[1].is(0) ? std::optional(x[0]) : std::nullopt;
-  case HostOp::Eq:
+  case ExprKind::Eq:
     return foldEq(x[0], x[1]);
-  case HostOp::Lt:
-  case HostOp::Inside: {
+  case ExprKind::Lt:
+  case ExprKind::Inside: {
     std::optional<bool> less =
-        op == HostOp::Lt ? isLess(x[0], x[1]) : isLess(-1, x[0]);
+        op == ExprKind::Lt ? isLess(x[0], x[1]) : isLess(-1, x[0]);
     return less ? std::optional(Expr(*less)) : std::nullopt;
   }
-  case HostOp::Select:
+  case ExprKind::Select:
     if (x[0].constant() || x[1] == x[2])
       return x[0].is(0) ? x[2] : x[1];
     return std::nullopt;
@@ -218,12 +218,12 @@ Expr Term::expr() const {
     operands.insert(operands.begin(), coefficient);
   if (operands.size() == 1)
     return operands.front();
-  return ExprNode::intern(HostOp::Mul, std::move(operands));
+  return ExprNode::intern(ExprKind::Mul, std::move(operands));
 }
 
 std::vector<Term> Expr::terms() const {
   std::vector<Term> result;
-  if (op() == HostOp::Add)
+  if (kind() == ExprKind::Add)
     for (const Expr &summand : operands())
       result.push_back(termOf(summand));
   else if (!is(0))
@@ -256,16 +256,16 @@ std::vector<std::pair<Expr, Expr>> byIndices(const Expr &expr) {
   return byFactors(expr, [](const Expr &factor) { return !factor.isHost(); });
 }
 
-Expr Expr::get(HostOp op, std::vector<Expr> operands) {
-  if (op == HostOp::Add)
+Expr Expr::get(ExprKind op, std::vector<Expr> operands) {
+  if (op == ExprKind::Add)
     return sum(operands);
-  if (op == HostOp::Mul)
+  if (op == ExprKind::Mul)
     return product(operands);
   if (std::ranges::all_of(operands,
                           [](const Expr &e) { return !!e.constant(); })) {
     operands.resize(3);
-    return applyHostOp(op, operands[0].immediate(0), operands[1].immediate(0),
-                       operands[2].immediate(0));
+    return applyOperation(op, operands[0].immediate(0),
+                          operands[1].immediate(0), operands[2].immediate(0));
   }
   if (commutes(op))
     std::ranges::sort(operands, before);
@@ -335,7 +335,7 @@ Expr operator-(const Expr &a, const Expr &b) {
 }
 
 Expr floorDiv(const Expr &a, const Expr &b) {
-  return Expr::get(HostOp::Div, {a, b});
+  return Expr::get(ExprKind::Div, {a, b});
 }
 Expr ceilDiv(const Expr &a, const Expr &positive) {
   return floorDiv(a + positive - 1, positive);
@@ -345,25 +345,29 @@ Expr mod(const Expr &a, const Expr &b) {
   return b.is(-1) ? 0 : a - b * floorDiv(a, b);
 }
 Expr min(const Expr &a, const Expr &b) {
-  return Expr::get(HostOp::Min, {a, b});
+  return Expr::get(ExprKind::Min, {a, b});
 }
 Expr max(const Expr &a, const Expr &b) {
-  return Expr::get(HostOp::Max, {a, b});
+  return Expr::get(ExprKind::Max, {a, b});
 }
-Expr eq(const Expr &a, const Expr &b) { return Expr::get(HostOp::Eq, {a, b}); }
+Expr eq(const Expr &a, const Expr &b) {
+  return Expr::get(ExprKind::Eq, {a, b});
+}
 Expr ne(const Expr &a, const Expr &b) { return negate(eq(a, b)); }
-Expr lt(const Expr &a, const Expr &b) { return Expr::get(HostOp::Lt, {a, b}); }
+Expr lt(const Expr &a, const Expr &b) {
+  return Expr::get(ExprKind::Lt, {a, b});
+}
 Expr le(const Expr &a, const Expr &b) { return negate(lt(b, a)); }
 Expr both(const Expr &a, const Expr &b) {
-  return Expr::get(HostOp::And, {a, b});
+  return Expr::get(ExprKind::And, {a, b});
 }
 Expr either(const Expr &a, const Expr &b) {
-  return Expr::get(HostOp::Or, {a, b});
+  return Expr::get(ExprKind::Or, {a, b});
 }
 Expr negate(const Expr &condition) { return eq(0, condition); }
-Expr inside(const Expr &a) { return Expr::get(HostOp::Inside, {a}); }
+Expr inside(const Expr &a) { return Expr::get(ExprKind::Inside, {a}); }
 Expr select(const Expr &condition, const Expr &a, const Expr &b) {
-  return Expr::get(HostOp::Select, {condition, a, b});
+  return Expr::get(ExprKind::Select, {condition, a, b});
 }
 
 } // namespace arrjit

@@ -3,7 +3,7 @@
 #ifndef ARRJIT_LIB_TARGET_BUILTINS_H
 #define ARRJIT_LIB_TARGET_BUILTINS_H
 
-#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Plan/Plan.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"

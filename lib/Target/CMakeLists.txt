@@ -12,7 +12,7 @@ arrjit_component(ArrjitTarget
     SPIRV/Binary.cpp SPIRV/Linked.cpp SPIRV/OpenCL.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
     Link/ABI.cpp Link/Bitcode.cpp Link/Calls.cpp Link/Link.cpp Link/Math.cpp Link/PTX.cpp
     Link/Pointers.cpp
-  LINKS ArrjitSupport ArrjitLLVM SPIRV-Tools-link)
+  LINKS ArrjitPlan ArrjitLLVM SPIRV-Tools-link)
 target_include_directories(ArrjitTarget PRIVATE .)
 target_compile_options(ArrjitTarget PRIVATE ${ARRJIT_MLIR_FLAGS})
 target_precompile_headers(ArrjitTarget PRIVATE

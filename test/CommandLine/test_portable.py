@@ -151,8 +151,8 @@ def test_the_user_links_what_spirv_imports(target):
 
 
 def test_the_example_knows_every_host_operation():
-    table = (ROOT / "include/arrjit/Support/HostOps.def").read_text()
-    operations = re.findall(r'^ARRJIT_HOST_OP\(\w+, "(\w+)", 0,', table, re.MULTILINE)
+    table = (ROOT / "include/arrjit/Support/ExprKinds.def").read_text()
+    operations = re.findall(r'^ARRJIT_EXPR_KIND\(\w+, "(\w+)", 0,', table, re.MULTILINE)
     assert set(operations) == set(PORTABLE["OPERATIONS"])
 
 

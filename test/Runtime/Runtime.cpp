@@ -2,9 +2,9 @@
 
 #include "StandInCUDA.h"
 
+#include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Executable.h"
 #include "arrjit/Runtime/Links.h"
-#include "arrjit/Runtime/PlanIO.h"
 
 #include <cfenv>
 #include <numeric>
@@ -34,7 +34,7 @@ int64_t *buffer(const int64_t *parameters, int index) {
   return reinterpret_cast<int64_t *>(parameters[index]);
 }
 
-plan::ValueId add(plan::Plan &plan, HostOp op, int64_t a, int64_t b = 0) {
+plan::ValueId add(plan::Plan &plan, ExprKind op, int64_t a, int64_t b = 0) {
   plan.values.push_back({op, {a, b}});
   return plan.values.size() - 1;
 }
@@ -43,13 +43,14 @@ plan::ValueId add(plan::Plan &plan, HostOp op, int64_t a, int64_t b = 0) {
 plan::Plan overElements(int64_t grain) {
   plan::Plan plan{.entry = "f", .parameterNames = {"x"}};
   plan.signature.arguments = {{ArgumentKind::Array, ScalarKind::Int64, 1}};
-  plan::ValueId length = add(plan, HostOp::Extent, 0, 0);
-  plan::ValueId eight = add(plan, HostOp::Constant, 8);
-  plan.guards = {add(plan, HostOp::Eq, add(plan, HostOp::Stride, 0, 0), eight)};
+  plan::ValueId length = add(plan, ExprKind::Extent, 0, 0);
+  plan::ValueId eight = add(plan, ExprKind::Constant, 8);
+  plan.guards = {
+      add(plan, ExprKind::Eq, add(plan, ExprKind::Stride, 0, 0), eight)};
   plan.buffers = {{.argument = 0, .written = true}};
   plan.kernels = {{.symbol = "k", .groupSize = 1}};
   plan.steps = {plan::Launch{
-      0, {{Kind::Buffer, 0}}, length, add(plan, HostOp::Constant, grain)}};
+      0, {{Kind::Buffer, 0}}, length, add(plan, ExprKind::Constant, grain)}};
   return plan;
 }
 
@@ -246,15 +247,15 @@ TEST(Executable, NeverWritesAReadOnlyArray) {
 plan::Plan sizedByData() {
   plan::Plan plan = overElements(1);
   plan::ValueId eight = 1;
-  plan::ValueId zero = add(plan, HostOp::Constant, 0);
-  plan::ValueId count = add(plan, HostOp::Variable, 0);
+  plan::ValueId zero = add(plan, ExprKind::Constant, 0);
+  plan::ValueId count = add(plan, ExprKind::Variable, 0);
   plan.buffers.resize(3);
   plan.steps = {
       plan::Fetch{0, 0, zero},
-      plan::Check{add(plan, HostOp::Inside, count),
+      plan::Check{add(plan, ExprKind::Inside, count),
                   {ErrorKind::Value, "{{{}}} is negative", {count}}},
-      plan::Allocate{1, add(plan, HostOp::Mul, count, eight)},
-      plan::Allocate{2, add(plan, HostOp::Add, eight, eight), true},
+      plan::Allocate{1, add(plan, ExprKind::Mul, count, eight)},
+      plan::Allocate{2, add(plan, ExprKind::Add, eight, eight), true},
       plan::Launch{0, {{Kind::Buffer, 1}, {Kind::Buffer, 2}}, count, count},
       plan::CheckFaults{2, {{ErrorKind::Index, "unlucky {value}"}}},
       plan::Release{2}};
@@ -358,11 +359,11 @@ plan::Plan returningAnArray() {
   plan::Plan plan = overElements(1);
   plan::ValueId length = 0, eight = 1;
   plan.buffers.resize(2);
-  plan.steps = {plan::Allocate{1, add(plan, HostOp::Mul, length, eight)},
+  plan.steps = {plan::Allocate{1, add(plan, ExprKind::Mul, length, eight)},
                 plan::Launch{0, {{Kind::Buffer, 1}}, length, length}};
   plan.results = {{.dtype = ScalarKind::Int64,
                    .buffer = 1,
-                   .offset = add(plan, HostOp::Constant, 0),
+                   .offset = add(plan, ExprKind::Constant, 0),
                    .shape = {length},
                    .strides = {eight}}};
   return plan;
@@ -491,14 +492,14 @@ TEST_F(CUDA, ReportsTheFailureOfEachDriverCallAndRecovers) {
 
 TEST_F(CUDA, ReplaysTheLaunchesOfALongLoop) {
   plan::Plan plan = overElements(1);
-  plan::ValueId pass = add(plan, HostOp::Variable, 0);
+  plan::ValueId pass = add(plan, ExprKind::Variable, 0);
   plan::ValueId more =
-      add(plan, HostOp::Lt, pass, add(plan, HostOp::Constant, 200));
+      add(plan, ExprKind::Lt, pass, add(plan, ExprKind::Constant, 200));
   plan::ValueId next =
-      add(plan, HostOp::Add, pass, add(plan, HostOp::Constant, 1));
+      add(plan, ExprKind::Add, pass, add(plan, ExprKind::Constant, 1));
   plan.steps = {plan::Jump{more, 4}, plan.steps.front(),
                 plan::Assign{{0}, {next}},
-                plan::Jump{add(plan, HostOp::Constant, 0), 0}};
+                plan::Jump{add(plan, ExprKind::Constant, 0), 0}};
   Harness harness = load(plan, increment);
   harness.home = &device;
   Numbers x(3);

@@ -16,7 +16,7 @@ function(sources_of variable)
   set(${variable} ${all} PARENT_SCOPE)
 endfunction()
 
-sources_of(runtime_sources ArrjitSupport ArrjitRuntime)
+sources_of(runtime_sources ArrjitSupport ArrjitPlan ArrjitRuntime)
 sources_of(interface_sources ArrjitJIT ArrjitInterface arrjit)
 # Instrumented copies of LLVM's inline functions disagree with its libraries.
 list(FILTER interface_sources EXCLUDE REGEX "CacheKey|ObjectLoader")

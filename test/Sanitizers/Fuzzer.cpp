@@ -5,8 +5,8 @@
 #include "../../tools/arrjit/Formats.h"
 #include "Extern/Prototype.h"
 #include "arrjit/Frontend/Program.h"
+#include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Executable.h"
-#include "arrjit/Runtime/PlanIO.h"
 
 #include <cstdlib>
 #include <map>

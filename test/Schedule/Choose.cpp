@@ -18,10 +18,10 @@ const TargetInfo cuda{.driver = Driver::CUDA,
 class Choice {
 public:
   Choice(const TargetInfo &target, int64_t height, int64_t width)
-      : facts([=](HostOp, int64_t, int64_t axis) {
+      : env([=](ExprKind, int64_t, int64_t axis) {
           return axis == 0 ? height : width;
         }),
-        chooser(target, facts, forced) {
+        chooser(target, env, forced) {
     profile.isAligned = [](unsigned) { return true; };
   }
 
@@ -51,10 +51,10 @@ public:
         .has_value();
   }
 
-  Expr rows = Expr::leaf(HostOp::Extent, 0, 0);
-  Expr columns = Expr::leaf(HostOp::Extent, 0, 1);
+  Expr rows = Expr::leaf(ExprKind::Extent, 0, 0);
+  Expr columns = Expr::leaf(ExprKind::Extent, 0, 1);
   Forced forced;
-  Facts facts;
+  ShapeEnvironment env;
   Chooser chooser;
   Profile profile;
 };
@@ -204,7 +204,7 @@ TEST(Choose, NearbySizesShareTheirGuards) {
   auto guardsFor = [](int64_t width) {
     Choice choice(avx2, 500, width);
     choice.reducedAlong(1).schedule();
-    return choice.facts.guards();
+    return choice.env.guards();
   };
   EXPECT_TRUE(guardsFor(300) == guardsFor(3001));
   EXPECT_FALSE(guardsFor(300) == guardsFor(7));

@@ -1,6 +1,6 @@
 #include "arrjit/Support/DType.h"
 #include "arrjit/Support/Error.h"
-#include "arrjit/Support/HostOp.h"
+#include "arrjit/Support/ExprKind.h"
 
 #include <bit>
 #include <cmath>
@@ -105,42 +105,42 @@ TEST(Error, ShowsPartOfALongLine) {
 
 constexpr int64_t lowest = std::numeric_limits<int64_t>::min();
 
-int64_t apply(HostOp op, int64_t a, int64_t b = 0) {
-  return applyHostOp(op, a, b, 0);
+int64_t apply(ExprKind op, int64_t a, int64_t b = 0) {
+  return applyOperation(op, a, b, 0);
 }
 int64_t bits(double value) { return std::bit_cast<int64_t>(value); }
 
-TEST(HostOp, IntegersFloorAndNeverTrap) {
-  EXPECT_EQ(apply(HostOp::Div, -7, 2), -4);
-  EXPECT_EQ(apply(HostOp::Div, 7, 0), 0);
-  EXPECT_EQ(apply(HostOp::Div, lowest, -1), lowest);
-  EXPECT_EQ(apply(HostOp::Shl, 1, 64), 0);
-  EXPECT_EQ(apply(HostOp::Shr, -5, -1), -1);
-  EXPECT_EQ(apply(HostOp::Pow, -2, 63), lowest);
-  EXPECT_FALSE(apply(HostOp::PowOverflows, -2, 63));
-  EXPECT_TRUE(apply(HostOp::PowOverflows, 2, 63));
-  EXPECT_TRUE(apply(HostOp::PowOverflows, 2, 1000));
+TEST(ExprKind, IntegersFloorAndNeverTrap) {
+  EXPECT_EQ(apply(ExprKind::Div, -7, 2), -4);
+  EXPECT_EQ(apply(ExprKind::Div, 7, 0), 0);
+  EXPECT_EQ(apply(ExprKind::Div, lowest, -1), lowest);
+  EXPECT_EQ(apply(ExprKind::Shl, 1, 64), 0);
+  EXPECT_EQ(apply(ExprKind::Shr, -5, -1), -1);
+  EXPECT_EQ(apply(ExprKind::Pow, -2, 63), lowest);
+  EXPECT_FALSE(apply(ExprKind::PowOverflows, -2, 63));
+  EXPECT_TRUE(apply(ExprKind::PowOverflows, 2, 63));
+  EXPECT_TRUE(apply(ExprKind::PowOverflows, 2, 1000));
 }
 
-TEST(HostOp, MagicNumbersDivide) {
+TEST(ExprKind, MagicNumbersDivide) {
   constexpr int64_t top = (int64_t{1} << 31) - 1;
   for (int64_t d : {int64_t{1}, int64_t{2}, int64_t{7}, int64_t{641}, top})
     for (int64_t x : {int64_t{0}, d - 1, d, top - 1, top})
-      EXPECT_EQ(((x * apply(HostOp::DivMagic, d) >> 32) + x) >>
-                    apply(HostOp::DivShift, d),
+      EXPECT_EQ(((x * apply(ExprKind::DivMagic, d) >> 32) + x) >>
+                    apply(ExprKind::DivShift, d),
                 x / d);
 }
 
-TEST(HostOp, FloatsDivideAsPythonsDo) {
-  EXPECT_EQ(apply(HostOp::FFloorDiv, bits(1.0), bits(0.1)), bits(9.0));
-  EXPECT_EQ(apply(HostOp::FFloorDiv, bits(-1.0), bits(INFINITY)), bits(-1.0));
-  EXPECT_EQ(apply(HostOp::FMod, bits(-1.0), bits(3.0)), bits(2.0));
-  EXPECT_EQ(apply(HostOp::FMod, bits(6.0), bits(-3.0)), bits(-0.0));
-  EXPECT_EQ(apply(HostOp::FToInt, bits(-1e300)), lowest);
-  EXPECT_EQ(apply(HostOp::FToInt, bits(NAN)), 0);
+TEST(ExprKind, FloatsDivideAsPythonsDo) {
+  EXPECT_EQ(apply(ExprKind::FFloorDiv, bits(1.0), bits(0.1)), bits(9.0));
+  EXPECT_EQ(apply(ExprKind::FFloorDiv, bits(-1.0), bits(INFINITY)), bits(-1.0));
+  EXPECT_EQ(apply(ExprKind::FMod, bits(-1.0), bits(3.0)), bits(2.0));
+  EXPECT_EQ(apply(ExprKind::FMod, bits(6.0), bits(-3.0)), bits(-0.0));
+  EXPECT_EQ(apply(ExprKind::FToInt, bits(-1e300)), lowest);
+  EXPECT_EQ(apply(ExprKind::FToInt, bits(NAN)), 0);
 }
 
-TEST(HostOp, EveryHalfAndEveryTieRoundsRight) {
+TEST(ExprKind, EveryHalfAndEveryTieRoundsRight) {
   auto valueOf = [](int half) {
     int exponent = half >> 10;
     return std::ldexp((half & 1023) + (exponent ? 1024 : 0),
@@ -148,9 +148,10 @@ TEST(HostOp, EveryHalfAndEveryTieRoundsRight) {
   };
   for (int half = 0; half < 0x7C00; ++half) {
     double tie = (valueOf(half) + valueOf(half + 1)) / 2;
-    ASSERT_EQ(apply(HostOp::FToHalf, bits(-valueOf(half))), half | 0x8000);
-    ASSERT_EQ(apply(HostOp::FToHalf, bits(tie)), half + (half & 1));
-    ASSERT_EQ(apply(HostOp::FToHalf, bits(std::nextafter(tie, 1e9))), half + 1);
+    ASSERT_EQ(apply(ExprKind::FToHalf, bits(-valueOf(half))), half | 0x8000);
+    ASSERT_EQ(apply(ExprKind::FToHalf, bits(tie)), half + (half & 1));
+    ASSERT_EQ(apply(ExprKind::FToHalf, bits(std::nextafter(tie, 1e9))),
+              half + 1);
   }
 }
 

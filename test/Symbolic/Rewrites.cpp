@@ -1,7 +1,7 @@
 // Random expressions on values near the limits of an int64, simplified and
 // compared with 128-bit arithmetic.
 
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include <gtest/gtest.h>
 
@@ -35,14 +35,14 @@ public:
     for (int64_t k = 0; k < 3; ++k) {
       scalars[k] = anyInteger();
       extents[k] = below(2) ? below(9) : below(int64_t{1} << (8 + below(41)));
-      add(Expr::leaf(HostOp::Scalar, k), scalars[k]);
-      add(Expr::leaf(HostOp::Extent, 0, k), extents[k]);
+      add(Expr::leaf(ExprKind::Scalar, k), scalars[k]);
+      add(Expr::leaf(ExprKind::Extent, 0, k), extents[k]);
     }
   }
 
-  Facts facts() const {
-    return Facts([this](HostOp op, int64_t first, int64_t second) {
-      return op == HostOp::Scalar ? scalars.at(first) : extents.at(second);
+  ShapeEnvironment env() const {
+    return ShapeEnvironment([this](ExprKind op, int64_t first, int64_t second) {
+      return op == ExprKind::Scalar ? scalars.at(first) : extents.at(second);
     });
   }
 
@@ -134,10 +134,10 @@ private:
 TEST(Rewrites, KeepTheValueOfWhatDoesNotOverflow) {
   for (uint64_t seed = 0; seed < 12000; ++seed) {
     Generator generator(seed);
-    Facts facts = generator.facts();
+    ShapeEnvironment env = generator.env();
     for (int step = 0; step < 25; ++step)
       if (std::optional<Sample> sample = generator.next())
-        ASSERT_EQ(facts.peek(sample->expr), static_cast<int64_t>(sample->value))
+        ASSERT_EQ(env.peek(sample->expr), static_cast<int64_t>(sample->value))
             << "seed " << seed << ": " << sample->text << " became "
             << sample->expr.str();
   }
@@ -147,17 +147,17 @@ TEST(Ranges, ProveOnlyWhatHolds) {
   int decided = 0;
   for (uint64_t seed = 0; seed < 3000; ++seed) {
     Generator generator(seed);
-    Facts facts = generator.facts();
-    Expr extent = Expr::leaf(HostOp::Extent, 0, 0);
-    Expr counter = facts.variable(0, 0);
-    facts.limit(counter, 0, extent);
-    generator.add(counter, generator.below(1 + facts.peek(extent).value_or(0)));
-    generator.add(facts.variable(1, 0), greatest - generator.below(3));
+    ShapeEnvironment env = generator.env();
+    Expr extent = Expr::leaf(ExprKind::Extent, 0, 0);
+    Expr counter = env.variable(0, 0);
+    env.limit(counter, 0, extent);
+    generator.add(counter, generator.below(1 + env.peek(extent).value_or(0)));
+    generator.add(env.variable(1, 0), greatest - generator.below(3));
     for (int step = 0; step < 20; ++step) {
       std::optional<Sample> sample = generator.next();
       if (!sample || !sample->expr.hasVariables())
         continue;
-      std::optional<bool> isNegative = facts.decide(lt(sample->expr, 0));
+      std::optional<bool> isNegative = env.decide(lt(sample->expr, 0));
       decided += isNegative.has_value();
       ASSERT_NE(isNegative, sample->value >= 0)
           << "seed " << seed << ": " << sample->text;

@@ -72,13 +72,14 @@ void addPass(const Step &step) {
   registerPass([step] { return std::make_unique<StepPass>(step); });
 }
 
-void addProgramPass(StringRef name, StringRef description,
-                    const std::function<void(array::ProgramOp, Facts &)> &run) {
+void addProgramPass(
+    StringRef name, StringRef description,
+    const std::function<void(array::ProgramOp, ShapeEnvironment &)> &run) {
   addPass({name, description, [run](ModuleOp module) {
              for (auto program :
                   llvm::to_vector(module.getOps<array::ProgramOp>())) {
-               Facts facts;
-               run(program, facts);
+               ShapeEnvironment env;
+               run(program, env);
              }
            }});
 }
@@ -89,19 +90,19 @@ int main(int argc, char **argv) {
   Settings settings;
   registerCanonicalizerPass();
   addProgramPass("fuse", "Turn array values into kernels",
-                 [&](array::ProgramOp program, Facts &facts) {
-                   fuse(program, facts, settings.target());
+                 [&](array::ProgramOp program, ShapeEnvironment &env) {
+                   fuse(program, env, settings.target());
                  });
   addProgramPass("schedule", "Split kernels and choose their schedules",
-                 [&](array::ProgramOp program, Facts &facts) {
-                   scheduleKernels(program, facts, settings.target(),
+                 [&](array::ProgramOp program, ShapeEnvironment &env) {
+                   scheduleKernels(program, env, settings.target(),
                                    Forced::parse(settings.forced.getValue()));
                  });
   addProgramPass("lower-kernels", "Replace a program by its kernels' functions",
-                 [&](array::ProgramOp program, Facts &facts) {
+                 [&](array::ProgramOp program, ShapeEnvironment &env) {
                    OpBuilder builder(program);
                    buildPlan(program,
-                             ModuleOp::create(builder, program.getLoc()), facts,
+                             ModuleOp::create(builder, program.getLoc()), env,
                              settings.target());
                    program.erase();
                  });

@@ -34,14 +34,14 @@ void printDevice(const arrjit_device_info &info) {
     return printLabelled(
         info.target, {std::string("unavailable: ") + info.reason, info.advice,
                       *info.name ? std::string("(") + info.name + ")" : ""});
-  std::vector<std::string> facts = {std::string(info.code_format) + " code" +
-                                        (*info.arch ? " for " : "") + info.arch,
-                                    counted(info.processors, "processor")};
+  std::vector<std::string> env = {std::string(info.code_format) + " code" +
+                                      (*info.arch ? " for " : "") + info.arch,
+                                  counted(info.processors, "processor")};
   if (info.memory_bytes > 0)
-    facts.push_back(formatSize(info.memory_bytes));
+    env.push_back(formatSize(info.memory_bytes));
   printLabelled(
       info.target,
-      {info.name, join(facts), info.has_float64 ? "" : "no float64",
+      {info.name, join(env), info.has_float64 ? "" : "no float64",
        info.has_exact_divide
            ? ""
            : "float32 / is within 2.5 ULP and sqrt within 3, not exact",

@@ -3,9 +3,9 @@
 #ifndef ARRJIT_COMPILER_COMPILER_H
 #define ARRJIT_COMPILER_COMPILER_H
 
-#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Plan/Plan.h"
 #include "arrjit/Support/Options.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include <string>
 

@@ -3,9 +3,9 @@
 #ifndef ARRJIT_COMPILER_PLANBUILDER_H
 #define ARRJIT_COMPILER_PLANBUILDER_H
 
-#include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Runtime/Plan.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Plan/Plan.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -15,9 +15,9 @@ namespace arrjit {
 constexpr llvm::StringLiteral hostModuleName = "host";
 
 /// Lowers each kernel into `kernels`. The plan still lacks its code and what
-/// the front end knows. It takes the guards, so `facts` must learn no more.
+/// the front end knows. It takes the guards, so `env` must learn no more.
 plan::Plan buildPlan(array::ProgramOp program, mlir::ModuleOp kernels,
-                     Facts &facts, const TargetInfo &target);
+                     ShapeEnvironment &env, const TargetInfo &target);
 
 } // namespace arrjit
 

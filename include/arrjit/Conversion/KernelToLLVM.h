@@ -3,9 +3,9 @@
 #ifndef ARRJIT_CONVERSION_KERNELTOLLVM_H
 #define ARRJIT_CONVERSION_KERNELTOLLVM_H
 
-#include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Runtime/Plan.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Plan/Plan.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -34,7 +34,7 @@ constexpr llvm::StringLiteral anyLengthAttrName = "arrjit.any_length";
 /// Adds to `module` an `llvm.func` whose body is vector `arith`, `math` and
 /// `scf`. The grid must be scheduled, and its faults turned into stores.
 KernelCall lowerKernel(kernel::GridOp grid, llvm::StringRef symbol,
-                       mlir::ModuleOp module, Facts &facts,
+                       mlir::ModuleOp module, ShapeEnvironment &env,
                        const TargetInfo &target);
 
 /// A native loop, and how it tells the host what it has done.
@@ -62,9 +62,9 @@ struct Nest {
 
 /// Adds the loop's function to the module that has its kernels, which cease to
 /// be entry points.
-KernelCall lowerNest(const Nest &nest, mlir::ModuleOp module, Facts &facts,
-                     const TargetInfo &target);
-bool canComputeInNest(HostOp op, const TargetInfo &target);
+KernelCall lowerNest(const Nest &nest, mlir::ModuleOp module,
+                     ShapeEnvironment &env, const TargetInfo &target);
+bool canComputeInNest(ExprKind op, const TargetInfo &target);
 
 /// Converts what lowerKernel wrote with upstream's patterns, which are built
 /// once for a context since that takes longer than applying them.

@@ -21,11 +21,11 @@ struct EntryInfo {
 
 /// Appends one `array.program` to `module`. Throws Error.
 ///
-/// Extents that turn out equal are merged by `facts.unify`, too late for the
-/// ops already built. The caller therefore repeats this with the same `facts`
-/// and a new module until `facts.unified()` stops growing.
-EntryInfo buildArrayProgram(const CompileRequest &request, Facts &facts,
-                            mlir::ModuleOp module);
+/// Extents that turn out equal are merged by `env.unify`, too late for the
+/// ops already built. The caller therefore repeats this with the same `env`
+/// and a new module until `env.unified()` stops growing.
+EntryInfo buildArrayProgram(const CompileRequest &request,
+                            ShapeEnvironment &env, mlir::ModuleOp module);
 
 } // namespace arrjit
 

@@ -27,7 +27,7 @@ namespace arrjit::runtime {
 
 using Results = std::unique_ptr<arrjit_results>;
 
-/// What HostOp::Address keeps of an address.
+/// What ExprKind::Address keeps of an address.
 constexpr uintptr_t addressModulus = 256;
 
 struct Argument {
@@ -45,7 +45,7 @@ public:
        std::span<const arrjit_value> given, const arrjit_call_options &options);
 
   /// The value of a leaf that reads the arguments.
-  int64_t read(HostOp leaf, int64_t first, int64_t second) const;
+  int64_t read(ExprKind leaf, int64_t first, int64_t second) const;
   Signature signature() const;
   /// "argument 'x'", or "out 1".
   std::string describe(size_t argument) const;

@@ -3,8 +3,8 @@
 #ifndef ARRJIT_RUNTIME_DEVICE_H
 #define ARRJIT_RUNTIME_DEVICE_H
 
+#include "arrjit/Plan/Plan.h"
 #include "arrjit/Runtime/BufferPool.h"
-#include "arrjit/Runtime/Plan.h"
 #include "arrjit/Runtime/SharedStream.h"
 #include "arrjit/arrjit.h"
 
@@ -16,13 +16,6 @@ struct arrjit_device {};
 namespace arrjit::runtime {
 
 class Supervisor;
-
-/// "cpu", "cuda" or "opencl".
-std::string_view driverName(Driver driver);
-std::optional<Driver> parseDriver(std::string_view name);
-/// "object", "ptx" or "spirv".
-std::string_view formatName(CodeFormat format);
-std::optional<CodeFormat> parseFormat(std::string_view name);
 
 /// A device, or the lack of one. Never freed.
 struct DeviceInfo {

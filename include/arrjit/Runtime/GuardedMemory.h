@@ -6,15 +6,11 @@
 #ifndef ARRJIT_RUNTIME_GUARDEDMEMORY_H
 #define ARRJIT_RUNTIME_GUARDEDMEMORY_H
 
+#include "arrjit/Plan/KernelABI.h"
+
 namespace arrjit::runtime {
 
-/// Generated code uses these two words, which are part of the kernel ABI.
-struct Guard {
-  /// The element ends here. Null if memory is out, which fails the call.
-  char *end = nullptr;
-  /// The kernel stores the text of the error for an overrun.
-  const char *message = nullptr;
-};
+using plan::Guard;
 
 /// `arrjit_acquire_guard`.
 Guard *acquireGuard() noexcept;

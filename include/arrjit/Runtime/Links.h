@@ -3,7 +3,7 @@
 #ifndef ARRJIT_RUNTIME_LINKS_H
 #define ARRJIT_RUNTIME_LINKS_H
 
-#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Plan/Plan.h"
 #include "arrjit/Runtime/Platform.h"
 #include "arrjit/arrjit.h"
 

@@ -3,15 +3,15 @@
 #ifndef ARRJIT_SCHEDULE_KERNELS_H
 #define ARRJIT_SCHEDULE_KERNELS_H
 
-#include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 #include "arrjit/Schedule/Schedule.h"
 
 namespace arrjit {
 
 /// Simplifies each kernel's index spaces, splits those that leave the device
 /// idle, and gives each a schedule.
-void scheduleKernels(array::ProgramOp program, Facts &facts,
+void scheduleKernels(array::ProgramOp program, ShapeEnvironment &env,
                      const TargetInfo &target, const Forced &forced);
 
 Schedule scheduleOf(kernel::GridOp grid);
@@ -46,7 +46,7 @@ llvm::SmallVector<kernel::LoadOp> transposedLoads(kernel::GridOp grid);
 /// The largest power of two up to `most` that divides the address at `offset`.
 /// With no sample call, arguments are required to be aligned to `natural`.
 int64_t alignmentOf(mlir::Value buffer, const Expr &offset, int64_t natural,
-                    int64_t most, Facts &facts);
+                    int64_t most, ShapeEnvironment &env);
 
 /// The part of an offset that is a constant.
 int64_t constantPart(const Expr &offset);

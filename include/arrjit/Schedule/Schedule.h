@@ -5,7 +5,7 @@
 #define ARRJIT_SCHEDULE_SCHEDULE_H
 
 #include "arrjit/Support/TargetInfo.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 namespace arrjit {
 
@@ -199,8 +199,8 @@ constexpr int64_t columnStrip = 1024;
 
 class Chooser {
 public:
-  Chooser(const TargetInfo &target, Facts &facts, const Forced &forced)
-      : target(target), facts(facts), forced(forced) {}
+  Chooser(const TargetInfo &target, ShapeEnvironment &env, const Forced &forced)
+      : target(target), env(env), forced(forced) {}
 
   bool isSerial(const Profile &profile) const;
   /// Whether a map's last axis should become a loop that each lane runs.
@@ -248,7 +248,7 @@ private:
   bool wants(Skeleton skeleton, bool byDefault) const;
 
   const TargetInfo &target;
-  Facts &facts;
+  ShapeEnvironment &env;
   const Forced &forced;
 };
 

@@ -25,7 +25,8 @@ struct StagedRows {
 };
 
 /// Loaded rows come first. Only loops that are written out count.
-std::vector<StagedRows> stagedRowsOf(kernel::GridOp grid, Facts &facts);
+std::vector<StagedRows> stagedRowsOf(kernel::GridOp grid,
+                                     ShapeEnvironment &env);
 
 } // namespace arrjit
 

@@ -3,16 +3,25 @@
 #ifndef ARRJIT_SUPPORT_TARGETINFO_H
 #define ARRJIT_SUPPORT_TARGETINFO_H
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace arrjit {
 
 /// Who runs the code.
 enum class Driver : uint8_t { CPU, CUDA, OpenCL };
+constexpr std::array<std::string_view, 3> driverNames = {"cpu", "cuda",
+                                                         "opencl"};
+std::string_view driverName(Driver driver);
+std::optional<Driver> parseDriver(std::string_view name);
 
 /// What the code is. NVIDIA's OpenCL driver takes PTX.
 enum class CodeFormat : uint8_t { Object, PTX, SPIRV };
+constexpr std::array<std::string_view, 3> formatNames = {"object", "ptx",
+                                                         "spirv"};
+std::string_view formatName(CodeFormat format);
 
 /// The defaults for a GPU are what OpenCL guarantees or every device has.
 struct TargetInfo {

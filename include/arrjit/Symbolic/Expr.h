@@ -3,7 +3,7 @@
 #ifndef ARRJIT_SYMBOLIC_EXPR_H
 #define ARRJIT_SYMBOLIC_EXPR_H
 
-#include "arrjit/Support/HostOp.h"
+#include "arrjit/Support/ExprKind.h"
 
 #include <functional>
 #include <memory>
@@ -26,18 +26,20 @@ class Expr {
 public:
   Expr(int64_t value = 0);
 
-  static Expr leaf(HostOp op, int64_t first, int64_t second = 0);
-  static Expr index(unsigned number) { return leaf(HostOp::Index, number); }
-  static Expr operand(unsigned number) { return leaf(HostOp::Operand, number); }
+  static Expr leaf(ExprKind op, int64_t first, int64_t second = 0);
+  static Expr index(unsigned number) { return leaf(ExprKind::Index, number); }
+  static Expr operand(unsigned number) {
+    return leaf(ExprKind::Operand, number);
+  }
   /// The bits of a double.
   static Expr real(double value);
   /// Applies `op`, folding what it can.
-  static Expr get(HostOp op, std::vector<Expr> operands);
+  static Expr get(ExprKind op, std::vector<Expr> operands);
   /// Reads what str() writes.
   static std::optional<Expr> parse(std::string_view text);
 
   /// Add and Mul have any number of operands.
-  HostOp op() const;
+  ExprKind kind() const;
   std::span<const Expr> operands() const;
   int64_t immediate(unsigned position) const;
 

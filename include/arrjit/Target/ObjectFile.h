@@ -4,7 +4,7 @@
 #ifndef ARRJIT_TARGET_OBJECTFILE_H
 #define ARRJIT_TARGET_OBJECTFILE_H
 
-#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Plan/Plan.h"
 
 #include <span>
 

@@ -40,7 +40,7 @@
 #ifndef ARRJIT_TARGET_TARGET_H
 #define ARRJIT_TARGET_TARGET_H
 
-#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Plan/Plan.h"
 #include "arrjit/Support/Options.h"
 
 #include <string>

@@ -30,12 +30,12 @@ enum class Fit : uint8_t { Equal, FirstIsOne, SecondIsOne, Mismatch, Unknown };
 
 /// Without a sample, extents that meet are taken to be equal.
 bool makeEqual(Context &c, const Expr &a, const Expr &b) {
-  if (a == b || c.facts.unify(a, b))
+  if (a == b || c.env.unify(a, b))
     return true;
-  if (c.facts.hasSample() || a.hasVariables() || b.hasVariables() ||
-      !c.facts.assume(eq(a, b)))
+  if (c.env.hasSample() || a.hasVariables() || b.hasVariables() ||
+      !c.env.assume(eq(a, b)))
     return false;
-  c.facts.unify(a, b);
+  c.env.unify(a, b);
   return true;
 }
 
@@ -46,9 +46,9 @@ Fit fit(Context &c, const Expr &a, const Expr &b) {
     return Fit::SecondIsOne;
   if (makeEqual(c, a, b))
     return Fit::Equal;
-  if (c.facts.holds(eq(a, 1)))
+  if (c.env.guard(eq(a, 1)))
     return Fit::FirstIsOne;
-  if (c.facts.holds(eq(b, 1)))
+  if (c.env.guard(eq(b, 1)))
     return Fit::SecondIsOne;
   // A run-time path may not be taken, so only the run can raise its errors.
   return a.hasVariables() || b.hasVariables() ||
@@ -300,9 +300,9 @@ Exprs broadcastShapes(Context &c, const std::vector<Exprs> &shapes) {
         a = b;
       if (how == Fit::Unknown) {
         c.require(either(eq(a, b), either(eq(a, 1), eq(b, 1))), error());
-        a = c.facts.holds(ne(a, 1))   ? a
-            : c.facts.holds(ne(b, 1)) ? b
-                                      : select(eq(a, 1), b, a);
+        a = c.env.guard(ne(a, 1))   ? a
+            : c.env.guard(ne(b, 1)) ? b
+                                    : select(eq(a, 1), b, a);
       }
     }
   }
@@ -325,7 +325,7 @@ Array broadcastTo(Context &c, const Array &array, const Exprs &shape,
       index = 0;
     } else if (how != Fit::Equal) {
       c.require(either(eq(from, to), eq(from, 1)), message);
-      if (!c.facts.holds(ne(from, 1)))
+      if (!c.env.guard(ne(from, 1)))
         index = index * ne(from, 1);
     }
   }

@@ -1,7 +1,7 @@
 #include "Inserter.h"
 #include "Types.h"
 
-#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

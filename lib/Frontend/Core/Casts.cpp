@@ -81,21 +81,21 @@ Scalars castNumber(const Scalars &parts, ScalarKind kind) {
 
 Scalar hostScalar(Context &c, const Expr &value, ScalarKind kind) {
   if (kind == Float16)
-    return c.builder.value(Expr::get(HostOp::FToHalf, {value}), kind);
+    return c.builder.value(Expr::get(ExprKind::FToHalf, {value}), kind);
   if (kind == BFloat16) {
-    Expr back =
-        Expr::get(HostOp::FFromSingle, {Expr::get(HostOp::FToSingle, {value})});
+    Expr back = Expr::get(ExprKind::FFromSingle,
+                          {Expr::get(ExprKind::FToSingle, {value})});
     auto isLess = [&](const Expr &a, const Expr &b) {
-      return c.builder.value(Expr::get(HostOp::FLt, {a, b}), Bool);
+      return c.builder.value(Expr::get(ExprKind::FLt, {a, b}), Bool);
     };
     return toBFloat16(toOdd(hostScalar(c, value, Float32), isLess(back, value),
                             isLess(value, back)));
   }
   if (kind != Float32)
     return c.builder.value(value, kind);
-  return c.builder.value(value.op() == HostOp::FFromSingle
+  return c.builder.value(value.kind() == ExprKind::FFromSingle
                              ? value.operands()[0]
-                             : Expr::get(HostOp::FToSingle, {value}),
+                             : Expr::get(ExprKind::FToSingle, {value}),
                          kind);
 }
 

@@ -125,7 +125,7 @@ Values asComparable(Context &c, Values x) {
   const auto *host = x[whole].as<Host>();
   if (!isWhole(x[whole]) || !isFloat(typeOf(x[1 - whole])->dtype.scalar()) ||
       c.defaultFloat() != Float64 ||
-      (host && (host->big || c.facts.holds(isExactDouble(*host)))))
+      (host && (host->big || c.env.guard(isExactDouble(*host)))))
     return x;
   Scalar integer = toElement(c, x[whole], Int64).scalars[0];
   Scalar real = toElement(c, x[1 - whole], Float64).scalars[0];

@@ -23,7 +23,7 @@ void Context::fail(const Message &message) const {
   auto detail = message.details.begin();
   for (std::string_view rest = message.text; !rest.empty();) {
     if (rest.starts_with("{}") && detail != message.details.end()) {
-      std::optional<int64_t> value = facts.peek(*detail);
+      std::optional<int64_t> value = env.peek(*detail);
       text += value ? std::to_string(*value) : detail->str();
       ++detail;
       rest.remove_prefix(2);
@@ -37,14 +37,14 @@ void Context::fail(const Message &message) const {
 }
 
 void Context::require(const Expr &wanted, const Message &message) {
-  if (facts.holds(wanted))
+  if (env.guard(wanted))
     return;
   Expr condition = wanted;
   if (const auto *array = predicate.as<Array>())
     condition = either(negate(fetch(*array, 1)), wanted);
   else if (const auto *host = predicate.as<Host>())
     condition = either(negate(host->re), wanted);
-  std::optional<bool> known = facts.decide(condition);
+  std::optional<bool> known = env.decide(condition);
   if (known == true)
     return;
   if (conditional || predicate.is<Element>())
@@ -81,11 +81,11 @@ Expr Context::fetch(const Array &scalar, const Expr &estimate) {
   unsigned number = builder.fetch(*address, scalarSize(kind), variables);
   if (number == variables)
     newVariable(estimate);
-  Expr bits = Expr::leaf(HostOp::Variable, number);
+  Expr bits = Expr::leaf(ExprKind::Variable, number);
   if (scalarSize(kind) == sizeof(int64_t))
     return bits;
   int64_t patterns = int64_t{1} << (8 * scalarSize(kind));
-  facts.limit(bits, 0, patterns - 1);
+  env.limit(bits, 0, patterns - 1);
   if (kind == ScalarKind::Bool)
     return ne(bits, 0);
   if (!isSigned(kind))
@@ -93,7 +93,7 @@ Expr Context::fetch(const Array &scalar, const Expr &estimate) {
   // The max changes no value. It keeps a product from being multiplied out into
   // terms that overflow, which a division of it would not survive.
   int64_t sign = patterns / 2;
-  return max(Expr::get(HostOp::Xor, {bits, sign}) - sign, -sign);
+  return max(Expr::get(ExprKind::Xor, {bits, sign}) - sign, -sign);
 }
 
 ScalarKind Context::defaultFloat() const {
@@ -172,8 +172,8 @@ Exprs toIntegers(Context &c, const Value &value) {
 int64_t toConstant(Context &c, const Value &value, std::string_view what) {
   Expr integer = toInteger(c, value);
   std::optional<int64_t> sample =
-      integer.hasVariables() ? std::nullopt : c.facts.peek(integer);
-  if (!sample || !c.facts.holds(eq(integer, *sample)))
+      integer.hasVariables() ? std::nullopt : c.env.peek(integer);
+  if (!sample || !c.env.guard(eq(integer, *sample)))
     c.fail(ErrorKind::Type,
            std::string(what) + " must be known when the program is compiled");
   return *sample;
@@ -182,7 +182,7 @@ int64_t toConstant(Context &c, const Value &value, std::string_view what) {
 bool toFlag(Context &c, const Value &value) {
   Value truth = truthOf(c, value);
   if (const auto *host = truth.as<Host>())
-    if (std::optional<bool> known = c.facts.decide(host->re))
+    if (std::optional<bool> known = c.env.decide(host->re))
       return *known;
   c.fail(ErrorKind::Type,
          "this truth value must be known when the program is compiled");
@@ -224,9 +224,9 @@ Values toItems(Context &c, const Value &value) {
 }
 
 int64_t toItemCount(Context &c, Expr length, const Value &iterable) {
-  if (std::optional<int64_t> sample = c.facts.peek(length);
+  if (std::optional<int64_t> sample = c.env.peek(length);
       sample && *sample <= limits::specialisedItems &&
-      c.facts.holds(eq(length, *sample)))
+      c.env.guard(eq(length, *sample)))
     length = *sample;
   std::optional<int64_t> count = length.constant();
   if (!count)

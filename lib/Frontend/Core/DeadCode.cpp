@@ -4,7 +4,7 @@
 
 #include "Inserter.h"
 
-#include "arrjit/Dialect/Array/Array.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
@@ -112,8 +112,8 @@ bool holdsNumber(mlir::Value buffer) {
                       llvm::IsaPred<array::ReadOp, array::WriteOp>);
 }
 
-void Builder::finish(Facts &facts) {
-  removeNeedlessFaults(facts);
+void Builder::finish(ShapeEnvironment &env) {
+  removeNeedlessFaults(env);
   removeDeadWrites(*program);
   auto deadResults = findDeadResults(*program);
   for (const auto &[op, dead] : deadResults) {

@@ -3,8 +3,8 @@
 
 #include "Inserter.h"
 
-#include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -82,7 +82,7 @@ Operation *ownerOf(mlir::Value value) {
 
 class Intervals {
 public:
-  explicit Intervals(Facts &facts) : facts(facts) {}
+  explicit Intervals(ShapeEnvironment &env) : env(env) {}
 
   std::optional<bool> truthOf(mlir::Value condition) {
     std::optional<APInt> value = of(condition, rounds).getConstantValue();
@@ -99,7 +99,7 @@ private:
   double lowerBound(mlir::Value real, unsigned round, unsigned depth = 0);
   bool isRefuted(arith::CmpFOp compare, unsigned round);
 
-  Facts &facts;
+  ShapeEnvironment &env;
   DenseMap<std::pair<mlir::Value, unsigned>, Range> known;
 };
 
@@ -116,7 +116,7 @@ Range Intervals::of(mlir::Value value, unsigned round) {
 
 Range Intervals::ofExpr(const Expr &expr, Operation *user) {
   auto map = user->getParentOfType<array::MapOp>();
-  if (expr.op() == HostOp::Index && map) {
+  if (expr.kind() == ExprKind::Index && map) {
     Range extent = ofExpr(map.getShape()[expr.indices().front()], user);
     return between(
         0,
@@ -124,7 +124,7 @@ Range Intervals::ofExpr(const Expr &expr, Operation *user) {
   }
   if (std::optional<int64_t> constant = expr.constant())
     return between(*constant, *constant);
-  if (!expr.isHost() || !facts.holds(both(lt(-usual, expr), lt(expr, usual))))
+  if (!expr.isHost() || !env.guard(both(lt(-usual, expr), lt(expr, usual))))
     return Range::maxRange(64);
   return between(le(0, expr).is(1) ? 0 : 1 - usual, usual - 1);
 }
@@ -142,7 +142,7 @@ int64_t Intervals::executionsOf(Operation *step, Operation *origin) {
     Expr count =
         loop->getAttrOfType<kernel::ExprAttr>(countAttrName).getValue();
     total = total * max(count, 0);
-    if (!facts.holds(both(lt(count, usual), lt(total, usual))))
+    if (!env.guard(both(lt(count, usual), lt(total, usual))))
       return longestCount;
   }
   return usual;
@@ -272,8 +272,8 @@ Range Intervals::compute(mlir::Value value, unsigned round, unsigned bits) {
 
 } // namespace
 
-void Builder::removeNeedlessFaults(Facts &facts) {
-  Intervals intervals(facts);
+void Builder::removeNeedlessFaults(ShapeEnvironment &env) {
+  Intervals intervals(env);
   SmallVector<Operation *> needless, assumptions;
   program->walk([&](Operation *op) {
     if (op->hasAttr(assumedAttrName))

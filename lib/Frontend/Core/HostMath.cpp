@@ -19,7 +19,7 @@ using Rules = std::map<std::string_view, Rule>;
 
 constexpr int64_t signBit = std::numeric_limits<int64_t>::min();
 
-template <HostOp op> Expr apply(const Exprs &x) { return Expr::get(op, x); }
+template <ExprKind op> Expr apply(const Exprs &x) { return Expr::get(op, x); }
 
 /// A function that the host has no operation for, but can fold.
 std::optional<Expr> foldReal(std::string_view name, const Expr &operand) {
@@ -45,16 +45,16 @@ const Rules &integerRules() {
       {"multiply", [](X x) { return x[0] * x[1]; }},
       {"floor_divide", [](X x) { return floorDiv(x[0], x[1]) * ne(x[1], 0); }},
       {"remainder", [](X x) { return mod(x[0], x[1]) * ne(x[1], 0); }},
-      {"power", apply<HostOp::Pow>},
+      {"power", apply<ExprKind::Pow>},
       {"negative", [](X x) { return -x[0]; }},
       {"absolute", [](X x) { return max(x[0], -x[0]); }},
       {"minimum", [](X x) { return min(x[0], x[1]); }},
       {"maximum", [](X x) { return max(x[0], x[1]); }},
-      {"bitwise_and", apply<HostOp::And>},
-      {"bitwise_or", apply<HostOp::Or>},
-      {"bitwise_xor", apply<HostOp::Xor>},
-      {"left_shift", apply<HostOp::Shl>},
-      {"right_shift", apply<HostOp::Shr>},
+      {"bitwise_and", apply<ExprKind::And>},
+      {"bitwise_or", apply<ExprKind::Or>},
+      {"bitwise_xor", apply<ExprKind::Xor>},
+      {"left_shift", apply<ExprKind::Shl>},
+      {"right_shift", apply<ExprKind::Shr>},
       {"equal", [](X x) { return eq(x[0], x[1]); }},
       {"not_equal", [](X x) { return ne(x[0], x[1]); }},
       {"less", [](X x) { return lt(x[0], x[1]); }},
@@ -65,32 +65,32 @@ const Rules &integerRules() {
 }
 
 Expr atMost(const Exprs &x) {
-  return either(apply<HostOp::FLt>(x), apply<HostOp::FEq>(x));
+  return either(apply<ExprKind::FLt>(x), apply<ExprKind::FEq>(x));
 }
 
 const Rules &floatRules() {
   using X = const Exprs &;
   static const Rules rules = {
-      {"add", apply<HostOp::FAdd>},
-      {"subtract", apply<HostOp::FSub>},
-      {"multiply", apply<HostOp::FMul>},
-      {"divide", apply<HostOp::FDiv>},
-      {"power", apply<HostOp::FPow>},
-      {"negative", [](X x) { return apply<HostOp::Xor>({x[0], signBit}); }},
-      {"absolute", [](X x) { return apply<HostOp::And>({x[0], ~signBit}); }},
-      {"floor", apply<HostOp::FFloor>},
-      {"ceil", apply<HostOp::FCeil>},
-      {"rint", apply<HostOp::FRint>},
-      {"sqrt", apply<HostOp::FSqrt>},
-      {"exp", apply<HostOp::FExp>},
-      {"log", apply<HostOp::FLog>},
-      {"sin", apply<HostOp::FSin>},
-      {"cos", apply<HostOp::FCos>},
-      {"equal", apply<HostOp::FEq>},
-      {"not_equal", [](X x) { return negate(apply<HostOp::FEq>(x)); }},
-      {"less", apply<HostOp::FLt>},
+      {"add", apply<ExprKind::FAdd>},
+      {"subtract", apply<ExprKind::FSub>},
+      {"multiply", apply<ExprKind::FMul>},
+      {"divide", apply<ExprKind::FDiv>},
+      {"power", apply<ExprKind::FPow>},
+      {"negative", [](X x) { return apply<ExprKind::Xor>({x[0], signBit}); }},
+      {"absolute", [](X x) { return apply<ExprKind::And>({x[0], ~signBit}); }},
+      {"floor", apply<ExprKind::FFloor>},
+      {"ceil", apply<ExprKind::FCeil>},
+      {"rint", apply<ExprKind::FRint>},
+      {"sqrt", apply<ExprKind::FSqrt>},
+      {"exp", apply<ExprKind::FExp>},
+      {"log", apply<ExprKind::FLog>},
+      {"sin", apply<ExprKind::FSin>},
+      {"cos", apply<ExprKind::FCos>},
+      {"equal", apply<ExprKind::FEq>},
+      {"not_equal", [](X x) { return negate(apply<ExprKind::FEq>(x)); }},
+      {"less", apply<ExprKind::FLt>},
       {"less_equal", atMost},
-      {"greater", [](X x) { return apply<HostOp::FLt>({x[1], x[0]}); }},
+      {"greater", [](X x) { return apply<ExprKind::FLt>({x[1], x[0]}); }},
       {"greater_equal", [](X x) { return atMost({x[1], x[0]}); }}};
   return rules;
 }
@@ -100,8 +100,8 @@ Expr wrap(const Expr &value, ScalarKind kind) {
   if (unused == 0)
     return value;
   if (isUnsigned(kind))
-    return apply<HostOp::And>({value, static_cast<int64_t>(maximumOf(kind))});
-  return apply<HostOp::Shr>({apply<HostOp::Shl>({value, unused}), unused});
+    return apply<ExprKind::And>({value, static_cast<int64_t>(maximumOf(kind))});
+  return apply<ExprKind::Shr>({apply<ExprKind::Shl>({value, unused}), unused});
 }
 
 std::optional<Expr> toHostInteger(Context &c, const Host &host,
@@ -112,7 +112,7 @@ std::optional<Expr> toHostInteger(Context &c, const Host &host,
     // NumPy takes a Python float through Python's int().
     if (host.weak)
       return toHostInteger(c, pythonTruncate(c, host.re), kind);
-    Expr truncated = apply<HostOp::FToInt>({host.re});
+    Expr truncated = apply<ExprKind::FToInt>({host.re});
     return min(max(truncated, minimumOf(kind)),
                static_cast<int64_t>(maximumOf(kind)));
   }
@@ -144,13 +144,13 @@ std::optional<Expr> toHostDouble(Context &c, const Host &host,
   if (host.kind == UInt64 ||
       (host.kind == Int64 && !host.weak && realKind(kind) != Float64))
     return std::nullopt;
-  return apply<HostOp::FFromInt>({host.re});
+  return apply<ExprKind::FFromInt>({host.re});
 }
 
 Expr roundToSingle(const Expr &real) {
-  if (real.op() == HostOp::FFromSingle)
+  if (real.kind() == ExprKind::FFromSingle)
     return real;
-  return apply<HostOp::FFromSingle>({apply<HostOp::FToSingle>({real})});
+  return apply<ExprKind::FFromSingle>({apply<ExprKind::FToSingle>({real})});
 }
 
 } // namespace
@@ -179,8 +179,8 @@ Expr truthOf(const Host &host) {
     return host.re;
   if (isInteger(host.kind))
     return ne(host.re, 0);
-  return negate(both(apply<HostOp::FEq>({host.re, Expr::real(0)}),
-                     apply<HostOp::FEq>({host.im, Expr::real(0)})));
+  return negate(both(apply<ExprKind::FEq>({host.re, Expr::real(0)}),
+                     apply<ExprKind::FEq>({host.im, Expr::real(0)})));
 }
 
 std::optional<Host> castHost(Context &c, const Host &host, ScalarKind kind) {

@@ -126,7 +126,7 @@ void allocate(Context &c, Storage &storage, const std::string &reason) {
   Expr bytes = storage.dtype.size(), overflows = 0;
   for (const Expr &extent : storage.shape) {
     overflows =
-        either(overflows, Expr::get(HostOp::MulOverflows, {bytes, extent}));
+        either(overflows, Expr::get(ExprKind::MulOverflows, {bytes, extent}));
     bytes = bytes * extent;
   }
   c.require(negate(overflows),

@@ -125,8 +125,9 @@ bool isModest(const Expr &value) {
   return llvm::all_of(value.terms(), [](const Term &term) {
     int64_t bound = term.factors.empty() ? int64_t{1} << 32 : 4;
     return term.coefficient >= -bound && term.coefficient <= bound &&
-           (term.factors.empty() || (term.factors.size() == 1 &&
-                                     term.factors[0].op() == HostOp::Extent));
+           (term.factors.empty() ||
+            (term.factors.size() == 1 &&
+             term.factors[0].kind() == ExprKind::Extent));
   });
 }
 
@@ -134,17 +135,18 @@ Expr overflows(std::string_view name, const Expr &a, const Expr &b) {
   if (name == "add" || name == "subtract")
     return b.is(0) || (isModest(a) && isModest(b))
                ? 0
-               : Expr::get(name == "add" ? HostOp::AddOverflows
-                                         : HostOp::SubOverflows,
+               : Expr::get(name == "add" ? ExprKind::AddOverflows
+                                         : ExprKind::SubOverflows,
                            {a, b});
   if (name == "multiply")
-    return Expr::get(HostOp::MulOverflows, {a, b});
+    return Expr::get(ExprKind::MulOverflows, {a, b});
   if (name == "power")
-    return Expr::get(HostOp::PowOverflows, {a, b});
+    return Expr::get(ExprKind::PowOverflows, {a, b});
   if (name == "floor_divide")
     return both(eq(b, -1), eq(a, std::numeric_limits<int64_t>::min()));
   if (name == "left_shift")
-    return ne(Expr::get(HostOp::Shr, {Expr::get(HostOp::Shl, {a, b}), b}), a);
+    return ne(Expr::get(ExprKind::Shr, {Expr::get(ExprKind::Shl, {a, b}), b}),
+              a);
   return 0;
 }
 
@@ -152,9 +154,9 @@ Expr overflows(std::string_view name, const Expr &a, const Expr &b) {
 /// has none, as a hash's does, and seals its terms.
 Expr remainderOf(Context &c, const Expr &a, const Expr &b) {
   Expr rest = mod(a, b);
-  if (c.facts.sealIfLarge(rest) == rest || !c.facts.holds(lt(0, b)))
+  if (c.env.sealIfLarge(rest) == rest || !c.env.guard(lt(0, b)))
     return rest;
-  return min(max(c.facts.sealIfLarge(rest), 0), b - 1);
+  return min(max(c.env.sealIfLarge(rest), 0), b - 1);
 }
 
 Host integerOperator(Context &c, std::string_view name, const Host &a,
@@ -190,8 +192,8 @@ Host integerOperator(Context &c, std::string_view name, const Host &a,
                     ? floorDiv(a.re, b.re)
                     : hostUfunc(name, Int64, {a.re, b.re}).value();
   // The product fits, but its terms need not.
-  if (name == "multiply" && result.op() == HostOp::Add)
-    result = c.facts.sealIfLarge(result);
+  if (name == "multiply" && result.kind() == ExprKind::Add)
+    result = c.env.sealIfLarge(result);
   return isComparison(name) ? Host::boolean(result) : Host::integer(result);
 }
 
@@ -236,13 +238,13 @@ std::pair<Expr, Expr> asComparable(Context &c, const Host &integer,
     return {select(isTie, Expr::real(excess), rounded),
             select(isTie, zero, number)};
   }
-  Expr rounded = Expr::get(HostOp::FFromInt, {integer.re});
-  if (c.facts.holds(isExactDouble(integer)))
+  Expr rounded = Expr::get(ExprKind::FFromInt, {integer.re});
+  if (c.env.guard(isExactDouble(integer)))
     return {rounded, number};
   Expr isTie = real("equal", {rounded, number});
   Expr excess = select(eq(rounded, Expr::real(0x1p63)), -1,
-                       integer.re - Expr::get(HostOp::FToInt, {rounded}));
-  return {select(isTie, Expr::get(HostOp::FFromInt, {excess}), rounded),
+                       integer.re - Expr::get(ExprKind::FToInt, {rounded}));
+  return {select(isTie, Expr::get(ExprKind::FFromInt, {excess}), rounded),
           select(isTie, zero, number)};
 }
 
@@ -251,14 +253,15 @@ Host floatOperator(Context &c, std::string_view name, const Expr &a,
   if (name == "power")
     return floatPower(c, a, b);
   if (name == "divide" || name == "floor_divide" || name == "remainder")
-    c.require(b.op() == HostOp::FFromInt
+    c.require(b.kind() == ExprKind::FFromInt
                   ? ne(b.operands()[0], 0)
                   : real("not_equal", {b, Expr::real(0)}),
               divisionByZero);
   if (name == "floor_divide" || name == "remainder")
-    return {Float64, true,
-            Expr::get(name == "remainder" ? HostOp::FMod : HostOp::FFloorDiv,
-                      {a, b})};
+    return {
+        Float64, true,
+        Expr::get(name == "remainder" ? ExprKind::FMod : ExprKind::FFloorDiv,
+                  {a, b})};
   return {isComparison(name) ? Bool : Float64, true, real(name, {a, b})};
 }
 
@@ -305,7 +308,7 @@ std::optional<Host> pythonOperator(Context &c, std::string_view name,
   bool isFractional =
       name == "divide" ||
       (name == "power" && category <= Category::Integer &&
-       (b.big ? b.big->isNegative() : c.facts.holds(lt(b.re, 0))));
+       (b.big ? b.big->isNegative() : c.env.guard(lt(b.re, 0))));
   if (category <= Category::Integer && !isFractional)
     return integerOperator(c, name, a, b);
   if (isBitwise(name) || isShift(name))
@@ -336,7 +339,7 @@ Expr sealed(Context &c, const Expr &integer) {
   auto varying = llvm::count_if(
       integer.terms(), [](const Term &term) { return !term.factors.empty(); });
   return varying < 2 || isModest(integer) ? integer
-                                          : c.facts.sealIfLarge(integer);
+                                          : c.env.sealIfLarge(integer);
 }
 
 Host pythonTruncate(Context &c, const Expr &value) {
@@ -347,7 +350,7 @@ Host pythonTruncate(Context &c, const Expr &value) {
   c.require(both(real("greater_equal", {value, Expr::real(-0x1p63)}),
                  real("less", {value, Expr::real(0x1p63)})),
             {ErrorKind::Overflow, "this float does not fit in an int64"});
-  return Host::integer(Expr::get(HostOp::FToInt, {value}));
+  return Host::integer(Expr::get(ExprKind::FToInt, {value}));
 }
 
 } // namespace arrjit::frontend

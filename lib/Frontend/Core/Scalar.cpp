@@ -1,7 +1,7 @@
 #include "Inserter.h"
 #include "Types.h"
 
-#include "arrjit/Dialect/Kernel/Kernel.h"
+#include "arrjit/Dialect/Kernel/IR/Kernel.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -2,8 +2,8 @@
 
 #include "Inserter.h"
 
-#include "arrjit/Dialect/Array/Aliasing.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

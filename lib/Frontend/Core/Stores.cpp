@@ -1,8 +1,8 @@
 #include "Stores.h"
 #include "Inserter.h"
 
-#include "arrjit/Dialect/Array/Aliasing.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

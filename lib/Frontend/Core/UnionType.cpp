@@ -38,7 +38,7 @@ Expr isHeld(Context &c, const Host &host, ScalarKind kind) {
   ScalarKind real = realKind(kind);
   Host number = host;
   if (isInteger(host.kind)) {
-    if (!c.facts.holds(isExactDouble(host)))
+    if (!c.env.guard(isExactDouble(host)))
       return 0;
     number = castHost(c, host, Float64).value();
   }
@@ -58,7 +58,7 @@ Expr isHeld(Context &c, const Host &host, ScalarKind kind) {
 
 bool areHeld(Context &c, const std::vector<Host> &candidates, ScalarKind kind) {
   return !candidates.empty() && llvm::all_of(candidates, [&](const Host &host) {
-    return c.facts.holds(isHeld(c, host, kind));
+    return c.env.guard(isHeld(c, host, kind));
   });
 }
 
@@ -143,7 +143,7 @@ Type UnionType::holdingType(Context &c) const {
     else if (kind != UInt64)
       type = resultType(c, {type, {own}});
     else if (llvm::any_of(member.candidates, [&](const Host &host) {
-               return c.facts.holds(lt(host.re, 0));
+               return c.env.guard(lt(host.re, 0));
              }))
       type = {Int64};
   }

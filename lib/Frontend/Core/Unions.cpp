@@ -118,7 +118,7 @@ Value requireExact(Context &c, const Case &each, const Value &value) {
                       "type on every path"};
   const Host *holds = each.condition.as<Host>(), *host = each.number.as<Host>();
   if (holds && host && host->kind == Int64 && (isFloat(kind) || host->weak)) {
-    Expr back = Expr::get(HostOp::FToInt, {castHost(c, *host, Float64)->re});
+    Expr back = Expr::get(ExprKind::FToInt, {castHost(c, *host, Float64)->re});
     Expr isExact = isInteger(kind) ? fitsIn(*host, kind)
                    : host->big
                        ? 0

@@ -69,9 +69,9 @@ std::optional<bool> isBelowRange(Context &c, const Value &bound,
   Type type = typeOf(number).value();
   if (!host || !host->weak || host->kind != Int64 || type.weak ||
       type.dtype.isRecord() || !isInteger(type.dtype.scalar()) ||
-      !c.facts.holds(negate(fitsIn(*host, type.dtype.scalar()))))
+      !c.env.guard(negate(fitsIn(*host, type.dtype.scalar()))))
     return std::nullopt;
-  return host->big ? isNegative(*host->big) : c.facts.decide(lt(host->re, 0));
+  return host->big ? isNegative(*host->big) : c.env.decide(lt(host->re, 0));
 }
 
 /// The second, only if it beats the first.
@@ -90,7 +90,7 @@ Value pickOne(Context &c, bool smallest, const Value &a, const Value &b) {
   bool isOneType = type.dtype == typeOf(b)->dtype && type.weak == isWeak(b);
   if (const auto *truth = beats.as<Host>();
       truth && (!isOneType || truth->re.constant()))
-    if (std::optional<bool> known = c.facts.decide(truth->re))
+    if (std::optional<bool> known = c.env.decide(truth->re))
       return *known ? b : a;
   // These forms keep the ranges of integers.
   if (isOneType && isSigned(type.dtype.scalar())) {

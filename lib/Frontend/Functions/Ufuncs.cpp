@@ -175,7 +175,7 @@ bool Application::needsWideComparison() const {
   return isFloat(kind) || llvm::any_of(operands, [&](const Value &operand) {
            const auto *host = operand.as<Host>();
            return isWeak(operand) &&
-                  !(host && c.facts.holds(fitsIn(*host, kind)));
+                  !(host && c.env.guard(fitsIn(*host, kind)));
          });
 }
 
@@ -214,7 +214,7 @@ std::optional<Host> Application::runOnHost() const {
     return std::nullopt;
   ScalarKind output = kindOf(outputs[0]);
   if (output == Int64)
-    result = c.facts.sealIfLarge(*result);
+    result = c.env.sealIfLarge(*result);
   return castHost(c, {isInteger(output) ? Int64 : output, false, *result},
                   output);
 }

@@ -30,7 +30,7 @@ private:
   Expr classifyExtent(unsigned axis);
   void classifyStrides();
 
-  Facts &facts;
+  ShapeEnvironment &env;
   unsigned number;
   int64_t itemSize;
   Exprs magnitudes;
@@ -38,52 +38,51 @@ private:
 
 Layout::Layout(Context &c, unsigned number, const ArgumentType &type,
                const std::vector<Annotation::Axis> &axes)
-    : shape(type.rank), strides(type.rank), order(type.rank), facts(c.facts),
+    : shape(type.rank), strides(type.rank), order(type.rank), env(c.env),
       number(number), itemSize(type.dtype.size()), magnitudes(type.rank) {
   std::iota(order.begin(), order.end(), 0U);
   for (unsigned axis : order)
     shape[axis] = classifyExtent(axis);
-  if (facts.hasSample()) {
+  if (env.hasSample()) {
     classifyStrides();
     return;
   }
   for (auto [axis, promised] : llvm::enumerate(axes)) {
     auto position = static_cast<int64_t>(axis);
-    if (promised.extent && facts.assume(eq(shape[axis], *promised.extent)))
+    if (promised.extent && env.assume(eq(shape[axis], *promised.extent)))
       shape[axis] = *promised.extent;
     strides[axis] = promised.contiguous
                         ? itemSize
-                        : Expr::leaf(HostOp::Stride, number, position);
+                        : Expr::leaf(ExprKind::Stride, number, position);
     magnitudes[axis] = magnitude(strides[axis]);
   }
 }
 
 Expr Layout::classifyExtent(unsigned axis) {
-  Expr extent = facts.canonical(Expr::leaf(HostOp::Extent, number, axis));
+  Expr extent = env.canonical(Expr::leaf(ExprKind::Extent, number, axis));
   bool isChannels = axis > 0 && axis + 1 == shape.size();
-  if (!facts.hasSample() ||
-      !facts.holds(le(extent, isChannels ? mostChannels : 1)))
+  if (!env.hasSample() || !env.guard(le(extent, isChannels ? mostChannels : 1)))
     return extent;
-  int64_t value = facts.peek(extent).value();
-  return facts.holds(eq(extent, value)) ? value : extent;
+  int64_t value = env.peek(extent).value();
+  return env.guard(eq(extent, value)) ? value : extent;
 }
 
 void Layout::classifyStrides() {
   if (llvm::is_contained(shape, Expr(0)))
     return;
   auto leaf = [&](unsigned axis) {
-    return Expr::leaf(HostOp::Stride, number, axis);
+    return Expr::leaf(ExprKind::Stride, number, axis);
   };
   // An axis that does not move keeps its place in the order.
   AxisOrder moving;
   for (unsigned axis : order)
     if (!shape[axis].is(1) &&
-        !(facts.peek(leaf(axis)) == 0 && facts.holds(eq(leaf(axis), 0))))
+        !(env.peek(leaf(axis)) == 0 && env.guard(eq(leaf(axis), 0))))
       moving.push_back(axis);
   AxisOrder sorted = moving;
   llvm::sort(sorted, [&](unsigned a, unsigned b) {
-    return std::pair(facts.peek(magnitude(leaf(a))), b) >
-           std::pair(facts.peek(magnitude(leaf(b))), a);
+    return std::pair(env.peek(magnitude(leaf(a))), b) >
+           std::pair(env.peek(magnitude(leaf(b))), a);
   });
   for (auto [place, axis] : llvm::zip(moving, sorted))
     order[place] = axis;
@@ -92,14 +91,14 @@ void Layout::classifyStrides() {
   Expr dense = itemSize, denseMagnitude = itemSize, previous = 1;
   for (unsigned axis : llvm::reverse(sorted)) {
     Expr stride = leaf(axis);
-    if (facts.holds(eq(stride, dense)) || facts.holds(eq(stride, -dense))) {
-      strides[axis] = facts.holds(eq(stride, dense)) ? dense : -dense;
+    if (env.guard(eq(stride, dense)) || env.guard(eq(stride, -dense))) {
+      strides[axis] = env.guard(eq(stride, dense)) ? dense : -dense;
       magnitudes[axis] = denseMagnitude;
     } else {
       strides[axis] = stride;
       magnitudes[axis] = magnitude(stride);
       // A call that orders its axes otherwise deserves its own variant.
-      facts.decide(le(previous, magnitudes[axis]));
+      env.decide(le(previous, magnitudes[axis]));
     }
     previous = magnitudes[axis];
     dense = strides[axis] * shape[axis];
@@ -120,16 +119,16 @@ Expr Layout::span() const {
 Expr bytesAt(unsigned number, int64_t offset, int64_t size, bool swapped) {
   if (!swapped && offset % 8 + size <= 8)
     return Expr::get(
-        HostOp::Shr,
-        {Expr::leaf(HostOp::Scalar, number, offset / 8), 8 * (offset % 8)});
+        ExprKind::Shr,
+        {Expr::leaf(ExprKind::Scalar, number, offset / 8), 8 * (offset % 8)});
   Expr bits = 0;
   for (int64_t byte = 0; byte < size; ++byte) {
     Expr low = bytesAt(number, offset + byte, 1, false);
     int64_t shift = 8 * (swapped ? size - 1 - byte : byte);
     bits = Expr::get(
-        HostOp::Or,
-        {bits,
-         Expr::get(HostOp::Shl, {Expr::get(HostOp::And, {low, 0xff}), shift})});
+        ExprKind::Or,
+        {bits, Expr::get(ExprKind::Shl,
+                         {Expr::get(ExprKind::And, {low, 0xff}), shift})});
   }
   return bits;
 }
@@ -145,7 +144,7 @@ Exprs scalarBits(unsigned number, const DType &dtype) {
     bits.push_back(
         bytesAt(number, offset, scalarSize(leaf.kind), leaf.swapped));
     if (leaf.kind == ScalarKind::Bool)
-      bits.back() = ne(Expr::get(HostOp::And, {bits.back(), 0xff}), 0);
+      bits.back() = ne(Expr::get(ExprKind::And, {bits.back(), 0xff}), 0);
   }
   return bits;
 }
@@ -162,7 +161,7 @@ Array arrayArgument(Context &c, unsigned number, const ArgumentType &type,
   Exprs map = indexRange(0, type.rank);
   auto storage = std::make_shared<Storage>(
       Storage{type.dtype, layout.shape, layout.order});
-  if (!c.facts.hasSample() && !(axes.size() == 2 && axes.back().contiguous))
+  if (!c.env.hasSample() && !(axes.size() == 2 && axes.back().contiguous))
     storage->orderIs = OrderIs::Varying;
   storage->buffer = c.builder.argument(number, layout.span());
   for (unsigned axis = 0; axis < type.rank; ++axis) {
@@ -171,7 +170,7 @@ Array arrayArgument(Context &c, unsigned number, const ArgumentType &type,
       map[axis] = 0;
     if (axes.size() != type.rank || !axes[axis].contiguous)
       continue;
-    Expr stride = Expr::leaf(HostOp::Stride, number, axis);
+    Expr stride = Expr::leaf(ExprKind::Stride, number, axis);
     c.require(
         either(eq(stride, type.dtype.size()),
                either(le(layout.shape[axis], 1), eq(product(layout.shape), 0))),
@@ -206,7 +205,7 @@ Value scalarArgument(Context &c, unsigned number, const ArgumentType &type) {
     return castHost(c, {kind, false, bits[0]}, kind).value();
   if (realKind(kind) == ScalarKind::Float32)
     for (Expr &part : bits)
-      part = Expr::get(HostOp::FFromSingle, {part});
+      part = Expr::get(ExprKind::FFromSingle, {part});
   bits.resize(2);
   return Host{kind, type.kind == ArgumentKind::Weak, bits[0], bits[1]};
 }

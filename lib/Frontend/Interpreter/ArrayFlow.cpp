@@ -183,7 +183,7 @@ std::optional<Value> Interpreter::itemAtRunTime(const Value &object,
           {ErrorKind::Index,
            "index {} is out of range for a length of {}",
            {at, count}});
-  return pickItem(tuple->items(), facts.holds(le(0, at))
+  return pickItem(tuple->items(), env.guard(le(0, at))
                                       ? at
                                       : select(lt(at, 0), at + count, at));
 }
@@ -197,7 +197,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   Meeting meeting(*this);
   Expr counter = newVariable(floorDiv(loop.count.value_or(2048), 2));
   if (loop.count)
-    facts.limit(counter, done, *loop.count - 1);
+    env.limit(counter, done, *loop.count - 1);
   std::vector<std::string> inputs;
   for (const auto &[name, value] : before) {
     if (isFlow(name) && !name.starts_with(flow::assigned("")))
@@ -289,7 +289,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   joinAliases(*scope, {&before, &after});
   variable(flow::leaving) = variable(flow::returned);
   narrowAfterLoop(after, [&] {
-    return facts.holds(loop.count ? lt(done, *loop.count) : loop.entered);
+    return env.guard(loop.count ? lt(done, *loop.count) : loop.entered);
   });
 }
 

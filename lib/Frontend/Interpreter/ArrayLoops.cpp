@@ -74,14 +74,14 @@ void Interpreter::runPasses(Loop &loop, int64_t done) {
     spend();
     loop.entered = loop.count ? 1 : loop.test().as<Host>()->re;
     Expr more = loop.count ? lt(done, *loop.count) : loop.entered;
-    std::optional<bool> known = facts.decide(more);
+    std::optional<bool> known = env.decide(more);
     if (known == false)
       return;
     if (!loop.isUnrolled && done <= 1 && known && tryRepeatSteps(loop, done))
       return;
     // What cannot be written out in full is a step of the plan, or an error.
     std::optional<int64_t> count =
-        loop.count ? facts.peek(*loop.count) : done + 1;
+        loop.count ? env.peek(*loop.count) : done + 1;
     bool isConstant = loop.count && loop.count->constant();
     bool isBounded = count && *count <= (isConstant ? limits::items
                                                     : limits::specialisedItems);

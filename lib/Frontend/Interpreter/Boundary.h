@@ -5,7 +5,7 @@
 
 #include "Interpreter.h"
 
-#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Plan/Plan.h"
 
 namespace arrjit::frontend {
 

@@ -97,7 +97,7 @@ Interpreter::readAnnotation(const ast::Expression *expression) {
     head = evaluate(axes ? *axes->object : *expression);
   } catch (const Error &) {
     // Pasted code has annotations that are meant for other tools.
-    if (hasSlices || (name && callStack.empty() && !facts.hasSample()))
+    if (hasSlices || (name && callStack.empty() && !env.hasSample()))
       throw;
     builder.position = outer;
   }

@@ -116,11 +116,11 @@ bool Meeting::add(Word &word, const Expr &value) {
   bool isSize = word.role == Role::Size || word.role == Role::Bytes;
   if (!word.varies &&
       !(isOuter(first) &&
-        (value == first || (isSize && c.facts.holds(eq(value, first))))))
+        (value == first || (isSize && c.env.guard(eq(value, first))))))
     changed = word.varies = true;
   for (const Expr &each : word.seen)
     while (word.varies && word.step > 1 &&
-           !isMultiple(each - word.base, word.step, c.facts)) {
+           !isMultiple(each - word.base, word.step, c.env)) {
       word.step /= 2;
       changed = true;
     }
@@ -147,7 +147,7 @@ Expr Meeting::declare(Word &word) {
     word.variable =
         c.newVariable(floorDiv(word.seen.front() - word.base, word.step));
     if (word.role == Role::Size)
-      c.facts.limit(word.variable, 0, largestSize);
+      c.env.limit(word.variable, 0, largestSize);
     declared.push_back(word);
   }
   return word.base + word.step * word.variable;
@@ -371,7 +371,7 @@ Value Carried::declare(Meeting &meeting, Part &part) {
   if (part.words.size() > 1)
     host.im = meeting.declare(part.words[1]);
   if (host.kind == ScalarKind::Bool && first.variable.hasVariables())
-    meeting.c.facts.limit(first.variable, 0, 1);
+    meeting.c.env.limit(first.variable, 0, 1);
   return host;
 }
 

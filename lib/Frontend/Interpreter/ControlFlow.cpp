@@ -226,7 +226,7 @@ void Interpreter::repeat(const Repetition &loop) {
   auto isEntered = [&] {
     const auto *host = loop.test.as<Host>();
     if (!entered)
-      entered = host ? facts.holds(host->re) : knownTruth(loop.test) == true;
+      entered = host ? env.guard(host->re) : knownTruth(loop.test) == true;
     return *entered;
   };
   // What only a pass sets has no value if there is none.

@@ -20,9 +20,9 @@ constexpr size_t evaluationDepth = treeDepth + 5000;
 
 namespace arrjit::frontend {
 
-Interpreter::Interpreter(Builder &builder, Facts &facts,
+Interpreter::Interpreter(Builder &builder, ShapeEnvironment &env,
                          const CompileOptions &options)
-    : Context(builder, facts, options), scope(&scopes.emplace_back()) {
+    : Context(builder, env, options), scope(&scopes.emplace_back()) {
   resume();
 }
 
@@ -107,7 +107,7 @@ Value Interpreter::decide(const Value &value) {
     return truth;
   if (const auto *array = truth.as<Array>())
     return Host::boolean(fetch(*array, 1));
-  std::optional<bool> known = facts.decide(truth.as<Host>()->re);
+  std::optional<bool> known = env.decide(truth.as<Host>()->re);
   return known ? Host::boolean(*known) : truth;
 }
 

@@ -145,7 +145,7 @@ Place indexPlace(Context &c, Place place, const Values &indices) {
     requireIndex(c, indices[axis]);
     if (indices[axis].is<Host>()) {
       Expr given = toInteger(c, indices[axis]);
-      if (c.facts.holds(both(le(-extent, given), lt(given, extent)))) {
+      if (c.env.guard(both(le(-extent, given), lt(given, extent)))) {
         map.push_back(select(lt(given, 0), given + extent, given));
         continue;
       }

@@ -76,7 +76,8 @@ struct Annotation {
 
 class Interpreter final : public Context {
 public:
-  Interpreter(Builder &builder, Facts &facts, const CompileOptions &options);
+  Interpreter(Builder &builder, ShapeEnvironment &env,
+              const CompileOptions &options);
 
   void execute(std::span<const ast::Statement *const> block);
   Value evaluate(const ast::Expression &expression);

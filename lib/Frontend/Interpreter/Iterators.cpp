@@ -110,7 +110,7 @@ Interpreter::Items Interpreter::itemsOf(const Iterator &iterator,
     return items;
   case Iterator::Kind::Enumerate: {
     Expr start = toInteger(*this, given[1]);
-    require(negate(Expr::get(HostOp::AddOverflows,
+    require(negate(Expr::get(ExprKind::AddOverflows,
                              {start, max(first.count - 1, 0)})),
             integerOverflow);
     items.at = [=, this](const Value &position) {

@@ -48,7 +48,7 @@ Value applyNumeric(Context &c, std::string_view name, const Value &a,
   const auto *exponent = b.as<Host>();
   if (name == "power" && exponent && exponent->kind == ScalarKind::Int64 &&
       categoryOf(typeOf(a)->dtype.scalar()) <= Category::Integer &&
-      c.facts.holds(lt(exponent->re, 0)))
+      c.env.guard(lt(exponent->re, 0)))
     return checkedOperator(c, name,
                            callType(c, {ScalarKind::Float64, true}, {{a}}), b);
   return checkedOperator(c, name, asArithmetic(c, a), asArithmetic(c, b));
@@ -313,7 +313,7 @@ Value truthOf(Context &c, const Value &value) {
     return Host::boolean(!value.is<None>());
 
   Exprs shape = shapeOf(value);
-  if (type->dtype.isRecord() || !c.facts.holds(eq(product(shape), 1)))
+  if (type->dtype.isRecord() || !c.env.guard(eq(product(shape), 1)))
     c.fail(ErrorKind::Value,
            "the truth value of " + describe(value) +
                " is ambiguous; use where(), any(), all(), & and |, or an "

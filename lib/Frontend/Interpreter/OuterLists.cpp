@@ -310,7 +310,7 @@ std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
   bool isPython =
       name.starts_with("builtins.") && name.size() == builtin.size();
   if (takesList && name == "builtins.list" && given.size() == 1 &&
-      !c.facts.holds(le(packedLength(given[0]), limits::specialisedItems)))
+      !c.env.guard(le(packedLength(given[0]), limits::specialisedItems)))
     return given[0];
   if (isPython || name == "_outer_list" || name == "_cached" ||
       name == "list.append()" ||

@@ -71,7 +71,7 @@ bool hasStrides(Context &c, const Array &array) {
     fits = both(fits, eq(firstByte(view(array, {}, last)),
                          start + strides[axis] * last[axis]));
   }
-  return c.facts.decide(either(fits, eq(product(array.shape), 0))) != false;
+  return c.env.decide(either(fits, eq(product(array.shape), 0))) != false;
 }
 
 /// Whether two results may have elements in common.
@@ -97,7 +97,8 @@ bool staysView(Context &c, const Array &array, const Values &results) {
     return true;
   Expr shown = product(array.shape) * array.dtype.size();
   Expr whole = product(storage.shape) * storage.dtype.size();
-  return c.facts.likely(storage.buffer ? le(whole, shown) : lt(whole, shown));
+  return c.env.guardEstimate(storage.buffer ? le(whole, shown)
+                                            : lt(whole, shown));
 }
 
 /// `results` is empty unless views may be returned.

@@ -105,7 +105,7 @@ void checkSize(Context &c, const Exprs &extents) {
   Expr size = 1;
   for (const Expr &extent : extents) {
     if (!size.is(1))
-      c.require(negate(Expr::get(HostOp::MulOverflows, {size, extent})),
+      c.require(negate(Expr::get(ExprKind::MulOverflows, {size, extent})),
                 {ErrorKind::Value,
                  "array is too big: its size does not fit in an int64"});
     size = size * extent;
@@ -136,18 +136,18 @@ Expr selectNow(Context &c, const Expr &condition, const Expr &a,
                const Expr &b) {
   if (a == b)
     return a;
-  if (std::optional<bool> known = c.facts.decide(condition))
+  if (std::optional<bool> known = c.env.decide(condition))
     return *known ? a : b;
   return select(condition, a, b);
 }
 
 Expr minNow(Context &c, const Expr &a, const Expr &b) {
-  std::optional<bool> known = c.facts.decide(le(a, b));
+  std::optional<bool> known = c.env.decide(le(a, b));
   return known ? (*known ? a : b) : min(a, b);
 }
 
 Expr maxNow(Context &c, const Expr &a, const Expr &b) {
-  std::optional<bool> known = c.facts.decide(le(b, a));
+  std::optional<bool> known = c.env.decide(le(b, a));
   return known ? (*known ? a : b) : max(a, b);
 }
 
@@ -169,7 +169,7 @@ Exprs splitIndex(const Expr &linear, std::span<const Expr> shape) {
 }
 
 ScalarKind counterKind(Context &c, const Expr &count) {
-  return c.facts.holds(lt(count, std::numeric_limits<int32_t>::max()))
+  return c.env.guard(lt(count, std::numeric_limits<int32_t>::max()))
              ? ScalarKind::Int32
              : ScalarKind::Int64;
 }

@@ -59,7 +59,7 @@ ScalarKind numberKind(Context &c, const Call &call, const Array &array);
 // Extents
 //===----------------------------------------------------------------------===//
 
-// These are select, min and max, decided now if the facts can.
+// These are select, min and max, decided now if a guard can.
 Expr selectNow(Context &c, const Expr &condition, const Expr &a, const Expr &b);
 Expr minNow(Context &c, const Expr &a, const Expr &b);
 Expr maxNow(Context &c, const Expr &a, const Expr &b);

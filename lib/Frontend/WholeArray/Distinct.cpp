@@ -54,7 +54,7 @@ std::optional<Exprs> indicesIn(Context &c, const Distinctness::Member &member,
     return indexRange(0, rank);
   Exprs indices(rank);
   for (auto [own, given] : llvm::zip(member.map, array.parts[0].map))
-    if (own.op() == HostOp::Index)
+    if (own.kind() == ExprKind::Index)
       indices[own.indices().front()] = given;
   for (auto [own, given] : llvm::zip(member.map, array.parts[0].map))
     if (own.at(indices) != given)
@@ -106,7 +106,7 @@ std::optional<std::pair<unsigned, Expr>> Prover::soleStep(const Expr &expr) {
   if (axes.size() != 1)
     return std::nullopt;
   std::optional<Expr> step = expr.coefficient(Expr::index(axes[0]));
-  if (!step || !step->isHost() || !c.facts.holds(ne(*step, 0)))
+  if (!step || !step->isHost() || !c.env.guard(ne(*step, 0)))
     return std::nullopt;
   return std::pair(axes[0], *step);
 }
@@ -120,7 +120,7 @@ void Prover::useFormula(const Array &indices,
   auto [axis, step] = *moves;
   // A larger step could wrap around to an earlier index.
   constexpr int64_t largestStep = 1 << 20;
-  if (!c.facts.holds(both(le(-largestStep, step), le(step, largestStep))))
+  if (!c.env.guard(both(le(-largestStep, step), le(step, largestStep))))
     return;
   Expr first = formula->replace(Expr::index(axis), 0);
   Expr reach = step * (shape[axis] - 1);
@@ -130,14 +130,13 @@ void Prover::useFormula(const Array &indices,
       return both(le(minimumOf(kind), value),
                   le(value, static_cast<int64_t>(maximumOf(kind))));
     };
-    if (!first.isHost() ||
-        !c.facts.holds(both(fits(first), fits(first + reach))))
+    if (!first.isHost() || !c.env.guard(both(fits(first), fits(first + reach))))
       return;
   }
   // A negative index names the same place as the one that is an extent higher.
-  if ((first.isHost() && c.facts.holds(le(0, first)) &&
-       (c.facts.holds(lt(0, step)) || c.facts.holds(le(0, first + reach)))) ||
-      (extent && c.facts.holds(both(lt(reach, *extent), lt(-reach, *extent)))))
+  if ((first.isHost() && c.env.guard(le(0, first)) &&
+       (c.env.guard(lt(0, step)) || c.env.guard(le(0, first + reach)))) ||
+      (extent && c.env.guard(both(lt(reach, *extent), lt(-reach, *extent)))))
     std::erase(open, axis);
 }
 
@@ -281,7 +280,7 @@ Scalar probe(Context &c, const TicketTable &table, const Expr &entries,
 
 ScalarKind ticketKind(Context &c, const Expr &count) {
   Expr fits = lt(count, static_cast<int64_t>(maximumOf(ScalarKind::UInt32)));
-  if (c.facts.decide(fits) == false)
+  if (c.env.decide(fits) == false)
     return ScalarKind::UInt64;
   c.require(fits, {ErrorKind::Limit,
                    "a store by {} indices, whose number is not known when "
@@ -292,7 +291,7 @@ ScalarKind ticketKind(Context &c, const Expr &count) {
 
 Array lastByTickets(Context &c, Array keys, const Expr &places) {
   const Expr count = keys.shape[0];
-  bool isHashed = !c.facts.holds(le(places, entriesPerPick * count));
+  bool isHashed = !c.env.guard(le(places, entriesPerPick * count));
   // With no places, an index that is out of range still needs its entry.
   Expr entries = (isHashed ? 4 * count : places) + 1;
   TicketTable table(c, entries, ticketKind(c, count));
@@ -356,7 +355,7 @@ Axes axesOfRepeats(Context &c, const std::vector<Array> &indices,
 Array lastOccurrences(Context &c, const std::vector<Array> &indices,
                       const Exprs &extents) {
   Array keys = flattened(keysOf(c, indices, extents));
-  return reshaped(c.facts.holds(le(keys.shape[0], fewPicks))
+  return reshaped(c.env.guard(le(keys.shape[0], fewPicks))
                       ? lastByComparing(c, keys)
                       : lastByTickets(c, keys, product(extents)),
                   indices[0].shape);

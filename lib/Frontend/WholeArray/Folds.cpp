@@ -137,7 +137,7 @@ public:
   ScaledProduct(Context &c, const Array &factors, const Expr &count)
       : c(c), factors(factors), kind(widened(factors.dtype.scalar())),
         format(realKind(kind)),
-        counter(c.facts.holds(le(count, (1 << 29) / format.maxExponent))
+        counter(c.env.guard(le(count, (1 << 29) / format.maxExponent))
                     ? ScalarKind::Int32
                     : ScalarKind::Int64) {}
 
@@ -219,7 +219,7 @@ bool needsScaling(Context &c, std::string_view ufunc, const Array &array,
   return ufunc == "multiply" && !axes.empty() &&
          categoryOf(array.dtype.scalar()) >= Category::Float &&
          (axes.size() > 1 ||
-          !c.facts.holds(lt(array.shape[axes[0]], minTermsInAnyOrder)));
+          !c.env.guard(lt(array.shape[axes[0]], minTermsInAnyOrder)));
 }
 
 } // namespace

@@ -60,7 +60,7 @@ Value put(Context &c, const Call &call) {
   indices = sliceAxis(indices, 0, 0, count);
   scatter(c, selection,
           remapAxis(values, 0, count,
-                    c.facts.holds(le(count, given))
+                    c.env.guard(le(count, given))
                         ? Expr::index(0)
                         : mod(Expr::index(0), given)));
   return None();
@@ -124,7 +124,7 @@ Value bincount(Context &c, const Call &call) {
   // If every value of the type has a bin, the host need not wait for the data.
   ScalarKind kind = x.dtype.scalar();
   if (!isUnsigned(kind) || bitWidth(kind) > 16 ||
-      !c.facts.holds(lt(static_cast<int64_t>(maximumOf(kind)), length))) {
+      !c.env.guard(lt(static_cast<int64_t>(maximumOf(kind)), length))) {
     Array wide = toArray(c, x, ScalarKind::Int64);
     wide = checked(
         c, wide, compute(c, "less", {wide, integer(0)}),
@@ -134,7 +134,7 @@ Value bincount(Context &c, const Call &call) {
     length = toShape(c, integer(c.fetch(largest, max(length, 256)) + 1))[0];
   }
   // NumPy overlooks weights of which there are none.
-  bool isWeighted = call.has("weights") && !c.facts.holds(eq(x.shape[0], 0));
+  bool isWeighted = call.has("weights") && !c.env.guard(eq(x.shape[0], 0));
   Array counts = filled(c, {length}, integer(0),
                         isWeighted ? c.defaultFloat() : ScalarKind::Int64);
   scatterUpdate(c, inRange(counts, x), "add", weights);

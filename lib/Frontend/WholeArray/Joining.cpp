@@ -57,7 +57,7 @@ size_t fitInOneKernel(std::span<const Array> arrays) {
 
 Expr joinedExtent(Context &c, const Expr &before, const Expr &extent) {
   if (!extent.is(1) && !before.is(0))
-    c.require(negate(Expr::get(HostOp::AddOverflows, {before, extent})),
+    c.require(negate(Expr::get(ExprKind::AddOverflows, {before, extent})),
               {ErrorKind::Value, "array is too big"});
   return before + extent;
 }
@@ -91,11 +91,11 @@ bool comesFromLongAxis(Context &c, const Array &array, unsigned axis) {
   for (auto [index, extent] :
        llvm::zip(array.parts[0].map, array.storage->shape))
     if (llvm::is_contained(index.indices(), axis))
-      return !c.facts.holds(lt(extent, 2));
+      return !c.env.guard(lt(extent, 2));
   const Storage &storage = *array.storage;
   for (auto [own, extent] : llvm::enumerate(storage.shape))
     if (storage.buffer && !storage.offset.uses(Expr::index(own)) &&
-        c.facts.holds(both(le(2, extent), lt(0, product(storage.shape)))))
+        c.env.guard(both(le(2, extent), lt(0, product(storage.shape)))))
       return true;
   return array.readOnly;
 }
@@ -109,9 +109,9 @@ AxisOrder joinedOrder(Context &c, std::vector<Array> arrays, unsigned axis) {
     return {};
   for (Array &array : arrays) {
     // One layer has no say, and an empty array without strides is in C order.
-    if (c.facts.holds(eq(array.shape[axis], 1)))
+    if (c.env.guard(eq(array.shape[axis], 1)))
       array.shape[axis] = 1;
-    else if (c.facts.holds(eq(array.shape[axis], 0)) &&
+    else if (c.env.guard(eq(array.shape[axis], 0)) &&
              !comesFromLongAxis(c, array, axis))
       return {};
   }

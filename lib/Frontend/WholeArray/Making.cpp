@@ -127,19 +127,19 @@ Expr stepCount(Context &c, const Value &span, const Value &step) {
     steps = c.call("maximum", {toArray(c, steps, ScalarKind::Int64), advances});
     return max(toInteger(c, steps), 0);
   }
-  c.require(negate(Expr::get(HostOp::FEq, {y->re, Expr::real(0)})),
+  c.require(negate(Expr::get(ExprKind::FEq, {y->re, Expr::real(0)})),
             {ErrorKind::ZeroDivision, "the step of a range cannot be zero"});
   Expr steps =
-      Expr::get(HostOp::FCeil, {Expr::get(HostOp::FDiv, {x->re, y->re})});
+      Expr::get(ExprKind::FCeil, {Expr::get(ExprKind::FDiv, {x->re, y->re})});
   auto isLess = [](const Expr &a, const Expr &b) {
-    return Expr::get(HostOp::FLt, {a, b});
+    return Expr::get(ExprKind::FLt, {a, b});
   };
   Expr zero = Expr::real(0);
   Expr advances =
       select(isLess(zero, y->re), isLess(zero, x->re), isLess(x->re, zero));
-  c.require(Expr::get(HostOp::FLt, {steps, Expr::real(0x1p62)}),
+  c.require(Expr::get(ExprKind::FLt, {steps, Expr::real(0x1p62)}),
             {ErrorKind::Value, "cannot compute the length of this range"});
-  return maxNow(c, Expr::get(HostOp::FToInt, {steps}),
+  return maxNow(c, Expr::get(ExprKind::FToInt, {steps}),
                 selectNow(c, advances, 1, 0));
 }
 
@@ -147,7 +147,7 @@ Array integerRange(Context &c, const Expr &start, const Expr &stop,
                    const Expr &step, const DType &dtype) {
   c.require(ne(step, 0),
             {ErrorKind::ZeroDivision, "the step of a range cannot be zero"});
-  c.require(negate(Expr::get(HostOp::SubOverflows, {stop, start})),
+  c.require(negate(Expr::get(ExprKind::SubOverflows, {stop, start})),
             {ErrorKind::Value, "cannot compute the length of this range"});
   Expr count = maxNow(c, -floorDiv(start - stop, step), 0);
   return toArray(c, fromIndices(c, {count}, start + step * Expr::index(0)),
@@ -335,7 +335,7 @@ Array gridLine(Context &c, const Value &item) {
   Value span = c.call("subtract", {slice->stop(), start});
   Expr count;
   if (const auto *host = step.as<Host>(); host && isComplex(host->kind)) {
-    Expr points = Expr::get(HostOp::FToInt, {host->im});
+    Expr points = Expr::get(ExprKind::FToInt, {host->im});
     count = max(points, -points);
     step = c.call("divide", {span, integer(max(count - 1, 1))});
   } else {

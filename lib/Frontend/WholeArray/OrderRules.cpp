@@ -31,7 +31,7 @@ Order inFortranOrC(Context &c, const Call &call, const Array &result) {
   Array a = operand(c, call, 0);
   AxisOrder order = axisRange(0, result.rank());
   if (!llvm::is_sorted(commonOrder({a})) &&
-      c.facts.likely(contiguity(c, compute(c, "transpose", {a}))))
+      c.env.guardEstimate(contiguity(c, compute(c, "transpose", {a}))))
     std::ranges::reverse(order);
   return order;
 }
@@ -118,9 +118,8 @@ Order ofTile(Context &c, const Call &call, const Array &result) {
   Array a = atLeast(operand(c, call, 0), result.rank());
   AxisOrder order = orderLike(a);
   if (llvm::is_sorted(order) ||
-      llvm::all_of(toIntegers(c, call.bound[1].second), [&](const Expr &reps) {
-        return c.facts.holds(eq(reps, 1));
-      }))
+      llvm::all_of(toIntegers(c, call.bound[1].second),
+                   [&](const Expr &reps) { return c.env.guard(eq(reps, 1)); }))
     return order;
   return inCOrder(c, call, result);
 }
@@ -132,7 +131,7 @@ Order ofDelete(Context &c, const Call &call, const Array &result) {
     return inFortranOrC(c, call, result);
   Array indices = operand(c, call, 1);
   if (indices.dtype != DType(ScalarKind::Bool) &&
-      c.facts.holds(eq(product(indices.shape), 1)))
+      c.env.guard(eq(product(indices.shape), 1)))
     return inFortranOrC(c, call, result);
   unsigned axis = toAxis(c, call["axis"], result.rank());
   return orderOfGather(operand(c, call, 0), {axis}, result, {axis});
@@ -147,8 +146,8 @@ Order ofRound(Context &c, const Call &call, const Array &result) {
   if (llvm::is_sorted(commonOrder({a})))
     return std::nullopt;
   Expr decimals = toInteger(c, call.bound[1].second);
-  if (c.facts.holds(isInteger(a.dtype.scalar()) ? le(0, decimals)
-                                                : eq(decimals, 0)))
+  if (c.env.guard(isInteger(a.dtype.scalar()) ? le(0, decimals)
+                                              : eq(decimals, 0)))
     return std::nullopt;
   return inFortranOrC(c, call, result);
 }
@@ -186,7 +185,7 @@ Order ofMedian(Context &c, const Call &call, const Array &result) {
   std::erase_if(axes, [&](unsigned axis) { return a.shape[axis].is(1); });
   for (auto [outer, inner] :
        llvm::zip(axes, llvm::drop_begin(axes, !axes.empty())))
-    if (!c.facts.holds(eq(strides[outer], strides[inner] * a.shape[inner])))
+    if (!c.env.guard(eq(strides[outer], strides[inner] * a.shape[inner])))
       return inCOrder(c, call, result);
   return ofCopy(c, call, result);
 }
@@ -215,7 +214,7 @@ Order ofSamples(Context &c, const Call &call, const Array &result) {
 /// The zeroth power is made like the matrix.
 Order ofPower(Context &c, const Call &call, const Array &result) {
   if (llvm::is_sorted(orderLike(operand(c, call, 0))) ||
-      !c.facts.holds(eq(toInteger(c, call.bound[1].second), 0)))
+      !c.env.guard(eq(toInteger(c, call.bound[1].second), 0)))
     return std::nullopt;
   return likeOperand(c, call, result);
 }

@@ -72,7 +72,7 @@ Expr canView(Context &c, const Array &array, const Exprs &shape) {
     for (size_t k = 1; k < group.from.size(); ++k) {
       const Expr &stride = strides[first + k];
       Expr nested = eq(outer, stride * group.from[k]);
-      if (c.facts.holds(nested)) {
+      if (c.env.guard(nested)) {
         outer = stride;
         continue;
       }
@@ -108,7 +108,7 @@ Array atStrides(Context &c, const Array &view, const Exprs &strides) {
 /// `strides` are the view's, where it is one.
 Array viewOrCopy(Context &c, const Array &view, const Expr &isView,
                  const std::function<Exprs()> &strides) {
-  std::optional<bool> known = c.facts.decide(isView);
+  std::optional<bool> known = c.env.decide(isView);
   // Ahead of time the strides are not known. A view has the right elements, so
   // only a program that stores needs the branch.
   if (!known && !isView.hasVariables() && !c.orderUse.isExact) {
@@ -133,7 +133,7 @@ Exprs completeShape(Context &c, const Expr &size, Exprs shape) {
                   shapeText(shape, mismatch.details);
   Axes unknown;
   for (unsigned axis = 0; axis < shape.size(); ++axis) {
-    if (c.facts.holds(lt(shape[axis], 0)))
+    if (c.env.guard(lt(shape[axis], 0)))
       unknown.push_back(axis);
     else
       c.require(le(0, shape[axis]), mismatch);
@@ -143,8 +143,8 @@ Exprs completeShape(Context &c, const Expr &size, Exprs shape) {
 
   Expr known = 1;
   for (const Expr &extent : without(shape, unknown)) {
-    if (extent.op() != HostOp::Extent)
-      c.require(negate(Expr::get(HostOp::MulOverflows, {known, extent})),
+    if (extent.kind() != ExprKind::Extent)
+      c.require(negate(Expr::get(ExprKind::MulOverflows, {known, extent})),
                 mismatch);
     known = known * extent;
   }
@@ -188,12 +188,13 @@ Value reshapeMethod(Context &c, const Call &call) {
 Array viewIfContiguous(Context &c, const Array &array, const Array &view) {
   Expr isView = contiguity(c, array);
   bool mustDecide = isView.hasVariables() || c.orderUse.isExact;
-  if (!mustDecide && !c.facts.decide(isView))
+  if (!mustDecide && !c.env.decide(isView))
     noteAssumedView(c);
-  return viewOrCopy(c, view, mustDecide ? isView : c.facts.likely(isView), [&] {
-    return denseStrides(view.shape, axisRange(0, view.rank()),
-                        view.dtype.size());
-  });
+  return viewOrCopy(c, view, mustDecide ? isView : c.env.guardEstimate(isView),
+                    [&] {
+                      return denseStrides(view.shape, axisRange(0, view.rank()),
+                                          view.dtype.size());
+                    });
 }
 
 Value ravel(Context &c, const Call &call) {
@@ -217,7 +218,7 @@ Value squeeze(Context &c, const Call &call) {
     return dropAxes(a, axes);
   }
   std::erase_if(axes, [&](unsigned axis) {
-    std::optional<bool> isUnit = c.facts.decide(eq(a.shape[axis], 1));
+    std::optional<bool> isUnit = c.env.decide(eq(a.shape[axis], 1));
     if (!isUnit)
       c.fail(ErrorKind::Value, "squeeze() needs an axis here, since the "
                                "extents are not known before the program runs");
@@ -261,7 +262,7 @@ Expr contiguity(Context &c, const Array &array) {
   Exprs strides = byteStrides(array);
   Expr dense = array.dtype.size(), condition = 1;
   for (size_t k = array.rank(); k-- > 0;) {
-    if (Expr fits = eq(strides[k], dense); !c.facts.holds(fits))
+    if (Expr fits = eq(strides[k], dense); !c.env.guard(fits))
       condition = both(condition, either(fits, le(array.shape[k], 1)));
     dense = dense * array.shape[k];
   }

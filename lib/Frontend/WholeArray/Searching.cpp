@@ -137,7 +137,7 @@ Array evenEdges(Context &c, const Call &call, const Array &a) {
   Values range = {integer(0), integer(1)};
   if (call.has("range"))
     range = toItems(c, call["range"]);
-  else if (!c.facts.holds(eq(a.shape[0], 0)))
+  else if (!c.env.guard(eq(a.shape[0], 0)))
     range = {c.call("min", {a}), c.call("max", {a})};
   if (range.size() != 2)
     c.fail(ErrorKind::Value, "the range of a histogram is a pair of numbers");

@@ -135,7 +135,7 @@ Lookup lookUp(Context &c, const Selection &given) {
     // A byte always falls within a table of 256.
     ScalarKind kind = pick.indices.dtype.scalar();
     if (isUnsigned(kind) && bitWidth(kind) <= 16 &&
-        c.facts.holds(
+        c.env.guard(
             lt(static_cast<int64_t>(maximumOf(kind)), base.shape[pick.axis])))
       pick.checkedAxis.reset();
     lookup.picks.push_back(pick);
@@ -297,7 +297,7 @@ void scatter(Context &c, const Selection &selection, const Value &value,
   // vectors and threads than it loses by first finding the last of each index.
   constexpr int64_t longRow = 8;
   if (!c.target.isGPU() &&
-      !c.facts.likely(
+      !c.env.guardEstimate(
           le(longRow, product(without(elements.shape, lookup.pickAxes)))))
     return updateEachPlace(
         c, lookup, values,

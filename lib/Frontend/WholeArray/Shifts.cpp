@@ -60,12 +60,12 @@ Ends<Expr> borderIndices(Context &c, const Overhang &axis,
     return {0, n - 1};
   Expr widest = max(reach[0], reach[1]);
   if (mode == "wrap")
-    return c.facts.holds(le(widest, n)) ? Ends<Expr>{at + n, at - n}
-                                        : Ends<Expr>{mod(at, n), mod(at, n)};
+    return c.env.guard(le(widest, n)) ? Ends<Expr>{at + n, at - n}
+                                      : Ends<Expr>{mod(at, n), mod(at, n)};
   // "symmetric" repeats the last element, and "reflect" does not.
   Expr repeats = mode == "symmetric" ? 1 : 0;
   Expr period = 2 * (n - 1 + repeats);
-  if (c.facts.holds(lt(widest, n + repeats)))
+  if (c.env.guard(lt(widest, n + repeats)))
     return {-at - repeats, period - repeats - at};
   period = max(period, 1);
   Expr phase = mod(at, period);
@@ -136,7 +136,7 @@ Value pad(Context &c, const Call &call) {
   llvm::erase_if(order, [&](unsigned axis) { return a.shape[axis].is(1); });
   bool isFortran =
       order.size() > 1 && llvm::is_sorted(order, std::greater()) &&
-      c.facts.decide(contiguity(c, compute(c, "transpose", {a}))) != false;
+      c.env.decide(contiguity(c, compute(c, "transpose", {a}))) != false;
   order.resize(isFortran ? a.rank() : 0);
   std::iota(order.rbegin(), order.rend(), 0);
   return copy(c, padded, order);
@@ -144,7 +144,7 @@ Value pad(Context &c, const Call &call) {
 
 Array rollAxis(Context &c, const Array &a, unsigned axis, Expr shift) {
   const Expr &extent = a.shape[axis];
-  if (!c.facts.holds(both(le(-extent, shift), le(shift, extent))))
+  if (!c.env.guard(both(le(-extent, shift), le(shift, extent))))
     shift = mod(shift, max(extent, 1));
   Overhang overhang{Expr::index(axis) - shift,
                     extent,

@@ -23,7 +23,7 @@ auto convolution(bool correlates) {
     Expr swapped = lt(a.shape[0], v.shape[0]);
     Expr shorter = minNow(c, v.shape[0], a.shape[0]);
     Expr longer = a.shape[0] + v.shape[0] - shorter;
-    if (c.facts.holds(swapped))
+    if (c.env.guard(swapped))
       std::swap(a, v);
 
     std::string mode = toChoice(c, call, "mode", {"full", "same", "valid"});
@@ -73,9 +73,9 @@ Value median(Context &c, const Call &call) {
   for (unsigned axis : axes) {
     const Expr &extent = a.shape[axis];
     // An extent may be surely short, and yet known only to the run.
-    if (!c.facts.peek(extent) ||
-        !c.facts.holds(le(extent, maxMedianWindow / count)) ||
-        !c.facts.holds(lt(0, extent)))
+    if (!c.env.peek(extent) ||
+        !c.env.guard(le(extent, maxMedianWindow / count)) ||
+        !c.env.guard(lt(0, extent)))
       return medianBySorting(c, call);
     window.emplace_back(toConstant(c, integer(extent), "the window"));
     count *= *window.back().constant();

@@ -38,7 +38,7 @@ Range resolve(Context &c, const Slice &slice, const Expr &extent) {
     if (bound.is<None>())
       return absent;
     Expr at = toSliceBound(c, bound);
-    if (std::optional<bool> fromEnd = c.facts.decide(lt(at, 0)))
+    if (std::optional<bool> fromEnd = c.env.decide(lt(at, 0)))
       return *fromEnd ? maxNow(c, at + extent, lowest) : minNow(c, at, highest);
     return min(max(select(lt(at, 0), at + extent, at), lowest), highest);
   };

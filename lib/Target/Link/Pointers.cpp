@@ -4,7 +4,7 @@
 #include "Link/Pointers.h"
 
 #include "Builtins.h"
-#include "arrjit/Runtime/GuardedMemory.h"
+#include "arrjit/Plan/KernelABI.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
@@ -153,8 +153,8 @@ Value *holdGuard(Function &function, uint64_t bytes, Value *message) {
   auto word = [&](size_t offset) {
     return b.CreateInBoundsPtrAdd(guard, b.getInt64(offset));
   };
-  b.CreateStore(message, word(offsetof(runtime::Guard, message)));
-  Value *end = b.CreateLoad(b.getPtrTy(), word(offsetof(runtime::Guard, end)));
+  b.CreateStore(message, word(offsetof(plan::Guard, message)));
+  Value *end = b.CreateLoad(b.getPtrTy(), word(offsetof(plan::Guard, end)));
   Value *element = b.CreateSelect(b.CreateIsNull(end), spare,
                                   b.CreatePtrAdd(end, b.getInt64(-bytes)));
   for (BasicBlock &block : function) {

@@ -1,8 +1,7 @@
 // Each part of a plan lists its fields once, for both the writer and the
 // reader.
 
-#include "arrjit/Runtime/Device.h"
-#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Plan/IO.h"
 
 #include <algorithm>
 #include <cstring>
@@ -112,10 +111,8 @@ Names namesOf(Result::Kind) { return {"array", "scalar"}; }
 Names namesOf(ErrorKind) {
   return namesUpTo(ErrorKind::Timeout, errorKindName);
 }
-Names namesOf(Driver) { return namesUpTo(Driver::OpenCL, runtime::driverName); }
-Names namesOf(CodeFormat) {
-  return namesUpTo(CodeFormat::SPIRV, runtime::formatName);
-}
+Names namesOf(Driver) { return namesUpTo(Driver::OpenCL, driverName); }
+Names namesOf(CodeFormat) { return namesUpTo(CodeFormat::SPIRV, formatName); }
 
 size_t indexOf(std::span<const std::string_view> names, const JSON &json) {
   const auto &name = json.get_ref<const std::string &>();
@@ -128,8 +125,8 @@ size_t indexOf(std::span<const std::string_view> names, const JSON &json) {
 template <typename T> constexpr bool isVector = false;
 template <typename T> constexpr bool isVector<std::vector<T>> = true;
 
-unsigned inputCount(HostOp op) {
-  return hostOpInfo(op).immediates + hostOpInfo(op).operands;
+unsigned inputCount(ExprKind op) {
+  return exprKindInfo(op).immediates + exprKindInfo(op).operands;
 }
 
 template <typename T> JSON encode(const T &x) {
@@ -140,7 +137,7 @@ template <typename T> JSON encode(const T &x) {
   } else if constexpr (std::same_as<T, DType>) {
     return x.str();
   } else if constexpr (std::same_as<T, Value>) {
-    JSON json = JSON::array({hostOpInfo(x.op).spelling});
+    JSON json = JSON::array({exprKindInfo(x.op).spelling});
     for (unsigned k = 0; k < inputCount(x.op); ++k)
       json.push_back(x.inputs[k]);
     return json;
@@ -183,7 +180,7 @@ template <typename T> void decode(const JSON &json, T &x) {
   } else if constexpr (std::same_as<T, DType>) {
     x = DType::parse(json.get<std::string>());
   } else if constexpr (std::same_as<T, Value>) {
-    std::optional<HostOp> op = parseHostOp(json.at(0).get<std::string>());
+    std::optional<ExprKind> op = parseExprKind(json.at(0).get<std::string>());
     if (!op || json.size() != 1 + inputCount(*op))
       invalid(json.dump() + " is not a value");
     x.op = *op;

@@ -1,10 +1,10 @@
 // Whether two accesses can touch the same bytes.
 
-#ifndef ARRJIT_DIALECT_ARRAY_ALIASING_H
-#define ARRJIT_DIALECT_ARRAY_ALIASING_H
+#ifndef ARRJIT_DIALECT_ARRAY_ANALYSIS_ALIASING_H
+#define ARRJIT_DIALECT_ARRAY_ANALYSIS_ALIASING_H
 
-#include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 namespace arrjit::array {
 
@@ -22,9 +22,10 @@ struct Footprint {
 
 /// Both must be in use at one point. Asking about two arguments adds a guard,
 /// so ask only if one is written.
-Overlap overlapOf(mlir::Value bufferA, mlir::Value bufferB, Facts &facts);
+Overlap overlapOf(mlir::Value bufferA, mlir::Value bufferB,
+                  ShapeEnvironment &env);
 
-bool areDisjoint(const Footprint &a, const Footprint &b, Facts &facts);
+bool areDisjoint(const Footprint &a, const Footprint &b, ShapeEnvironment &env);
 
 /// A bound on the bytes of a buffer, and so on every offset into it.
 Expr spanOf(mlir::Value buffer);
@@ -37,4 +38,4 @@ llvm::SmallVector<mlir::Value> holdersOf(mlir::Value buffer);
 
 } // namespace arrjit::array
 
-#endif // ARRJIT_DIALECT_ARRAY_ALIASING_H
+#endif // ARRJIT_DIALECT_ARRAY_ANALYSIS_ALIASING_H

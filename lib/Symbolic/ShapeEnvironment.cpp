@@ -1,4 +1,4 @@
-#include "arrjit/Symbolic/Facts.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 #include <array>
 
@@ -9,8 +9,8 @@ namespace {
 /// enough for the choice to matter.
 constexpr int64_t guessedExtent = 4096;
 
-int64_t guess(HostOp op, int64_t, int64_t) {
-  return op == HostOp::Address || op == HostOp::Overlap ? 0 : guessedExtent;
+int64_t guess(ExprKind op, int64_t, int64_t) {
+  return op == ExprKind::Address || op == ExprKind::Overlap ? 0 : guessedExtent;
 }
 
 int64_t evaluate(const Expr &expr, const SampleCall &leafValue,
@@ -25,14 +25,14 @@ int64_t evaluate(const Expr &expr, const SampleCall &leafValue,
 
   int64_t result = 0;
   if (values.empty()) {
-    result = leafValue(expr.op(), expr.immediate(0), expr.immediate(1));
-  } else if (hostOpInfo(expr.op()).operands == 2) {
+    result = leafValue(expr.kind(), expr.immediate(0), expr.immediate(1));
+  } else if (exprKindInfo(expr.kind()).operands == 2) {
     result = values.front();
     for (size_t k = 1; k < values.size(); ++k)
-      result = applyHostOp(expr.op(), result, values[k], 0);
+      result = applyOperation(expr.kind(), result, values[k], 0);
   } else {
     values.resize(3);
-    result = applyHostOp(expr.op(), values[0], values[1], values[2]);
+    result = applyOperation(expr.kind(), values[0], values[1], values[2]);
   }
   known.emplace(expr, result);
   return result;
@@ -51,18 +51,18 @@ Expr substitute(const Expr &expr, const std::unordered_map<Expr, Expr> &table) {
 
 } // namespace
 
-std::optional<int64_t> Facts::peek(const Expr &expr) {
+std::optional<int64_t> ShapeEnvironment::peek(const Expr &expr) {
   if (!call || !expr.isHost() || expr.hasVariables())
     return expr.constant();
   return evaluate(expr, call, sampled);
 }
 
-void Facts::addGuard(const Expr &condition) {
+void ShapeEnvironment::addGuard(const Expr &condition) {
   if (!condition.constant() && guardSet.insert(condition).second)
     guardList.push_back(condition);
 }
 
-std::optional<bool> Facts::decide(const Expr &condition) {
+std::optional<bool> ShapeEnvironment::decide(const Expr &condition) {
   Expr question = canonical(condition);
   if (guardSet.contains(question))
     return true;
@@ -75,7 +75,7 @@ std::optional<bool> Facts::decide(const Expr &condition) {
   return *answer != 0;
 }
 
-bool Facts::assume(const Expr &condition) {
+bool ShapeEnvironment::assume(const Expr &condition) {
   if (std::optional<bool> answer = decide(condition))
     return *answer;
   if (!condition.isHost() || condition.hasVariables())
@@ -84,7 +84,7 @@ bool Facts::assume(const Expr &condition) {
   return true;
 }
 
-bool Facts::likely(const Expr &condition) {
+bool ShapeEnvironment::guardEstimate(const Expr &condition) {
   Expr question = substitute(condition, estimates);
   if (std::optional<bool> answer = decide(question))
     return *answer;
@@ -92,16 +92,16 @@ bool Facts::likely(const Expr &condition) {
   return evaluate(question, guess, known) != 0;
 }
 
-bool Facts::unify(const Expr &a, const Expr &b) {
+bool ShapeEnvironment::unify(const Expr &a, const Expr &b) {
   std::array<Expr, 2> sides = {canonical(a), canonical(b)};
   Expr equality = eq(sides[0], sides[1]);
-  if (!holds(equality))
+  if (!guard(equality))
     return false;
   // Of two extents, the earlier argument's keeps its name.
   if (Expr::before(sides[0], sides[1]))
     std::swap(sides[0], sides[1]);
   for (int k : {0, 1}) {
-    if (sides[k].op() == HostOp::Extent && !sides[1 - k].uses(sides[k])) {
+    if (sides[k].kind() == ExprKind::Extent && !sides[1 - k].uses(sides[k])) {
       names.emplace(sides[k], sides[1 - k]);
       equalities.push_back(equality);
       break;
@@ -110,11 +110,11 @@ bool Facts::unify(const Expr &a, const Expr &b) {
   return true;
 }
 
-Expr Facts::canonical(const Expr &expr) const {
+Expr ShapeEnvironment::canonical(const Expr &expr) const {
   return substitute(expr, names);
 }
 
-void Facts::restart() {
+void ShapeEnvironment::restart() {
   guardList = equalities;
   guardSet = {equalities.begin(), equalities.end()};
   estimates.clear();
@@ -122,16 +122,16 @@ void Facts::restart() {
   proved.clear();
 }
 
-Expr Facts::variable(unsigned number, const Expr &estimate) {
-  Expr leaf = Expr::leaf(HostOp::Variable, number);
+Expr ShapeEnvironment::variable(unsigned number, const Expr &estimate) {
+  Expr leaf = Expr::leaf(ExprKind::Variable, number);
   estimates.insert_or_assign(leaf, substitute(estimate, estimates));
   return leaf;
 }
 
-bool isMultiple(const Expr &expr, int64_t factor, Facts &facts) {
-  if (expr.op() == HostOp::Min && !expr.isHost())
-    return isMultiple(expr.operands()[0], factor, facts) &&
-           isMultiple(expr.operands()[1], factor, facts);
+bool isMultiple(const Expr &expr, int64_t factor, ShapeEnvironment &env) {
+  if (expr.kind() == ExprKind::Min && !expr.isHost())
+    return isMultiple(expr.operands()[0], factor, env) &&
+           isMultiple(expr.operands()[1], factor, env);
   std::vector<Expr> doubtful;
   for (const Term &term : expr.terms())
     if (term.coefficient % factor != 0)
@@ -143,9 +143,9 @@ bool isMultiple(const Expr &expr, int64_t factor, Facts &facts) {
        })) {
     if (multiplier.constant())
       return false;
-    bits = Expr::get(HostOp::Or, {bits, multiplier});
+    bits = Expr::get(ExprKind::Or, {bits, multiplier});
   }
-  return facts.holds(eq(0, Expr::get(HostOp::And, {bits, factor - 1})));
+  return env.guard(eq(0, Expr::get(ExprKind::And, {bits, factor - 1})));
 }
 
 } // namespace arrjit

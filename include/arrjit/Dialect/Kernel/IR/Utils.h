@@ -1,9 +1,9 @@
 // Questions and rewrites that several passes share.
 
-#ifndef ARRJIT_DIALECT_KERNEL_UTILS_H
-#define ARRJIT_DIALECT_KERNEL_UTILS_H
+#ifndef ARRJIT_DIALECT_KERNEL_IR_UTILS_H
+#define ARRJIT_DIALECT_KERNEL_IR_UTILS_H
 
-#include "arrjit/Dialect/Kernel/Kernel.h"
+#include "arrjit/Dialect/Kernel/IR/Kernel.h"
 #include "arrjit/Support/Error.h"
 
 namespace arrjit::kernel {
@@ -97,4 +97,4 @@ SourceLocation sourceLocation(mlir::Location location);
 
 } // namespace arrjit::kernel
 
-#endif // ARRJIT_DIALECT_KERNEL_UTILS_H
+#endif // ARRJIT_DIALECT_KERNEL_IR_UTILS_H

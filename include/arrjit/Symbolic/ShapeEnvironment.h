@@ -1,7 +1,7 @@
 // What a compilation may take for granted about its arguments.
 
-#ifndef ARRJIT_SYMBOLIC_FACTS_H
-#define ARRJIT_SYMBOLIC_FACTS_H
+#ifndef ARRJIT_SYMBOLIC_SHAPEENVIRONMENT_H
+#define ARRJIT_SYMBOLIC_SHAPEENVIRONMENT_H
 
 #include "arrjit/Symbolic/Expr.h"
 
@@ -12,14 +12,15 @@ namespace arrjit {
 
 /// Gives the value that a leaf (Extent, Stride, Scalar, Address or Overlap) has
 /// in the call being compiled.
-using SampleCall = std::function<int64_t(HostOp, int64_t, int64_t)>;
+using SampleCall = std::function<int64_t(ExprKind, int64_t, int64_t)>;
 
 /// Answers the compiler's questions from one sample call, and records each
 /// answer as a guard. The calls that give the same answers are a class, and
 /// share the compiled variant. Compiling ahead of time has no sample.
-class Facts {
+class ShapeEnvironment {
 public:
-  explicit Facts(SampleCall call = nullptr) : call(std::move(call)) {}
+  explicit ShapeEnvironment(SampleCall call = nullptr)
+      : call(std::move(call)) {}
 
   bool hasSample() const { return call != nullptr; }
 
@@ -30,16 +31,17 @@ public:
   /// The truth of `condition` in every call that this variant serves, or
   /// nothing if only the run will tell.
   std::optional<bool> decide(const Expr &condition);
-  bool holds(const Expr &condition) { return decide(condition) == true; }
+  /// Whether it is true, and so has become a guard if it needs one.
+  bool guard(const Expr &condition) { return decide(condition) == true; }
 
-  /// Like holds(), but with no sample the condition is required of callers.
+  /// Like guard(), but with no sample the condition is required of callers.
   bool assume(const Expr &condition);
 
   /// For a choice that is right either way. What cannot be decided is guessed
   /// from estimates.
-  bool likely(const Expr &condition);
+  bool guardEstimate(const Expr &condition);
 
-  /// Like holds(a == b), and also makes one a name for the other if it can.
+  /// Like guard(a == b), and also makes one a name for the other if it can.
   bool unify(const Expr &a, const Expr &b);
   /// Applies what unify() has learnt.
   Expr canonical(const Expr &expr) const;
@@ -83,8 +85,8 @@ private:
 
 /// Whether `expr` is a multiple of `factor`, a power of two, whatever its
 /// indices and variables are.
-bool isMultiple(const Expr &expr, int64_t factor, Facts &facts);
+bool isMultiple(const Expr &expr, int64_t factor, ShapeEnvironment &env);
 
 } // namespace arrjit
 
-#endif // ARRJIT_SYMBOLIC_FACTS_H
+#endif // ARRJIT_SYMBOLIC_SHAPEENVIRONMENT_H

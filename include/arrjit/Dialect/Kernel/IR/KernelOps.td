@@ -1,7 +1,7 @@
 #ifndef ARRJIT_DIALECT_KERNEL_OPS
 #define ARRJIT_DIALECT_KERNEL_OPS
 
-include "arrjit/Dialect/Kernel/KernelBase.td"
+include "arrjit/Dialect/Kernel/IR/KernelBase.td"
 
 class Kernel_Op<string mnemonic, list<Trait> traits = []>
     : Op<Kernel_Dialect, mnemonic, traits>;

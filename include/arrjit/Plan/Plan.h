@@ -1,11 +1,11 @@
 // A compiled program as plain data: what the runtime executes and stores.
 
-#ifndef ARRJIT_RUNTIME_PLAN_H
-#define ARRJIT_RUNTIME_PLAN_H
+#ifndef ARRJIT_PLAN_PLAN_H
+#define ARRJIT_PLAN_PLAN_H
 
 #include "arrjit/Support/DType.h"
 #include "arrjit/Support/Error.h"
-#include "arrjit/Support/HostOp.h"
+#include "arrjit/Support/ExprKind.h"
 #include "arrjit/Support/Signature.h"
 #include "arrjit/Support/TargetInfo.h"
 
@@ -22,7 +22,7 @@ using BufferId = uint32_t; ///< An index into Plan::buffers.
 /// One node of a host expression. `inputs` holds a leaf's immediates, or the
 /// ids of earlier values.
 struct Value {
-  HostOp op = HostOp::Constant;
+  ExprKind op = ExprKind::Constant;
   std::array<int64_t, 3> inputs = {};
 };
 
@@ -220,4 +220,4 @@ struct Plan {
 
 } // namespace arrjit::plan
 
-#endif // ARRJIT_RUNTIME_PLAN_H
+#endif // ARRJIT_PLAN_PLAN_H

@@ -1,7 +1,7 @@
 // The array dialect's verifiers and folder.
 
-#include "arrjit/Dialect/Array/Array.h"
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 #include "arrjit/Support/DType.h"
 
 using namespace mlir;
@@ -168,7 +168,7 @@ LogicalResult IfOp::verify() { return verifyControl(*this, getCondition()); }
 LogicalResult AssignOp::verify() {
   if (getVariables().size() != getValues().size() ||
       !llvm::all_of(getVariables(), [](const Expr &variable) {
-        return variable.op() == HostOp::Variable;
+        return variable.kind() == ExprKind::Variable;
       }))
     return emitOpError("needs a variable for each value");
   if (getNumOperands() % 2 != 0 ||

@@ -1,4 +1,4 @@
-#include "arrjit/Support/HostOp.h"
+#include "arrjit/Support/ExprKind.h"
 
 #include <algorithm>
 #include <array>
@@ -10,9 +10,9 @@ namespace arrjit {
 namespace {
 
 constexpr std::array infos = {
-#define ARRJIT_HOST_OP(Name, spelling, immediates, operands)                   \
-  HostOpInfo{spelling, immediates, operands},
-#include "arrjit/Support/HostOps.def"
+#define ARRJIT_EXPR_KIND(Name, spelling, immediates, operands)                 \
+  ExprKindInfo{spelling, immediates, operands},
+#include "arrjit/Support/ExprKinds.def"
 };
 
 int64_t bits(double value) { return std::bit_cast<int64_t>(value); }
@@ -105,33 +105,33 @@ int64_t toHalf(double value) {
   return sign | ((int64_t{exponent + 14} << 10) + significand);
 }
 
-int64_t applyFloatOp(HostOp op, int64_t a, int64_t b) {
+int64_t applyFloatOp(ExprKind op, int64_t a, int64_t b) {
   auto x = std::bit_cast<double>(a);
   auto y = std::bit_cast<double>(b);
   switch (op) {
     // clang-format off
-  case HostOp::FAdd: return bits(x + y);
-  case HostOp::FSub: return bits(x - y);
-  case HostOp::FMul: return bits(x * y);
-  case HostOp::FDiv: return bits(x / y);
-  case HostOp::FFloorDiv: return bits(floatFloorDivide(x, y));
-  case HostOp::FMod: return bits(floatModulo(x, y));
-  case HostOp::FPow: return bits(std::pow(x, y));
-  case HostOp::FEq: return x == y;
-  case HostOp::FLt: return x < y;
-  case HostOp::FFloor: return bits(std::floor(x));
-  case HostOp::FCeil: return bits(std::ceil(x));
-  case HostOp::FRint: return bits(std::rint(x));
-  case HostOp::FSqrt: return bits(std::sqrt(x));
-  case HostOp::FExp: return bits(std::exp(x));
-  case HostOp::FLog: return bits(std::log(x));
-  case HostOp::FSin: return bits(std::sin(x));
-  case HostOp::FCos: return bits(std::cos(x));
-  case HostOp::FFromInt: return bits(static_cast<double>(a));
-  case HostOp::FToInt: return saturate(x);
-  case HostOp::FToSingle: return std::bit_cast<uint32_t>(static_cast<float>(x));
-  case HostOp::FToHalf: return toHalf(x);
-  case HostOp::FFromSingle: return bits(std::bit_cast<float>(static_cast<uint32_t>(a)));
+  case ExprKind::FAdd: return bits(x + y);
+  case ExprKind::FSub: return bits(x - y);
+  case ExprKind::FMul: return bits(x * y);
+  case ExprKind::FDiv: return bits(x / y);
+  case ExprKind::FFloorDiv: return bits(floatFloorDivide(x, y));
+  case ExprKind::FMod: return bits(floatModulo(x, y));
+  case ExprKind::FPow: return bits(std::pow(x, y));
+  case ExprKind::FEq: return x == y;
+  case ExprKind::FLt: return x < y;
+  case ExprKind::FFloor: return bits(std::floor(x));
+  case ExprKind::FCeil: return bits(std::ceil(x));
+  case ExprKind::FRint: return bits(std::rint(x));
+  case ExprKind::FSqrt: return bits(std::sqrt(x));
+  case ExprKind::FExp: return bits(std::exp(x));
+  case ExprKind::FLog: return bits(std::log(x));
+  case ExprKind::FSin: return bits(std::sin(x));
+  case ExprKind::FCos: return bits(std::cos(x));
+  case ExprKind::FFromInt: return bits(static_cast<double>(a));
+  case ExprKind::FToInt: return saturate(x);
+  case ExprKind::FToSingle: return std::bit_cast<uint32_t>(static_cast<float>(x));
+  case ExprKind::FToHalf: return toHalf(x);
+  case ExprKind::FFromSingle: return bits(std::bit_cast<float>(static_cast<uint32_t>(a)));
   default: return 0;
     // clang-format on
   }
@@ -139,44 +139,45 @@ int64_t applyFloatOp(HostOp op, int64_t a, int64_t b) {
 
 } // namespace
 
-const HostOpInfo &hostOpInfo(HostOp op) {
+const ExprKindInfo &exprKindInfo(ExprKind op) {
   return infos[static_cast<size_t>(op)];
 }
 
-std::optional<HostOp> parseHostOp(std::string_view spelling) {
-  const auto *found = std::ranges::find(infos, spelling, &HostOpInfo::spelling);
+std::optional<ExprKind> parseExprKind(std::string_view spelling) {
+  const auto *found =
+      std::ranges::find(infos, spelling, &ExprKindInfo::spelling);
   if (found == infos.end())
     return std::nullopt;
-  return static_cast<HostOp>(found - infos.begin());
+  return static_cast<ExprKind>(found - infos.begin());
 }
 
-int64_t applyHostOp(HostOp op, int64_t a, int64_t b, int64_t c) {
+int64_t applyOperation(ExprKind op, int64_t a, int64_t b, int64_t c) {
   auto ua = static_cast<uint64_t>(a);
   auto ub = static_cast<uint64_t>(b);
   int64_t ignored = 0;
   switch (op) {
     // clang-format off
-  case HostOp::Add: return wrap(ua + ub);
-  case HostOp::Mul: return wrap(ua * ub);
-  case HostOp::Div: return floorDivide(a, b);
-  case HostOp::Min: return std::min(a, b);
-  case HostOp::Max: return std::max(a, b);
-  case HostOp::And: return a & b;
-  case HostOp::Or: return a | b;
-  case HostOp::Xor: return a ^ b;
-  case HostOp::Shl: return ub < 64 ? wrap(ua << ub) : 0;
-  case HostOp::Shr: return a >> std::min<uint64_t>(ub, 63);
-  case HostOp::Pow: return power(a, b).value;
-  case HostOp::Eq: return a == b;
-  case HostOp::Lt: return a < b;
-  case HostOp::Select: return a ? b : c;
-  case HostOp::Inside: return a >= 0;
-  case HostOp::AddOverflows: return __builtin_add_overflow(a, b, &ignored);
-  case HostOp::SubOverflows: return __builtin_sub_overflow(a, b, &ignored);
-  case HostOp::MulOverflows: return __builtin_mul_overflow(a, b, &ignored);
-  case HostOp::PowOverflows: return power(a, b).overflows;
-  case HostOp::DivMagic: return divisionMagic(a);
-  case HostOp::DivShift: return divisionShift(a);
+  case ExprKind::Add: return wrap(ua + ub);
+  case ExprKind::Mul: return wrap(ua * ub);
+  case ExprKind::Div: return floorDivide(a, b);
+  case ExprKind::Min: return std::min(a, b);
+  case ExprKind::Max: return std::max(a, b);
+  case ExprKind::And: return a & b;
+  case ExprKind::Or: return a | b;
+  case ExprKind::Xor: return a ^ b;
+  case ExprKind::Shl: return ub < 64 ? wrap(ua << ub) : 0;
+  case ExprKind::Shr: return a >> std::min<uint64_t>(ub, 63);
+  case ExprKind::Pow: return power(a, b).value;
+  case ExprKind::Eq: return a == b;
+  case ExprKind::Lt: return a < b;
+  case ExprKind::Select: return a ? b : c;
+  case ExprKind::Inside: return a >= 0;
+  case ExprKind::AddOverflows: return __builtin_add_overflow(a, b, &ignored);
+  case ExprKind::SubOverflows: return __builtin_sub_overflow(a, b, &ignored);
+  case ExprKind::MulOverflows: return __builtin_mul_overflow(a, b, &ignored);
+  case ExprKind::PowOverflows: return power(a, b).overflows;
+  case ExprKind::DivMagic: return divisionMagic(a);
+  case ExprKind::DivShift: return divisionShift(a);
   default: return applyFloatOp(op, a, b);
     // clang-format on
   }

@@ -1,6 +1,6 @@
-#include "arrjit/Dialect/Array/Aliasing.h"
+#include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -80,7 +80,7 @@ bool isDefinedBefore(Value a, Value b) {
 
 /// Follows references back to what they were given. The earlier of two buffers
 /// is fixed while the later is assigned, unless they are assigned together.
-bool mayMeet(Value firstBuffer, Value secondBuffer, Facts &facts) {
+bool mayMeet(Value firstBuffer, Value secondBuffer, ShapeEnvironment &env) {
   llvm::SetVector<std::pair<Value, Value>> pairs;
   pairs.insert({firstBuffer, secondBuffer});
   for (size_t k = 0; k < pairs.size(); ++k) {
@@ -92,7 +92,7 @@ bool mayMeet(Value firstBuffer, Value secondBuffer, Facts &facts) {
     if (!b.getDefiningOp<ReferenceOp>()) {
       // Arguments come before all references, and an allocation is new.
       if (b.getDefiningOp<ArgumentOp>() && a.getDefiningOp<ArgumentOp>() &&
-          overlapOf(a, b, facts) != Overlap::None)
+          overlapOf(a, b, env) != Overlap::None)
         return true;
       continue;
     }
@@ -118,33 +118,34 @@ Footprint Footprint::of(WriteOp write) {
           kernel::bytesOf(type.getElementType())};
 }
 
-Overlap overlapOf(Value bufferA, Value bufferB, Facts &facts) {
+Overlap overlapOf(Value bufferA, Value bufferB, ShapeEnvironment &env) {
   if (bufferA == bufferB)
     return Overlap::SameStart;
   if (bufferA.getDefiningOp<ReferenceOp>() ||
       bufferB.getDefiningOp<ReferenceOp>())
-    return mayMeet(bufferA, bufferB, facts) ? Overlap::Other : Overlap::None;
+    return mayMeet(bufferA, bufferB, env) ? Overlap::Other : Overlap::None;
   auto a = bufferA.getDefiningOp<ArgumentOp>();
   auto b = bufferB.getDefiningOp<ArgumentOp>();
   if (!a || !b)
     return Overlap::None;
   Expr overlap =
-      Expr::leaf(HostOp::Overlap, std::min(a.getNumber(), b.getNumber()),
+      Expr::leaf(ExprKind::Overlap, std::min(a.getNumber(), b.getNumber()),
                  std::max(a.getNumber(), b.getNumber()));
   for (Overlap kind : {Overlap::None, Overlap::SameStart})
-    if (facts.assume(eq(overlap, static_cast<int64_t>(kind))))
+    if (env.assume(eq(overlap, static_cast<int64_t>(kind))))
       return kind;
   return Overlap::Other;
 }
 
-bool areDisjoint(const Footprint &a, const Footprint &b, Facts &facts) {
-  Overlap overlap = overlapOf(a.buffer, b.buffer, facts);
+bool areDisjoint(const Footprint &a, const Footprint &b,
+                 ShapeEnvironment &env) {
+  Overlap overlap = overlapOf(a.buffer, b.buffer, env);
   if (overlap != Overlap::SameStart)
     return overlap == Overlap::None;
   std::optional<Lattice> p = latticeOf(a), q = latticeOf(b);
   if (!p || !q || p->start == q->start)
     return false;
-  return facts.holds(
+  return env.guard(
       either(areInterleaved(*p, *q),
              either(le(p->end(), q->begin()), le(q->end(), p->begin()))));
 }
@@ -159,7 +160,7 @@ Expr spanOf(Value buffer) {
 
 Expr addressOf(Value buffer) {
   if (auto argument = buffer.getDefiningOp<ArgumentOp>())
-    return Expr::leaf(HostOp::Address, argument.getNumber());
+    return Expr::leaf(ExprKind::Address, argument.getNumber());
   if (auto reference = buffer.getDefiningOp<ReferenceOp>())
     return reference.getAddress();
   return 0;

@@ -1,7 +1,7 @@
 // The kernel dialect. KernelOps.td describes each op.
 
-#ifndef ARRJIT_DIALECT_KERNEL_KERNEL_H
-#define ARRJIT_DIALECT_KERNEL_KERNEL_H
+#ifndef ARRJIT_DIALECT_KERNEL_IR_KERNEL_H
+#define ARRJIT_DIALECT_KERNEL_IR_KERNEL_H
 
 #include "arrjit/Symbolic/Expr.h"
 
@@ -25,13 +25,13 @@ inline llvm::hash_code hash_value(const ExprList &list) {
 
 } // namespace arrjit
 
-#include "arrjit/Dialect/Kernel/KernelDialect.h.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelDialect.h.inc"
 
 #define GET_ATTRDEF_CLASSES
-#include "arrjit/Dialect/Kernel/KernelAttrs.h.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelAttrs.h.inc"
 #define GET_TYPEDEF_CLASSES
-#include "arrjit/Dialect/Kernel/KernelTypes.h.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelTypes.h.inc"
 #define GET_OP_CLASSES
-#include "arrjit/Dialect/Kernel/KernelOps.h.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelOps.h.inc"
 
-#endif // ARRJIT_DIALECT_KERNEL_KERNEL_H
+#endif // ARRJIT_DIALECT_KERNEL_IR_KERNEL_H

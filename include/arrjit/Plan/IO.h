@@ -1,9 +1,9 @@
 // Plans as JSON, which docs/formats.md specifies.
 
-#ifndef ARRJIT_RUNTIME_PLANIO_H
-#define ARRJIT_RUNTIME_PLANIO_H
+#ifndef ARRJIT_PLAN_IO_H
+#define ARRJIT_PLAN_IO_H
 
-#include "arrjit/Runtime/Plan.h"
+#include "arrjit/Plan/Plan.h"
 
 namespace arrjit::plan {
 
@@ -18,4 +18,4 @@ void verify(const Plan &plan);
 
 } // namespace arrjit::plan
 
-#endif // ARRJIT_RUNTIME_PLANIO_H
+#endif // ARRJIT_PLAN_IO_H

@@ -1,6 +1,6 @@
 // The kernel dialect's verifiers and folder.
 
-#include "arrjit/Dialect/Kernel/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 using namespace mlir;
 
@@ -12,7 +12,8 @@ LogicalResult verifySpace(Operation *op) {
   if (space.indices.size() != space.extents.size())
     return op->emitOpError("needs one extent for each index");
   for (const Expr &index : space.indices)
-    if (index.op() != HostOp::Index || llvm::count(space.indices, index) > 1)
+    if (index.kind() != ExprKind::Index ||
+        llvm::count(space.indices, index) > 1)
       return op->emitOpError("needs distinct indices, but has '")
              << index.str() << "'";
   return success();
@@ -22,7 +23,7 @@ LogicalResult verifyOperands(Operation *op, const Expr &expr, size_t count) {
   bool inRange = true;
   if (expr.hasOperands())
     expr.walk([&](const Expr &part) {
-      inRange &= part.op() != HostOp::Operand ||
+      inRange &= part.kind() != ExprKind::Operand ||
                  static_cast<size_t>(part.immediate(0)) < count;
     });
   if (!inRange)

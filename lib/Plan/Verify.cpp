@@ -1,7 +1,7 @@
 // The executor indexes by a plan's numbers without looking, so they are checked
 // here, once.
 
-#include "arrjit/Runtime/PlanIO.h"
+#include "arrjit/Plan/IO.h"
 #include "arrjit/arrjit.h"
 
 namespace arrjit::plan {
@@ -73,29 +73,29 @@ private:
   void check(const Value &node, size_t id) const {
     auto [first, second, third] = node.inputs;
     switch (node.op) {
-    case HostOp::Constant:
+    case ExprKind::Constant:
       return;
-    case HostOp::Extent:
-    case HostOp::Stride:
+    case ExprKind::Extent:
+    case ExprKind::Stride:
       require(within(second, array(first).rank),
               "it uses an axis that is not there");
       return;
-    case HostOp::Scalar:
+    case ExprKind::Scalar:
       require(argument(first).kind == ArgumentKind::Scalar ||
                   argument(first).kind == ArgumentKind::Weak,
               "it takes another kind of argument for a scalar");
       return;
-    case HostOp::Overlap:
+    case ExprKind::Overlap:
       array(second);
       [[fallthrough]];
-    case HostOp::Address:
+    case ExprKind::Address:
       array(first);
       return;
-    case HostOp::Variable:
+    case ExprKind::Variable:
       require(within(first, maxVariables), "a variable is out of range");
       return;
     default:
-      require(hostOpInfo(node.op).operands > 0,
+      require(exprKindInfo(node.op).operands > 0,
               "a value belongs inside the compiler");
       // The executor reads the unused ones too.
       for (int64_t input : node.inputs)

@@ -1,6 +1,6 @@
 // Registration, and the syntax of the expression attributes.
 
-#include "arrjit/Dialect/Kernel/Kernel.h"
+#include "arrjit/Dialect/Kernel/IR/Kernel.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -10,14 +10,14 @@
 
 using namespace mlir;
 
-#include "arrjit/Dialect/Kernel/KernelDialect.cpp.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelDialect.cpp.inc"
 
 #define GET_ATTRDEF_CLASSES
-#include "arrjit/Dialect/Kernel/KernelAttrs.cpp.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelAttrs.cpp.inc"
 #define GET_TYPEDEF_CLASSES
-#include "arrjit/Dialect/Kernel/KernelTypes.cpp.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelTypes.cpp.inc"
 #define GET_OP_CLASSES
-#include "arrjit/Dialect/Kernel/KernelOps.cpp.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelOps.cpp.inc"
 
 namespace arrjit::kernel {
 
@@ -26,7 +26,7 @@ void KernelDialect::initialize() {
   addTypes<BufferType>();
   addOperations<
 #define GET_OP_LIST
-#include "arrjit/Dialect/Kernel/KernelOps.cpp.inc"
+#include "arrjit/Dialect/Kernel/IR/KernelOps.cpp.inc"
       >();
 }
 

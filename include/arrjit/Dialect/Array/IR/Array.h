@@ -1,18 +1,18 @@
 // The array dialect. ArrayOps.td describes each op.
 
-#ifndef ARRJIT_DIALECT_ARRAY_ARRAY_H
-#define ARRJIT_DIALECT_ARRAY_ARRAY_H
+#ifndef ARRJIT_DIALECT_ARRAY_IR_ARRAY_H
+#define ARRJIT_DIALECT_ARRAY_IR_ARRAY_H
 
-#include "arrjit/Dialect/Kernel/Kernel.h"
+#include "arrjit/Dialect/Kernel/IR/Kernel.h"
 
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 
-#include "arrjit/Dialect/Array/ArrayDialect.h.inc"
+#include "arrjit/Dialect/Array/IR/ArrayDialect.h.inc"
 
 #define GET_TYPEDEF_CLASSES
-#include "arrjit/Dialect/Array/ArrayTypes.h.inc"
+#include "arrjit/Dialect/Array/IR/ArrayTypes.h.inc"
 #define GET_OP_CLASSES
-#include "arrjit/Dialect/Array/ArrayOps.h.inc"
+#include "arrjit/Dialect/Array/IR/ArrayOps.h.inc"
 
 namespace arrjit::array {
 
@@ -29,4 +29,4 @@ llvm::SmallVector<mlir::Block *> stepBlocks(ProgramOp program);
 
 } // namespace arrjit::array
 
-#endif // ARRJIT_DIALECT_ARRAY_ARRAY_H
+#endif // ARRJIT_DIALECT_ARRAY_IR_ARRAY_H

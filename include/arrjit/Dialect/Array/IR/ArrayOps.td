@@ -1,7 +1,7 @@
 #ifndef ARRJIT_DIALECT_ARRAY_OPS
 #define ARRJIT_DIALECT_ARRAY_OPS
 
-include "arrjit/Dialect/Kernel/KernelBase.td"
+include "arrjit/Dialect/Kernel/IR/KernelBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 
 def Array_Dialect : Dialect {
