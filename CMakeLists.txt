@@ -39,8 +39,10 @@ if(ARRJIT_RUNTIME_ONLY)
 endif()
 
 include(StaticLLVM)
+include(TableGen)
 
 add_subdirectory(lib)
+arrjit_enforce_layers()
 add_subdirectory(tools)
 include(Install)
 

@@ -68,32 +68,3 @@ function(arrjit_use_mlir target)
     target_compile_options(${target} PRIVATE -fPIC)
   endif()
 endfunction()
-
-add_custom_target(ArrjitGenerated)
-
-# arrjit_dialect(<Name>): generates the C++ for Dialect/<Name>/IR/<Name>Ops.td.
-function(arrjit_dialect name)
-  string(TOLOWER ${name} dialect)
-  set(folder include/arrjit/Dialect/${name}/IR)
-  set(source ${PROJECT_SOURCE_DIR}/${folder}/${name}Ops.td)
-  set(parts Dialect Ops Types Attrs)
-  set(generators dialect op typedef attrdef)
-  set(suffixes h cpp)
-  set(halves decls defs)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  foreach(part generator IN ZIP_LISTS parts generators)
-    foreach(suffix half IN ZIP_LISTS suffixes halves)
-      set(output ${PROJECT_BINARY_DIR}/${folder}/${name}${part}.${suffix}.inc)
-      add_custom_command(OUTPUT ${output}
-        COMMAND ${ARRJIT_MLIR_TBLGEN} -gen-${generator}-${half} ${source}
-          -dialect=${dialect} -typedefs-dialect=${dialect}
-          -attrdefs-dialect=${dialect} -I ${LLVM_INCLUDE_DIR}
-          -I ${PROJECT_SOURCE_DIR}/include --write-if-changed -o ${output}
-        DEPENDS ${source}
-          ${PROJECT_SOURCE_DIR}/include/arrjit/Dialect/Kernel/IR/KernelBase.td)
-      list(APPEND outputs ${output})
-    endforeach()
-  endforeach()
-  add_custom_target(Arrjit${name}Generated DEPENDS ${outputs})
-  add_dependencies(ArrjitGenerated Arrjit${name}Generated)
-endfunction()

@@ -1,7 +1,5 @@
-arrjit_component(ArrjitPlanning MLIR
-  SOURCES Nests.cpp PlanBuilder.cpp
-  LINKS ArrjitConversion ArrjitFusion)
-
+arrjit_passes()
 arrjit_component(ArrjitCompiler MLIR
-  SOURCES Calls.cpp Compiler.cpp Polling.cpp Workshop.cpp
-  LINKS ArrjitFrontend ArrjitPlanning ArrjitTarget)
+  SOURCES AttachTarget.cpp Compiler.cpp CompilerInstance.cpp Pipeline.cpp
+  LINKS ArrjitArrayTransforms ArrjitCodegen ArrjitDeviceToLLVM ArrjitFrontend
+    ArrjitProgramToPlan ArrjitTarget)

@@ -1,12 +1,7 @@
-arrjit_dialect(Kernel)
-arrjit_dialect(Array)
-
-arrjit_component(ArrjitDialect MLIR
-  SOURCES
-    Array/Analysis/Aliasing.cpp
-    Array/IR/ArrayDialect.cpp
-    Array/IR/ArrayOps.cpp
-    Kernel/IR/KernelDialect.cpp
-    Kernel/IR/KernelOps.cpp
-    Kernel/IR/Utils.cpp
-  LINKS ArrjitSymbolic)
+add_subdirectory(Kernel/IR)
+add_subdirectory(Array/IR)
+add_subdirectory(Device/IR)
+add_subdirectory(Array/Analysis)
+add_subdirectory(Kernel/Analysis)
+add_subdirectory(Array/Transforms)
+add_subdirectory(Kernel/Transforms)

@@ -5,7 +5,7 @@
 
 #include "Scalar.h"
 
-#include "arrjit/Frontend/AST.h"
+#include "arrjit/Frontend/Parser/AST.h"
 #include "arrjit/Symbolic/Expr.h"
 
 namespace mlir {

@@ -83,5 +83,5 @@ arrjit_component(ArrjitFrontend MLIR
     WholeArray/Statistics.cpp
     WholeArray/Subscripts.cpp
     WholeArray/Views.cpp
-  LINKS ArrjitDialect ArrjitHeuristics ArrjitParser)
+  LINKS ArrjitArrayAnalysis ArrjitParser)
 target_include_directories(ArrjitFrontend PRIVATE .)

@@ -8,14 +8,21 @@
 #include "OuterLists.h"
 #include "Stores.h"
 
-#include "arrjit/Frontend/Program.h"
-
-#include "mlir/IR/BuiltinOps.h"
+#include "arrjit/Dialect/Array/IR/ProgramState.h"
+#include "arrjit/Frontend/Parser/Program.h"
 
 namespace arrjit {
 namespace {
 
 using namespace frontend;
+
+struct EntryInfo {
+  Signature signature;
+  bool returnsTuple = false;
+  /// One for each result.
+  std::vector<plan::ResultTraits> results;
+  std::vector<plan::Remark> remarks;
+};
 
 class Entry {
 public:
@@ -186,17 +193,57 @@ EntryInfo buildEntry(const CompileRequest &request, ShapeEnvironment &env,
   }
 }
 
+void describe(array::ProgramOp program, const CompileRequest &request,
+              const EntryInfo &info) {
+  mlir::Builder attributes(program);
+  mlir::MLIRContext *context = program.getContext();
+  program.setTargetAttr(array::TargetAttr::get(context, request.target));
+  program.setSignatureAttr(array::SignatureAttr::get(context, info.signature));
+  program.setParametersAttr(attributes.getStrArrayAttr(
+      llvm::map_to_vector(request.program->entry(request.entry).parameters,
+                          [](const ast::Parameter &parameter) {
+                            return llvm::StringRef(parameter.name);
+                          })));
+  program.setReturnsTuple(info.returnsTuple);
+  if (request.sample)
+    program.setSampleAttr(array::SampleAttr::get(
+        context, {recordSample(info.signature, request.sample)}));
+  for (const plan::Remark &remark : info.remarks)
+    array::addRemark(program, remark);
+  auto traits = info.results.begin();
+  for (mlir::Operation &op : program.getOps()) {
+    if (auto result = llvm::dyn_cast<array::ResultOp>(op))
+      result.setTraitsAttr(array::TraitsAttr::get(context, *traits));
+    traits += llvm::isa<array::ResultOp, array::HostResultOp>(op) ? 1 : 0;
+  }
+}
+
 } // namespace
 
-EntryInfo buildArrayProgram(const CompileRequest &request,
-                            ShapeEnvironment &env, mlir::ModuleOp module) {
-  try {
-    return buildEntry(request, env, module, /*exactOrder=*/false);
-  } catch (const NeedsExactOrder &) {
-    module.getBody()->back().erase();
-    env.restart();
+/// Typing starts again when it learns something too late for the ops that it
+/// has written: that two extents are equal, or that the order in memory
+/// matters.
+mlir::OwningOpRef<mlir::ModuleOp> importProgram(const CompileRequest &request,
+                                                mlir::MLIRContext &context) {
+  ShapeEnvironment env(request.sample);
+  for (bool exactOrder = false;; env.restart()) {
+    mlir::OwningOpRef<mlir::ModuleOp> module =
+        mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
+    size_t unified = env.unified();
+    EntryInfo info;
+    try {
+      info = buildEntry(request, env, *module, exactOrder);
+    } catch (const NeedsExactOrder &) {
+      exactOrder = true;
+      continue;
+    }
+    if (env.unified() != unified)
+      continue;
+    auto program = llvm::cast<array::ProgramOp>(module->getBody()->front());
+    describe(program, request, info);
+    array::storeEnvironment(program, env);
+    return module;
   }
-  return buildEntry(request, env, module, /*exactOrder=*/true);
 }
 
 } // namespace arrjit

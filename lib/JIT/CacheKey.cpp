@@ -1,5 +1,5 @@
 #include "arrjit/Compiler/Compiler.h"
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/JIT/DiskCache.h"
 #include "arrjit/Runtime/Platform.h"
 
@@ -41,22 +41,25 @@ std::string describeHostCPU() {
   return llvm::sys::getHostCPUName().str() + ":" + llvm::join(features, ",");
 }
 
-// These take their structs apart, so that a new field fails to compile here.
+void addField(Key &key, const auto &field) { key.add(field); }
+
+void addField(Key &key, const std::vector<MatrixShape> &shapes) {
+  for (const auto &[dtype, rows, columns, depth] : shapes)
+    key.add(dtype, rows, columns, depth);
+}
 
 void addTarget(Key &key, const TargetInfo &target) {
-  const auto &[driver, format, triple, arch, vectorBytes, hasByteMasks,
-               likesUnrolledLoads, processors, maxGroupSize, maxParameterBytes,
-               hasFloat64, hasExactDivide] = target;
-  key.add(driver, format, triple, arch, vectorBytes, hasByteMasks,
-          likesUnrolledLoads, processors, maxGroupSize, maxParameterBytes,
-          hasFloat64, hasExactDivide);
-  if (format == CodeFormat::Object)
+#define ARRJIT_TARGET_FIELD(Type, name, spelling, initial)                     \
+  addField(key, target.name);
+#include "arrjit/Support/TargetInfo.def"
+  if (target.format == CodeFormat::Object)
     key.add(describeHostCPU());
   if (const char *libdevice = std::getenv("ARRJIT_LIBDEVICE");
-      libdevice && format == CodeFormat::PTX)
+      libdevice && target.format == CodeFormat::PTX)
     key.add(libdevice);
 }
 
+/// Takes the struct apart, so that a new field fails to compile here.
 void addOptions(Key &key, const CompileOptions &options) {
   const auto &[fastmath, defaultFloat32, forcedSchedule, linkedCode,
                linksNativeCode, hostCalls] = options;

@@ -52,6 +52,7 @@ std::string codeOf(const plan::Plan &plan) {
 constexpr Kind kinds[] = {
     {"array", Stage::Array},
     {"kernel", Stage::Kernel},
+    {"device", Stage::Device},
     {"passes", Stage::Passes},
     {"llvm", Stage::LLVM},
     {"asm", Stage::Assembly},
@@ -93,13 +94,10 @@ TargetInfo describeTarget(const arrjit_emit_options &options,
   if (options.triple && *options.triple && !kind.isAheadOfTime())
     throw Error(ErrorKind::Value,
                 "only the CPU target and objects take a triple");
-  if (driver == Driver::OpenCL && format != CodeFormat::PTX && arch.empty())
-    return {.driver = *driver, .format = CodeFormat::SPIRV};
-  return {.driver = *driver,
-          .format = CodeFormat::PTX,
-          .arch = arch,
-          .maxGroupSize = 1024,
-          .maxParameterBytes = 4096};
+  bool isSPIRV =
+      driver == Driver::OpenCL && format != CodeFormat::PTX && arch.empty();
+  return describeGPU(*driver, isSPIRV ? CodeFormat::SPIRV : CodeFormat::PTX,
+                     arch);
 }
 
 } // namespace

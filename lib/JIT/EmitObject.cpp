@@ -3,7 +3,7 @@
 #include "Header.h"
 
 #include "arrjit/Compiler/Compiler.h"
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/JIT/Module.h"
 #include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Stored.h"

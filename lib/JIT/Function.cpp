@@ -163,7 +163,7 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
     if (int32_t block = sample->options.block)
       request.options.forcedSchedule += ",block=" + std::to_string(block);
     if (sample->options.grid)
-      request.options.forcedSchedule += ",strided";
+      request.options.forcedSchedule += ",grid_stride";
     request.signature = sample->signature();
     request.sample = [sample](ExprKind leaf, int64_t first, int64_t second) {
       return sample->read(leaf, first, second);
@@ -174,10 +174,7 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
 
 plan::Plan Function::compilePlan(const CompileRequest &request) const {
   auto guard = runtime::lock(Lock::Compiler);
-  plan::Plan plan = compile(request);
-  for (const arrjit_parameter &parameter : parameters)
-    plan.parameterNames.emplace_back(parameter.name);
-  return plan;
+  return compile(request);
 }
 
 } // namespace arrjit::jit

@@ -2,7 +2,7 @@
 
 #include "LinkedFiles.h"
 #include "arrjit/Frontend/Functions.h"
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/Runtime/Stored.h"
 #include "arrjit/Target/Target.h"
 
@@ -63,7 +63,7 @@ bool Module::isScript() const { return program && program->isScript(); }
 
 TargetInfo targetOf(const runtime::Device &device) {
   if (device.isGPU())
-    return device.info.target;
+    return describeGPU(device.info.target);
   auto guard = runtime::lock(runtime::Lock::Compiler);
   return describeCPU();
 }

@@ -101,10 +101,10 @@ template <typename Enum> Names namesUpTo(Enum last, auto nameOf) {
 }
 
 Names namesOf(ArgumentKind) {
-  return {"array", "scalar", "weak", "static", "absent"};
+  return {argumentKindNames.begin(), argumentKindNames.end()};
 }
 Names namesOf(KernelParameter::Kind) {
-  return {"buffer", "buffer_offset", "int32", "int64"};
+  return {KernelParameter::kindNames.begin(), KernelParameter::kindNames.end()};
 }
 Names namesOf(Import::Kind) { return {"system", "external", "context"}; }
 Names namesOf(Result::Kind) { return {"array", "scalar"}; }

@@ -19,4 +19,9 @@ std::string_view formatName(CodeFormat format) {
   return formatNames[static_cast<size_t>(format)];
 }
 
+std::string_view formatTitle(CodeFormat format) {
+  constexpr std::array titles = {"object code", "PTX", "SPIR-V"};
+  return titles[static_cast<size_t>(format)];
+}
+
 } // namespace arrjit

@@ -321,7 +321,7 @@ std::optional<bool> ShapeEnvironment::Prover::decide(const Expr &condition) {
 
 void ShapeEnvironment::limit(const Expr &variable, const Expr &least,
                              const Expr &greatest) {
-  ranges.insert_or_assign(variable, Range{least, greatest});
+  ranges.insert_or_assign(variable, Range{variable, least, greatest});
 }
 
 std::optional<bool> ShapeEnvironment::prove(const Expr &condition) {

@@ -1,5 +1,6 @@
 #include "arrjit/Symbolic/ShapeEnvironment.h"
 
+#include <algorithm>
 #include <array>
 
 namespace arrjit {
@@ -49,7 +50,65 @@ Expr substitute(const Expr &expr, const std::unordered_map<Expr, Expr> &table) {
   });
 }
 
+Bindings sorted(const std::unordered_map<Expr, Expr> &table) {
+  Bindings bindings(table.begin(), table.end());
+  std::ranges::sort(bindings, Expr::before, &Bindings::value_type::first);
+  return bindings;
+}
+
 } // namespace
+
+Bindings recordSample(const Signature &signature, const SampleCall &call) {
+  Bindings sample;
+  auto record = [&](ExprKind kind, int64_t first, int64_t second) {
+    if (int64_t value = call(kind, first, second);
+        value != 0 || kind != ExprKind::Overlap)
+      sample.emplace_back(Expr::leaf(kind, first, second), value);
+  };
+  std::vector<int64_t> arrays;
+  for (int64_t number = 0; number < std::ssize(signature.arguments); ++number) {
+    const ArgumentType &type = signature.arguments[number];
+    if (type.kind == ArgumentKind::Scalar || type.kind == ArgumentKind::Weak)
+      for (int64_t word = 0; 8 * word < type.dtype.size(); ++word)
+        record(ExprKind::Scalar, number, word);
+    if (type.kind != ArgumentKind::Array)
+      continue;
+    for (ExprKind kind : {ExprKind::Extent, ExprKind::Stride})
+      for (unsigned axis = 0; axis < type.rank; ++axis)
+        record(kind, number, axis);
+    record(ExprKind::Address, number, 0);
+    for (int64_t earlier : arrays)
+      record(ExprKind::Overlap, earlier, number);
+    arrays.push_back(number);
+  }
+  return sample;
+}
+
+SampleCall replaySample(const Bindings &sample) {
+  auto values = std::make_shared<std::unordered_map<Expr, Expr>>(sample.begin(),
+                                                                 sample.end());
+  return [values](ExprKind kind, int64_t first, int64_t second) {
+    auto found = values->find(Expr::leaf(kind, first, second));
+    return found == values->end() ? 0 : found->second.constant().value_or(0);
+  };
+}
+
+ShapeEnvironment::ShapeEnvironment(SampleCall call, const State &state)
+    : call(std::move(call)), names(state.names.begin(), state.names.end()),
+      estimates(state.estimates.begin(), state.estimates.end()) {
+  for (const Expr &condition : state.guards)
+    addGuard(condition);
+  for (const Range &range : state.ranges)
+    ranges.emplace(range.variable, range);
+}
+
+ShapeEnvironment::State ShapeEnvironment::state() const {
+  State state{guardList, sorted(names), sorted(estimates)};
+  for (const auto &[variable, range] : ranges)
+    state.ranges.push_back(range);
+  std::ranges::sort(state.ranges, Expr::before, &Range::variable);
+  return state;
+}
 
 std::optional<int64_t> ShapeEnvironment::peek(const Expr &expr) {
   if (!call || !expr.isHost() || expr.hasVariables())

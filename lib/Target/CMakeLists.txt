@@ -3,7 +3,8 @@ find_package(SPIRV-Tools-link REQUIRED)
 
 arrjit_component(ArrjitTarget
   SOURCES
-    Backend.cpp Builtins.cpp Half.cpp Legality.cpp Passes.cpp Scalarize.cpp
+    Backend.cpp Builtins.cpp Capabilities.cpp Half.cpp Legality.cpp Passes.cpp
+    Scalarize.cpp
     Target.cpp
     CPU/CPU.cpp CPU/InlineMath.cpp CPU/Lanes.cpp CPU/Math.cpp CPU/ObjectFile.cpp
     CPU/Processor.cpp

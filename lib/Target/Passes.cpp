@@ -75,7 +75,7 @@ struct NestPass : PassInfoMixin<NestPass> {
   FunctionPassManager inner;
 
   static bool isNest(const Function &function) {
-    return function.hasFnAttribute("arrjit-nest");
+    return function.hasFnAttribute("arrjit-outlined-loop");
   }
   PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
     return isNest(function) ? inner.run(function, analyses)

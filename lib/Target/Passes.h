@@ -33,8 +33,9 @@ enum class Step : uint8_t {
 void runPasses(llvm::Module &module, llvm::TargetMachine &machine,
                llvm::ArrayRef<Step> steps);
 
-/// Gives the functions marked `arrjit-nest` the passes of a C compiler. Other
-/// kernels arrive vectorised, but these are the user's own scalar loops.
+/// Gives the functions marked `arrjit-outlined-loop` the passes of a C
+/// compiler. Other kernels arrive vectorised, but these are the user's own
+/// scalar loops.
 void optimizeNests(llvm::Module &module, llvm::TargetMachine &machine);
 
 /// Inlines the functions marked `alwaysinline`, and drops unused internal ones.

@@ -39,13 +39,9 @@ void verify(const Module &module) {
 void describeFunctions(Module &module) {
   for (Function &function : module) {
     function.setDoesNotThrow();
-    StringRef name = function.getName();
-    if (name.starts_with(mathPrefix) || name == "arrjit.thread_id" ||
-        name == "arrjit.group_id") {
+    if (function.getName().starts_with(mathPrefix)) {
       function.setDoesNotAccessMemory();
       function.setWillReturn();
-    } else if (name == "arrjit.barrier" || name == "arrjit.shuffle") {
-      function.setConvergent();
     }
   }
 }

@@ -191,7 +191,7 @@ def test_float_scans_stream_only_where_they_line_up(axis, layout):
 def test_a_carried_scan_of_several_rows_and_values(dtype):
     text = "def f(x): return cumsum(x, 1) - maximum.accumulate(x, 1)"
     arrays = [whole_numbers(shape, dtype) for shape in ((1, 65), (3, 128), (5, 1999))]
-    sweep(text, [(x,) for x in arrays], schedule="row,split,carry")
+    sweep(text, [(x,) for x in arrays], schedule="row,split,lookback")
     x = whole_numbers(100_003, dtype)
     check("cpu", "cumsum(x)", x=x, out=x)
     assert compiled("cpu", "def f(x): return cumsum(x)").explain(x).kernels == 1

@@ -6,7 +6,7 @@ import pytest
 from batches import check_values
 from harness import FLOATS, assert_same, check, compiled
 
-SCHEDULES = ["", "row,nosplit", "row,split,nocarry", "row,split,carry", "map"]
+SCHEDULES = ["", "row,nosplit", "row,split,nolookback", "row,split,lookback", "map"]
 
 
 def sparse_terms(shape, dtype, density=0.02):
@@ -29,7 +29,7 @@ def test_a_running_sum_of_one_sign_never_turns_back(target, schedule, dtype):
         assert_monotonic(function, sparse_terms((8, 70_001), dtype, density), -1)
 
 
-@pytest.mark.parametrize("schedule", ["", "row,split,nocarry", "row,split,carry"])
+@pytest.mark.parametrize("schedule", ["", "row,split,nolookback", "row,split,lookback"])
 def test_a_running_sum_of_thousands_of_parts_never_turns_back(target, schedule):
     function = compiled(target, "def f(x): return cumsum(x)", schedule=schedule)
     terms = sparse_terms(1_200_003, np.float32, 0.1)
@@ -39,7 +39,7 @@ def test_a_running_sum_of_thousands_of_parts_never_turns_back(target, schedule):
     assert_monotonic(function, terms, 0)
 
 
-@pytest.mark.parametrize("schedule", ["", "column", "split", "abreast=8"])
+@pytest.mark.parametrize("schedule", ["", "column", "split", "columns=8"])
 @pytest.mark.parametrize("shape", [(3001, 70), (40_001, 5)])
 def test_running_sums_of_columns_never_turn_back(target, schedule, shape):
     function = compiled(target, "def f(x): return cumsum(x, 0)", schedule=schedule)
@@ -51,21 +51,21 @@ def test_a_moving_sum_of_squares_has_a_root(target):
     assert not np.isnan(compiled(target, text)(sparse_terms(1_000_000, np.float64))).any()
 
 
-@pytest.mark.parametrize("schedule", ["", "row,split,nocarry", "row,split,carry"])
+@pytest.mark.parametrize("schedule", ["", "row,split,nolookback", "row,split,lookback"])
 def test_a_running_sum_of_both_signs_goes_where_it_will(target, schedule):
     x = np.repeat(np.array([1, -2, 0, 3, -1], np.float32), 1300)
     x[[5000, 6400]] = np.inf, np.nan
     check(target, "cumsum(x)", x=x, options={"schedule": schedule})
 
 
-@pytest.mark.parametrize("schedule", ["", "row,split,nocarry", "row,split,carry"])
+@pytest.mark.parametrize("schedule", ["", "row,split,nolookback", "row,split,lookback"])
 def test_a_running_sum_of_huge_terms_that_cancel(target, schedule):
     x = np.array([2.0**127, -(2.0**127)] * 100_001, np.float32)
     check(target, "cumsum(x), cumsum(x[1:])", x=x, options={"schedule": schedule})
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, np.complex64, np.complex128])
-@pytest.mark.parametrize("schedule", ["", "row,split", "row,split,carry"])
+@pytest.mark.parametrize("schedule", ["", "row,split", "row,split,lookback"])
 def test_products_overflow_only_where_numpys_do(target, schedule, dtype):
     huge = 2.0 ** (np.finfo(dtype).maxexp - 2)
     x = np.array([np.arange(2000), [huge, 1 / huge] * 1000, [-1 / huge, huge] * 1000], dtype)

@@ -300,7 +300,7 @@ def test_shifted_products_that_share_a_factor(target, dtype):
 
 def test_offsets_that_are_shifted_products(target):
     a = np.arange(180.0).reshape(6, 15, 2).T[:, ::3, ::3]
-    options = {"schedule": "strips,width=4"}
+    options = {"schedule": "coarsened_columns,width=4"}
     check(target, "int16(a) * flip(int16(a))", a=a, options=options)
 
 

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.targets("cuda", "opencl")
 
 # A forced split of a carried scan has parts of this length, and 32 of them make a node.
 PART = 512
-CARRY = "row,split,carry"
+CARRY = "row,split,lookback"
 
 
 def whole_numbers(shape, dtype=np.float32):
@@ -66,11 +66,11 @@ def test_columns_that_are_read_again_take_one_kernel(target, shape):
     check(target, text, x)
     explanation = compiled(target, text).explain(x)
     assert explanation.kernels == 1
-    assert "abreast" in explanation
+    assert "columns" in explanation
 
 
 @pytest.mark.parametrize(
-    "schedule", ["abreast=2,threads=4", "abreast=8,threads=32,block=512", "abreast=32,threads=1"]
+    "schedule", ["columns=2,threads=4", "columns=8,threads=32,block=512", "columns=32,threads=1"]
 )
 def test_rows_abreast(target, schedule):
     text = "def f(x): x[:] = cumsum(x, 0) - x.argmax(0); return x.min(0)"
@@ -80,15 +80,15 @@ def test_rows_abreast(target, schedule):
 def test_a_scan_down_many_columns_takes_one_kernel(target):
     text, x = "def f(x): return cumsum(x, 0)", whole_numbers((1401, 3001))
     check(target, text, x)
-    assert "abreast" in compiled(target, text).explain(x)
+    assert "columns" in compiled(target, text).explain(x)
 
 
 def test_strips(target):
-    options = {"schedule": "strips"}
+    options = {"schedule": "coarsened_columns"}
     text = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"
     for height in (9, 10, 11, 43):
         check(target, text, whole_numbers((height, 37)), options=options)
-    assert "strips" in compiled(target, text, **options).explain(whole_numbers((43, 37)))
+    assert "coarsened_columns" in compiled(target, text, **options).explain(whole_numbers((43, 37)))
     u = whole_numbers((3, 21, 70))
     check(target, "pad(u, 1)[1:-1, 2:, :-2] + roll(u, 1, 1)", u=u, options=options)
     check(target, "def f(u, v): u[:, 1:, 1:] += v[:, :-1, :-1]", u, u + 1, options=options)
@@ -96,7 +96,7 @@ def test_strips(target):
 
 @pytest.mark.parametrize(("dtype", "width"), [("f4", 36), ("f4", 38), ("f8", 36), ("u1", 42)])
 def test_aligned_strips_take_vectors(target, dtype, width):
-    options = {"schedule": "strips"}
+    options = {"schedule": "coarsened_columns"}
     text = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"
     for height in (5, 10, 11, 43):
         u = whole_numbers((height, width), dtype)
@@ -111,7 +111,7 @@ def test_strips_that_read_what_they_write_repeat_no_row(target):
         text,
         whole_numbers((11, 600)),
         whole_numbers((13, 602)),
-        options={"schedule": "strips"},
+        options={"schedule": "coarsened_columns"},
     )
 
 
@@ -165,7 +165,7 @@ def test_many_short_runs_are_folded_as_columns(target, shape):
 def test_steps_are_fitted_to_the_rows_of_a_large_sum(target, width):
     text, x = "def f(x): return x.sum(1)", whole_numbers((4_200_000 // width, width))
     check(target, text, x)
-    assert "full held" in compiled(target, text).explain(x)
+    assert "full in_registers" in compiled(target, text).explain(x)
 
 
 EVERY_SKELETON = """
@@ -204,7 +204,7 @@ def test_an_illegal_launch_shape_is_refused(target):
     assert not x.any()
 
 
-@pytest.mark.parametrize("schedule", ["map,steps=4", "spread,steps=8", "map,split,steps=4"])
+@pytest.mark.parametrize("schedule", ["map,steps=4", "block_strided,steps=8", "map,split,steps=4"])
 def test_unrolling_a_column_changes_no_bit(target, schedule):
     text, x = "def f(x): return x.sum(0), cumsum(x, 0)", random_array((149, 12), np.float32)
     rolled = compiled(target, text, schedule=schedule[:-1] + "1")
@@ -228,14 +228,14 @@ def test_binned_updates_reach_places_with_and_without_a_bin(target, dtype):
     text = "def f(sums, k, w): add.at(sums[::-1][::-2], k, w)"
     k = np.random.default_rng(0).integers(-3000, 3000, 9001)
     w = whole_numbers(k.shape, dtype) * (1 << 40 if dtype is np.int64 else 1)
-    check(target, text, whole_numbers(6001, dtype), k, w, options={"schedule": "binned"})
+    check(target, text, whole_numbers(6001, dtype), k, w, options={"schedule": "privatized"})
 
 
 def test_a_large_histogram_is_binned(target):
     k = np.arange(100_001) % 7
     check(target, "bincount(k)", k=k)
     function = compiled(target, "bincount(k)")
-    assert "binned" in function.explain(k=k)
+    assert "privatized" in function.explain(k=k)
     assert_same(function(k=k, block=33, grid=2), np.bincount(k))
 
 

@@ -9,7 +9,7 @@ import pytest
 import arrjit
 from harness import LAYOUTS, assert_same, check, compiled, random_array
 
-TILED = {"schedule": "product"}
+TILED = {"schedule": "contraction"}
 # Rows, steps and columns on either side of vectors, patches, blocks and tiles.
 EXTENTS = [(2, 2, 2), (5, 3, 7), (13, 17, 9), (16, 16, 16), (33, 97, 31), (7, 193, 65)]
 EXTENTS += [(129, 15, 130), (217, 33, 3), (3, 64, 259), (0, 4, 4), (4, 0, 4), (4, 4, 0)]
@@ -28,10 +28,10 @@ def operands(rows, steps, columns, dtype=np.float32):
 
 
 def products_in(function, *arguments):
-    return str(function.explain(*arguments)).count("product")
+    return str(function.explain(*arguments)).count("contraction")
 
 
-@pytest.mark.parametrize("schedule", ["product", "product,width=8", "product,width=2,split"])
+@pytest.mark.parametrize("schedule", ["contraction", "contraction,width=8", "contraction,width=2,split"])
 def test_every_extent(target, schedule):
     function = compiled(target, "def f(a, b): return a @ b", schedule=schedule)
     for extents in EXTENTS:
@@ -115,7 +115,7 @@ def test_a_written_out_sum_is_as_accurate_as_any(target):
     a, b = abs(random_array((9, 30_000))), abs(random_array((30_000, 9), seed=1))
     text = "def f(a, b): return (a[:, :, None] * b).sum(1)"
     exact = (a[:, :, None] * b).sum(1, dtype=np.float64).astype(np.float32)
-    assert_same(compiled(target, text, schedule="product,nosplit")(a, b), exact, ulps=1)
+    assert_same(compiled(target, text, schedule="contraction,nosplit")(a, b), exact, ulps=1)
 
 
 @pytest.mark.parametrize("extents", [(300, 200, 310), (20, 9000, 20)])

@@ -15,7 +15,7 @@ EXTENTS += [255, 256, 257, 509, 1023, 1024, 1025]
 # Tall and wide.
 SHAPES = [(0, 5), (5, 0), (1, 1), (1, 67), (67, 1), (2, 3), (257, 3), (3, 257), (7, 8), (17, 15)]
 SHAPES += [(31, 33), (33, 31), (64, 64), (65, 129), (129, 65), (1025, 9), (9, 1025), (70, 260)]
-MAPS = ["map", "spread", "tiled", "serial", "map,streaming", "map,width=2"]
+MAPS = ["map", "block_strided", "tiled", "serial", "map,streaming", "map,width=2"]
 FOLDS = ["map", "row", "column", "serial", "map,split", "row,split", "column,split"]
 
 
@@ -61,7 +61,7 @@ def test_out_overlapping_an_input(target, schedule):
     check(target, "x + 1", x=square.T, out=square, options={"schedule": schedule})
 
 
-@pytest.mark.parametrize("schedule", ["map", "spread", "map,streaming"])
+@pytest.mark.parametrize("schedule", ["map", "block_strided", "map,streaming"])
 def test_padded_stencil(target, schedule):
     text = """
     def f(u):
@@ -173,7 +173,7 @@ def test_a_sum_does_not_depend_on_alignment(target):
     ("schedule", "text", "cpu", "gpu"),
     [
         ("map", "x + y", "map", "map"),
-        ("spread", "x + y", "map", "spread"),
+        ("block_strided", "x + y", "map", "spread"),
         ("tiled", "x + y.T", "tiled", "tiled"),
         ("serial", "x + y", "serial", "serial"),
         ("row", "(x + y).sum(0)", "row", "row"),

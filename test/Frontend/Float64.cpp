@@ -1,7 +1,7 @@
 // Compiling for an OpenCL device that has no float64.
 
 #include "arrjit/Compiler/Compiler.h"
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 
 #include <gtest/gtest.h>
 

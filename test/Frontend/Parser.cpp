@@ -1,4 +1,4 @@
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 
 #include <gtest/gtest.h>
 #include <pthread.h>

@@ -4,7 +4,7 @@
 #include "../../tools/arrjit/Failure.h"
 #include "../../tools/arrjit/Formats.h"
 #include "Extern/Prototype.h"
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Executable.h"
 

@@ -124,22 +124,23 @@ class Generator(Expressions):
     def schedule(self, body: str) -> str:
         if self.chance(0.4):
             return ""
-        skeletons = "map row row column column tiled spread strips staged serial"
-        skeletons += 12 * " product" * ("@" in body)
+        skeletons = "map row row column column tiled block_strided staged serial"
+        skeletons += " coarsened coarsened_columns"
+        skeletons += 12 * " contraction" * ("@" in body)
         words = [
             self.word(skeletons) * self.chance(0.7),
             self.word("split split nosplit") * self.chance(0.4),
-            "carry" * self.chance(0.3),
+            "lookback" * self.chance(0.3),
             "streaming" * self.chance(0.25),
             "buffered" * self.chance(0.25),
-            "strided" * self.chance(0.1),
+            "grid_stride" * self.chance(0.1),
             f"block={self.word('1 48 100 256')}" * self.chance(0.15),
             f"width={self.word('1 2 4 8 16')}" * self.chance(0.25),
             f"threads={self.word('4 16 32 64')}" * self.chance(0.15),
-            f"abreast={self.word('2 8 32')}" * self.chance(0.15),
+            f"columns={self.word('2 8 32')}" * self.chance(0.15),
             f"steps={self.word('1 2 4')}" * self.chance(0.15),
         ]
-        return ",".join(filter(None, words))
+        return ",".join([*filter(None, words), "optional"])
 
     # ---- Statements
 

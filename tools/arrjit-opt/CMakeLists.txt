@@ -1,3 +1,3 @@
 add_executable(arrjit-opt Main.cpp)
-target_link_libraries(arrjit-opt PRIVATE ArrjitPlanning)
+target_link_libraries(arrjit-opt PRIVATE ArrjitCompiler)
 arrjit_use_mlir(arrjit-opt)

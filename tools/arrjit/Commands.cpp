@@ -50,9 +50,9 @@ examples:
     {"compile", Compile, compileCommand, "Show or save a program's code",
      programOperands,
      R"(Types come from the program's annotations and --arg, or from sample values as for
-"arrjit run". A KIND is array, kernel, passes, llvm, asm, obj, header, ptx,
-spirv, spirv-text, manifest or plan. An obj file gets its C header beside it,
-and a ptx or spirv file its manifest.
+"arrjit run". A KIND is array, kernel, device, passes, llvm, asm, obj, header,
+ptx, spirv, spirv-text, manifest or plan. An obj file gets its C header beside
+it, and a ptx or spirv file its manifest.
 
 examples:
   arrjit compile -e '2*a + 1' --arg 'a: float32[:, ::1]' --emit=llvm

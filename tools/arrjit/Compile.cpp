@@ -39,6 +39,7 @@ struct Kind {
 constexpr Kind kinds[] = {
     {"array"},
     {"kernel"},
+    {"device"},
     {"passes"},
     {"llvm"},
     {"asm"},

@@ -3,29 +3,17 @@
 #ifndef ARRJIT_FRONTEND_FRONTEND_H
 #define ARRJIT_FRONTEND_FRONTEND_H
 
-#include "arrjit/Compiler/Compiler.h"
+#include "arrjit/Frontend/Request.h"
 
-namespace mlir {
-class ModuleOp;
-} // namespace mlir
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
 
 namespace arrjit {
 
-struct EntryInfo {
-  Signature signature;
-  bool returnsTuple = false;
-  /// One for each result.
-  std::vector<plan::ResultTraits> results;
-  std::vector<plan::Remark> remarks;
-};
-
-/// Appends one `array.program` to `module`. Throws Error.
-///
-/// Extents that turn out equal are merged by `env.unify`, too late for the
-/// ops already built. The caller therefore repeats this with the same `env`
-/// and a new module until `env.unified()` stops growing.
-EntryInfo buildArrayProgram(const CompileRequest &request,
-                            ShapeEnvironment &env, mlir::ModuleOp module);
+/// Gives a module of one `array.program`, which holds the target, the
+/// signature, the sample and the guards that typing needed. Throws Error.
+mlir::OwningOpRef<mlir::ModuleOp> importProgram(const CompileRequest &request,
+                                                mlir::MLIRContext &context);
 
 } // namespace arrjit
 

@@ -54,6 +54,9 @@ struct KernelParameter {
     Int32,        ///< The low half of a value.
     Int64,
   };
+  static constexpr auto kindNames = std::to_array<std::string_view>(
+      {"buffer", "buffer_offset", "int32", "int64"});
+
   Kind kind = Kind::Int64;
   uint32_t id = 0; ///< A BufferId or a ValueId.
 };
@@ -197,7 +200,7 @@ struct Plan {
   std::string entry;
   TargetInfo target;
   Signature signature;
-  /// The entry's, one for each argument that is not an out. The JIT adds them.
+  /// The entry's, one for each argument that is not an out.
   std::vector<std::string> parameterNames;
 
   /// In evaluation order. Those that the guards need come first.

@@ -27,7 +27,7 @@ struct CompileOptions {
   /// Puts float32 where NumPy makes float64 from integers and literals.
   bool defaultFloat32 = false;
   /// Overrides the choice of schedules, for tests and tuning: a comma-separated
-  /// list such as "row,split". See Schedule/Schedule.h.
+  /// list such as "row,split". See kernel::Overrides.
   std::string forcedSchedule;
   /// In the order of preference.
   std::vector<LinkedCode> linkedCode;

@@ -6,6 +6,7 @@
 
 #include "arrjit/Support/DType.h"
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ enum class ArgumentKind : uint8_t {
   /// Not given: the parameter takes its default, or the result is allocated.
   Absent,
 };
+
+constexpr auto argumentKindNames = std::to_array<std::string_view>(
+    {"array", "scalar", "weak", "static", "absent"});
 
 struct ArgumentType {
   ArgumentKind kind = ArgumentKind::Array;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace arrjit {
 
@@ -22,30 +23,21 @@ enum class CodeFormat : uint8_t { Object, PTX, SPIRV };
 constexpr std::array<std::string_view, 3> formatNames = {"object", "ptx",
                                                          "spirv"};
 std::string_view formatName(CodeFormat format);
+/// As prose writes it.
+std::string_view formatTitle(CodeFormat format);
 
-/// The defaults for a GPU are what OpenCL guarantees or every device has.
+/// A subgroup multiplies `rows` x `depth` by `depth` x `columns` elements.
+struct MatrixShape {
+  /// Of the factors, as NumPy names it.
+  std::string dtype;
+  unsigned rows = 0, columns = 0, depth = 0;
+};
+
+/// Capabilities and tuning figures. Only the lowering to a format, and the back
+/// ends, look at `driver`, `format` and `arch`.
 struct TargetInfo {
-  Driver driver = Driver::CPU;
-  CodeFormat format = CodeFormat::Object;
-  /// An LLVM triple for object code; empty for the host's.
-  std::string triple;
-  /// An LLVM CPU name, or "sm_80"; empty for the host's, or the oldest GPU.
-  std::string arch;
-
-  /// CPU: the width of a SIMD register.
-  unsigned vectorBytes = 16;
-  /// CPU: whether loads and stores of 8- and 16-bit lanes can be masked.
-  bool hasByteMasks = false;
-  /// CPU: whether an unrolled loop reads several arrays from memory faster.
-  bool likesUnrolledLoads = false;
-
-  /// GPU: multiprocessors or compute units.
-  unsigned processors = 64;
-  unsigned maxGroupSize = 256;
-  unsigned maxParameterBytes = 1024;
-  bool hasFloat64 = true;
-  /// Whether float32 divide and sqrt are correctly rounded.
-  bool hasExactDivide = true;
+#define ARRJIT_TARGET_FIELD(Type, name, spelling, initial) Type name = initial;
+#include "arrjit/Support/TargetInfo.def"
 
   bool isGPU() const { return driver != Driver::CPU; }
 };

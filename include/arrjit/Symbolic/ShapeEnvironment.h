@@ -3,6 +3,7 @@
 #ifndef ARRJIT_SYMBOLIC_SHAPEENVIRONMENT_H
 #define ARRJIT_SYMBOLIC_SHAPEENVIRONMENT_H
 
+#include "arrjit/Support/Signature.h"
 #include "arrjit/Symbolic/Expr.h"
 
 #include <unordered_map>
@@ -14,13 +15,34 @@ namespace arrjit {
 /// in the call being compiled.
 using SampleCall = std::function<int64_t(ExprKind, int64_t, int64_t)>;
 
+/// Leaves, each with what stands for it.
+using Bindings = std::vector<std::pair<Expr, Expr>>;
+
+/// Every leaf of a call with this signature, but for the overlaps that are 0.
+Bindings recordSample(const Signature &signature, const SampleCall &call);
+/// The call that was recorded. A leaf that is not listed is 0.
+SampleCall replaySample(const Bindings &sample);
+
 /// Answers the compiler's questions from one sample call, and records each
 /// answer as a guard. The calls that give the same answers are a class, and
 /// share the compiled variant. Compiling ahead of time has no sample.
 class ShapeEnvironment {
 public:
+  struct Range {
+    Expr variable, least, greatest;
+  };
+  /// All that has been learnt, in an order that is the same in every process.
+  struct State {
+    std::vector<Expr> guards;
+    /// See unify(), variable() and limit().
+    Bindings names, estimates;
+    std::vector<Range> ranges;
+  };
+
   explicit ShapeEnvironment(SampleCall call = nullptr)
       : call(std::move(call)) {}
+  ShapeEnvironment(SampleCall call, const State &state);
+  State state() const;
 
   bool hasSample() const { return call != nullptr; }
 
@@ -65,9 +87,6 @@ public:
 
 private:
   class Prover;
-  struct Range {
-    Expr least, greatest;
-  };
 
   void addGuard(const Expr &condition);
   std::optional<bool> prove(const Expr &condition);

@@ -3,8 +3,9 @@
 // Kernels are the module's defined functions with the attribute
 // "arrjit-kernel", whose value is the group size on a GPU. Global memory is
 // address space 1 there, and a group's local memory is a global variable in
-// address space 3. Kernels reach all that differs between targets through these
-// declarations, which the back end defines or renames:
+// address space 3. Thread ids, barriers and shuffles are already the target's
+// own. Other functions are these declarations, which the back end defines or
+// renames:
 //
 //   arrjit.math.<name>.<type>  libm's function <name>, or half_to_float (from
 //                              i16) or float_to_half (to i16). <type> is such
@@ -13,12 +14,6 @@
 //   arrjit.call.<name>.<any>   Calls one by the C ABI: see below.
 //   arrjit.lanes.<any>(ptr function, mask, vectors...)   Calls either for each
 //                              enabled lane, and gives the results.
-//   i32 arrjit.thread_id()     The thread's place in its group.
-//   i32 arrjit.group_id()
-//   i32 arrjit.group_count()
-//   void arrjit.barrier()      Orders the group's accesses to local memory.
-//   i32 arrjit.shuffle(i32 value, i32 lane)   PTX only: `value` as that lane of
-//                              the warp holds it. The whole warp takes part.
 //
 // An arrjit.call function has the attribute "arrjit-prototype", which lists the
 // result and the parameters with "; " between them. Each is an LLVM type, which
@@ -42,6 +37,7 @@
 
 #include "arrjit/Plan/Plan.h"
 #include "arrjit/Support/Options.h"
+#include "arrjit/Target/Capabilities.h"
 
 #include <string>
 #include <vector>
@@ -68,10 +64,6 @@ namespace target {
 /// call it, any number of times.
 void initializeLLVM();
 } // namespace target
-
-/// The CPU that `triple` and `arch` name, or this machine's if both are empty.
-TargetInfo describeCPU(const std::string &triple = {},
-                       const std::string &arch = {});
 
 /// Consumes `module`, which has no triple or data layout yet. Throws Error
 /// instead of letting LLVM see what it cannot compile. Calls must not overlap.

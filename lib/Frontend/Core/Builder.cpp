@@ -263,7 +263,7 @@ void Builder::result(const Address &address, const DType &dtype,
   Inserter at(*this, programLevel);
   array::ResultOp::create(at, at.location, unwrap(address.buffer),
                           address.offset, dtype.str(), llvm::ArrayRef(shape),
-                          llvm::ArrayRef(strides));
+                          llvm::ArrayRef(strides), /*traits=*/nullptr);
 }
 
 void Builder::hostResult(const DType &dtype, const Exprs &words) {

@@ -8,7 +8,7 @@
 #include "Numbers.h"
 #include "Operators.h"
 
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -4,7 +4,7 @@
 #ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_LIVENESS_H
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_LIVENESS_H
 
-#include "arrjit/Frontend/AST.h"
+#include "arrjit/Frontend/Parser/AST.h"
 
 #include <map>
 #include <set>

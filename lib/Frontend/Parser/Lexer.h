@@ -1,9 +1,9 @@
 // Python's tokens, read on demand.
 
-#ifndef ARRJIT_FRONTEND_PARSER_LEXER_H
-#define ARRJIT_FRONTEND_PARSER_LEXER_H
+#ifndef ARRJIT_LIB_FRONTEND_PARSER_LEXER_H
+#define ARRJIT_LIB_FRONTEND_PARSER_LEXER_H
 
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 
 namespace arrjit::parser {
 
@@ -80,4 +80,4 @@ std::string stringValue(const Token &token);
 
 } // namespace arrjit::parser
 
-#endif // ARRJIT_FRONTEND_PARSER_LEXER_H
+#endif // ARRJIT_LIB_FRONTEND_PARSER_LEXER_H

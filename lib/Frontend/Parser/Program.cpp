@@ -1,4 +1,4 @@
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 
 #include "Encoding.h"
 #include "Parser.h"

@@ -1,9 +1,9 @@
 // Questions about a whole tree, answered without recursion.
 
-#ifndef ARRJIT_FRONTEND_PARSER_WALK_H
-#define ARRJIT_FRONTEND_PARSER_WALK_H
+#ifndef ARRJIT_LIB_FRONTEND_PARSER_WALK_H
+#define ARRJIT_LIB_FRONTEND_PARSER_WALK_H
 
-#include "arrjit/Frontend/AST.h"
+#include "arrjit/Frontend/Parser/AST.h"
 
 namespace arrjit::parser {
 
@@ -17,4 +17,4 @@ std::vector<ast::Parameter> freeNames(const ast::Block &block);
 
 } // namespace arrjit::parser
 
-#endif // ARRJIT_FRONTEND_PARSER_WALK_H
+#endif // ARRJIT_LIB_FRONTEND_PARSER_WALK_H

@@ -2,7 +2,7 @@
 
 #include "RealMath.h"
 
-#include "arrjit/Schedule/Schedule.h"
+#include "arrjit/Dialect/Kernel/IR/Schedule.h"
 
 #include <algorithm>
 #include <array>
@@ -219,7 +219,7 @@ bool needsScaling(Context &c, std::string_view ufunc, const Array &array,
   return ufunc == "multiply" && !axes.empty() &&
          categoryOf(array.dtype.scalar()) >= Category::Float &&
          (axes.size() > 1 ||
-          !c.env.guard(lt(array.shape[axes[0]], minTermsInAnyOrder)));
+          !c.env.guard(lt(array.shape[axes[0]], kernel::minTermsInAnyOrder)));
 }
 
 } // namespace

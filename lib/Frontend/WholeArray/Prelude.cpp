@@ -2,7 +2,7 @@
 
 #include "Interpreter/Interpreter.h"
 
-#include "arrjit/Frontend/Program.h"
+#include "arrjit/Frontend/Parser/Program.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

@@ -1,7 +1,7 @@
 // The part of the CUDA Driver API that we use, so that no toolkit is needed.
 
-#ifndef ARRJIT_RUNTIME_CUDA_API_H
-#define ARRJIT_RUNTIME_CUDA_API_H
+#ifndef ARRJIT_LIB_RUNTIME_CUDA_API_H
+#define ARRJIT_LIB_RUNTIME_CUDA_API_H
 
 #include <cstddef>
 #include <cstdint>
@@ -24,7 +24,10 @@ constexpr uintptr_t legacyStream = 1;
 constexpr uintptr_t perThreadStream = 2;
 
 constexpr int attributeMaxThreadsPerBlock = 1;
+constexpr int attributeMaxSharedMemoryPerBlock = 8;
+constexpr int attributeWarpSize = 10;
 constexpr int attributeMultiprocessorCount = 16;
+constexpr int attributeMaxThreadsPerMultiprocessor = 39;
 constexpr int attributeCapabilityMajor = 75;
 constexpr int attributeCapabilityMinor = 76;
 constexpr int pointerContext = 1;
@@ -111,4 +114,4 @@ struct API {
 
 } // namespace arrjit::runtime::cuda
 
-#endif // ARRJIT_RUNTIME_CUDA_API_H
+#endif // ARRJIT_LIB_RUNTIME_CUDA_API_H

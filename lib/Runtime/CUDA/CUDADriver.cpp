@@ -77,8 +77,13 @@ DeviceInfo CUDADriver::describeDevice(int ordinal) const {
                          std::to_string(attribute(attributeCapabilityMajor)) +
                          std::to_string(attribute(attributeCapabilityMinor)),
                  .processors = attribute(attributeMultiprocessorCount),
+                 .threadsPerProcessor =
+                     attribute(attributeMaxThreadsPerMultiprocessor),
+                 .subgroupSize = attribute(attributeWarpSize),
                  .maxGroupSize = attribute(attributeMaxThreadsPerBlock),
-                 .maxParameterBytes = maxParameterBytes},
+                 .maxParameterBytes = maxParameterBytes,
+                 .localMemoryBytes =
+                     attribute(attributeMaxSharedMemoryPerBlock)},
       .ordinal = ordinal,
       .model = name,
       .memoryBytes = static_cast<int64_t>(memory),

@@ -159,6 +159,8 @@ DeviceInfo OpenCLDriver::describe(cl_device_id device, int ordinal) const {
                  .maxParameterBytes = static_cast<unsigned>(
                      std::min(ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE),
                               maxUsefulParameterBytes)),
+                 .localMemoryBytes = static_cast<unsigned>(
+                     ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)),
                  .hasFloat64 =
                      queryText(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS)
                          .find("cl_khr_fp64") != std::string::npos,

@@ -103,18 +103,3 @@ const Processor &Processor::get(const std::string &triple,
 }
 
 } // namespace arrjit::target
-
-arrjit::TargetInfo arrjit::describeCPU(const std::string &triple,
-                                       const std::string &arch) {
-  const auto &processor = target::Processor::get(triple, arch);
-  TargetInfo info;
-  info.triple = triple;
-  info.arch = arch;
-  info.vectorBytes = processor.vectorBytes;
-  info.hasByteMasks = processor.hasByteMasks;
-  // They gain 2% and 6%, where Sapphire Rapids loses 12%. Others were not
-  // measured.
-  info.likesUnrolledLoads =
-      processor.arch == "znver3" || processor.arch == "znver5";
-  return info;
-}

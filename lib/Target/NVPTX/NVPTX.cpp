@@ -8,8 +8,6 @@
 #include "NVPTX/TextRewrites.h"
 #include "Passes.h"
 
-#include "llvm/IR/IntrinsicsNVPTX.h"
-
 using namespace llvm;
 
 namespace arrjit::target {
@@ -41,28 +39,6 @@ Architecture findArchitecture(const std::string &name) {
               "'" + name +
                   "' is not a supported NVIDIA architecture: name one from "
                   "sm_50 on, such as sm_80");
-}
-
-void lowerThreadBuiltins(Module &module) {
-  auto lowerTo = [&](StringRef name, Intrinsic::ID intrinsic) {
-    rewriteCalls(module, name, [&](Builder &b, CallInst &) {
-      return b.CreateIntrinsic(intrinsic, {});
-    });
-  };
-  lowerTo("arrjit.thread_id", Intrinsic::nvvm_read_ptx_sreg_tid_x);
-  lowerTo("arrjit.group_id", Intrinsic::nvvm_read_ptx_sreg_ctaid_x);
-  lowerTo("arrjit.group_count", Intrinsic::nvvm_read_ptx_sreg_nctaid_x);
-  rewriteCalls(module, "arrjit.barrier", [](Builder &b, CallInst &) {
-    return b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all,
-                             {b.getInt32(0)});
-  });
-  rewriteCalls(module, "arrjit.shuffle", [](Builder &b, CallInst &call) {
-    Value *wholeWarp = b.getInt32(~0U);
-    Value *lastLane = b.getInt32(31);
-    return b.CreateIntrinsic(
-        Intrinsic::nvvm_shfl_sync_idx_i32,
-        {wholeWarp, call.getArgOperand(0), call.getArgOperand(1), lastLane});
-  });
 }
 
 bool isSupported(Intrinsic::ID intrinsic) {
@@ -139,7 +115,7 @@ public:
       function.setCallingConv(CallingConv::PTX_Kernel);
       function.addFnAttr("nvvm.reqntid", std::to_string(groupSize(function)));
     }
-    lowerThreadBuiltins(module);
+
     scopeAtomicsToDevice(module);
     scalarize(module, targetMachine);
     widenGammaFunctions(module);

@@ -6,8 +6,6 @@ using namespace llvm;
 namespace arrjit::target {
 namespace {
 
-constexpr unsigned localMemoryFence = 1; // CLK_LOCAL_MEM_FENCE
-
 CallInst *callBuiltin(Builder &b, StringRef name, StringRef parameterCodes,
                       Type *result, ArrayRef<Value *> arguments) {
   return callFunction(b, "_Z" + Twine(name.size()) + name + parameterCodes,
@@ -30,20 +28,6 @@ Value *lowerMath(Builder &b, CallInst &call) {
                      SmallVector<Value *>(call.args()));
 }
 
-void lowerId(Module &module, StringRef name, StringRef builtin) {
-  rewriteCalls(module, name, [&](Builder &b, CallInst &call) {
-    Value *id = callBuiltin(b, builtin, "j", b.getInt64Ty(), b.getInt32(0));
-    return b.CreateTrunc(id, call.getType());
-  });
-}
-
-Value *lowerBarrier(Builder &b, CallInst &) {
-  CallInst *barrier = callBuiltin(b, "barrier", "j", b.getVoidTy(),
-                                  b.getInt32(localMemoryFence));
-  barrier->getCalledFunction()->setConvergent();
-  return barrier;
-}
-
 /// `ctz` came with OpenCL 2.0.
 Value *lowerTrailingZeros(Builder &b, CallInst &call) {
   Value *value = call.getArgOperand(0);
@@ -57,10 +41,6 @@ Value *lowerTrailingZeros(Builder &b, CallInst &call) {
 void lowerToOpenCLBuiltins(Module &module) {
   lowerHalfConversions(module, /*hasInstructions=*/false);
   rewriteCalls(module, mathPrefix, lowerMath);
-  lowerId(module, "arrjit.thread_id", "get_local_id");
-  lowerId(module, "arrjit.group_id", "get_group_id");
-  lowerId(module, "arrjit.group_count", "get_num_groups");
-  rewriteCalls(module, "arrjit.barrier", lowerBarrier);
   rewriteCalls(module, "llvm.cttz.", lowerTrailingZeros);
   for (StringRef hint : {"llvm.lifetime.", "llvm.assume",
                          "llvm.experimental.noalias.scope.decl"})

@@ -40,7 +40,7 @@ SmallVector<Type> elementTypes(ValueRange arrays) {
 
 /// What a reduction and a scan have in common.
 template <typename OpT>
-LogicalResult verifyFold(OpT op, ArrayRef<int64_t> axes) {
+LogicalResult verifyReduction(OpT op, ArrayRef<int64_t> axes) {
   SmallVector<Type> types = elementTypes(op.getInputs());
   if (types.empty() || types != elementTypes(op.getResults()))
     return op.emitOpError("needs a result of the same type for each input");
@@ -147,7 +147,7 @@ LogicalResult ChooseOp::verify() {
 }
 
 LogicalResult ReduceOp::verify() {
-  if (failed(verifyFold(*this, getAxes())))
+  if (failed(verifyReduction(*this, getAxes())))
     return failure();
   ExprList kept;
   for (auto [axis, extent] : llvm::enumerate(shapeOf(getInputs().front())))
@@ -157,7 +157,7 @@ LogicalResult ReduceOp::verify() {
 }
 
 LogicalResult ScanOp::verify() {
-  if (failed(verifyFold(*this, static_cast<int64_t>(getAxis()))))
+  if (failed(verifyReduction(*this, static_cast<int64_t>(getAxis()))))
     return failure();
   return verifyShapes(*this, getResults(), shapeOf(getInputs().front()));
 }
@@ -214,6 +214,40 @@ LogicalResult HostResultOp::verify() {
   if (failed(verifyHost(*this, getWords())))
     return failure();
   return verifyDType(*this, getDtype());
+}
+
+LogicalResult LaunchOp::verify() {
+  const Launch &launch = getLaunch().getValue();
+  for (const Launch::Parameter &parameter : launch.parameters) {
+    if (parameter.isBuffer() && parameter.buffer >= getBuffers().size())
+      return emitOpError("passes a buffer that it does not have");
+    if (failed(verifyHost(*this, parameter.value)))
+      return failure();
+  }
+  if (llvm::any_of(launch.written, [&](unsigned number) {
+        return number >= getBuffers().size();
+      }))
+    return emitOpError("writes a buffer that it does not have");
+  return verifyHost(*this, {launch.units, launch.grain, launch.bytesMoved});
+}
+
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &tables) {
+  if (!tables.lookupNearestSymbolFrom(*this, getKernel()))
+    return emitOpError("names the unknown function ") << getKernel();
+  return success();
+}
+
+LogicalResult CheckFaultsOp::verify() {
+  for (const Message &message : getFaults().getValue().messages)
+    if (failed(kernel::verifyMessage(*this, message.kind, message.details)))
+      return failure();
+  return success();
+}
+
+LogicalResult ReleaseOp::verify() {
+  if (getBuffer().getDefiningOp<ArgumentOp>())
+    return emitOpError("cannot release an argument");
+  return success();
 }
 
 } // namespace arrjit::array

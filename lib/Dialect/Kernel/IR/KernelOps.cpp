@@ -31,6 +31,30 @@ LogicalResult verifyOperands(Operation *op, const Expr &expr, size_t count) {
   return success();
 }
 
+/// Checks that each index is bound once, around all its uses.
+LogicalResult verifyScope(Operation *op, SmallVector<unsigned> bound) {
+  std::optional<unsigned> unbound;
+  forEachExpr(op, [&](const Expr &expr) {
+    for (unsigned number : expr.indices())
+      if (!llvm::is_contained(bound, number))
+        unbound = number;
+  });
+  if (unbound)
+    return op->emitOpError("uses the index i")
+           << *unbound << ", which nothing around it binds";
+  if (isa<GridOp, LoopOp>(op))
+    for (const Expr &index : Space::of(op).indices) {
+      if (llvm::is_contained(bound, index.indices().front()))
+        return op->emitOpError("binds '") << index.str() << "' again";
+      bound.push_back(index.indices().front());
+    }
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      if (failed(verifyScope(&inner, bound)))
+        return failure();
+  return success();
+}
+
 template <typename OpT> LogicalResult verifyAccess(OpT op) {
   return verifyOperands(op, op.getOffset(), op.getPositions().size());
 }
@@ -43,6 +67,8 @@ LogicalResult GridOp::verify() {
   return verifySpace(*this);
 }
 
+LogicalResult GridOp::verifyRegions() { return verifyScope(*this, {}); }
+
 LogicalResult LoopOp::verify() {
   if (failed(verifySpace(*this)) ||
       failed(verifyYield(*this, *getBody(), getResultTypes())) ||
@@ -50,6 +76,12 @@ LogicalResult LoopOp::verify() {
     return failure();
   if (getIndices().empty())
     return emitOpError("needs an index");
+  const LoopConfig &config = configOf(*this);
+  if (config.unrolled &&
+      (getExtents().size() > 1 || !getExtents().front().constant()))
+    return emitOpError("can be unrolled only along one constant extent");
+  if (config.partLength.has_value() != config.wholeLength.has_value())
+    return emitOpError("needs the lengths of both the part and the whole");
   if (getNumResults() == 0)
     return success();
   return verifyCombiner(*this, getCombiner(), getResultTypes());
@@ -66,7 +98,7 @@ LogicalResult ScanOp::verify() {
   return verifyCombiner(*this, getCombiner(), getResultTypes());
 }
 
-LogicalResult CarryOp::verify() {
+LogicalResult LookBackOp::verify() {
   if ((*this)->getParentOfType<GridOp>().getIndices().empty())
     return emitOpError("must be in a grid with an index");
   TypeRange types = getInputs().getTypes();

@@ -16,6 +16,13 @@ namespace {
 
 constexpr llvm::StringLiteral indicesName = "indices";
 constexpr llvm::StringLiteral extentsName = "extents";
+constexpr llvm::StringLiteral configName = "config";
+
+template <typename AttrT, typename Config>
+void change(Operation *op, Config config, function_ref<void(Config &)> edit) {
+  edit(config);
+  op->setAttr(configName, AttrT::get(op->getContext(), std::move(config)));
+}
 
 template <typename OpT> Access accessOf(OpT op, Type type) {
   return {op,   op.getBuffer(), op.getOffset(), op.getPositions(),
@@ -50,6 +57,46 @@ std::optional<Access> Access::of(Operation *op) {
 
 int64_t Access::bytes() const { return bytesOf(type); }
 
+const Schedule &scheduleOf(GridOp grid) {
+  if (!grid.getScheduleAttr())
+    throw Error(ErrorKind::Value, "a kernel has no schedule",
+                sourceLocation(grid.getLoc()));
+  return grid.getScheduleAttr().getValue();
+}
+
+const GridConfig &configOf(GridOp grid) {
+  return valueOrDefault(grid.getConfigAttr());
+}
+
+const LoopConfig &configOf(LoopOp loop) {
+  return valueOrDefault(loop.getConfigAttr());
+}
+
+const AccessConfig &configOf(const Access &access) {
+  return valueOrDefault(access.op->getAttrOfType<AccessConfigAttr>(configName));
+}
+
+void configure(GridOp grid, function_ref<void(GridConfig &)> edit) {
+  change<GridConfigAttr>(grid, configOf(grid), edit);
+}
+
+void configure(LoopOp loop, function_ref<void(LoopConfig &)> edit) {
+  change<LoopConfigAttr>(loop, configOf(loop), edit);
+}
+
+void configure(const Access &access, function_ref<void(AccessConfig &)> edit) {
+  if (!isa<CallOp>(access.op))
+    change<AccessConfigAttr>(access.op, configOf(access), edit);
+}
+
+int64_t lookBackBytes(TypeRange types) {
+  // Two nodes to a point, with 8 bytes for each 4 of a value.
+  int64_t bytes = 0;
+  for (Type type : types)
+    bytes += 4 * std::max<int64_t>(bytesOf(type), 4);
+  return bytes;
+}
+
 std::vector<Access> accessesIn(Operation *op) {
   std::vector<Access> accesses;
   op->walk([&](Operation *nested) {
@@ -78,10 +125,9 @@ int64_t bytesOf(Type scalar) {
 int64_t costOf(Operation *op) {
   if (isa<arith::ConstantOp, ValueOp, YieldOp, scf::YieldOp>(op))
     return 0;
-  if (auto cost =
-          isa<CallOp>(op) ? op->getAttrOfType<IntegerAttr>("cost") : nullptr)
-    return cost.getInt();
-  if (isa<scf::WhileOp, CallOp>(op))
+  if (auto call = dyn_cast<CallOp>(op))
+    return static_cast<int64_t>(call.getCost());
+  if (isa<scf::WhileOp>(op))
     return 100;
   if (auto math = dyn_cast<MathOp>(op))
     return math.getFunction().contains("half") ? 1 : 16;
@@ -199,6 +245,19 @@ void Space::insert(size_t position, const Expr &index, const Expr &extent) {
   extents.insert(extents.begin() + static_cast<ptrdiff_t>(position), extent);
 }
 
+void Space::moveLast(size_t position) {
+  for (ExprList *list : {&indices, &extents}) {
+    auto moved = list->begin() + static_cast<ptrdiff_t>(position);
+    std::rotate(moved, moved + 1, list->end());
+  }
+}
+
+Space Space::withoutLast() const {
+  Space outer = *this;
+  outer.erase(size() - 1);
+  return outer;
+}
+
 void Space::erase(size_t position) {
   indices.erase(indices.begin() + static_cast<ptrdiff_t>(position));
   extents.erase(extents.begin() + static_cast<ptrdiff_t>(position));
@@ -264,13 +323,6 @@ LogicalResult verifyMessage(Operation *op, StringRef kind,
   if (!llvm::all_of(details, [](const Expr &e) { return e.isHost(); }))
     return op->emitOpError("has a detail that the host cannot compute");
   return success();
-}
-
-SourceLocation sourceLocation(Location location) {
-  auto place = location->findInstanceOf<FileLineColLoc>();
-  if (!place)
-    return {};
-  return {place.getFilename().str(), place.getLine(), place.getColumn()};
 }
 
 } // namespace arrjit::kernel

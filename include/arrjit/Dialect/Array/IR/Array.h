@@ -3,18 +3,26 @@
 #ifndef ARRJIT_DIALECT_ARRAY_IR_ARRAY_H
 #define ARRJIT_DIALECT_ARRAY_IR_ARRAY_H
 
+#include "arrjit/Dialect/Array/IR/Attributes.h"
 #include "arrjit/Dialect/Kernel/IR/Kernel.h"
 
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 
 #include "arrjit/Dialect/Array/IR/ArrayDialect.h.inc"
 
+#define GET_ATTRDEF_CLASSES
+#include "arrjit/Dialect/Array/IR/ArrayAttrs.h.inc"
 #define GET_TYPEDEF_CLASSES
 #include "arrjit/Dialect/Array/IR/ArrayTypes.h.inc"
 #define GET_OP_CLASSES
 #include "arrjit/Dialect/Array/IR/ArrayOps.h.inc"
 
 namespace arrjit::array {
+
+/// The modules of a program's functions: those that a GPU runs, and a CPU.
+constexpr llvm::StringLiteral deviceModuleName = "device",
+                              hostModuleName = "host";
 
 inline ArrayType typeOf(mlir::Value array) {
   return llvm::cast<ArrayType>(array.getType());

@@ -2,6 +2,7 @@
 #define ARRJIT_DIALECT_ARRAY_OPS
 
 include "arrjit/Dialect/Kernel/IR/KernelBase.td"
+include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 
 def Array_Dialect : Dialect {
@@ -17,6 +18,7 @@ def Array_Dialect : Dialect {
     `write`, of its input). Nothing broadcasts or converts by itself.
   }];
   let dependentDialects = ["arrjit::kernel::KernelDialect"];
+  let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }
 
@@ -41,6 +43,24 @@ def Array_ArrayType : TypeDef<Array_Dialect, "Array"> {
   }];
 }
 
+// These are long, so they are printed once, above the program.
+class Array_StateAttr<string name, string spelling, string type>
+    : StructAttr<Array_Dialect, name, spelling, "::arrjit::" # type> {
+  let genMnemonicAlias = 1;
+}
+
+def Array_TargetAttr : Array_StateAttr<"Target", "target", "TargetInfo">;
+def Array_SignatureAttr : Array_StateAttr<"Signature", "signature", "Signature">;
+def Array_SampleAttr : Array_StateAttr<"Sample", "sample", "array::Sample">;
+def Array_EnvironmentAttr
+    : Array_StateAttr<"Environment", "environment", "ShapeEnvironment::State">;
+def Array_OptionsAttr : Array_StateAttr<"Options", "options", "array::Options">;
+def Array_RemarksAttr : Array_StateAttr<"Remarks", "remarks", "array::Remarks">;
+def Array_FaultsAttr : Array_StateAttr<"Faults", "faults", "array::Faults">;
+def Array_LaunchAttr : Array_StateAttr<"Launch", "launch", "array::Launch">;
+def Array_TraitsAttr : StructAttr<Array_Dialect, "Traits", "traits",
+                                  "::arrjit::plan::ResultTraits">;
+
 class Array_Op<string mnemonic, list<Trait> traits = []>
     : Op<Array_Dialect, mnemonic, traits>;
 
@@ -55,15 +75,43 @@ class Array_StepOp<string mnemonic, list<Trait> traits = []>
 // The program and its memory
 //===----------------------------------------------------------------------===//
 
-def Array_ProgramOp : Array_Op<"program", [IsolatedFromAbove, NoTerminator,
-                                           SingleBlock, NoRegionArguments]> {
+def Array_ProgramOp
+    : Array_Op<"program", [IsolatedFromAbove, NoTerminator, SingleBlock,
+                           NoRegionArguments, SymbolTable]> {
   let summary = "One entry, typed for one signature";
   let description = [{
     Its ops take effect in order. Fusion replaces those on array values by
-    `kernel.grid`s, and the rest become the steps of the plan.
+    `kernel.grid`s, and code generation replaces those by launches of functions
+    in the modules `@device` and `@host`. What is left becomes the plan.
+
+    Its attributes are all the state that passes have:
+
+    - `target`: the table of capabilities, by default of a baseline CPU.
+    - `signature` and `parameters`: the types of its arguments, and the names of
+      those that are not outs.
+    - `sample`: the call that it is compiled for. Ahead of time there is none.
+    - `environment`: the guards so far, and the ranges of its variables.
+    - `options` and `overrides`: what the user asked for.
+    - `remarks`: what `explain` will say.
   }];
-  let arguments = (ins StrAttr:$entry);
+  let arguments = (ins StrAttr:$entry,
+                       OptionalAttr<Array_TargetAttr>:$target,
+                       OptionalAttr<Array_SignatureAttr>:$signature,
+                       OptionalAttr<StrArrayAttr>:$parameters,
+                       UnitAttr:$returns_tuple,
+                       OptionalAttr<Array_SampleAttr>:$sample,
+                       OptionalAttr<Array_EnvironmentAttr>:$environment,
+                       OptionalAttr<Array_OptionsAttr>:$options,
+                       OptionalAttr<Kernel_OverridesAttr>:$overrides,
+                       OptionalAttr<Array_RemarksAttr>:$remarks);
   let regions = (region SizedRegion<1>:$bodyRegion);
+  let builders = [
+    OpBuilder<(ins "::llvm::StringRef":$entry), [{
+      $_state.getOrAddProperties<Properties>().entry =
+          $_builder.getStringAttr(entry);
+      $_state.addRegion();
+    }]>
+  ];
   let assemblyFormat = "$entry attr-dict-with-keyword $bodyRegion";
 }
 
@@ -226,7 +274,7 @@ def Array_ChooseOp : Array_StepOp<"choose", [Pure, SameOperandsAndResultType]> {
 }
 
 def Array_ReduceOp : Array_StepOp<"reduce", [Pure]> {
-  let summary = "Folds some axes away";
+  let summary = "Reduces some axes away";
   let description = [{
     The inputs have one shape, and `axes` ascends. The combiner takes two tuples
     of elements and yields one. It must be associative and commutative, with
@@ -257,7 +305,7 @@ def Array_ReduceOp : Array_StepOp<"reduce", [Pure]> {
 }
 
 def Array_ScanOp : Array_StepOp<"scan", [Pure]> {
-  let summary = "The inclusive running fold along one axis";
+  let summary = "The inclusive scan along one axis";
   let description = [{
     The combiner and identities are as for `array.reduce`.
 
@@ -285,7 +333,9 @@ def Array_WhileOp : Array_StepOp<"while", [NoTerminator, SingleBlock,
                                            NoRegionArguments]> {
   let summary = "Repeats its steps for as long as a host condition holds";
   let description = [{
-    A `native` loop becomes one kernel, which holds those inside it.
+    An `outlined` loop becomes one kernel, which holds those inside it. Nothing
+    else that it writes overlaps its `noalias` buffers. A `bounded` loop inside
+    one is short enough to run without asking whether to stop.
 
     ```mlir
     array.assign ["v0"] = ["0"]
@@ -294,10 +344,19 @@ def Array_WhileOp : Array_StepOp<"while", [NoTerminator, SingleBlock,
     }
     ```
   }];
-  let arguments = (ins Kernel_ExprAttr:$condition, UnitAttr:$native);
+  let arguments = (ins Variadic<Kernel_BufferType>:$noalias,
+                       Kernel_ExprAttr:$condition, UnitAttr:$outlined,
+                       UnitAttr:$bounded);
   let regions = (region SizedRegion<1>:$bodyRegion);
-  let assemblyFormat =
-      "$condition (`native` $native^)? attr-dict-with-keyword $bodyRegion";
+  let builders = [
+    OpBuilder<(ins "const Expr &":$condition), [{
+      build($_builder, $_state, ::mlir::ValueRange(), condition);
+    }]>
+  ];
+  let assemblyFormat = [{
+    $condition (`outlined` $outlined^)? (`bounded` $bounded^)?
+    (`noalias` `(` $noalias^ `)`)? attr-dict-with-keyword $bodyRegion
+  }];
 }
 
 def Array_IfOp : Array_StepOp<"if", [NoTerminator, SingleBlock,
@@ -357,14 +416,16 @@ def Array_CheckOp : Array_StepOp<"check"> {
 def Array_FetchOp : Array_StepOp<"fetch"> {
   let summary = "Waits for the device and sets a host variable from memory";
   let description = [{
-    The bytes are zero-extended. Faults reported so far are raised first.
+    The bytes are zero-extended. Faults reported so far are raised first. A
+    GPU's outlined loop reads it `alignment` bytes at a time.
 
     ```mlir
     array.fetch %count["0"] bytes 8 into 0
     ```
   }];
   let arguments = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
-                       I32Attr:$bytes, I32Attr:$variable);
+                       I32Attr:$bytes, I32Attr:$variable,
+                       DefaultValuedAttr<I32Attr, "1">:$alignment);
   let assemblyFormat =
       "$buffer `[` $offset `]` `bytes` $bytes `into` $variable attr-dict";
 }
@@ -381,7 +442,8 @@ def Array_ResultOp : Array_StepOp<"result"> {
   }];
   let arguments = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
                        StrAttr:$dtype, Kernel_ExprListAttr:$shape,
-                       Kernel_ExprListAttr:$strides);
+                       Kernel_ExprListAttr:$strides,
+                       OptionalAttr<Array_TraitsAttr>:$traits);
   let assemblyFormat = [{
     $buffer `[` $offset `]` $dtype `shape` $shape `strides` $strides attr-dict
   }];
@@ -399,6 +461,47 @@ def Array_HostResultOp : Array_StepOp<"host_result"> {
   }];
   let arguments = (ins StrAttr:$dtype, Kernel_ExprListAttr:$words);
   let assemblyFormat = "$dtype $words attr-dict";
+}
+
+//===----------------------------------------------------------------------===//
+// The steps that only passes make
+//===----------------------------------------------------------------------===//
+
+def Array_LaunchOp
+    : Array_StepOp<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel's function";
+  let description = [{
+    In a GPU's program, a function of `@host` is a host call.
+
+    ```mlir
+    array.launch @device::@kernel0(%x, %r) {launch = #launch}
+    ```
+  }];
+  let arguments = (ins SymbolRefAttr:$kernel,
+                       Variadic<Kernel_BufferType>:$buffers,
+                       Array_LaunchAttr:$launch);
+  let assemblyFormat = "$kernel `(` $buffers `)` attr-dict";
+}
+
+def Array_CheckFaultsOp : Array_StepOp<"check_faults"> {
+  let summary = "Waits for the device, and raises the first fault in a table";
+  let description = [{
+    Fault k has a flag and a value, as two int64s at byte 16 * k. Once a program
+    has these, `array.fetch` no longer raises faults.
+
+    ```mlir
+    array.check_faults %table {faults = #faults}
+    ```
+  }];
+  let arguments = (ins Kernel_BufferType:$table, Array_FaultsAttr:$faults);
+  let assemblyFormat = "$table attr-dict";
+  let extraClassDeclaration = "static constexpr int64_t bytesPerFault = 16;";
+}
+
+def Array_ReleaseOp : Array_StepOp<"release"> {
+  let summary = "Ends the life of an allocation or a reference";
+  let arguments = (ins Kernel_BufferType:$buffer);
+  let assemblyFormat = "$buffer attr-dict";
 }
 
 #endif // ARRJIT_DIALECT_ARRAY_OPS

@@ -3,7 +3,7 @@
 #ifndef ARRJIT_DIALECT_KERNEL_IR_KERNEL_H
 #define ARRJIT_DIALECT_KERNEL_IR_KERNEL_H
 
-#include "arrjit/Symbolic/Expr.h"
+#include "arrjit/Dialect/Kernel/IR/Schedule.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"

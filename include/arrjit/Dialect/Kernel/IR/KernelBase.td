@@ -54,6 +54,47 @@ def Kernel_ExprListAttr : AttrDef<Kernel_Dialect, "ExprList"> {
       "::arrjit::kernel::ExprListAttr::get($_builder.getContext(), ($0).vec())";
 }
 
+class StructParameter<string type> : AttrParameter<type, ""> {
+  let comparator = "::arrjit::fields::equal($_lhs, $_rhs)";
+}
+
+// An attribute that holds a C++ struct, with the syntax of Fields.h.
+class StructAttr<Dialect owner, string name, string spelling, string type>
+    : AttrDef<owner, name> {
+  let mnemonic = spelling;
+  let parameters = (ins StructParameter<type>:$value);
+  let hasCustomAssemblyFormat = 1;
+  let genAccessors = 0;
+  let extraClassDeclaration = "const " # type # " &getValue() const;";
+  let extraClassDefinition = "const " # type # [{ &$cppClass::getValue() const {
+      return getImpl()->value;
+    }
+    void $cppClass::print(::mlir::AsmPrinter &printer) const {
+      fields::print(printer, getValue());
+    }
+    ::mlir::Attribute $cppClass::parse(::mlir::AsmParser &parser, ::mlir::Type) {
+      return fields::parseAttribute<$cppClass, }] # type # [{>(parser);
+    }
+  }];
+}
+
+// Schedule.h describes the fields of these.
+class Kernel_StructAttr<string name, string spelling>
+    : StructAttr<Kernel_Dialect, name, spelling, "::arrjit::kernel::" # name>;
+
+def Kernel_ScheduleAttr : Kernel_StructAttr<"Schedule", "schedule"> {
+  let summary = "How a kernel is laid over vectors and threads";
+  let genVerifyDecl = 1;
+}
+def Kernel_OverridesAttr : Kernel_StructAttr<"Overrides", "overrides"> {
+  let summary = "The choices of schedule that are forced";
+  let genVerifyDecl = 1;
+}
+def Kernel_GridConfigAttr : Kernel_StructAttr<"GridConfig", "grid">;
+def Kernel_LoopConfigAttr : Kernel_StructAttr<"LoopConfig", "loop">;
+def Kernel_AccessConfigAttr : Kernel_StructAttr<"AccessConfig", "access">;
+def Kernel_CacheSlotAttr : Kernel_StructAttr<"CacheSlot", "cache">;
+
 def Kernel_BufferType : TypeDef<Kernel_Dialect, "Buffer"> {
   let mnemonic = "buffer";
   let summary = "mutable bytes on the device";

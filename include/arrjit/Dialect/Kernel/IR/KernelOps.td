@@ -25,17 +25,26 @@ def Kernel_GridOp : Kernel_Op<"grid", [NoTerminator, SingleBlock,
     ```
   }];
   let arguments = (ins Kernel_ExprListAttr:$indices,
-                       Kernel_ExprListAttr:$extents);
+                       Kernel_ExprListAttr:$extents,
+                       OptionalAttr<Kernel_ScheduleAttr>:$schedule,
+                       OptionalAttr<Kernel_GridConfigAttr>:$config);
   let regions = (region SizedRegion<1>:$bodyRegion);
+  let builders = [
+    OpBuilder<(ins "::llvm::ArrayRef<Expr>":$indices,
+                   "::llvm::ArrayRef<Expr>":$extents), [{
+      build($_builder, $_state, indices, extents, nullptr, nullptr);
+    }]>
+  ];
   let assemblyFormat =
       "$indices `below` $extents attr-dict-with-keyword $bodyRegion";
   let hasVerifier = 1;
+  let hasRegionVerifier = 1;
 }
 
 def Kernel_LoopOp : Kernel_Op<"loop", [RecursiveMemoryEffects]> {
   let summary = "An inner index space, which may reduce what its body yields";
   let description = [{
-    With results, the yielded values are folded by `combiner` (see
+    With results, the yielded values are reduced by `combiner` (see
     `array.reduce`), starting from `identities`. Without, the iterations are
     independent but for any `kernel.scan`, and the combiner is empty. An extent
     may depend on the indices around the loop.
@@ -53,10 +62,18 @@ def Kernel_LoopOp : Kernel_Op<"loop", [RecursiveMemoryEffects]> {
   }];
   let arguments = (ins Kernel_ExprListAttr:$indices,
                        Kernel_ExprListAttr:$extents,
-                       DefaultValuedAttr<ArrayAttr, "{}">:$identities);
+                       DefaultValuedAttr<ArrayAttr, "{}">:$identities,
+                       OptionalAttr<Kernel_LoopConfigAttr>:$config);
   let results = (outs Variadic<Kernel_Scalar>:$results);
   let regions = (region SizedRegion<1>:$bodyRegion,
                         MaxSizedRegion<1>:$combiner);
+  let builders = [
+    OpBuilder<(ins "::mlir::TypeRange":$types, "::llvm::ArrayRef<Expr>":$indices,
+                   "::llvm::ArrayRef<Expr>":$extents,
+                   "::mlir::ArrayAttr":$identities), [{
+      build($_builder, $_state, types, indices, extents, identities, nullptr);
+    }]>
+  ];
   let assemblyFormat = [{
     $indices `below` $extents (`from` $identities^ `->` type($results))?
     attr-dict-with-keyword $bodyRegion (`combine` $combiner^)?
@@ -68,9 +85,9 @@ def Kernel_LoopOp : Kernel_Op<"loop", [RecursiveMemoryEffects]> {
 }
 
 def Kernel_ScanOp : Kernel_Op<"scan", [HasParent<"LoopOp">, AttrSizedOperandSegments]> {
-  let summary = "The fold of its inputs over the loop's iterations so far";
+  let summary = "Its inputs, combined over the loop's iterations so far";
   let description = [{
-    Inclusive. The loop around it has one index. The fold starts from `seeds`,
+    Inclusive. The loop around it has one index. The scan starts from `seeds`,
     which are defined outside the loop, or from `identities` if there are none.
 
     ```mlir
@@ -88,18 +105,20 @@ def Kernel_ScanOp : Kernel_Op<"scan", [HasParent<"LoopOp">, AttrSizedOperandSegm
   let hasVerifier = 1;
 }
 
-def Kernel_CarryOp : Kernel_Op<"carry", [HasParent<"GridOp">,
-                                         MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "The fold of its inputs over the grid's earlier points";
+def Kernel_LookBackOp
+    : Kernel_Op<"lookback", [HasParent<"GridOp">,
+                             MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "The scan of its inputs over the grid's points";
   let description = [{
-    Exclusive, along the grid's last axis, and grouped in the same way on every
-    run. Points pass their values through `buffer`, which starts as zeros and
-    has `carryBytes` bytes. A point waits for earlier ones, so only rows take
-    this op, with a CPU's thread or a GPU's group to each.
+    Gives the exclusive scan and then the inclusive one, along the grid's last
+    axis, grouped in the same way on every run. Points pass their values through
+    `buffer`, which starts as zeros and has `lookBackBytes` for each. A point
+    waits for earlier ones, so only rows take this op, with a CPU's thread or a
+    GPU's group to each.
 
     ```mlir
-    %before = kernel.carry %total via %buffer from [0 : i64] : i64 -> i64
-        combine {...}
+    %before, %through = kernel.lookback %total via %buffer from [0 : i64]
+        : i64 -> i64, i64 combine {...}
     ```
   }];
   let arguments = (ins Variadic<Kernel_Scalar>:$inputs,
@@ -149,7 +168,14 @@ def Kernel_ValueOp : Kernel_Op<"value", [Pure]> {
 class Kernel_AccessOp<string mnemonic, list<Trait> traits = []>
     : Kernel_Op<mnemonic, traits> {
   dag place = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
-                   Variadic<I64>:$positions, UnitAttr:$swapped);
+                   Variadic<I64>:$positions, UnitAttr:$swapped,
+                   OptionalAttr<Kernel_AccessConfigAttr>:$config);
+  dag placeParameters = (ins "::mlir::Value":$buffer, "const Expr &":$offset,
+                             "::mlir::ValueRange":$positions,
+                             CArg<"bool", "false">:$swapped);
+  code buildWrite = [{
+    build($_builder, $_state, value, buffer, offset, positions, swapped, nullptr);
+  }];
   string placeFormat = [{
     $buffer `[` $offset `]` (`(` $positions^ `)`)? (`swapped` $swapped^)?
   }];
@@ -164,6 +190,11 @@ def Kernel_LoadOp : Kernel_AccessOp<"load", [MemoryEffects<[MemRead]>]> {
     ```
   }];
   let arguments = place;
+  let builders = [
+    OpBuilder<!con((ins "::mlir::Type":$type), placeParameters), [{
+      build($_builder, $_state, type, buffer, offset, positions, swapped, nullptr);
+    }]>
+  ];
   let results = (outs Kernel_Scalar:$result);
   let assemblyFormat = placeFormat # "attr-dict `:` type($result)";
 }
@@ -178,13 +209,16 @@ def Kernel_StoreOp : Kernel_AccessOp<"store", [MemoryEffects<[MemWrite]>]> {
     ```
   }];
   let arguments = !con((ins Kernel_Scalar:$value), place);
+  let builders = [
+    OpBuilder<!con((ins "::mlir::Value":$value), placeParameters), buildWrite>
+  ];
   let assemblyFormat =
       "$value `,`" # placeFormat # "attr-dict `:` type($value)";
 }
 
 def Kernel_UpdateOp
     : Kernel_AccessOp<"update", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Folds a scalar into memory, losing no other index's update";
+  let summary = "Combines a scalar into memory, losing no other index's update";
   let description = [{
     The combiner takes the old value, the new one, and an i1 that it ignores.
     The updates to one place happen in C order on a CPU, and in any order on a
@@ -195,6 +229,9 @@ def Kernel_UpdateOp
     ```
   }];
   let arguments = !con((ins Kernel_Scalar:$value), place);
+  let builders = [
+    OpBuilder<!con((ins "::mlir::Value":$value), placeParameters), buildWrite>
+  ];
   let regions = (region SizedRegion<1>:$combiner);
   let assemblyFormat = "$value `,`" # placeFormat #
                        "attr-dict `:` type($value) `combine` $combiner";
@@ -250,6 +287,7 @@ def Kernel_CallOp
     With `once`, no call may be merged with another, repeated or dropped. With
     `ordered` too, they are made by one thread, in C order. `imported` says that
     the function is not inlined, and `host` that a GPU must leave it to the CPU.
+    `cost` is in simple instructions.
 
     ```mlir
     %m, %e = kernel.call "frexp"(%x) as "double; double; out i32"
@@ -261,7 +299,8 @@ def Kernel_CallOp
       OptionalAttr<Kernel_ExprListAttr>:$offsets,
       OptionalAttr<Kernel_ExprListAttr>:$sizes,
       OptionalAttr<DenseBoolArrayAttr>:$writes,
-      UnitAttr:$once, UnitAttr:$ordered, UnitAttr:$imported, UnitAttr:$host);
+      UnitAttr:$once, UnitAttr:$ordered, UnitAttr:$imported, UnitAttr:$host,
+      DefaultValuedAttr<I64Attr, "100">:$cost);
   let results = (outs Variadic<Kernel_Scalar>:$results);
   let assemblyFormat = [{
     $function `(` $inputs `)` `as` $prototype

@@ -3,8 +3,8 @@
 #ifndef ARRJIT_DIALECT_KERNEL_IR_UTILS_H
 #define ARRJIT_DIALECT_KERNEL_IR_UTILS_H
 
+#include "arrjit/Dialect/Kernel/IR/Diagnostics.h"
 #include "arrjit/Dialect/Kernel/IR/Kernel.h"
-#include "arrjit/Support/Error.h"
 
 namespace arrjit::kernel {
 
@@ -24,6 +24,25 @@ struct Access {
   bool writes() const { return !llvm::isa<LoadOp>(op) && !isConst; }
   int64_t bytes() const;
 };
+
+/// The struct in an attribute that may be null.
+template <typename AttrT> const auto &valueOrDefault(AttrT attribute) {
+  static const std::remove_cvref_t<decltype(attribute.getValue())> defaults{};
+  return attribute ? attribute.getValue() : defaults;
+}
+
+const Schedule &scheduleOf(GridOp grid);
+const GridConfig &configOf(GridOp grid);
+const LoopConfig &configOf(LoopOp loop);
+const AccessConfig &configOf(const Access &access);
+void configure(GridOp grid, llvm::function_ref<void(GridConfig &)> edit);
+void configure(LoopOp loop, llvm::function_ref<void(LoopConfig &)> edit);
+/// The arrays of a call keep the defaults.
+void configure(const Access &access,
+               llvm::function_ref<void(AccessConfig &)> edit);
+
+/// What the buffer of a kernel.lookback needs for each point of the grid.
+int64_t lookBackBytes(mlir::TypeRange types);
 
 /// Every access in or under `op`, in order.
 std::vector<Access> accessesIn(mlir::Operation *op);
@@ -70,6 +89,8 @@ struct Space {
   size_t size() const { return indices.size(); }
   void insert(size_t position, const Expr &index, const Expr &extent);
   void erase(size_t position);
+  void moveLast(size_t position);
+  Space withoutLast() const;
 };
 
 /// Whether result `k` of a combiner is the float sum of its two arguments.
@@ -80,7 +101,7 @@ bool mayContract(mlir::Region &combiner);
 /// Whether a combiner of one value is just an integer addition.
 bool isIntegerSum(mlir::Region &combiner);
 
-/// Checks that `combiner` folds two tuples of `types` into one.
+/// Checks that `combiner` makes two tuples of `types` into one.
 mlir::LogicalResult verifyCombiner(mlir::Operation *op, mlir::Region &combiner,
                                    mlir::TypeRange types);
 mlir::LogicalResult verifyIdentities(mlir::Operation *op,
@@ -91,9 +112,6 @@ mlir::LogicalResult verifyYield(mlir::Operation *op, mlir::Block &block,
 /// Checks the parts of a fault or a check.
 mlir::LogicalResult verifyMessage(mlir::Operation *op, llvm::StringRef kind,
                                   llvm::ArrayRef<Expr> details);
-
-/// The place in program text that an op came from.
-SourceLocation sourceLocation(mlir::Location location);
 
 } // namespace arrjit::kernel
 

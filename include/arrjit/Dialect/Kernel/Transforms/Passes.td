@@ -1,0 +1,41 @@
+#ifndef ARRJIT_DIALECT_KERNEL_TRANSFORMS_PASSES
+#define ARRJIT_DIALECT_KERNEL_TRANSFORMS_PASSES
+
+include "arrjit/Dialect/Array/IR/ProgramPass.td"
+
+def NormalizeSpaces : ProgramPass<"kernel-normalize-spaces"> {
+  let summary = "Simplifies each kernel's index spaces, and orders their axes";
+  let description = [{
+    Sibling reductions over the same extents become one loop. Axes that only
+    appear together are joined, and the axis with the densest accesses goes last.
+
+    For a CPU, an axis whose index is divided, as in `tile` and `repeat`, is first
+    cut in two, and a tiny axis of interleaved channels is unrolled. Its updates
+    are made in C order, so a kernel that has one keeps its axes.
+  }];
+}
+
+def OutlineLoops : ProgramPass<"kernel-outline-loops"> {
+  let summary = "Picks the program's loops that become one kernel each";
+  let description = [{
+    Marks as `outlined` the outermost loops whose steps are too small to be left
+    to the host, and moves their allocations out. The kernels must have their
+    schedules.
+  }];
+}
+
+def CheckTypes : ProgramPass<"kernel-check-types"> {
+  let summary = "Refuses a kernel that needs a type which the target lacks";
+}
+
+def LowerFaults : ProgramPass<"kernel-lower-faults"> {
+  let summary = "Turns faults into stores to a table, which the host checks";
+  let description = [{
+    A check makes the host wait, so it stands only where a fault could otherwise
+    change what the host does or says: before a fetch, after an outlined loop,
+    after a kernel whose message the next iteration would change, and at the end.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+#endif // ARRJIT_DIALECT_KERNEL_TRANSFORMS_PASSES

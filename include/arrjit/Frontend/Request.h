@@ -1,0 +1,35 @@
+// What to compile, and for what. Includes no LLVM header.
+
+#ifndef ARRJIT_FRONTEND_REQUEST_H
+#define ARRJIT_FRONTEND_REQUEST_H
+
+#include "arrjit/Support/Options.h"
+#include "arrjit/Support/TargetInfo.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
+
+namespace arrjit {
+
+class Program;
+
+struct CompileRequest {
+  const Program *program = nullptr;
+  std::string entry;
+  /// With `sample`, the types of that call's arguments. Without, the types come
+  /// from `annotations` and the entry's own, and this is ignored.
+  Signature signature;
+  SampleCall sample;
+  /// Such as "x: float32[:, ::1]".
+  std::vector<std::string> annotations;
+  TargetInfo target;
+  CompileOptions options;
+  /// See the fields of these names in arrjit_module_options.
+  bool protectArguments = false;
+  bool returnViews = false;
+  /// Whether the code is emitted, and so runs where no other variant can be
+  /// compiled.
+  bool isEmitted = false;
+};
+
+} // namespace arrjit
+
+#endif // ARRJIT_FRONTEND_REQUEST_H

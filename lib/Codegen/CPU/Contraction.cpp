@@ -1,0 +1,540 @@
+// A matrix product on the CPU. A unit is a tile of the result, which waits on
+// the stack while the loop runs in blocks. For each block, the columns' factors
+// are copied once, and the rows' factors a register tile at a time.
+
+#include "Common/Contraction.h"
+#include "CPU/Emitter.h"
+#include "CPU/Memory.h"
+
+#include <deque>
+
+using namespace mlir;
+using namespace arrjit::kernel;
+
+namespace arrjit::codegen::cpu {
+namespace {
+
+/// More rows would need more address arithmetic than they save loads.
+constexpr int64_t maxRegisterRows = 12;
+/// The lanes in which rows are copied, which may run over by as many.
+constexpr unsigned maxCopyWidth = 16;
+/// Terms that are worth waking a thread for.
+constexpr int64_t termsPerTask = 400'000;
+
+/// With so few rows, memory sets the pace, and wide shallow blocks read it
+/// best.
+constexpr int64_t fewRows = 16;
+/// There are too few tiles to share out below this many results,
+constexpr int64_t fewResults = 1 << 15;
+/// and the loop is then cut into at most so many parts, of at least this
+/// length.
+constexpr int64_t maxParts = 32, minPartLength = 2048;
+/// More elements than a tile has.
+constexpr int64_t largestTile = 1 << 14;
+
+/// Two registers of columns let each broadcast row feed two instructions.
+unsigned chooseWidth(Candidate &c, const ContractionFeatures &features) {
+  auto lanes =
+      static_cast<unsigned>(c.target.vectorBytes / features.widestResult);
+  bool doubles = features.results == 1 && lanes < 64 &&
+                 c.env.guardEstimate(lt(lanes, features.columns));
+  return doubles ? 2 * lanes : lanes;
+}
+
+std::optional<Schedule> chooseSchedule(Candidate &c,
+                                       const ContractionFeatures &features) {
+  return Schedule{.skeleton = Skeleton::Contraction,
+                  .width = c.overrides.width ? *c.overrides.width
+                                             : chooseWidth(c, features),
+                  .steps = c.overrides.steps.value_or(
+                      c.env.guardEstimate(le(features.rows, fewRows)) ? 2 : 4)};
+}
+
+std::pair<Expr, Expr> chooseParts(const Candidate &,
+                                  const ContractionFeatures &features,
+                                  const Schedule &) {
+  return {lt(features.batches * features.rows * features.columns, fewResults),
+          max(minPartLength, ceilDiv(features.depth, maxParts))};
+}
+
+std::optional<Match> match(Candidate &c) {
+  return matchContraction(
+      c, {.minSide = 4, .schedule = chooseSchedule, .parts = chooseParts});
+}
+
+void configureOps(Configurator &c) {
+  configureUnits(c, largestTile / c.schedule.width);
+}
+
+/// The extents of the copies and the tile.
+struct Blocking {
+  int64_t registerRows = 0;
+  int64_t steps = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t leftBytes = 0;
+  int64_t rightBytes = 0;
+
+  int64_t leftPitch() const { return steps + maxCopyWidth; }
+};
+
+Blocking blockingOf(const Contraction &contraction, const Schedule &schedule,
+                    const TargetInfo &target) {
+  int64_t width = schedule.width;
+  Blocking blocking;
+  int64_t stateBytes = 0, rowRegisters = 1;
+  for (const Contraction::Reduction &reduction : contraction.reductions) {
+    blocking.leftBytes = std::max(blocking.leftBytes, reduction.left.bytes());
+    blocking.rightBytes =
+        std::max(blocking.rightBytes, reduction.right.bytes());
+    stateBytes += reduction.stateBytes();
+    int64_t registers = 0;
+    for (Type type : reduction.loop->getResultTypes())
+      registers += llvm::divideCeilSigned(width * bytesOf(type),
+                                          int64_t{target.vectorBytes});
+    rowRegisters = std::max(rowRegisters, registers);
+  }
+  // A quarter of the registers are left for the factors.
+  int64_t registers = target.vectorRegisters / 4 * 3;
+  blocking.registerRows =
+      std::clamp<int64_t>(registers / rowRegisters, 1, maxRegisterRows);
+
+  auto multipleOf = [](int64_t unit, int64_t most) {
+    return std::max(most / unit, int64_t{1}) * unit;
+  };
+  int64_t half = scratchBytes / 2;
+  blocking.steps =
+      multipleOf(termsPerBlock, std::min(termsPerBlock * schedule.steps,
+                                         half / (width * blocking.rightBytes)));
+  blocking.columns =
+      multipleOf(width, half / (blocking.steps *
+                                std::max(blocking.rightBytes, stateBytes / 2)));
+  int64_t left =
+      scratchBytes - blocking.columns * blocking.steps * blocking.rightBytes -
+      blocking.registerRows * blocking.leftPitch() * blocking.leftBytes;
+  blocking.rows =
+      multipleOf(blocking.registerRows, left / (blocking.columns * stateBytes));
+  return blocking;
+}
+
+/// Stack memory with an array of `size` elements for each of some values.
+struct Panel {
+  VectorBuilder &builder;
+  Value base;
+  int64_t size;
+  SmallVector<Type> types;
+
+  Values addressesAt(Value position) const {
+    Values addresses;
+    int64_t start = 0;
+    for (Type type : types) {
+      int64_t bytes = bytesOf(type);
+      addresses.push_back(builder.offsetBy(
+          base, builder.add(builder.mul(position, bytes), start)));
+      start += bytes * size;
+    }
+    return addresses;
+  }
+  Values get(Value position, unsigned width) const {
+    Values values = addressesAt(position);
+    for (auto [value, type] : llvm::zip(values, types))
+      value = builder.reload(laneType(type, width), value);
+    return values;
+  }
+  void set(Value position, ValueRange values) const {
+    for (auto [address, value] : llvm::zip(addressesAt(position), values))
+      builder.spill(value, address);
+  }
+  /// So that padding holds no subnormal numbers, which may be slow.
+  void clear(Value position, int64_t count, unsigned width) const {
+    Values zeros;
+    for (Type type : types)
+      zeros.push_back(builder.zero(laneType(type, width)));
+    builder.loop(position, builder.add(position, count), width,
+                 [&](Value at) { set(at, zeros); });
+  }
+};
+
+SmallVector<Type> scalarTypesOf(ValueRange values) {
+  SmallVector<Type> types;
+  for (Value value : values)
+    types.push_back(scalarTypeOf(value));
+  return types;
+}
+
+/// Some points of a space, by their numbers in C order.
+struct Range {
+  Space space;
+  Value from, to;
+};
+
+/// The points of a Range that differ only in the last index.
+struct Segment {
+  Expr index;
+  Value first, last;
+  /// From a value of the index to the point's position in the Range.
+  Value shift;
+};
+
+class ContractionEmitter {
+public:
+  explicit ContractionEmitter(KernelFunction &function)
+      : function(function), builder(function.builder),
+        width(function.schedule.width), memory(makeMemory(function)),
+        contraction(contractionOf(function)),
+        blocking(blockingOf(contraction, function.schedule, function.target)),
+        leftCopy(builder.scratch(blocking.registerRows * blocking.leftPitch() *
+                                 blocking.leftBytes)),
+        rightCopy(builder.scratch(blocking.columns * blocking.steps *
+                                  blocking.rightBytes)) {}
+
+  Work emit();
+
+private:
+  using Place = function_ref<Value(Value outer, Value inner)>;
+
+  void emitTile(const LaneContext &context, const Range &rows,
+                const Range &columns);
+  void reduceTile(const Contraction::Reduction &reduction,
+                  RegisterTile &registers, const Panel &tile,
+                  const LaneContext &context, const Range &rows,
+                  const Range &columns);
+  void addRegisterTile(const Contraction::Reduction &reduction,
+                       RegisterTile &registers, const Panel &tile, Value top,
+                       Value column, Value steps);
+  void copy(const Contraction::Side &side, const Panel &panel,
+            const LaneContext &context, const Range &outer, const Range &inner,
+            unsigned lanes, Place place);
+  void forEachSegment(
+      const Range &range, const LaneContext &context,
+      function_ref<void(const LaneContext &, const Segment &)> visit);
+  void forEachVector(const Segment &run, const LaneContext &context,
+                     unsigned lanes,
+                     function_ref<void(const LaneContext &, Value)> visit);
+  void prefetch(const Contraction::Side &side, const LaneContext &context,
+                const Expr &index, int64_t count);
+  void prefetchAhead(const Contraction::Reduction &reduction,
+                     const LaneContext &context, const Range &rows,
+                     const Range &columns, Value first, Value top,
+                     Value column);
+  Panel leftPanel(const Contraction::Reduction &reduction) {
+    return {builder, leftCopy, blocking.registerRows * blocking.leftPitch(),
+            scalarTypesOf(reduction.left.factors)};
+  }
+  Panel rightPanel(const Contraction::Reduction &reduction) {
+    return {builder, rightCopy, blocking.columns * blocking.steps,
+            scalarTypesOf(reduction.right.factors)};
+  }
+  Value inRightPanel(Value step, Value column);
+  Value inTile(Value row, Value column) {
+    return builder.add(builder.mul(row, blocking.columns), column);
+  }
+  Value number(int64_t value) {
+    return builder.integer(value, builder.getI64Type());
+  }
+
+  KernelFunction &function;
+  VectorBuilder &builder;
+  unsigned width;
+  std::unique_ptr<Memory> memory;
+  Contraction contraction;
+  Blocking blocking;
+  Value leftCopy, rightCopy;
+};
+
+void ContractionEmitter::forEachSegment(
+    const Range &range, const LaneContext &context,
+    function_ref<void(const LaneContext &, const Segment &)> visit) {
+  const Expr &index = range.space.indices.back();
+  if (range.space.size() == 1)
+    return visit(context, {index, range.from, range.to,
+                           builder.sub(number(0), range.from)});
+  Space outer = range.space;
+  outer.erase(outer.size() - 1);
+  Value extent = function.index(range.space.extents.back(), context);
+  Value last = builder.binary<arith::DivUIOp>(builder.sub(range.to, 1), extent);
+  builder.loop(builder.binary<arith::DivUIOp>(range.from, extent),
+               builder.add(last, 1), 1, [&](Value run) {
+                 Value start = builder.mul(run, extent);
+                 visit(function.atPoint(context, outer, run),
+                       {index, builder.max(builder.sub(range.from, start), 0),
+                        builder.min(builder.sub(range.to, start), extent),
+                        builder.sub(start, range.from)});
+               });
+}
+
+/// `visit` also gets the position of lane 0.
+void ContractionEmitter::forEachVector(
+    const Segment &run, const LaneContext &context, unsigned lanes,
+    function_ref<void(const LaneContext &, Value)> visit) {
+  Value count = builder.bitAnd(builder.sub(run.last, run.first), lanes - 1);
+  Value rest = builder.sub(run.last, count);
+  builder.loop(run.first, rest, lanes, [&](Value i) {
+    visit(context.withLanes(run.index, i, lanes), builder.add(i, run.shift));
+  });
+  if (lanes == 1)
+    return;
+  builder.when(builder.less(rest, run.last), [&] {
+    LaneContext partial = context.withLanes(run.index, rest, lanes);
+    Type small = builder.getI32Type();
+    partial.count = count;
+    partial.mask =
+        builder.less(builder.iota(small, lanes), builder.resize(count, small));
+    visit(partial, builder.add(rest, run.shift));
+  });
+}
+
+/// Computes a side's factors into a panel that is dense along `inner`. What
+/// lies the other way is read in its own order, an element at a time.
+void ContractionEmitter::copy(const Contraction::Side &side, const Panel &panel,
+                              const LaneContext &context, const Range &outer,
+                              const Range &inner, unsigned lanes, Place place) {
+  bool isDense = side.isDenseAlong(inner.space.indices.back());
+  bool turns = !isDense && side.isDenseAlong(outer.space.indices.back());
+  auto copyRuns = [&](const LaneContext &both, const Segment &slow,
+                      const Segment &fast) {
+    forEachVector(slow, both, 1, [&](const LaneContext &line, Value a) {
+      forEachVector(fast, line, isDense ? lanes : 1,
+                    [&](const LaneContext &points, Value b) {
+                      panel.set(turns ? place(b, a) : place(a, b),
+                                emitFactors(function, *memory, side, points));
+                    });
+    });
+  };
+  forEachSegment(outer, context,
+                 [&](const LaneContext &withOuter, const Segment &outerRun) {
+                   forEachSegment(
+                       inner, withOuter,
+                       [&](const LaneContext &both, const Segment &innerRun) {
+                         copyRuns(both, turns ? innerRun : outerRun,
+                                  turns ? outerRun : innerRun);
+                       });
+                 });
+}
+
+/// Each vector of columns has all its steps together.
+Value ContractionEmitter::inRightPanel(Value step, Value column) {
+  Value strip =
+      builder.mul(builder.bitAnd(column, -int64_t{width}), blocking.steps);
+  return builder.add(builder.add(strip, builder.bitAnd(column, width - 1)),
+                     builder.mul(step, width));
+}
+
+void ContractionEmitter::addRegisterTile(
+    const Contraction::Reduction &reduction, RegisterTile &registers,
+    const Panel &tile, Value top, Value column, Value steps) {
+  Panel left = leftPanel(reduction), right = rightPanel(reduction);
+  auto addBlock = [&](Value first, Value last) {
+    Values block = builder.loop(
+        first, last, 1, registers.emptyBlock(),
+        [&](Value step, ValueRange sums) {
+          return registers.addTerms(
+              sums,
+              [&](unsigned row) {
+                return left.get(builder.add(step, row * blocking.leftPitch()),
+                                1);
+              },
+              right.get(inRightPanel(step, column), width));
+        });
+    Value corner = inTile(top, column);
+    for (unsigned row = 0; row < blocking.registerRows; ++row) {
+      Value position = builder.add(corner, row * blocking.columns);
+      tile.set(position, registers.addBlock(tile.get(position, width),
+                                            registers.rowOf(block, row)));
+    }
+  };
+  if (!reduction.isCompensated())
+    return addBlock(number(0), steps);
+  builder.loop(number(0), steps, termsPerBlock, [&](Value first) {
+    addBlock(first, builder.min(builder.add(first, termsPerBlock), steps));
+  });
+}
+
+/// Asks for what a side will load at `count` values of `index`.
+void ContractionEmitter::prefetch(const Contraction::Side &side,
+                                  const LaneContext &context, const Expr &index,
+                                  int64_t count) {
+  for (Operation *op : side.ops) {
+    std::optional<Access> load = Access::of(op);
+    int64_t step = load && load->positions.empty() && !load->writes()
+                       ? stepOf(*load, index).value_or(0)
+                       : 0;
+    if (step <= 0)
+      continue;
+    Value start = builder.offsetBy(function.pointerTo(load->buffer),
+                                   function.index(load->offset, context));
+    for (int64_t line = 0; line < step * count; line += cacheLine)
+      builder.prefetch(builder.offsetBy(start, number(line)));
+  }
+}
+
+/// The copies read short runs far apart, which the hardware does not foresee.
+/// So each register tile asks for its share of what the next copies will read.
+void ContractionEmitter::prefetchAhead(const Contraction::Reduction &reduction,
+                                       const LaneContext &context,
+                                       const Range &rows, const Range &columns,
+                                       Value first, Value top, Value column) {
+  Space steps = Space::of(reduction.loop);
+  if (steps.size() > 1)
+    return;
+  // The register tiles are `unit` apart in `range`, and take `count` things in
+  // turn.
+  auto forShare = [&](const Range &range, Value position, int64_t unit,
+                      int64_t count, function_ref<void(Value)> visit) {
+    auto divide = [&](Value a, Value b) {
+      return builder.binary<arith::DivUIOp>(builder.add(a, builder.sub(b, 1)),
+                                            b);
+    };
+    Value share =
+        divide(number(count * unit), builder.sub(range.to, range.from));
+    Value from = builder.mul(divide(position, number(unit)), share);
+    builder.loop(from, builder.min(builder.add(from, share), count), 1, visit);
+  };
+  const Expr &step = steps.indices.front();
+  const Expr &across = columns.space.indices.front();
+  Value next = builder.add(first, blocking.steps);
+  if (reduction.right.isDenseAlong(across))
+    forShare(rows, builder.sub(top, rows.from), blocking.registerRows,
+             blocking.steps, [&](Value k) {
+               LaneContext at =
+                   context.with(across, builder.add(columns.from, column));
+               prefetch(reduction.right, at.with(step, builder.add(next, k)),
+                        across, width);
+             });
+  if (!reduction.left.isDenseAlong(step))
+    return;
+  Value below = builder.add(top, blocking.registerRows);
+  Value isInside = builder.less(below, rows.to);
+  LaneContext at = context.with(step, builder.select(isInside, first, next));
+  forShare(columns, column, width, blocking.registerRows, [&](Value row) {
+    row = builder.add(builder.select(isInside, below, rows.from), row);
+    prefetch(reduction.left, function.atPoint(at, rows.space, row), step,
+             blocking.steps);
+  });
+}
+
+void ContractionEmitter::reduceTile(const Contraction::Reduction &reduction,
+                                    RegisterTile &registers, const Panel &tile,
+                                    const LaneContext &context,
+                                    const Range &rows, const Range &columns) {
+  Value across = builder.sub(columns.to, columns.from);
+  builder.loop(number(0),
+               builder.min(builder.add(builder.sub(rows.to, rows.from),
+                                       blocking.registerRows),
+                           blocking.rows),
+               1, [&](Value row) {
+                 builder.loop(number(0), across, width, [&](Value column) {
+                   tile.set(inTile(row, column), registers.emptyState());
+                 });
+               });
+
+  Panel left = leftPanel(reduction), right = rightPanel(reduction);
+  if (!reduction.right.isDenseAlong(columns.space.indices.back()))
+    right.clear(inRightPanel(number(0), builder.bitAnd(builder.sub(across, 1),
+                                                       -int64_t{width})),
+                blocking.steps * width, width);
+  unsigned lanes = std::min(width, maxCopyWidth);
+  Space space = Space::of(reduction.loop);
+  Value depth = function.index(product(space.extents), context);
+  builder.loop(number(0), depth, blocking.steps, [&](Value first) {
+    Range steps{space, first,
+                builder.min(builder.add(first, blocking.steps), depth)};
+    copy(reduction.right, right, context, steps, columns, width,
+         [&](Value step, Value column) { return inRightPanel(step, column); });
+    builder.loop(rows.from, rows.to, blocking.registerRows, [&](Value top) {
+      Value bottom = builder.add(top, blocking.registerRows);
+      builder.when(builder.less(rows.to, bottom),
+                   [&] { left.clear(number(0), left.size, lanes); });
+      copy(reduction.left, left, context,
+           {rows.space, top, builder.min(bottom, rows.to)}, steps, lanes,
+           [&](Value row, Value step) {
+             return builder.add(builder.mul(row, blocking.leftPitch()), step);
+           });
+      builder.loop(number(0), across, width, [&](Value column) {
+        prefetchAhead(reduction, context, rows, columns, first, top, column);
+        addRegisterTile(reduction, registers, tile, builder.sub(top, rows.from),
+                        column, builder.sub(steps.to, first));
+      });
+    });
+  });
+}
+
+void ContractionEmitter::emitTile(const LaneContext &context, const Range &rows,
+                                  const Range &columns) {
+  std::deque<RegisterTile> registerTiles;
+  std::vector<Panel> tiles;
+  int64_t size = blocking.rows * blocking.columns;
+  for (const Contraction::Reduction &reduction : contraction.reductions) {
+    RegisterTile &registers = registerTiles.emplace_back(
+        function, *memory, reduction, context, blocking.registerRows, width);
+    tiles.push_back({builder, builder.scratch(size * reduction.stateBytes()),
+                     size, scalarTypesOf(registers.emptyState())});
+    reduceTile(reduction, registers, tiles.back(), context, rows, columns);
+  }
+
+  auto finishRow = [&](const LaneContext &line, Value row) {
+    forEachSegment(
+        columns, line, [&](const LaneContext &, const Segment &across) {
+          forEachVector(
+              across, line, width, [&](const LaneContext &lanes, Value column) {
+                Values results;
+                for (auto [registers, tile] : llvm::zip(registerTiles, tiles))
+                  results.append(registers.resultsOf(
+                      tile.get(inTile(row, column), width)));
+                emitEpilogue(function, *memory, contraction, results, lanes);
+              });
+        });
+  };
+  forEachSegment(rows, context,
+                 [&](const LaneContext &outer, const Segment &down) {
+                   forEachVector(down, outer, 1, finishRow);
+                 });
+}
+
+Work ContractionEmitter::emit() {
+  // Tiles are made equal, which changes no result: each has the same terms in
+  // the same order wherever it lies.
+  struct Cut {
+    const Space &space;
+    Expr index, size, total;
+  };
+  Space units = contraction.batch;
+  auto cut = [&](const Space &space, int64_t most, int64_t unit) {
+    Expr total = product(space.extents);
+    Expr even = ceilDiv(total, max(1, ceilDiv(total, most)));
+    Expr size = unit * max(1, ceilDiv(even, unit));
+    units.insert(units.size(), space.indices.back(), ceilDiv(total, size));
+    return Cut{space, units.indices.back(), size, total};
+  };
+  Cut down = cut(contraction.rows, blocking.rows, blocking.registerRows);
+  Cut across = cut(contraction.columns, blocking.columns, width);
+
+  FunctionOpInterface entry = builder.function();
+  builder.loop(entry.getArgument(1), entry.getArgument(2), 1, [&](Value unit) {
+    LaneContext context = function.atPoint({}, units, unit);
+    auto rangeOf = [&](const Cut &along) {
+      Value size = function.index(along.size);
+      Value from = builder.mul(context.valueOf(along.index), size);
+      return Range{
+          along.space, from,
+          builder.min(builder.add(from, size), function.index(along.total))};
+    };
+    emitTile(context, rangeOf(down), rangeOf(across));
+  });
+
+  Expr count = product(units.extents), terms = 0;
+  for (const Contraction::Reduction &reduction : contraction.reductions)
+    terms = terms + executionsOf(reduction.pairing.front());
+  return {count, ceilDiv(termsPerTask, max(1, floorDiv(terms, count)))};
+}
+
+Work emit(KernelFunction &function) {
+  return ContractionEmitter(function).emit();
+}
+
+} // namespace
+
+const Strategy contractionStrategy = {Skeleton::Contraction, match,
+                                      configureOps, emit};
+
+} // namespace arrjit::codegen::cpu

@@ -1,0 +1,129 @@
+#include "Common/Operations.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+
+namespace arrjit::codegen {
+namespace {
+
+Value emitFloatOperation(VectorBuilder &builder, ExprKind op,
+                         ValueRange operands) {
+  Type word = builder.getI64Type();
+  Value x = builder.bitcast(operands.front(), builder.getF64Type());
+  Value y = builder.bitcast(operands.back(), builder.getF64Type());
+  auto bits = [&](Value real) { return builder.bitcast(real, word); };
+  switch (op) {
+  case ExprKind::FAdd:
+    return bits(arith::AddFOp::create(builder, x, y));
+  case ExprKind::FSub:
+    return bits(arith::SubFOp::create(builder, x, y));
+  case ExprKind::FMul:
+    return bits(arith::MulFOp::create(builder, x, y));
+  case ExprKind::FDiv:
+    return bits(arith::DivFOp::create(builder, x, y));
+  case ExprKind::FEq:
+  case ExprKind::FLt:
+    return builder.resize(arith::CmpFOp::create(builder,
+                                                op == ExprKind::FEq
+                                                    ? arith::CmpFPredicate::OEQ
+                                                    : arith::CmpFPredicate::OLT,
+                                                x, y),
+                          word);
+  case ExprKind::FFloor:
+    return bits(math::FloorOp::create(builder, x));
+  case ExprKind::FCeil:
+    return bits(math::CeilOp::create(builder, x));
+  case ExprKind::FRint:
+    return bits(math::RoundEvenOp::create(builder, x));
+  case ExprKind::FSqrt:
+    return bits(math::SqrtOp::create(builder, x));
+  case ExprKind::FFromInt:
+    return bits(
+        arith::SIToFPOp::create(builder, x.getType(), operands.front()));
+  case ExprKind::FToInt:
+    return builder.intrinsic(device::Intrinsic::SaturatingToInt, word, x);
+  case ExprKind::FToSingle: {
+    Value single = arith::TruncFOp::create(builder, builder.getF32Type(), x);
+    return builder.resize(builder.bitcast(single, builder.getI32Type()), word,
+                          false);
+  }
+  case ExprKind::FFromSingle: {
+    Value low = builder.resize(operands.front(), builder.getI32Type());
+    return bits(arith::ExtFOp::create(
+        builder, x.getType(), builder.bitcast(low, builder.getF32Type())));
+  }
+  default:
+    return device::EvaluateOp::create(
+        builder, builder.integer(static_cast<int64_t>(op), word),
+        operands.front(), operands.back());
+  }
+}
+
+} // namespace
+
+Value floorQuotient(VectorBuilder &builder, Value x, Value y) {
+  Type type = scalarTypeOf(x);
+  Value isSpecial = builder.bitOr(builder.equal(y, 0), builder.equal(y, -1));
+  Value safe = builder.select(isSpecial, builder.integer(1, type), y);
+  Value truncated = builder.binary<arith::DivSIOp>(x, safe);
+  Value roundedUp =
+      builder.both(builder.negate(builder.equal(
+                       builder.sub(x, builder.mul(truncated, safe)), 0)),
+                   builder.less(builder.bitXor(x, safe), builder.zero(type)));
+  Value floored = builder.sub(truncated, builder.resize(roundedUp, type));
+  return builder.select(isSpecial, builder.mul(x, y), floored);
+}
+
+Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands) {
+  Type word = builder.getI64Type();
+  Value a = operands.front(), b = operands.back();
+  auto signOf = [&](Value bits) { return builder.shiftRight(bits, 63); };
+  switch (op) {
+  case ExprKind::Div:
+    return floorQuotient(builder, a, b);
+  case ExprKind::Min:
+    return builder.min(a, b);
+  case ExprKind::Max:
+    return builder.max(a, b);
+  case ExprKind::And:
+    return builder.bitAnd(a, b);
+  case ExprKind::Or:
+    return builder.bitOr(a, b);
+  case ExprKind::Xor:
+    return builder.bitXor(a, b);
+  case ExprKind::Shl:
+    return builder.select(builder.equal(builder.bitAnd(b, -64), 0),
+                          builder.shiftLeft(a, builder.bitAnd(b, 63)),
+                          builder.zero(word));
+  case ExprKind::Shr:
+    return builder.binary<arith::ShRSIOp>(
+        a, builder.binary<arith::MinUIOp>(b, 63));
+  case ExprKind::Eq:
+    return builder.resize(builder.compare(arith::CmpIPredicate::eq, a, b),
+                          word);
+  case ExprKind::Lt:
+    return builder.resize(builder.less(a, b), word);
+  case ExprKind::Inside:
+    return builder.bitXor(signOf(a), 1);
+  case ExprKind::Select:
+    return builder.select(builder.equal(a, 0), b, operands[1]);
+  case ExprKind::AddOverflows: {
+    Value sum = builder.add(a, b);
+    return signOf(
+        builder.bitAnd(builder.bitXor(sum, a), builder.bitXor(sum, b)));
+  }
+  case ExprKind::SubOverflows:
+    return signOf(builder.bitAnd(builder.bitXor(a, b),
+                                 builder.bitXor(a, builder.sub(a, b))));
+  case ExprKind::MulOverflows:
+    return builder.resize(
+        builder.intrinsic(device::Intrinsic::MultiplyOverflows,
+                          builder.getI1Type(), {a, b}),
+        word);
+  default:
+    return emitFloatOperation(builder, op, operands);
+  }
+}
+
+} // namespace arrjit::codegen

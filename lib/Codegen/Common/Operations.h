@@ -1,0 +1,19 @@
+// The operations of symbolic expressions, as code.
+
+#ifndef ARRJIT_LIB_CODEGEN_COMMON_OPERATIONS_H
+#define ARRJIT_LIB_CODEGEN_COMMON_OPERATIONS_H
+
+#include "Common/VectorBuilder.h"
+#include "arrjit/Support/ExprKind.h"
+
+namespace arrjit::codegen {
+
+/// As ExprKind::Div, for integers of any size and width.
+Value floorQuotient(VectorBuilder &builder, Value x, Value y);
+
+/// What applyOperation() gives. The operands and the result are i64s.
+Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands);
+
+} // namespace arrjit::codegen
+
+#endif // ARRJIT_LIB_CODEGEN_COMMON_OPERATIONS_H

@@ -1,0 +1,5 @@
+arrjit_component(ArrjitCodegenGPU MLIR
+  SOURCES Atomics.cpp BlockStrided.cpp Contraction.cpp Emitter.cpp
+    LocalArray.cpp LookBack.cpp Map.cpp Memory.cpp Row.cpp RowSchedule.cpp
+    Staged.cpp StagedTiles.cpp Strategies.cpp Team.cpp Tiled.cpp
+  LINKS ArrjitCodegenCommon)

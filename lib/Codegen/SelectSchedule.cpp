@@ -1,0 +1,221 @@
+#include "Strategies.h"
+#include "arrjit/Codegen/Passes.h"
+#include "arrjit/Dialect/Kernel/Transforms/Spaces.h"
+
+using namespace mlir;
+using namespace arrjit::kernel;
+
+namespace arrjit::codegen {
+
+#define GEN_PASS_DEF_SELECTSCHEDULE
+#include "arrjit/Codegen/Passes.h.inc"
+
+namespace {
+
+/// A kernel with no more work than this can have a loop written out.
+constexpr int64_t cheapKernel = 64;
+
+/// Fixes the extent of each short loop inside another, such as the one over a
+/// point's coordinates when it meets many centres. A GPU writes that out, and
+/// the coordinates then stay in registers.
+void fixInnerExtents(GridOp grid, ShapeEnvironment &env) {
+  constexpr int64_t longestUnrolledLoop = 32, manyRuns = 1 << 20;
+  grid.walk([&](LoopOp loop) {
+    Space space = Space::of(loop);
+    if (!isa<LoopOp>(loop->getParentOp()) || space.size() > 1 ||
+        !loop.getBody()->getOps<LoopOp>().empty())
+      return;
+    Expr &extent = space.extents.front();
+    std::optional<int64_t> value = env.peek(extent);
+    if (value &&
+        env.guardEstimate(both(le(extent, longestUnrolledLoop),
+                               le(manyRuns, executionsOf(loop)))) &&
+        env.guard(eq(extent, *value))) {
+      extent = *value;
+      space.setOn(loop);
+      configure(loop, [](LoopConfig &config) { config.unrolled = true; });
+    }
+  });
+}
+
+std::optional<Match> firstMatch(ArrayRef<const Strategy *> strategies,
+                                Candidate &c) {
+  for (const Strategy *strategy : strategies)
+    if (std::optional<Match> match = strategy->match(c))
+      return match;
+  return std::nullopt;
+}
+
+bool prefersRows(Candidate &c) {
+  if (c.features.loops.empty() ||
+      c.env.guardEstimate(lt(c.features.longestLoop(), minTermsInAnyOrder)))
+    return false;
+  if (c.features.grid.empty())
+    return true;
+  if (c.overrides.skeleton)
+    return c.overrides.skeleton == Skeleton::Row;
+  return strategiesOf(c.target).prefersRows(c);
+}
+
+/// Splitting a row's reductions is no help while one thread still writes it.
+bool canSplit(const Candidate &c) {
+  const auto &loops = c.features.loops;
+  bool isOneScan = loops.size() == 1 && loops.front().scans;
+  return (c.rows || !c.features.grid.empty()) &&
+         (isOneScan ||
+          llvm::all_of(loops, std::mem_fn(&KernelFeatures::Loop::reduces)));
+}
+
+class Selector {
+public:
+  Selector(const Overrides &overrides, ShapeEnvironment &env)
+      : overrides(overrides), env(env) {}
+
+  void select(GridOp grid);
+  /// Throws for the first of the overrides that no kernel has taken.
+  void checkOverrides() const;
+
+private:
+  void distribute(GridOp grid, bool maySplit, bool reducesParts = false);
+  void finish(GridOp grid, bool rows, bool reducesParts = false);
+  SplitKernels split(LoopOp loop, const Split &parts, bool rows);
+  void setSchedule(GridOp grid, Schedule schedule);
+
+  const Overrides &overrides;
+  ShapeEnvironment &env;
+  std::vector<Schedule> chosen;
+  bool hasSplit = false, hasLookBack = false;
+};
+
+void Selector::setSchedule(GridOp grid, Schedule schedule) {
+  schedule.gridStride =
+      array::targetOf(grid).isGPU() && overrides.gridStride == true;
+  grid.setScheduleAttr(ScheduleAttr::get(grid.getContext(), schedule));
+  chosen.push_back(schedule);
+}
+
+SplitKernels Selector::split(LoopOp loop, const Split &parts, bool rows) {
+  hasSplit = true;
+  hasLookBack |= parts.lookBack;
+  return splitLoop(loop, parts, rows, env);
+}
+
+/// For a kernel whose loops stay as they are.
+void Selector::finish(GridOp grid, bool rows, bool reducesParts) {
+  Candidate c(grid, env);
+  c.features.reducesParts = reducesParts;
+  c.rows = rows;
+  setSchedule(
+      grid,
+      firstMatch(strategiesOf(c.target).afterSplitting, c).value().schedule);
+  if (c.target.isGPU() && c.features.work <= cheapKernel)
+    fixInnerExtents(grid, env);
+  if (rows)
+    for (LoopOp loop : llvm::to_vector(grid.getOps<LoopOp>()))
+      giveToLanes(loop, env);
+}
+
+void Selector::distribute(GridOp grid, bool maySplit, bool reducesParts) {
+  Candidate c(grid, env);
+  c.features.reducesParts = reducesParts;
+  const StrategyTable &table = strategiesOf(c.target);
+  if (std::optional<Match> match = firstMatch(table.beforeSplitting, c)) {
+    if (!match->split)
+      return setSchedule(grid, match->schedule);
+    LoopOp loop = *grid.getOps<LoopOp>().begin();
+    setSchedule(split(loop, *match->split, /*rows=*/false).parts,
+                match->schedule);
+    return distribute(grid, /*maySplit=*/false);
+  }
+
+  c.rows = prefersRows(c);
+  maySplit &= canSplit(c);
+  SmallVector<LoopOp> loops(grid.getOps<LoopOp>());
+  size_t splits = 0;
+  for (auto [loop, shape] : llvm::zip(loops, c.features.loops)) {
+    std::optional<Split> parts =
+        maySplit ? table.split(c, shape) : std::nullopt;
+    if (!parts)
+      continue;
+    SplitKernels kernels = split(loop, *parts, c.rows);
+    if (parts->lookBack)
+      return finish(grid, c.rows);
+    if (parts->byLastIndex) {
+      normalizeSpaces(kernels.parts, env);
+      select(kernels.parts);
+    } else {
+      finish(kernels.parts, c.rows);
+    }
+    if (kernels.prefixes) {
+      distribute(kernels.prefixes, /*maySplit=*/false, /*reducesParts=*/true);
+      return finish(grid, c.rows);
+    }
+    ++splits;
+  }
+  if (splits == 0)
+    return finish(grid, c.rows, reducesParts);
+  // An estimate that never shrinks must not split for ever.
+  distribute(grid, !overrides.split && env.hasSample(), splits == loops.size());
+}
+
+void Selector::select(GridOp grid) {
+  Candidate c(grid, env);
+  const StrategyTable &table = strategiesOf(c.target);
+  if (std::optional<Match> match = firstMatch(table.restricted, c))
+    return setSchedule(grid, match->schedule);
+  table.prepare(c);
+  distribute(grid, /*maySplit=*/true);
+}
+
+void Selector::checkOverrides() const {
+  auto require = [&](bool isTaken, const Twine &word) {
+    if (isTaken)
+      return;
+    std::string message =
+        "no kernel of this program can take the schedule '" + word.str() + "'";
+    for (auto [number, schedule] : llvm::enumerate(chosen))
+      message += (number == 0 ? "; they take " : ", ") + schedule.str();
+    throw Error(ErrorKind::Value, message);
+  };
+  auto has = [&](auto field, auto value) {
+    return llvm::any_of(chosen, [&](const Schedule &schedule) {
+      return schedule.*field == value;
+    });
+  };
+  auto requireNumber = [&](StringRef name, std::optional<unsigned> asked,
+                           unsigned Schedule::*field) {
+    if (asked)
+      require(has(field, *asked), name + "=" + Twine(*asked));
+  };
+  if (overrides.skeleton)
+    require(has(&Schedule::skeleton, *overrides.skeleton),
+            skeletonNames[static_cast<size_t>(*overrides.skeleton)]);
+  require(overrides.split != true || hasSplit, "split");
+  require(overrides.lookBack != true || hasLookBack, "lookback");
+  require(overrides.streaming != true || has(&Schedule::streaming, true),
+          "streaming");
+  require(overrides.buffered != true || has(&Schedule::buffered, true),
+          "buffered");
+  require(overrides.privatized != true || has(&Schedule::privatized, true),
+          "privatized");
+  requireNumber("width", overrides.width, &Schedule::width);
+  requireNumber("threads", overrides.threads, &Schedule::threads);
+  requireNumber("steps", overrides.steps, &Schedule::steps);
+  requireNumber("columns", overrides.columns, &Schedule::columns);
+  requireNumber("min_blocks", overrides.minBlocks, &Schedule::minBlocks);
+}
+
+struct SelectSchedule : impl::SelectScheduleBase<SelectSchedule> {
+  void run(array::ProgramOp program, ShapeEnvironment &env) override {
+    const Overrides &overrides = array::overridesOf(program);
+    Selector selector(overrides, env);
+    for (Block *block : array::stepBlocks(program))
+      for (GridOp grid : llvm::to_vector(block->getOps<GridOp>()))
+        selector.select(grid);
+    if (!overrides.isOptional)
+      selector.checkOverrides();
+  }
+};
+
+} // namespace
+} // namespace arrjit::codegen

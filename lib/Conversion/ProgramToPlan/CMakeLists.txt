@@ -1,0 +1,3 @@
+arrjit_component(ArrjitProgramToPlan MLIR
+  SOURCES ProgramToPlan.cpp
+  LINKS ArrjitArrayAnalysis)

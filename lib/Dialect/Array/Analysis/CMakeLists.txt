@@ -1,0 +1,3 @@
+arrjit_component(ArrjitArrayAnalysis MLIR
+  SOURCES Aliasing.cpp
+  LINKS ArrjitArrayIR)

@@ -1,0 +1,4 @@
+arrjit_dialect(Array)
+arrjit_component(ArrjitArrayIR MLIR
+  SOURCES ArrayDialect.cpp ArrayOps.cpp ProgramState.cpp
+  LINKS ArrjitKernelIR ArrjitPlan)

@@ -1,0 +1,45 @@
+#include "arrjit/Dialect/Array/IR/ProgramState.h"
+
+#include "arrjit/Dialect/Kernel/IR/Utils.h"
+
+namespace arrjit::array {
+
+using kernel::valueOrDefault;
+
+const TargetInfo &targetOf(ProgramOp program) {
+  return valueOrDefault(program.getTargetAttr());
+}
+
+const Options &optionsOf(ProgramOp program) {
+  return valueOrDefault(program.getOptionsAttr());
+}
+
+const kernel::Overrides &overridesOf(ProgramOp program) {
+  return valueOrDefault(program.getOverridesAttr());
+}
+
+const TargetInfo &targetOf(kernel::GridOp grid) {
+  if (kernel::runsOnHost(grid))
+    return valueOrDefault(TargetAttr());
+  return targetOf(grid->getParentOfType<ProgramOp>());
+}
+
+ShapeEnvironment loadEnvironment(ProgramOp program) {
+  SampleAttr sample = program.getSampleAttr();
+  return {sample ? replaySample(sample.getValue().leaves) : nullptr,
+          valueOrDefault(program.getEnvironmentAttr())};
+}
+
+void storeEnvironment(ProgramOp program, const ShapeEnvironment &env) {
+  program.setEnvironmentAttr(
+      EnvironmentAttr::get(program.getContext(), env.state()));
+}
+
+void addRemark(ProgramOp program, plan::Remark remark) {
+  Remarks all = valueOrDefault(program.getRemarksAttr());
+  all.remarks.push_back(std::move(remark));
+  program.setRemarksAttr(
+      RemarksAttr::get(program.getContext(), std::move(all)));
+}
+
+} // namespace arrjit::array

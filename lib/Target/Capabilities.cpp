@@ -1,0 +1,85 @@
+#include "arrjit/Target/Capabilities.h"
+
+#include "CPU/Processor.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace arrjit {
+namespace {
+
+/// A larger last-level cache is shared by many cores, and often by other
+/// machines. A smaller one has large private caches before it.
+constexpr long leastCacheBytes = 8 << 20, mostCacheBytes = 32 << 20;
+/// PTX may declare no more, and a group that took more would often run alone.
+constexpr unsigned mostLocalMemoryBytes = 48 << 10;
+
+struct MatrixInstruction {
+  unsigned firstCapability;
+  const char *dtype;
+  unsigned rows, columns, depth;
+};
+
+/// For each type, the best comes first.
+constexpr MatrixInstruction mmaInstructions[] = {{80, "float16", 16, 8, 16},
+                                                 {75, "float16", 16, 8, 8},
+                                                 {80, "bfloat16", 16, 8, 16},
+                                                 {90, "float64", 16, 8, 4},
+                                                 {80, "float64", 8, 8, 4}};
+
+std::vector<MatrixShape> mmaShapes(llvm::StringRef arch) {
+  unsigned capability = 0;
+  arch.consume_front("sm_");
+  arch.consumeInteger(10, capability);
+  std::vector<MatrixShape> shapes;
+  for (const auto &[first, dtype, rows, columns, depth] : mmaInstructions)
+    if (capability >= first)
+      shapes.push_back({dtype, rows, columns, depth});
+  return shapes;
+}
+
+} // namespace
+
+TargetInfo describeCPU(const std::string &triple, const std::string &arch) {
+  const auto &processor = target::Processor::get(triple, arch);
+  TargetInfo info{.triple = triple,
+                  .arch = arch,
+                  .vectorBytes = processor.vectorBytes,
+                  .hasWordMasks = processor.vectorBytes >= 32,
+                  .hasByteMasks = processor.hasByteMasks};
+  if (processor.vectorBytes == 64 || processor.triple.isAArch64())
+    info.vectorRegisters = 32;
+  if (long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+      bytes > 0 && triple.empty() && arch.empty())
+    info.cacheBytes = std::clamp(bytes, leastCacheBytes, mostCacheBytes);
+  return info;
+}
+
+TargetInfo describeGPU(TargetInfo reported) {
+  TargetInfo info = std::move(reported);
+  info.localMemoryBytes = std::min(info.localMemoryBytes, mostLocalMemoryBytes);
+  info.hasBufferOffsets = info.driver == Driver::OpenCL;
+  if (info.format != CodeFormat::PTX)
+    return info;
+  info.hasShuffles = true;
+  info.hasForwardProgress = true;
+  info.hasAtomics64 = true;
+  info.hasFloatAtomics = true;
+  info.hasLaunchBounds = true;
+  info.prefersUnrolling = true;
+  info.matrixShapes = mmaShapes(info.arch);
+  return info;
+}
+
+TargetInfo describeGPU(Driver driver, CodeFormat format,
+                       const std::string &arch) {
+  TargetInfo least{.driver = driver, .format = format, .arch = arch};
+  if (format == CodeFormat::PTX) {
+    least.maxGroupSize = 1024;
+    least.maxParameterBytes = 4096;
+    least.localMemoryBytes = mostLocalMemoryBytes;
+  }
+  return describeGPU(std::move(least));
+}
+
+} // namespace arrjit

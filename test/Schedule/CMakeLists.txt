@@ -1,1 +1,0 @@
-arrjit_unit_test(Schedule SOURCES Choose.cpp LINKS ArrjitHeuristics)
