@@ -22,6 +22,8 @@ namespace arrjit {
 
 void addKernelPasses(OpPassManager &passes) {
   OpPassManager &program = passes.nest<array::ProgramOp>();
+  program.addPass(array::createEliminateFaults());
+  program.addPass(array::createRemoveDeadCode());
   program.addPass(array::createPlaceCalls());
   program.addPass(array::createFuse());
   program.addPass(kernel::createNormalizeSpaces());

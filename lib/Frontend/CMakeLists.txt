@@ -1,87 +1,14 @@
 add_subdirectory(Parser)
 
+# Each layer may use those before it. To call a built-in or a program's function,
+# the lower ones go through Context, which the interpreter implements.
+include_directories(.)
+add_subdirectory(Core)
+add_subdirectory(Extern)
+add_subdirectory(Prelude)
+add_subdirectory(Builtins)
+add_subdirectory(Interpreter)
+
 arrjit_component(ArrjitFrontend MLIR
-  SOURCES
-    Frontend.cpp
-    Core/Arrays.cpp
-    Core/Builder.cpp
-    Core/Casts.cpp
-    Core/CheckedMath.cpp
-    Core/Context.cpp
-    Core/DeadCode.cpp
-    Core/Faults.cpp
-    Core/HostMath.cpp
-    Core/Maps.cpp
-    Core/Memory.cpp
-    Core/Numbers.cpp
-    Core/PythonScalars.cpp
-    Core/Scalar.cpp
-    Core/Steps.cpp
-    Core/Stores.cpp
-    Core/Types.cpp
-    Core/UnionType.cpp
-    Core/Unions.cpp
-    Core/Value.cpp
-    Extern/Call.cpp
-    Extern/Prototype.cpp
-    Extern/Rows.cpp
-    Functions/ComplexMath.cpp
-    Functions/Constructors.cpp
-    Functions/ElementFunctions.cpp
-    Functions/LocalArrays.cpp
-    Functions/Lookup.cpp
-    Functions/MathFunctions.cpp
-    Functions/PythonFunctions.cpp
-    Functions/PythonNumbers.cpp
-    Functions/RealMath.cpp
-    Functions/Table.cpp
-    Functions/TypeFunctions.cpp
-    Functions/UfuncTable.cpp
-    Functions/Ufuncs.cpp
-    Functions/Vectorize.cpp
-    Functions/Vectors.cpp
-    Interpreter/Aliases.cpp
-    Interpreter/Arguments.cpp
-    Interpreter/ArrayFlow.cpp
-    Interpreter/ArrayLoops.cpp
-    Interpreter/Calls.cpp
-    Interpreter/Carry.cpp
-    Interpreter/ControlFlow.cpp
-    Interpreter/Expressions.cpp
-    Interpreter/Indexing.cpp
-    Interpreter/Iterators.cpp
-    Interpreter/Join.cpp
-    Interpreter/Liveness.cpp
-    Interpreter/Masks.cpp
-    Interpreter/Members.cpp
-    Interpreter/Operators.cpp
-    Interpreter/OuterLists.cpp
-    Interpreter/Records.cpp
-    Interpreter/Results.cpp
-    Interpreter/Statements.cpp
-    WholeArray/Common.cpp
-    WholeArray/Distinct.cpp
-    WholeArray/Folds.cpp
-    WholeArray/Fourier.cpp
-    WholeArray/Gathers.cpp
-    WholeArray/Joining.cpp
-    WholeArray/LinearAlgebra.cpp
-    WholeArray/Literals.cpp
-    WholeArray/Making.cpp
-    WholeArray/MemoryOrder.cpp
-    WholeArray/OrderRules.cpp
-    WholeArray/Prelude.cpp
-    WholeArray/Products.cpp
-    WholeArray/Random.cpp
-    WholeArray/Recipes.cpp
-    WholeArray/Reductions.cpp
-    WholeArray/Reshape.cpp
-    WholeArray/Searching.cpp
-    WholeArray/Selection.cpp
-    WholeArray/Shifts.cpp
-    WholeArray/Sorting.cpp
-    WholeArray/Statistics.cpp
-    WholeArray/Subscripts.cpp
-    WholeArray/Views.cpp
-  LINKS ArrjitArrayAnalysis ArrjitParser)
-target_include_directories(ArrjitFrontend PRIVATE .)
+  SOURCES Frontend.cpp
+  LINKS ArrjitInterpreter)

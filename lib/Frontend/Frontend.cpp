@@ -2,11 +2,11 @@
 
 #include "arrjit/Frontend/Frontend.h"
 
+#include "Core/Numbers.h"
+#include "Core/OrderUse.h"
+#include "Core/OuterLists.h"
+#include "Core/Stores.h"
 #include "Interpreter/Boundary.h"
-#include "MemoryOrder.h"
-#include "Numbers.h"
-#include "OuterLists.h"
-#include "Stores.h"
 
 #include "arrjit/Dialect/Array/IR/ProgramState.h"
 #include "arrjit/Frontend/Parser/Program.h"
@@ -171,7 +171,6 @@ EntryInfo Entry::build() {
                              : result.is<None>() ? Values{}
                                                  : Values{result},
                              outs, request.returnViews);
-  c.builder.finish(c.env);
   for (auto &[text, position] : c.remarks)
     info.remarks.push_back({text, position.location()});
   return info;

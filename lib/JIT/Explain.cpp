@@ -91,6 +91,7 @@ private:
   void add(const plan::Fetch &) { addWait("read a value"); }
   void add(const plan::CheckFaults &) { addWait("check for errors"); }
   void add(const plan::Check &) {}
+  void add(const plan::Initialize &) {}
   void add(const plan::Release &) {}
   void add(const plan::Assign &) {}
   void add(const plan::Jump &step) {

@@ -1,7 +1,7 @@
 #include "arrjit/JIT/Module.h"
 
 #include "LinkedFiles.h"
-#include "arrjit/Frontend/Functions.h"
+#include "arrjit/Frontend/Builtins/Functions.h"
 #include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/Runtime/Stored.h"
 #include "arrjit/Target/Target.h"

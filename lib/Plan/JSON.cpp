@@ -43,6 +43,7 @@ ARRJIT_FIELDS(Buffer) {
 ARRJIT_FIELDS(KernelParameter) { f("kind", x.kind); f("id", x.id); }
 ARRJIT_FIELDS(Check) { f("condition", x.condition); f("message", x.message); }
 ARRJIT_FIELDS(Allocate) { f("buffer", x.buffer); f("bytes", x.bytes); f("zeroed", x.zeroed); }
+ARRJIT_FIELDS(Initialize) { f("buffer", x.buffer); f("contents", x.contents); }
 ARRJIT_FIELDS(Release) { f("buffer", x.buffer); }
 ARRJIT_FIELDS(Launch) {
   f("kernel", x.kernel); f("units", x.units); f("grain", x.grain);
@@ -90,7 +91,7 @@ using Names = std::vector<std::string_view>;
 /// In the order of Step's alternatives.
 constexpr auto stepNames = std::to_array<std::string_view>(
     {"check", "allocate", "release", "launch", "fetch", "check_faults",
-     "assign", "jump", "host_call"});
+     "assign", "jump", "host_call", "initialize"});
 static_assert(stepNames.size() == std::variant_size_v<Step>);
 
 template <typename Enum> Names namesUpTo(Enum last, auto nameOf) {
@@ -129,6 +130,26 @@ unsigned inputCount(ExprKind op) {
   return exprKindInfo(op).immediates + exprKindInfo(op).operands;
 }
 
+constexpr std::string_view hexDigits = "0123456789abcdef";
+
+std::string toHex(std::string_view bytes) {
+  std::string text;
+  for (unsigned char byte : bytes)
+    text += {hexDigits[byte / 16], hexDigits[byte % 16]};
+  return text;
+}
+
+std::string fromHex(std::string_view text) {
+  if (text.size() % 2 ||
+      text.find_first_not_of(hexDigits) != std::string_view::npos)
+    invalid("its code or data is not in hexadecimal");
+  std::string bytes;
+  for (size_t i = 0; i < text.size(); i += 2)
+    bytes += static_cast<char>((16 * hexDigits.find(text[i])) +
+                               hexDigits.find(text[i + 1]));
+  return bytes;
+}
+
 template <typename T> JSON encode(const T &x) {
   if constexpr (std::integral<T> || std::same_as<T, std::string>) {
     return x;
@@ -145,6 +166,8 @@ template <typename T> JSON encode(const T &x) {
     JSON json = {{"step", stepNames[x.index()]}};
     json.update(std::visit([](const auto &step) { return encode(step); }, x));
     return json;
+  } else if constexpr (std::same_as<T, std::vector<std::byte>>) {
+    return toHex({reinterpret_cast<const char *>(x.data()), x.size()});
   } else if constexpr (isVector<T>) {
     JSON json = JSON::array();
     for (const auto &element : x)
@@ -189,6 +212,9 @@ template <typename T> void decode(const JSON &json, T &x) {
   } else if constexpr (std::same_as<T, Step>) {
     x = emptyStep(indexOf(stepNames, json.at("step")));
     std::visit([&](auto &step) { decode(json, step); }, x);
+  } else if constexpr (std::same_as<T, std::vector<std::byte>>) {
+    for (char byte : fromHex(json.get_ref<const std::string &>()))
+      x.push_back(static_cast<std::byte>(byte));
   } else if constexpr (isVector<T>) {
     for (const JSON &element : json.get_ref<const JSON::array_t &>())
       decode(element, x.emplace_back());
@@ -201,26 +227,6 @@ template <typename T> void decode(const JSON &json, T &x) {
         },
         x);
   }
-}
-
-constexpr std::string_view hexDigits = "0123456789abcdef";
-
-std::string toHex(std::string_view bytes) {
-  std::string text;
-  for (unsigned char byte : bytes)
-    text += {hexDigits[byte / 16], hexDigits[byte % 16]};
-  return text;
-}
-
-std::string fromHex(std::string_view text) {
-  if (text.size() % 2 ||
-      text.find_first_not_of(hexDigits) != std::string_view::npos)
-    invalid("its code is not in hexadecimal");
-  std::string bytes;
-  for (size_t i = 0; i < text.size(); i += 2)
-    bytes += static_cast<char>((16 * hexDigits.find(text[i])) +
-                               hexDigits.find(text[i + 1]));
-  return bytes;
 }
 
 /// A SPIR-V module starts with five words and then its capabilities.

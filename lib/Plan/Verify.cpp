@@ -111,6 +111,7 @@ private:
     check(Release{step.buffer});
     value(step.bytes);
   }
+  void check(const Initialize &step) const { check(Release{step.buffer}); }
   void check(const Release &step) const {
     require(buffer(step.buffer).argument < 0,
             "it allocates or releases an argument");

@@ -74,6 +74,7 @@ void Executable::load(const Loader &loader) {
                                  .imports = plan.host.imports,
                                  .code = plan.host.code},
                                 loader);
+  loadConstants();
   if (plan.kernels.empty())
     return;
   std::optional<DriverActivity> activity;
@@ -82,6 +83,22 @@ void Executable::load(const Loader &loader) {
   code = device->load(plan, loader);
   if (device->isGPU())
     finishAtExit(device->driver());
+}
+
+/// Uploaded once, since an upload waits for the device and a call should not.
+void Executable::loadConstants() {
+  for (size_t position = 0; position < plan.steps.size(); ++position) {
+    const auto *step = std::get_if<plan::Initialize>(&plan.steps[position]);
+    if (!step)
+      continue;
+    constants.resize(position);
+    Allocation &data =
+        constants.emplace_back(*device, std::ssize(step->contents));
+    device->upload(data.start(), step->contents.data(), data.bytes(),
+                   device->resolve(Stream()));
+    if (device->isGPU())
+      data.expose();
+  }
 }
 
 bool Executable::serves(const Call &call) const {

@@ -67,6 +67,7 @@ private:
 
   void perform(const plan::Check &step) { frame.check(step); }
   void perform(const plan::Allocate &step);
+  void perform(const plan::Initialize &step);
   void perform(const plan::Release &step);
   void perform(const plan::Launch &step);
   void perform(const plan::HostCall &step);
@@ -348,6 +349,15 @@ void Executable::Run::perform(const plan::Allocate &step) {
     return;
   flushLaunches();
   device.zero(buffer.start, (bytes + 3) & -4, call.stream);
+}
+
+void Executable::Run::perform(const plan::Initialize &step) {
+  const Allocation &data = executable.constants[nextStep - 1];
+  const Allocation &memory = buffers[step.buffer].memory;
+  if (!memory || memory.bytes() < data.bytes())
+    throw Error(ErrorKind::Value, "invalid plan: data does not fit its buffer");
+  flushLaunches();
+  device.copy(memory.start(), data.start(), data.bytes(), call.stream);
 }
 
 void Executable::Run::perform(const plan::Release &step) {

@@ -1,6 +1,6 @@
 // Prints docs/functions.md.
 
-#include "arrjit/Frontend/Functions.h"
+#include "arrjit/Frontend/Builtins/Functions.h"
 
 #include <cstdio>
 

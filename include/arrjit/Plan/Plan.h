@@ -10,6 +10,7 @@
 #include "arrjit/Support/TargetInfo.h"
 
 #include <array>
+#include <cstddef>
 #include <string>
 #include <variant>
 #include <vector>
@@ -71,6 +72,12 @@ struct Allocate {
   BufferId buffer = 0;
   ValueId bytes = 0;
   bool zeroed = false;
+};
+
+/// Copies constant data to the start of an allocation.
+struct Initialize {
+  BufferId buffer = 0;
+  std::vector<std::byte> contents;
 };
 
 struct Release {
@@ -136,7 +143,7 @@ struct Jump {
 };
 
 using Step = std::variant<Check, Allocate, Release, Launch, Fetch, CheckFaults,
-                          Assign, Jump, HostCall>;
+                          Assign, Jump, HostCall, Initialize>;
 
 struct Kernel {
   std::string symbol;

@@ -32,9 +32,13 @@ private:
   class Frame;
   class Run;
 
+  void loadConstants();
+
   Ref<Device> device;
   std::unique_ptr<Code> code;
   std::unique_ptr<Code> hostCode;
+  /// At the position of each Initialize step, the device's copy of its data.
+  std::vector<Allocation> constants;
   std::vector<const arrjit_dtype *> argumentTypes;
   std::vector<const arrjit_dtype *> resultTypes;
   /// How many values the guards need.

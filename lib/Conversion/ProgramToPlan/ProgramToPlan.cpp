@@ -50,6 +50,7 @@ private:
   void add(IfOp branch);
   void add(AssignOp assign);
   void add(AllocOp alloc);
+  void add(InitializeOp initialize);
   void add(ReleaseOp release);
   void add(CheckOp check);
   void add(CheckFaultsOp check);
@@ -213,6 +214,13 @@ void Translator::add(AllocOp alloc) {
       bufferOf(alloc), valueOf(alloc.getBytes()), alloc.getZeroed()});
 }
 
+void Translator::add(InitializeOp initialize) {
+  auto contents =
+      std::as_bytes(std::span(std::string_view(initialize.getContents())));
+  plan.steps.emplace_back(plan::Initialize{bufferOf(initialize.getBuffer()),
+                                           {contents.begin(), contents.end()}});
+}
+
 void Translator::add(ReleaseOp release) {
   plan.steps.emplace_back(plan::Release{bufferOf(release.getBuffer())});
 }
@@ -258,9 +266,9 @@ void Translator::add(HostResultOp result) {
 void Translator::add(Block &block) {
   for (Operation &op : block)
     llvm::TypeSwitch<Operation *>(&op)
-        .Case<LaunchOp, WhileOp, IfOp, AssignOp, AllocOp, ReleaseOp, CheckOp,
-              CheckFaultsOp, FetchOp, ResultOp, HostResultOp>(
-            [&](auto step) { add(step); });
+        .Case<LaunchOp, WhileOp, IfOp, AssignOp, AllocOp, InitializeOp,
+              ReleaseOp, CheckOp, CheckFaultsOp, FetchOp, ResultOp,
+              HostResultOp>([&](auto step) { add(step); });
 }
 
 plan::Plan Translator::translate(ProgramOp program) {

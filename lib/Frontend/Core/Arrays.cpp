@@ -17,7 +17,7 @@ AxisOrder cOrder(size_t rank) {
   return order;
 }
 
-/// Whether two types have the same planes, whatever their layout.
+/// Whether two types have the same component arrays, whatever their layout.
 bool haveSameLeaves(const DType &a, const DType &b) {
   return a.isRecord() == b.isRecord() &&
          llvm::equal(leavesOf(a), leavesOf(b),
@@ -181,7 +181,7 @@ Array toArray(Context &c, const Value &value, const DType &dtype) {
     return array;
   AxisOrder order = commonOrder({array});
   if (haveSameLeaves(array.dtype, dtype))
-    return fromPlanes(dtype, array.shape, toPlanes(c, array), order);
+    return fromComponents(dtype, array.shape, toComponents(c, array), order);
   auto from = array.dtype.vectorShape(), to = dtype.vectorShape();
   if (from && to && from->lanes == to->lanes)
     return copy(c, joinLanes(toArray(c, splitLanes(array), to->lane), dtype),
@@ -197,45 +197,46 @@ Array wholeOf(std::shared_ptr<Storage> storage) {
   return array;
 }
 
-Array fromPlanes(const DType &dtype, const Exprs &shape, Planes planes,
-                 AxisOrder order) {
+Array fromComponents(const DType &dtype, const Exprs &shape,
+                     ComponentArrays components, AxisOrder order) {
   if (order.empty())
     order = cOrder(shape.size());
   return wholeOf(std::make_shared<Storage>(
-      Storage{dtype, shape, std::move(order), std::move(planes)}));
+      Storage{dtype, shape, std::move(order), std::move(components)}));
 }
 
-Planes toPlanes(Context &c, const Array &array) {
+ComponentArrays toComponents(Context &c, const Array &array) {
   const Storage &storage = *array.storage;
-  if (!isAtHand(c, storage))
+  if (!isAvailable(c, storage))
     materialize(c, array, "a loop or a branch uses it");
   std::vector<Address> addresses;
   if (storage.buffer)
     addresses = addressesOf(array);
-  Planes planes;
+  ComponentArrays components;
   for (const Leaf &leaf : leavesOf(array.dtype)) {
     Exprs shape = array.shape;
     llvm::append_range(shape, leaf.shape);
     if (storage.buffer) {
-      planes.push_back(
-          c.builder.read(addresses[planes.size()], leaf.kind, shape));
+      components.push_back(
+          c.builder.read(addresses[components.size()], leaf.kind, shape));
       continue;
     }
-    const Array::Part &part = array.parts[planes.size()];
-    Plane plane = c.builder.view(storage.planes[part.leaf], shape, part.map);
+    const Array::Part &part = array.parts[components.size()];
+    ComponentArray component =
+        c.builder.view(storage.components[part.leaf], shape, part.map);
     // `view(dtype)` may have renamed the bits.
-    if (plane.kind != leaf.kind)
-      plane = c.builder.map(shape, {plane}, [&](const Scalars &x) {
+    if (component.kind != leaf.kind)
+      component = c.builder.map(shape, {component}, [&](const Scalars &x) {
         return Scalars{bitcast(x[0], leaf.kind)};
       })[0];
-    planes.push_back(plane);
+    components.push_back(component);
   }
-  return planes;
+  return components;
 }
 
 Array copy(Context &c, const Array &array, AxisOrder order) {
-  return fromPlanes(array.dtype, array.shape, toPlanes(c, array),
-                    std::move(order));
+  return fromComponents(array.dtype, array.shape, toComponents(c, array),
+                        std::move(order));
 }
 
 Array view(const Array &array, const Exprs &shape, const Exprs &map) {

@@ -35,15 +35,16 @@ arrayTypes(Inserter &at, const std::vector<Handle> &items, const Exprs &shape) {
 }
 
 template <typename Handle>
-Planes planesOf(mlir::Operation *op, const std::vector<Handle> &models) {
-  Planes planes;
+ComponentArrays componentsOf(mlir::Operation *op,
+                             const std::vector<Handle> &models) {
+  ComponentArrays components;
   for (auto [result, model] : llvm::zip(op->getResults(), models))
-    planes.push_back({result.getAsOpaquePointer(), model.kind});
-  return planes;
+    components.push_back({result.getAsOpaquePointer(), model.kind});
+  return components;
 }
 
 mlir::ArrayAttr identitiesOf(Inserter &at, const std::vector<int64_t> &bits,
-                             const Planes &inputs) {
+                             const ComponentArrays &inputs) {
   llvm::SmallVector<mlir::Attribute> attributes;
   for (auto [identity, input] : llvm::zip_equal(bits, inputs))
     attributes.push_back(at.attributeOf(identity, input.kind));
@@ -134,12 +135,17 @@ void Region::append(const std::function<void()> &emit) {
   emit();
 }
 
+bool Region::hasEffects() const {
+  return !llvm::all_of(llvm::make_pointer_range(*block),
+                       mlir::isMemoryEffectFree);
+}
+
 Builder::Builder(mlir::ModuleOp module, const std::string &entry)
     : context(module.getContext()) {
   context->loadDialect<array::ArrayDialect>();
   auto at = mlir::OpBuilder::atBlockEnd(module.getBody());
   auto op = array::ProgramOp::create(at, module.getLoc(), entry);
-  program = &op.getBodyRegion().emplaceBlock();
+  program = outermost = &op.getBodyRegion().emplaceBlock();
 }
 
 //===----------------------------------------------------------------------===//
@@ -161,26 +167,36 @@ Buffer Builder::alloc(const Expr &bytes, bool zeroed,
   return {buffer.getAsOpaquePointer()};
 }
 
-Plane Builder::read(const Address &address, ScalarKind kind,
-                    const Exprs &shape) {
+Buffer Builder::table(std::string_view contents, const std::string &reason) {
+  llvm::SaveAndRestore outside(program, outermost);
+  Buffer buffer = alloc(std::ssize(contents), /*zeroed=*/false, reason);
   Inserter at(*this, programLevel);
-  mlir::Value plane = array::ReadOp::create(
+  array::InitializeOp::create(at, at.location, unwrap(buffer),
+                              llvm::StringRef(contents));
+  return buffer;
+}
+
+ComponentArray Builder::read(const Address &address, ScalarKind kind,
+                             const Exprs &shape) {
+  Inserter at(*this, programLevel);
+  mlir::Value component = array::ReadOp::create(
       at, at.location, array::ArrayType::get(at.typeOf(kind), shape),
       unwrap(address.buffer), address.offset, address.swapped);
-  return {plane.getAsOpaquePointer(), kind};
+  return {component.getAsOpaquePointer(), kind};
 }
 
-void Builder::write(const Plane &plane, const Address &address) {
+void Builder::write(const ComponentArray &component, const Address &address) {
   Inserter at(*this, programLevel);
-  array::WriteOp::create(at, at.location, unwrap(plane), unwrap(address.buffer),
-                         address.offset, address.swapped);
+  array::WriteOp::create(at, at.location, unwrap(component),
+                         unwrap(address.buffer), address.offset,
+                         address.swapped);
 }
 
-Planes Builder::map(const Exprs &shape, const Planes &inputs,
-                    const Body &body) {
+ComponentArrays Builder::map(const Exprs &shape, const ComponentArrays &inputs,
+                             const Body &body) {
   Region region(*this);
   Scalars elements, results;
-  for (const Plane &input : inputs)
+  for (const ComponentArray &input : inputs)
     elements.push_back(region.addArgument(input.kind));
   region.append([&] { results = body(elements); });
   terminate<kernel::YieldOp>(*this, region, results);
@@ -190,21 +206,23 @@ Planes Builder::map(const Exprs &shape, const Planes &inputs,
       array::MapOp::create(at, at.location, arrayTypes(at, results, shape),
                            llvm::ArrayRef(shape), unwrap(inputs));
   op.getBodyRegion().push_back(std::exchange(region.block, nullptr));
-  return planesOf(op, results);
+  return componentsOf(op, results);
 }
 
-Plane Builder::view(const Plane &plane, const Exprs &shape, const Exprs &map) {
-  if (array::shapeOf(unwrap(plane)) == llvm::ArrayRef(shape) &&
+ComponentArray Builder::view(const ComponentArray &component,
+                             const Exprs &shape, const Exprs &map) {
+  if (array::shapeOf(unwrap(component)) == llvm::ArrayRef(shape) &&
       map == indexRange(0, shape.size()))
-    return plane;
+    return component;
   Inserter at(*this, programLevel);
   mlir::Value result = array::ViewOp::create(
-      at, at.location, array::ArrayType::get(at.typeOf(plane.kind), shape),
-      unwrap(plane), llvm::ArrayRef(map));
-  return {result.getAsOpaquePointer(), plane.kind};
+      at, at.location, array::ArrayType::get(at.typeOf(component.kind), shape),
+      unwrap(component), llvm::ArrayRef(map));
+  return {result.getAsOpaquePointer(), component.kind};
 }
 
-Plane Builder::choose(const Exprs &conditions, const Planes &inputs) {
+ComponentArray Builder::choose(const Exprs &conditions,
+                               const ComponentArrays &inputs) {
   if (inputs.size() == 1)
     return inputs[0];
   Inserter at(*this, programLevel);
@@ -214,9 +232,10 @@ Plane Builder::choose(const Exprs &conditions, const Planes &inputs) {
   return {result.getAsOpaquePointer(), inputs[0].kind};
 }
 
-Planes Builder::reduce(const Planes &inputs, const std::vector<int64_t> &axes,
-                       const std::vector<int64_t> &identities,
-                       const Combiner &combiner) {
+ComponentArrays Builder::reduce(const ComponentArrays &inputs,
+                                const std::vector<int64_t> &axes,
+                                const std::vector<int64_t> &identities,
+                                const Combiner &combiner) {
   Region region(*this);
   writeCombiner(*this, region, inputs, combiner);
   Exprs kept;
@@ -229,12 +248,12 @@ Planes Builder::reduce(const Planes &inputs, const std::vector<int64_t> &axes,
       at, at.location, arrayTypes(at, inputs, kept), unwrap(inputs),
       llvm::ArrayRef(axes), identitiesOf(at, identities, inputs));
   op.getCombiner().push_back(std::exchange(region.block, nullptr));
-  return planesOf(op, inputs);
+  return componentsOf(op, inputs);
 }
 
-Planes Builder::scan(const Planes &inputs, unsigned axis,
-                     const std::vector<int64_t> &identities,
-                     const Combiner &combiner) {
+ComponentArrays Builder::scan(const ComponentArrays &inputs, unsigned axis,
+                              const std::vector<int64_t> &identities,
+                              const Combiner &combiner) {
   Region region(*this);
   writeCombiner(*this, region, inputs, combiner);
   Exprs shape = array::shapeOf(unwrap(inputs[0])).vec();
@@ -244,7 +263,7 @@ Planes Builder::scan(const Planes &inputs, unsigned axis,
                                   arrayTypes(at, inputs, shape), unwrap(inputs),
                                   axis, identitiesOf(at, identities, inputs));
   op.getCombiner().push_back(std::exchange(region.block, nullptr));
-  return planesOf(op, inputs);
+  return componentsOf(op, inputs);
 }
 
 //===----------------------------------------------------------------------===//
@@ -439,7 +458,7 @@ Scalars Builder::loop(const Scalars &initial, Region &body, const Scalars &next,
       Inserter at(*this);
       auto test = mlir::arith::AndIOp::create(at, at.location, unwrap(b[0]),
                                               unwrap(goesOn));
-      test->setDiscardableAttr(unstoppedAttrName, at.getUnitAttr());
+      test->setDiscardableAttr(array::unstoppedAttrName, at.getUnitAttr());
       b[0] = at.wrap(test, ScalarKind::Bool);
     });
     Scalars last = loop(a, body, b);

@@ -1,6 +1,6 @@
 #include "Arrays.h"
+#include "Constructors.h"
 #include "HostMath.h"
-#include "Lookup.h"
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
@@ -65,13 +65,14 @@ void Context::spend(size_t count) {
 
 Value Context::call(std::string_view builtin, Values positional,
                     Keywords keywords) {
-  return callBuiltin(*this, {std::string(builtin)},
-                     {std::move(positional), std::move(keywords)});
+  return invoke(BuiltinRef{std::string(builtin)},
+                {std::move(positional), std::move(keywords)});
 }
 
 Expr Context::fetch(const Array &scalar, const Expr &estimate) {
   Array word = toArray(*this, scalar, nativeOrder(scalar.dtype));
-  std::optional<Address> address = builder.stillAt(toPlanes(*this, word)[0]);
+  std::optional<Address> address =
+      builder.stillAt(toComponents(*this, word)[0]);
   if (!address) {
     word = copy(*this, word);
     materialize(*this, word, "the host needs its value");
@@ -219,7 +220,7 @@ Values toItems(Context &c, const Value &value) {
     return c.drain(*iterator);
   int64_t count = toItemCount(c, lengthOf(c, value), value);
   for (int64_t position = 0; position < count; ++position)
-    items.push_back(loaded(c, subscript(c, value, Host::integer(position))));
+    items.push_back(loaded(c, c.itemAt(value, Host::integer(position))));
   return items;
 }
 

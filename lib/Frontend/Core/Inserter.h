@@ -5,19 +5,11 @@
 
 #include "Builder.h"
 
+#include "arrjit/Dialect/Array/IR/Hints.h"
+
 #include "mlir/IR/Builders.h"
 
 namespace arrjit::frontend {
-
-/// Marks an op that only tells the range of its first operand, and is removed.
-constexpr llvm::StringLiteral assumedAttrName = "assumed";
-/// Marks the `and` of a loop's condition with its not having been stopped.
-constexpr llvm::StringLiteral unstoppedAttrName = "unstopped";
-/// The most passes that a loop of steps makes, until its checks are removed.
-constexpr llvm::StringLiteral countAttrName = "count";
-
-/// Whether it is the memory of one number, which only reads and writes use.
-bool holdsNumber(mlir::Value buffer);
 
 /// Makes one op, at the end of the element code or of the program.
 struct Inserter : mlir::OpBuilder {

@@ -2,9 +2,9 @@
 
 #include "Arrays.h"
 #include "Members.h"
-#include "MemoryOrder.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "OrderUse.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -12,51 +12,53 @@
 namespace arrjit::frontend {
 namespace {
 
-/// One plane for each scalar of the array's Element.
-Planes scalarPlanes(Context &c, const Array &array) {
+/// One component array for each scalar of the array's Element.
+ComponentArrays scalarComponents(Context &c, const Array &array) {
   requireLocalSize(c, array.dtype, {});
-  Planes leaves = toPlanes(c, array), planes;
+  ComponentArrays leaves = toComponents(c, array), components;
   for (const Slot &slot : slotsOf(array.dtype)) {
     Exprs map = indexRange(0, array.rank());
     llvm::append_range(map, slot.index);
-    planes.push_back(c.builder.view(leaves[slot.leaf], array.shape, map));
+    components.push_back(c.builder.view(leaves[slot.leaf], array.shape, map));
   }
-  return planes;
+  return components;
 }
 
-/// Stacks planes of `shape` along the leaf's own axes.
-Plane stackLeaf(Context &c, const Exprs &shape, const Leaf &leaf,
-                Planes planes) {
+/// Stacks component arrays of `shape` along the leaf's own axes.
+ComponentArray stackLeaf(Context &c, const Exprs &shape, const Leaf &leaf,
+                         ComponentArrays components) {
   Exprs whole = shape;
   Expr position = 0;
   for (int64_t extent : leaf.shape) {
     position = position * extent + Expr::index(whole.size());
     whole.emplace_back(extent);
   }
-  if (planes.empty())
+  if (components.empty())
     return c.builder.map(whole, {}, [&](const Scalars &) {
       return Scalars{c.builder.value(0, leaf.kind)};
     })[0];
   Exprs conditions;
-  for (Plane &plane : planes) {
-    plane = c.builder.view(plane, whole, indexRange(0, shape.size()));
+  for (ComponentArray &component : components) {
+    component = c.builder.view(component, whole, indexRange(0, shape.size()));
     conditions.push_back(eq(position, static_cast<int64_t>(conditions.size())));
   }
   conditions.pop_back();
-  return c.builder.choose(conditions, planes);
+  return c.builder.choose(conditions, components);
 }
 
-/// The inverse of scalarPlanes(), which takes its planes from `next`.
-Array gatherPlanes(Context &c, const DType &dtype, const Exprs &shape,
-                   const AxisOrder &order, Planes::const_iterator &next) {
+/// The inverse of scalarComponents(), which takes its component arrays from
+/// `next`.
+Array gatherComponents(Context &c, const DType &dtype, const Exprs &shape,
+                       const AxisOrder &order,
+                       ComponentArrays::const_iterator &next) {
   std::vector<Leaf> leaves = leavesOf(dtype);
-  std::vector<Planes> groups(leaves.size());
+  std::vector<ComponentArrays> groups(leaves.size());
   for (const Slot &slot : slotsOf(dtype))
     groups[slot.leaf].push_back(*next++);
-  Planes planes;
+  ComponentArrays components;
   for (auto [leaf, group] : llvm::zip(leaves, groups))
-    planes.push_back(stackLeaf(c, shape, leaf, group));
-  Array array = fromPlanes(dtype, shape, planes, order);
+    components.push_back(stackLeaf(c, shape, leaf, group));
+  Array array = fromComponents(dtype, shape, components, order);
   array.isScalar = shape.empty();
   return array;
 }
@@ -117,8 +119,8 @@ Values mapArrayLanes(Context &c, Values operands, unsigned lanes,
   Values results = mapValues(c, operands, body);
   for (Value &result : results) {
     const Array &array = *result.as<Array>();
-    Array vectors = fromPlanes(c.vectorType(array.dtype.scalar(), lanes), shape,
-                               toPlanes(c, array), order);
+    Array vectors = fromComponents(c.vectorType(array.dtype.scalar(), lanes),
+                                   shape, toComponents(c, array), order);
     vectors.isScalar = shape.empty();
     result = vectors;
   }
@@ -178,38 +180,39 @@ Values mapLocals(Context &c, const Values &operands, unsigned lanes,
 std::vector<Array>
 mapArrays(Context &c, const Exprs &shape, const std::vector<Array> &inputs,
           const std::function<Elements(const Elements &)> &body) {
-  Planes inputPlanes;
+  ComponentArrays inputComponents;
   for (const Array &input : inputs)
-    llvm::append_range(inputPlanes, scalarPlanes(c, input));
+    llvm::append_range(inputComponents, scalarComponents(c, input));
 
   Elements outputs;
-  Planes planes = c.builder.map(shape, inputPlanes, [&](const Scalars &flat) {
-    Elements elements;
-    auto next = flat.begin();
-    for (const Array &input : inputs) {
-      auto first = std::exchange(next, next + scalarCount(input.dtype));
-      elements.push_back(
-          {nativeOrder(input.dtype), Scalars(first, next), {}, input.weak});
-    }
-    outputs = body(elements);
-    Scalars yielded;
-    for (const Element &output : outputs)
-      llvm::append_range(yielded, output.scalars);
-    return yielded;
-  });
+  ComponentArrays components =
+      c.builder.map(shape, inputComponents, [&](const Scalars &flat) {
+        Elements elements;
+        auto next = flat.begin();
+        for (const Array &input : inputs) {
+          auto first = std::exchange(next, next + scalarCount(input.dtype));
+          elements.push_back(
+              {nativeOrder(input.dtype), Scalars(first, next), {}, input.weak});
+        }
+        outputs = body(elements);
+        Scalars yielded;
+        for (const Element &output : outputs)
+          llvm::append_range(yielded, output.scalars);
+        return yielded;
+      });
 
   AxisOrder order = commonOrder(inputs);
   std::vector<Array> results;
-  auto next = planes.cbegin();
+  auto next = components.cbegin();
   for (const Element &output : outputs) {
     if (output.shape.empty()) {
-      results.push_back(gatherPlanes(c, output.dtype, shape, order, next));
+      results.push_back(gatherComponents(c, output.dtype, shape, order, next));
       continue;
     }
     // A local array gives the result more axes, as a sub-array field would.
     DType holder = DType::record({{"items", "", output.dtype, 0, output.shape}},
                                  output.dtype.size() * countOf(output.shape));
-    Array items = fieldOf(gatherPlanes(c, holder, shape, order, next), 0);
+    Array items = fieldOf(gatherComponents(c, holder, shape, order, next), 0);
     results.push_back(copy(c, items, commonOrder({items})));
   }
   for (const Array &result : results)

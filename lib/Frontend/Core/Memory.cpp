@@ -1,8 +1,8 @@
 // Arrays in memory: allocation, stores, and access from element code.
 
 #include "Arrays.h"
-#include "MemoryOrder.h"
 #include "Numbers.h"
+#include "OrderUse.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -26,16 +26,16 @@ bool hasGaps(const DType &dtype) {
 }
 
 /// Adds lanes of zeros, so that one wide store also clears the padding.
-Plane padLanes(Context &c, const Storage &storage, int64_t lanes) {
+ComponentArray padLanes(Context &c, const Storage &storage, int64_t lanes) {
   Exprs shape = storage.shape;
   shape.emplace_back(paddedLanes(storage.dtype));
-  const Plane &plane = storage.planes[0];
-  Plane zeros = c.builder.map(shape, {}, [&](const Scalars &) {
-    return Scalars{c.builder.value(0, plane.kind)};
+  const ComponentArray &component = storage.components[0];
+  ComponentArray zeros = c.builder.map(shape, {}, [&](const Scalars &) {
+    return Scalars{c.builder.value(0, component.kind)};
   })[0];
   Exprs indices = indexRange(0, shape.size());
   return c.builder.choose({lt(indices.back(), lanes)},
-                          {c.builder.view(plane, shape, indices), zeros});
+                          {c.builder.view(component, shape, indices), zeros});
 }
 
 /// Where the array's leaves are, or would be once it was allocated.
@@ -49,6 +49,18 @@ std::vector<Address> futureAddresses(Array array) {
       storage.offset = storage.offset + dense[k] * Expr::index(k);
   }
   return addressesOf(array);
+}
+
+/// Makes a new buffer the storage's own.
+void placeIn(Storage &storage, const Buffer &buffer) {
+  storage.buffer = buffer;
+  storage.isAllocation = true;
+  Exprs strides =
+      denseStrides(storage.shape, storage.order, storage.dtype.size());
+  storage.offset = 0;
+  for (auto [axis, stride] : llvm::enumerate(strides))
+    if (!storage.shape[axis].is(1))
+      storage.offset = storage.offset + stride * Expr::index(axis);
 }
 
 } // namespace
@@ -134,32 +146,34 @@ void allocate(Context &c, Storage &storage, const std::string &reason) {
              "array is too big: its size in bytes does not fit in an int64"});
 
   bool zeroed = hasGaps(storage.dtype) && paddedLanes(storage.dtype) == 0;
-  storage.buffer = c.builder.alloc(bytes, zeroed, reason);
-  storage.isAllocation = true;
-  Exprs strides =
-      denseStrides(storage.shape, storage.order, storage.dtype.size());
-  storage.offset = 0;
-  for (auto [axis, stride] : llvm::enumerate(strides))
-    if (!storage.shape[axis].is(1))
-      storage.offset = storage.offset + stride * Expr::index(axis);
+  placeIn(storage, c.builder.alloc(bytes, zeroed, reason));
 }
 
-void writePlanes(Context &c, Storage &storage) {
+Array fromBytes(Context &c, const DType &dtype, const Exprs &shape,
+                std::string_view bytes, const std::string &reason) {
+  Array array = fromComponents(dtype, shape, {});
+  placeIn(*array.storage, c.builder.table(bytes, reason));
+  // A store in one iteration must not reach the next one's array.
+  return c.builder.inControlFlow() ? copy(c, array) : array;
+}
+
+void writeComponents(Context &c, Storage &storage) {
   if (storage.isUnspecified)
-    return storage.planes.clear();
+    return storage.components.clear();
   if (auto vector = storage.dtype.vectorShape();
       vector && paddedLanes(storage.dtype) > vector->lanes)
-    storage.planes[0] = padLanes(c, storage, vector->lanes);
+    storage.components[0] = padLanes(c, storage, vector->lanes);
   std::vector<Address> addresses =
       addressesOf(wholeOf(std::make_shared<Storage>(storage)));
-  for (auto [plane, address] : llvm::zip_equal(storage.planes, addresses))
-    c.builder.write(plane, address);
-  storage.planes.clear();
+  for (auto [component, address] :
+       llvm::zip_equal(storage.components, addresses))
+    c.builder.write(component, address);
+  storage.components.clear();
 }
 
-bool isAtHand(Context &c, const Storage &storage) {
-  return !storage.buffer &&
-         (storage.planes.empty() || c.builder.isAtHand(storage.planes.front()));
+bool isAvailable(Context &c, const Storage &storage) {
+  return !storage.buffer && (storage.components.empty() ||
+                             c.builder.isAvailable(storage.components.front()));
 }
 
 void materialize(Context &c, const Array &array, const std::string &reason) {
@@ -169,12 +183,12 @@ void materialize(Context &c, const Array &array, const std::string &reason) {
   llvm::SaveAndRestore always(c.conditional, false);
   auto write = [&] {
     allocate(c, *array.storage, reason);
-    writePlanes(c, *array.storage);
+    writeComponents(c, *array.storage);
   };
-  if (array.storage->planes.empty())
+  if (array.storage->components.empty())
     write();
   else
-    c.builder.beside(array.storage->planes.front(), write);
+    c.builder.beside(array.storage->components.front(), write);
 }
 
 std::vector<Address> addressesOf(const Array &array) {
@@ -200,19 +214,19 @@ void prepareStore(Context &c, const Array &array) {
 
 void store(Context &c, const Array &target, const Value &value) {
   Array source = toArray(c, value, target.dtype);
-  Planes planes =
-      toPlanes(c, broadcastStored(c, source, target.shape, cannotBroadcast));
-  if (isAtHand(c, *target.storage) && !target.readOnly && isWhole(target)) {
+  ComponentArrays components = toComponents(
+      c, broadcastStored(c, source, target.shape, cannotBroadcast));
+  if (isAvailable(c, *target.storage) && !target.readOnly && isWhole(target)) {
     noteStore(c, target.storage.get());
-    target.storage->planes = planes;
+    target.storage->components = components;
     target.storage->isUnspecified = false;
     target.storage->trueCount.reset();
     return;
   }
   prepareStore(c, target);
   std::vector<Address> addresses = addressesOf(target);
-  for (auto [plane, address] : llvm::zip_equal(planes, addresses))
-    c.builder.write(plane, address);
+  for (auto [component, address] : llvm::zip_equal(components, addresses))
+    c.builder.write(component, address);
 }
 
 void storeResult(Context &c, const Array &target, const Value &value,

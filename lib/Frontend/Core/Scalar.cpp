@@ -164,7 +164,7 @@ Scalar assumeWithin(const Scalar &x, const Scalar &low, const Scalar &high) {
   mlir::Operation *within =
       arith::MaxSIOp::create(at, at.location, below->getResult(0), unwrap(low));
   for (mlir::Operation *op : {below, within})
-    op->setDiscardableAttr(assumedAttrName, at.getUnitAttr());
+    op->setDiscardableAttr(array::assumedAttrName, at.getUnitAttr());
   return at.wrap(within->getResult(0), x.kind);
 }
 

@@ -71,12 +71,13 @@ void Steps::append(const std::function<void()> &emit) {
 
 bool Builder::inControlFlow() const { return program->getParent() == nullptr; }
 
-bool Builder::isAtHand(const Plane &plane) const {
-  return unwrap(plane).getParentBlock() == program;
+bool Builder::isAvailable(const ComponentArray &component) const {
+  return unwrap(component).getParentBlock() == program;
 }
 
-void Builder::beside(const Plane &plane, const std::function<void()> &emit) {
-  llvm::SaveAndRestore there(program, unwrap(plane).getParentBlock());
+void Builder::beside(const ComponentArray &component,
+                     const std::function<void()> &emit) {
+  llvm::SaveAndRestore there(program, unwrap(component).getParentBlock());
   emit();
 }
 
@@ -101,7 +102,7 @@ void Builder::repeatSteps(const Expr &condition, const Assignment &first,
   auto loop = array::WhileOp::create(at, at.location, condition);
   loop.getBodyRegion().push_back(std::exchange(body.block, nullptr));
   if (count)
-    loop->setDiscardableAttr(countAttrName,
+    loop->setDiscardableAttr(array::countAttrName,
                              kernel::ExprAttr::get(context, *count));
 }
 
@@ -120,8 +121,8 @@ void Builder::branchSteps(const Expr &condition, Steps &then,
   op.getElseRegion().push_back(std::exchange(otherwise.block, nullptr));
 }
 
-std::optional<Address> Builder::stillAt(const Plane &plane) const {
-  auto read = unwrap(plane).getDefiningOp<array::ReadOp>();
+std::optional<Address> Builder::stillAt(const ComponentArray &component) const {
+  auto read = unwrap(component).getDefiningOp<array::ReadOp>();
   if (!read || read.getSwapped() ||
       !findRecent(*program, read.getBuffer(),
                   [&](mlir::Operation &op) { return &op == read; }))

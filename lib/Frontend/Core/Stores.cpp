@@ -23,7 +23,8 @@ llvm::SmallVector<mlir::Operation *> writersOf(mlir::Value buffer) {
   return writers;
 }
 
-/// Follows a plane, or a scalar of a map's body, for at most `budget` ops.
+/// Follows a component array, or a scalar of a map's body, for at most `budget`
+/// ops.
 std::optional<Expr> follow(mlir::Value value, int &budget) {
   if (--budget < 0)
     return std::nullopt;
@@ -67,7 +68,7 @@ std::vector<SourceLocation> storesInto(const Buffer &buffer) {
   return places;
 }
 
-bool isUnchanged(const Plane &read) {
+bool isUnchanged(const ComponentArray &read) {
   auto op = unwrap(read).getDefiningOp<array::ReadOp>();
   return op && llvm::all_of(writersOf(op.getBuffer()), [&](auto *writer) {
            mlir::Operation *step =
@@ -76,9 +77,9 @@ bool isUnchanged(const Plane &read) {
          });
 }
 
-std::optional<Expr> formulaOf(const Plane &plane) {
+std::optional<Expr> formulaOf(const ComponentArray &component) {
   int budget = 64;
-  return follow(unwrap(plane), budget);
+  return follow(unwrap(component), budget);
 }
 
 } // namespace arrjit::frontend

@@ -1,8 +1,7 @@
 // The one type that holds every case of a union, and how a join carries them.
 
+#include "Constructors.h"
 #include "HostMath.h"
-#include "Interpreter/Join.h"
-#include "Lookup.h"
 #include "Numbers.h"
 #include "Unions.h"
 

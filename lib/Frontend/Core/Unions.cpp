@@ -5,7 +5,6 @@
 #include "Arrays.h"
 #include "CheckedMath.h"
 #include "HostMath.h"
-#include "Interpreter/Join.h"
 #include "Numbers.h"
 #include "Operators.h"
 #include "RealMath.h"
@@ -21,19 +20,19 @@ namespace {
 using enum ScalarKind;
 
 /// The elements of an array that may yet be stored into.
-std::optional<Plane> changeablePlane(const Value &value) {
+std::optional<ComponentArray> changeableComponent(const Value &value) {
   const auto *array = value.as<Array>();
   if (!array || array->isScalar || array->weak)
     return std::nullopt;
-  const Planes &planes = array->storage->planes;
-  return planes.empty() ? Plane{} : planes.front();
+  const ComponentArrays &components = array->storage->components;
+  return components.empty() ? ComponentArray{} : components.front();
 }
 
 bool hasCases(const Value &value) {
-  std::optional<Plane> plane = changeablePlane(value);
+  std::optional<ComponentArray> component = changeableComponent(value);
   return value.cases &&
-         (!plane ||
-          (plane->handle && plane->handle == value.cases->plane.handle));
+         (!component || (component->handle &&
+                         component->handle == value.cases->component.handle));
 }
 
 Value plain(Value value) {
@@ -374,12 +373,12 @@ Value unite(Context &c, const Cases &given) {
       (cases.size() == 1 && cases[0].candidates.empty()))
     return value;
   // An array can be stored into, so it cannot be replaced when it is used.
-  if (changeablePlane(value))
+  if (changeableComponent(value))
     for (const Case &each : cases)
       if (mayBeInexact(c, each, typeOf(value)->dtype.scalar()))
         value = requireExact(c, each, value);
-  value.cases = std::make_shared<Union>(
-      Union{std::move(cases), changeablePlane(value).value_or(Plane{})});
+  value.cases = std::make_shared<Union>(Union{
+      std::move(cases), changeableComponent(value).value_or(ComponentArray{})});
   return value;
 }
 
@@ -469,7 +468,7 @@ Cases inexactCases(Context &c, const Value &value) {
 
 Value settled(Context &c, const Value &value) {
   Value result = plain(value);
-  if (!changeablePlane(value))
+  if (!changeableComponent(value))
     for (const Case &each : inexactCases(c, value))
       result = requireExact(c, each, result);
   return result;

@@ -1,6 +1,8 @@
 #include "Value.h"
 #include "OuterLists.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 namespace arrjit::frontend {
 namespace {
 
@@ -50,6 +52,53 @@ struct Describer {
   Text operator()(const Unusable &) const { return "a value of mixed types"; }
 };
 
+bool sameScalars(const Scalars &a, const Scalars &b) {
+  return llvm::equal(a, b, [](const Scalar &x, const Scalar &y) {
+    return x.handle == y.handle;
+  });
+}
+
+bool same(const Host &a, const Host &b) {
+  return a.kind == b.kind && a.weak == b.weak && a.re == b.re && a.im == b.im &&
+         a.big == b.big;
+}
+bool same(const Array &a, const Array &b) {
+  return a.storage == b.storage && a.dtype == b.dtype && a.shape == b.shape &&
+         llvm::equal(a.parts, b.parts, [](const auto &x, const auto &y) {
+           return x.leaf == y.leaf && x.map == y.map;
+         });
+}
+bool same(const Element &a, const Element &b) {
+  return a.dtype == b.dtype && a.weak == b.weak && a.shape == b.shape &&
+         sameScalars(a.scalars, b.scalars);
+}
+bool same(const Place &a, const Place &b) {
+  return same(a.array, b.array) && sameScalars(a.positions, b.positions);
+}
+bool same(const Type &a, const Type &b) {
+  return a.dtype == b.dtype && a.weak == b.weak;
+}
+bool same(const Tuple &a, const Tuple &b) { return a.shared == b.shared; }
+bool same(const Slice &a, const Slice &b) { return same(a.bounds, b.bounds); }
+bool same(const Iterator &a, const Iterator &b) {
+  return same(a.sources, b.sources);
+}
+bool same(const Function &a, const Function &b) {
+  // Each evaluation of a `def` makes its own tuple.
+  return same(a.defaults, b.defaults);
+}
+bool same(const BuiltinRef &a, const BuiltinRef &b) {
+  return a.name == b.name && a.self == b.self;
+}
+bool same(const Module &a, const Module &b) { return a.prefix == b.prefix; }
+bool same(const Extern &a, const Extern &b) {
+  return a.prototype == b.prototype;
+}
+bool same(const std::string &a, const std::string &b) { return a == b; }
+bool same(const Unusable &, const Unusable &) { return true; }
+bool same(None, None) { return true; }
+bool same(Ellipsis, Ellipsis) { return true; }
+
 } // namespace
 
 static thread_local uint64_t tuplesMade = 0;
@@ -67,6 +116,12 @@ Slice::Slice(const Value &start, const Value &stop, const Value &step,
 const Value &Slice::start() const { return bounds.items()[0]; }
 const Value &Slice::stop() const { return bounds.items()[1]; }
 const Value &Slice::step() const { return bounds.items()[2]; }
+
+bool identical(const Value &a, const Value &b) {
+  return a.form.index() == b.form.index() && a.cases == b.cases &&
+         std::visit([&]<typename T>(const T &x) { return same(x, *b.as<T>()); },
+                    a.form);
+}
 
 std::string describe(const Value &value) {
   return isPackedList(value) ? "a list" : std::visit(Describer{}, value.form);

@@ -1,6 +1,6 @@
-#include "Arrays.h"
 #include "Boundary.h"
-#include "Numbers.h"
+#include "Core/Arrays.h"
+#include "Core/Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -3,11 +3,11 @@
 
 #include "Aliases.h"
 #include "Carry.h"
-#include "CheckedMath.h"
+#include "Core/CheckedMath.h"
+#include "Core/Numbers.h"
+#include "Core/Operators.h"
 #include "Interpreter.h"
 #include "Join.h"
-#include "Numbers.h"
-#include "Operators.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -112,8 +112,8 @@ void Interpreter::branchSteps(const Expr &condition, const Action &then,
                               const Action &otherwise) {
   const ast::Statement *after = joinsAfter;
   Variables before = scope->variables;
-  Meeting meeting(*this);
-  meeting.condition = condition;
+  JoinPoint joinPoint(*this);
+  joinPoint.condition = condition;
   Steps thenSteps(builder), otherSteps(builder);
   Variables first = takePath(thenSteps, then);
   scope->variables = before;
@@ -124,23 +124,23 @@ void Interpreter::branchSteps(const Expr &condition, const Action &then,
   alignVariables(first, second);
   for (auto [side, other] : {std::pair(&first, &second), {&second, &first}}) {
     for (const auto &[name, value] : *side) {
-      auto [entry, isNew] = meeting.carried.try_emplace(name, value);
+      auto [entry, isNew] = joinPoint.carried.try_emplace(name, value);
       auto old = before.find(name);
       if (!isNew)
-        entry->second.add(meeting, value);
+        entry->second.add(joinPoint, value);
       else if (!other->contains(name) &&
                !(old != before.end() && identical(old->second, value)))
-        entry->second.open(meeting);
+        entry->second.open(joinPoint);
     }
   }
 
   scope->variables.clear();
-  for (auto &[name, each] : meeting.carried)
-    variable(name) = each.declare(meeting);
+  for (auto &[name, each] : joinPoint.carried)
+    variable(name) = each.declare(joinPoint);
   joinAliases(*scope, {&first, &second});
   Assignment ifTrue, ifFalse;
-  thenSteps.append([&] { ifTrue = meeting.pass(first); });
-  otherSteps.append([&] { ifFalse = meeting.pass(second); });
+  thenSteps.append([&] { ifTrue = joinPoint.setIncoming(first); });
+  otherSteps.append([&] { ifFalse = joinPoint.setIncoming(second); });
   builder.branchSteps(condition, thenSteps, ifTrue, otherSteps, ifFalse);
 }
 
@@ -194,7 +194,7 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   dropUnneeded(loop.statement, before);
   before.insert_or_assign(flow::again, Host::boolean(loop.entered));
 
-  Meeting meeting(*this);
+  JoinPoint joinPoint(*this);
   Expr counter = newVariable(floorDiv(loop.count.value_or(2048), 2));
   if (loop.count)
     env.limit(counter, done, *loop.count - 1);
@@ -203,25 +203,26 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
     if (isFlow(name) && !name.starts_with(flow::assigned("")))
       continue;
     inputs.push_back(name);
-    meeting.carried.emplace(name, value);
+    joinPoint.carried.emplace(name, value);
   }
   for (const std::string &name : ast::usesIn(ast::Block{loop.statement}).bound)
-    if (auto found = meeting.carried.find(name); found != meeting.carried.end())
-      found->second.expectChange(meeting);
+    if (auto found = joinPoint.carried.find(name);
+        found != joinPoint.carried.end())
+      found->second.expectChange(joinPoint);
 
   std::unique_ptr<Steps> body;
   Variables head, after;
   do {
     body = std::make_unique<Steps>(builder);
-    meeting.forget();
+    joinPoint.forget();
     head = before;
-    for (auto &[name, each] : meeting.carried)
-      head[name] = each.declare(meeting);
+    for (auto &[name, each] : joinPoint.carried)
+      head[name] = each.declare(joinPoint);
     scope->variables = head;
     joinAliases(*scope, {&before});
     after = takePath(*body, [&] {
       resume();
-      loop.pass(counter);
+      loop.iteration(counter);
       endIteration();
       variable(flow::again) = Host::boolean(0);
       unless(flow::leaving, [&] {
@@ -236,14 +237,13 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
     if (hasReturned(after))
       for (const std::string &name : inputs)
         after.erase(name);
-  } while (meeting.add(after));
+  } while (joinPoint.add(after));
 
-  for (const auto &[name, each] : meeting.carried)
-    if (mayGiveUp && each.spoilsFirstPass(*this) &&
-        !before[name].is<Unusable>())
+  for (const auto &[name, each] : joinPoint.carried)
+    if (mayGiveUp && each.needsPeeling(*this) && !before[name].is<Unusable>())
       fail(ErrorKind::Type, "'" + name + "' changes its type in this loop");
 
-  // What a pass sets and never reads from an earlier one.
+  // What an iteration sets and never reads from an earlier one.
   std::vector<std::string> outputs;
   for (const auto &[name, value] : after)
     if (!before.contains(name) && !isFlow(name))
@@ -255,23 +255,24 @@ void Interpreter::repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp) {
   for (const char *flag : {flow::skipping, flow::leaving})
     after.erase(flag);
   for (const auto &[name, value] : after) {
-    if (meeting.carried.contains(name))
+    if (joinPoint.carried.contains(name))
       continue;
     auto old = before.find(name);
-    Carried &output =
-        meeting.carried.emplace(name, old == before.end() ? value : old->second)
+    CarriedValue &output =
+        joinPoint.carried
+            .emplace(name, old == before.end() ? value : old->second)
             .first->second;
     if (old == before.end())
-      output.open(meeting);
+      output.open(joinPoint);
     else
-      output.add(meeting, value);
-    // It may equal an input so far, but need not on every pass.
-    meeting.forget();
-    head[name] = output.declare(meeting);
+      output.add(joinPoint, value);
+    // It may equal an input so far, but need not on every iteration.
+    joinPoint.forget();
+    head[name] = output.declare(joinPoint);
   }
 
-  Assignment first = meeting.pass(before), next;
-  body->append([&] { next = meeting.pass(after); });
+  Assignment first = joinPoint.setIncoming(before), next;
+  body->append([&] { next = joinPoint.setIncoming(after); });
   Expr condition = head[flow::again].as<Host>()->re;
   if (loop.count) {
     condition = both(condition, lt(counter, *loop.count));

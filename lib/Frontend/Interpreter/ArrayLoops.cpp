@@ -1,11 +1,12 @@
-// Decides how much of an array function's loop is written out pass by pass.
+// Decides how much of an array function's loop is unrolled or peeled.
 //
-// A few constant passes are, so that they fuse. Any other loop is tried as a
-// step of the plan. If its body needs more to be known, as when it appends to a
-// list or changes an array's rank, the first pass is written out, and then all.
+// A few constant iterations are, so that they fuse. Any other loop is tried as
+// a step of the plan. If its body needs more to be known, as when it appends to
+// a list or changes an array's rank, the first iteration is written out, and
+// then all.
 
+#include "Core/Operators.h"
 #include "Interpreter.h"
-#include "Operators.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -13,7 +14,8 @@
 namespace arrjit::frontend {
 namespace {
 
-/// Passes that store into arrays stay apart anyway, so few are worth the code.
+/// Iterations that store into arrays stay apart anyway, so few are worth the
+/// code.
 constexpr int64_t longestUnrolledWithStores = 4;
 
 bool isWorthUnrolling(const ast::Block &body, int64_t count, int64_t copies) {
@@ -27,8 +29,8 @@ bool isWorthUnrolling(const ast::Block &body, int64_t count, int64_t copies) {
 } // namespace
 
 /// Runs just the statements that the condition depends on, if those are plain
-/// arithmetic on constants. Gives up past a few passes.
-std::optional<int64_t> Interpreter::countPasses(const ast::While &loop) {
+/// arithmetic on constants. Gives up past a few iterations.
+std::optional<int64_t> Interpreter::countIterations(const ast::While &loop) {
   std::vector<std::string> names = ast::usesIn(loop.condition).read;
   std::vector<bool> isNeeded(loop.body.size());
   for (size_t k = 0; k < names.size(); ++k) {
@@ -69,7 +71,7 @@ std::optional<int64_t> Interpreter::countPasses(const ast::While &loop) {
   return std::nullopt;
 }
 
-void Interpreter::runPasses(Loop &loop, int64_t done) {
+void Interpreter::runIterations(Loop &loop, int64_t done) {
   for (; knownTruth(variable(flow::leaving)) == false; ++done) {
     spend();
     loop.entered = loop.count ? 1 : loop.test().as<Host>()->re;
@@ -88,16 +90,17 @@ void Interpreter::runPasses(Loop &loop, int64_t done) {
     if (!known || (!loop.isUnrolled && done > 0 && !isBounded)) {
       if (!loop.needsConstant)
         return repeatSteps(loop, done, /*mayGiveUp=*/false);
-      fail(ErrorKind::Type, "the number of passes of a loop over a tuple or a "
-                            "list must be known when the program is compiled");
+      fail(ErrorKind::Type,
+           "the number of iterations of a loop over a tuple or a "
+           "list must be known when the program is compiled");
     }
-    loop.pass(done);
+    loop.iteration(done);
     endIteration();
   }
-  // A pass may have left the loop, which only the run will tell.
+  // An iteration may have left the loop, which only the run will tell.
   llvm::SaveAndRestore nested(depth, depth + 1);
   countStep();
-  unless(flow::leaving, [&] { runPasses(loop, done); });
+  unless(flow::leaving, [&] { runIterations(loop, done); });
 }
 
 void Interpreter::runLoop(Loop loop, const ast::Block &body,
@@ -109,7 +112,7 @@ void Interpreter::runLoop(Loop loop, const ast::Block &body,
       copies, loop.isUnrolled && count
                   ? std::clamp<int64_t>(copies * *count, 1, mostCopies)
                   : copies);
-  runPasses(loop, 0);
+  runIterations(loop, 0);
   endLoop();
 }
 
@@ -118,7 +121,7 @@ void Interpreter::runArrayLoop(const ast::For &statement) {
     Loop loop;
     loop.count = items.count;
     loop.needsConstant = items.needsConstant;
-    loop.pass = [&](const Expr &k) {
+    loop.iteration = [&](const Expr &k) {
       assign(*statement.target, items.at(Host::integer(k)));
       execute(statement.body);
     };
@@ -131,8 +134,8 @@ void Interpreter::runArrayLoop(const ast::While &statement) {
   const auto *literal = statement.condition->as<ast::Bool>();
   loop.isEndless = literal && literal->value;
   loop.test = [&] { return decide(evaluate(*statement.condition)); };
-  loop.pass = [&](const Expr &) { execute(statement.body); };
-  runLoop(loop, statement.body, countPasses(statement));
+  loop.iteration = [&](const Expr &) { execute(statement.body); };
+  runLoop(loop, statement.body, countIterations(statement));
 }
 
 } // namespace arrjit::frontend

@@ -1,13 +1,15 @@
 // Calls of the program's own functions, which are all inlined.
 
-#include "Arrays.h"
+#include "Access.h"
+#include "Builtins/Lookup.h"
+#include "Core/Arrays.h"
+#include "Core/Constructors.h"
+#include "Core/Numbers.h"
+#include "Core/Operators.h"
+#include "Core/OuterLists.h"
+#include "Core/Unions.h"
+#include "Extern/Call.h"
 #include "Interpreter.h"
-#include "Lookup.h"
-#include "Members.h"
-#include "Numbers.h"
-#include "Operators.h"
-#include "OuterLists.h"
-#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -264,6 +266,10 @@ Value Interpreter::callFunction(const Function &function, Arguments arguments) {
   return function.elementwise && !builder.inElementCode()
              ? mapFunction(function, std::move(values))
              : runBody(function, values);
+}
+
+Value Interpreter::itemAt(const Value &object, const Value &index) {
+  return subscript(*this, object, index);
 }
 
 Value Interpreter::invoke(const Value &callee, Arguments arguments) {

@@ -1,16 +1,16 @@
 #include "Carry.h"
-#include "Arrays.h"
-#include "HostMath.h"
+#include "Builtins/WholeArray/MemoryOrder.h"
+#include "Core/Arrays.h"
+#include "Core/HostMath.h"
+#include "Core/Numbers.h"
 #include "Join.h"
-#include "MemoryOrder.h"
-#include "Numbers.h"
 
 #include "llvm/ADT/STLExtras.h"
 
 namespace arrjit::frontend {
 namespace {
 
-using Role = Word::Role;
+using Role = Phi::Role;
 
 /// The widest access that any target aligns.
 constexpr int64_t usefulAlignment = 16;
@@ -38,9 +38,9 @@ ScalarKind hostKind(const Type &type) {
              : kind;
 }
 
-/// The words of a part of a number, if the host has them.
-std::optional<Exprs> wordsOf(Context &c, const std::optional<Value> &number,
-                             const Type &type) {
+/// The bits of a part of a number, if the host has them.
+std::optional<Exprs> bitsOf(Context &c, const std::optional<Value> &number,
+                            const Type &type) {
   if (!number)
     return Exprs(2);
   if (!number->is<Host>())
@@ -81,87 +81,87 @@ std::optional<Exprs> stridesOf(const Array &array) {
   return isSame ? std::optional(layout) : std::nullopt;
 }
 
-/// The buffer of an array, and its words: stridesOf(), the span and the
-/// address.
+/// The buffer of an array, and what its phis take: stridesOf(), the span and
+/// the address.
 std::pair<Buffer, Exprs> placeInMemory(Context &c, const Array &array) {
   materialize(c, array, "a loop or a branch carries it");
-  std::optional<Exprs> words = stridesOf(array);
-  if (!words)
+  std::optional<Exprs> incoming = stridesOf(array);
+  if (!incoming)
     c.fail(ErrorKind::NotImplemented,
            "a run-time loop or branch cannot carry this view of " +
                describe(array) + "; assign a copy() of it");
   auto [span, address] = Builder::spanAndAddress(array.storage->buffer);
-  words->insert(words->end(), {span, address});
-  return {array.storage->buffer, *words};
+  incoming->insert(incoming->end(), {span, address});
+  return {array.storage->buffer, *incoming};
 }
 
 } // namespace
 
 //===----------------------------------------------------------------------===//
-// Words
+// Phis
 //===----------------------------------------------------------------------===//
 
-bool Meeting::isOuter(const Expr &expr) const {
+bool JoinPoint::isOuter(const Expr &expr) const {
   return !expr.hasVariablesFrom(firstInner);
 }
 
-bool Meeting::add(Word &word, const Expr &value) {
+bool JoinPoint::add(Phi &phi, const Expr &value) {
   bool changed = false;
-  if (word.seen.empty()) {
-    word.base = word.role == Role::Address && isOuter(value) ? value : 0;
-    word.step = word.role >= Role::Bytes ? usefulAlignment : 1;
+  if (phi.seen.empty()) {
+    phi.base = phi.role == Role::Address && isOuter(value) ? value : 0;
+    phi.step = phi.role >= Role::Bytes ? usefulAlignment : 1;
   }
-  word.seen.push_back(value);
-  const Expr &first = word.seen.front();
-  bool isSize = word.role == Role::Size || word.role == Role::Bytes;
-  if (!word.varies &&
+  phi.seen.push_back(value);
+  const Expr &first = phi.seen.front();
+  bool isSize = phi.role == Role::Size || phi.role == Role::Bytes;
+  if (!phi.varies &&
       !(isOuter(first) &&
         (value == first || (isSize && c.env.guard(eq(value, first))))))
-    changed = word.varies = true;
-  for (const Expr &each : word.seen)
-    while (word.varies && word.step > 1 &&
-           !isMultiple(each - word.base, word.step, c.env)) {
-      word.step /= 2;
+    changed = phi.varies = true;
+  for (const Expr &each : phi.seen)
+    while (phi.varies && phi.step > 1 &&
+           !isMultiple(each - phi.base, phi.step, c.env)) {
+      phi.step /= 2;
       changed = true;
     }
-  if (word.variable.hasVariables())
-    changed |= given.emplace(word.variable, value).first->second != value;
+  if (phi.variable.hasVariables())
+    changed |= given.emplace(phi.variable, value).first->second != value;
   return changed;
 }
 
-Expr Meeting::declare(Word &word) {
-  word.variable = 0;
-  if (!word.varies)
-    return word.seen.front();
-  if (condition && word.role == Role::Number && word.seen.size() == 2 &&
-      isOuter(word.seen[0]) && isOuter(word.seen[1]))
-    return select(*condition, word.seen[0], word.seen[1]);
+Expr JoinPoint::declare(Phi &phi) {
+  phi.variable = 0;
+  if (!phi.varies)
+    return phi.seen.front();
+  if (condition && phi.role == Role::Number && phi.seen.size() == 2 &&
+      isOuter(phi.seen[0]) && isOuter(phi.seen[1]))
+    return select(*condition, phi.seen[0], phi.seen[1]);
 
-  auto twin = llvm::find_if(declared, [&](const Word &other) {
-    return other.role == word.role && other.seen == word.seen &&
-           other.step == word.step;
+  auto twin = llvm::find_if(declared, [&](const Phi &other) {
+    return other.role == phi.role && other.seen == phi.seen &&
+           other.step == phi.step;
   });
   if (twin != declared.end()) {
-    word.variable = twin->variable;
+    phi.variable = twin->variable;
   } else {
-    word.variable =
-        c.newVariable(floorDiv(word.seen.front() - word.base, word.step));
-    if (word.role == Role::Size)
-      c.env.limit(word.variable, 0, largestSize);
-    declared.push_back(word);
+    phi.variable =
+        c.newVariable(floorDiv(phi.seen.front() - phi.base, phi.step));
+    if (phi.role == Role::Size)
+      c.env.limit(phi.variable, 0, largestSize);
+    declared.push_back(phi);
   }
-  return word.base + word.step * word.variable;
+  return phi.base + phi.step * phi.variable;
 }
 
-void Meeting::pass(const Word &word, const Expr &value) {
-  if (!word.variable.hasVariables() ||
-      llvm::is_contained(assignment.variables, word.variable))
+void JoinPoint::setIncoming(const Phi &phi, const Expr &value) {
+  if (!phi.variable.hasVariables() ||
+      llvm::is_contained(assignment.variables, phi.variable))
     return;
-  assignment.variables.push_back(word.variable);
-  assignment.values.push_back(floorDiv(value - word.base, word.step));
+  assignment.variables.push_back(phi.variable);
+  assignment.values.push_back(floorDiv(value - phi.base, phi.step));
 }
 
-bool Meeting::add(const std::map<std::string, Value, std::less<>> &values) {
+bool JoinPoint::add(const std::map<std::string, Value, std::less<>> &values) {
   given.clear();
   bool changed = false;
   for (auto &[name, each] : carried)
@@ -170,11 +170,11 @@ bool Meeting::add(const std::map<std::string, Value, std::less<>> &values) {
   return changed;
 }
 
-Assignment
-Meeting::pass(const std::map<std::string, Value, std::less<>> &values) {
+Assignment JoinPoint::setIncoming(
+    const std::map<std::string, Value, std::less<>> &values) {
   for (auto &[name, each] : carried)
     if (auto found = values.find(name); found != values.end())
-      each.pass(*this, found->second);
+      each.setIncoming(*this, found->second);
   for (auto &[home, value] : std::exchange(stores, {}))
     store(c, home, value);
   return std::exchange(assignment, {});
@@ -184,15 +184,16 @@ Meeting::pass(const std::map<std::string, Value, std::less<>> &values) {
 // Values
 //===----------------------------------------------------------------------===//
 
-bool Carried::giveUp(std::string reason) {
+bool CarriedValue::giveUp(std::string reason) {
   form = Form::Fixed;
   fixed = Unusable{std::move(reason)};
   return true;
 }
 
-bool Carried::spoilsFirstPass(Context &c) const {
-  if (fixed.is<Unusable>() || llvm::any_of(items, [&](const Carried &item) {
-        return item.spoilsFirstPass(c);
+bool CarriedValue::needsPeeling(Context &c) const {
+  if (fixed.is<Unusable>() ||
+      llvm::any_of(items, [&](const CarriedValue &item) {
+        return item.needsPeeling(c);
       }))
     return true;
   // The usual starts of a sum, a least and a greatest cost nothing to carry.
@@ -203,10 +204,10 @@ bool Carried::spoilsFirstPass(Context &c) const {
   return !last.includes(c, numbers.front());
 }
 
-bool Carried::addNumber(Meeting &meeting, const Value &value) {
-  Context &c = meeting.c;
+bool CarriedValue::addNumber(JoinPoint &joinPoint, const Value &value) {
+  Context &c = joinPoint.c;
   if (numbers.empty())
-    type = UnionType(meeting.firstInner);
+    type = UnionType(joinPoint.firstInner);
   form = Form::Number;
   bool changed = type.add(c, value);
   size_t done = changed ? 0 : numbers.size();
@@ -215,39 +216,39 @@ bool Carried::addNumber(Meeting &meeting, const Value &value) {
     parts.clear();
     for (const Type &own : type.partTypes())
       parts.push_back({own, std::vector(isComplex(own.dtype.scalar()) ? 2 : 1,
-                                        Word{.varies = isExpectedToChange})});
+                                        Phi{.varies = isExpectedToChange})});
   }
   for (const Value &number : llvm::drop_begin(numbers, done)) {
     for (auto [part, piece] : llvm::zip_equal(parts, type.split(c, number))) {
-      if (part.words.empty())
+      if (part.phis.empty())
         continue;
       // Any check of the conversion belongs on the number's own path.
       std::optional<Exprs> values;
-      Steps(c.builder).append([&] { values = wordsOf(c, piece, part.type); });
+      Steps(c.builder).append([&] { values = bitsOf(c, piece, part.type); });
       if (!values) {
-        part.words.clear();
+        part.phis.clear();
         changed = true;
         continue;
       }
-      for (auto [word, bits] : llvm::zip(part.words, *values))
-        changed |= meeting.add(word, bits);
+      for (auto [phi, bits] : llvm::zip(part.phis, *values))
+        changed |= joinPoint.add(phi, bits);
     }
   }
   return changed;
 }
 
-bool Carried::addArray(Meeting &meeting, const Array &array) {
-  auto [buffer, layout] = placeInMemory(meeting.c, array);
+bool CarriedValue::addArray(JoinPoint &joinPoint, const Array &array) {
+  auto [buffer, layout] = placeInMemory(joinPoint.c, array);
   bool changed = (array.readOnly && !readOnly) || (shared && shared != buffer);
   readOnly |= array.readOnly;
-  OrderIs own = orderWhereMeeting(*fixed.as<Array>(), array);
+  OrderIs own = orderAtJoin(*fixed.as<Array>(), array);
   changed |= own > orderIs;
   orderIs = std::max(orderIs, own);
-  if (words.empty()) {
+  if (phis.empty()) {
     shared = buffer;
-    words.assign(array.rank(), {Role::Size});
-    words.insert(words.end(), array.rank() + 1, {Role::Bytes});
-    words.insert(words.end(), {{Role::Size}, {Role::Address}});
+    phis.assign(array.rank(), {Role::Size});
+    phis.insert(phis.end(), array.rank() + 1, {Role::Bytes});
+    phis.insert(phis.end(), {{Role::Size}, {Role::Address}});
     nested.assign(array.rank(), true);
   } else if (shared != buffer) {
     shared = {};
@@ -259,40 +260,40 @@ bool Carried::addArray(Meeting &meeting, const Array &array) {
       nested[axis] = false;
       changed = true;
     }
-  for (auto [word, value] : llvm::zip_equal(words, layout))
-    changed |= meeting.add(word, value);
+  for (auto [phi, value] : llvm::zip_equal(phis, layout))
+    changed |= joinPoint.add(phi, value);
   return changed;
 }
 
-void Carried::open(Meeting &meeting) {
-  meeting.c.spend();
+void CarriedValue::open(JoinPoint &joinPoint) {
+  joinPoint.c.spend();
   if (form != Form::Fixed || isPlain(fixed))
     return;
   if (const auto *tuple = fixed.as<Tuple>()) {
     form = Form::Items;
     for (const Value &item : tuple->items())
-      items.emplace_back(item).open(meeting);
+      items.emplace_back(item).open(joinPoint);
   } else if (isNumber(fixed)) {
-    addNumber(meeting, fixed);
+    addNumber(joinPoint, fixed);
   } else if (const auto *array = fixed.as<Array>()) {
     form = Form::Array;
-    addArray(meeting, *array);
+    addArray(joinPoint, *array);
     shared = {};
   } else {
     giveUp("is " + describe(fixed) + " on only some paths");
   }
 }
 
-void Carried::expectChange(Meeting &meeting) {
+void CarriedValue::expectChange(JoinPoint &joinPoint) {
   isExpectedToChange = isNumber(fixed);
   if (isExpectedToChange)
-    open(meeting);
+    open(joinPoint);
 }
 
-bool Carried::add(Meeting &meeting, const Value &value) {
+bool CarriedValue::add(JoinPoint &joinPoint, const Value &value) {
   if (fixed.is<Unusable>() || (form == Form::Fixed && identical(fixed, value)))
     return false;
-  meeting.c.spend();
+  joinPoint.c.spend();
   if (const auto *unusable = value.as<Unusable>())
     return giveUp(unusable->reason);
   bool changed = form == Form::Fixed;
@@ -302,19 +303,19 @@ bool Carried::add(Meeting &meeting, const Value &value) {
   if ((isNumber(fixed) && isNumeric(value)) ||
       (isNumeric(fixed) && isNumber(value) && form != Form::Array)) {
     if (changed)
-      addNumber(meeting, fixed);
-    return addNumber(meeting, value) || changed;
+      addNumber(joinPoint, fixed);
+    return addNumber(joinPoint, value) || changed;
   }
 
   const Array *one = fixed.as<Array>(), *other = value.as<Array>();
   if (one && other && one->dtype == other->dtype &&
       one->rank() == other->rank()) {
     if (form == Form::Number)
-      return addNumber(meeting, value);
+      return addNumber(joinPoint, value);
     if (changed)
-      addArray(meeting, *one);
+      addArray(joinPoint, *one);
     form = Form::Array;
-    return addArray(meeting, *other) || changed;
+    return addArray(joinPoint, *other) || changed;
   }
 
   const Tuple *first = fixed.as<Tuple>(), *second = value.as<Tuple>();
@@ -325,19 +326,19 @@ bool Carried::add(Meeting &meeting, const Value &value) {
       items.emplace_back(item);
   form = Form::Items;
   for (auto [item, next] : llvm::zip(items, second->items()))
-    changed |= item.add(meeting, next);
+    changed |= item.add(joinPoint, next);
   return changed;
 }
 
-Array Carried::declareArray(Meeting &meeting) {
+Array CarriedValue::declareArray(JoinPoint &joinPoint) {
   const Array &example = *fixed.as<Array>();
   size_t rank = example.rank();
   Exprs layout;
   // Memory that is the same on every path needs no reference.
-  for (Word &word : llvm::drop_end(words, shared ? 2 : 0))
-    layout.push_back(meeting.declare(word));
+  for (Phi &phi : llvm::drop_end(phis, shared ? 2 : 0))
+    layout.push_back(joinPoint.declare(phi));
   for (size_t axis = rank; axis-- > 0;)
-    if (nested[axis] && words[rank + axis].varies)
+    if (nested[axis] && phis[rank + axis].varies)
       layout[rank + axis] = layout[rank + axis + 1] * layout[axis + 1];
   auto storage = std::make_shared<Storage>(
       Storage{example.dtype,
@@ -346,7 +347,7 @@ Array Carried::declareArray(Meeting &meeting) {
               commonOrder({example})});
   storage->buffer =
       shared ? shared
-             : meeting.c.builder.reference(layout.end()[-2], layout.back());
+             : joinPoint.c.builder.reference(layout.end()[-2], layout.back());
   storage->orderIs = orderIs;
   storage->offset = layout[2 * rank];
   for (size_t axis = 0; axis < rank; ++axis)
@@ -357,77 +358,77 @@ Array Carried::declareArray(Meeting &meeting) {
   return array;
 }
 
-Value Carried::declare(Meeting &meeting, Part &part) {
-  if (part.words.empty()) {
+Value CarriedValue::declare(JoinPoint &joinPoint, Part &part) {
+  if (part.phis.empty()) {
     Array &home = part.home.emplace(
         wholeOf(std::make_shared<Storage>(Storage{part.type.dtype})));
-    allocate(meeting.c, *home.storage, "a loop or a branch carries it");
+    allocate(joinPoint.c, *home.storage, "a loop or a branch carries it");
     home.isScalar = true;
     home.weak = part.type.weak;
     return home;
   }
-  Word &first = part.words[0];
-  Host host{hostKind(part.type), part.type.weak, meeting.declare(first)};
-  if (part.words.size() > 1)
-    host.im = meeting.declare(part.words[1]);
+  Phi &first = part.phis[0];
+  Host host{hostKind(part.type), part.type.weak, joinPoint.declare(first)};
+  if (part.phis.size() > 1)
+    host.im = joinPoint.declare(part.phis[1]);
   if (host.kind == ScalarKind::Bool && first.variable.hasVariables())
-    meeting.c.env.limit(first.variable, 0, 1);
+    joinPoint.c.env.limit(first.variable, 0, 1);
   return host;
 }
 
-void Carried::pass(Meeting &meeting, const Part &part,
-                   const std::optional<Value> &number) {
-  Context &c = meeting.c;
-  if (!part.words.empty()) {
-    for (auto [word, bits] :
-         llvm::zip(part.words, wordsOf(c, number, part.type).value()))
-      meeting.pass(word, bits);
+void CarriedValue::setIncoming(JoinPoint &joinPoint, const Part &part,
+                               const std::optional<Value> &number) {
+  Context &c = joinPoint.c;
+  if (!part.phis.empty()) {
+    for (auto [phi, bits] :
+         llvm::zip(part.phis, bitsOf(c, number, part.type).value()))
+      joinPoint.setIncoming(phi, bits);
     return;
   }
   // Every number is read before any is written.
   Value stored = toPart(c, number.value_or(Host::boolean(0)), part.type);
-  meeting.stores.emplace_back(part.home.value(),
-                              copy(c, toArray(c, stored, part.type.dtype)));
+  joinPoint.stores.emplace_back(part.home.value(),
+                                copy(c, toArray(c, stored, part.type.dtype)));
 }
 
-Value Carried::declare(Meeting &meeting) {
+Value CarriedValue::declare(JoinPoint &joinPoint) {
   switch (form) {
   case Form::Fixed:
     return fixed;
   case Form::Number: {
     Values values;
     for (Part &part : parts)
-      values.push_back(declare(meeting, part));
+      values.push_back(declare(joinPoint, part));
     return type.assemble(values);
   }
   case Form::Array:
-    home = declareArray(meeting);
+    home = declareArray(joinPoint);
     return *home;
   case Form::Items:
     break;
   }
   Values values;
-  for (Carried &item : items)
-    values.push_back(item.declare(meeting));
+  for (CarriedValue &item : items)
+    values.push_back(item.declare(joinPoint));
   return Tuple(std::move(values), fixed.as<Tuple>()->isList);
 }
 
-void Carried::pass(Meeting &meeting, const Value &value) const {
-  Context &c = meeting.c;
+void CarriedValue::setIncoming(JoinPoint &joinPoint, const Value &value) const {
+  Context &c = joinPoint.c;
   if (form == Form::Items) {
     for (auto [item, next] : llvm::zip(items, value.as<Tuple>()->items()))
-      item.pass(meeting, next);
+      item.setIncoming(joinPoint, next);
   } else if (form == Form::Number) {
     for (auto [part, piece] : llvm::zip_equal(parts, type.split(c, value)))
-      pass(meeting, part, piece);
+      setIncoming(joinPoint, part, piece);
   } else if (form == Form::Array) {
     auto [buffer, layout] = placeInMemory(c, *value.as<Array>());
-    for (auto [word, part] : llvm::zip_equal(words, layout))
-      meeting.pass(word, part);
+    for (auto [phi, part] : llvm::zip_equal(phis, layout))
+      joinPoint.setIncoming(phi, part);
     if (shared)
       return;
-    meeting.assignment.references.push_back(home.value().storage->buffer);
-    meeting.assignment.sources.push_back(buffer);
+    joinPoint.assignment.references.push_back(home.value().storage->buffer);
+    joinPoint.assignment.sources.push_back(buffer);
   }
 }
 

@@ -4,14 +4,15 @@
 #ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_CARRY_H
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_CARRY_H
 
-#include "Unions.h"
+#include "Core/Unions.h"
 
 #include <map>
 
 namespace arrjit::frontend {
 
-/// One host value of a variable: a number, an extent, a stride or an address.
-struct Word {
+/// A phi joins one host value of a variable: a number, an extent, a stride or
+/// an address.
+struct Phi {
   enum class Role : uint8_t {
     Number,
     /// An extent or a span. A guard may show that two are equal.
@@ -31,28 +32,29 @@ struct Word {
   int64_t step = 1;
 };
 
-class Meeting;
+class JoinPoint;
 
 /// The form that several values share. Python's and NumPy's scalars are carried
 /// by value, on the host if it has them all. Arrays are carried by reference.
-class Carried {
+class CarriedValue {
 public:
-  explicit Carried(Value first) : fixed(std::move(first)) {}
+  explicit CarriedValue(Value first) : fixed(std::move(first)) {}
 
   /// Makes room for another value. Returns whether the form changed.
-  bool add(Meeting &meeting, const Value &value);
+  bool add(JoinPoint &joinPoint, const Value &value);
   /// Carries it even if it has had only one value.
-  void open(Meeting &meeting);
+  void open(JoinPoint &joinPoint);
   /// Carries any host number in variables, as a loop is likely to change it.
-  void expectChange(Meeting &meeting);
-  /// Whether a loop's first pass is best written apart: the value cannot be
-  /// carried, or is a number that only that pass would have in another type.
-  bool spoilsFirstPass(Context &c) const;
+  void expectChange(JoinPoint &joinPoint);
+  /// Whether a loop's first iteration is best peeled: the value cannot be
+  /// carried, or is a number that only that iteration would have in another
+  /// type.
+  bool needsPeeling(Context &c) const;
 
   /// Makes its variables and memory, and gives the value that stands for them.
-  Value declare(Meeting &meeting);
+  Value declare(JoinPoint &joinPoint);
   /// Adds what sets them to `value`.
-  void pass(Meeting &meeting, const Value &value) const;
+  void setIncoming(JoinPoint &joinPoint, const Value &value) const;
 
 private:
   enum class Form : uint8_t { Fixed, Number, Array, Items };
@@ -61,17 +63,17 @@ private:
   struct Part {
     Type type;
     /// None if it is on the device.
-    std::vector<Word> words;
+    std::vector<Phi> phis;
     std::optional<Array> home;
   };
 
   bool giveUp(std::string reason);
-  bool addNumber(Meeting &meeting, const Value &value);
-  bool addArray(Meeting &meeting, const Array &array);
-  static Value declare(Meeting &meeting, Part &part);
-  static void pass(Meeting &meeting, const Part &part,
-                   const std::optional<Value> &number);
-  Array declareArray(Meeting &meeting);
+  bool addNumber(JoinPoint &joinPoint, const Value &value);
+  bool addArray(JoinPoint &joinPoint, const Array &array);
+  static Value declare(JoinPoint &joinPoint, Part &part);
+  static void setIncoming(JoinPoint &joinPoint, const Part &part,
+                          const std::optional<Value> &number);
+  Array declareArray(JoinPoint &joinPoint);
 
   Form form = Form::Fixed;
   /// In the other forms, an example for messages.
@@ -81,8 +83,8 @@ private:
   Values numbers;
   std::vector<Part> parts;
   bool isExpectedToChange = false;
-  std::vector<Word> words;
-  std::vector<Carried> items;
+  std::vector<Phi> phis;
+  std::vector<CarriedValue> items;
   /// The arrays' memory, if they all have the same.
   Buffer shared;
   bool readOnly = false;
@@ -95,34 +97,35 @@ private:
 };
 
 /// The variables that one loop or branch carries.
-class Meeting {
+class JoinPoint {
 public:
-  explicit Meeting(Context &c) : c(c), firstInner(c.variableCount()) {}
+  explicit JoinPoint(Context &c) : c(c), firstInner(c.variableCount()) {}
 
   /// Returns whether any form changed. A name that is not carried is ignored.
   bool add(const std::map<std::string, Value, std::less<>> &values);
   /// Starts afresh, with no variables declared.
   void forget() { declared.clear(); }
   /// Writes the numbers that live on the device, and gives the rest.
-  Assignment pass(const std::map<std::string, Value, std::less<>> &values);
+  Assignment
+  setIncoming(const std::map<std::string, Value, std::less<>> &values);
 
-  std::map<std::string, Carried> carried;
+  std::map<std::string, CarriedValue> carried;
   /// For a branch, the condition under which the first path is taken.
   std::optional<Expr> condition;
 
 private:
-  friend class Carried;
+  friend class CarriedValue;
 
   bool isOuter(const Expr &expr) const;
-  bool add(Word &word, const Expr &value);
-  Expr declare(Word &word);
-  void pass(const Word &word, const Expr &value);
+  bool add(Phi &phi, const Expr &value);
+  Expr declare(Phi &phi);
+  void setIncoming(const Phi &phi, const Expr &value);
 
   Context &c;
   /// Variables from this number on are set on the paths, and end with them.
   unsigned firstInner;
-  /// Words that have been equal on every path share a variable.
-  std::vector<Word> declared;
+  /// Phis that have been equal on every path share a variable.
+  std::vector<Phi> declared;
   /// What the path being added has given each of those variables.
   std::unordered_map<Expr, Expr> given;
   Assignment assignment;

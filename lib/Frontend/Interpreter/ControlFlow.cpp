@@ -2,11 +2,11 @@
 // `break`, `continue` and `return` set flags that guard whatever follows them.
 
 #include "Aliases.h"
+#include "Core/Members.h"
+#include "Core/Numbers.h"
+#include "Core/Operators.h"
 #include "Interpreter.h"
 #include "Join.h"
-#include "Members.h"
-#include "Numbers.h"
-#include "Operators.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -48,7 +48,7 @@ Joins loopInputs(Context &c, const Variables &before,
   return joins;
 }
 
-/// What a loop's body sets and never reads from an earlier pass.
+/// What a loop's body sets and never reads from an earlier iteration.
 Joins loopOutputs(Context &c, const Variables &after, const Joins &inputs) {
   Joins joins;
   for (const auto &[name, value] : after)
@@ -229,7 +229,7 @@ void Interpreter::repeat(const Repetition &loop) {
       entered = host ? env.guard(host->re) : knownTruth(loop.test) == true;
     return *entered;
   };
-  // What only a pass sets has no value if there is none.
+  // What only an iteration sets has no value if there is none.
   std::vector<std::string> unset;
   for (const std::string &name : llvm::make_first_range(after))
     if (!before.contains(name) && !flow::isFlow(name) &&
@@ -255,10 +255,10 @@ void Interpreter::repeat(const Repetition &loop) {
   narrowAfterLoop(after, isEntered);
 }
 
-void Interpreter::narrowAfterLoop(const Variables &afterPass,
+void Interpreter::narrowAfterLoop(const Variables &afterIteration,
                                   const std::function<bool()> &isEntered) {
   for (auto &[name, value] : scope->variables)
-    if (const Value *last = find(afterPass, name);
+    if (const Value *last = find(afterIteration, name);
         last && holdsUnion(value) && isEntered())
       value = narrowedTo(*this, value, *last);
 }

@@ -1,12 +1,12 @@
+#include "Access.h"
 #include "Aliases.h"
-#include "Arrays.h"
-#include "HostMath.h"
+#include "Builtins/Lookup.h"
+#include "Core/Arrays.h"
+#include "Core/HostMath.h"
+#include "Core/Numbers.h"
+#include "Core/Operators.h"
 #include "Interpreter.h"
 #include "Join.h"
-#include "Lookup.h"
-#include "Members.h"
-#include "Numbers.h"
-#include "Operators.h"
 
 #include "arrjit/Frontend/Parser/Program.h"
 

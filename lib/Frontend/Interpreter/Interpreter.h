@@ -4,17 +4,16 @@
 #ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H
 
-#include "Context.h"
+#include "Core/Context.h"
+#include "Core/Scope.h"
 #include "Liveness.h"
 
 #include <map>
 
 namespace arrjit::frontend {
 
-/// A function's variables. Its state of control is kept among them, under the
-/// names in `flow`, so that where paths meet it is joined like the rest.
-using Variables = std::map<std::string, Value, std::less<>>;
-
+/// A function's state of control is kept among its variables, under these
+/// names, so that it is joined like the rest.
 namespace flow {
 /// Truth values: whether a `continue`, `break` or `return` has run; whether
 /// one of the last two has; whether the last has.
@@ -27,7 +26,7 @@ constexpr const char *mayBreak = "<break>";
 constexpr const char *mayContinue = "<continue>";
 /// Present if some path has stored into the function's copy of an element.
 constexpr const char *changedCopy = "<changed copy>";
-/// Whether an array function's loop makes another pass.
+/// Whether an array function's loop makes another iteration.
 constexpr const char *again = "<again>";
 
 /// Names the truth value that says whether a variable has been assigned. With
@@ -38,8 +37,8 @@ inline std::string assigned(const std::string &name) {
 inline bool isFlow(const std::string &name) { return name.starts_with("<"); }
 } // namespace flow
 
-/// A constant loop of up to this many passes is unrolled, so that they fuse and
-/// the indices of local arrays stay constant...
+/// A constant loop of up to this many iterations is unrolled, so that they fuse
+/// and the indices of local arrays stay constant...
 constexpr int64_t longestUnrolled = 16;
 /// ...as long as the nest makes no more copies of a statement than this.
 constexpr int64_t mostCopies = 256;
@@ -47,14 +46,6 @@ constexpr int64_t mostCopies = 256;
 /// Thrown by a `raise` that a path of an array function is sure to reach, so
 /// that not even its callers go on. takePath() catches it.
 struct PathEnded {};
-
-struct Scope {
-  Scope *parent = nullptr;
-  Variables variables;
-  Scope *caller = nullptr;
-  /// Lists and local arrays with a lower number are from before the call.
-  uint64_t firstMemory = Tuple::count();
-};
 
 /// Readies the variables at the ends of a branch's two sides to be joined. It
 /// drops those of a side that has returned, and flags those that one may lack.
@@ -83,6 +74,7 @@ public:
   Value evaluate(const ast::Expression &expression);
   Value lookup(const std::string &name);
   Value invoke(const Value &callee, Arguments arguments) override;
+  Value itemAt(const Value &object, const Value &index) override;
   Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
                     const std::function<Value()> &ifFalse) override;
   Values drain(const Iterator &iterator) override;
@@ -220,22 +212,23 @@ private:
   struct Repetition {
     /// The variables that are expected to change.
     std::vector<std::string> assigned;
-    /// The condition before the first pass, and what gives it after each.
+    /// The condition before the first iteration, and what gives it after each.
     Value test;
     std::function<Scalar()> again;
     Action body;
     bool isOpenEnded = false;
   };
   void repeat(const Repetition &loop);
-  /// A loop that is sure to be entered leaves only the types that a pass does.
-  void narrowAfterLoop(const Variables &afterPass,
+  /// A loop that is sure to be entered leaves only the types that an iteration
+  /// does.
+  void narrowAfterLoop(const Variables &afterIteration,
                        const std::function<bool()> &isEntered);
 
   // ArrayLoops.cpp
   /// A `for` has a count, and a `while` a test.
   struct Loop {
     const ast::Statement *statement = nullptr;
-    std::function<void(const Expr &number)> pass;
+    std::function<void(const Expr &number)> iteration;
     std::optional<Expr> count;
     std::function<Value()> test;
     /// What the test last gave.
@@ -244,11 +237,11 @@ private:
     bool isEndless = false;
     bool isUnrolled = false;
   };
-  std::optional<int64_t> countPasses(const ast::While &loop);
+  std::optional<int64_t> countIterations(const ast::While &loop);
   void runArrayLoop(const ast::For &statement);
   void runArrayLoop(const ast::While &statement);
   void runLoop(Loop loop, const ast::Block &body, std::optional<int64_t> count);
-  void runPasses(Loop &loop, int64_t done);
+  void runIterations(Loop &loop, int64_t done);
 
   // ArrayFlow.cpp
   void bind(const std::string &name, const Value &value);
@@ -261,8 +254,8 @@ private:
   Value pickItem(std::span<const Value> items, const Expr &position);
   /// The item of a tuple or a list, if only the run will tell which.
   std::optional<Value> itemAtRunTime(const Value &object, const Value &index);
-  /// Runs the passes from number `done` on. With `mayGiveUp`, a variable that
-  /// cannot be carried is an error at once, and not only where it is read.
+  /// Runs the iterations from number `done` on. With `mayGiveUp`, a variable
+  /// that cannot be carried is an error at once, and not only where it is read.
   void repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp);
   bool tryRepeatSteps(const Loop &loop, int64_t done);
 

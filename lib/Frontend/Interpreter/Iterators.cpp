@@ -1,13 +1,13 @@
 // What a `for` visits. Each item is made when its turn comes, so it shows what
-// the earlier passes have stored.
+// the earlier iterations have stored.
 
+#include "Access.h"
 #include "Aliases.h"
-#include "HostMath.h"
+#include "Builtins/WholeArray/Common.h"
+#include "Core/HostMath.h"
+#include "Core/Numbers.h"
+#include "Core/OuterLists.h"
 #include "Interpreter.h"
-#include "Members.h"
-#include "Numbers.h"
-#include "OuterLists.h"
-#include "WholeArray/Common.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -3,7 +3,7 @@
 #ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_JOIN_H
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_JOIN_H
 
-#include "Unions.h"
+#include "Core/Unions.h"
 
 namespace arrjit::frontend {
 
@@ -37,9 +37,6 @@ private:
   std::vector<int64_t> shape;
   std::vector<Join> items;
 };
-
-/// Whether two values are certainly the same.
-bool identical(const Value &a, const Value &b);
 
 /// Says of a variable why two values of it cannot become one.
 std::string describeMismatch(const Value &a, const Value &b);

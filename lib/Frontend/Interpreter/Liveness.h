@@ -16,8 +16,8 @@ public:
   explicit Liveness(const ast::Block &body);
 
   /// Whether a name may be read once the statement has ended, by any way out,
-  /// or in a loop's next pass. The statement is a branch, a loop, a store, or
-  /// the last of its block.
+  /// or in a loop's next iteration. The statement is a branch, a loop, a store,
+  /// or the last of its block.
   bool isNeeded(const ast::Statement &statement, const std::string &name) const;
 
 private:
@@ -33,7 +33,7 @@ private:
   /// Nested functions may read these at any time.
   Names captured;
   std::map<const ast::Statement *, Names> needed;
-  /// For each loop, what a pass reads before it assigns it.
+  /// For each loop, what an iteration reads before it assigns it.
   std::map<const ast::Statement *, Names> exposed;
 };
 

@@ -1,8 +1,8 @@
 #include "Masks.h"
 
-#include "Functions/Ufuncs.h"
-#include "Operators.h"
-#include "WholeArray/Selection.h"
+#include "Builtins/Elementwise/Ufuncs.h"
+#include "Builtins/WholeArray/Selection.h"
+#include "Core/Operators.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"

@@ -1,8 +1,8 @@
-#include "Arrays.h"
 #include "Boundary.h"
-#include "MemoryOrder.h"
-#include "Numbers.h"
-#include "Unions.h"
+#include "Core/Arrays.h"
+#include "Core/Numbers.h"
+#include "Core/OrderUse.h"
+#include "Core/Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -185,8 +185,8 @@ emitResults(Context &c, const Values &results,
   for (const Pending &result : pending) {
     if (result.contents)
       store(c, result.array.value(), *result.contents);
-    else if (result.array && !result.array->storage->planes.empty())
-      writePlanes(c, *result.array->storage);
+    else if (result.array && !result.array->storage->components.empty())
+      writeComponents(c, *result.array->storage);
   }
   std::vector<plan::ResultTraits> traits;
   for (const Pending &result : pending) {

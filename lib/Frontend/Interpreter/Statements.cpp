@@ -1,15 +1,16 @@
 // Blocks, and the statements that do not branch.
 
+#include "Access.h"
 #include "Aliases.h"
-#include "Arrays.h"
+#include "Builtins/Lookup.h"
+#include "Builtins/WholeArray/Selection.h"
+#include "Core/Arrays.h"
+#include "Core/Numbers.h"
+#include "Core/Operators.h"
+#include "Core/OuterLists.h"
 #include "Extern/Call.h"
 #include "Interpreter.h"
-#include "Lookup.h"
 #include "Masks.h"
-#include "Members.h"
-#include "Numbers.h"
-#include "Operators.h"
-#include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

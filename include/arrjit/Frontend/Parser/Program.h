@@ -41,7 +41,8 @@ class Program {
 public:
   static constexpr std::string_view scriptEntry = "expression";
 
-  /// Takes UTF-8 or UTF-16. Throws an Error with its source line filled in.
+  /// Takes UTF-8, or UTF-16 with a byte-order mark. Throws an Error with its
+  /// source line filled in.
   explicit Program(std::string_view text, const ParseOptions &options = {});
 
   bool isScript() const { return script; }

@@ -179,4 +179,11 @@ SmallVector<Value> holdersOf(Value buffer) {
   return holders.takeVector();
 }
 
+bool holdsNumber(Value buffer) {
+  auto alloc = buffer.getDefiningOp<AllocOp>();
+  return alloc && !alloc.getZeroed() &&
+         alloc.getBytes().constant().value_or(INT64_MAX) <= 16 &&
+         llvm::all_of(buffer.getUsers(), llvm::IsaPred<ReadOp, WriteOp>);
+}
+
 } // namespace arrjit::array

@@ -81,6 +81,14 @@ LogicalResult verifyDType(Operation *op, StringRef text) {
 LogicalResult ArgumentOp::verify() { return verifyHost(*this, getSpan()); }
 LogicalResult AllocOp::verify() { return verifyHost(*this, getBytes()); }
 
+LogicalResult InitializeOp::verify() {
+  auto alloc = getBuffer().getDefiningOp<AllocOp>();
+  if (!alloc || alloc->getNextNode() != *this ||
+      !alloc.getBytes().is(static_cast<int64_t>(getContents().size())))
+    return emitOpError("must follow an allocation of its contents' size");
+  return success();
+}
+
 LogicalResult ReferenceOp::verify() {
   return verifyHost(*this, {getSpan(), getAddress()});
 }

@@ -2,5 +2,6 @@ arrjit_passes()
 arrjit_component(ArrjitArrayTransforms MLIR
   SOURCES Fusion/Budget.cpp Fusion/Checks.cpp Fusion/Emit.cpp Fusion/Fuse.cpp
     Fusion/Group.cpp Fusion/Indexing.cpp Fusion/Outputs.cpp Fusion/Summary.cpp
-    HoistChecks.cpp PlaceCalls.cpp ReleaseBuffers.cpp
+    EliminateFaults.cpp HoistChecks.cpp PlaceCalls.cpp ReleaseBuffers.cpp
+    RemoveDeadCode.cpp
   LINKS ArrjitKernelAnalysis)

@@ -36,6 +36,9 @@ Expr addressOf(mlir::Value buffer);
 /// A buffer, and every reference that may come to stand for it.
 llvm::SmallVector<mlir::Value> holdersOf(mlir::Value buffer);
 
+/// Whether it is the memory of one number, which only reads and writes use.
+bool holdsNumber(mlir::Value buffer);
+
 } // namespace arrjit::array
 
 #endif // ARRJIT_DIALECT_ARRAY_ANALYSIS_ALIASING_H

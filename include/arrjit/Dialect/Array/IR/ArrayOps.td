@@ -148,6 +148,22 @@ def Array_AllocOp : Array_StepOp<"alloc"> {
       "$bytes (`zeroed` $zeroed^)? (`because` $reason^)? attr-dict";
 }
 
+def Array_InitializeOp : Array_StepOp<"initialize"> {
+  let summary = "Fills new memory with constant data";
+  let description = [{
+    It directly follows the `array.alloc` of a buffer of just that size. The data
+    is part of the plan, and no code is generated for it.
+
+    ```mlir
+    %t = array.alloc "4"
+    array.initialize %t with "\01\00\02\00"
+    ```
+  }];
+  let arguments = (ins Arg<Kernel_BufferType, "", [MemWrite]>:$buffer,
+                       StrAttr:$contents);
+  let assemblyFormat = "$buffer `with` $contents attr-dict";
+}
+
 def Array_ReferenceOp : Array_StepOp<"reference"> {
   let summary = "Stands for whichever buffer was last assigned to it";
   let description = [{

@@ -3,6 +3,23 @@
 
 include "arrjit/Dialect/Array/IR/ProgramPass.td"
 
+def EliminateFaults : ProgramPass<"array-eliminate-faults"> {
+  let summary = "Removes the faults that an interval analysis shows cannot happen";
+  let description = [{
+    They are the checks of Python's arithmetic, which would slow a kernel and make
+    each call wait for its device. It may guard that a host integer is small. It
+    uses up the attributes of `Hints.h`.
+  }];
+}
+
+def RemoveDeadCode : ProgramPass<"array-remove-dead-code"> {
+  let summary = "Removes values that no result, store or fault depends on";
+  let description = [{
+    These include what a loop carries only to compute itself, whether as a result
+    of `scf.while` or through the memory of one number.
+  }];
+}
+
 def PlaceCalls : ProgramPass<"array-place-calls"> {
   let summary = "Chooses, for each call of a C function, the best of what is linked";
   let description = [{

@@ -12,20 +12,22 @@ class Budget {
 public:
   explicit Budget(const TargetInfo &target);
 
-  /// Takes note of a looping fold, given the summary of its first input.
-  void addFold(mlir::Operation *fold, const Summary &input);
+  /// Takes note of a looping reduction, given the summary of its first input.
+  void addReduction(mlir::Operation *reduction, const Summary &input);
 
   /// An estimate that leaves room for extents and offsets.
   size_t parameterBytes(const Parameters &parameters) const;
-  /// The most local memory through which a group joins one use of a fold.
-  size_t localBytes(mlir::Operation *fold) const { return folds.lookup(fold); }
+  /// The most local memory through which a group joins one use of a reduction.
+  size_t localBytes(mlir::Operation *reduction) const {
+    return reductions.lookup(reduction);
+  }
 
   const size_t maxParameterBytes;
   const size_t maxLocalBytes;
 
 private:
   const TargetInfo &target;
-  llvm::DenseMap<mlir::Operation *, size_t> folds;
+  llvm::DenseMap<mlir::Operation *, size_t> reductions;
 };
 
 } // namespace arrjit::fusion

@@ -59,15 +59,15 @@ SmallVector<Type> elementTypes(Operation *op) {
   });
 }
 
-void copyCombiner(Operation *fold, Region &destination) {
+void copyCombiner(Operation *reduction, Region &destination) {
   IRMapping mapping;
-  fold->getRegion(0).cloneInto(&destination, mapping);
+  reduction->getRegion(0).cloneInto(&destination, mapping);
 }
 
-ArrayAttr identitiesOf(Operation *fold) {
-  if (auto reduce = dyn_cast<ReduceOp>(fold))
+ArrayAttr identitiesOf(Operation *reduction) {
+  if (auto reduce = dyn_cast<ReduceOp>(reduction))
     return reduce.getIdentities();
-  return cast<ScanOp>(fold).getIdentities();
+  return cast<ScanOp>(reduction).getIdentities();
 }
 
 class KernelEmitter {
@@ -87,7 +87,8 @@ private:
   Elements computeMap(MapOp map, const ExprList &at, Scope &scope);
   Value computeChoice(ArrayRef<Choice> choices, const ExprList &at,
                       Location loc, Scope &scope);
-  Elements computeUnrolled(Operation *fold, const ExprList &at, Scope &scope);
+  Elements computeUnrolled(Operation *reduction, const ExprList &at,
+                           Scope &scope);
   Elements computeReduction(ReduceOp reduce, const ExprList &at, Scope &scope);
 
   /// Fills `block` of `op`, which the scope's builder has just made.
@@ -143,7 +144,7 @@ Elements KernelEmitter::compute(Operation *op, const ExprList &at,
     return computeMap(map, at, scope);
   if (auto choose = dyn_cast<ChooseOp>(op))
     return {computeChoice(choicesAt(choose, at), at, op->getLoc(), scope)};
-  if (!isLoopingFold(op))
+  if (!isLoopingReduction(op))
     return computeUnrolled(op, at, scope);
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return computeReduction(reduce, at, scope);
@@ -194,19 +195,20 @@ Value KernelEmitter::computeChoice(ArrayRef<Choice> choices, const ExprList &at,
   return branch.getResult(0);
 }
 
-Elements KernelEmitter::computeUnrolled(Operation *fold, const ExprList &at,
-                                        Scope &scope) {
+Elements KernelEmitter::computeUnrolled(Operation *reduction,
+                                        const ExprList &at, Scope &scope) {
   OpBuilder builder = scope.builder();
   auto constant = [&](Attribute value) -> Value {
-    return arith::ConstantOp::create(builder, fold->getLoc(),
+    return arith::ConstantOp::create(builder, reduction->getLoc(),
                                      cast<TypedAttr>(value));
   };
-  Elements total = llvm::map_to_vector<2>(identitiesOf(fold), constant);
+  Elements total = llvm::map_to_vector<2>(identitiesOf(reduction), constant);
   Value inOrder = constant(builder.getBoolAttr(true));
-  for (const ExprList &term : unrolledTerms(fold, at)) {
-    total.append(inputsAt(fold, term, scope));
+  for (const ExprList &term : unrolledTerms(reduction, at)) {
+    total.append(inputsAt(reduction, term, scope));
     total.push_back(inOrder);
-    total = kernel::inlineBlock(builder, fold->getRegion(0).front(), total);
+    total =
+        kernel::inlineBlock(builder, reduction->getRegion(0).front(), total);
   }
   return total;
 }
@@ -214,11 +216,11 @@ Elements KernelEmitter::computeUnrolled(Operation *fold, const ExprList &at,
 Elements KernelEmitter::computeReduction(ReduceOp reduce, const ExprList &at,
                                          Scope &scope) {
   kernel::Space space;
-  ExprList folded;
-  for (const Expr &extent : foldedExtents(reduce)) {
-    folded.push_back(extent.is(1) ? Expr(0) : Expr::index(nextIndex++));
+  ExprList reduced;
+  for (const Expr &extent : reducedExtents(reduce)) {
+    reduced.push_back(extent.is(1) ? Expr(0) : Expr::index(nextIndex++));
     if (!extent.is(1))
-      space.insert(space.size(), folded.back(), extent);
+      space.insert(space.size(), reduced.back(), extent);
   }
   OpBuilder builder = scope.builder();
   auto loop = kernel::LoopOp::create(builder, reduce.getLoc(),
@@ -228,7 +230,7 @@ Elements KernelEmitter::computeReduction(ReduceOp reduce, const ExprList &at,
   within(scope, loop, loop.getBodyRegion().emplaceBlock(), space.indices,
          [&](Scope &inner) {
            Elements inputs =
-               inputsAt(reduce, joinIndices(reduce, at, folded), inner);
+               inputsAt(reduce, joinIndices(reduce, at, reduced), inner);
            OpBuilder end = inner.builder();
            kernel::YieldOp::create(end, reduce.getLoc(), inputs);
          });

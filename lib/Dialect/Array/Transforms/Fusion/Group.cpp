@@ -46,7 +46,7 @@ struct OpenGroup {
   /// Whether it is a scatter whose stores one thread makes in order.
   bool isSerial = false;
   Parameters parameters;
-  /// What the folds that have been placed in it may take.
+  /// What the reductions that have been placed in it may take.
   size_t localBytes = 0;
   std::vector<Footprint> reads;
 };
@@ -85,22 +85,23 @@ size_t countEvaluations(ArrayRef<Use> uses) {
   return count;
 }
 
-/// Whether a fold across the dense axis falls into many slabs, each of which
-/// stays in a core's cache from one pass to the next.
-Expr hasSmallSlabs(Operation *fold, unsigned dense) {
-  auto axes = foldedAxes(fold);
+/// Whether a reduction across the dense axis falls into many slabs, each of
+/// which stays in a core's cache from one pass to the next.
+Expr hasSmallSlabs(Operation *reduction, unsigned dense) {
+  auto axes = reducedAxes(reduction);
   Expr columns = 1, slabs = 1;
-  for (auto [axis, extent] : llvm::enumerate(shapeOf(fold->getOperand(0)))) {
+  for (auto [axis, extent] :
+       llvm::enumerate(shapeOf(reduction->getOperand(0)))) {
     if (llvm::is_contained(axes, axis))
       continue;
-    bool isBeside = llvm::all_of(axes, [&, axis = axis](size_t folded) {
-      return (folded < axis) == (folded < dense);
+    bool isBeside = llvm::all_of(axes, [&, axis = axis](size_t reduced) {
+      return (reduced < axis) == (reduced < dense);
     });
     Expr &count = isBeside ? columns : slabs;
     count = count * extent;
   }
   return both(
-      le(product(foldedExtents(fold)) * min(columns, kernel::columnStrip),
+      le(product(reducedExtents(reduction)) * min(columns, kernel::columnStrip),
          slabElements),
       le(kernel::enoughCPUTasks,
          slabs * ceilDiv(columns, kernel::columnStrip)));
@@ -130,8 +131,9 @@ private:
   bool readsOwnElement(const ExposedRead &read, const Use &use,
                        const Footprint &store);
   bool isBroadcast(Operation *op, const Use &use);
-  bool fitsInRegisters(Operation *fold, const Expr &length);
-  bool suitsRows(Operation *fold, const Group &group, const IndexSet &rows);
+  bool fitsInRegisters(Operation *reduction, const Expr &length);
+  bool suitsRows(Operation *reduction, const Group &group,
+                 const IndexSet &rows);
   bool placeReduction(Operation *reduce, const Use &use);
   bool placeScan(ScanOp scan, const Use &use);
 
@@ -198,8 +200,8 @@ void Grouper::summarise(Block &block) {
     if (target.isGPU() &&
         budget.parameterBytes(summary.parameters) > budget.maxParameterBytes)
       storeInputs(&op, isWrittenLater);
-    if (isLoopingFold(&op))
-      budget.addFold(&op, summaries.of(op.getOperand(0)));
+    if (isLoopingReduction(&op))
+      budget.addReduction(&op, summaries.of(op.getOperand(0)));
     if (isPinned(&op))
       addTemporaries(&op, reasonToPin(&op));
     else if (isa<ViewOp, ReadOp>(op) ||
@@ -233,8 +235,8 @@ bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
   if (budget.parameterBytes(joined) > budget.maxParameterBytes)
     return false;
   size_t localBytes = 0;
-  for (Operation *fold : joined.folds)
-    localBytes += budget.localBytes(fold) * layout.points.size();
+  for (Operation *reduction : joined.reductions)
+    localBytes += budget.localBytes(reduction) * layout.points.size();
   if (localBytes > budget.maxLocalBytes)
     return false;
 
@@ -303,7 +305,7 @@ void Grouper::store(Operation *op, ArrayRef<Use> uses, StringRef reason) {
 
   Group layout = makeGroup(shapeOf(op->getResult(0)),
                            unrolledAxes(writes.front(), summaries.of(op)));
-  if (isLoopingFold(op) &&
+  if (isLoopingReduction(op) &&
       budget.localBytes(op) * layout.points.size() > budget.maxLocalBytes)
     layout = makeGroup(layout.shape, 0);
   OpenGroup &owner = canJoin(writes.front(), layout, /*isTemporary=*/true)
@@ -312,7 +314,7 @@ void Grouper::store(Operation *op, ArrayRef<Use> uses, StringRef reason) {
   for (WriteOp write : llvm::reverse(writes))
     addOutput(write, owner);
   for (const Use &use : usesOf.lookup(op)) {
-    if (isa<ScanOp>(op) && isLoopingFold(op))
+    if (isa<ScanOp>(op) && isLoopingReduction(op))
       placeScan(cast<ScanOp>(op), use);
     passOn(op, use);
   }
@@ -334,8 +336,9 @@ bool Grouper::readsOwnElement(const ExposedRead &read, const Use &use,
 }
 
 bool Grouper::isOverwritten(Operation *op, const Use &use) {
-  std::vector<ExposedRead> reads =
-      isLoopingFold(op) ? summaries.readsUnder(op) : summaries.of(op).reads;
+  std::vector<ExposedRead> reads = isLoopingReduction(op)
+                                       ? summaries.readsUnder(op)
+                                       : summaries.of(op).reads;
   auto rank = static_cast<size_t>(llvm::count_if(
       shapeOf(op->getResult(0)), [](const Expr &n) { return !n.is(1); }));
   for (const ExposedRead &read : reads) {
@@ -374,32 +377,35 @@ bool Grouper::isBroadcast(Operation *op, const Use &use) {
                                 lt(fewElements, total)));
 }
 
-/// Whether a GPU's group can keep the columns of a fold across the dense axis.
-/// It loads them an element at a time, which is too slow for small elements.
-bool Grouper::fitsInRegisters(Operation *fold, const Expr &length) {
+/// Whether a GPU's group can keep the columns of a reduction across the dense
+/// axis. It loads them an element at a time, which is too slow for small
+/// elements.
+bool Grouper::fitsInRegisters(Operation *reduction, const Expr &length) {
   return env.hasSample() &&
-         kernel::bytesOf(typeOf(fold->getOperand(0)).getElementType()) >= 4 &&
+         kernel::bytesOf(typeOf(reduction->getOperand(0)).getElementType()) >=
+             4 &&
          env.guardEstimate(le(length, kernel::longestColumnInRegisters));
 }
 
 /// Whether one thread or work-group can take a whole row, and read it twice.
-bool Grouper::suitsRows(Operation *fold, const Group &group,
+bool Grouper::suitsRows(Operation *reduction, const Group &group,
                         const IndexSet &rows) {
   Expr rowCount = 1, rowLength = 1;
   for (unsigned axis : group.axes) {
     Expr &size = llvm::is_contained(rows, axis) ? rowCount : rowLength;
     size = size * group.shape[axis];
   }
-  Expr folded = product(foldedExtents(fold));
-  std::optional<unsigned> dense = summaries.of(fold->getOperand(0)).denseAxis;
-  if (dense && !llvm::is_contained(foldedAxes(fold), *dense) &&
-      !env.guardEstimate(le(folded, maxUnrolled)))
-    return target.isGPU() ? fitsInRegisters(fold, max(rowLength, folded))
-                          : env.guardEstimate(hasSmallSlabs(fold, *dense));
+  Expr reduced = product(reducedExtents(reduction));
+  std::optional<unsigned> dense =
+      summaries.of(reduction->getOperand(0)).denseAxis;
+  if (dense && !llvm::is_contained(reducedAxes(reduction), *dense) &&
+      !env.guardEstimate(le(reduced, maxUnrolled)))
+    return target.isGPU() ? fitsInRegisters(reduction, max(rowLength, reduced))
+                          : env.guardEstimate(hasSmallSlabs(reduction, *dense));
   int64_t enoughRows =
       target.isGPU() ? target.processors : kernel::enoughCPUTasks;
   return env.guardEstimate(either(le(enoughRows, rowCount),
-                                  le(max(rowLength, folded), fewElements)));
+                                  le(max(rowLength, reduced), fewElements)));
 }
 
 /// A reduction can run inside a kernel at the depth whose indices are exactly
@@ -439,7 +445,7 @@ bool Grouper::placeScan(ScanOp scan, const Use &use) {
   Expr along = std::exchange(others[scan.getAxis()], 0);
   if (use.underScan || use.scopes.size() > 1 ||
       along.kind() != ExprKind::Index ||
-      group.shape[along.indices().front()] != foldedExtents(scan).front())
+      group.shape[along.indices().front()] != reducedExtents(scan).front())
     return false;
   IndexSet rows = group.axes;
   llvm::erase(rows, along.indices().front());
@@ -465,7 +471,7 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
     return "it is used in very many places";
   auto evaluations = static_cast<int64_t>(countEvaluations(uses));
 
-  if (isLoopingFold(op)) {
+  if (isLoopingReduction(op)) {
     if (evaluations > 1)
       return "a reduction or scan would be repeated for each of its uses";
     if (uses.front().owner->localBytes + budget.localBytes(op) * uses.size() >
@@ -481,11 +487,11 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
 
   const Summary &summary = summaries.of(op);
   if ((evaluations - 1) * summary.cost > costOfStoring &&
-      !(summary.followsFold && countEvaluations(uses) <= 3 &&
+      !(summary.followsReduction && countEvaluations(uses) <= 3 &&
         llvm::all_of(uses,
                      [&](auto &use) { return use.owner == uses[0].owner; })))
     return "it is costly, and each element is used several times";
-  if (summary.cost >= costlyToBroadcast && !summary.followsFold &&
+  if (summary.cost >= costlyToBroadcast && !summary.followsReduction &&
       llvm::any_of(uses, [&](const Use &use) { return isBroadcast(op, use); }))
     return "it is costly, and it is broadcast";
   if (summary.cost >= costlyToBroadcast &&
@@ -502,7 +508,7 @@ void Grouper::addUse(Value array, Use use) {
 }
 
 Use Grouper::enterLoop(ReduceOp reduce, Use use) {
-  ExprList extents = foldedExtents(reduce);
+  ExprList extents = reducedExtents(reduce);
   ExprList indices =
       indexRange(firstLoopIndex + loopExtents.size(), extents.size());
   llvm::append_range(loopExtents, extents);
@@ -525,7 +531,7 @@ void Grouper::passOn(Operation *op, Use use) {
     for (Value input : op->getOperands())
       addUse(input, inner);
   };
-  if (isLoopingFold(op))
+  if (isLoopingReduction(op))
     use.owner->localBytes += budget.localBytes(op);
   if (auto read = dyn_cast<ReadOp>(op)) {
     use.owner->reads.push_back(Footprint::of(read));
@@ -542,7 +548,7 @@ void Grouper::passOn(Operation *op, Use use) {
     for (const kernel::Access &access : kernel::accessesIn(op))
       use.owner->reads.push_back({access.buffer});
     useInputs(use);
-  } else if (!isLoopingFold(op)) {
+  } else if (!isLoopingReduction(op)) {
     for (ExprList &term : unrolledTerms(op, use.at)) {
       use.at = std::move(term);
       useInputs(use);
@@ -575,7 +581,7 @@ void Grouper::visit(Operation *op) {
   for (auto [k, use] : llvm::enumerate(uses)) {
     // A reduction that several loops use runs once, outside them.
     auto isSameElement = [&use = use](const Use &u) { return u.at == use.at; };
-    if (!isLoopingFold(op) ||
+    if (!isLoopingReduction(op) ||
         llvm::none_of(ArrayRef(uses).take_front(k), isSameElement))
       passOn(op, use);
   }

@@ -22,10 +22,10 @@ bool isPinned(Operation *op) {
                        std::mem_fn(&kernel::CallOp::isPinned)));
 }
 
-bool isLoopingFold(Operation *op) {
+bool isLoopingReduction(Operation *op) {
   if (!isa<ReduceOp, ScanOp>(op))
     return false;
-  ExprList extents = foldedExtents(op);
+  ExprList extents = reducedExtents(op);
   if (isa<ScanOp>(op))
     return !extents.front().is(1);
   auto isShort = [](const Expr &extent) {
@@ -34,16 +34,16 @@ bool isLoopingFold(Operation *op) {
   return !llvm::all_of(extents, isShort) || !isShort(product(extents));
 }
 
-SmallVector<int64_t> foldedAxes(Operation *fold) {
-  if (auto scan = dyn_cast<ScanOp>(fold))
+SmallVector<int64_t> reducedAxes(Operation *reduction) {
+  if (auto scan = dyn_cast<ScanOp>(reduction))
     return {scan.getAxis()};
-  return llvm::to_vector(cast<ReduceOp>(fold).getAxes());
+  return llvm::to_vector(cast<ReduceOp>(reduction).getAxes());
 }
 
-ExprList foldedExtents(Operation *fold) {
+ExprList reducedExtents(Operation *reduction) {
   ExprList extents;
-  for (int64_t axis : foldedAxes(fold))
-    extents.push_back(shapeOf(fold->getOperand(0))[axis]);
+  for (int64_t axis : reducedAxes(reduction))
+    extents.push_back(shapeOf(reduction->getOperand(0))[axis]);
   return extents;
 }
 
@@ -71,25 +71,25 @@ Expr isLargeProduct(ReduceOp reduce) {
   Expr isWide = 0;
   for (unsigned column = 0; column < shape.size(); ++column) {
     for (unsigned row = 0; row < column; ++row) {
-      auto isFolded = [&](int64_t axis) {
+      auto isReduced = [&](int64_t axis) {
         return axis == row || axis == column;
       };
       auto hasBoth = [&](const std::vector<unsigned> &axes) {
         return llvm::is_contained(axes, row) &&
                llvm::is_contained(axes, column);
       };
-      if (llvm::none_of(reduce.getAxes(), isFolded) &&
+      if (llvm::none_of(reduce.getAxes(), isReduced) &&
           llvm::none_of(axesOfFactors, hasBoth))
         isWide = either(isWide, le(minSide, min(shape[row], shape[column])));
     }
   }
-  return both(isWide, le(minSide, product(foldedExtents(reduce))));
+  return both(isWide, le(minSide, product(reducedExtents(reduce))));
 }
 
 ExprList joinIndices(ReduceOp reduce, const ExprList &kept,
-                     const ExprList &folded) {
+                     const ExprList &reduced) {
   ExprList joined = kept;
-  for (auto [axis, index] : llvm::zip(reduce.getAxes(), folded))
+  for (auto [axis, index] : llvm::zip(reduce.getAxes(), reduced))
     joined.insert(joined.begin() + axis, index);
   return joined;
 }
@@ -106,11 +106,11 @@ std::vector<ExprList> allIndices(const ExprList &shape) {
   return indices;
 }
 
-std::vector<ExprList> unrolledTerms(Operation *fold, const ExprList &at) {
-  auto reduce = dyn_cast<ReduceOp>(fold);
+std::vector<ExprList> unrolledTerms(Operation *reduction, const ExprList &at) {
+  auto reduce = dyn_cast<ReduceOp>(reduction);
   if (!reduce)
     return {at};
-  std::vector<ExprList> terms = allIndices(foldedExtents(fold));
+  std::vector<ExprList> terms = allIndices(reducedExtents(reduction));
   for (ExprList &term : terms)
     term = joinIndices(reduce, at, term);
   return terms;

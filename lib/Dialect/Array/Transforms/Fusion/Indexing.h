@@ -8,6 +8,8 @@
 
 namespace arrjit::fusion {
 
+// In the names of this folder, "reduction" includes a scan.
+
 /// The most elements that are written out one by one in place of a loop. It is
 /// the longest vector type.
 constexpr int64_t maxUnrolled = 16;
@@ -19,24 +21,27 @@ bool isArrayValueOp(mlir::Operation *op);
 bool isPinned(mlir::Operation *op);
 
 /// Whether `op` is a reduction or scan that needs a loop.
-bool isLoopingFold(mlir::Operation *op);
+bool isLoopingReduction(mlir::Operation *op);
 
-/// The axes of its inputs that a reduction or scan folds, and their extents.
-llvm::SmallVector<int64_t> foldedAxes(mlir::Operation *fold);
-ExprList foldedExtents(mlir::Operation *fold);
+/// The axes of its inputs that a reduction or scan runs along, and their
+/// extents.
+llvm::SmallVector<int64_t> reducedAxes(mlir::Operation *reduction);
+ExprList reducedExtents(mlir::Operation *reduction);
 
 /// The condition under which `reduce` is a matrix product large enough to tile.
 Expr isLargeProduct(array::ReduceOp reduce);
 
-/// The index of a reduction's inputs, from the result's and the folded part.
+/// The index of a reduction's inputs, from the result's and the reduced part.
 ExprList joinIndices(array::ReduceOp reduce, const ExprList &kept,
-                     const ExprList &folded);
+                     const ExprList &reduced);
 
 /// Every index of a shape whose extents are constants, in C order.
 std::vector<ExprList> allIndices(const ExprList &shape);
 
-/// The indices at which a fold that does not loop reads its inputs, in order.
-std::vector<ExprList> unrolledTerms(mlir::Operation *fold, const ExprList &at);
+/// The indices at which a reduction that does not loop reads its inputs, in
+/// order.
+std::vector<ExprList> unrolledTerms(mlir::Operation *reduction,
+                                    const ExprList &at);
 
 ExprList viewedIndices(array::ViewOp view, const ExprList &at);
 

@@ -94,27 +94,27 @@ void summariseView(ViewOp view, Summary &summary) {
   summary.isUneven |= isUneven(linear, shape);
 }
 
-void summariseFold(Operation *fold, Summary &summary) {
-  bool loops = isLoopingFold(fold);
-  summary.followsFold |= loops;
+void summariseReduction(Operation *reduction, Summary &summary) {
+  bool loops = isLoopingReduction(reduction);
+  summary.followsReduction |= loops;
   if (loops) {
-    summary.parameters.folds.insert(fold);
+    summary.parameters.reductions.insert(reduction);
     summary.cost = 0;
     summary.reads.clear();
   } else {
     summary.cost =
-        (summary.cost + 1) * product(foldedExtents(fold)).immediate(0);
+        (summary.cost + 1) * product(reducedExtents(reduction)).immediate(0);
   }
   for (ExposedRead &read : summary.reads)
     read.offset.reset();
 
-  size_t rank = shapeOf(fold->getOperand(0)).size();
-  for (int64_t axis : llvm::reverse(foldedAxes(fold))) {
+  size_t rank = shapeOf(reduction->getOperand(0)).size();
+  for (int64_t axis : llvm::reverse(reducedAxes(reduction))) {
     uint64_t below = (uint64_t{1} << axis) - 1;
     summary.chosenAxes &= ~(below + 1);
     if (static_cast<size_t>(axis) + 2 >= rank)
       summary.isUneven = static_cast<size_t>(axis) + 1 != rank;
-    if (isa<ScanOp>(fold))
+    if (isa<ScanOp>(reduction))
       return;
     summary.chosenAxes =
         (summary.chosenAxes & below) | ((summary.chosenAxes & ~below) >> 1);
@@ -129,7 +129,7 @@ void summariseFold(Operation *fold, Summary &summary) {
 
 void Parameters::add(const Parameters &other) {
   buffers.insert_range(other.buffers);
-  folds.insert_range(other.folds);
+  reductions.insert_range(other.reductions);
   values.insert(other.values.begin(), other.values.end());
 }
 
@@ -158,7 +158,7 @@ Summary Summaries::mergeInputs(Operation *op) const {
     const Summary &summary = of(input);
     merged.cost += summary.cost;
     merged.size += summary.shareOfSize * llvm::count(op->getOperands(), input);
-    merged.followsFold |= summary.followsFold;
+    merged.followsReduction |= summary.followsReduction;
     merged.parameters.add(summary.parameters);
     for (const ExposedRead &read : summary.reads)
       addRead(merged.reads, read);
@@ -186,7 +186,7 @@ const Summary &Summaries::add(Operation *op, IsWrittenLater isWrittenLater) {
       summary.isUneven |= isUneven(condition, choose.getType().getShape());
     }
   } else {
-    summariseFold(op, summary);
+    summariseReduction(op, summary);
   }
   summary.cost = std::min(summary.cost, maxCost);
   summary.shareOfSize =
@@ -194,8 +194,8 @@ const Summary &Summaries::add(Operation *op, IsWrittenLater isWrittenLater) {
   return table[op] = std::move(summary);
 }
 
-std::vector<ExposedRead> Summaries::readsUnder(Operation *fold) const {
-  std::vector<ExposedRead> reads = mergeInputs(fold).reads;
+std::vector<ExposedRead> Summaries::readsUnder(Operation *reduction) const {
+  std::vector<ExposedRead> reads = mergeInputs(reduction).reads;
   for (ExposedRead &read : reads)
     read.offset.reset();
   return reads;

@@ -16,8 +16,9 @@ using array::Footprint;
 struct Parameters {
   llvm::SmallPtrSet<mlir::Value, 4> buffers;
   std::unordered_set<Expr> values;
-  /// The looping folds, each of which may come to need buffers for its parts.
-  llvm::SmallPtrSet<mlir::Operation *, 4> folds;
+  /// The looping reductions, each of which may come to need buffers for its
+  /// parts.
+  llvm::SmallPtrSet<mlir::Operation *, 4> reductions;
 
   void add(const Parameters &other);
   void add(const Expr &expr);
@@ -30,13 +31,13 @@ struct ExposedRead {
   std::optional<Expr> offset;
 };
 
-/// `cost` and `reads` stop at a looping fold, which is decided on its own.
+/// `cost` and `reads` stop at a looping reduction, which is decided on its own.
 struct Summary {
   int64_t cost = 0;
   /// The ops of element code. Each use takes an equal share, so that no op is
   /// counted twice.
   double size = 0, shareOfSize = 0;
-  bool followsFold = false;
+  bool followsReduction = false;
   Parameters parameters;
   std::vector<ExposedRead> reads;
   /// The axes that an `array.choose` looks at, as bits.
@@ -61,8 +62,8 @@ public:
     return of(array.getDefiningOp());
   }
 
-  /// Everything that a fold reads through its inputs.
-  std::vector<ExposedRead> readsUnder(mlir::Operation *fold) const;
+  /// Everything that a reduction reads through its inputs.
+  std::vector<ExposedRead> readsUnder(mlir::Operation *reduction) const;
 
 private:
   Summary mergeInputs(mlir::Operation *op) const;

@@ -1,0 +1,20 @@
+// Discardable attributes that a front end may add for array-eliminate-faults,
+// which removes them.
+
+#ifndef ARRJIT_DIALECT_ARRAY_IR_HINTS_H
+#define ARRJIT_DIALECT_ARRAY_IR_HINTS_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace arrjit::array {
+
+/// Marks an op that only tells the range of its first operand, and is removed.
+constexpr llvm::StringLiteral assumedAttrName = "assumed";
+/// Marks the `and` of a loop's condition with its not having been stopped.
+constexpr llvm::StringLiteral unstoppedAttrName = "unstopped";
+/// The most iterations that an `array.while` makes.
+constexpr llvm::StringLiteral countAttrName = "count";
+
+} // namespace arrjit::array
+
+#endif // ARRJIT_DIALECT_ARRAY_IR_HINTS_H

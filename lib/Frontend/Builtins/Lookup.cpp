@@ -1,0 +1,183 @@
+// What names mean, and the errors for those that mean nothing.
+
+#include "Builtins/Elementwise/Ufuncs.h"
+#include "Core/Constructors.h"
+#include "Core/Numbers.h"
+#include "Core/OuterLists.h"
+#include "Table.h"
+
+#include "arrjit/Frontend/Builtins/Functions.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace arrjit::frontend {
+namespace {
+
+bool hasRow(std::string_view name) { return builtinTable().contains(name); }
+
+std::optional<Module> findModule(std::string_view name) {
+  if (name == "np" || name == "numpy" || name == "arrjit" ||
+      name == "scipy.special")
+    return Module{};
+  if (name == "math" || name == "linalg" || name == "builtins" ||
+      name == "scipy")
+    return Module{std::string(name) + "."};
+  return std::nullopt;
+}
+
+std::optional<Value> findRow(Context &c, const std::string &name) {
+  if (hasRow(name + "[]"))
+    return BuiltinRef{name + "[]"};
+  auto found = builtinTable().find(name);
+  if (found == builtinTable().end())
+    return std::nullopt;
+  if (found->second[0].row->parameters == "=")
+    return callBuiltin(c, {name}, {});
+  return BuiltinRef{ufuncName(name).value_or(name)};
+}
+
+/// The rest of each row's name that starts with `prefix`, if it is one word.
+std::vector<std::string> namesAfter(std::string_view prefix) {
+  std::vector<std::string> names;
+  for (const auto &row : builtinTable()) {
+    llvm::StringRef name = row.first;
+    if (name.consume_front(prefix) && !name.contains('.'))
+      names.push_back(name.rtrim("()[]").str());
+  }
+  for (int kind = 0;
+       prefix.empty() && kind <= static_cast<int>(ScalarKind::Complex128);
+       ++kind)
+    names.emplace_back(scalarName(static_cast<ScalarKind>(kind)));
+  return names;
+}
+
+/// "; did you mean 'sqrt'?", or nothing. Earlier candidates win ties.
+std::string suggestion(llvm::StringRef name,
+                       const std::vector<std::string> &candidates) {
+  size_t best = std::min<size_t>(name.size() / 2, 2) + 1;
+  std::string text;
+  for (const std::string &candidate : candidates) {
+    size_t distance = name.edit_distance_insensitive(candidate, true, best);
+    // Two swapped letters are one slip.
+    if (distance == 2 && std::ranges::is_permutation(name, candidate))
+      distance = 1;
+    if (distance < best) {
+      best = distance;
+      text = "; did you mean '" + candidate + "'?";
+    }
+  }
+  return text;
+}
+
+/// Names that would otherwise be taken for slips.
+bool isMissingFromNumPy(llvm::StringRef name) {
+  constexpr llvm::StringLiteral names =
+      "polyfit insert nanmedian unstack dsplit load save loadtxt "
+      "linalg.pinv linalg.eig linalg.eigh linalg.svd linalg.qr linalg.lstsq";
+  return llvm::is_contained(llvm::split(names, ' '), name);
+}
+
+/// The prefix of the rows that are the object's attributes.
+std::optional<std::string> ownerOf(const Value &object) {
+  if (typeOf(object))
+    return "";
+  if (object.is<Type>())
+    return "dtype";
+  if (const auto *list = object.as<Tuple>();
+      list ? list->isList : isPackedList(object))
+    return "list";
+  if (const auto *builtin = object.as<BuiltinRef>())
+    return ufuncName(builtin->name) ? "ufunc" : builtin->name;
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Value> findBuiltin(Context &c, const std::string &name) {
+  // Python's `max` takes the calls that suit it, and NumPy's the rest.
+  if (hasRow("builtins." + name))
+    return BuiltinRef{"builtins." + name + " " + name};
+  if (std::optional<Value> row = findRow(c, name))
+    return row;
+  if (std::optional<Type> type = findType(c, name, false))
+    return *type;
+  if (std::optional<Module> module = findModule(name))
+    return *module;
+  return std::nullopt;
+}
+
+std::vector<std::string> namesIn(const Module &module) {
+  return module.prefix.empty() ? std::vector<std::string>{}
+                               : namesAfter(module.prefix);
+}
+
+Value moduleMember(Context &c, const Module &module, const std::string &name) {
+  std::string path = module.prefix + name;
+  if (std::optional<Value> row = findRow(c, path))
+    return *row;
+  if (module.prefix.empty() || module.prefix == "builtins.")
+    if (std::optional<Type> type = findType(c, name, module.prefix.empty()))
+      return *type;
+  if (std::optional<Module> inner = findModule(path))
+    return *inner;
+  if (auto next = builtinTable().lower_bound(path + ".");
+      next != builtinTable().end() && next->first.starts_with(path + "."))
+    return Module{path + "."};
+
+  std::string hint = isMissingFromNumPy(path)
+                         ? ""
+                         : suggestion(name, namesAfter(module.prefix));
+  if (module.prefix.empty() || module.prefix == "linalg.")
+    path = "numpy." + path;
+  if (hint.empty())
+    c.fail(ErrorKind::NotImplemented, "'" + path + "' is not supported");
+  c.fail(ErrorKind::Attribute, "'" + path + "' is not known" + hint);
+}
+
+Value builtinMember(Context &c, const Value &object, const std::string &name) {
+  std::vector<std::string> candidates;
+  if (std::optional<std::string> owner = ownerOf(object)) {
+    std::string path = *owner + "." + name;
+    if (hasRow(path + "()"))
+      return BuiltinRef{path + "()", std::make_shared<Value>(object)};
+    if (hasRow(path))
+      return callBuiltin(c, {path}, {{object}});
+    candidates = namesAfter(*owner + ".");
+  }
+  if (std::optional<Type> type = typeOf(object)) {
+    if (isMissingFromNumPy(name))
+      c.fail(ErrorKind::NotImplemented,
+             "'numpy.ndarray." + name + "' is not supported");
+    for (const Field &field : type->dtype.fields())
+      candidates.insert(candidates.begin(), field.name);
+  }
+  c.fail(ErrorKind::Attribute, describe(object) + " has no attribute '" + name +
+                                   "'" + suggestion(name, candidates));
+}
+
+void failUnknownName(Context &c, const std::string &name,
+                     std::vector<std::string> variables) {
+  if (isMissingFromNumPy(name))
+    c.fail(ErrorKind::NotImplemented, "'numpy." + name + "' is not supported");
+  if (name == "print")
+    c.fail(ErrorKind::NotImplemented,
+           "'print' is not supported: return the value instead");
+  llvm::append_range(variables, namesAfter(""));
+  llvm::append_range(variables, namesAfter("builtins."));
+  c.fail(ErrorKind::Name,
+         "name '" + name + "' is not defined" + suggestion(name, variables));
+}
+
+bool hasArrayAttribute(const std::string &name) {
+  return hasRow("." + name) && name != "real" && name != "imag";
+}
+
+} // namespace arrjit::frontend
+
+bool arrjit::isBuiltinName(std::string_view name) {
+  using namespace frontend;
+  std::string text(name);
+  return hasRow(text) || hasRow(text + "[]") || hasRow("builtins." + text) ||
+         pythonType(name) || DType::fromName(name) || findModule(name);
+}

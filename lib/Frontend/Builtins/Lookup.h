@@ -1,0 +1,39 @@
+// Finds built-ins by name, and calls them.
+
+#ifndef ARRJIT_LIB_FRONTEND_BUILTINS_LOOKUP_H
+#define ARRJIT_LIB_FRONTEND_BUILTINS_LOOKUP_H
+
+#include "Core/Builtin.h"
+
+namespace arrjit::frontend {
+
+// The parts of the table besides the ufuncs.
+Section elementFunctions();
+Section typeFunctions();
+Section vectorFunctions();
+Section localArrayFunctions();
+Section pythonFunctions();
+Section pythonNumberFunctions();
+Section mathFunctions();
+/// Views, making, joining, reductions, scans, gathers and scatters.
+std::vector<Section> wholeArraySections();
+
+const std::vector<Section> &builtinSections();
+
+/// What a bare name means if the program does not define it.
+std::optional<Value> findBuiltin(Context &c, const std::string &name);
+/// The names that `from module import *` has to bind.
+std::vector<std::string> namesIn(const Module &module);
+
+/// These raise an error that suggests a name which exists.
+Value moduleMember(Context &c, const Module &module, const std::string &name);
+Value builtinMember(Context &c, const Value &object, const std::string &name);
+[[noreturn]] void failUnknownName(Context &c, const std::string &name,
+                                  std::vector<std::string> variables);
+
+bool hasArrayAttribute(const std::string &name);
+
+Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments);
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_BUILTINS_LOOKUP_H

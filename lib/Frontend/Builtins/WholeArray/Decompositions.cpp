@@ -1,0 +1,77 @@
+// The built-ins that Prelude/Decompositions.arr defines.
+
+#include "Common.h"
+#include "Prelude/Prelude.h"
+
+namespace arrjit::frontend {
+
+Section decompositionSection() {
+  Prelude in("Decompositions.arr");
+  return {
+      "Conveniences",
+      {{"broadcast_shapes", "*args", in("broadcast_shapes"),
+        "The shape that some shapes broadcast to."},
+       {"iscomplexobj", "x", in("iscomplexobj"),
+        "Whether the type is complex."},
+       {"isrealobj", "x", in("isrealobj"), "Whether it is not."},
+       {"iscomplex", "x", in("iscomplex"),
+        "Whether the imaginary part is not zero."},
+       {"isreal", "x", in("isreal"), "Whether it is zero."},
+       {"asfortranarray", "a, dtype=None", in("asfortranarray"),
+        "The array in Fortran order, copied if it is not."},
+       {"hsplit", "ary, indices_or_sections", in("hsplit"),
+        "`split` into columns."},
+       {"vsplit", "ary, indices_or_sections", in("vsplit"),
+        "`split` into rows."},
+       {"resize", "a, new_shape", in("resize"),
+        "The elements, repeated or cut to fill a shape."},
+       {"rot90", "m, k=1, axes=None", in("rot90"),
+        "A view, rotated by quarter turns."},
+       {"delete", "arr, obj, axis=None", in("delete"),
+        "A copy without some slices along an axis."},
+       {"diagflat", "v, k=0", in("diagflat"),
+        "A matrix with the flattened array as a diagonal."},
+       {"diag_indices", "n, ndim=2", in("diag_indices"),
+        "The indices of the main diagonal."},
+       {"diag_indices_from", "arr", in("diag_indices_from"),
+        "The same, for an array."},
+       {"vander", "x, N=None, increasing=False", in("vander"),
+        "The powers of each element, as a row."},
+       {"hanning", "M", in("hanning"), "The Hann window."},
+       {"hamming", "M", in("hamming"), "The Hamming window."},
+       {"blackman", "M", in("blackman"), "The Blackman window."},
+       {"bartlett", "M", in("bartlett"), "The triangular window."},
+       {"ediff1d", "ary", in("ediff1d"), "`diff` of the flattened array."},
+       {"matvec", "x1, x2, out=None", in("matvec"),
+        "Products of stacks of matrices and vectors."},
+       {"vecmat", "x1, x2, out=None", in("vecmat"),
+        "Products of stacks of conjugated vectors and matrices."},
+       {"extract", "condition, arr", in("extract"),
+        "The elements at which a condition is true."},
+       {"putmask", "a, mask, values", in("putmask"),
+        "Stores the values, repeated to the array's size, under a mask."},
+       {"choose", "a, choices, out=None", in("choose"),
+        "For each element, that of the choice that `a` names."},
+       {"ravel_multi_index", "multi_index, dims", in("ravel_multi_index"),
+        "Turns an index for each axis into flat indices."},
+       {"histogram2d", "x, y, bins=10, range=None, density=False, weights=None",
+        in("histogram2d"), "The counts of pairs, and the edges of each axis."},
+       {"r_[]", "items", in("r_"),
+        "Joins numbers, ranges and arrays along the first axis."},
+       {"c_[]", "items", in("c_"), "Joins them as columns."},
+       {"block", "arrays", in("block"), "Joins nested lists of blocks."},
+       {"place", "arr, mask, vals", in("place"),
+        "Stores the values in turn where a mask is true."},
+       {"triu_indices_from", "arr, k=0", in("triu_indices_from"),
+        "`triu_indices` for a matrix."},
+       {"tril_indices_from", "arr, k=0", in("tril_indices_from"),
+        "`tril_indices` for a matrix."},
+       {"unwrap", "p, discont=None, axis=-1, *, period=6.283185307179586",
+        in("unwrap"), "Removes the jumps of a phase."},
+       {"packbits", "a, axis=None, bitorder='big'", in("packbits"),
+        "Packs truth values into bytes."},
+       {"unpackbits", "a, axis=None, *, bitorder='big'", in("unpackbits"),
+        "The bits of bytes."}}};
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,39 @@
+// The built-ins that Prelude/Sorting.arr defines.
+
+#include "Common.h"
+#include "Prelude/Prelude.h"
+
+namespace arrjit::frontend {
+
+Section sortingSection() {
+  Prelude in("Sorting.arr");
+  const char *options = "a, axis=-1, kind=None, *, stable=None";
+  const char *fractions = "a, q, axis=None, out=None, *, keepdims=False";
+  return {
+      "Sorting",
+      {{"sort", options, in("sort"),
+        "A sorted copy, with NaN last. Every `kind` is a stable merge."},
+       {".sort()", options, in("sort_in_place"), "Sorts in place."},
+       {"argsort .argsort()", options, in("argsort"),
+        "The indices that would sort an array."},
+       {"unique",
+        "ar, return_index=False, return_inverse=False, return_counts=False",
+        in("unique"), "The distinct elements, in order."},
+
+       {"quantile", fractions, in("quantile"),
+        "Quantiles, by linear interpolation."},
+       {"percentile", fractions, in("percentile"),
+        "The same, with `q` from 0 to 100."},
+       {"partition", "a, kth, axis=-1", in("partition"),
+        "A full `sort`, which is one of the orders allowed."},
+       {"argpartition", "a, kth, axis=-1", in("argpartition"),
+        "Likewise `argsort`."},
+       {"lexsort", "keys, axis=-1", in("lexsort"),
+        "The order by several keys, of which the last counts most."},
+       {"union1d", "ar1, ar2", in("union1d"),
+        "The distinct elements of either array."},
+       {"intersect1d", "ar1, ar2", in("intersect1d"), "Those of both."},
+       {"setdiff1d", "ar1, ar2", in("setdiff1d"), "Those of only the first."}}};
+}
+
+} // namespace arrjit::frontend

@@ -1,0 +1,26 @@
+// Questions about the ops that have been written so far.
+
+#ifndef ARRJIT_LIB_FRONTEND_CORE_STORES_H
+#define ARRJIT_LIB_FRONTEND_CORE_STORES_H
+
+#include "Builder.h"
+
+#include "arrjit/Support/Error.h"
+
+namespace arrjit::frontend {
+
+/// Where the ops come from that may store into a buffer, by any view of it and
+/// on any path.
+std::vector<SourceLocation> storesInto(const Buffer &buffer);
+
+/// For a component array that the current steps have read from memory, whether
+/// no step since may have stored there.
+bool isUnchanged(const ComponentArray &read);
+
+/// The element (i0, i1...) of an integer array, if that is the low bits of a
+/// polynomial in the indices and the host's values, as for `2 * arange(n) + 1`.
+std::optional<Expr> formulaOf(const ComponentArray &component);
+
+} // namespace arrjit::frontend
+
+#endif // ARRJIT_LIB_FRONTEND_CORE_STORES_H

@@ -1,0 +1,6 @@
+arrjit_component(ArrjitExtern MLIR
+  SOURCES
+    Call.cpp
+    Prototype.cpp
+    Rows.cpp
+  LINKS ArrjitFrontendCore)

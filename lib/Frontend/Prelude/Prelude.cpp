@@ -1,0 +1,50 @@
+#include "Prelude.h"
+
+#include "Core/Scope.h"
+
+#include "arrjit/Frontend/Parser/Program.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+
+/// Compilations run one at a time, so this needs no lock.
+struct Prelude::Parsed {
+  std::string_view text;
+  std::optional<Program> program;
+  Scope scope;
+
+  const Value &find(const std::string &name) {
+    if (!program)
+      for (const ast::Function *function : program.emplace(text).entries())
+        scope.variables[function->name] = Function{
+            function, &scope, Tuple({}), !function->decorators.empty()};
+    return scope.variables.at(name);
+  }
+};
+
+Prelude::Prelude(std::string_view file) {
+  static std::map<std::string_view, Parsed> files = [] {
+    std::map<std::string_view, Parsed> embedded;
+#define ARRJIT_FILE(name, contents) embedded[name].text = contents;
+#include "Files.inc"
+#undef ARRJIT_FILE
+    return embedded;
+  }();
+  parsed = &files.at(file);
+}
+
+std::function<Value(Context &, const Call &)>
+Prelude::operator()(std::string function) const {
+  return [parsed = parsed, function = std::move(function)](Context &c,
+                                                           const Call &call) {
+    Arguments arguments;
+    for (const auto &[name, value] : call.bound)
+      if (name != "out")
+        arguments.positional.push_back(value);
+    llvm::SaveAndRestore blame(c.builder.caller, {c.builder.where()});
+    return c.invoke(parsed->find(function), std::move(arguments));
+  };
+}
+
+} // namespace arrjit::frontend
