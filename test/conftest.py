@@ -45,7 +45,7 @@ def pytest_configure(config):
     os.environ["ARRJIT_CACHE_DIR"] = ""  # Tests neither fill nor read the user's disk cache.
     listed(config, "--targets")
     listed(config, "--require-targets")
-    config.addinivalue_line("markers", "targets(*names): give `target` only these values")
+    config.addinivalue_line("markers", "targets(*names): run this test or case on only these")
     config.addinivalue_line("markers", "large: runs only with --large")
     config.pluginmanager.register(TargetReport())
 
@@ -62,6 +62,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         target = item.callspec.params.get("target") if hasattr(item, "callspec") else None
         fits = config.getoption("--large") or not item.get_closest_marker("large")
+        if target and any(target not in marker.args for marker in item.iter_markers("targets")):
+            continue
         (kept if target in chosen and fits else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept

@@ -21,6 +21,15 @@ INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOATS = [np.dtype(np.float32), np.dtype(np.float64)]
 
 
+def on_cpu(*values):
+    """Cases of a parameter that are for the CPU alone."""
+    return [pytest.param(value, marks=pytest.mark.targets("cpu")) for value in values]
+
+
+def on_gpus(*values):
+    return [pytest.param(value, marks=pytest.mark.targets("cuda", "opencl")) for value in values]
+
+
 def is_float(dtype):
     return dtype.kind == "f" or dtype.name == "bfloat16"
 

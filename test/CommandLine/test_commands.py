@@ -41,7 +41,8 @@ def test_devices(target):
     [
         ("--emit=array", b"array."),
         ("--emit=kernel", b"kernel."),
-        ("--emit=passes", b" ms"),
+        ("--emit=device", b"device.load"),
+        ("--emit=passes", b"Execution time report"),
         ("--emit=llvm", b"fmul <"),
         ("--emit=llvm --target cuda", b"nvptx64"),
         ("--emit=asm --triple x86_64-linux-gnu --cpu haswell", b"%ymm"),

@@ -1,6 +1,6 @@
 """What only the CPU's skeletons do, at the extents where each could go wrong."""
 
-import re
+import itertools
 
 import numpy as np
 import pytest
@@ -15,34 +15,50 @@ def whole_numbers(shape, dtype="f4", seed=0):
     return np.random.default_rng(seed).integers(0, 100, shape).astype(dtype)
 
 
-def sweep(text, cases, **options):
-    """Checks one compiled function on many arguments, so that they share variants."""
+def configured(function, *arguments, **names):
+    """The kernels of a call, with each choice as an attribute of its op."""
+    dumps = function.emit("passes", *arguments, **names).split("IR Dump After ")
+    return next(dump for dump in dumps if dump.startswith("Configure"))
+
+
+def sweep(text, cases, choice=None, **options):
+    """Checks one compiled function on many arguments, so that they share variants.
+
+    The kernels of each case must show the `choice`.
+    """
     function, oracle = compiled("cpu", text, **options), reference(text)
     for arguments in cases:
         label = str([(a.shape, a.strides) for a in arguments])
         assert_same(function(*arguments), oracle(*arguments), what=label)
+        assert not choice or choice in configured(function, *arguments), label
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_short_rows_are_transposed(dtype):
     text = "def f(x): return maximum.accumulate(x, 1), x.max(1, keepdims=True) - x"
     shapes = [(rows, width) for rows in (16, 17, 95) for width in (5, 8, 9, 17, 32)]
-    sweep(text, [(whole_numbers(shape, dtype),) for shape in shapes])
+    sweep(text, [(whole_numbers(shape, dtype),) for shape in shapes], "transposed_rows")
 
 
 def test_short_rows_in_place():
+    text = "x - x.sum(-1, keepdims=True)"
     for shape in [(16, 5), (37, 13), (3, 37, 31)]:
         x = whole_numbers(shape)
-        check("cpu", "x - x.sum(-1, keepdims=True)", x=x, out=x)
+        check("cpu", text, x=x, out=x)
+        assert "transposed_rows" in configured(compiled("cpu", text), x=x, out=x)
 
 
 def test_a_short_row_is_read_in_an_inner_loop():
     text = "def f(x, y): return abs(x[:, None, :] - y).max(-1).argmin(-1)"
-    sweep(text, [(whole_numbers((45, d)), whole_numbers((19, d), seed=1)) for d in (5, 23, 130)])
+    cases = [(whole_numbers((45, d)), whole_numbers((19, d), seed=1)) for d in (5, 23, 130)]
+    sweep(text, cases[:2], "transposed_rows")
+    sweep(text, cases[2:])
 
 
-@pytest.mark.parametrize("schedule", [None, "streaming"])
-def test_a_costly_value_is_kept_for_a_later_loop(schedule):
+@pytest.mark.parametrize(
+    ("schedule", "widths"), [("map", [7, 32]), ("row", [33, 16_300]), ("row,streaming", [301])]
+)
+def test_a_costly_value_is_kept_for_a_later_loop(schedule, widths):
     text = """
     def f(x):
         e = exp(x - x.max(1, keepdims=True))
@@ -50,22 +66,20 @@ def test_a_costly_value_is_kept_for_a_later_loop(schedule):
     """
     function = compiled("cpu", text, schedule=schedule)
     exp = compiled("cpu", "def f(x): return exp(x)")
-    # The last row is too long to keep.
-    for width in (7, 33, 301, 16_300, 16_400):
+    too_long = 16_400
+    for width in (*widths, too_long):
         x = whole_numbers((19, width)) / 7
         e = exp(x - x.max(1, keepdims=True))
         assert_same(function(x), e / e.min(1, keepdims=True), what=str(width))
-    # Each copy of exp has one 1 / ln(2), or one call. Only the middle loop and its tail have any.
-    code = function.emit("llvm", whole_numbers((19, 64)))
-    assert len(re.findall(r"3FF7154760000000|call .*expf", code)) == 2
+        assert ("kernel.cache" in configured(function, x)) == (width != too_long)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
-@pytest.mark.parametrize("schedule", [None, "streaming"])
-def test_overlapping_vectors_stay_inside_their_rows(dtype, schedule):
-    function = compiled(
-        "cpu", "def f(x): return x[:, 1:] + roll(x, 1, 1)[:, 1:]", schedule=schedule
-    )
+@pytest.mark.parametrize(
+    ("schedule", "left"), [(None, "roll(x, 1, 1)[:, 1:]"), ("streaming", "x[:, :-1]")]
+)
+def test_overlapping_vectors_stay_inside_their_rows(dtype, schedule, left):
+    function = compiled("cpu", f"def f(x): return x[:, 1:] + {left}", schedule=schedule)
     for width in (5, 8, 15, 16, 33, 64, 65, 200, 333):
         x = whole_numbers((9, width + 1), dtype)
         frame = np.ones((9, width + 8), dtype)
@@ -73,10 +87,14 @@ def test_overlapping_vectors_stay_inside_their_rows(dtype, schedule):
         expected[:, 3:-5] = x[:, 1:] + x[:, :-1]
         function(x, out=frame[:, 3:-5])
         assert_same(frame, expected, what=str(width))
+        assert "overlaps_tail" in configured(function, x, out=frame[:, 3:-5])
 
 
-@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
-@pytest.mark.parametrize("schedule", [None, "streaming", "buffered"])
+# Before AVX-512, narrower lanes are gathered, and a kernel that gathers does not bypass the cache.
+@pytest.mark.parametrize(
+    ("dtype", "schedule"),
+    [("u1", None), ("i2", None), *itertools.product(["f4", "f8"], [None, "streaming", "buffered"])],
+)
 def test_lanes_that_straddle_a_border(dtype, schedule):
     pads = [f"pad(x, ((0, 0), (2, 3)), '{mode}')" for mode in ("edge", "reflect", "wrap")]
     text = f"def f(x, k): return roll(x, k, 1), roll(x[:, ::-1], -k, 1), {', '.join(pads)}"
@@ -85,7 +103,9 @@ def test_lanes_that_straddle_a_border(dtype, schedule):
 
 
 def test_a_scan_down_whole_rows_that_outgrow_the_cache():
-    check("cpu", "cumsum(x, 1)", x=whole_numbers((400, 61, 181)))
+    text, x = "def f(x): return cumsum(x, 1)", whole_numbers((400, 61, 181))
+    sweep(text, [(x,)], "skeleton = column")
+    assert "rows_at_once" not in configured(compiled("cpu", text), x)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4", ">f8"])
@@ -112,7 +132,7 @@ def test_long_rows_are_cut_into_strips():
 def test_tiles_of_every_size(dtype):
     shapes = [(5, 300), (300, 5), (65, 257), (66, 1030), (131, 33)]
     cases = [(whole_numbers(s, dtype), whole_numbers(s[::-1], dtype, 1)) for s in shapes]
-    sweep("def f(a, b): return a + b.T", cases)
+    sweep("def f(a, b): return a + b.T", cases, "skeleton = tiled")
 
 
 def test_tiles_of_mixed_types():
@@ -147,18 +167,18 @@ def test_channels_are_written_out(dtype):
 
 def test_a_ragged_last_axis_becomes_a_loop():
     text = "def f(x, b): return sqrt(x) / b + sqrt(b) / (x + 1) - sqrt(x + b)"
-    sweep(text, [(whole_numbers((35, w)), whole_numbers(w, seed=1) + 1) for w in (5, 8, 11)])
+    cases = [(whole_numbers((35, w)), whole_numbers(w, seed=1) + 1) for w in (5, 9, 11)]
+    sweep(text, cases, "kernel.loop")
     check("cpu", "ascontiguousarray(x.T)", x=whole_numbers((3, 70), "u1"))
 
 
-def test_short_runs_are_folded_as_columns():
+def test_short_runs_are_reduced_as_columns():
     text = "def f(x): return x.sum((0, 2)), x[:, 1].argmax(), x[:, :, 1:].min()"
-    sweep(text, [(whole_numbers(shape),) for shape in [(40, 5, 7), (700, 19, 32)]])
+    sweep(text, [(whole_numbers(shape),) for shape in [(40, 5, 7), (700, 19, 32)]], "the parts")
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4", ">f8"])
-@pytest.mark.parametrize("schedule", [None, "streaming"])
-def test_columns_are_folded_and_written_in_one_kernel(dtype, schedule):
+def test_columns_are_reduced_and_written_in_one_kernel(dtype):
     text = """
     def f(x):
         y = x - x.min(1, keepdims=True)
@@ -166,15 +186,17 @@ def test_columns_are_folded_and_written_in_one_kernel(dtype, schedule):
     """
     shapes = [(17, 19, 3), (16, 37, 64), (33, 17, 101), (9, 21, 1100)]
     arrays = [whole_numbers(shape, dtype) for shape in shapes]
-    sweep(text, [(x,) for x in arrays] + [(x.T,) for x in arrays], schedule=schedule)
-    function = compiled("cpu", text, schedule=schedule)
+    sweep(text, [(arrays[0],)] + [(x.T,) for x in arrays])
+    for schedule in (None, "streaming"):
+        sweep(text, [(x,) for x in arrays[1:]], "skeleton = column", schedule=schedule)
+    function = compiled("cpu", text)
     assert [function.explain(x).kernels for x in arrays] == [1] * len(arrays)
 
 
 def test_columns_in_place():
     text = "def f(x): x -= x.sum(1, keepdims=True)"
     for columns in (5, 64, 101):
-        check("cpu", text, whole_numbers((16, 19, columns)))
+        check("cpu", text, whole_numbers((16, 19, columns)), options={"schedule": "column"})
 
 
 @pytest.mark.parametrize("axis", [0, 1])
@@ -188,7 +210,7 @@ def test_float_scans_stream_only_where_they_line_up(axis, layout):
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.float32])
-def test_a_carried_scan_of_several_rows_and_values(dtype):
+def test_a_lookback_scan_of_several_rows_and_values(dtype):
     text = "def f(x): return cumsum(x, 1) - maximum.accumulate(x, 1)"
     arrays = [whole_numbers(shape, dtype) for shape in ((1, 65), (3, 128), (5, 1999))]
     sweep(text, [(x,) for x in arrays], schedule="row,split,lookback")
@@ -197,7 +219,7 @@ def test_a_carried_scan_of_several_rows_and_values(dtype):
     assert compiled("cpu", "def f(x): return cumsum(x)").explain(x).kernels == 1
 
 
-def test_a_carried_scan_has_the_same_bits_on_any_number_of_threads():
+def test_a_lookback_scan_has_the_same_bits_on_any_number_of_threads():
     x = np.random.default_rng(0).random(3_000_001, np.float32)
     function, usual = compiled("cpu", "def f(x): return cumsum(x)"), arrjit.get_num_threads()
     first = function(x)
@@ -241,20 +263,21 @@ def test_short_rows_are_buffered(dtype, value, widths):
         x = whole_numbers((301, width), dtype)
         y = LAYOUTS[layout](whole_numbers((303, width), dtype, seed=1))
         check("cpu", text, x, y, options={"schedule": "buffered"})
-    assert "nontemporal" in compiled("cpu", text, schedule="buffered").emit("llvm", x, y)
+        assert "nontemporal" in compiled("cpu", text, schedule="buffered").emit("device", x, y)
 
 
 def test_threads_share_the_lines_of_buffered_results():
     text = "def f(x): return x[1:, 1:] - x[:-1, :-1], x[1:, 1:] > 50"
-    sweep(
-        text, [(whole_numbers((20_011, 38)),), (whole_numbers((1009, 9, 21)),)], schedule="buffered"
-    )
+    cases = [(whole_numbers((20_011, 38)),), (whole_numbers((1009, 9, 21)),)]
+    sweep(text, cases, "noalias, buffered", schedule="buffered")
 
 
 def test_only_what_is_wholly_replaced_is_buffered():
-    x, options = whole_numbers((301, 37)), {"schedule": "buffered"}
+    x, y = whole_numbers((301, 37)), whole_numbers((301, 37), seed=1)
     for store in ("y += x[0]", "y[:, 1:] = x[:, 1:]", "y[:, ::2] = x[:, ::2]", "y[x > 9] = 0"):
-        check("cpu", f"def f(x, y): {store}", x, whole_numbers(x.shape, seed=1), options=options)
+        text = f"def f(x, y): {store}"
+        check("cpu", text, x, y, options={"schedule": "buffered"})
+        assert "nontemporal" not in compiled("cpu", text, schedule="buffered").emit("device", x, y)
 
 
 def at_page_offset(offset, size=1 << 22):

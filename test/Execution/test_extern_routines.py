@@ -190,7 +190,8 @@ def g(n):
 def f(x): return g(x)
     """
     x = np.arange(1, 132, dtype=np.int32)
-    result = program(target, text, schedule="width=8")(x)
+    # Only a pure function has lanes around it, and a GPU leaves that to the host's scalar code.
+    result = program(target, text, schedule="width=8" if target == "cpu" and not options else "")(x)
     assert_same(result, x * (x % 3 == 0) + (x % 5 == 0) + x * (x % 2))
     expected = np.concatenate([x[x % 3 == 0], x[x % 5 == 0], x[x % 2 == 1]])
     # A pure function may be called again for an element.

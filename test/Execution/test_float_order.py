@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from batches import check_values
-from harness import FLOATS, assert_same, check, compiled
+from harness import FLOATS, assert_same, check, compiled, on_cpu, on_gpus
 
-SCHEDULES = ["", "row,nosplit", "row,split,nolookback", "row,split,lookback", "map"]
+SCHEDULES = ["", "row,nosplit", "row,split,nolookback", "row,split,lookback"]
+SCHEDULES += on_cpu("map") + on_gpus("block_strided")
 
 
 def sparse_terms(shape, dtype, density=0.02):
@@ -39,7 +40,9 @@ def test_a_running_sum_of_thousands_of_parts_never_turns_back(target, schedule):
     assert_monotonic(function, terms, 0)
 
 
-@pytest.mark.parametrize("schedule", ["", "column", "split", "columns=8"])
+@pytest.mark.parametrize(
+    "schedule", ["", "split", *on_cpu("column"), *on_gpus("columns=8,nosplit")]
+)
 @pytest.mark.parametrize("shape", [(3001, 70), (40_001, 5)])
 def test_running_sums_of_columns_never_turn_back(target, schedule, shape):
     function = compiled(target, "def f(x): return cumsum(x, 0)", schedule=schedule)

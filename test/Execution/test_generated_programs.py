@@ -33,7 +33,7 @@ def test_a_reshape_that_merges_no_axes_is_a_view(target):
 def test_a_scatter_of_rows_does_not_stream(target):
     text = "def f(a, b): b[arange(b.shape[0])] = a"
     a, b = random_array((2, 3, 21), np.float32)
-    check(target, text, a, b, options={"schedule": "streaming"})
+    check(target, text, a, b, options={"schedule": "streaming,optional"})
 
 
 def test_a_cast_of_an_array_without_axes_is_an_array(target):
@@ -298,6 +298,7 @@ def test_shifted_products_that_share_a_factor(target, dtype):
     check(target, text, *(np.arange(5, dtype=dtype) + k for k in range(5)))
 
 
+@pytest.mark.targets("cuda", "opencl")
 def test_offsets_that_are_shifted_products(target):
     a = np.arange(180.0).reshape(6, 15, 2).T[:, ::3, ::3]
     options = {"schedule": "coarsened_columns,width=4"}

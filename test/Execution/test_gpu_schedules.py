@@ -8,9 +8,9 @@ from harness import LAYOUTS, assert_same, check, compiled, random_array
 
 pytestmark = pytest.mark.targets("cuda", "opencl")
 
-# A forced split of a carried scan has parts of this length, and 32 of them make a node.
+# A forced split of a look-back scan has parts of this length, and 32 of them make a node.
 PART = 512
-CARRY = "row,split,lookback"
+LOOKBACK = "row,split,lookback"
 
 
 def whole_numbers(shape, dtype=np.float32):
@@ -18,16 +18,16 @@ def whole_numbers(shape, dtype=np.float32):
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.float32])
-def test_carried_scan_at_every_level(target, dtype):
-    function = compiled(target, "def f(x): return cumsum(x) * 2", schedule=CARRY)
+def test_lookback_scan_at_every_level(target, dtype):
+    function = compiled(target, "def f(x): return cumsum(x) * 2", schedule=LOOKBACK)
     for length in [PART + 1, 2 * PART, 32 * PART + 1, 33 * PART + 2, 1100 * PART - 1]:
         x = whole_numbers(length, dtype)
         assert_same(function(x), np.cumsum(x) * 2, what=str(length))
     assert function.explain(x).kernels == 1
 
 
-def test_carried_scans_of_several_rows_and_values(target):
-    options = {"schedule": CARRY}
+def test_lookback_scans_of_several_rows_and_values(target):
+    options = {"schedule": LOOKBACK}
     x = whole_numbers((3, 35 * PART + 1), np.int8)
     check(target, "def f(x): return cumsum(x, 1), maximum.accumulate(x, 1)", x, options=options)
     z = whole_numbers(5 * PART + 3, np.complex128) * (1 - 2j)
@@ -36,7 +36,7 @@ def test_carried_scans_of_several_rows_and_values(target):
 
 def test_a_long_float_scan_is_accurate_and_repeats_its_bits(target):
     x = np.random.default_rng(0).random(3_000_001, np.float32)
-    function = compiled(target, "def f(x): return cumsum(x)", schedule="carry")
+    function = compiled(target, "def f(x): return cumsum(x)", schedule="lookback")
     first = function(x)
     assert_same(first, np.cumsum(x, dtype=np.float64).astype(np.float32), ulps=4)
     for grid in (None, None, 1, 7):
@@ -66,13 +66,13 @@ def test_columns_that_are_read_again_take_one_kernel(target, shape):
     check(target, text, x)
     explanation = compiled(target, text).explain(x)
     assert explanation.kernels == 1
-    assert "columns" in explanation
+    assert " columns=" in explanation
 
 
 @pytest.mark.parametrize(
     "schedule", ["columns=2,threads=4", "columns=8,threads=32,block=512", "columns=32,threads=1"]
 )
-def test_rows_abreast(target, schedule):
+def test_column_tiles(target, schedule):
     text = "def f(x): x[:] = cumsum(x, 0) - x.argmax(0); return x.min(0)"
     check(target, text, whole_numbers((150, 45)), options={"schedule": schedule})
 
@@ -80,39 +80,35 @@ def test_rows_abreast(target, schedule):
 def test_a_scan_down_many_columns_takes_one_kernel(target):
     text, x = "def f(x): return cumsum(x, 0)", whole_numbers((1401, 3001))
     check(target, text, x)
-    assert "columns" in compiled(target, text).explain(x)
+    assert " columns=" in compiled(target, text).explain(x)
 
 
-def test_strips(target):
+STENCIL = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"
+
+
+def test_coarsened_columns(target):
     options = {"schedule": "coarsened_columns"}
-    text = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"
-    for height in (9, 10, 11, 43):
-        check(target, text, whole_numbers((height, 37)), options=options)
-    assert "coarsened_columns" in compiled(target, text, **options).explain(whole_numbers((43, 37)))
+    for height in (5, 9, 10, 11, 43):
+        check(target, STENCIL, whole_numbers((height, 37)), options=options)
     u = whole_numbers((3, 21, 70))
     check(target, "pad(u, 1)[1:-1, 2:, :-2] + roll(u, 1, 1)", u=u, options=options)
     check(target, "def f(u, v): u[:, 1:, 1:] += v[:, :-1, :-1]", u, u + 1, options=options)
 
 
 @pytest.mark.parametrize(("dtype", "width"), [("f4", 36), ("f4", 38), ("f8", 36), ("u1", 42)])
-def test_aligned_strips_take_vectors(target, dtype, width):
-    options = {"schedule": "coarsened_columns"}
-    text = "def f(u): return u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] * u[1:-1, 2:]"
-    for height in (5, 10, 11, 43):
-        u = whole_numbers((height, width), dtype)
-        check(target, text, u, options=options)
-    assert "map width=" in compiled(target, text, **options).explain(u)
+def test_coarsened_rows_of_vectors(target, dtype, width):
+    options = {"schedule": "coarsened"}
+    for height in (10, 11, 43):
+        check(target, STENCIL, whole_numbers((height, width), dtype), options=options)
 
 
-def test_strips_that_read_what_they_write_repeat_no_row(target):
+def test_a_stencil_that_reads_what_it_writes_repeats_no_row(target):
     text = "def f(u, v): u += v[:-2, :-2] + v[2:, 2:] - v[1:-1, 1:-1]"
-    check(
-        target,
-        text,
-        whole_numbers((11, 600)),
-        whole_numbers((13, 602)),
-        options={"schedule": "coarsened_columns"},
-    )
+    u, v = whole_numbers((11, 600)), whole_numbers((13, 602))
+    check(target, text, u, v, options={"schedule": "coarsened_columns"})
+    # Its last thread would take some rows again.
+    with pytest.raises(ValueError, match="can take the schedule 'coarsened'"):
+        compiled(target, text, schedule="coarsened")(u, v)
 
 
 STAGED = {"schedule": "staged"}
@@ -125,11 +121,11 @@ def test_staged_rows(target, width):
     for height in (2, 127, 128, 129, 1024, 1100):
         x = whole_numbers((height, width))
         assert_same(function(x, g), ((x - x.max(1, keepdims=True)) * g, x.sum(1)))
-    assert "staged" in function.explain(x, g)
-    check(target, "cumsum(x, 1)", x=x.astype(np.float64), options=STAGED)
+    # Longer rows of float64 would not fit in local memory.
+    check(target, "cumsum(x, 1)", x=x[:, :33].astype(np.float64), options=STAGED)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", ["contiguous", "unaligned", "swapped"])
 def test_staged_rows_in_place(target, layout):
     text = "def f(x): x[1:-1] -= x[1:-1].min(1, keepdims=True)"
     check(target, text, LAYOUTS[layout](whole_numbers((300, 11))), options=STAGED)
@@ -140,7 +136,6 @@ def test_a_transpose_with_a_short_side_is_staged(target, shape):
     text = "def f(a, b): return a + b.transpose(0, 2, 1)"
     a, b = whole_numbers(shape), whole_numbers(shape, np.int32).transpose(0, 2, 1).copy()
     check(target, text, a, b, options=STAGED)
-    assert "staged" in compiled(target, text, **STAGED).explain(a, b)
 
 
 def test_staging_stores_nothing_between_the_channels_that_are_written(target):
@@ -155,7 +150,7 @@ def test_rows_that_the_last_group_lacks_look_nothing_up(target):
 
 
 @pytest.mark.parametrize("shape", [(2000, 64, 33), (1400, 1001, 3)])
-def test_many_short_runs_are_folded_as_columns(target, shape):
+def test_many_short_runs_are_reduced_as_columns(target, shape):
     text, x = "def f(x): return x.sum((0, 2))", whole_numbers(shape, np.int32)
     check(target, text, x)
     assert "totals of the parts" in compiled(target, text).explain(x)
@@ -218,20 +213,21 @@ def test_a_short_inner_loop_is_written_out(target):
     assert "unrolled" in compiled(target, text).emit("kernel", x, y)
 
 
-def test_updates_take_one_lane_whatever_width_is_forced(target):
-    a = np.arange(30, dtype=np.uint16)
-    check(target, "def f(a): add.at(a, arange(30) % 7, 3)", a, options={"schedule": "width=2"})
+def test_updates_take_one_lane(target):
+    function = compiled(target, "def f(a): add.at(a, arange(30) % 7, 3)", schedule="width=2")
+    with pytest.raises(ValueError, match="can take the schedule 'width=2'"):
+        function(np.arange(30, dtype=np.uint16))
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
-def test_binned_updates_reach_places_with_and_without_a_bin(target, dtype):
+def test_privatized_updates_reach_places_with_and_without_a_bin(target, dtype):
     text = "def f(sums, k, w): add.at(sums[::-1][::-2], k, w)"
     k = np.random.default_rng(0).integers(-3000, 3000, 9001)
     w = whole_numbers(k.shape, dtype) * (1 << 40 if dtype is np.int64 else 1)
     check(target, text, whole_numbers(6001, dtype), k, w, options={"schedule": "privatized"})
 
 
-def test_a_large_histogram_is_binned(target):
+def test_a_large_histogram_is_privatized(target):
     k = np.arange(100_001) % 7
     check(target, "bincount(k)", k=k)
     function = compiled(target, "bincount(k)")

@@ -10,9 +10,9 @@ import arrjit
 from harness import LAYOUTS, assert_same, check, compiled, random_array
 
 TILED = {"schedule": "contraction"}
-# Rows, steps and columns on either side of vectors, patches, blocks and tiles.
-EXTENTS = [(2, 2, 2), (5, 3, 7), (13, 17, 9), (16, 16, 16), (33, 97, 31), (7, 193, 65)]
-EXTENTS += [(129, 15, 130), (217, 33, 3), (3, 64, 259), (0, 4, 4), (4, 0, 4), (4, 4, 0)]
+# Rows, steps and columns on either side of vectors, register tiles, blocks and tiles.
+EXTENTS = [(2, 5, 5), (5, 6, 7), (13, 17, 9), (16, 16, 16), (33, 97, 31), (7, 193, 65)]
+EXTENTS += [(129, 15, 130), (217, 33, 5), (3, 64, 259), (40, 65, 40)]
 
 
 def whole(shape, dtype=np.float32, seed=0):
@@ -31,10 +31,19 @@ def products_in(function, *arguments):
     return str(function.explain(*arguments)).count("contraction")
 
 
-@pytest.mark.parametrize("schedule", ["contraction", "contraction,width=8", "contraction,width=2,split"])
-def test_every_extent(target, schedule):
+@pytest.mark.parametrize(
+    ("schedule", "cases"),
+    [
+        ("contraction", EXTENTS),
+        ("contraction,width=8", EXTENTS),
+        # A forced part has 64 steps.
+        ("contraction,width=2,split", [extents for extents in EXTENTS if extents[1] > 64]),
+        (None, [(0, 4, 4), (4, 0, 4), (4, 4, 0), (2, 2, 2), (5, 3, 7), (217, 33, 3)]),
+    ],
+)
+def test_every_extent(target, schedule, cases):
     function = compiled(target, "def f(a, b): return a @ b", schedule=schedule)
-    for extents in EXTENTS:
+    for extents in cases:
         a, b = operands(*extents)
         assert_same(function(a, b) + 0, a @ b + 0, what=str(extents))
 

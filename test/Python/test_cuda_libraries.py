@@ -1,6 +1,5 @@
 """CuPy's, PyTorch's, JAX's and Numba's arrays and streams. These need a GPU."""
 
-
 import numpy as np
 import pytest
 
