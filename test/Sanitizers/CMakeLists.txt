@@ -47,7 +47,8 @@ foreach(kind address thread)
   target_link_options(${library} PUBLIC ${flags})
 
   sanitized_program(RuntimeTests-${kind} ${library}
-    SOURCES ../Runtime/Runtime.cpp ../Support/Support.cpp
+    SOURCES ../Runtime/Runtime.cpp ../Runtime/CUDA.cpp ../Plan/IO.cpp
+      ../Support/Support.cpp
     LINKS StandInCUDA GTest::gtest_main)
   sanitized_program(CAPITests-${kind} ${library}
     SOURCES ../CAPI/CAPI.cpp ${interface_sources}

@@ -1,0 +1,1 @@
+arrjit_unit_test(Plan SOURCES IO.cpp LINKS ArrjitPlan)
