@@ -3,7 +3,7 @@
 
 
 # The counters' ranges leave no check, no clamp and no copy.
-# INSIDE: array.while {{.*}} native {
+# INSIDE: array.while {{.*}} outlined {
 # INSIDE-NOT: {{array.check|min\(|max\(|select\(|array.alloc}}
 def inside(a):
     for k in range(len(a) - 1):

@@ -1,14 +1,11 @@
-; Kernels with what the GPU lowering makes, for both GPU back ends.
+; Kernels with what the GPU lowering makes, for both GPU back ends. A test
+; appends ptx.ll or spirv.ll, which define the thread ids and the barrier.
 
 @tile = internal addrspace(3) global [256 x i8] undef, align 16
 
-declare i32 @arrjit.thread_id()
-declare i32 @arrjit.group_id()
-declare void @arrjit.barrier()
-
 define void @axpy(ptr addrspace(1) noalias %x, ptr addrspace(1) noalias %y, i64 %offset, i32 %n) "arrjit-kernel"="64" {
-  %thread = call i32 @arrjit.thread_id()
-  %group = call i32 @arrjit.group_id()
+  %thread = call i32 @thread_id()
+  %group = call i32 @group_id()
   %first = mul i32 %group, 64
   %unit = add i32 %first, %thread
   %i = mul i32 %unit, 4
@@ -39,8 +36,8 @@ tail:
 ; Each group's sum, by a tree in local memory.
 define void @sum(ptr addrspace(1) %x, ptr addrspace(1) %y) "arrjit-kernel"="64" {
 entry:
-  %thread = call i32 @arrjit.thread_id()
-  %group = call i32 @arrjit.group_id()
+  %thread = call i32 @thread_id()
+  %group = call i32 @group_id()
   %first = mul i32 %group, 64
   %i = add i32 %first, %thread
   %bytes = mul i32 %i, 4
@@ -52,7 +49,7 @@ entry:
   br label %loop
 loop:
   %step = phi i32 [128, %entry], [%half, %next]
-  call void @arrjit.barrier()
+  call void @barrier()
   %active = icmp ult i32 %place, %step
   br i1 %active, label %add, label %next
 add:
@@ -67,7 +64,7 @@ next:
   %more = icmp ugt i32 %half, 4
   br i1 %more, label %loop, label %done
 done:
-  call void @arrjit.barrier()
+  call void @barrier()
   %even = load float, ptr addrspace(3) @tile
   %odd = load float, ptr addrspace(3) getelementptr (i8, ptr addrspace(3) @tile, i32 4)
   %total = fadd float %even, %odd
@@ -82,7 +79,7 @@ define void @atomics(ptr addrspace(1) %y) "arrjit-kernel"="64" {
 entry:
   %count = getelementptr i8, ptr addrspace(1) %y, i64 4
   %ignored = atomicrmw add ptr addrspace(1) %count, i32 1 monotonic
-  %thread = call i32 @arrjit.thread_id()
+  %thread = call i32 @thread_id()
   %term = uitofp i32 %thread to float
   %start = load i32, ptr addrspace(1) %y
   br label %retry

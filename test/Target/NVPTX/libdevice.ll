@@ -5,17 +5,12 @@
 ; CHECK-LABEL: .entry logs(
 ; CHECK-NOT: lg2.approx
 ; CHECK: fma.rn.f32
-; CHECK: shfl.sync.idx.b32
 ; FAST: lg2.approx.f32
 declare <2 x float> @arrjit.math.log.v2f32(<2 x float>)
-declare i32 @arrjit.shuffle(i32, i32)
 
-define void @logs(ptr addrspace(1) %p, ptr addrspace(1) %q) "arrjit-kernel"="32" {
+define void @logs(ptr addrspace(1) %p) "arrjit-kernel"="32" {
   %x = load <2 x float>, ptr addrspace(1) %p
   %y = call <2 x float> @arrjit.math.log.v2f32(<2 x float> %x)
   store <2 x float> %y, ptr addrspace(1) %p
-  %mine = load i32, ptr addrspace(1) %q
-  %theirs = call i32 @arrjit.shuffle(i32 %mine, i32 3)
-  store i32 %theirs, ptr addrspace(1) %q
   ret void
 }

@@ -139,12 +139,12 @@ kernel.loop ["i0"] below ["2"] {
 
 // -----
 
-array.program "carries" {
+array.program "f" {
   %nodes = array.alloc "64"
   kernel.grid [] below [] {
     %one = arith.constant 1.0 : f32
     // expected-error @+1 {{must be in a grid with an index}}
-    %s:2 = kernel.carry %one via %nodes from [0.0 : f32] : f32 -> f32, f32 combine {
+    %s:2 = kernel.lookback %one via %nodes from [0.0 : f32] : f32 -> f32, f32 combine {
     ^bb0(%p: f32, %q: f32, %inOrder: i1):
       kernel.yield %p : f32
     }
@@ -153,14 +153,101 @@ array.program "carries" {
 
 // -----
 
-array.program "carries" {
+array.program "f" {
   %nodes = array.alloc "64"
   kernel.grid ["i0"] below ["4"] {
     %one = arith.constant 1.0 : f32
     // expected-error @+1 {{needs its inputs' types twice}}
-    %s = kernel.carry %one via %nodes from [0.0 : f32] : f32 -> f64 combine {
+    %s = kernel.lookback %one via %nodes from [0.0 : f32] : f32 -> f64 combine {
     ^bb0(%p: f32, %q: f32, %inOrder: i1):
       kernel.yield %p : f32
     }
   }
 }
+
+// -----
+
+array.program "f" {
+  kernel.grid ["i0"] below ["4"] {
+    // expected-error @+1 {{uses the index i7, which nothing around it binds}}
+    %i = kernel.value "i0 + i7" : i64
+  }
+}
+
+// -----
+
+array.program "f" {
+  kernel.grid [] below [] {
+    // expected-error @+1 {{uses the index i0, which nothing around it binds}}
+    kernel.loop ["i0"] below ["i0"] {
+      kernel.yield
+    }
+  }
+}
+
+// -----
+
+array.program "f" {
+  kernel.grid ["i0"] below ["4"] {
+    // expected-error @+1 {{binds 'i0' again}}
+    kernel.loop ["i0"] below ["4"] {
+      kernel.yield
+    }
+  }
+}
+
+// -----
+
+array.program "f" {
+  kernel.grid [] below [] {
+    // expected-error @+1 {{can be unrolled only along one constant extent}}
+    kernel.loop ["i0"] below ["n0_0"] attributes {config = #kernel.loop<unrolled>} {
+      kernel.yield
+    }
+  }
+}
+
+// -----
+
+array.program "f" {
+  kernel.grid [] below [] {
+    // expected-error @+1 {{needs the lengths of both the part and the whole}}
+    kernel.loop ["i0"] below ["64"] attributes {config = #kernel.loop<part_length = "64">} {
+      kernel.yield
+    }
+  }
+}
+
+// -----
+
+array.program "f" {
+  // expected-error @+1 {{attribute 'schedule' failed to satisfy constraint}}
+  kernel.grid [] below [] attributes {schedule = "banana"} {
+  ^bb0:
+  }
+}
+
+// -----
+
+// expected-error @+1 {{'banana' is not one of map, block_strided}}
+#schedule = #kernel.schedule<skeleton = banana>
+
+// -----
+
+// expected-error @+1 {{'height' is not one of skeleton, width}}
+#schedule = #kernel.schedule<height = 2>
+
+// -----
+
+// expected-error @+1 {{width, threads and columns must be powers of two}}
+#schedule = #kernel.schedule<width = 3>
+
+// -----
+
+// expected-error @+1 {{a schedule needs a step}}
+#schedule = #kernel.schedule<steps = 0>
+
+// -----
+
+// expected-error @+1 {{the schedule's 'threads' needs a power of two up to 1024}}
+#overrides = #kernel.overrides<threads = 4096>

@@ -212,3 +212,57 @@ array.program "f" {
   // expected-error @+1 {{needs a reference for each source}}
   array.assign [] = [] bind (%x) to (%x)
 }
+
+// -----
+
+array.program "f" {
+  // expected-error @+1 {{passes a buffer that it does not have}}
+  array.launch @host::@kernel0() {launch = #array.launch<parameters = [<kind = buffer>]>}
+}
+
+// -----
+
+array.program "f" {
+  // expected-error @+1 {{writes a buffer that it does not have}}
+  array.launch @host::@kernel0() {launch = #array.launch<written = [0]>}
+}
+
+// -----
+
+array.program "f" {
+  // expected-error @+1 {{has 'i0' where there are 0 indices}}
+  array.launch @host::@kernel0() {launch = #array.launch<units = "i0">}
+}
+
+// -----
+
+array.program "f" {
+  // expected-error @+1 {{names the unknown function @host::@kernel0}}
+  array.launch @host::@kernel0() {launch = #array.launch<>}
+}
+
+// -----
+
+array.program "f" {
+  %table = array.alloc "16"
+  // expected-error @+1 {{has the unknown error kind 'oops'}}
+  array.check_faults %table {faults = #array.faults<messages = [<kind = "oops">]>}
+}
+
+// -----
+
+array.program "f" {
+  %x = array.argument 0 span "8"
+  // expected-error @+1 {{cannot release an argument}}
+  array.release %x
+}
+
+// -----
+
+// expected-error @+1 {{'metal' is not one of cpu, cuda, opencl}}
+#target = #array.target<driver = metal>
+
+// -----
+
+// expected-error @+1 {{<U3}}
+#signature = #array.signature<arguments = [<dtype = "<U3">]>

@@ -1,4 +1,4 @@
-// RUN: arrjit-opt %s --fuse | FileCheck %s
+// RUN: arrjit-opt %s --array-fuse | FileCheck %s
 
 !vector = !array.of<f32 ["n0_0"]>
 !matrix = !array.of<f32 ["n0_0", "n0_1"]>
@@ -80,4 +80,35 @@ array.program "lanes" {
   %b = array.read %y["4*i0"] : <f32 ["n0_0", "2"]>
   %pair = array.choose ["eq(i1, 0)"] %a, %b : !array.of<f32 ["n0_0", "2"]>
   array.write %pair, %out["8*i0 + 4*i1"] : <f32 ["n0_0", "2"]>
+}
+
+// A costly value that a stencil reads at several places is computed once.
+// CHECK-LABEL: "costly"
+// CHECK: %[[T:.*]] = array.alloc "400" because
+// CHECK: kernel.math "exp"
+// CHECK: kernel.grid
+// CHECK-NOT: kernel.math
+// CHECK-COUNT-3: kernel.load %[[T]]
+// CHECK-NOT: kernel.math
+!most = !array.of<f32 ["98"]>
+array.program "costly" {
+  %x = array.argument 0 span "400"
+  %out = array.alloc "392"
+  %a = array.read %x["4*i0"] : <f32 ["100"]>
+  %e = array.map ["100"] (%a) : (!array.of<f32 ["100"]>) -> !array.of<f32 ["100"]> {
+  ^bb0(%p: f32):
+    %sine = kernel.math "sin"(%p) : (f32) -> f32
+    %power = kernel.math "exp"(%sine) : (f32) -> f32
+    kernel.yield %power : f32
+  }
+  %left = array.view %e["i0"] : <f32 ["100"]> -> !most
+  %middle = array.view %e["i0 + 1"] : <f32 ["100"]> -> !most
+  %right = array.view %e["i0 + 2"] : <f32 ["100"]> -> !most
+  %all = array.map ["98"] (%left, %middle, %right) : (!most, !most, !most) -> !most {
+  ^bb0(%p: f32, %q: f32, %r: f32):
+    %ends = arith.addf %p, %r : f32
+    %sum = arith.addf %ends, %q : f32
+    kernel.yield %sum : f32
+  }
+  array.write %all, %out["4*i0"] : !most
 }

@@ -28,8 +28,8 @@ array.program "f" {
       %sum = arith.addf %p, %q : f32
       kernel.yield %sum : f32
     }
-    // CHECK: kernel.carry %[[R]] via %[[X]] from [0.000000e+00 : f32] : f32 -> f32, f32 combine
-    %before, %through = kernel.carry %r via %x from [0.0 : f32] : f32 -> f32, f32 combine {
+    // CHECK: kernel.lookback %[[R]] via %[[X]] from [0.000000e+00 : f32] : f32 -> f32, f32 combine
+    %before, %through = kernel.lookback %r via %x from [0.0 : f32] : f32 -> f32, f32 combine {
     ^bb0(%p: f32, %q: f32, %inOrder: i1):
       %sum = arith.addf %p, %q : f32
       kernel.yield %sum : f32
@@ -41,6 +41,24 @@ array.program "f" {
     ^bb0(%p: f32, %q: f32, %inOrder: i1):
       %sum = arith.addf %p, %q : f32
       kernel.yield %sum : f32
+    }
+  }
+}
+
+// Fields come in one order, and those that have their defaults are left out.
+array.program "attributes" {
+  %x = array.argument 0 span "4*n0_0"
+  // CHECK: kernel.grid [] below [] attributes {config = #kernel.grid<index_bits = 32>,
+  // CHECK-SAME: schedule = #kernel.schedule<skeleton = row, width = 4, streaming>}
+  kernel.grid [] below [] attributes {
+    schedule = #kernel.schedule<streaming, width = 4, steps = 1, skeleton = row, full = false>,
+    config = #kernel.grid<index_bits = 32>
+  } {
+    // CHECK: #kernel.loop<lanes, part_length = "64", whole_length = "n0_0">
+    kernel.loop ["i0"] below ["64"] attributes {config = #kernel.loop<lanes, part_length = "64", whole_length = "n0_0">} {
+      // CHECK: {config = #kernel.access<noalias, invariant>, kernel.cache = #kernel.cache<slot = 1, bytes = 256>}
+      %a = kernel.load %x["4*i0"] {config = #kernel.access<noalias, invariant>, kernel.cache = #kernel.cache<slot = 1, bytes = 256>} : f32
+      kernel.yield
     }
   }
 }

@@ -53,8 +53,8 @@ array.program "control" {
   %u = array.reference span "8" address "0"
   // CHECK: array.assign ["v0"] = ["0"] bind (%[[U]]) to (%[[T]])
   array.assign ["v0"] = ["0"] bind (%u) to (%t)
-  // CHECK: array.while "lt(v0, 5)" native {
-  array.while "lt(v0, 5)" native {
+  // CHECK: array.while "lt(v0, 5)" outlined {
+  array.while "lt(v0, 5)" outlined {
     // CHECK: array.if "v0" {
     array.if "v0" {
       array.fetch %u["0"] bytes 8 into 1
@@ -63,5 +63,22 @@ array.program "control" {
     }
     // CHECK: array.assign ["v0"] = ["v0 + 1"]
     array.assign ["v0"] = ["v0 + 1"]
+  }
+}
+
+// CHECK-LABEL: array.program "launches"
+array.program "launches" {
+  // CHECK: %[[T:.*]] = array.alloc
+  %t = array.alloc "16" zeroed
+  // CHECK: array.launch @host::@kernel0(%[[T]]) {launch = #launch}
+  array.launch @host::@kernel0(%t) {launch = #array.launch<parameters = [<kind = buffer>, <value = "n0_0">], written = [0], units = "1">}
+  // CHECK: array.check_faults %[[T]] {faults = #faults}
+  array.check_faults %t {faults = #array.faults<messages = [<kind = "index", text = "{value}">]>}
+  // CHECK: array.release %[[T]]
+  array.release %t
+  builtin.module @host {
+    func.func @kernel0(%parameters: !device.ptr<generic>, %begin: i64, %end: i64) attributes {device.kernel} {
+      return
+    }
   }
 }

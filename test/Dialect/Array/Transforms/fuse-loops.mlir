@@ -1,4 +1,4 @@
-// RUN: arrjit-opt %s --fuse | FileCheck %s
+// RUN: arrjit-opt %s --array-fuse | FileCheck %s
 
 // Two references that swap never stand for one buffer, so nothing is copied.
 // CHECK-LABEL: "swap"
@@ -19,7 +19,7 @@ array.program "swap" {
   }
 }
 
-// After the first pass these two are one buffer.
+// After the first iteration these two are one buffer.
 // CHECK-LABEL: "meet"
 // CHECK: array.while
 // CHECK-NEXT: array.alloc "396" because "what it reads is overwritten
