@@ -74,6 +74,8 @@ def _check_dev(command, *arguments):
             _check_script("test/fuzzer/__main__.py", *rest)
         case ["gpu-run", "bench", *rest] | ["exec", "python", "tools/bench", *rest]:
             _check_script("tools/bench/__main__.py", *rest)
+        case ["compare", build, *rest]:
+            _check_script("tools/compare.py", "record", build, *rest)
         case ["exec" | "gpu-run", "python" | "python3", script, *rest]:
             _check_script(script, *rest)
         case ["test", *rest] | ["gpu-run", "tests", *rest] if rest:

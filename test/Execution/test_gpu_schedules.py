@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import arrjit
-from harness import LAYOUTS, assert_same, check, compiled, random_array
+from harness import FLOATS, LAYOUTS, assert_same, check, compiled, random_array
 
 pytestmark = pytest.mark.targets("cuda", "opencl")
 
@@ -219,7 +219,13 @@ def test_updates_take_one_lane(target):
         function(np.arange(30, dtype=np.uint16))
 
 
-@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
+# OpenCL promises no atomic sums of floats.
+ON_CUDA = pytest.mark.targets("cuda")
+
+
+@pytest.mark.parametrize(
+    "dtype", [np.int32, np.int64, *(pytest.param(dtype, marks=ON_CUDA) for dtype in FLOATS)]
+)
 def test_privatized_updates_reach_places_with_and_without_a_bin(target, dtype):
     text = "def f(sums, k, w): add.at(sums[::-1][::-2], k, w)"
     k = np.random.default_rng(0).integers(-3000, 3000, 9001)
