@@ -25,6 +25,7 @@ void addKernelPasses(OpPassManager &passes) {
   program.addPass(array::createEliminateFaults());
   program.addPass(array::createRemoveDeadCode());
   program.addPass(array::createPlaceCalls());
+  program.addPass(array::createLowerLoops());
   program.addPass(array::createFuse());
   program.addPass(kernel::createNormalizeSpaces());
   program.addPass(codegen::createSelectSchedule());

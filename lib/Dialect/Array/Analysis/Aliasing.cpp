@@ -61,13 +61,31 @@ Expr areInterleaved(const Lattice &a, const Lattice &b) {
   return condition;
 }
 
-/// What `assign` gives a reference, or null.
-Value sourceIn(Operation *assign, Value reference) {
-  if (auto op = dyn_cast<AssignOp>(assign))
-    for (auto [target, source] : llvm::zip(op.getReferences(), op.getSources()))
-      if (target == reference)
-        return source;
-  return nullptr;
+/// References that are set at once, and what they are given.
+struct Binding {
+  ValueRange references, sources;
+
+  /// Null if it is not among them.
+  Value sourceOf(Value reference) const {
+    auto found = llvm::find(references, reference);
+    return found == references.end() ? nullptr
+                                     : sources[found - references.begin()];
+  }
+};
+
+/// Those in which `buffer` is a reference or a source.
+SmallVector<Binding> bindingsWith(Value buffer) {
+  SmallVector<Binding> bindings;
+  for (Operation *user : buffer.getUsers()) {
+    if (auto assign = dyn_cast<AssignOp>(user))
+      bindings.push_back({assign.getReferences(), assign.getSources()});
+    if (auto loop =
+            dyn_cast<ForOp>(isa<NextOp>(user) ? user->getParentOp() : user)) {
+      bindings.push_back({loop.getReferences(), loop.getInitialBuffers()});
+      bindings.push_back({loop.getReferences(), loop.getNext().getBuffers()});
+    }
+  }
+  return bindings;
 }
 
 /// For two buffers that are in use at one point.
@@ -96,9 +114,9 @@ bool mayMeet(Value firstBuffer, Value secondBuffer, ShapeEnvironment &env) {
         return true;
       continue;
     }
-    for (Operation *user : b.getUsers())
-      if (Value source = sourceIn(user, b)) {
-        Value other = sourceIn(user, a);
+    for (const Binding &binding : bindingsWith(b))
+      if (Value source = binding.sourceOf(b)) {
+        Value other = binding.sourceOf(a);
         pairs.insert({other ? other : a, source});
       }
   }
@@ -170,12 +188,10 @@ SmallVector<Value> holdersOf(Value buffer) {
   llvm::SetVector<Value> holders;
   holders.insert(buffer);
   for (size_t k = 0; k < holders.size(); ++k)
-    for (Operation *user : holders[k].getUsers())
-      if (auto assign = dyn_cast<AssignOp>(user))
-        for (auto [reference, source] :
-             llvm::zip(assign.getReferences(), assign.getSources()))
-          if (source == holders[k])
-            holders.insert(reference);
+    for (const auto &[references, sources] : bindingsWith(holders[k]))
+      for (auto [reference, source] : llvm::zip(references, sources))
+        if (source == holders[k])
+          holders.insert(reference);
   return holders.takeVector();
 }
 

@@ -1,6 +1,7 @@
 // The array dialect's verifiers and folder.
 
 #include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Dialect/Kernel/IR/Subscripts.h"
 #include "arrjit/Dialect/Kernel/IR/Utils.h"
 #include "arrjit/Support/DType.h"
 
@@ -21,6 +22,13 @@ LogicalResult verifyRank(Operation *op, ArrayRef<Expr> exprs, size_t rank) {
 
 LogicalResult verifyHost(Operation *op, ArrayRef<Expr> exprs) {
   return verifyRank(op, exprs, 0);
+}
+
+template <typename OpT> LogicalResult verifyAccess(OpT op, size_t rank) {
+  ArrayRef<Expr> subscripts = op.getSubscripts().value_or(ArrayRef<Expr>());
+  return success(succeeded(verifyRank(op, op.getOffset(), rank)) &&
+                 succeeded(verifyRank(op, subscripts, rank)) &&
+                 succeeded(kernel::verifySubscripts(op)));
 }
 
 LogicalResult verifyShapes(Operation *op, ValueRange arrays,
@@ -94,11 +102,11 @@ LogicalResult ReferenceOp::verify() {
 }
 
 LogicalResult ReadOp::verify() {
-  return verifyRank(*this, getOffset(), getType().getRank());
+  return verifyAccess(*this, getType().getRank());
 }
 
 LogicalResult WriteOp::verify() {
-  return verifyRank(*this, getOffset(), typeOf(getInput()).getRank());
+  return verifyAccess(*this, typeOf(getInput()).getRank());
 }
 
 LogicalResult MapOp::verify() {
@@ -170,6 +178,14 @@ LogicalResult ScanOp::verify() {
   return verifyShapes(*this, getResults(), shapeOf(getInputs().front()));
 }
 
+LogicalResult ForOp::verify() {
+  return success(succeeded(verifyHost(*this, {getLower(), getUpper()})) &&
+                 succeeded(verifyHost(*this, getInitialValues())) &&
+                 succeeded(verifyControl(*this, getCondition().value_or(1))));
+}
+
+LogicalResult NextOp::verify() { return verifyHost(*this, getValues()); }
+
 LogicalResult WhileOp::verify() { return verifyControl(*this, getCondition()); }
 LogicalResult IfOp::verify() { return verifyControl(*this, getCondition()); }
 
@@ -191,7 +207,7 @@ SmallVector<Block *> stepBlocks(ProgramOp program) {
   SmallVector<Block *> blocks = {program.getBody()};
   for (size_t k = 0; k < blocks.size(); ++k)
     for (Operation &op : *blocks[k])
-      if (isa<WhileOp, IfOp>(op))
+      if (isa<ForOp, WhileOp, IfOp>(op))
         for (Region &region : op.getRegions())
           blocks.push_back(&region.front());
   return llvm::to_vector(llvm::reverse(blocks));
@@ -206,7 +222,7 @@ LogicalResult CheckOp::verify() {
 LogicalResult FetchOp::verify() {
   if (getBytes() == 0 || getBytes() > 8)
     return emitOpError("reads 1 to 8 bytes");
-  return verifyHost(*this, getOffset());
+  return verifyAccess(*this, 0);
 }
 
 LogicalResult ResultOp::verify() {

@@ -78,7 +78,7 @@ void removeDeadWrites(mlir::Block &program) {
   llvm::DenseMap<mlir::Value, bool> numbers;
   llvm::SmallVector<mlir::Operation *> pending, doubtful;
   program.walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation *op) {
-    if (llvm::isa<WhileOp, IfOp>(op))
+    if (llvm::isa<ForOp, WhileOp, IfOp>(op))
       return mlir::WalkResult::advance();
     if (llvm::isa<AllocOp>(op))
       numbers[op->getResult(0)] = holdsNumber(op->getResult(0));

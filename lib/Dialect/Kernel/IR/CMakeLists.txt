@@ -1,5 +1,5 @@
 arrjit_dialect(Kernel)
 arrjit_component(ArrjitKernelIR MLIR
   SOURCES Diagnostics.cpp Fields.cpp KernelDialect.cpp KernelOps.cpp
-    Schedule.cpp Utils.cpp
+    Schedule.cpp Subscripts.cpp Utils.cpp
   LINKS ArrjitSymbolic)

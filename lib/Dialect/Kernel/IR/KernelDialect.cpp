@@ -52,6 +52,7 @@ ARRJIT_FIELDS(kernel::AccessConfig) {
   f("transposed_rows", &T::transposedRows); f("whole_blocks", &T::wholeBlocks);
   f("conflicts", &T::conflicts);
 }
+ARRJIT_FIELDS(kernel::Layout) { f("shape", &T::shape); f("offset", &T::offset); }
 ARRJIT_FIELDS(kernel::CacheSlot) { f("slot", &T::number); f("bytes", &T::bytes); }
 // clang-format on
 

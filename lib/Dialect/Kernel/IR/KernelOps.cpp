@@ -1,5 +1,6 @@
 // The kernel dialect's verifiers and folder.
 
+#include "arrjit/Dialect/Kernel/IR/Subscripts.h"
 #include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 using namespace mlir;
@@ -56,7 +57,13 @@ LogicalResult verifyScope(Operation *op, SmallVector<unsigned> bound) {
 }
 
 template <typename OpT> LogicalResult verifyAccess(OpT op) {
-  return verifyOperands(op, op.getOffset(), op.getPositions().size());
+  size_t positions = op.getPositions().size();
+  for (const Expr &subscript : op.getSubscripts().value_or(ArrayRef<Expr>()))
+    if (failed(verifyOperands(op, subscript, positions)))
+      return failure();
+  if (failed(verifySubscripts(op)))
+    return failure();
+  return verifyOperands(op, op.getOffset(), positions);
 }
 
 } // namespace

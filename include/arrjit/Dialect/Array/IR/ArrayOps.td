@@ -16,6 +16,10 @@ def Array_Dialect : Dialect {
 
     In every expression on an op, i0, i1... are the indices of its result (for
     `write`, of its input). Nothing broadcasts or converts by itself.
+
+    In a loop or a branch, a `read`, `write` or `fetch`, and a load, store or
+    update of element code, also says `at [subscripts] in #layout`. That is what
+    dependence tests read: see `Kernel/IR/Subscripts.h`.
   }];
   let dependentDialects = ["arrjit::kernel::KernelDialect"];
   let useDefaultAttributePrinterParser = 1;
@@ -66,7 +70,7 @@ class Array_Op<string mnemonic, list<Trait> traits = []>
 
 // An op that stands in a program or its control flow, and has a verifier.
 class Array_StepOp<string mnemonic, list<Trait> traits = []>
-    : Array_Op<mnemonic, traits # [ParentOneOf<["ProgramOp", "WhileOp",
+    : Array_Op<mnemonic, traits # [ParentOneOf<["ProgramOp", "ForOp", "WhileOp",
                                                 "IfOp"]>]> {
   let hasVerifier = 1;
 }
@@ -190,12 +194,18 @@ def Array_ReadOp : Array_StepOp<"read", [MemoryEffects<[MemRead]>]> {
     %a = array.read %x["s0_0*i0 + 4*i1"] : <f32 ["n0_0", "n0_1"]>
     ```
   }];
-  let arguments = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
-                       UnitAttr:$swapped);
+  let arguments = !con((ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
+                            UnitAttr:$swapped), subscriptArguments);
   let results = (outs Array_ArrayType:$result);
-  let assemblyFormat = [{
-    $buffer `[` $offset `]` (`swapped` $swapped^)? attr-dict `:` type($result)
-  }];
+  let builders = [
+    OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$buffer,
+                   "const Expr &":$offset, CArg<"bool", "false">:$swapped), [{
+      build($_builder, $_state, type, buffer, offset, swapped, nullptr, nullptr);
+    }]>
+  ];
+  let assemblyFormat = !strconcat(
+      "$buffer `[` $offset `]`", subscriptFormat,
+      "(`swapped` $swapped^)? attr-dict `:` type($result)");
 }
 
 def Array_WriteOp : Array_StepOp<"write", [MemoryEffects<[MemWrite]>]> {
@@ -208,12 +218,18 @@ def Array_WriteOp : Array_StepOp<"write", [MemoryEffects<[MemWrite]>]> {
     array.write %a, %out["4*i0"] : <f32 ["n0_0"]>
     ```
   }];
-  let arguments = (ins Array_ArrayType:$input, Kernel_BufferType:$buffer,
-                       Kernel_ExprAttr:$offset, UnitAttr:$swapped);
-  let assemblyFormat = [{
-    $input `,` $buffer `[` $offset `]` (`swapped` $swapped^)? attr-dict `:`
-    type($input)
-  }];
+  let arguments = !con((ins Array_ArrayType:$input, Kernel_BufferType:$buffer,
+                            Kernel_ExprAttr:$offset, UnitAttr:$swapped),
+                       subscriptArguments);
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$input, "::mlir::Value":$buffer,
+                   "const Expr &":$offset, CArg<"bool", "false">:$swapped), [{
+      build($_builder, $_state, input, buffer, offset, swapped, nullptr, nullptr);
+    }]>
+  ];
+  let assemblyFormat = !strconcat(
+      "$input `,` $buffer `[` $offset `]`", subscriptFormat,
+      "(`swapped` $swapped^)? attr-dict `:` type($input)");
 }
 
 //===----------------------------------------------------------------------===//
@@ -345,6 +361,58 @@ def Array_ScanOp : Array_StepOp<"scan", [Pure]> {
 // is used in the block that defines it.
 //===----------------------------------------------------------------------===//
 
+def Array_ForOp : Array_StepOp<"for", [SingleBlock, NoRegionArguments,
+                                       SameVariadicOperandSize]> {
+  let summary = "A counted loop, with its loop-carried values";
+  let description = [{
+    The `induction` variable runs from `lower` up to just below `upper`, and has
+    no value afterwards. Nothing in the loop changes the bounds. The front end's
+    loops are normalised: the variable numbers the iterations, and a `range`'s
+    own start and step are in the expressions that use it.
+
+    `carry` lists the host variables and references that outlast an iteration.
+    Each takes its initial value before the loop and the next from the
+    `array.next` that ends the body, and keeps the last. Nothing else in the loop
+    sets them. One with no initial value is not used until `array.next` has given
+    it one. A number that only the device has is carried in memory, by reads and
+    writes of rank 0.
+
+    Only a loop that may end early has a `while`, which is tested before each
+    iteration: `break`, `return` and `raise` clear a carried flag. They and
+    `continue` put the rest of the body under an `array.if`, and a loop's `else`
+    is an `array.if` after it.
+
+    ```mlir
+    array.for "v0" from "0" to "n0_0" step 1
+        carry("v1" = "1", "v2", %u = %a, %v = %b) while "v1" {
+      array.next ["lt(v0, 9)", "2*v0"] (%v, %u)
+    }
+    ```
+  }];
+  // What has no initial value is its own, in `initial_values` or
+  // `initial_buffers`.
+  let arguments = (ins Kernel_ExprAttr:$induction, Kernel_ExprAttr:$lower,
+                       Kernel_ExprAttr:$upper,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$step,
+                       Kernel_ExprListAttr:$variables,
+                       Kernel_ExprListAttr:$initial_values,
+                       Variadic<Kernel_BufferType>:$references,
+                       Variadic<Kernel_BufferType>:$initial_buffers,
+                       OptionalAttr<Kernel_ExprAttr>:$condition);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let hasCustomAssemblyFormat = 1;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = "NextOp getNext();";
+}
+
+def Array_NextOp : Array_Op<"next", [Terminator, HasParent<"ForOp">]> {
+  let summary = "Ends an iteration, and sets what the loop carries, all at once";
+  let arguments = (ins Kernel_ExprListAttr:$values,
+                       Variadic<Kernel_BufferType>:$buffers);
+  let assemblyFormat = "$values (` ` `(` $buffers^ `)`)? attr-dict";
+  let hasVerifier = 1;
+}
+
 def Array_WhileOp : Array_StepOp<"while", [NoTerminator, SingleBlock,
                                            NoRegionArguments]> {
   let summary = "Repeats its steps for as long as a host condition holds";
@@ -439,11 +507,21 @@ def Array_FetchOp : Array_StepOp<"fetch"> {
     array.fetch %count["0"] bytes 8 into 0
     ```
   }];
-  let arguments = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
-                       I32Attr:$bytes, I32Attr:$variable,
-                       DefaultValuedAttr<I32Attr, "1">:$alignment);
-  let assemblyFormat =
-      "$buffer `[` $offset `]` `bytes` $bytes `into` $variable attr-dict";
+  let arguments = !con((ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
+                            I32Attr:$bytes, I32Attr:$variable,
+                            DefaultValuedAttr<I32Attr, "1">:$alignment),
+                       subscriptArguments);
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$buffer, "const Expr &":$offset,
+                   "uint32_t":$bytes, "uint32_t":$variable,
+                   CArg<"uint32_t", "1">:$alignment), [{
+      build($_builder, $_state, buffer, offset, bytes, variable, alignment,
+            nullptr, nullptr);
+    }]>
+  ];
+  let assemblyFormat = !strconcat(
+      "$buffer `[` $offset `]`", subscriptFormat,
+      "`bytes` $bytes `into` $variable attr-dict");
 }
 
 def Array_ResultOp : Array_StepOp<"result"> {

@@ -29,6 +29,15 @@ def PlaceCalls : ProgramPass<"array-place-calls"> {
   }];
 }
 
+def LowerLoops : ProgramPass<"array-lower-loops"> {
+  let summary = "Lowers counted loops to `array.while`, and subscripts to offsets";
+  let description = [{
+    The induction variable of an `array.for` becomes one more carried variable,
+    which `array.assign` sets. Accesses keep only their byte offsets. A pass that
+    needs a loop's bounds or an access's axes must come before this one.
+  }];
+}
+
 def Fuse : ProgramPass<"array-fuse"> {
   let summary = "Turns array values into kernels";
   let description = [{

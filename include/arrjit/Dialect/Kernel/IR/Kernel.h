@@ -23,6 +23,14 @@ inline llvm::hash_code hash_value(const ExprList &list) {
 }
 // NOLINTEND(readability-identifier-naming)
 
+namespace kernel {
+/// The value of a `#kernel.layout`.
+struct Layout {
+  ExprList shape;
+  Expr offset;
+};
+} // namespace kernel
+
 } // namespace arrjit
 
 #include "arrjit/Dialect/Kernel/IR/KernelDialect.h.inc"

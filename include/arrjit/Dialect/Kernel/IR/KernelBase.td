@@ -95,6 +95,26 @@ def Kernel_LoopConfigAttr : Kernel_StructAttr<"LoopConfig", "loop">;
 def Kernel_AccessConfigAttr : Kernel_StructAttr<"AccessConfig", "access">;
 def Kernel_CacheSlotAttr : Kernel_StructAttr<"CacheSlot", "cache">;
 
+def Kernel_LayoutAttr : Kernel_StructAttr<"Layout", "layout"> {
+  let summary = "Where the scalars of an array lie in a buffer";
+  let description = [{
+    `offset` is the byte of the scalar (i0, i1...), and `shape` has the extents.
+    The lanes of a vector or a sub-array field are further axes, and each field
+    of a record has a layout of its own.
+
+    ```mlir
+    #layout = #kernel.layout<shape = ["n0_0", "n0_1"], offset = "8*n0_1*i0 + 8*i1">
+    ```
+  }];
+  let genMnemonicAlias = 1;
+  let genVerifyDecl = 1;
+}
+
+// What an access may have beside its `offset`. See Subscripts.h.
+defvar subscriptArguments = (ins OptionalAttr<Kernel_ExprListAttr>:$subscripts,
+                                 OptionalAttr<Kernel_LayoutAttr>:$layout);
+defvar subscriptFormat = " (`at` $subscripts^ `in` $layout)? ";
+
 def Kernel_BufferType : TypeDef<Kernel_Dialect, "Buffer"> {
   let mnemonic = "buffer";
   let summary = "mutable bytes on the device";

@@ -167,18 +167,20 @@ def Kernel_ValueOp : Kernel_Op<"value", [Pure]> {
 // Any alignment is allowed, and the offset must be in range.
 class Kernel_AccessOp<string mnemonic, list<Trait> traits = []>
     : Kernel_Op<mnemonic, traits> {
-  dag place = (ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
-                   Variadic<I64>:$positions, UnitAttr:$swapped,
-                   OptionalAttr<Kernel_AccessConfigAttr>:$config);
+  dag place = !con((ins Kernel_BufferType:$buffer, Kernel_ExprAttr:$offset,
+                        Variadic<I64>:$positions, UnitAttr:$swapped,
+                        OptionalAttr<Kernel_AccessConfigAttr>:$config),
+                   subscriptArguments);
   dag placeParameters = (ins "::mlir::Value":$buffer, "const Expr &":$offset,
                              "::mlir::ValueRange":$positions,
                              CArg<"bool", "false">:$swapped);
   code buildWrite = [{
-    build($_builder, $_state, value, buffer, offset, positions, swapped, nullptr);
+    build($_builder, $_state, value, buffer, offset, positions, swapped, nullptr,
+          nullptr, nullptr);
   }];
-  string placeFormat = [{
-    $buffer `[` $offset `]` (`(` $positions^ `)`)? (`swapped` $swapped^)?
-  }];
+  string placeFormat = !strconcat(
+      "$buffer `[` $offset `]` (`(` $positions^ `)`)?", subscriptFormat,
+      "(`swapped` $swapped^)? ");
   let hasVerifier = 1;
 }
 
@@ -192,7 +194,8 @@ def Kernel_LoadOp : Kernel_AccessOp<"load", [MemoryEffects<[MemRead]>]> {
   let arguments = place;
   let builders = [
     OpBuilder<!con((ins "::mlir::Type":$type), placeParameters), [{
-      build($_builder, $_state, type, buffer, offset, positions, swapped, nullptr);
+      build($_builder, $_state, type, buffer, offset, positions, swapped, nullptr,
+            nullptr, nullptr);
     }]>
   ];
   let results = (outs Kernel_Scalar:$result);

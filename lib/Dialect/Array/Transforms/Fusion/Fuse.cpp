@@ -66,6 +66,10 @@ void eraseArrayOps(Block &block) {
 
 struct Fuse : impl::FuseBase<Fuse> {
   void run(ProgramOp program, ShapeEnvironment &env) override {
+    program.walk([](ForOp loop) {
+      throw Error(ErrorKind::Value, "array-lower-loops must run before fusion",
+                  kernel::sourceLocation(loop.getLoc()));
+    });
     // Inner blocks go first, so that none is given an array of the block around
     // it.
     for (Block *block : stepBlocks(program)) {
