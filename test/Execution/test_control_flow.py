@@ -187,6 +187,95 @@ def test_arrays(target, name):
         check(target, ARRAYS[name], whole(37), whole(37, seed=1), n)
 
 
+FORMS = {
+    # A path that the first iteration cannot take needs the later type.
+    "None at first": """
+        def f(x, a):
+            last = None
+            for i in range(len(x)):
+                x[i] = last.sum() if i > 0 else 0
+                last = a[i] * 2
+    """,
+    "a number at first": """
+        def f(x, a):
+            is_first, total = True, 0
+            for row in a:
+                if not is_first:
+                    x[0] += total[1]
+                is_first, total = False, total + row
+    """,
+    "unbound at first": """
+        def f(x, a):
+            for i in range(len(x)):
+                if i == 0:
+                    total = a[0]
+                else:
+                    total = total + a[i]
+            return total
+    """,
+    "an inner loop that is empty at first": """
+        def f(x, a):
+            last = None
+            for i in range(len(x)):
+                for j in range(i):
+                    x[j] += last
+                last = a[i, 0]
+    """,
+    # These need every iteration to be known.
+    "an axis": "def f(x, a):\n for i in range(len(x)):\n  x[i] = a.sum(i % 2)[1]",
+    "a function": "def f(x, a):\n for i in range(len(x)):\n  x[i] = (np.sum, np.max)[i % 2](a)",
+    "a rank": "def f(x, a):\n for i in range(len(x)):\n  x[i] = a[: i + 1].squeeze().ndim",
+    "a recursion": """
+        def depth(k):
+            return 0 if k < 1 else 1 + depth(k - 1)
+
+        def f(x, a):
+            for i in range(len(x)):
+                x[i] = depth(i)
+    """,
+    "an error past a break": """
+        def f(x, a):
+            k = 4
+            while k != 9:
+                if k == 1:
+                    break
+                k = k - 3 + 0 // (k - 1)
+            return k
+    """,
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_the_form_of_a_loop(name):
+    check("cpu", FORMS[name], whole(7), whole((7, 5), seed=1))
+
+
+KEPT = {
+    "a number": "for i in range(len(x)):\n  if x[i] > 0:\n   y = i\n return y",
+    "an array": "for i in range(len(x)):\n  if x[i] > 0:\n   y = x[:i] * 2\n return y",
+    "past a break": "for v in x:\n  if v < 0:\n   break\n  y = v\n return y",
+    "read later": "for i in range(len(x)):\n  if i == 0:\n   y = x[0]\n  x[i], y = y, x[i]",
+    "by a generator": "k = 3\n for v in (k * w for w in x):\n  x[0] += v",
+}
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_a_variable_outlasts_the_iterations_that_do_not_assign_it(target, name):
+    check(target, f"def f(x):\n {KEPT[name]}", np.tile([1.0, 2, -1], 30))
+
+
+def test_element_code_keeps_what_an_earlier_iteration_assigned(target):
+    program = """
+        @elementwise
+        def f(n):
+            for i in range(n):
+                if i % 3 == 0:
+                    last = i
+            return last
+    """
+    check(target, program, np.arange(1, 40))
+
+
 def test_the_first_pass_keeps_its_types(target):
     program = """
         def f(x):

@@ -2,6 +2,7 @@
 #include "Types.h"
 
 #include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Dialect/Kernel/IR/Subscripts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -122,6 +123,14 @@ mlir::TypedAttr Inserter::attributeOf(int64_t bits, ScalarKind kind) {
   return getIntegerAttr(type, pattern);
 }
 
+void Inserter::addSubscripts(mlir::Operation *access, const Address &address) {
+  if (!address.subscripts || !owner.inControlFlow())
+    return;
+  const auto &[shape, layout, exprs] = *address.subscripts;
+  kernel::Subscripts{kernel::LayoutAttr::get(context, {shape, layout}), exprs}
+      .setOn(access);
+}
+
 Region::Region(Builder &builder) : builder(builder), block(new mlir::Block) {}
 Region::~Region() { delete block; }
 
@@ -179,17 +188,20 @@ Buffer Builder::table(std::string_view contents, const std::string &reason) {
 ComponentArray Builder::read(const Address &address, ScalarKind kind,
                              const Exprs &shape) {
   Inserter at(*this, programLevel);
-  mlir::Value component = array::ReadOp::create(
-      at, at.location, array::ArrayType::get(at.typeOf(kind), shape),
-      unwrap(address.buffer), address.offset, address.swapped);
+  mlir::Value component = at.subscripted(
+      array::ReadOp::create(
+          at, at.location, array::ArrayType::get(at.typeOf(kind), shape),
+          unwrap(address.buffer), address.offset, address.swapped),
+      address);
   return {component.getAsOpaquePointer(), kind};
 }
 
 void Builder::write(const ComponentArray &component, const Address &address) {
   Inserter at(*this, programLevel);
-  array::WriteOp::create(at, at.location, unwrap(component),
-                         unwrap(address.buffer), address.offset,
-                         address.swapped);
+  at.subscripted(array::WriteOp::create(at, at.location, unwrap(component),
+                                        unwrap(address.buffer), address.offset,
+                                        address.swapped),
+                 address);
 }
 
 ComponentArrays Builder::map(const Exprs &shape, const ComponentArrays &inputs,
@@ -307,18 +319,19 @@ Scalar Builder::value(const Expr &bits, ScalarKind kind) {
 
 Scalar Builder::load(const Address &address, ScalarKind kind) {
   Inserter at(*this);
-  return at.wrap(kernel::LoadOp::create(at, at.location, at.typeOf(kind),
-                                        unwrap(address.buffer), address.offset,
-                                        unwrap(address.positions),
-                                        address.swapped),
-                 kind);
+  auto op = kernel::LoadOp::create(at, at.location, at.typeOf(kind),
+                                   unwrap(address.buffer), address.offset,
+                                   unwrap(address.positions), address.swapped);
+  return at.wrap(at.subscripted(op, address), kind);
 }
 
 void Builder::store(const Scalar &value, const Address &address) {
   Inserter at(*this);
-  kernel::StoreOp::create(at, at.location, unwrap(value),
-                          unwrap(address.buffer), address.offset,
-                          unwrap(address.positions), address.swapped);
+  at.subscripted(kernel::StoreOp::create(at, at.location, unwrap(value),
+                                         unwrap(address.buffer), address.offset,
+                                         unwrap(address.positions),
+                                         address.swapped),
+                 address);
 }
 
 void Builder::update(const Scalar &value, const Address &address,
@@ -329,7 +342,9 @@ void Builder::update(const Scalar &value, const Address &address,
   auto op = kernel::UpdateOp::create(
       at, at.location, unwrap(value), unwrap(address.buffer), address.offset,
       unwrap(address.positions), address.swapped);
-  op.getCombiner().push_back(std::exchange(region.block, nullptr));
+  at.subscripted(op, address)
+      .getCombiner()
+      .push_back(std::exchange(region.block, nullptr));
 }
 
 void Builder::faultIf(const Scalar &condition, const Message &message,

@@ -37,10 +37,19 @@ struct Buffer {
 /// A byte of a buffer. In element code, Expr::operand(k) is `positions[k]`,
 /// which is an int64.
 struct Address {
+  /// The same byte, axis by axis. See Kernel/IR/Subscripts.h.
+  struct Subscripts {
+    /// Of the whole array, with the offset of its scalar (i0, i1...).
+    Exprs shape;
+    Expr layout;
+    Exprs exprs;
+  };
+
   Buffer buffer;
   Expr offset;
   bool swapped = false;
   Scalars positions;
+  std::optional<Subscripts> subscripts;
 };
 
 /// Each "{}" in `text` stands for the next of `details`.
@@ -179,9 +188,14 @@ public:
               const std::function<void()> &emit);
   Buffer reference(const Expr &span, const Expr &address);
   static std::pair<Expr, Expr> spanAndAddress(const Buffer &buffer);
-  /// These two close the steps that they are given.
-  void repeatSteps(const Expr &condition, const Assignment &first, Steps &body,
-                   const Assignment &next, const std::optional<Expr> &count);
+  struct Induction {
+    Expr variable, lower, upper;
+  };
+  /// These three close the steps that they are given.
+  void forSteps(const Induction &induction, const Expr &condition,
+                const Assignment &first, Steps &body, const Assignment &next);
+  void whileSteps(const Expr &condition, const Assignment &first, Steps &body,
+                  const Assignment &next);
   void branchSteps(const Expr &condition, Steps &then, const Assignment &ifTrue,
                    Steps &otherwise, const Assignment &ifFalse);
 

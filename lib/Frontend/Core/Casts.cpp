@@ -168,9 +168,10 @@ Element loadAll(Context &c, const Place &place) {
   Element result{nativeOrder(array.dtype), {}, {}, array.weak};
   for (const Expr &extent : array.shape) {
     if (!extent.constant())
-      c.fail(ErrorKind::Type,
-             "an @elementwise function must index " + describe(array) +
-                 " to use it, unless an annotation fixes its extents");
+      c.failUnlessUnrolled(
+          ErrorKind::Type,
+          "an @elementwise function must index " + describe(array) +
+              " to use it, unless an annotation fixes its extents");
     result.shape.push_back(*extent.constant());
   }
   requireLocalSize(c, array.dtype, result.shape);

@@ -36,6 +36,16 @@ void Context::fail(const Message &message) const {
   fail(message.kind, text);
 }
 
+void Context::failUnlessUnrolled(ErrorKind kind, std::string text) const {
+  askForUnrolling();
+  fail(kind, std::move(text));
+}
+
+void Context::askForUnrolling() const {
+  if (mayUnroll)
+    throw NeedsUnrolling();
+}
+
 void Context::require(const Expr &wanted, const Message &message) {
   if (env.guard(wanted))
     return;
@@ -157,7 +167,8 @@ Expr toInteger(Context &c, const Value &value) {
   }
   if (auto constant = toElement(c, value).scalars[0].integer())
     return *constant;
-  c.fail(ErrorKind::Type, "this integer must be the same for every element");
+  c.failUnlessUnrolled(ErrorKind::Type,
+                       "this integer must be the same for every element");
 }
 
 Exprs toIntegers(Context &c, const Value &value) {
@@ -175,8 +186,9 @@ int64_t toConstant(Context &c, const Value &value, std::string_view what) {
   std::optional<int64_t> sample =
       integer.hasVariables() ? std::nullopt : c.env.peek(integer);
   if (!sample || !c.env.guard(eq(integer, *sample)))
-    c.fail(ErrorKind::Type,
-           std::string(what) + " must be known when the program is compiled");
+    c.failUnlessUnrolled(ErrorKind::Type,
+                         std::string(what) +
+                             " must be known when the program is compiled");
   return *sample;
 }
 
@@ -185,8 +197,9 @@ bool toFlag(Context &c, const Value &value) {
   if (const auto *host = truth.as<Host>())
     if (std::optional<bool> known = c.env.decide(host->re))
       return *known;
-  c.fail(ErrorKind::Type,
-         "this truth value must be known when the program is compiled");
+  c.failUnlessUnrolled(
+      ErrorKind::Type,
+      "this truth value must be known when the program is compiled");
 }
 
 DType toDType(Context &c, const Value &value) {
@@ -231,12 +244,13 @@ int64_t toItemCount(Context &c, Expr length, const Value &iterable) {
     length = *sample;
   std::optional<int64_t> count = length.constant();
   if (!count)
-    c.fail(ErrorKind::Type,
-           "cannot make a list of the items of " + describe(iterable) +
-               " unless its length is a constant, or is at most " +
-               std::to_string(limits::specialisedItems) +
-               " and known before the run; use a for statement or whole-array "
-               "operations");
+    c.failUnlessUnrolled(
+        ErrorKind::Type,
+        "cannot make a list of the items of " + describe(iterable) +
+            " unless its length is a constant, or is at most " +
+            std::to_string(limits::specialisedItems) +
+            " and known before the run; use a for statement or whole-array "
+            "operations");
   if (*count > limits::items || *count < 0)
     c.fail(ErrorKind::Limit, "unrolling this passes the limit of " +
                                  std::to_string(limits::items) + " items");

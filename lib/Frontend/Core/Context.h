@@ -41,6 +41,10 @@ struct OrderUse {
   bool hasStoredGuess = false;
 };
 
+/// Has the innermost loop that can do so write its next iteration out, in place
+/// of the one body for all of them. See Context::failUnlessUnrolled().
+struct NeedsUnrolling {};
+
 class Context {
 public:
   Context(Builder &builder, ShapeEnvironment &env,
@@ -54,6 +58,12 @@ public:
   [[noreturn]] void fail(ErrorKind kind, std::string text) const;
   /// The same, with the details as they are in the sample call.
   [[noreturn]] void fail(const Message &message) const;
+  /// For what must be known now, and is not. A loop around may be the cause:
+  /// its counter, its variables and the paths that they pick are unknown until
+  /// it is unrolled. So this is an error only if no loop can be.
+  [[noreturn]] void failUnlessUnrolled(ErrorKind kind, std::string text) const;
+  /// Returns only if no loop around can be unrolled.
+  void askForUnrolling() const;
   /// Fails now if the host condition is known to be false, and otherwise makes
   /// it a guard or a check.
   void require(const Expr &condition, const Message &message);
@@ -104,6 +114,8 @@ public:
   Value predicate = Host::boolean(1);
   /// Lists with a lower serial are from outside this run-time loop or branch.
   uint64_t firstOwnList = 0;
+  /// Whether a loop around this would heed NeedsUnrolling.
+  bool mayUnroll = false;
 
 private:
   unsigned variables = 0;

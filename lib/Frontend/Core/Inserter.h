@@ -29,6 +29,13 @@ struct Inserter : mlir::OpBuilder {
     return {owner, value.getAsOpaquePointer(), kind};
   }
 
+  /// Gives `access`, with the address's subscripts if a loop may be around it.
+  template <typename Op> Op subscripted(Op access, const Address &address) {
+    addSubscripts(access, address);
+    return access;
+  }
+  void addSubscripts(mlir::Operation *access, const Address &address);
+
   frontend::Builder &owner;
   mlir::Location location;
 };

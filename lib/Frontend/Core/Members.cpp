@@ -41,8 +41,9 @@ Value loaded(Context &c, const Value &value) {
 
 void requireStorable(Context &c, const Tuple &list, const Value &item) {
   if (list.serial < c.firstOwnList)
-    c.fail(ErrorKind::Type, "a list cannot change under a run-time branch or "
-                            "loop; store into an array instead");
+    c.failUnlessUnrolled(ErrorKind::Type,
+                         "a list cannot change under a run-time branch or "
+                         "loop; store into an array instead");
   std::set<const Values *> seen;
   for (std::vector<const Value *> pending = {&item}; !pending.empty();) {
     const auto *tuple = pending.back()->as<Tuple>();

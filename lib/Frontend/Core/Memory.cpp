@@ -71,8 +71,11 @@ std::vector<Address> scalarAddresses(const Place &place) {
     Address address = leaves[slot.leaf];
     Exprs indices = indexRange(0, place.array.rank());
     llvm::append_range(indices, slot.index);
-    if (!slot.index.empty())
+    if (!slot.index.empty()) {
       address.offset = address.offset.at(indices);
+      for (Expr &subscript : address.subscripts.value().exprs)
+        subscript = subscript.at(indices);
+    }
     address.positions = place.positions;
     addresses.push_back(address);
   }
@@ -197,10 +200,15 @@ std::vector<Address> addressesOf(const Array &array) {
   std::vector<Address> addresses;
   for (const Array::Part &part : array.parts) {
     const Leaf &leaf = leaves[part.leaf];
-    Expr offset = storage.offset.at(part.map) + leaf.offset;
-    for (auto [axis, stride] : llvm::enumerate(leaf.strides))
-      offset = offset + stride * part.map[storage.shape.size() + axis];
-    addresses.push_back({storage.buffer, offset, leaf.swapped});
+    Address::Subscripts at{storage.shape, storage.offset + leaf.offset,
+                           part.map};
+    for (auto [extent, stride] : llvm::zip_equal(leaf.shape, leaf.strides)) {
+      at.layout = at.layout + stride * Expr::index(at.shape.size());
+      // A vector's padding is written as further lanes.
+      at.shape.emplace_back(std::max(extent, paddedLanes(storage.dtype)));
+    }
+    addresses.push_back(
+        {storage.buffer, at.layout.at(at.exprs), leaf.swapped, {}, at});
   }
   return addresses;
 }

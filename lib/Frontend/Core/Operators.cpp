@@ -124,8 +124,9 @@ bool isSameObject(Context &c, const Value &a, const Value &b) {
       return tuple->shared == b.as<Tuple>()->shared;
     std::optional<bool> isSame = isSameList(a, b);
     if (!isSame)
-      c.fail(ErrorKind::Type,
-             "only the run could tell whether these are one list");
+      c.failUnlessUnrolled(
+          ErrorKind::Type,
+          "only the run could tell whether these are one list");
     return *isSame;
   }
   if (typeOf(a) && typeOf(a)->dtype == typeOf(b)->dtype)
@@ -314,10 +315,11 @@ Value truthOf(Context &c, const Value &value) {
 
   Exprs shape = shapeOf(value);
   if (type->dtype.isRecord() || !c.env.guard(eq(product(shape), 1)))
-    c.fail(ErrorKind::Value,
-           "the truth value of " + describe(value) +
-               " is ambiguous; use where(), any(), all(), & and |, or an "
-               "@elementwise function");
+    c.failUnlessUnrolled(
+        ErrorKind::Value,
+        "the truth value of " + describe(value) +
+            " is ambiguous; use where(), any(), all(), & and |, or an "
+            "@elementwise function");
   if (c.builder.inElementCode())
     return weaken(Element::of(toCondition(c, value)));
   return weaken(castTo(c, view(*value.as<Array>(), {}, Exprs(shape.size())),

@@ -3,6 +3,7 @@
 #include "Inserter.h"
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/Subscripts.h"
 #include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -59,6 +60,26 @@ void moveReferences(const Assignment &assignment, mlir::Block *block) {
     reference.getDefiningOp()->moveBefore(block, block->end());
 }
 
+/// What an `array.for` carries of one kind: variables, or references.
+template <typename T> struct Carried {
+  /// Whatever one of the two assignments leaves out keeps its value.
+  Carried(const std::vector<T> &firstTargets, const std::vector<T> &firstValues,
+          const std::vector<T> &nextTargets, const std::vector<T> &nextValues)
+      : targets(nextTargets), initial(nextTargets), next(nextValues) {
+    for (auto [target, value] : llvm::zip(firstTargets, firstValues)) {
+      if (auto found = llvm::find(targets, target); found != targets.end()) {
+        initial[found - targets.begin()] = value;
+        continue;
+      }
+      targets.push_back(target);
+      initial.push_back(value);
+      next.push_back(target);
+    }
+  }
+
+  std::vector<T> targets, initial, next;
+};
+
 } // namespace
 
 Steps::Steps(Builder &builder) : builder(builder), block(new mlir::Block) {}
@@ -92,18 +113,36 @@ std::pair<Expr, Expr> Builder::spanAndAddress(const Buffer &buffer) {
   return {array::spanOf(unwrap(buffer)), array::addressOf(unwrap(buffer))};
 }
 
-void Builder::repeatSteps(const Expr &condition, const Assignment &first,
-                          Steps &body, const Assignment &next,
-                          const std::optional<Expr> &count) {
+void Builder::forSteps(const Induction &induction, const Expr &condition,
+                       const Assignment &first, Steps &body,
+                       const Assignment &next) {
+  moveReferences(next, program);
+  Carried<Expr> words(first.variables, first.values, next.variables,
+                      next.values);
+  Carried<Buffer> buffers(first.references, first.sources, next.references,
+                          next.sources);
+  body.append([&] {
+    Inserter at(*this, programLevel);
+    array::NextOp::create(at, at.location, llvm::ArrayRef(words.next),
+                          unwrap(buffers.next));
+  });
+  Inserter at(*this, programLevel);
+  auto loop = array::ForOp::create(
+      at, at.location, induction.variable, induction.lower, induction.upper,
+      /*step=*/1, llvm::ArrayRef(words.targets), llvm::ArrayRef(words.initial),
+      unwrap(buffers.targets), unwrap(buffers.initial),
+      condition.is(1) ? nullptr : kernel::ExprAttr::get(context, condition));
+  loop.getBodyRegion().push_back(std::exchange(body.block, nullptr));
+}
+
+void Builder::whileSteps(const Expr &condition, const Assignment &first,
+                         Steps &body, const Assignment &next) {
   moveReferences(next, program);
   assign(*this, first);
   body.append([&] { assign(*this, next); });
   Inserter at(*this, programLevel);
   auto loop = array::WhileOp::create(at, at.location, condition);
   loop.getBodyRegion().push_back(std::exchange(body.block, nullptr));
-  if (count)
-    loop->setDiscardableAttr(array::countAttrName,
-                             kernel::ExprAttr::get(context, *count));
 }
 
 void Builder::branchSteps(const Expr &condition, Steps &then,
@@ -127,7 +166,12 @@ std::optional<Address> Builder::stillAt(const ComponentArray &component) const {
       !findRecent(*program, read.getBuffer(),
                   [&](mlir::Operation &op) { return &op == read; }))
     return std::nullopt;
-  return Address{{read.getBuffer().getAsOpaquePointer()}, read.getOffset()};
+  Address address{{read.getBuffer().getAsOpaquePointer()}, read.getOffset()};
+  if (std::optional<kernel::Subscripts> at = kernel::Subscripts::of(read)) {
+    const kernel::Layout &layout = at->layout.getValue();
+    address.subscripts = {layout.shape, layout.offset, at->exprs};
+  }
+  return address;
 }
 
 unsigned Builder::fetch(const Address &address, unsigned bytes,
@@ -142,8 +186,9 @@ unsigned Builder::fetch(const Address &address, unsigned bytes,
   if (same)
     return llvm::cast<array::FetchOp>(same).getVariable();
   Inserter at(*this, programLevel);
-  array::FetchOp::create(at, at.location, buffer, address.offset, bytes,
-                         variable);
+  at.subscripted(array::FetchOp::create(at, at.location, buffer, address.offset,
+                                        bytes, variable),
+                 address);
   return variable;
 }
 

@@ -43,8 +43,9 @@ Value normalizeKey(Context &c, const Value &object, const Value &key) {
     return key;
   auto position = constantPosition(c, key, std::ssize(dtype.fields()));
   if (!position)
-    c.fail(ErrorKind::Index,
-           "a field's position must be a constant that is in range");
+    c.failUnlessUnrolled(
+        ErrorKind::Index,
+        "a field's position must be a constant that is in range");
   return dtype.fields()[*position].name;
 }
 
@@ -76,7 +77,7 @@ Value tupleItem(Context &c, const Tuple &tuple, const Value &index) {
   }
   auto usable = [&](const Value &item) {
     if (const auto *unusable = item.as<Unusable>())
-      c.fail(ErrorKind::Type, "this item " + unusable->reason);
+      c.failUnlessUnrolled(ErrorKind::Type, "this item " + unusable->reason);
     return item;
   };
   if (auto position = constantPosition(c, index, std::ssize(items)))
@@ -180,9 +181,10 @@ void storeIntoPlace(Context &c, const Place &place, const Value &value) {
     return store(c, place, toElement(c, value, place.array.dtype));
   std::optional<int64_t> size = place.array.shape[0].constant();
   if (!size)
-    c.fail(ErrorKind::Type,
-           "an @elementwise function must index " + describe(place) +
-               " to store into it, unless an annotation fixes its extents");
+    c.failUnlessUnrolled(
+        ErrorKind::Type,
+        "an @elementwise function must index " + describe(place) +
+            " to store into it, unless an annotation fixes its extents");
   Element source = toElement(c, value, place.array.dtype);
   bool hasRows = source.shape.size() >= place.array.rank();
   if (hasRows && source.shape[0] != *size)

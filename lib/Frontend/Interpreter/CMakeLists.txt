@@ -3,16 +3,18 @@ arrjit_component(ArrjitInterpreter MLIR
     Access.cpp
     Aliases.cpp
     Arguments.cpp
-    ArrayFlow.cpp
-    ArrayLoops.cpp
     Calls.cpp
-    Carry.cpp
     ControlFlow.cpp
     Expressions.cpp
+    HostVariables.cpp
     Iterators.cpp
     Join.cpp
     Liveness.cpp
+    Loops.cpp
     Masks.cpp
     Results.cpp
+    ScalarJoinPoint.cpp
     Statements.cpp
+    StepJoinPoint.cpp
+    Unrolling.cpp
   LINKS ArrjitBuiltins)

@@ -12,6 +12,7 @@
 #include "Interpreter.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::limits {
@@ -175,9 +176,10 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
              "' calls itself, but an @elementwise function cannot be "
              "recursive; use a loop");
   if (callStack.size() >= limits::callDepth)
-    fail(ErrorKind::Recursion, "the calls of '" + definition.name +
-                                   "' pass the limit of " +
-                                   std::to_string(limits::callDepth) + " deep");
+    failUnlessUnrolled(ErrorKind::Recursion,
+                       "the calls of '" + definition.name +
+                           "' pass the limit of " +
+                           std::to_string(limits::callDepth) + " deep");
 
   Scope &inner = scopes.emplace_back(Scope{function.enclosing, {}, scope});
   for (auto [parameter, value] : llvm::zip(definition.parameters, arguments)) {
@@ -188,19 +190,22 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
             : value;
   }
   llvm::SaveAndRestore inside(scope, &inner);
-  callStack.push_back(&definition);
-  resume();
-  execute(definition.body);
-  callStack.pop_back();
+  {
+    callStack.push_back(&definition);
+    llvm::scope_exit returned([&] { callStack.pop_back(); });
+    resume();
+    execute(definition.body);
+  }
 
   Value result = variable(flow::result);
   ast::Position caller = std::exchange(builder.position, definition.position);
   if (const auto *unusable = result.as<Unusable>())
-    fail(ErrorKind::Type,
-         "the result of '" + definition.name + "' " + unusable->reason);
+    failUnlessUnrolled(ErrorKind::Type, "the result of '" + definition.name +
+                                            "' " + unusable->reason);
   if (!result.is<None>() && knownTruth(variable(flow::returned)) != true)
-    fail(ErrorKind::Type,
-         "'" + definition.name + "' does not return a value on every path");
+    failUnlessUnrolled(ErrorKind::Type,
+                       "'" + definition.name +
+                           "' does not return a value on every path");
   if (result.is<None>() && inner.variables.contains(flow::changedCopy))
     fail(ErrorKind::Type,
          "'" + definition.name +

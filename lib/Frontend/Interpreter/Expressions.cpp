@@ -6,7 +6,6 @@
 #include "Core/Numbers.h"
 #include "Core/Operators.h"
 #include "Interpreter.h"
-#include "Join.h"
 
 #include "arrjit/Frontend/Parser/Program.h"
 
@@ -77,7 +76,8 @@ Values Interpreter::evaluateAll(const ast::Expressions &expressions) {
   }
   for (const Value &value : earlier.as<Tuple>()->items())
     if (const auto *unusable = value.as<Unusable>())
-      fail(ErrorKind::Type, "an item of this " + unusable->reason);
+      failUnlessUnrolled(ErrorKind::Type,
+                         "an item of this " + unusable->reason);
   return earlier.as<Tuple>()->items();
 }
 
@@ -87,12 +87,13 @@ Value Interpreter::lookup(const std::string &name) {
     if (found == outer->variables.end())
       continue;
     if (const auto *unusable = found->second.as<Unusable>())
-      fail(ErrorKind::Type, "'" + name + "' " + unusable->reason);
+      failUnlessUnrolled(ErrorKind::Type, "'" + name + "' " + unusable->reason);
     requireAssigned(*outer, name);
     return found->second;
   }
   if (std::optional<Value> builtin = findBuiltin(*this, name))
     return *builtin;
+  noteUnboundName(name);
   std::vector<std::string> known;
   for (const Scope *outer = scope; outer; outer = outer->parent)
     for (const std::string &other : llvm::make_first_range(outer->variables))
@@ -103,23 +104,23 @@ Value Interpreter::lookup(const std::string &name) {
 
 Value Interpreter::decide(const Value &value) {
   Value truth = truthOf(*this, value);
-  if (builder.inElementCode())
-    return truth;
-  if (const auto *array = truth.as<Array>())
-    return Host::boolean(fetch(*array, 1));
-  std::optional<bool> known = env.decide(truth.as<Host>()->re);
+  const auto *host = truth.as<Host>();
+  if (!host)
+    return builder.inElementCode()
+               ? truth
+               : Host::boolean(fetch(*truth.as<Array>(), 1));
+  std::optional<bool> known;
+  if (!builder.inElementCode())
+    known = env.decide(host->re);
+  if (!known)
+    known = decideOptimistically(host->re);
   return known ? Host::boolean(*known) : truth;
 }
 
 Value Interpreter::choose(const Value &condition,
                           const std::function<Value()> &ifTrue,
                           const std::function<Value()> &ifFalse) {
-  Value truth = decide(condition);
-  if (std::optional<bool> known = knownTruth(truth))
-    return *known ? ifTrue() : ifFalse();
-  if (!builder.inElementCode())
-    return chooseSteps(truth.as<Host>()->re, ifTrue, ifFalse);
-  return chooseValue(*this, toCondition(*this, truth), ifTrue, ifFalse);
+  return chooseValue(*this, decide(condition), ifTrue, ifFalse);
 }
 
 Value Interpreter::define(const ast::Function &function) {

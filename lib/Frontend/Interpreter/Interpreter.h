@@ -4,11 +4,12 @@
 #ifndef ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H
 #define ARRJIT_LIB_FRONTEND_INTERPRETER_INTERPRETER_H
 
-#include "Core/Context.h"
-#include "Core/Scope.h"
+#include "Join.h"
 #include "Liveness.h"
 
+#include <array>
 #include <map>
+#include <set>
 
 namespace arrjit::frontend {
 
@@ -20,36 +21,25 @@ namespace flow {
 constexpr const char *skipping = "<skipping>";
 constexpr const char *leaving = "<leaving>";
 constexpr const char *returned = "<returned>";
+constexpr std::array flags = {skipping, leaving, returned};
 constexpr const char *result = "<result>";
 /// Present if some path to here has passed a `break`, or a `continue`.
 constexpr const char *mayBreak = "<break>";
 constexpr const char *mayContinue = "<continue>";
 /// Present if some path has stored into the function's copy of an element.
 constexpr const char *changedCopy = "<changed copy>";
-/// Whether an array function's loop makes another iteration.
-constexpr const char *again = "<again>";
 
 /// Names the truth value that says whether a variable has been assigned. With
 /// none, it has been.
 inline std::string assigned(const std::string &name) {
   return "<assigned> " + name;
 }
+inline bool isAssignedFlag(const std::string &name) {
+  return name.starts_with(assigned(""));
+}
 inline bool isFlow(const std::string &name) { return name.starts_with("<"); }
 } // namespace flow
 
-/// A constant loop of up to this many iterations is unrolled, so that they fuse
-/// and the indices of local arrays stay constant...
-constexpr int64_t longestUnrolled = 16;
-/// ...as long as the nest makes no more copies of a statement than this.
-constexpr int64_t mostCopies = 256;
-
-/// Thrown by a `raise` that a path of an array function is sure to reach, so
-/// that not even its callers go on. takePath() catches it.
-struct PathEnded {};
-
-/// Readies the variables at the ends of a branch's two sides to be joined. It
-/// drops those of a side that has returned, and flags those that one may lack.
-void alignVariables(Variables &a, Variables &b);
 bool hasReturned(const Variables &variables);
 
 /// What a parameter's annotation asks for.
@@ -83,8 +73,6 @@ public:
   std::optional<Annotation> readAnnotation(const ast::Expression *expression);
 
 private:
-  using Action = std::function<void()>;
-
   // Expressions.cpp
   /// Like evaluate(), but leaves a single element in memory unread.
   Value reference(const ast::Expression &expression);
@@ -191,73 +179,65 @@ private:
 
   // ControlFlow.cpp
   void run(const ast::If &statement);
-  void run(const ast::While &loop);
-  void run(const ast::For &loop);
   void run(const ast::Break &statement);
   void run(const ast::Continue &statement);
   void run(const ast::Return &statement);
 
   Value &variable(const std::string &name) { return scope->variables[name]; }
-  void resume();
-  void leaveFunction();
-  void unless(const char *flag, const Action &action);
-  void branch(const Value &condition, const Action &then,
-              const Action &otherwise);
-  void endIteration();
-  void endLoop();
-  void unroll(const ast::For &loop, int64_t count, const Items &items);
-  void countThrough(const ast::For &loop, const Slice &range,
-                    const Items *items);
-  /// A loop of element code.
-  struct Repetition {
-    /// The variables that are expected to change.
-    std::vector<std::string> assigned;
-    /// The condition before the first iteration, and what gives it after each.
-    Value test;
-    std::function<Scalar()> again;
-    Action body;
-    bool isOpenEnded = false;
-  };
-  void repeat(const Repetition &loop);
-  /// A loop that is sure to be entered leaves only the types that an iteration
-  /// does.
-  void narrowAfterLoop(const Variables &afterIteration,
-                       const std::function<bool()> &isEntered);
-
-  // ArrayLoops.cpp
-  /// A `for` has a count, and a `while` a test.
-  struct Loop {
-    const ast::Statement *statement = nullptr;
-    std::function<void(const Expr &number)> iteration;
-    std::optional<Expr> count;
-    std::function<Value()> test;
-    /// What the test last gave.
-    Expr entered = 1;
-    bool needsConstant = false;
-    bool isEndless = false;
-    bool isUnrolled = false;
-  };
-  std::optional<int64_t> countIterations(const ast::While &loop);
-  void runArrayLoop(const ast::For &statement);
-  void runArrayLoop(const ast::While &statement);
-  void runLoop(Loop loop, const ast::Block &body, std::optional<int64_t> count);
-  void runIterations(Loop &loop, int64_t done);
-
-  // ArrayFlow.cpp
   void bind(const std::string &name, const Value &value);
   void requireAssigned(const Scope &owner, const std::string &name);
   bool isNeeded(const ast::Statement *after, const std::string &name);
   void dropUnneeded(const ast::Statement *after, Variables &variables);
-  Variables takePath(Steps &steps, const Action &action);
-  void branchSteps(const Expr &condition, const Action &then,
-                   const Action &otherwise);
+  void resume();
+  void leaveFunction();
+  void unless(const char *flag, const Action &action);
+  void endIteration();
+  void endLoop();
+  /// Gives the variables at the path's end that are still needed.
+  Variables takePath(JoinPoint &point, size_t path, Variables start,
+                     const Action &action);
+  void branch(const Value &condition, const Action &then,
+              const Action &otherwise);
   Value pickItem(std::span<const Value> items, const Expr &position);
   /// The item of a tuple or a list, if only the run will tell which.
   std::optional<Value> itemAtRunTime(const Value &object, const Value &index);
-  /// Runs the iterations from number `done` on. With `mayGiveUp`, a variable
-  /// that cannot be carried is an error at once, and not only where it is read.
-  void repeatSteps(const Loop &loop, int64_t done, bool mayGiveUp);
-  bool tryRepeatSteps(const Loop &loop, int64_t done);
+
+  // Unrolling.cpp
+  /// It has one of a test, a count and a range.
+  struct Loop {
+    /// Takes the iteration's number, or the item of `range`.
+    std::function<void(const Value &)> iteration;
+    std::function<Value()> test;
+    std::optional<Expr> count;
+    const Slice *range = nullptr;
+    /// Whether it can only be unrolled.
+    bool needsConstant = false;
+    bool isUnrolled = false;
+  };
+  void run(const ast::While &statement);
+  void run(const ast::For &statement);
+  std::optional<int64_t> countIterations(const ast::While &loop);
+  bool isWorthUnrolling(const ast::Block &body,
+                        std::optional<int64_t> count) const;
+  void runLoop(const Loop &loop, std::optional<int64_t> count);
+  void runIterations(const Loop &loop, int64_t done);
+  bool finishAsLoop(const Loop &loop, int64_t done, const Value &more);
+  bool writeLoopOrPeel(const Loop &loop, int64_t done, const Value &entered);
+
+  // Loops.cpp
+  /// A loop whose body is being written.
+  struct OpenLoop;
+  /// Writes the iterations from number `done` on. With `mayPeel`, it returns
+  /// false instead if a variable's first value does not suit the later ones.
+  bool writeLoop(const Loop &loop, int64_t done, Value entered, bool mayPeel);
+  bool writeBody(const Loop &loop, OpenLoop &open);
+  bool carryNewVariables(OpenLoop &open);
+  void closeLoop(OpenLoop &open, const Value &entered);
+  /// The truth of a host condition in the first iteration of the loops whose
+  /// first round this is.
+  std::optional<bool> decideOptimistically(Expr condition);
+  /// Returns unless a loop around may yet give the name a value.
+  void noteUnboundName(const std::string &name);
 
   // Calls.cpp
   Value callFunction(const Function &function, Arguments arguments);
@@ -278,6 +258,10 @@ private:
   /// The statement at whose end the paths that are being written meet.
   const ast::Statement *joinsAfter = nullptr;
   std::map<const ast::Function *, Liveness> liveness;
+  /// Outermost first.
+  std::vector<OpenLoop *> openLoops;
+  /// The variables that have been read where they may be unassigned.
+  std::set<std::pair<const Scope *, std::string>> doubtfulReads;
 };
 
 } // namespace arrjit::frontend

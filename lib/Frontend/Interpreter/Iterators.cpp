@@ -56,7 +56,7 @@ Value Interpreter::Held::operator()() const {
   if (found == scope.variables.end())
     return value;
   if (const auto *unusable = found->second.as<Unusable>())
-    owner.fail(ErrorKind::Type, "this value " + unusable->reason);
+    owner.failUnlessUnrolled(ErrorKind::Type, "this value " + unusable->reason);
   return found->second;
 }
 

@@ -1,37 +1,16 @@
 #include "Join.h"
-#include "Aliases.h"
-#include "Core/Numbers.h"
+
+#include "Core/Identity.h"
+#include "Core/Operators.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
-namespace {
 
-bool isNumbers(const Value &value) {
-  return value.is<Host>() || value.is<Element>() ||
-         (value.is<Place>() && isSingle(value));
+const Value *findVariable(const Variables &variables, std::string_view name) {
+  auto found = variables.find(name);
+  return found == variables.end() ? nullptr : &found->second;
 }
-
-/// A Python float is also carried as a float32.
-bool hasSingle(const Type &type) {
-  return type.weak && type.dtype == ScalarKind::Float64;
-}
-
-/// Whether a value that is not numbers refers to scalars of element code.
-bool holdsScalars(const Value &value) {
-  if (const auto *slice = value.as<Slice>())
-    return llvm::any_of(slice->bounds.items(), holdsScalars);
-  if (const auto *iterator = value.as<Iterator>())
-    return holdsScalars(iterator->sources);
-  if (const auto *tuple = value.as<Tuple>())
-    return llvm::any_of(tuple->items(), holdsScalars);
-  if (const auto *builtin = value.as<BuiltinRef>())
-    return builtin->self && holdsScalars(*builtin->self);
-  return value.is<Element>() || value.is<Place>();
-}
-
-} // namespace
 
 std::string describeMismatch(const Value &a, const Value &b) {
   std::string first = describe(a), second = describe(b);
@@ -43,167 +22,168 @@ std::string describeMismatch(const Value &a, const Value &b) {
          (first == second ? "a different one" : second) + " on another";
 }
 
+//===----------------------------------------------------------------------===//
+// One variable
+//===----------------------------------------------------------------------===//
+
 bool Join::giveUp(std::string reason) {
-  form = Form::Fixed;
-  fixed = Unusable{std::move(reason)};
+  *this = Join(*point, Unusable{std::move(reason)});
+  return hasGivenUp = true;
+}
+
+/// Gives each item of a tuple a join. Returns false for any other value.
+bool Join::splitItems() {
+  const auto *tuple = first.as<Tuple>();
+  if (tuple && !std::exchange(hasItems, true))
+    for (const Value &item : tuple->items())
+      items.emplace_back(*point, item);
+  return hasItems;
+}
+
+bool Join::addToPhi(const Value &value) {
+  auto [changed, conflict] = phi->add(value);
+  return conflict ? giveUp(*conflict) : changed;
+}
+
+bool Join::add(const Value &value) {
+  bool changed = isFixed();
+  if (first.is<Unusable>() || (changed && identical(first, value)))
+    return false;
+  point->c.spend();
+  if (const auto *unusable = value.as<Unusable>())
+    return giveUp(unusable->reason);
+  if (phi)
+    return addToPhi(value);
+  if (const auto *tuple = value.as<Tuple>();
+      tuple && splitItems() && items.size() == tuple->items().size()) {
+    for (auto [item, other] : llvm::zip(items, tuple->items()))
+      changed |= item.add(other);
+    return changed;
+  }
+  phi = point->makePhi(first, value, JoinPoint::Need::Differs);
+  if (!phi)
+    return giveUp(describeMismatch(first, value));
+  addToPhi(first);
+  add(value);
   return true;
 }
 
-void Join::open(Context &c, bool hostsToo) {
-  c.spend();
-  if (const auto *tuple = fixed.as<Tuple>(); tuple && form == Form::Fixed) {
-    form = Form::Items;
-    for (const Value &item : tuple->items())
-      items.emplace_back(item);
-  }
-  if (form == Form::Items) {
+void Join::escape() {
+  point->c.spend();
+  if (splitItems()) {
     for (Join &item : items)
-      item.open(c, hostsToo);
-  } else if (form == Form::Numbers) {
+      item.escape();
     return;
-  } else if (isNumbers(fixed) &&
-             (hostsToo || !fixed.is<Host>() || isUnion(fixed))) {
-    form = Form::Numbers;
-    addNumbers(c, fixed);
-  } else if (holdsScalars(fixed) && !hostsToo) {
-    giveUp("is " + describe(fixed) + " on only some paths");
   }
-}
-
-bool Join::addNumbers(Context &c, const Value &value) {
-  const auto *element = value.as<Element>();
-  std::vector<int64_t> otherShape;
-  if (element)
-    otherShape = element->shape;
-  if (!shape.empty() && !otherShape.empty() && shape != otherShape)
-    return giveUp("is a local array whose shape differs from path to path");
-  bool changed = shape.size() < otherShape.size();
-  try {
-    changed |= type.add(c, value);
-  } catch (const Error &error) {
-    return giveUp("differs from path to path: " + error.message);
-  }
-  if (shape.empty())
-    shape = otherShape;
-  return changed;
-}
-
-bool Join::add(Context &c, const Value &value) {
-  if (fixed.is<Unusable>() || (form == Form::Fixed && identical(fixed, value)))
-    return false;
-  c.spend();
-  if (const auto *unusable = value.as<Unusable>())
-    return giveUp(unusable->reason);
-  bool changed = form == Form::Fixed;
-  if (isNumbers(fixed) && isNumbers(value)) {
-    open(c, true);
-    return addNumbers(c, value) || changed;
-  }
-  const Tuple *first = fixed.as<Tuple>(), *second = value.as<Tuple>();
-  if (!first || !second || first->items().size() != second->items().size())
-    return giveUp(describeMismatch(fixed, value));
-  if (form == Form::Fixed)
-    for (const Value &item : first->items())
-      items.emplace_back(item);
-  form = Form::Items;
-  for (auto [item, other] : llvm::zip(items, second->items()))
-    changed |= item.add(c, other);
-  return changed;
-}
-
-std::vector<ScalarKind> Join::kindsOf(const Type &part) const {
-  std::vector<Leaf> leaves = leavesOf(part.dtype);
-  std::vector<Slot> slots = slotsOf(part.dtype);
-  std::vector<ScalarKind> kinds;
-  for (int64_t item = 0; item < countOf(shape); ++item)
-    for (const Slot &slot : slots)
-      kinds.push_back(leaves[slot.leaf].kind);
-  if (hasSingle(part))
-    kinds.push_back(ScalarKind::Float32);
-  return kinds;
-}
-
-void Join::flatten(Context &c, const Value *value, Scalars &scalars) const {
-  if (form == Form::Items)
-    for (auto [position, item] : llvm::enumerate(items))
-      item.flatten(c, value ? &value->as<Tuple>()->items()[position] : nullptr,
-                   scalars);
-  if (form != Form::Numbers)
+  if (point->outlastsPath(first))
     return;
-  std::vector<Type> types = type.partTypes();
-  std::vector<std::optional<Value>> parts(types.size());
-  if (value)
-    parts = type.split(c, *value);
-  for (auto [part, own] : llvm::zip_equal(parts, types)) {
-    if (!part) {
-      for (ScalarKind kind : kindsOf(own))
-        scalars.emplace_back().kind = kind;
-      continue;
+  phi = point->makePhi(first, first, JoinPoint::Need::Escapes);
+  if (phi)
+    addToPhi(first);
+  else
+    giveUp("is " + describe(first) + " on only some paths");
+}
+
+void Join::expectChange() {
+  point->c.spend();
+  if (!point->isCheapToCarry(first))
+    return;
+  if (splitItems()) {
+    for (Join &item : items)
+      item.expectChange();
+    return;
+  }
+  phi = point->makePhi(first, first, JoinPoint::Need::MayChange);
+  addToPhi(first);
+}
+
+bool Join::hasConflict() const {
+  return hasGivenUp || llvm::any_of(items, std::mem_fn(&Join::hasConflict));
+}
+
+bool Join::isWidenedByFirst() const {
+  return phi ? phi->isWidenedByFirst()
+             : llvm::any_of(items, std::mem_fn(&Join::isWidenedByFirst));
+}
+
+Value Join::declare() {
+  if (!hasItems)
+    return phi ? phi->declare() : first;
+  Values values;
+  for (Join &item : items)
+    values.push_back(item.declare());
+  return Tuple(std::move(values), first.as<Tuple>()->isList);
+}
+
+void Join::setIncoming(const Value *value) {
+  if (phi)
+    phi->setIncoming(value);
+  for (auto [position, item] : llvm::enumerate(items))
+    item.setIncoming(value ? &value->as<Tuple>()->items()[position] : nullptr);
+}
+
+//===----------------------------------------------------------------------===//
+// All of them
+//===----------------------------------------------------------------------===//
+
+Variables declareAll(Joins &joins) {
+  Variables variables;
+  for (auto &[name, join] : joins)
+    variables.emplace(name, join.declare());
+  return variables;
+}
+
+void setAllIncoming(Joins &joins, const Variables &variables) {
+  for (auto &[name, join] : joins)
+    join.setIncoming(findVariable(variables, name));
+}
+
+std::unique_ptr<JoinPoint> JoinPoint::create(Context &c) {
+  return c.builder.inElementCode() ? makeScalarJoinPoint(c)
+                                   : makeStepJoinPoint(c);
+}
+
+Variables JoinPoint::endBranch(const Variables &before, const Variables &ifTrue,
+                               const Variables &ifFalse) {
+  Joins joins;
+  for (auto [side, other] :
+       {std::pair(&ifTrue, &ifFalse), std::pair(&ifFalse, &ifTrue)}) {
+    for (const auto &[name, value] : *side) {
+      auto [entry, isNew] = joins.try_emplace(name, *this, value);
+      const Value *old = findVariable(before, name);
+      if (!isNew)
+        entry->second.add(value);
+      else if (!other->contains(name) && !(old && identical(*old, value)))
+        entry->second.escape();
     }
-    Value number =
-        shape.empty() && !own.dtype.isRecord() ? toPart(c, *part, own) : *part;
-    llvm::append_range(
-        scalars,
-        broadcastLocal(c, toElement(c, number, own.dtype), shape).scalars);
-    if (hasSingle(own))
-      scalars.push_back(toElement(c, number, ScalarKind::Float32).scalars[0]);
   }
+  return writeBranch(joins, ifTrue, ifFalse);
 }
 
-Value Join::rebuild(const std::function<Scalar(ScalarKind)> &next) const {
-  if (form == Form::Fixed)
-    return fixed;
-  if (form == Form::Items) {
-    Values values;
-    for (const Join &item : items)
-      values.push_back(item.rebuild(next));
-    return Tuple(std::move(values), fixed.as<Tuple>()->isList);
-  }
-  Values parts;
-  for (const Type &own : type.partTypes()) {
-    Element element{own.dtype, {}, shape, own.weak};
-    for (ScalarKind kind : kindsOf(own))
-      element.scalars.push_back(next(kind));
-    if (hasSingle(own)) {
-      element.single = element.scalars.back();
-      element.scalars.pop_back();
-    }
-    parts.emplace_back(std::move(element));
-  }
-  return type.assemble(parts);
-}
-
-void appendConditional(Context &c, Region &region,
-                       const std::function<void()> &emit) {
-  llvm::SaveAndRestore conditional(c.conditional, true);
-  region.append(emit);
-}
-
-Value chooseValue(Context &c, const Scalar &condition,
+Value chooseValue(Context &c, const Value &condition,
                   const std::function<Value()> &ifTrue,
                   const std::function<Value()> &ifFalse) {
-  if (condition.integer())
-    return condition.isTrue() ? ifTrue() : ifFalse();
-  Region then(c.builder), otherwise(c.builder);
-  Value a, b;
-  appendConditional(c, then, [&] { a = ifTrue(); });
-  appendConditional(c, otherwise, [&] { b = ifFalse(); });
-  Join join(a);
-  join.add(c, b);
-  Scalars first, second;
-  appendConditional(c, then, [&] { join.flatten(c, &a, first); });
-  appendConditional(c, otherwise, [&] { join.flatten(c, &b, second); });
-  Scalars results = c.builder.branch(condition, then, first, otherwise, second);
-  auto next = results.begin();
-  Value value = join.rebuild([&](ScalarKind) { return *next++; });
+  if (std::optional<bool> known = knownTruth(condition))
+    return *known ? ifTrue() : ifFalse();
+  constexpr const char *name = "<chosen>";
+  std::unique_ptr<JoinPoint> point = JoinPoint::create(c);
+  point->beginBranch(condition);
+  Variables a, b;
+  point->append(0, [&] { a.emplace(name, ifTrue()); });
+  point->append(1, [&] { b.emplace(name, ifFalse()); });
+  if (a.empty() && b.empty())
+    c.fail(ErrorKind::Type, "this has no value, since both sides raise");
+  Value value = point->endBranch({}, a, b).at(name);
   if (const auto *unusable = value.as<Unusable>())
-    c.fail(ErrorKind::Type, "this value " + unusable->reason);
-  return withAliasesOf(value, a, b);
+    c.failUnlessUnrolled(ErrorKind::Type, "this value " + unusable->reason);
+  return withAliasesOf(value, (a.empty() ? b : a).at(name),
+                       (b.empty() ? a : b).at(name));
 }
 
 Value selectValue(Context &c, const Scalar &condition, const Value &a,
                   const Value &b) {
-  return chooseValue(c, condition, [&] { return a; }, [&] { return b; });
+  return chooseValue(
+      c, Element::of(condition), [&] { return a; }, [&] { return b; });
 }
 
 } // namespace arrjit::frontend

@@ -30,7 +30,7 @@ private:
   Names beforeLoop(const ast::Statement &loop, const ast::Block &body,
                    const ast::Expression *target, Names after);
 
-  /// Nested functions may read these at any time.
+  /// Nested functions and generators may read these at any time.
   Names captured;
   std::map<const ast::Statement *, Names> needed;
   /// For each loop, what an iteration reads before it assigns it.

@@ -150,6 +150,12 @@ void walk(const Root &root, const std::function<bool(const Visit &)> &visit) {
   }
 }
 
+/// Whether a call gives an iterator over its arguments.
+bool isLazy(const Call &call) {
+  const auto *name = call.callee->as<Name>();
+  return name && (name->id == "zip" || name->id == "enumerate");
+}
+
 bool checkLevel(const Visit &node) {
   if (node.depth > limits::treeDepth)
     parser::fail(node.statement ? node.statement->position
@@ -224,10 +230,17 @@ std::vector<std::string> ast::assignedNames(const Block &block) {
 NameUses ast::usesIn(const Block &block) {
   NameUses uses{.bound = assignedNames(block)};
   std::optional<unsigned> functionDepth;
+  // A generator runs later, like a function, unless a call goes through it.
+  std::unordered_set<const Expression *> consumed;
   walk(block, [&](const Visit &node) {
     if (functionDepth >= node.depth)
       functionDepth.reset();
-    if (!functionDepth && node.function())
+    if (const auto *call = node.inExpression<Call>(); call && !isLazy(*call))
+      consumed.insert(call->arguments.begin(), call->arguments.end());
+    const auto *generator = node.inExpression<Comprehension>();
+    if (!functionDepth &&
+        (node.function() || (generator && !generator->isList &&
+                             !consumed.contains(node.expression))))
       functionDepth = node.depth;
     const auto *name = node.inExpression<Name>();
     if (name && node.role != Role::Target) {

@@ -301,7 +301,7 @@ std::vector<std::string> assignedNames(const Block &block);
 /// What some code does with names. `bound` is as assignedNames() gives it.
 struct NameUses {
   std::vector<std::string> read, bound;
-  /// Those that nested functions read.
+  /// Those that nested functions and generators read, perhaps later.
   std::vector<std::string> captured;
   /// Whether it assigns to a subscript or an attribute.
   bool storesIntoItems = false;

@@ -137,13 +137,12 @@ int64_t Intervals::executionsOf(Operation *step, Operation *origin) {
   Expr total = 1;
   for (Operation *op = step; !op->isProperAncestor(origin);
        op = op->getParentOp()) {
-    auto loop = dyn_cast<WhileOp>(op);
-    if (isa<scf::WhileOp>(op) || (loop && !loop->hasAttr(countAttrName)))
+    if (isa<scf::WhileOp, WhileOp>(op))
       return longestCount;
+    auto loop = dyn_cast<ForOp>(op);
     if (!loop)
       continue;
-    Expr count =
-        loop->getAttrOfType<kernel::ExprAttr>(countAttrName).getValue();
+    Expr count = loop.getUpper() - loop.getLower();
     total = total * max(count, 0);
     if (!env.guard(both(lt(count, usual), lt(total, usual))))
       return longestCount;
@@ -290,8 +289,6 @@ struct EliminateFaults : impl::EliminateFaultsBase<EliminateFaults> {
           intervals.truthOf(guard.getCondition()) == false)
         needless.push_back(op);
     });
-    program.getBody()->walk(
-        [](WhileOp loop) { loop->removeAttr(countAttrName); });
     for (Operation *fault : needless)
       fault->erase();
     for (Operation *op : assumptions) {

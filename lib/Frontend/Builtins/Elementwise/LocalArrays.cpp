@@ -18,7 +18,8 @@ Value filled(Context &c, const Exprs &extents, const Value &value,
   std::vector<int64_t> shape;
   for (const Expr &extent : extents) {
     if (!extent.constant())
-      c.fail(ErrorKind::Type, "the shape of a local array must be a constant");
+      c.failUnlessUnrolled(ErrorKind::Type,
+                           "the shape of a local array must be a constant");
     shape.push_back(*extent.constant());
   }
   return broadcastLocal(c, toElement(c, value, dtype), shape);

@@ -53,8 +53,8 @@ Builtin iteratorRow(const char *names, const char *parameters,
 
 Value append(Context &c, const Call &call) {
   if (c.conditional)
-    c.fail(ErrorKind::Type,
-           "a list cannot grow under a run-time branch or loop");
+    c.failUnlessUnrolled(ErrorKind::Type,
+                         "a list cannot grow under a run-time branch or loop");
   const Tuple &list = *call["list"].as<Tuple>();
   requireStorable(c, list, call["item"]);
   list.items().push_back(call["item"]);

@@ -210,7 +210,7 @@ Array lastByComparing(Context &c, const Array &keys) {
 class TicketTable {
 public:
   TicketTable(Context &c, const Expr &entries, ScalarKind kind)
-      : c(c), kind(kind),
+      : c(c), entries(entries), kind(kind),
         buffer(c.builder.alloc(entries * scalarSize(kind), /*zeroed=*/true,
                                "it finds the last of each repeated index")) {}
 
@@ -241,10 +241,13 @@ public:
 
 private:
   Address addressOf(const Scalar &entry) const {
-    return {buffer, Expr::operand(0) * scalarSize(kind), false, {entry}};
+    Address::Subscripts at{
+        {entries}, Expr::index(0) * scalarSize(kind), {Expr::operand(0)}};
+    return {buffer, at.layout.at(at.exprs), false, {entry}, at};
   }
 
   Context &c;
+  Expr entries;
   ScalarKind kind;
   Buffer buffer;
 };

@@ -220,8 +220,9 @@ Value squeeze(Context &c, const Call &call) {
   std::erase_if(axes, [&](unsigned axis) {
     std::optional<bool> isUnit = c.env.decide(eq(a.shape[axis], 1));
     if (!isUnit)
-      c.fail(ErrorKind::Value, "squeeze() needs an axis here, since the "
-                               "extents are not known before the program runs");
+      c.failUnlessUnrolled(ErrorKind::Value,
+                           "squeeze() needs an axis here, since the "
+                           "extents are not known before the program runs");
     return !*isUnit;
   });
   return dropAxes(a, axes);

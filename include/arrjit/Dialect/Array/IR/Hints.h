@@ -12,8 +12,6 @@ namespace arrjit::array {
 constexpr llvm::StringLiteral assumedAttrName = "assumed";
 /// Marks the `and` of a loop's condition with its not having been stopped.
 constexpr llvm::StringLiteral unstoppedAttrName = "unstopped";
-/// The most iterations that an `array.while` makes.
-constexpr llvm::StringLiteral countAttrName = "count";
 
 } // namespace arrjit::array
 

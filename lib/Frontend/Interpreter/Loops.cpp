@@ -1,0 +1,212 @@
+// Writes a loop that only the run can count. Unrolling.cpp decides which do.
+//
+// A variable's form at the top of the loop must suit its values before the loop
+// and after the body, so the body is written in rounds until the forms settle.
+// In the first round a variable has only its initial form, such as None, which
+// may not suit a path that only later iterations take, as under `if i > 0`. So
+// that round skips such paths, as conditional constant propagation does.
+
+#include "Aliases.h"
+#include "Core/Operators.h"
+#include "Core/Unions.h"
+#include "Interpreter.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/ScopeExit.h"
+
+namespace arrjit::frontend {
+namespace {
+
+bool anyJoin(const Joins &joins, bool (Join::*test)() const) {
+  return llvm::any_of(llvm::make_second_range(joins), std::mem_fn(test));
+}
+
+/// What the body sets, and never reads from an earlier iteration.
+Joins outputsOf(JoinPoint &point, const Joins &inputs, const Variables &before,
+                const Variables &after) {
+  Joins outputs;
+  for (const auto &[name, value] : after) {
+    if (inputs.contains(name) || name == flow::skipping ||
+        name == flow::leaving)
+      continue;
+    if (const Value *old = findVariable(before, name))
+      outputs.try_emplace(name, point, *old).first->second.add(value);
+    else
+      outputs.try_emplace(name, point, value).first->second.escape();
+  }
+  return outputs;
+}
+
+} // namespace
+
+struct Interpreter::OpenLoop {
+  std::unique_ptr<JoinPoint> point;
+  /// The names that the loop assigns.
+  std::vector<std::string> assigned;
+  Joins inputs;
+  /// The variables before the loop, and at the top and the end of its body.
+  Variables before, head, after;
+  /// The truth value of going on after an iteration.
+  Value again;
+  /// Whether its test, if that is reached, is always true.
+  bool isEndless = false;
+  /// Whether this round follows just the first iteration's paths, and whether
+  /// it has skipped any other.
+  bool isOptimistic = false, hasSkipped = false;
+};
+
+std::optional<bool> Interpreter::decideOptimistically(Expr condition) {
+  std::vector<OpenLoop *> asked;
+  for (OpenLoop *open : llvm::reverse(openLoops)) {
+    Expr first = open->isOptimistic ? open->point->inFirstIteration(condition)
+                                    : condition;
+    if (std::exchange(condition, first) != first)
+      asked.push_back(open);
+    // No guard is needed, since the round's code is thrown away.
+    if (std::optional<int64_t> truth = env.peek(condition);
+        truth && !asked.empty()) {
+      for (OpenLoop *each : asked)
+        each->hasSkipped = true;
+      return *truth != 0;
+    }
+  }
+  return std::nullopt;
+}
+
+void Interpreter::noteUnboundName(const std::string &name) {
+  if (llvm::any_of(openLoops, std::mem_fn(&OpenLoop::hasSkipped)))
+    throw PathEnded(); // A path that was skipped may assign it.
+  if (llvm::any_of(openLoops, [&](const OpenLoop *open) {
+        return llvm::is_contained(open->assigned, name);
+      }))
+    askForUnrolling();
+}
+
+/// Returns whether another round is needed.
+bool Interpreter::writeBody(const Loop &loop, OpenLoop &open) {
+  scope->variables = open.point->beginBody(open.inputs);
+  joinAliases(*scope, {&open.head});
+  open.head = scope->variables;
+  open.again = Host::boolean(0);
+  open.after = takePath(*open.point, 0, open.head, [&] {
+    resume();
+    loop.iteration(loop.test ? Value() : open.point->counter());
+    endIteration();
+    open.isOptimistic = false;
+    Value leaving = variable(flow::leaving);
+    if (!loop.test) {
+      open.again = applyOperator(*this, ast::UnaryOp::Not, leaving);
+      return;
+    }
+    open.again = choose(
+        leaving, [] { return Host::boolean(0); },
+        [&] {
+          Value truth = loop.test();
+          open.isEndless &= knownTruth(truth) == true;
+          return truth;
+        });
+  });
+  open.isOptimistic = false;
+
+  bool returns = hasReturned(open.after);
+  for (const std::string &name : llvm::make_first_range(open.inputs)) {
+    if (returns)
+      open.after.erase(name);
+    else if (flow::isAssignedFlag(name))
+      open.after.try_emplace(name, Host::boolean(1));
+  }
+  scope->variables = open.head;
+  bool changed = joinAliases(*scope, {&open.head, &open.after});
+  open.head = scope->variables;
+  for (auto &[name, join] : open.inputs)
+    if (const Value *value = findVariable(open.after, name))
+      changed |= join.add(*value);
+  return std::exchange(open.hasSkipped, false) || carryNewVariables(open) ||
+         changed;
+}
+
+/// A variable that the loop is the first to assign is carried too, if an
+/// iteration may read it or end without having assigned it. Returns whether
+/// there is any.
+bool Interpreter::carryNewVariables(OpenLoop &open) {
+  size_t count = open.inputs.size();
+  for (const auto &[name, value] : open.after) {
+    std::string flag = flow::assigned(name);
+    const Value *isAssigned = findVariable(open.after, flag);
+    if (flow::isFlow(name) || open.inputs.contains(name) ||
+        !((isAssigned && knownTruth(*isAssigned) != true) ||
+          doubtfulReads.contains({scope, name})))
+      continue;
+    open.inputs.try_emplace(name, *open.point, value).first->second.escape();
+    open.inputs
+        .try_emplace(flag, *open.point, open.before[flag] = Host::boolean(0))
+        .first->second.expectChange();
+  }
+  return open.inputs.size() != count;
+}
+
+void Interpreter::closeLoop(OpenLoop &open, const Value &entered) {
+  auto isEntered = [&] {
+    const auto *host = entered.as<Host>();
+    return host ? env.guard(host->re) : knownTruth(entered) == true;
+  };
+  // What only an iteration sets has no value if there is none.
+  for (const std::string &name : llvm::make_first_range(open.after))
+    if (!flow::isFlow(name) && !open.inputs.contains(name) && !isEntered()) {
+      open.before[flow::assigned(name)] = Host::boolean(0);
+      open.after[flow::assigned(name)] = Host::boolean(1);
+    }
+  Joins outputs = outputsOf(*open.point, open.inputs, open.before, open.after);
+  scope->variables = open.point->endLoop(open.inputs, outputs, open.before,
+                                         open.after, open.again);
+  joinAliases(*scope, {&open.before, &open.after});
+  // A loop that is sure to be entered leaves only an iteration's types.
+  for (auto &[name, value] : scope->variables)
+    if (const Value *last = findVariable(open.after, name);
+        last && holdsUnion(value) && isEntered())
+      value = narrowedTo(*this, value, *last);
+  if (open.isEndless && !scope->variables.contains(flow::mayBreak))
+    variable(flow::returned) = Host::boolean(1);
+  endLoop();
+}
+
+bool Interpreter::writeLoop(const Loop &loop, int64_t done, Value entered,
+                            bool mayPeel) {
+  OpenLoop open{JoinPoint::create(*this), ast::assignedNames({joinsAfter})};
+  if (loop.test) {
+    open.point->beginWhile(entered);
+    open.isEndless = knownTruth(entered) == true;
+  } else {
+    entered = open.point->beginFor(
+        loop.range
+            ? *loop.range
+            : Slice(Host::integer(done), Host::integer(loop.count.value()),
+                    Host::integer(1)));
+  }
+  open.before = scope->variables;
+  dropUnneeded(joinsAfter, open.before);
+  open.head = open.before;
+  // The flags are clear whenever the body starts.
+  for (const auto &[name, value] : open.before)
+    if (!llvm::is_contained(flow::flags, name))
+      open.inputs.try_emplace(name, *open.point, value);
+  for (const std::string &name : open.assigned)
+    if (auto found = open.inputs.find(name); found != open.inputs.end()) {
+      found->second.expectChange();
+      open.isOptimistic = true;
+    }
+
+  openLoops.push_back(&open);
+  llvm::scope_exit closed([&] { openLoops.pop_back(); });
+  for (bool changed = true; changed;) {
+    changed = writeBody(loop, open);
+    if (mayPeel && anyJoin(open.inputs, &Join::hasConflict))
+      return false;
+  }
+  if (mayPeel && anyJoin(open.inputs, &Join::isWidenedByFirst))
+    return false;
+  closeLoop(open, entered);
+  return true;
+}
+
+} // namespace arrjit::frontend
