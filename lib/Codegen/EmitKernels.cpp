@@ -171,7 +171,8 @@ void KernelEmitter::emit(WhileOp loop) {
                         /*zeroed=*/true, "");
   KernelCall call =
       emitOutlinedLoop(outlined, moduleFor(targetOf(program)), nextSymbol());
-  // What a loop moves is not known beforehand, and a variable says so.
+  // `explain` takes any count of bytes that has a variable to depend on the
+  // data.
   addLaunch(loop, call, "native loop", failedCheck, outlined.state);
   readState(outlined);
 }

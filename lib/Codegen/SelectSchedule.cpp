@@ -57,7 +57,8 @@ bool prefersRows(Candidate &c) {
   return strategiesOf(c.target).prefersRows(c);
 }
 
-/// Splitting a row's reductions is no help while one thread still writes it.
+/// Only one scan, or loops that all reduce. Splitting a row's reductions would
+/// be no help while one thread still writes the row.
 bool canSplit(const Candidate &c) {
   const auto &loops = c.features.loops;
   bool isOneScan = loops.size() == 1 && loops.front().scans;
@@ -115,6 +116,8 @@ void Selector::finish(GridOp grid, bool rows, bool reducesParts) {
       giveToLanes(loop, env);
 }
 
+/// Splits the kernel's long loops, and schedules all the kernels that result.
+/// `reducesParts` says that its loops are over the totals of an earlier split.
 void Selector::distribute(GridOp grid, bool maySplit, bool reducesParts) {
   Candidate c(grid, env);
   c.features.reducesParts = reducesParts;

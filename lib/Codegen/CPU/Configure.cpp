@@ -113,9 +113,9 @@ bool mayHaveLongUnits(Configurator &c, int64_t vectorsPerUnit) {
 
 } // namespace
 
-/// That would regroup a float reduction's terms, and make a column's
-/// accumulators overlap its neighbours'.
 bool mayShiftVectors(Operation *root, const Schedule &schedule) {
+  // A shift would regroup a float reduction's terms, and make a column's
+  // accumulators overlap its neighbours'.
   auto loop = dyn_cast<LoopOp>(root);
   return !(loop && reducesFloats(loop)) &&
          schedule.skeleton != Skeleton::Column;

@@ -249,8 +249,7 @@ void ContractionEmitter::forEachSegment(
   if (range.space.size() == 1)
     return visit(context, {index, range.from, range.to,
                            builder.sub(number(0), range.from)});
-  Space outer = range.space;
-  outer.erase(outer.size() - 1);
+  Space outer = range.space.withoutLast();
   Value extent = function.index(range.space.extents.back(), context);
   Value last = builder.binary<arith::DivUIOp>(builder.sub(range.to, 1), extent);
   builder.loop(builder.binary<arith::DivUIOp>(range.from, extent),

@@ -224,11 +224,9 @@ void CPUMemory::storeAll(const Cluster &cluster, const LaneContext &context,
     };
     bool streams = llvm::is_contained(context.streamed, cluster.slots.front());
     Value isAligned = context.isAligned;
-    if (streams && context.testsAlignment) {
-
+    if (streams && context.testsAlignment)
       isAligned = builder.equal(
           builder.bitAnd(builder.address(address), alignment - 1), 0);
-    }
     if (streams && isAligned)
       builder.ifElse(
           isAligned, [&] { return store(true); }, [&] { return store(false); });

@@ -21,7 +21,7 @@ constexpr size_t maxSlots = 4;
 /// fill one.
 std::optional<std::pair<Expr, Expr>>
 rangeOf(SmallVector<Access> stores, Space over,
-        function_ref<bool(const Expr &)> holds) {
+        function_ref<bool(const Expr &)> guard) {
   Operation *parent = stores.front().op->getParentOp();
   Expr start = stores.front().offset;
   auto distance = [&](const Access &store) {
@@ -53,7 +53,7 @@ rangeOf(SmallVector<Access> stores, Space over,
   for (size_t k = over.size(); k-- > 0;) {
     std::optional<Expr> step = start.coefficient(over.indices[k]);
     if (!step || !step->isHost() || !over.extents[k].isHost() ||
-        !holds(eq(*step, size)))
+        !guard(eq(*step, size)))
       return std::nullopt;
     if (k >= shared)
       start = start.replace(over.indices[k], 0);
@@ -84,7 +84,7 @@ void WriteCombiner::configure(Configurator &c, const Space &piece) {
         offset.coefficient(all.indices[all.size() - piece.size() - 1]);
     return step && step->isHost() && c.env.guardEstimate(eq(*step, size));
   };
-  auto holds = [&](const Expr &condition) { return c.env.guard(condition); };
+  auto guard = [&](const Expr &condition) { return c.env.guard(condition); };
   size_t taken = 0;
   for (auto &[buffer, stores] : storesByBuffer(c.grid)) {
     auto meets = [&, buffer = buffer](const Access &other) {
@@ -93,8 +93,8 @@ void WriteCombiner::configure(Configurator &c, const Space &piece) {
     };
     auto range = taken == maxSlots || llvm::any_of(accesses, meets)
                      ? std::nullopt
-                     : rangeOf(stores, piece, holds);
-    if (!range || !holds(le(range->second, longestBuffered)) ||
+                     : rangeOf(stores, piece, guard);
+    if (!range || !guard(le(range->second, longestBuffered)) ||
         !goesOn(range->first, range->second))
       continue;
     ++taken;

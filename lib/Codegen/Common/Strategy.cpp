@@ -38,16 +38,16 @@ bool Candidate::wantsTiles(int64_t minSide) const {
 }
 
 bool becomesSerial(Candidate &c) {
-  bool hasPinned = hasPinnedCall(c.grid);
-  if (hasPinned
-          ? !hasOrderedCall(c.grid) && !c.features.hasUpdate
-          : !c.features.needsOrder && c.overrides.skeleton != Skeleton::Serial)
-    return false;
-  sinkAxes(c.grid, 0);
-  return true;
+  bool isSerial =
+      hasPinnedCall(c.grid)
+          ? hasOrderedCall(c.grid) || c.features.hasUpdate
+          : c.features.needsOrder || c.overrides.skeleton == Skeleton::Serial;
+  if (isSerial)
+    sinkAxes(c.grid, 0);
+  return isSerial;
 }
 
-static bool holdsAtMost(const Expr &count, int64_t most,
+static bool guardAtMost(const Expr &count, int64_t most,
                         ShapeEnvironment &env) {
   std::optional<Expr> bound =
       count.hasVariables() ? env.upperBound(count, 0) : count;
@@ -57,9 +57,9 @@ static bool holdsAtMost(const Expr &count, int64_t most,
 bool isSurelyAtMost(Operation *op, const Expr &count, int64_t most,
                     ShapeEnvironment &env) {
   if (!array::optionsOf(op->getParentOfType<array::ProgramOp>()).isOnlyVariant)
-    return holdsAtMost(count, most, env);
+    return guardAtMost(count, most, env);
   ShapeEnvironment trial = env;
-  return holdsAtMost(count, most, trial) &&
+  return guardAtMost(count, most, trial) &&
          trial.guards().size() == env.guards().size();
 }
 

@@ -3,6 +3,8 @@
 
 #include "GPU/Emitter.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace arrjit::kernel;
 

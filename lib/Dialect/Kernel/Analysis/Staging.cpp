@@ -82,7 +82,6 @@ std::optional<size_t> findRoom(const StagedRows &stored,
 
 std::vector<StagedRows>
 stagedRowsOf(GridOp grid, function_ref<bool(const StagedRows &)> canDefer) {
-
   // Loads move to an earlier time, and stores to a later.
   if (!readsFirst(grid))
     return {};
