@@ -2,10 +2,10 @@
 
 #include "arrjit/Support/DType.h"
 #include "arrjit/Support/Error.h"
+#include "arrjit/Support/PythonLiteral.h"
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 namespace arrjit {
 namespace {
@@ -15,161 +15,9 @@ constexpr auto typeCodes = std::to_array<std::string_view>(
     {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "bfloat16",
      "f4", "f8", "c8", "c16"});
 
-/// Bounds the recursion of everything that walks a type. The deepest record
-/// takes up to three brackets for each of its 32 levels.
-constexpr unsigned maxNesting = 100;
-
 [[noreturn]] void malformed(const std::string &why) {
   throw Error(ErrorKind::Type, "malformed dtype: " + why);
 }
-
-struct Literal {
-  enum class Kind : uint8_t { String, Integer, Tuple, List, Dict, Word };
-  Kind kind = Kind::Word;
-  std::string text;
-  int64_t number = 0;
-  /// A dictionary's keys and values alternate.
-  std::vector<Literal> items;
-
-  bool isSequence() const { return kind == Kind::Tuple || kind == Kind::List; }
-
-  const std::string &string() const {
-    if (kind != Kind::String)
-      malformed("expected a string");
-    return text;
-  }
-  int64_t integer() const {
-    if (kind != Kind::Integer)
-      malformed("expected an integer");
-    return number;
-  }
-  const Literal *find(std::string_view key) const {
-    for (size_t i = 0; i + 1 < items.size(); i += 2)
-      if (items[i].text == key)
-        return &items[i + 1];
-    return nullptr;
-  }
-};
-
-void appendUTF8(std::string &text, uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  int trailing = 1 + (code >= 0x800) + (code >= 0x10000);
-  text += static_cast<char>((0xFF80 >> trailing) | (code >> (6 * trailing)));
-  while (trailing-- > 0)
-    text += static_cast<char>(0x80 | ((code >> (6 * trailing)) & 0x3F));
-}
-
-class LiteralReader {
-public:
-  explicit LiteralReader(std::string_view text) : rest(text) {}
-
-  Literal readAll() {
-    Literal literal = read(0);
-    if (peek() != '\0' || !rest.empty())
-      malformed("there is text after its end");
-    return literal;
-  }
-
-private:
-  char peek() {
-    rest.remove_prefix(
-        std::min(rest.find_first_not_of(" \t\r\n"), rest.size()));
-    return rest.empty() ? '\0' : rest.front();
-  }
-
-  char take() {
-    if (rest.empty())
-      malformed("it ends too soon");
-    char next = rest.front();
-    rest.remove_prefix(1);
-    return next;
-  }
-
-  Literal read(unsigned depth) {
-    if (depth > maxNesting)
-      throw Error(ErrorKind::Limit, "a dtype's brackets may nest " +
-                                        std::to_string(maxNesting) + " deep");
-    switch (peek()) {
-    case '(':
-      return readItems(Literal::Kind::Tuple, ')', depth);
-    case '[':
-      return readItems(Literal::Kind::List, ']', depth);
-    case '{':
-      return readItems(Literal::Kind::Dict, '}', depth);
-    case '\'':
-    case '"':
-      return {Literal::Kind::String, readString()};
-    default:
-      return readAtom();
-    }
-  }
-
-  Literal readItems(Literal::Kind kind, char close, unsigned depth) {
-    Literal literal{kind};
-    take();
-    while (peek() != close) {
-      literal.items.push_back(read(depth + 1));
-      bool isKey = kind == Literal::Kind::Dict && literal.items.size() % 2;
-      char separator = isKey ? ':' : ',';
-      if (peek() == separator)
-        take();
-      else if (isKey || peek() != close)
-        malformed(std::string("expected '") + separator + "'");
-    }
-    take();
-    return literal;
-  }
-
-  Literal readAtom() {
-    for (std::string_view word : {"None", "True", "False"})
-      if (rest.starts_with(word)) {
-        rest.remove_prefix(word.size());
-        return {Literal::Kind::Word, std::string(word)};
-      }
-    Literal literal{Literal::Kind::Integer};
-    auto [end, status] =
-        std::from_chars(rest.data(), rest.data() + rest.size(), literal.number);
-    if (status != std::errc())
-      malformed("expected a string, an integer or a bracket");
-    rest.remove_prefix(end - rest.data());
-    return literal;
-  }
-
-  std::string readString() {
-    std::string text;
-    for (char quote = take(), next = take(); next != quote; next = take()) {
-      if (next == '\\')
-        appendUTF8(text, readEscape());
-      else
-        text += next;
-    }
-    return text;
-  }
-
-  uint32_t readEscape() {
-    char letter = take();
-    if (size_t at = std::string_view("nrt\\'\"").find(letter);
-        at != std::string_view::npos)
-      return "\n\r\t\\'\""[at];
-    size_t form = std::string_view("xuU").find(letter);
-    if (form == std::string_view::npos)
-      malformed("a string has an unknown escape");
-    size_t count = size_t{2} << form;
-    const char *end = rest.data() + std::min(count, rest.size());
-    uint32_t code = 0;
-    if (rest.size() < count ||
-        std::from_chars(rest.data(), end, code, 16).ptr != end ||
-        code > 0x10FFFF)
-      malformed("a string has a bad escape");
-    rest.remove_prefix(count);
-    return code;
-  }
-
-  std::string_view rest;
-};
 
 std::string_view unsupportedFamily(std::string_view code) {
   if (code == "f16" || code == "f12" || code == "c32" || code == "c24" ||
@@ -210,18 +58,18 @@ DType fromTypeString(std::string_view text) {
                                    std::string(family) + ") is not supported");
 }
 
-DType fromLiteral(const Literal &literal);
+DType fromLiteral(const PythonLiteral &literal);
 
 /// The shape of a sub-array comes before that of a sub-array inside it.
-void appendShape(Field &field, const Literal &shape) {
+void appendShape(Field &field, const PythonLiteral &shape) {
   if (!shape.isSequence())
     field.shape.push_back(shape.integer());
-  for (const Literal &extent : shape.items)
+  for (const PythonLiteral &extent : shape.items)
     field.shape.push_back(extent.integer());
 }
 
-void setFormat(Field &field, const Literal &format) {
-  if (format.kind != Literal::Kind::Tuple || format.items.size() != 2) {
+void setFormat(Field &field, const PythonLiteral &format) {
+  if (format.kind != PythonLiteral::Kind::Tuple || format.items.size() != 2) {
     field.type = fromLiteral(format);
     return;
   }
@@ -230,22 +78,22 @@ void setFormat(Field &field, const Literal &format) {
 }
 
 /// The size of an entry such as ('', '|V4').
-std::optional<int64_t> paddingSize(const Literal &entry) {
-  const Literal &name = entry.items[0];
+std::optional<int64_t> paddingSize(const PythonLiteral &entry) {
+  const PythonLiteral &name = entry.items[0];
   std::string_view format = entry.items[1].text;
-  if (name.kind != Literal::Kind::String || !name.text.empty() ||
+  if (name.kind != PythonLiteral::Kind::String || !name.text.empty() ||
       !format.starts_with("|V") || entry.items.size() != 2)
     return std::nullopt;
-  int64_t size = LiteralReader(format.substr(2)).readAll().integer();
+  int64_t size = PythonLiteral::parse(format.substr(2)).integer();
   if (size < 0 || size > maxRecordSize)
     malformed("its padding is out of range");
   return size;
 }
 
-DType fromList(const Literal &list) {
+DType fromList(const PythonLiteral &list) {
   std::vector<Field> fields;
   int64_t size = 0;
-  for (const Literal &entry : list.items) {
+  for (const PythonLiteral &entry : list.items) {
     if (!entry.isSequence() || entry.items.size() < 2 || entry.items.size() > 3)
       malformed("expected (name, format) or (name, format, shape)");
     if (std::optional<int64_t> padding = paddingSize(entry)) {
@@ -253,7 +101,7 @@ DType fromList(const Literal &list) {
       continue;
     }
     Field &field = fields.emplace_back();
-    const Literal &name = entry.items[0];
+    const PythonLiteral &name = entry.items[0];
     bool titled = name.isSequence() && name.items.size() == 2;
     field.name = titled ? name.items[1].string() : name.string();
     field.title = titled ? name.items[0].string() : "";
@@ -266,16 +114,16 @@ DType fromList(const Literal &list) {
   return DType::record(std::move(fields), size);
 }
 
-DType fromDict(const Literal &dict) {
-  const Literal *names = dict.find("names");
-  const Literal *formats = dict.find("formats");
-  const Literal *offsets = dict.find("offsets");
-  const Literal *titles = dict.find("titles");
-  const Literal *itemSize = dict.find("itemsize");
+DType fromDict(const PythonLiteral &dict) {
+  const PythonLiteral *names = dict.find("names");
+  const PythonLiteral *formats = dict.find("formats");
+  const PythonLiteral *offsets = dict.find("offsets");
+  const PythonLiteral *titles = dict.find("titles");
+  const PythonLiteral *itemSize = dict.find("itemsize");
   if (!names || !formats || !offsets || !itemSize)
     malformed(
         "a dictionary needs 'names', 'formats', 'offsets' and 'itemsize'");
-  for (const Literal *column : {names, formats, offsets, titles})
+  for (const PythonLiteral *column : {names, formats, offsets, titles})
     if (column &&
         (!column->isSequence() || column->items.size() != names->items.size()))
       malformed("a dictionary needs lists of one length");
@@ -283,17 +131,17 @@ DType fromDict(const Literal &dict) {
   for (size_t i = 0; i < fields.size(); ++i) {
     fields[i].name = names->items[i].string();
     fields[i].offset = offsets->items[i].integer();
-    if (titles && titles->items[i].kind != Literal::Kind::Word)
+    if (titles && titles->items[i].kind != PythonLiteral::Kind::Word)
       fields[i].title = titles->items[i].string();
     setFormat(fields[i], formats->items[i]);
   }
   return DType::record(std::move(fields), itemSize->integer());
 }
 
-DType fromLiteral(const Literal &literal) {
-  if (literal.kind == Literal::Kind::List)
+DType fromLiteral(const PythonLiteral &literal) {
+  if (literal.kind == PythonLiteral::Kind::List)
     return fromList(literal);
-  if (literal.kind == Literal::Kind::Dict)
+  if (literal.kind == PythonLiteral::Kind::Dict)
     return fromDict(literal);
   return fromTypeString(literal.string());
 }
@@ -381,9 +229,15 @@ bool isInOrder(const DType &type) {
 } // namespace
 
 DType DType::parse(std::string_view text) {
-  if (text.find_first_of("[{'\"") == 0)
-    return fromLiteral(LiteralReader(text).readAll());
-  return fromTypeString(text);
+  if (text.find_first_of("[{'\"") != 0)
+    return fromTypeString(text);
+  try {
+    return fromLiteral(PythonLiteral::parse(text));
+  } catch (const Error &error) {
+    if (error.kind == ErrorKind::Syntax)
+      malformed(error.message);
+    throw;
+  }
 }
 
 std::string DType::str() const {

@@ -314,6 +314,8 @@ TEST(Parser, NamesWhatIsUnsupported) {
       {"x²", "1:2 invalid superscript"},
       {"a ? b", "1:3 invalid character '?'"},
       {"caf\xE9 + 1", "1:4 this text is not valid UTF-8"},
+      {"a + \xE0\x82\xB5", "1:5 this text is not valid UTF-8"},
+      {"'\\U00110000'", "1:1 invalid escape"},
       {"ab\0c"s, "1:3 invalid null byte"},
   });
 }
@@ -336,11 +338,23 @@ TEST(Parser, TakesTextAsPeopleSaveIt) {
            "def f(\n θ, # c\n):\n return (θ\n+ 𝑥) # c"s,
            toUTF16(u"\uFEFF" + wide, false),
            toUTF16(u"\uFEFF" + wide, true),
-           toUTF16(wide, false),
-           toUTF16(wide, true),
        })
     EXPECT_EQ(show(Program(text).statements()),
               "[(f [] [θ] [(return (+ θ 𝑥))])]");
+}
+
+TEST(Parser, NamesTheCauseOfTextThatItCannotDecode) {
+  for (bool bigEndian : {false, true}) {
+    std::string unmarked = toUTF16(u"def f(x):\n  return x\n", bigEndian);
+    EXPECT_NE(errorOf(unmarked).message.find(
+                  "UTF-16, save it with a byte-order mark"),
+              std::string::npos);
+    std::string marked = toUTF16(u"\uFEFF", bigEndian) + unmarked;
+    for (const std::string &text :
+         {marked + "x", marked + toUTF16(u"\xDC00", bigEndian)})
+      EXPECT_NE(errorOf(text).message.find("not valid UTF-16"),
+                std::string::npos);
+  }
 }
 
 TEST(Parser, RenumbersLines) {

@@ -59,7 +59,7 @@ endforeach()
 
 sources_of(parser_sources ArrjitParser)
 sources_of(npy_sources arrjit-cli)
-list(FILTER npy_sources INCLUDE REGEX "/(Array|Failure|Files|Literal|Npy).cpp")
+list(FILTER npy_sources INCLUDE REGEX "/(Array|Failure|Files|Npy).cpp")
 set(frontend ${PROJECT_SOURCE_DIR}/lib/Frontend)
 sanitized_program(ParserFuzzer ArrjitRuntime-address
   SOURCES Fuzzer.cpp ${parser_sources} ${npy_sources}

@@ -3,7 +3,7 @@
 #include "Failure.h"
 #include "Files.h"
 #include "Invocation.h"
-#include "Literal.h"
+#include "Strings.h"
 
 #include <chrono>
 #include <cstdlib>

@@ -10,18 +10,18 @@ add_executable(arrjit-cli
   Failure.cpp
   Files.cpp
   Invocation.cpp
-  Literal.cpp
   Npy.cpp
   Png.cpp
   PngForm.cpp
   Run.cpp
   Status.cpp
+  Strings.cpp
   Text.cpp
   Values.cpp
   main.cpp
 )
 target_link_libraries(arrjit-cli PRIVATE
-  arrjit PNG::PNG nlohmann_json::nlohmann_json)
+  arrjit ArrjitSupport PNG::PNG nlohmann_json::nlohmann_json)
 arrjit_link_as_guest(arrjit-cli)
 # The library does the heavy work, and this builds in half the time at -O1.
 target_compile_options(arrjit-cli PRIVATE $<$<CONFIG:Release>:-O1>)

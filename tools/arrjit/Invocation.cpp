@@ -2,7 +2,7 @@
 
 #include "Failure.h"
 #include "Files.h"
-#include "Literal.h"
+#include "Strings.h"
 
 #include <map>
 

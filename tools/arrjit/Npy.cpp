@@ -2,12 +2,11 @@
 
 #include "Failure.h"
 #include "Formats.h"
-#include "Literal.h"
 
+#include "arrjit/Support/PythonLiteral.h"
 #include "arrjit/arrjit.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace arrjit::cli {
 namespace {
@@ -23,11 +22,8 @@ size_t lengthBytes(int version) { return version == 1 ? 2 : 4; }
 
 std::string latin1ToUtf8(std::string_view text) {
   std::string result;
-  for (unsigned char code : text) {
-    if (code >= 0x80)
-      result += static_cast<char>(0xC0 | code >> 6);
-    result += static_cast<char>(code >= 0x80 ? 0x80 | (code & 0x3F) : code);
-  }
+  for (unsigned char code : text)
+    result += toUTF8(code);
   return result;
 }
 
@@ -53,56 +49,54 @@ std::string takeHeader(std::string_view &bytes) {
 
 class Header {
 public:
+  using Kind = PythonLiteral::Kind;
+
   explicit Header(std::string_view text) {
-    auto body = enclosedBy(trim(text), '{', '}');
-    if (!body)
-      fail("its .npy header is not a dictionary");
-    for (std::string_view entry : splitOutsideBrackets(*body, ',')) {
-      auto parts = splitOutsideBrackets(entry, ':');
-      if (parts.size() != 2 || !unquote(parts[0]))
-        fail("its .npy header is not a dictionary");
-      entries[*unquote(parts[0])] = parts[1];
+    try {
+      entries = PythonLiteral::parse(text);
+    } catch (const std::exception &error) {
+      fail(std::string("its .npy header is not a dictionary: ") + error.what());
     }
+    if (entries.kind != Kind::Dict)
+      fail("its .npy header is not a dictionary");
   }
 
   const arrjit_dtype *dtype() const {
-    std::string_view text = get("descr");
+    std::string_view text = get("descr").source;
     if (text.find("'|O") != std::string_view::npos)
       fail("it holds pickled Python objects, which are never loaded");
-    return arrjit::dtype(std::string(unquote(text).value_or(text)));
+    return arrjit::dtype(std::string(text));
   }
 
   bool isFortran() const {
-    std::string_view text = get("fortran_order");
+    std::string_view text = get("fortran_order").source;
     if (text != "True" && text != "False")
       fail("'fortran_order' in its .npy header is not True or False");
     return text == "True";
   }
 
   Shape shape() const {
-    auto tuple = enclosedBy(get("shape"), '(', ')');
-    if (!tuple)
+    const PythonLiteral &tuple = get("shape");
+    if (tuple.kind != Kind::Tuple)
       fail("'shape' in its .npy header is not a tuple");
     Shape extents;
-    for (std::string_view part : splitOutsideBrackets(*tuple, ',')) {
-      // Python 2 wrote long integers with a suffix.
-      part.remove_suffix(part.ends_with('L'));
-      extents.push_back(parseNumber<int64_t>(part).value_or(-1));
-      if (extents.back() < 0)
-        fail(quote(part) + " in its .npy header is not an extent");
+    for (const PythonLiteral &item : tuple.items) {
+      if (item.kind != Kind::Integer || item.number < 0)
+        fail(quote(item.source) + " in its .npy header is not an extent");
+      extents.push_back(item.number);
     }
     return extents;
   }
 
 private:
-  std::string_view get(std::string_view key) const {
-    auto entry = entries.find(key);
-    if (entry == entries.end())
+  const PythonLiteral &get(std::string_view key) const {
+    const PythonLiteral *value = entries.find(key);
+    if (!value)
       fail("its .npy header has no " + quote(key));
-    return entry->second;
+    return *value;
   }
 
-  std::map<std::string_view, std::string_view> entries;
+  PythonLiteral entries;
 };
 
 /// Extents of 0 count as 1, as they do in strides.

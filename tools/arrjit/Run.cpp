@@ -4,7 +4,7 @@
 #include "Failure.h"
 #include "Formats.h"
 #include "Invocation.h"
-#include "Literal.h"
+#include "Strings.h"
 
 namespace arrjit::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "Failure.h"
 #include "Formats.h"
-#include "Literal.h"
+#include "Strings.h"
 
 #include <cstring>
 #include <filesystem>
@@ -37,16 +37,42 @@ Argument readArgument(const std::string &name, const std::string &path) {
   }
 }
 
+bool isEnclosedBy(std::string_view text, char open, char close) {
+  return text.size() >= 2 && text.front() == open && text.back() == close;
+}
+
+/// Whether an expression has a comma outside its brackets and quotes.
+bool hasBareComma(std::string_view text) {
+  int depth = 0;
+  char openQuote = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    char next = text[at];
+    if (openQuote) {
+      at += next == '\\';
+      openQuote = next == openQuote ? 0 : openQuote;
+    } else if (next == '\'' || next == '"') {
+      openQuote = next;
+    } else if (next == '(' || next == '[' || next == '{') {
+      ++depth;
+    } else if (next == ')' || next == ']' || next == '}') {
+      --depth;
+    } else if (next == ',' && depth == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Whether `text` can only be compiled in, rather than passed at run time.
 bool isStatic(const std::string &text) {
   const arrjit_dtype *type = nullptr;
   if (isIdentifier(text))
     return text == "None" ||
            arrjit_dtype_parse(text.c_str(), &type, nullptr) == ARRJIT_OK;
-  std::optional<std::string_view> items = enclosedBy(text, '(', ')');
-  return unquote(text) ||
-         (items && (trim(*items).ends_with(',') ||
-                    splitOutsideBrackets(*items, ',').size() != 1));
+  if (!isEnclosedBy(text, '(', ')'))
+    return isEnclosedBy(text, '\'', '\'') || isEnclosedBy(text, '"', '"');
+  std::string_view items = std::string_view(text).substr(1, text.size() - 2);
+  return trim(items).empty() || hasBareComma(items);
 }
 
 std::optional<Value> parsePlainNumber(std::string_view text) {
@@ -63,7 +89,7 @@ std::optional<Value> parsePlainNumber(std::string_view text) {
 
 Results evaluate(const std::string &name, const std::string &text,
                  const arrjit_module_options &programOptions) {
-  if (splitOutsideBrackets(text, ',').size() > 1)
+  if (hasBareComma(text))
     throw Failure(ExitCode::Usage,
                   quote(name + "=" + text) +
                       " has a bare comma; use a decimal point, or [ ] for a "
@@ -74,7 +100,8 @@ Results evaluate(const std::string &name, const std::string &text,
                                    .default_float32 =
                                        programOptions.default_float32};
   Function function =
-      Module(enclosedBy(text, '[', ']') ? "array(" + text + ")" : text, options)
+      Module(isEnclosedBy(text, '[', ']') ? "array(" + text + ")" : text,
+             options)
           .function();
   if (auto freeNames = function.parameters(); !freeNames.empty())
     throw Failure(ExitCode::Usage,

@@ -9,4 +9,4 @@ arrjit_component(ArrjitParser
     Program.cpp
     Statements.cpp
     Walk.cpp
-  LINKS ArrjitSupport)
+  LINKS ArrjitSupport ArrjitLLVM)

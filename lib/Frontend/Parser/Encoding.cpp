@@ -1,8 +1,12 @@
 #include "Encoding.h"
 
+#include "arrjit/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
+
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdio>
 
 namespace arrjit::parser {
@@ -14,9 +18,6 @@ struct Range {
 
   bool contains(char32_t code) const { return first <= code && code <= last; }
 };
-
-constexpr Range highSurrogates{0xD800, 0xDBFF};
-constexpr Range lowSurrogates{0xDC00, 0xDFFF};
 
 // The blocks of spaces, punctuation and symbols. All else beyond ASCII may be
 // part of a name.
@@ -42,7 +43,9 @@ struct Lookalike {
 };
 
 constexpr auto lookalikes = std::to_array<Lookalike>({
-    {{0, 0}, "null byte", "is this a text file?"},
+    {{0, 0},
+     "null byte",
+     "if this is UTF-16, save it with a byte-order mark, or as UTF-8"},
     {{0xA0, 0xA0}, "non-breaking space", "type a plain space"},
     {{0xB2, 0xB3}, "superscript", "write a power with **"},
     {{0xB7, 0xB7}, "multiplication dot", "type *"},
@@ -62,41 +65,23 @@ constexpr auto lookalikes = std::to_array<Lookalike>({
     {{0xFF01, 0xFF20}, "full-width character", "type its ASCII form"},
 });
 
-std::string fromUTF16(std::string_view bytes, bool bigEndian) {
-  auto unit = [&](size_t at) -> char32_t {
-    auto first = static_cast<unsigned char>(bytes[at]);
-    auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return bigEndian ? (first << 8) | second : (second << 8) | first;
-  };
+/// Text is UTF-8 unless it has UTF-16's byte-order mark.
+std::string decode(std::string bytes) {
+  llvm::ArrayRef<char> units(bytes.data(), bytes.size());
+  if (!llvm::hasUTF16ByteOrderMark(units))
+    return bytes;
   std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (highSurrogates.contains(code) && at + 3 < bytes.size() &&
-        lowSurrogates.contains(unit(at + 2))) {
-      at += 2;
-      code = 0x10000 + ((code - highSurrogates.first) << 10) +
-             (unit(at) - lowSurrogates.first);
-    }
-    appendUTF8(text, code);
-  }
+  if (!llvm::convertUTF16ToUTF8String(units, text))
+    throw Error(ErrorKind::Syntax,
+                "the text has UTF-16's byte-order mark, but is not valid "
+                "UTF-16: save the file as UTF-8");
   return text;
-}
-
-std::string toUTF8(std::string_view bytes) {
-  if (bytes.size() < 2 || bytes.size() % 2 != 0)
-    return std::string(bytes);
-  // With no mark, UTF-16 shows in the zero half of its first character.
-  if (bytes.starts_with("\xFF\xFE") || bytes[1] == 0)
-    return fromUTF16(bytes, false);
-  if (bytes.starts_with("\xFE\xFF") || bytes[0] == 0)
-    return fromUTF16(bytes, true);
-  return std::string(bytes);
 }
 
 } // namespace
 
 std::string normalizeText(std::string_view bytes) {
-  std::string decoded = toUTF8(bytes);
+  std::string decoded = decode(std::string(bytes));
   std::string_view rest = decoded;
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   while (rest.starts_with(mark))
@@ -116,33 +101,15 @@ std::string normalizeText(std::string_view bytes) {
   return text;
 }
 
-void appendUTF8(std::string &text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  int trailing = 1 + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
-  while (trailing-- > 0)
-    text += static_cast<char>(0x80 | ((code >> (6 * trailing)) & 0x3F));
-}
-
 std::optional<Character> firstCharacter(std::string_view text) {
-  auto lead = static_cast<unsigned char>(text[0]);
-  size_t bytes = std::countl_one(lead);
-  if (bytes == 0)
-    return Character{lead, 1};
-  if (bytes == 1 || bytes > 4 || bytes > text.size())
+  llvm::ArrayRef<llvm::UTF8> bytes =
+      llvm::arrayRefFromStringRef(llvm::StringRef(text));
+  const llvm::UTF8 *next = bytes.begin();
+  llvm::UTF32 code = 0;
+  if (llvm::convertUTF8Sequence(&next, bytes.end(), &code,
+                                llvm::strictConversion) != llvm::conversionOK)
     return std::nullopt;
-  char32_t code = lead & (0x7F >> bytes);
-  for (char c : text.substr(1, bytes - 1)) {
-    if ((c & 0xC0) != 0x80)
-      return std::nullopt;
-    code = (code << 6) | (c & 0x3F);
-  }
-  if (code < 0x80 || code > 0x10FFFF)
-    return std::nullopt;
-  return Character{code, bytes};
+  return Character{code, static_cast<size_t>(next - bytes.begin())};
 }
 
 bool isNameCharacter(char32_t code) {

@@ -10,9 +10,8 @@
 namespace arrjit::parser {
 
 /// Gives UTF-8 with no byte-order mark and "\n" for every kind of line end.
+/// Throws an Error for UTF-16 that is not valid.
 std::string normalizeText(std::string_view bytes);
-
-void appendUTF8(std::string &text, char32_t code);
 
 struct Character {
   char32_t code;

@@ -1,12 +1,13 @@
 // The values of number and string tokens, whatever the locale.
 
-#include "Encoding.h"
 #include "Lexer.h"
+
+#include "arrjit/Support/PythonLiteral.h"
 
 #include <algorithm>
 #include <charconv>
 #include <limits>
-#include <span>
+#include <memory>
 
 namespace arrjit::parser {
 namespace {
@@ -16,15 +17,6 @@ constexpr std::string_view allDigits = "0123456789abcdef";
 
 [[noreturn]] void failNumber(const Token &token) {
   fail(token.position, "invalid number '" + std::string(token.text) + "'");
-}
-
-/// Whether all of `text` is a number.
-template <typename... Arguments>
-bool readAll(std::span<const char> text, Arguments &&...arguments) {
-  const char *end = text.data() + text.size();
-  auto result =
-      std::from_chars(text.data(), end, std::forward<Arguments>(arguments)...);
-  return result.ptr == end && result.ec != std::errc::invalid_argument;
 }
 
 unsigned radixOf(std::string_view text) {
@@ -96,40 +88,14 @@ double extremeValue(std::string_view text) {
 ast::Float floatValue(const Token &token, std::string_view text) {
   ast::Float number{-1, text.ends_with('j')};
   text.remove_suffix(number.imaginary ? 1 : 0);
-  if (!readAll(text, number.value))
+  const char *end = std::to_address(text.end());
+  auto result =
+      std::from_chars(std::to_address(text.begin()), end, number.value);
+  if (result.ptr != end || result.ec == std::errc::invalid_argument)
     failNumber(token);
   if (number.value < 0)
     number.value = extremeValue(text);
   return number;
-}
-
-/// Appends the escape that starts `text`, after its backslash, and says how
-/// long it was.
-size_t appendEscape(const Token &token, std::string_view text,
-                    std::string &value) {
-  constexpr std::string_view letters = "\\'\"abfnrtv";
-  constexpr std::string_view meanings = "\\'\"\a\b\f\n\r\t\v";
-  if (text[0] == '\n')
-    return 1;
-  if (size_t letter = letters.find(text[0]); letter != npos) {
-    value += meanings[letter];
-    return 1;
-  }
-  uint32_t code = 0;
-  if (size_t form = std::string_view("xuU").find(text[0]); form != npos) {
-    size_t length = size_t{2} << form;
-    if (text.size() <= length || !readAll(text.substr(1, length), code, 16) ||
-        code > 0x10FFFF)
-      fail(token.position,
-           std::string("invalid \\") + text[0] +
-               " escape: write a path as a raw string, r\"...\"");
-    appendUTF8(value, code);
-    return length + 1;
-  }
-  std::string_view octal = text.substr(0, 3);
-  octal = octal.substr(0, octal.find_first_not_of("01234567"));
-  appendUTF8(value, readAll(octal, code, 8) ? code : '\\');
-  return octal.size();
 }
 
 } // namespace
@@ -152,15 +118,12 @@ std::string stringValue(const Token &token) {
   text = text.substr(quotes, text.size() - (2 * quotes));
   if (prefix.find_first_of("rR") != npos)
     return std::string(text);
-
-  std::string value;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\\')
-      at += appendEscape(token, text.substr(at + 1), value);
-    else
-      value += text[at];
+  try {
+    return unescape(text);
+  } catch (const Error &error) {
+    fail(token.position,
+         error.message + ": write a path as a raw string, r\"...\"");
   }
-  return value;
 }
 
 } // namespace arrjit::parser
