@@ -4,11 +4,14 @@ import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from costs import OVERHEAD_ELEMENTS, SCALE
+from costs import SCALE
 from sides import Arrjit
 from speed import Row
 
 import arrjit
+
+# Enough for each item of the longest literal to read one of its own.
+ELEMENTS = 300
 
 
 def names(count: int) -> list[str]:
@@ -45,6 +48,29 @@ def branches(n: int) -> str:
     return "@elementwise\n" + function(1, "y = a0", *tests, "return y")
 
 
+def products(n: int, subtrahend: str = "") -> str:
+    terms = (f"a0[{k}] * a0[{(7 * k + 1) % n}] - {subtrahend or k}" for k in range(n))
+    return f"array([{', '.join(terms)}])"
+
+
+def items(n: int) -> str:
+    return function(1, "return " + products(n))
+
+
+def rows(n: int) -> str:
+    return function(1, "a0 = a0[:, None] * a0", "return " + products(n))
+
+
+def local_items(n: int) -> str:
+    each = f"each = elementwise(lambda k: {products(n, 'k')})"
+    return function(1, each, "return each(a0)")
+
+
+def constants(n: int) -> str:
+    table = [k * k % 1009 / 8 for k in range(n)]
+    return function(1, f"return array({table})[a0.astype(int64)]")
+
+
 PROGRAMS: dict[Callable[[int], str], int] = {
     terms: 1000,
     statements: 300,
@@ -52,13 +78,17 @@ PROGRAMS: dict[Callable[[int], str], int] = {
     pieces: 100,
     stores: 20,
     branches: 100,
+    items: 30,
+    rows: 30,
+    local_items: 30,
+    constants: 1000,
 }
 
 
 def first_call(side: Arrjit, text: str) -> float:
     """In processor seconds, which a busy machine disturbs less than the clock's."""
     count = text[: text.index("):")].count(",") + 1
-    arguments = [side.load(np.ones(OVERHEAD_ELEMENTS, np.float32)) for _ in range(count)]
+    arguments = [side.load(np.ones(ELEMENTS, np.float32)) for _ in range(count)]
     start = time.process_time()
     side.wait(arrjit.compile(text, target=side.device).f(*arguments))
     return time.process_time() - start

@@ -9,8 +9,14 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <map>
+
 namespace arrjit::frontend {
 namespace {
+
+/// A local array of up to this many numbers becomes a choice between them by
+/// the index, which fuses with its readers. A longer chain is slow to compile.
+constexpr int64_t maxChosenNumbers = 64;
 
 /// One component array for each scalar of the array's Element.
 ComponentArrays scalarComponents(Context &c, const Array &array) {
@@ -60,6 +66,26 @@ Array gatherComponents(Context &c, const DType &dtype, const Exprs &shape,
     components.push_back(stackLeaf(c, shape, leaf, group));
   Array array = fromComponents(dtype, shape, components, order);
   array.isScalar = shape.empty();
+  return array;
+}
+
+/// In the body of a map over `shape`, stores a local array into new memory that
+/// has its axes last.
+Array storeLocal(Context &c, const Element &local, const Exprs &shape,
+                 AxisOrder order) {
+  Exprs whole = shape;
+  llvm::append_range(whole, local.shape);
+  while (order.size() < whole.size())
+    order.push_back(order.size());
+  Array array = fromComponents(local.dtype, whole, {}, order);
+  allocate(c, *array.storage, "it holds a large local array");
+  const Scalar *next = local.scalars.data();
+  for (int64_t position = 0; position < countOf(local.shape); ++position) {
+    Exprs map = indexRange(0, shape.size());
+    llvm::append_range(map, unravel(position, local.shape));
+    for (const Address &address : scalarAddresses({view(array, shape, map)}))
+      c.builder.store(*next++, address);
+  }
   return array;
 }
 
@@ -184,7 +210,9 @@ mapArrays(Context &c, const Exprs &shape, const std::vector<Array> &inputs,
   for (const Array &input : inputs)
     llvm::append_range(inputComponents, scalarComponents(c, input));
 
+  AxisOrder order = commonOrder(inputs);
   Elements outputs;
+  std::map<const Element *, Array> stored;
   ComponentArrays components =
       c.builder.map(shape, inputComponents, [&](const Scalars &flat) {
         Elements elements;
@@ -196,15 +224,23 @@ mapArrays(Context &c, const Exprs &shape, const std::vector<Array> &inputs,
         }
         outputs = body(elements);
         Scalars yielded;
-        for (const Element &output : outputs)
-          llvm::append_range(yielded, output.scalars);
+        for (const Element &output : outputs) {
+          if (countOf(output.shape) > maxChosenNumbers &&
+              !output.dtype.isRecord())
+            stored.emplace(&output, storeLocal(c, output, shape, order));
+          else
+            llvm::append_range(yielded, output.scalars);
+        }
         return yielded;
       });
 
-  AxisOrder order = commonOrder(inputs);
   std::vector<Array> results;
   auto next = components.cbegin();
   for (const Element &output : outputs) {
+    if (auto found = stored.find(&output); found != stored.end()) {
+      results.push_back(found->second);
+      continue;
+    }
     if (output.shape.empty()) {
       results.push_back(gatherComponents(c, output.dtype, shape, order, next));
       continue;

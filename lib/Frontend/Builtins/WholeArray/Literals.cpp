@@ -12,9 +12,9 @@
 namespace arrjit::frontend {
 namespace {
 
-/// Up to this many numbers are chosen by comparing the index, so that a small
+/// Up to this many items are chosen by comparing the index, so that a small
 /// table fuses with its reader. More are stored to memory.
-constexpr size_t maxFusedNumbers = 64;
+constexpr size_t maxFusedItems = 64;
 /// One kernel chooses between arrays of this many storages, each of which takes
 /// some of a device's few parameters. More are stored to memory.
 constexpr size_t maxFusedStorages = 32;
@@ -205,8 +205,9 @@ Array stackedItems(Context &c, const Literal &literal, const DType &dtype) {
                     {inner[axis], array.shape[axis]}});
     arrays.push_back(array);
   }
-  return storages.size() <= maxFusedStorages ? fusedItems(c, literal, arrays)
-                                             : storedItems(c, literal, arrays);
+  return arrays.size() <= maxFusedItems && storages.size() <= maxFusedStorages
+             ? fusedItems(c, literal, arrays)
+             : storedItems(c, literal, arrays);
 }
 
 } // namespace
@@ -219,7 +220,7 @@ Array fromList(Context &c, const Value &list,
     item = checkedItem(c, item, dtype);
   if (literal.items.empty())
     return filled(c, literal.shape, integer(0), dtype);
-  if (literal.items.size() > maxFusedNumbers &&
+  if (literal.items.size() > maxFusedItems &&
       std::ranges::all_of(literal.items, [&](const Value &item) {
         return isOnHost(item, dtype);
       }))

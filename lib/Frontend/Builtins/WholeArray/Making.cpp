@@ -48,6 +48,10 @@ Value array(Context &c, const Call &call) {
     checkRank(c, rank);
     source = atLeast(source, rank);
   }
+  // A long list has just been given memory of its own.
+  if (call["object"].is<Tuple>() && source.storage->isAllocation &&
+      toChoice(c, call, "order", {"C", "F", "K"}) != "F" && isWhole(source))
+    return source;
   return toFlag(c, call["copy"]) ? copyInOrder(c, call, source) : source;
 }
 
@@ -69,8 +73,9 @@ Value copyMethod(Context &c, const Call &call) {
 auto filledWith(std::optional<int64_t> constant) {
   return [constant](Context &c, const Call &call) -> Value {
     Value value = constant ? integer(*constant) : call["fill_value"];
-    DType dtype =
-        dtypeOr(c, call, constant ? c.defaultFloat() : toArray(c, value).dtype);
+    DType dtype = constant || call.has("dtype")
+                      ? dtypeOr(c, call, c.defaultFloat())
+                      : toArray(c, value).dtype;
     return copyInOrder(c, call,
                        filled(c, toShape(c, call["shape"]), value, dtype));
   };

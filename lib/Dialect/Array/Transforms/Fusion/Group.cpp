@@ -30,6 +30,9 @@ constexpr int64_t fewElements = 1 << 14;
 constexpr size_t maxUses = 400;
 /// Code generators take quadratic time over a block of many more ops.
 constexpr double maxKernelSize = 2000;
+/// Each output that joins a kernel is tested against all the others, and code
+/// generators take quadratic time over their stores.
+constexpr size_t maxOutputs = 64;
 /// The most elements that a CPU keeps of the columns that it reduces together.
 constexpr int64_t slabElements = 1 << 17;
 
@@ -223,7 +226,8 @@ OpenGroup &Grouper::openGroup(Group group) {
 
 bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
   if (!next || next->group->shape != layout.shape ||
-      next->group->axes != layout.axes)
+      next->group->axes != layout.axes ||
+      next->group->outputs.size() >= maxOutputs)
     return false;
   // A value may be stored just to escape the next kernel's writes.
   if (isTemporary && !next->onlyTemporaries)
