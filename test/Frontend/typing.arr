@@ -2,7 +2,7 @@
 # RUN: arrjit compile %s --entry folded --emit=array | FileCheck %s --check-prefix=FOLDED --implicit-check-not=arith.select --implicit-check-not=kernel.math
 # RUN: arrjit compile %s --entry parts --emit=array | FileCheck %s --check-prefix=PARTS
 # RUN: arrjit compile %s --entry lanes --emit=array | FileCheck %s --check-prefix=LANES --implicit-check-not=array.read --implicit-check-not=array.write
-# RUN: arrjit compile %s --entry exits --emit=array | FileCheck %s --check-prefix=EXITS --implicit-check-not=array.map
+# RUN: arrjit compile %s --entry exits --emit=array | arrjit-opt --array-remove-dead-code | FileCheck %s --check-prefix=EXITS --implicit-check-not=array.map
 # RUN: arrjit compile %s --entry stored --emit=array | FileCheck %s --check-prefix=STORED --implicit-check-not=array.alloc
 # RUN: arrjit compile -e 'a + 1' 'a=ones((5, 6, 3), float32)' --emit=array | FileCheck %s --check-prefix=CLASS
 

@@ -1,6 +1,10 @@
-// Branches and loops carry every variable, each Python float in two sizes, and
-// every case of a union.
-// What nothing reads must go, or a float32 program would seem to need float64.
+// A front end's branches and loops carry every variable, each Python float in
+// two sizes, and every case of a union. What nothing reads must go, or a
+// float32 program would seem to need float64.
+//
+// Upstream's region DCE and canonicalisation keep a loop-carried value that
+// feeds only itself. Its remove-dead-values does not, but runs a whole
+// data-flow solver and takes six to eight times as long as this.
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 #include "arrjit/Dialect/Array/Transforms/Passes.h"
@@ -116,7 +120,7 @@ struct RemoveDeadCode : impl::RemoveDeadCodeBase<RemoveDeadCode> {
         eraseOperands(region.front().getTerminator(), dead);
     }
     mlir::IRRewriter rewriter(&getContext());
-    program.getBody()->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+    program->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
         [&](mlir::Operation *op) {
           llvm::BitVector dead = deadResults.lookup(op);
           deadResults.erase(op);
