@@ -97,3 +97,17 @@ def test_an_order_that_depends_on_the_path():
         check("cpu", TURNS.format("(x * 2).copy()"), x, turns)
     with pytest.raises(NotImplementedError, match="cannot tell whether a store reaches"):
         compiled("cpu", TURNS.format("x * 2"))(x, 1)
+
+
+def test_results_that_share_memory_in_only_some_orders():
+    text = """
+    def f(x, n):
+        for _ in range(n):
+            x = x.T
+        y = {}
+        return y, y.ravel()
+    """
+    x = random_array((4, 4))
+    check("cpu", text.format("(x * 2).copy()"), x, 1)
+    with pytest.raises(NotImplementedError, match="cannot tell whether a store reaches"):
+        compiled("cpu", text.format("x * 2"))(x, 1)

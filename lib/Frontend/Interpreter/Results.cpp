@@ -164,6 +164,13 @@ emitResults(Context &c, const Values &results,
   // The caller may store into one result, and read another.
   if (sharers.size() > 1)
     noteStore(c, nullptr);
+  std::vector<const Storage *> guessed;
+  for (const Value &result : sharers)
+    if (const auto *array = result.as<Array>();
+        array && array->storage->orderIs == OrderIs::Guessed)
+      guessed.push_back(array->storage.get());
+  if (guessed.size() > 1)
+    noteStore(c, guessed.front());
   std::vector<Pending> pending;
   for (auto [position, result] : llvm::enumerate(results)) {
     if (!typeOf(result) && !(result.is<Tuple>() && result.as<Tuple>()->isList))
