@@ -178,6 +178,58 @@ def test_a_result_that_cannot_hold_an_integer_is_refused(target):
         function(np.array([2**60 + 1, 0]))
 
 
+CONVERSIONS = [
+    "u.astype(float64) > 1",
+    "u.astype(int64)",
+    "u.astype(uint64)",
+    "u.astype(uint8)",
+    "u.astype(int64, copy=False)",
+    "u.view(int64)",
+    "int64(u)",
+    "complex(u, 1)",
+    "full(2, u, int64)",
+    "array([u, 1], int64)",
+    "asarray(u, int64)",
+    "int64(nan_to_num(u))",
+    "u.any()",
+]
+
+
+@pytest.mark.parametrize("conversion", CONVERSIONS)
+@pytest.mark.parametrize(("real", "integer"), [(2.5, 2**60 + 1), (2.5, -5), (-9.5, -5)])
+def test_a_conversion_takes_each_paths_own_number(target, conversion, real, integer):
+    body = f"u = max(x[0], y[0])\nreturn {conversion}"
+    assert_same_values(target, body, np.array([real]), np.array([integer]))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "count_nonzero(u)",
+        "isreal(u)",
+        "array_equal(u, y[0] - 1)",
+        "allclose(u, y[0])",
+        "isin(u, y - 1)",
+        "searchsorted(y - 1, u)",
+        "array((u, u), [('a', int64), ('b', float32)])",
+    ],
+)
+def test_other_built_ins_need_no_common_type(target, use):
+    text = f"def f(x, y):\n  u = max(x[0], y[0])\n  return {use}"
+    for integer in (2**60 + 1, -5):
+        check(target, text, np.array([2.5]), np.array([integer]), names=PYTHON)
+
+
+def test_an_array_of_either_type_is_converted_from_its_own(target):
+    text = "def f(x, y): return (ones(2, int8) * max(x[0], y[0])).astype(uint8)"
+    check(target, text, np.array([-9.5]), np.array([-5]), names=PYTHON)
+
+
+def test_a_lane_or_a_saturating_conversion_takes_each_paths_number(target):
+    text = "def f(x, y):\n  u = max(x[0], y[0])\n  return long2(u, 1).x, convert(u, int64, True)"
+    assert compiled(target, text)(np.array([2.5]), np.array([2**60 + 1])) == (2**60 + 1,) * 2
+
+
 def test_a_loop_that_runs_leaves_its_own_type(target):
     body = """
         t = 0.1

@@ -98,26 +98,44 @@ Value storeIntoOut(Context &c, const Call &call, const Value &result) {
   return result.is<Tuple>() ? Tuple(results) : results[0];
 }
 
-/// Has a section's functions of elements take a union in each path's own type.
-/// Any other built-in takes the one type that holds them all.
+/// Whether the call may store into an array argument, or give a view of it.
+bool mayUseMemory(Context &c, const Call &call) {
+  const auto *array = call.bound.front().second.as<Array>();
+  return array && !array->isScalar &&
+         (call.name == "view" ||
+          (call.has("copy") && !toFlag(c, call["copy"])));
+}
+
+/// Has a built-in take a union in each path's own type. Any other takes the one
+/// type that holds them all.
+void runCaseByCase(Builtin &row) {
+  row.run = [run = row.run](Context &c, const Call &call) {
+    auto operands = llvm::make_second_range(call.bound);
+    if (llvm::none_of(operands, isUnion) || mayUseMemory(c, call))
+      return run(c, call);
+    return forEachCase(
+        c, {operands.begin(), operands.end()}, [&](const Values &picked) {
+          Call one = call;
+          for (auto [entry, value] : llvm::zip(one.bound, picked))
+            entry.second = value;
+          return run(c, one);
+        });
+  };
+}
+
 void runCaseByCase(Section &section) {
-  for (Builtin &row : section.rows) {
-    // It would store into its argument once for each case.
-    if (llvm::StringRef(row.parameters).contains("copy="))
-      continue;
-    row.run = [run = row.run](Context &c, const Call &call) {
-      auto operands = llvm::make_second_range(call.bound);
-      if (llvm::none_of(operands, isUnion))
-        return run(c, call);
-      return forEachCase(
-          c, {operands.begin(), operands.end()}, [&](const Values &picked) {
-            Call one = call;
-            for (auto [entry, value] : llvm::zip(one.bound, picked))
-              entry.second = value;
-            return run(c, one);
-          });
-    };
-  }
+  for (Builtin &row : section.rows)
+    runCaseByCase(row);
+}
+
+/// Those outside the sections of element-wise functions, whose results are
+/// numbers that do not need a union's common type.
+bool needsNoCommonType(const Builtin &row) {
+  constexpr llvm::StringLiteral names =
+      "view convert mix any all count_nonzero iscomplex isreal array_equal "
+      "allclose isin searchsorted digitize";
+  return !llvm::StringRef(row.names).starts_with("builtins.") &&
+         llvm::is_contained(llvm::split(names, ' '), plainName(row.names));
 }
 
 /// Only Python's own `zip` and `enumerate` leave an iterator's items for later.
@@ -168,6 +186,10 @@ const std::vector<Section> &builtinSections() {
     all.push_back(pythonNumberFunctions());
     runCaseByCase(all.emplace_back(mathFunctions()));
     all.push_back(outerListFunctions());
+    for (Section &section : all)
+      for (Builtin &row :
+           llvm::make_filter_range(section.rows, needsNoCommonType))
+        runCaseByCase(row);
     return all;
   }();
   return sections;

@@ -168,9 +168,14 @@ Array toArray(Context &c, const Value &value, const DType &dtype) {
     return native.dtype == dtype ? native : toArray(c, native, dtype);
   };
   if (const auto *tuple = value.as<Tuple>()) {
-    if (dtype.isRecord() && !tuple->isList)
-      return convertEach(tuple->items(), true);
-    return toArray(c, c.call("array", {value, Type{dtype}}));
+    if (!dtype.isRecord() || tuple->isList)
+      return toArray(c, c.call("array", {value, Type{dtype}}));
+    // A map takes only the ordinary number of a union.
+    Values members = tuple->items();
+    for (auto [member, field] : llvm::zip(members, membersOf(dtype)))
+      if (isUnion(member))
+        member = convertCases(c, member, field.type);
+    return convertEach(members, true);
   }
   if (Value number = readyToMeet(c, value, dtype);
       number.is<Host>() || (isWeak(number) && typeOf(number)->dtype != dtype))

@@ -136,6 +136,10 @@ Value callType(Context &c, const Type &type, Arguments arguments) {
     c.fail(ErrorKind::Type, dtype.name() + "() takes no keyword arguments");
   if (values.empty())
     values.emplace_back(Host::integer(0));
+  if (values.size() > 1)
+    for (Value &part : values)
+      if (isUnion(part))
+        part = convertCases(c, part, realKind(laneKind(strengthen(c, type))));
   if (dtype.vectorShape())
     return makeVector(c, dtype, values);
   if (values.size() == 2 && isComplex(dtype.scalar())) {

@@ -452,8 +452,8 @@ Value convertCases(Context &c, const Value &value, const DType &dtype) {
   if (native == Bool ||
       (native == typeOf(value)->dtype && !isInteger(laneKind(native))))
     return toPart(c, value, {native});
-  if (native == typeOf(value)->dtype)
-    return toPart(c, settled(c, value), {native});
+  if (native == typeOf(value)->dtype && inexactCases(c, value).empty())
+    return toPart(c, value, {native});
   return forEachCase(c, {value},
                      [&](const Values &x) { return castTo(c, x[0], native); });
 }

@@ -6,6 +6,7 @@
 #include "Core/Identity.h"
 #include "Core/Numbers.h"
 #include "Core/RealMath.h"
+#include "Core/Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -23,15 +24,26 @@ DType dtypeOf(Context &c, const Value &value) {
   return type ? strengthen(c, *type) : toDType(c, value);
 }
 
+/// Unlike a store, it takes a Python integer as an int64, which then wraps.
+Value castNumber(Context &c, const Value &value, const DType &dtype) {
+  return castTo(
+      c, value.is<Host>() ? castTo(c, value, dtypeOf(c, value)) : value, dtype);
+}
+
 Value asType(Context &c, const Call &call) {
-  Value value = toOperand(c, call["a"], "'astype'");
+  Value value =
+      isUnion(call["a"]) ? call["a"] : toOperand(c, call["a"], "'astype'");
   DType dtype = toDType(c, call["dtype"]);
-  if (!toFlag(c, call["copy"]) && (value.is<Array>() || !isSingle(value)) &&
-      dtypeOf(c, value) == dtype)
+  bool hasMemory =
+      isUnion(value) ? !isSingle(value) : value.is<Array>() || !isSingle(value);
+  if (!toFlag(c, call["copy"]) && hasMemory && dtypeOf(c, value) == dtype)
     return asMemoryOf(call["a"], value);
-  if (value.is<Host>())
-    value = castTo(c, value, dtypeOf(c, value));
-  Value result = laidOutLike(c, castTo(c, value, dtype), value);
+  Value numbers = value;
+  if (isUnion(value))
+    numbers = forEachCase(c, {value}, [&](const Values &x) {
+      return castNumber(c, x[0], nativeOrder(dtype));
+    });
+  Value result = laidOutLike(c, castNumber(c, numbers, dtype), value);
   // An array without axes stays an array, which can be stored into.
   if (!value.is<Array>() || !result.is<Array>())
     return result;
