@@ -351,7 +351,7 @@ def test_a_variable_that_a_path_did_not_set(target):
 )
 def test_ranges_remove_the_checks_of_element_code(body):
     function = compiled("cpu", f"@elementwise\ndef f(x, m):\n  {body}")
-    assert "kernel.fault" not in function.emit("array", np.ones(8), 100)
+    assert "kernel.fault" not in function.emit("kernel", np.ones(8), 100)
 
 
 def test_ranges_remove_the_checks_of_a_sum_of_narrow_integers():
@@ -364,6 +364,6 @@ def test_ranges_remove_the_checks_of_a_sum_of_narrow_integers():
         return total
     """
     function = compiled("cpu", text)
-    assert "kernel.fault" not in function.emit("array", np.ones((30, 30), np.int32))
+    assert "kernel.fault" not in function.emit("kernel", np.ones((30, 30), np.int32))
     with pytest.raises(OverflowError):
         function(np.full((30, 30), 2**60))
