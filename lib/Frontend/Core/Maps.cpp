@@ -69,14 +69,21 @@ Array gatherComponents(Context &c, const DType &dtype, const Exprs &shape,
   return array;
 }
 
+/// Adds axes to an order, as the fastest, until it has `rank`.
+AxisOrder extended(AxisOrder order, size_t rank) {
+  while (order.size() < rank)
+    order.push_back(order.size());
+  return order;
+}
+
 /// In the body of a map over `shape`, stores a local array into new memory that
-/// has its axes last.
+/// has its axes last. They are the slowest, so that each store is dense.
 Array storeLocal(Context &c, const Element &local, const Exprs &shape,
                  AxisOrder order) {
   Exprs whole = shape;
   llvm::append_range(whole, local.shape);
-  while (order.size() < whole.size())
-    order.push_back(order.size());
+  order = extended(order, whole.size());
+  std::ranges::rotate(order, order.begin() + std::ssize(shape));
   Array array = fromComponents(local.dtype, whole, {}, order);
   allocate(c, *array.storage, "it holds a large local array");
   const Scalar *next = local.scalars.data();
@@ -238,7 +245,8 @@ mapArrays(Context &c, const Exprs &shape, const std::vector<Array> &inputs,
   auto next = components.cbegin();
   for (const Element &output : outputs) {
     if (auto found = stored.find(&output); found != stored.end()) {
-      results.push_back(found->second);
+      results.push_back(
+          copy(c, found->second, extended(order, found->second.rank())));
       continue;
     }
     if (output.shape.empty()) {

@@ -13,6 +13,7 @@
 #include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 #include <map>
+#include <unordered_map>
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -52,6 +53,9 @@ struct OpenGroup {
   /// What the reductions that have been placed in it may take.
   size_t localBytes = 0;
   std::vector<Footprint> reads;
+  /// Pairs of outputs that are known to be apart, by the first's offset from
+  /// the start of the second, and their sizes. Rows of one array repeat these.
+  std::unordered_map<Expr, std::pair<int64_t, int64_t>> apart;
 };
 
 struct Use {
@@ -123,6 +127,7 @@ private:
   void visit(Operation *op);
 
   OpenGroup &openGroup(Group group);
+  bool isApartInNext(const Footprint &a, const Footprint &b);
   bool canJoin(WriteOp write, const Group &layout, bool isTemporary);
   void addOutput(WriteOp write, OpenGroup &owner);
   void addWrite(WriteOp write);
@@ -224,6 +229,20 @@ OpenGroup &Grouper::openGroup(Group group) {
   return *next;
 }
 
+bool Grouper::isApartInNext(const Footprint &a, const Footprint &b) {
+  if (a.buffer != b.buffer || !(*a.offset - *b.offset).indices().empty())
+    return areDisjoint(a, b, env);
+  Expr relative = *a.offset - b.offset->at(ExprList(b.shape.size()));
+  std::pair sizes(a.bytes, b.bytes);
+  if (auto found = next->apart.find(relative);
+      found != next->apart.end() && found->second == sizes)
+    return true;
+  if (!areDisjoint(a, b, env))
+    return false;
+  next->apart.emplace(relative, sizes);
+  return true;
+}
+
 bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
   if (!next || next->group->shape != layout.shape ||
       next->group->axes != layout.axes ||
@@ -250,7 +269,7 @@ bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
   };
   return llvm::all_of(next->reads, isApart) &&
          llvm::all_of(next->group->outputs, [&](Operation *output) {
-           return isApart(Footprint::of(cast<WriteOp>(output)));
+           return isApartInNext(written, Footprint::of(cast<WriteOp>(output)));
          });
 }
 
