@@ -133,6 +133,15 @@ bool encodeConstant(Context &c, const Value &item, const DType &dtype,
   return true;
 }
 
+/// Each number that the host computes is also one of a kernel's parameters.
+size_t storedAtOnce(Context &c, const DType &dtype) {
+  if (!c.target.isGPU())
+    return maxStoredAtOnce;
+  size_t itemBytes = 8 * std::max<int64_t>(scalarCount(dtype), 1);
+  return std::clamp<size_t>(c.target.maxParameterBytes / 2 / itemBytes, 1,
+                            maxStoredAtOnce);
+}
+
 /// The constants are data, and kernels store the other numbers.
 Array storedNumbers(Context &c, const Literal &literal, const DType &dtype) {
   requireLocalSize(c, dtype, {});
@@ -145,11 +154,11 @@ Array storedNumbers(Context &c, const Literal &literal, const DType &dtype) {
   Array table = computed.size() == literal.items.size() || bytes.empty()
                     ? uninitialized(c, dtype, literal.shape, isLarge)
                     : fromBytes(c, dtype, literal.shape, bytes, isLarge);
-  for (size_t first = 0; first < computed.size(); first += maxStoredAtOnce)
+  size_t batch = storedAtOnce(c, dtype);
+  for (size_t first = 0; first < computed.size(); first += batch)
     mapArrays(c, {}, {}, [&](const Elements &) {
       for (int64_t position :
-           llvm::ArrayRef(computed).drop_front(first).take_front(
-               maxStoredAtOnce))
+           llvm::ArrayRef(computed).drop_front(first).take_front(batch))
         store(c, Place{view(table, {}, splitIndex(position, literal.shape))},
               toElement(c, literal.items[position], dtype));
       return Elements{};
