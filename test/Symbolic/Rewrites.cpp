@@ -143,6 +143,33 @@ TEST(Rewrites, KeepTheValueOfWhatDoesNotOverflow) {
   }
 }
 
+TEST(Text, ReadsBackAsTheSameExpression) {
+  for (uint64_t seed = 0; seed < 2000; ++seed) {
+    Generator generator(seed);
+    for (int step = 0; step < 25; ++step)
+      if (std::optional<Sample> sample = generator.next())
+        ASSERT_EQ(Expr::parse(sample->expr.str()), sample->expr)
+            << "seed " << seed << ": " << sample->expr.str() << " became "
+            << Expr::parse(sample->expr.str()).value_or(0).str();
+  }
+}
+
+TEST(Text, KeepsAProductThatIsNotMultipliedOut) {
+  Expr size = 3;
+  for (int64_t axis = 0; axis < 12; ++axis)
+    size = size * (Expr::leaf(ExprKind::Extent, 0, axis) - 2);
+  EXPECT_NE(size.str().find('['), std::string::npos);
+  EXPECT_EQ(Expr::parse(size.str()), size);
+}
+
+TEST(Text, WritesASharedPartOnce) {
+  Expr x = Expr::leaf(ExprKind::Scalar, 0);
+  for (int step = 0; step < 100; ++step)
+    x = Expr::get(ExprKind::FMul, {x, x});
+  EXPECT_LT(x.str().size(), 20000U);
+  EXPECT_EQ(Expr::parse(x.str()), x);
+}
+
 TEST(Ranges, ProveOnlyWhatHolds) {
   int decided = 0;
   for (uint64_t seed = 0; seed < 3000; ++seed) {
