@@ -284,7 +284,7 @@ struct EliminateFaults : impl::EliminateFaultsBase<EliminateFaults> {
         assumptions.push_back(op);
       auto fault = dyn_cast<kernel::FaultOp>(op);
       auto guard = dyn_cast<scf::IfOp>(op->getParentOp());
-      if (fault && guard &&
+      if (fault && guard && op->getBlock() == guard.thenBlock() &&
           fault.getKind() != StringRef(errorKindName(ErrorKind::Index)) &&
           intervals.truthOf(guard.getCondition()) == false)
         needless.push_back(op);
