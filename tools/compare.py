@@ -66,11 +66,11 @@ def aligned(value: Any) -> Any:
     return np.ndarray(value.shape, value.dtype, aligned_bytes(value.nbytes), 0, value.strides)
 
 
-def programs(seeds: int, wanted: re.Pattern[str]) -> Iterator[Program]:
+def programs(seeds: int, wanted: re.Pattern[str], elements: int = ELEMENTS) -> Iterator[Program]:
     rng = np.random.default_rng(0)
     for name, workload in catalogue.WORKLOADS.items():
         if wanted.search(name):
-            args = [aligned(each) for each in workload.make_arguments(rng, ELEMENTS)]
+            args = [aligned(each) for each in workload.make_arguments(rng, elements)]
             if workload.view is not None:
                 args = [each.view(workload.view) for each in args]
             yield Program(name, workload.program or workload.function, args, {})

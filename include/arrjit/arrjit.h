@@ -250,9 +250,9 @@ ARRJIT_API int64_t arrjit_pool_limit(arrjit_device *device);
 ARRJIT_API void arrjit_pool_set_limit(arrjit_device *device, int64_t bytes);
 ARRJIT_API void arrjit_pool_empty(arrjit_device *device);
 
-/* The threads that one CPU call may use, its caller included. Setting 0 or less
- * restores the default: ARRJIT_NUM_THREADS, or what affinity and quotas allow.
- */
+/* The threads that one compilation or CPU call may use, its caller included.
+ * Setting 0 or less restores the default: ARRJIT_NUM_THREADS, or what affinity
+ * and quotas allow. */
 ARRJIT_API int arrjit_get_num_threads(void);
 ARRJIT_API void arrjit_set_num_threads(int count);
 
@@ -457,6 +457,15 @@ ARRJIT_API arrjit_status arrjit_module_load(
     const char *plan, size_t size, const arrjit_module_options *options,
     arrjit_module **module, arrjit_error **error);
 
+/* Reads a program in the array dialect, such as an emitted "array". It is
+ * verified, but may address any memory, and so must be trusted as C is. The
+ * module's one entry serves the calls that have its signature and pass its
+ * guards. The options add to those in the IR; `expression_only` and
+ * `protect_arguments` are errors. */
+ARRJIT_API arrjit_status arrjit_module_from_ir(
+    const char *text, size_t size, const arrjit_module_options *options,
+    arrjit_module **module, arrjit_error **error);
+
 /* No call of its functions may be running. Results outlive it. */
 ARRJIT_API void arrjit_module_free(arrjit_module *module);
 
@@ -504,9 +513,10 @@ typedef struct arrjit_call_options {
   int32_t grid;
   /* The most bytes that the call may hold in new buffers at once. */
   int64_t memory_limit;
-  /* Ends a CPU call that has run this long. Compiling does not count. */
+  /* Ends a call that is still compiling, or running on the CPU, after this
+   * long. */
   double timeout_seconds;
-  /* Asked about every 20 ms of a CPU call. Nonzero ends the call. */
+  /* Asked about every 20 ms during either. Nonzero ends the call. */
   int (*should_stop)(void *context);
   /* Called at most once, before the call compiles, waits for a device or starts
    * long work. An interpreter releases its lock here. */
@@ -572,8 +582,8 @@ typedef struct arrjit_emit_options {
   size_t annotation_count;
   /* Either a device to compile for, */
   arrjit_device *device;
-  /* or, needing none, "cpu", "cuda" or "opencl". NULL is what `kind` implies,
-   * and otherwise "cpu". */
+  /* or, needing none, "cpu", "cuda" or "opencl". NULL is the target of a
+   * module's IR, or what `kind` implies, and otherwise "cpu". */
   const char *target;
   /* An LLVM CPU name, or "sm_80". NULL is this CPU, or the oldest GPU. */
   const char *arch;
@@ -585,12 +595,17 @@ typedef struct arrjit_emit_options {
    * parameters are all annotated, in place of the one given. */
   int32_t every_entry;
   int32_t reserved;
+  /* As in arrjit_call_options. */
+  double timeout_seconds;
+  int (*should_stop)(void *context);
+  void *context;
 } arrjit_emit_options;
 
-/* `kind` is "array", "kernel", "passes", "llvm", "asm", "ptx", "spirv",
- * "spirv-text", "manifest" (JSON that says how to run the code), "plan" (the
- * same with the code in it), "obj" (an object file with a C function that runs
- * the plan, on any target) or "header" (which declares that function). */
+/* `kind` is "array", "kernel", "device", "passes", "llvm", "asm", "ptx",
+ * "spirv", "spirv-text", "manifest" (JSON that says how to run the code),
+ * "plan" (the same with the code in it), "obj" (an object file with a C
+ * function that runs the plan, on any target) or "header" (which declares that
+ * function). */
 ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
                                      const char *kind,
                                      const arrjit_emit_options *options,

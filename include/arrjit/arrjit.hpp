@@ -419,6 +419,11 @@ public:
                      const arrjit_module_options &options = {}) {
     return {arrjit_module_load, plan, options};
   }
+  /// See arrjit_module_from_ir.
+  static Module fromIR(std::string_view text,
+                       const arrjit_module_options &options = {}) {
+    return {arrjit_module_from_ir, text, options};
+  }
 
   bool isScript() const { return arrjit_module_is_script(get()) != 0; }
   /// With no name, the last.

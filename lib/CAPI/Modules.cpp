@@ -72,6 +72,17 @@ arrjit_status arrjit_module_create(const char *text, size_t size,
   });
 }
 
+arrjit_status arrjit_module_from_ir(const char *text, size_t size,
+                                    const arrjit_module_options *options,
+                                    arrjit_module **module,
+                                    arrjit_error **error) {
+  return guarded(error, [&] {
+    required(module, "module");
+    *module =
+        new Module(Module::FromIR(), textOf(text, size), readOptions(options));
+  });
+}
+
 arrjit_status arrjit_module_load(const char *plan, size_t size,
                                  const arrjit_module_options *options,
                                  arrjit_module **module, arrjit_error **error) {

@@ -4,5 +4,6 @@ add_subdirectory(GPU)
 
 arrjit_passes()
 arrjit_component(ArrjitCodegen MLIR
-  SOURCES Configure.cpp EmitKernels.cpp InsertPolls.cpp SelectSchedule.cpp
+  SOURCES Configure.cpp EmitKernels.cpp InsertPolls.cpp MergeFunctions.cpp
+    SelectSchedule.cpp
   LINKS ArrjitCodegenCPU ArrjitCodegenGPU)

@@ -1,5 +1,8 @@
 arrjit_passes()
 arrjit_component(ArrjitCompiler MLIR
-  SOURCES AttachTarget.cpp Compiler.cpp CompilerInstance.cpp Pipeline.cpp
+  SOURCES AttachTarget.cpp Compiler.cpp CompilerInstance.cpp ImportIR.cpp Job.cpp
+    Partition.cpp Pipeline.cpp
+    Verify/ElementCode.cpp Verify/Expressions.cpp Verify/State.cpp Verify/Steps.cpp
+    Verify/Text.cpp
   LINKS ArrjitArrayTransforms ArrjitCodegen ArrjitDeviceToLLVM ArrjitFrontend
     ArrjitProgramToPlan ArrjitTarget)

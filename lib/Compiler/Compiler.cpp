@@ -3,20 +3,26 @@
 #include "arrjit/Compiler/Compiler.h"
 
 #include "CompilerInstance.h"
+#include "ImportIR.h"
+#include "Partition.h"
 #include "arrjit/Compiler/Pipeline.h"
 #include "arrjit/Conversion/ProgramToPlan/ProgramToPlan.h"
 #include "arrjit/Dialect/Array/IR/ProgramState.h"
 #include "arrjit/Dialect/Kernel/IR/Utils.h"
 #include "arrjit/Frontend/Frontend.h"
+#include "arrjit/Support/Checkpoint.h"
 #include "arrjit/Target/LinkedCode.h"
 #include "arrjit/Target/Target.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Support/Timing.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Module.h"
 #include "llvm/TargetParser/Host.h"
+
+#include <mutex>
 
 using namespace mlir;
 
@@ -50,13 +56,15 @@ std::vector<array::LinkedFunction> findLinked(array::ProgramOp program,
   return linked;
 }
 
+/// Adds the request's options to any that imported IR has.
 void attachOptions(array::ProgramOp program, const CompileRequest &request) {
   const CompileOptions &given = request.options;
+  const array::Options &own = array::optionsOf(program);
   MLIRContext *context = program.getContext();
   program.setOptionsAttr(array::OptionsAttr::get(
-      context, {.fastmath = given.fastmath,
-                .hostCalls = given.hostCalls,
-                .linksNativeCode = given.linksNativeCode,
+      context, {.fastmath = given.fastmath || own.fastmath,
+                .hostCalls = given.hostCalls && own.hostCalls,
+                .linksNativeCode = given.linksNativeCode || own.linksNativeCode,
                 .linked = findLinked(program, given),
                 .isOnlyVariant = request.isEmitted}));
   if (!given.forcedSchedule.empty())
@@ -64,14 +72,29 @@ void attachOptions(array::ProgramOp program, const CompileRequest &request) {
         context, kernel::Overrides::parse(given.forcedSchedule)));
 }
 
+/// Settles the two things that a dump does not say, so that it compiles as its
+/// program does: the order of each value's uses, and the place of an empty
+/// yield.
+void normalize(Operation *root) {
+  root->walk([](Operation *op) {
+    for (OpOperand &use : op->getOpOperands())
+      use.set(use.get());
+    if (isa<scf::YieldOp>(op) && op->getNumOperands() == 0)
+      op->setLoc(op->getParentOp()->getLoc());
+  });
+}
+
 class Compilation {
 public:
   /// Runs the front end.
-  Compilation(CompilerInstance &instance, const CompileRequest &request)
-      : instance(instance), request(request),
-        module(importProgram(request, instance.context)),
+  explicit Compilation(const CompileRequest &request)
+      : instance(CompilerInstance::borrow()), options(request.options),
+        module(request.ir ? importIR(request, *instance)
+                          : importProgram(request, instance->context)),
         program(cast<array::ProgramOp>(module->getBody()->front())) {
+    normalize(program);
     attachOptions(program, request);
+    options.fastmath = array::optionsOf(program).fastmath;
   }
 
   plan::Plan makePlan();
@@ -85,9 +108,14 @@ private:
   /// Of the target's own kernels, or of a GPU's host calls. Empty if it has
   /// none.
   Code generate(bool hostCalls, CodeForm form);
+  /// Any of the job's threads may call this.
+  std::unique_ptr<llvm::Module> translate(const Piece &piece,
+                                          llvm::LLVMContext &context);
 
-  CompilerInstance &instance;
-  const CompileRequest &request;
+  std::shared_ptr<CompilerInstance> instance;
+  /// The instance's context serves one thread at a time.
+  std::mutex contextMutex;
+  CompileOptions options;
   OwningOpRef<ModuleOp> module;
   array::ProgramOp program;
 };
@@ -95,21 +123,41 @@ private:
 void Compilation::lowerTo(Stage stage) {
   if (stage == Stage::Array)
     return;
-  instance.check(verify(*module));
-  instance.check(instance.toKernels.run(*module));
+  instance->check(verify(*module));
+  instance->check(instance->toKernels.run(*module));
   if (stage == Stage::Kernel)
     return;
-  instance.check(verify(*module));
-  instance.check(instance.toDevice.run(*module));
+  instance->check(verify(*module));
+  instance->check(instance->toDevice.run(*module));
   if (stage != Stage::Device)
-    instance.check(instance.toLLVM.run(*module));
+    instance->check(instance->toLLVM.run(*module));
+}
+
+std::unique_ptr<llvm::Module>
+Compilation::translate(const Piece &piece, llvm::LLVMContext &context) {
+  std::unique_lock guard(contextMutex, std::defer_lock);
+  {
+    WaitScope waiting;
+    guard.lock();
+  }
+  // The ops are only lent, since another piece may have some of them.
+  OwningOpRef<ModuleOp> alone = ModuleOp::create(program.getLoc());
+  Block *home = piece.front()->getBlock();
+  for (Operation *op : piece)
+    op->moveBefore(alone->getBody(), alone->getBody()->end());
+  // The back end verifies it.
+  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(
+      *alone, context, "arrjit", /*disableVerification=*/true);
+  home->getOperations().splice(home->end(), alone->getBody()->getOperations());
+  instance->check(success(translated != nullptr));
+  return translated;
 }
 
 Code Compilation::generate(bool hostCalls, CodeForm form) {
   TargetInfo target = array::targetOf(program);
-  Operation *kernels = program.lookupSymbol(target.isGPU() && !hostCalls
-                                                ? array::deviceModuleName
-                                                : array::hostModuleName);
+  auto kernels = program.lookupSymbol<ModuleOp>(target.isGPU() && !hostCalls
+                                                    ? array::deviceModuleName
+                                                    : array::hostModuleName);
   if (!kernels || (hostCalls && !target.isGPU()))
     return {};
   // For the plainest CPU of this kind: they use no vectors, and may be stored.
@@ -117,13 +165,19 @@ Code Compilation::generate(bool hostCalls, CodeForm form) {
     target = {.triple = target.triple.empty() ? llvm::sys::getProcessTriple()
                                               : target.triple};
 
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(
-      kernels, context, "arrjit",
-      /*disableVerification=*/form == CodeForm::Loadable);
-  instance.check(success(translated != nullptr));
-  return generateCode(*translated, target, request.options, form);
+  // Text is for people, who want the kernels in order.
+  std::vector<Piece> pieces =
+      form == CodeForm::Loadable && canJoinCode(target)
+          ? partition(kernels, target.isGPU())
+          : std::vector{Piece(llvm::make_pointer_range(kernels.getOps()))};
+  std::vector<Code> codes(pieces.size());
+  parallelFor(pieces.size(), [&](size_t number) {
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    codes[number] = generateCode(*translate(pieces[number], context), target,
+                                 options, form, number);
+  });
+  return joinCode(std::move(codes), target);
 }
 
 plan::Plan Compilation::makePlan() {
@@ -154,7 +208,7 @@ std::string Compilation::show(Stage stage) {
 
 void Compilation::trace(TimingScope &timing, raw_ostream &out) {
   module->print(out);
-  PassManager passes(&instance.context);
+  PassManager passes(&instance->context);
   addKernelPasses(passes);
   addDevicePasses(passes);
   addLLVMPasses(passes);
@@ -162,14 +216,16 @@ void Compilation::trace(TimingScope &timing, raw_ostream &out) {
       nullptr, [](Pass *, Operation *) { return true; },
       /*printModuleScope=*/false, /*printAfterOnlyOnChange=*/true,
       /*printAfterOnlyOnFailure=*/false, out);
+  // As in a compilation, whose times these should be.
+  passes.enableVerifier(false);
+  addCheckpoints(passes);
   passes.enableTiming(timing);
-  instance.check(passes.run(*module));
+  instance->check(passes.run(*module));
   TimingScope backEnd = timing.nest("Back end");
   generate(/*hostCalls=*/false, CodeForm::Loadable);
 }
 
-std::string showPasses(CompilerInstance &instance,
-                       const CompileRequest &request) {
+std::string showPasses(const CompileRequest &request) {
   std::string text;
   llvm::raw_string_ostream out(text);
   {
@@ -180,7 +236,7 @@ std::string showPasses(CompilerInstance &instance,
         createOutputStrategy(DefaultTimingManager::OutputFormat::Text, out));
     TimingScope timing = manager.getRootScope(),
                 frontEnd = timing.nest("Front end");
-    Compilation compilation(instance, request);
+    Compilation compilation(request);
     frontEnd.stop();
     compilation.trace(timing, out);
   }
@@ -189,21 +245,18 @@ std::string showPasses(CompilerInstance &instance,
 
 } // namespace
 
-plan::Plan compile(const CompileRequest &request) {
-  plan::Plan plan;
-  CompilerInstance::run([&](CompilerInstance &instance) {
-    plan = Compilation(instance, request).makePlan();
+plan::Plan compile(CompileRequest request, const Supervision &supervision) {
+  return resultOfJob(supervision, [request = std::move(request)] {
+    return Compilation(request).makePlan();
   });
-  return plan;
 }
 
-std::string compileToText(const CompileRequest &request, Stage stage) {
-  std::string text;
-  CompilerInstance::run([&](CompilerInstance &instance) {
-    text = stage == Stage::Passes ? showPasses(instance, request)
-                                  : Compilation(instance, request).show(stage);
+std::string compileToText(CompileRequest request, Stage stage,
+                          const Supervision &supervision) {
+  return resultOfJob(supervision, [request = std::move(request), stage] {
+    return stage == Stage::Passes ? showPasses(request)
+                                  : Compilation(request).show(stage);
   });
-  return text;
 }
 
 } // namespace arrjit

@@ -3,60 +3,64 @@
 #include "arrjit/Compiler/Pipeline.h"
 #include "arrjit/Dialect/Array/IR/Array.h"
 #include "arrjit/Dialect/Kernel/IR/Diagnostics.h"
+#include "arrjit/Support/Checkpoint.h"
+#include "arrjit/Support/Locks.h"
 #include "arrjit/Target/Target.h"
 
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-
-#include <cfenv>
-#include <mutex>
-#include <pthread.h>
 
 namespace arrjit {
 namespace {
 
-/// Passes recurse as deep as a program's expressions. Only the pages that are
-/// touched take memory.
-constexpr size_t stackBytes = size_t{256} << 20;
 /// A context never frees its types and attributes, so it is replaced in time.
-constexpr unsigned jobsPerContext = 128;
+constexpr unsigned usesPerContext = 128;
+constexpr size_t mostIdle = 8;
 
-struct Shared {
-  std::mutex mutex;
-  std::unique_ptr<CompilerInstance> instance;
-  unsigned jobs = 0;
-};
-
-Shared &shared() {
-  // Never destroyed, as another thread may be compiling when the process exits.
-  // A fork finds the mutex free, since it waits for the JIT's Lock::Compiler.
-  static auto *state = new Shared;
-  return *state;
+/// Guarded by Lock::Compiler. Never destroyed, as a job may outlive `main`.
+std::vector<std::unique_ptr<CompilerInstance>> &idleInstances() {
+  static auto &idle = *new std::vector<std::unique_ptr<CompilerInstance>>;
+  return idle;
 }
 
-struct Job {
-  llvm::function_ref<void(CompilerInstance &)> body;
-  std::exception_ptr failure;
-};
-
-void *runJob(void *argument) {
-  auto &job = *static_cast<Job *>(argument);
-  // Constants must fold alike whatever mode the caller's thread is in.
-  std::fesetenv(FE_DFL_ENV);
-  try {
-    target::initializeLLVM();
-    Shared &state = shared();
-    if (state.jobs++ % jobsPerContext == 0 || !state.instance)
-      state.instance = std::make_unique<CompilerInstance>();
-    state.instance->reported.reset();
-    job.body(*state.instance);
-  } catch (...) {
-    job.failure = std::current_exception();
+class Checkpoints final : public mlir::PassInstrumentation {
+  void runBeforePass(mlir::Pass *pass, mlir::Operation *) override {
+    if (isAbandoned())
+      signalPassFailure(pass);
   }
-  return nullptr;
-}
+};
 
 } // namespace
+
+void addCheckpoints(mlir::PassManager &passes) {
+  passes.addInstrumentation(std::make_unique<Checkpoints>());
+}
+
+std::shared_ptr<CompilerInstance> CompilerInstance::borrow() {
+  target::initializeLLVM();
+  std::unique_ptr<CompilerInstance> instance;
+  {
+    auto guard = lock(Lock::Compiler);
+    auto &idle = idleInstances();
+    // So that giving one back cannot fail.
+    idle.reserve(mostIdle);
+    if (!idle.empty()) {
+      instance = std::move(idle.back());
+      idle.pop_back();
+    }
+  }
+  if (!instance)
+    instance = std::make_unique<CompilerInstance>();
+  return {instance.release(), [](CompilerInstance *borrowed) {
+            std::unique_ptr<CompilerInstance> owner(borrowed);
+            owner->reported.reset();
+            auto guard = lock(Lock::Compiler);
+            if (++owner->uses < usesPerContext &&
+                idleInstances().size() < mostIdle)
+              idleInstances().push_back(std::move(owner));
+          }};
+}
 
 CompilerInstance::CompilerInstance()
     : context(mlir::MLIRContext::Threading::DISABLED), toKernels(&context),
@@ -73,30 +77,20 @@ CompilerInstance::CompilerInstance()
   addKernelPasses(toKernels);
   addDevicePasses(toDevice);
   addLLVMPasses(toLLVM);
-  for (mlir::PassManager *passes : {&toKernels, &toDevice, &toLLVM})
+  for (mlir::PassManager *passes : {&toKernels, &toDevice, &toLLVM}) {
     passes->enableVerifier(false);
+    addCheckpoints(*passes);
+  }
 }
 
-void CompilerInstance::check(mlir::LogicalResult result) {
-  if (failed(result))
-    throw reported.value_or(Error(ErrorKind::Internal, "a pass failed"));
-}
-
-void CompilerInstance::run(llvm::function_ref<void(CompilerInstance &)> job) {
-  std::scoped_lock lock(shared().mutex);
-  Job running{job, nullptr};
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stackBytes);
-  pthread_t thread;
-  int status = pthread_create(&thread, &attributes, runJob, &running);
-  pthread_attr_destroy(&attributes);
-  if (status != 0)
-    throw Error(ErrorKind::Memory, "could not start the compiler's thread: " +
-                                       std::generic_category().message(status));
-  pthread_join(thread, nullptr);
-  if (running.failure)
-    std::rethrow_exception(running.failure);
+void CompilerInstance::check(mlir::LogicalResult result, ErrorKind kind) {
+  checkpoint();
+  if (succeeded(result))
+    return;
+  Error error = reported.value_or(Error(ErrorKind::Internal, "a pass failed"));
+  if (error.kind == ErrorKind::Internal)
+    error.kind = kind;
+  throw std::move(error);
 }
 
 } // namespace arrjit

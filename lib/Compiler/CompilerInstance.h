@@ -1,4 +1,4 @@
-// Where compilations run: one at a time, on a large stack, in a warm context.
+// A warm MLIR context with its passes. Each compilation borrows one.
 
 #ifndef ARRJIT_LIB_COMPILER_COMPILERINSTANCE_H
 #define ARRJIT_LIB_COMPILER_COMPILERINSTANCE_H
@@ -11,19 +11,26 @@ namespace arrjit {
 
 class CompilerInstance {
 public:
-  /// Runs `job` and waits for it. What it throws is thrown here.
-  static void run(llvm::function_ref<void(CompilerInstance &)> job);
+  /// An idle one or a new one, which joins the idle when it is let go.
+  static std::shared_ptr<CompilerInstance> borrow();
 
   CompilerInstance();
 
-  /// Throws the first error that MLIR has reported during this job, on failure.
-  void check(mlir::LogicalResult result);
+  /// On failure, throws the first error that MLIR has reported since borrow().
+  /// What would be an internal error gets `kind`.
+  void check(mlir::LogicalResult result, ErrorKind kind = ErrorKind::Internal);
 
   mlir::MLIRContext context;
   /// The three parts of the pipeline, which take longer to set up than to run.
   mlir::PassManager toKernels, toDevice, toLLVM;
+
+private:
   std::optional<Error> reported;
+  unsigned uses = 0;
 };
+
+/// Makes `passes` fail before the next of them, once the job is abandoned.
+void addCheckpoints(mlir::PassManager &passes);
 
 } // namespace arrjit
 

@@ -39,6 +39,7 @@ void addDevicePasses(OpPassManager &passes) {
   program.addPass(codegen::createConfigure());
   program.addPass(codegen::createEmitKernels());
   program.addPass(codegen::createInsertPolls());
+  program.addPass(codegen::createMergeFunctions());
   program.addPass(array::createHoistChecks());
   program.addPass(array::createReleaseBuffers());
 }
@@ -61,6 +62,7 @@ void registerPassesAndPipelines() {
   codegen::registerPasses();
   registerConvertDeviceToLLVM();
   registerAttachTarget();
+  registerVerifyArrayStage();
   PassPipelineRegistration<>("arrjit-to-kernels",
                              "From the array stage to scheduled kernels",
                              addKernelPasses);

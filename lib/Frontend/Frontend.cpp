@@ -205,8 +205,7 @@ void describe(array::ProgramOp program, const CompileRequest &request,
                           })));
   program.setReturnsTuple(info.returnsTuple);
   if (request.sample)
-    program.setSampleAttr(array::SampleAttr::get(
-        context, {recordSample(info.signature, request.sample)}));
+    program.setSampleAttr(array::SampleAttr::get(context, {*request.sample}));
   for (const plan::Remark &remark : info.remarks)
     array::addRemark(program, remark);
   auto traits = info.results.begin();
@@ -224,7 +223,8 @@ void describe(array::ProgramOp program, const CompileRequest &request,
 /// matters.
 mlir::OwningOpRef<mlir::ModuleOp> importProgram(const CompileRequest &request,
                                                 mlir::MLIRContext &context) {
-  ShapeEnvironment env(request.sample);
+  ShapeEnvironment env(request.sample ? replaySample(*request.sample)
+                                      : nullptr);
   for (bool exactOrder = false;; env.restart()) {
     mlir::OwningOpRef<mlir::ModuleOp> module =
         mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));

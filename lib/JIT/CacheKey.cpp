@@ -86,12 +86,17 @@ std::string cacheKey(const CompileRequest &request, const std::string &file,
   addTarget(key, request.target);
   addOptions(key, request.options);
   key.add(request.protectArguments, request.returnViews);
-  // A plan names files in its messages, and a host chooses a script's
-  // parameters.
-  const ast::Function &entry = request.program->entry(request.entry);
-  key.add(request.program->text(), file, entry.name, entry.parameters.size());
-  for (const ast::Parameter &parameter : entry.parameters)
-    key.add(parameter.name);
+  // A plan names files in its messages.
+  key.add(file, request.ir != nullptr);
+  if (request.ir) {
+    key.add(request.ir->text);
+  } else {
+    // A host chooses a script's parameters.
+    const ast::Function &entry = request.program->entry(request.entry);
+    key.add(request.program->text(), entry.name, entry.parameters.size());
+    for (const ast::Parameter &parameter : entry.parameters)
+      key.add(parameter.name);
+  }
   for (const auto &[kind, dtype, rank, literal] : request.signature.arguments)
     key.add(kind, dtype.str(), rank, literal);
   return digest(key.text);

@@ -76,24 +76,30 @@ const Kind &findKind(std::string_view name) {
                                     "': expected one of " + names);
 }
 
-/// A target that no device stands behind.
-TargetInfo describeTarget(const arrjit_emit_options &options,
-                          const Kind &kind) {
+/// The target that the options name. `own` is that of the module's IR, if it
+/// has one, and holds unless they name a device or an architecture.
+TargetInfo describeTarget(const arrjit_emit_options &options, const Kind &kind,
+                          const std::optional<TargetInfo> &own) {
+  if (options.device)
+    return targetOf(runtime::deviceOf(options.device));
   std::optional<CodeFormat> format = kind.format;
   // Each driver's own format has its number.
   std::optional<Driver> driver =
       options.target ? parseDriver(options.target)
+      : own          ? own->driver
                      : static_cast<Driver>(format.value_or(CodeFormat::Object));
   if (!driver)
     return targetOf(runtime::openDevice(options.target));
-  std::string arch = options.arch ? options.arch : "";
-  if (driver == Driver::CPU) {
-    auto guard = runtime::lock(runtime::Lock::Compiler);
-    return describeCPU(options.triple ? options.triple : "", arch);
-  }
-  if (options.triple && *options.triple && !kind.isAheadOfTime())
+  std::string arch = options.arch ? options.arch : "",
+              triple = options.triple ? options.triple : "";
+  bool keepsOwn = own && own->driver == driver && arch.empty();
+  if (driver == Driver::CPU)
+    return keepsOwn && triple.empty() ? *own : describeCPU(triple, arch);
+  if (!triple.empty() && !kind.isAheadOfTime())
     throw Error(ErrorKind::Value,
                 "only the CPU target and objects take a triple");
+  if (keepsOwn)
+    return *own;
   bool isSPIRV =
       driver == Driver::OpenCL && format != CodeFormat::PTX && arch.empty();
   return describeGPU(*driver, isSPIRV ? CodeFormat::SPIRV : CodeFormat::PTX,
@@ -111,9 +117,8 @@ std::string Function::emit(std::string_view kindName,
   if (module.storedPlan)
     return kind.write(*module.storedPlan);
 
-  TargetInfo target = options.device
-                          ? targetOf(runtime::deviceOf(options.device))
-                          : describeTarget(options, kind);
+  TargetInfo target = describeTarget(
+      options, kind, module.ir ? module.ir->target : std::nullopt);
   if (kind.format && kind.format != target.format)
     throw Error(ErrorKind::Value, "cannot emit " + std::string(kind.name) +
                                       " for " +
@@ -121,7 +126,12 @@ std::string Function::emit(std::string_view kindName,
                                       ", whose code here is " +
                                       std::string(formatName(target.format)));
   arrjit_call_options callOptions{.outs = options.outs,
-                                  .out_count = options.out_count};
+                                  .out_count = options.out_count,
+                                  .timeout_seconds = options.timeout_seconds,
+                                  .should_stop = options.should_stop,
+                                  .context = options.context};
+  runtime::Supervisor supervisor(callOptions);
+  Supervision supervision = supervisionOf(supervisor);
   std::optional<runtime::Call> sample;
   if (options.arguments)
     sample.emplace(name, parameters,
@@ -132,17 +142,19 @@ std::string Function::emit(std::string_view kindName,
   asked.returnViews = false;
   // The stages show what a call would run.
   asked.isEmitted = !kind.stage;
+  if (module.ir && options.annotation_count > 0)
+    throw Error(ErrorKind::Value, "IR has its types, and takes no annotations");
   for (size_t i = 0; i < options.annotation_count; ++i) {
     if (!options.annotations || !options.annotations[i])
       throw Error(ErrorKind::Value, "an annotation is null");
     asked.annotations.emplace_back(options.annotations[i]);
   }
   if (kind.isAheadOfTime())
-    return emitObject(std::move(asked), options, kind.name == "header");
+    return emitObject(std::move(asked), options, kind.name == "header",
+                      supervision);
   if (!kind.stage)
-    return kind.write(compilePlan(asked));
-  auto guard = runtime::lock(runtime::Lock::Compiler);
-  return compileToText(asked, *kind.stage);
+    return kind.write(compile(std::move(asked), supervision));
+  return compileToText(std::move(asked), *kind.stage, supervision);
 }
 
 } // namespace arrjit::jit

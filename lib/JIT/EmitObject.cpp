@@ -54,9 +54,10 @@ ObjectFunction describe(std::string symbol, plan::Plan plan) {
 
 std::string Function::emitObject(CompileRequest asked,
                                  const arrjit_emit_options &options,
-                                 bool isHeader) const {
+                                 bool isHeader,
+                                 const Supervision &supervision) const {
   TargetInfo host = asked.target;
-  if (auto guard = runtime::lock(runtime::Lock::Compiler); host.isGPU()) {
+  if (host.isGPU()) {
     asked.target.triple = options.triple ? options.triple : "";
     host = describeCPU(asked.target.triple, baselineCPU(asked.target.triple));
   } else if (host.triple.empty() && host.arch.empty()) {
@@ -66,7 +67,7 @@ std::string Function::emitObject(CompileRequest asked,
   asked.options.linksNativeCode = true;
 
   std::vector<const Function *> entries = {this};
-  if (options.every_entry) {
+  if (options.every_entry && module.program) {
     if (asked.sample || !asked.annotations.empty())
       throw Error(ErrorKind::Value, "every_entry takes its types from the "
                                     "program, and so no others");
@@ -77,18 +78,20 @@ std::string Function::emitObject(CompileRequest asked,
     asked.entry = entry->name;
     ObjectFunction &function = functions.emplace_back(
         describe((options.prefix ? options.prefix : "") + entry->name,
-                 entry->compilePlan(asked)));
+                 compile(asked, supervision)));
     if (isHeader || function.kernels.empty())
       continue;
-    auto guard = runtime::lock(runtime::Lock::Compiler);
-    function.code = compileToText(asked, asked.target.isGPU() ? Stage::HostLLVM
-                                                              : Stage::LLVM);
+    function.code = compileToText(
+        asked, asked.target.isGPU() ? Stage::HostLLVM : Stage::LLVM,
+        supervision);
   }
   checkSymbols(functions);
   if (isHeader)
     return writeHeader(functions);
-  auto guard = runtime::lock(runtime::Lock::Compiler);
-  return writeObjectFile(functions, runtime::ObjectEntry::currentVersion, host);
+  return resultOfJob(supervision, [functions = std::move(functions), host] {
+    return writeObjectFile(functions, runtime::ObjectEntry::currentVersion,
+                           host);
+  });
 }
 
 } // namespace arrjit::jit

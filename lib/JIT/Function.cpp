@@ -14,7 +14,6 @@ namespace arrjit::jit {
 
 using runtime::Call;
 using runtime::Executable;
-using runtime::Lock;
 
 namespace {
 
@@ -56,17 +55,20 @@ Ref<Executable> Function::variantFor(Call &call) {
   if (Ref<Executable> found = find(call))
     return found;
   call.supervisor.willBlock();
-  std::shared_ptr<std::mutex> mutex = buildMutex();
-  std::scoped_lock guard(*mutex);
+  Supervision supervision = supervisionOf(call.supervisor);
+  std::shared_ptr<std::recursive_timed_mutex> mutex = buildMutex(hashOf(call));
+  std::unique_lock guard(*mutex, std::defer_lock);
+  supervision.waitUntil(
+      [&](std::chrono::milliseconds time) { return guard.try_lock_for(time); });
   if (Ref<Executable> found = find(call))
     return found;
-  Ref<Executable> built = build(call);
+  Ref<Executable> built = build(call, supervision);
   insert({hashOf(call), built});
   return built;
 }
 
 Ref<Executable> Function::find(const Call &call) {
-  auto guard = runtime::lock(Lock::Variants, this);
+  auto guard = lock(Lock::Variants, this);
   auto found = std::ranges::find_if(variants, [&](const Variant &variant) {
     return variant.hash == hashOf(call) && variant.executable->serves(call);
   });
@@ -79,7 +81,7 @@ Ref<Executable> Function::find(const Call &call) {
 void Function::insert(Variant variant) {
   // Freed after the lock is released, since that may wait for a device.
   Variant evicted;
-  auto guard = runtime::lock(Lock::Variants, this);
+  auto guard = lock(Lock::Variants, this);
   if (variants.size() == maxVariants) {
     evicted = std::move(variants.back());
     variants.pop_back();
@@ -87,18 +89,25 @@ void Function::insert(Variant variant) {
   variants.insert(variants.begin(), std::move(variant));
 }
 
-/// Held while a variant is built, so that it is built once. This cannot be one
-/// of the locks that `fork` takes, since a driver's compiler may itself fork.
-/// So a child, whose parent may have held it, makes its own.
-std::shared_ptr<std::mutex> Function::buildMutex() {
-  auto guard = runtime::lock(Lock::Variants, this);
-  if (!building || buildingGeneration != runtime::forkGeneration())
-    building = std::make_shared<std::mutex>();
-  buildingGeneration = runtime::forkGeneration();
-  return building;
+/// Held while a variant of one signature is built, so that it is built once.
+/// `should_stop` may make the same call meanwhile. This cannot be one of the
+/// locks that `fork` takes, so a child, whose parent may have held it, makes
+/// its own.
+std::shared_ptr<std::recursive_timed_mutex>
+Function::buildMutex(uint64_t hash) {
+  auto guard = lock(Lock::Variants, this);
+  if (std::exchange(buildingGeneration, forkGeneration()) != forkGeneration())
+    building.clear();
+  std::erase_if(building,
+                [](const auto &entry) { return entry.second.expired(); });
+  std::shared_ptr<std::recursive_timed_mutex> mutex = building[hash].lock();
+  if (!mutex)
+    building[hash] = mutex = std::make_shared<std::recursive_timed_mutex>();
+  return mutex;
 }
 
-Ref<Executable> Function::build(const Call &call) {
+Ref<Executable> Function::build(const Call &call,
+                                const Supervision &supervision) {
   if (module.storedPlan)
     return runtime::loadStored(*module.storedPlan, call, loader());
   CompileRequest asked = request(&call, targetOf(*call.device));
@@ -114,7 +123,7 @@ Ref<Executable> Function::build(const Call &call) {
     return executable;
   while (true) {
     try {
-      executable = load(compilePlan(asked), call);
+      executable = load(compile(asked, supervision), call);
       break;
     } catch (const runtime::GroupTooLarge &error) {
       // Only the driver knows what resources a kernel takes.
@@ -153,7 +162,18 @@ runtime::Loader Function::loader(std::string_view driverBinary) const {
 }
 
 CompileRequest Function::request(const Call *sample, TargetInfo target) const {
-  CompileRequest request{.program = module.program.get(),
+  if (const ProgramIR *ir = module.ir.get()) {
+    // The front end chose for its kind of device, as in the order of stores.
+    if (ir->target && ir->target->driver != target.driver)
+      throw Error(ErrorKind::Value,
+                  "the IR is for " +
+                      std::string(driverName(ir->target->driver)) +
+                      ", not for " + std::string(driverName(target.driver)));
+    if (sample)
+      runtime::checkTypes(ir->signature, *sample, "the IR");
+  }
+  CompileRequest request{.program = module.program,
+                         .ir = module.ir,
                          .entry = name,
                          .target = std::move(target),
                          .options = module.options,
@@ -165,16 +185,13 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
     if (sample->options.grid)
       request.options.forcedSchedule += ",grid_stride";
     request.signature = sample->signature();
-    request.sample = [sample](ExprKind leaf, int64_t first, int64_t second) {
-      return sample->read(leaf, first, second);
-    };
+    request.sample =
+        recordSample(request.signature,
+                     [sample](ExprKind leaf, int64_t first, int64_t second) {
+                       return sample->read(leaf, first, second);
+                     });
   }
   return request;
-}
-
-plan::Plan Function::compilePlan(const CompileRequest &request) const {
-  auto guard = runtime::lock(Lock::Compiler);
-  return compile(request);
 }
 
 } // namespace arrjit::jit

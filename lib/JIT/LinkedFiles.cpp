@@ -102,7 +102,7 @@ std::string spellForLoader(const std::string &path) {
   void *inUse = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   if (inUse)
     dlclose(inUse);
-  auto guard = runtime::lock(runtime::Lock::Types, &loaded);
+  auto guard = lock(Lock::Types, &loaded);
   if (inUse && !loaded.contains(path))
     return path;
   std::vector<llvm::sys::fs::UniqueID> &files = loaded[path];

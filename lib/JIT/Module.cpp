@@ -1,6 +1,7 @@
 #include "arrjit/JIT/Module.h"
 
 #include "LinkedFiles.h"
+#include "arrjit/Compiler/Compiler.h"
 #include "arrjit/Frontend/Builtins/Functions.h"
 #include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/Runtime/Stored.h"
@@ -25,7 +26,7 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
            !(given.is_variable &&
              given.is_variable(given.context, std::string(name).c_str()));
   };
-  program = std::make_unique<Program>(text, parsing);
+  program = std::make_shared<Program>(text, parsing);
   for (const ast::Function *entry : program->entries()) {
     std::vector<arrjit_parameter> parameters;
     parameters.reserve(entry->parameters.size());
@@ -37,10 +38,25 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
   }
 }
 
+Module::Module(FromIR, std::string_view text,
+               const arrjit_module_options &given)
+    : file(given.file_name ? given.file_name : "<IR>"),
+      options{.fastmath = given.fastmath != 0,
+              .forcedSchedule = given.schedule ? given.schedule : ""},
+      links(openLinks(given, options)) {
+  if (given.expression_only || given.protect_arguments)
+    throw Error(ErrorKind::Value, "IR may store anywhere, so expression_only "
+                                  "and protect_arguments refuse it");
+  ir = std::make_shared<ProgramIR>(readIR(std::string(text), file));
+  functions.emplace_back(*this, ir->entry,
+                         runtime::parametersOf(ir->parameters, ir->signature));
+}
+
 Module::Module(plan::Plan plan, const arrjit_module_options &given)
     : links(openLinks(given, options)), storedPlan(std::move(plan)) {
-  functions.emplace_back(*this, storedPlan->entry,
-                         runtime::parametersOf(*storedPlan));
+  functions.emplace_back(
+      *this, storedPlan->entry,
+      runtime::parametersOf(storedPlan->parameterNames, storedPlan->signature));
 }
 
 Module::~Module() = default;
@@ -51,21 +67,28 @@ Function &Module::find(std::string_view name) {
   for (Function &function : functions)
     if (name.empty() || function.name == name)
       return function;
-  throw Error(ErrorKind::Name, "the plan has no entry '" + std::string(name) +
+  throw Error(ErrorKind::Name, std::string(ir ? "the IR" : "the plan") +
+                                   " has no entry '" + std::string(name) +
                                    "', only '" + functions.front().name + "'");
 }
 
 std::string Module::sourceLine(const SourceLocation &location) const {
+  if (ir)
+    return ir->sourceLine(location);
   return program ? program->sourceLine(location) : std::string();
 }
 
 bool Module::isScript() const { return program && program->isScript(); }
 
 TargetInfo targetOf(const runtime::Device &device) {
-  if (device.isGPU())
-    return describeGPU(device.info.target);
-  auto guard = runtime::lock(runtime::Lock::Compiler);
-  return describeCPU();
+  return device.isGPU() ? describeGPU(device.info.target) : describeCPU();
+}
+
+Supervision supervisionOf(runtime::Supervisor &supervisor) {
+  return Supervision(runtime::threadCount(), [&supervisor] {
+    supervisor.poll();
+    supervisor.throwIfStopped();
+  });
 }
 
 } // namespace arrjit::jit

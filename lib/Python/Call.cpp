@@ -380,8 +380,7 @@ nb::object Call::makeResult(const arrjit_results *results, size_t index,
                         info);
 }
 
-nb::object Call::run() {
-  openDevice();
+void Call::supervise() {
   options.context = this;
   options.before_blocking = [](void *self) {
     static_cast<Call *>(self)->releaseGIL();
@@ -389,6 +388,24 @@ nb::object Call::run() {
   options.should_stop = [](void *self) -> int {
     return static_cast<Call *>(self)->shouldStop();
   };
+}
+
+template <typename Function, typename... Arguments>
+void Call::stoppably(Function function, Arguments... given) {
+  arrjit_error *error = nullptr;
+  releaseGIL();
+  arrjit_status status = function(given..., &error);
+  restoreGIL();
+  Owned<arrjit_error, arrjit_error_free> failure(error);
+  if (interruption)
+    throw std::move(*interruption);
+  if (status != ARRJIT_OK)
+    raiseError(failure.release());
+}
+
+nb::object Call::run() {
+  openDevice();
+  supervise();
   if (hasConverted || !observed.empty())
     options.before_store = [](void *self, size_t index) {
       static_cast<Call *>(self)->noteStore(index);
@@ -423,9 +440,10 @@ nb::object Call::run() {
 
 nb::object Call::infer() {
   openDevice();
+  supervise();
   arrjit_results *results = nullptr;
-  checkedWithoutGIL(arrjit_infer, entry->function, arguments.data(),
-                    arguments.size(), &options, &results);
+  stoppably(arrjit_infer, entry->function, arguments.data(), arguments.size(),
+            &options, &results);
   OwnedResults owned(results);
   return gather(results, [&](size_t i, nb::handle) -> nb::object {
     const arrjit_value &value = *arrjit_results_value(results, i);
@@ -440,9 +458,10 @@ nb::object Call::infer() {
 
 nb::tuple Call::explain() {
   openDevice();
+  supervise();
   arrjit_explanation *explanation = nullptr;
-  checkedWithoutGIL(arrjit_explain, entry->function, arguments.data(),
-                    arguments.size(), &options, &explanation);
+  stoppably(arrjit_explain, entry->function, arguments.data(), arguments.size(),
+            &options, &explanation);
   Owned<arrjit_explanation, arrjit_explanation_free> owned(explanation);
   return nb::make_tuple(owned->text, owned->kernels, owned->temporaries,
                         owned->bytes_moved);
@@ -461,8 +480,12 @@ nb::bytes Call::emit(const char *kind) {
   emitOptions.argument_count = arguments.size();
   emitOptions.outs = options.outs;
   emitOptions.out_count = options.out_count;
+  supervise();
+  emitOptions.timeout_seconds = options.timeout_seconds;
+  emitOptions.should_stop = options.should_stop;
+  emitOptions.context = options.context;
   arrjit_bytes *output = nullptr;
-  checkedWithoutGIL(arrjit_emit, entry->function, kind, &emitOptions, &output);
+  stoppably(arrjit_emit, entry->function, kind, &emitOptions, &output);
   Owned<arrjit_bytes, arrjit_bytes_free> owned(output);
   return nb::bytes(owned->data, owned->size);
 }

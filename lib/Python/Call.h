@@ -112,6 +112,11 @@ private:
                                 const arrjit_result_info &info);
   [[noreturn]] void refuse(const std::string &problem) const;
 
+  /// Sets the callbacks through which Ctrl-C and `should_stop` end a call.
+  void supervise();
+  /// Like `checkedWithoutGIL`, for a function that is given those.
+  template <typename Function, typename... Arguments>
+  void stoppably(Function function, Arguments... given);
   void releaseGIL();
   void restoreGIL();
   bool shouldStop();

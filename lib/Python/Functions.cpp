@@ -29,7 +29,7 @@ Module parseModule(const nb::bytes &text, const char *fileName,
                    const std::vector<Link> &links, Names variables,
                    const char *schedule, bool expressionOnly,
                    bool protectArguments, bool fastmath, bool defaultFloat32,
-                   bool hostCalls) {
+                   bool hostCalls, bool isIR) {
   std::vector<arrjit_link> linkViews;
   linkViews.reserve(links.size());
   for (const auto &[path, name, address] : links)
@@ -61,7 +61,8 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   options.no_host_calls = !hostCalls;
 
   arrjit_module *module = nullptr;
-  checked(arrjit_module_create, text.c_str(), text.size(), &options, &module);
+  checked(isIR ? arrjit_module_from_ir : arrjit_module_create, text.c_str(),
+          text.size(), &options, &module);
   return {{module, arrjit_module_free}, std::move(names.builtIns)};
 }
 

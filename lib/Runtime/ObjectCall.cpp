@@ -86,7 +86,8 @@ private:
 };
 
 LoadedEntry::LoadedEntry(const ObjectEntry &entry)
-    : entry(entry), plan(plan::read(entry.plan)), named(parametersOf(plan)),
+    : entry(entry), plan(plan::read(entry.plan)),
+      named(parametersOf(plan.parameterNames, plan.signature)),
       parameters(objectParameters(plan)) {
   for (const ObjectParameter &parameter : parameters)
     types.push_back(intern(parameter.dtype));

@@ -4,45 +4,13 @@
 
 #include "arrjit/Support/Error.h"
 
-#include <atomic>
 #include <thread>
 
-#ifndef _WIN32
-#include <pthread.h>
-#endif
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
 namespace arrjit::runtime {
-namespace {
-
-constexpr size_t lockKinds = static_cast<size_t>(Lock::Pool) + 1;
-constexpr size_t mutexesPerKind = 7;
-
-struct alignas(64) PaddedMutex : std::mutex {};
-constinit PaddedMutex mutexes[lockKinds * mutexesPerKind];
-constinit std::atomic<unsigned> generation = 0;
-
-#ifndef _WIN32
-void lockAll() {
-  for (PaddedMutex &mutex : mutexes)
-    mutex.lock();
-}
-
-void unlockAll() {
-  for (PaddedMutex &mutex : mutexes)
-    mutex.unlock();
-}
-
-[[maybe_unused]] const int forkHandlers =
-    pthread_atfork(lockAll, unlockAll, [] {
-      ++generation;
-      unlockAll();
-    });
-#endif
-
-} // namespace
 
 void *findInSystem(const std::string &name) {
   static const auto &libraries = *[] {
@@ -104,13 +72,5 @@ DefaultFloatMode::DefaultFloatMode() {
 DefaultFloatMode::~DefaultFloatMode() { std::fesetenv(&saved); }
 
 #endif
-
-std::unique_lock<std::mutex> lock(Lock kind, const void *object) {
-  size_t index = (static_cast<size_t>(kind) * mutexesPerKind) +
-                 (reinterpret_cast<uintptr_t>(object) % mutexesPerKind);
-  return std::unique_lock<std::mutex>(mutexes[index]);
-}
-
-unsigned forkGeneration() { return generation.load(std::memory_order_relaxed); }
 
 } // namespace arrjit::runtime

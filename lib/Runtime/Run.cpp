@@ -109,7 +109,6 @@ Results Executable::run(Call &call) { return Run(*this, call)(); }
 
 Results Executable::Run::operator()() {
   bindArguments();
-  call.supervisor.start();
   if (!device.isGPU()) {
     runSteps();
     return collect();

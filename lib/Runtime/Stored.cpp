@@ -37,27 +37,30 @@ void checkDevice(const TargetInfo &wanted, const DeviceInfo &device) {
                     "-bit vectors: compile it for an older one with --cpu");
 }
 
-void checkTypes(const Signature &wanted, const Call &call) {
+} // namespace
+
+void checkTypes(const Signature &wanted, const Call &call,
+                const std::string &owner) {
   Signature signature = call.signature();
   if (signature.outs != wanted.outs)
     throw Error(ErrorKind::Type,
-                "the plan was compiled for " + std::to_string(wanted.outs) +
+                owner + " was compiled for " + std::to_string(wanted.outs) +
                     " outs, not " + std::to_string(signature.outs));
   for (size_t i = 0; i < signature.arguments.size(); ++i) {
     std::string given = describe(signature.arguments[i]);
     std::string needed = describe(wanted.arguments[i]);
     if (given != needed)
       throw Error(ErrorKind::Type, call.describe(i) + " is " + given +
-                                       ", but the plan needs " + needed);
+                                       ", but " + owner + " needs " + needed);
   }
 }
 
-} // namespace
-
-std::vector<arrjit_parameter> parametersOf(const plan::Plan &plan) {
+std::vector<arrjit_parameter>
+parametersOf(const std::vector<std::string> &names,
+             const Signature &signature) {
   std::vector<arrjit_parameter> parameters;
-  for (const std::string &name : plan.parameterNames) {
-    ArgumentKind kind = plan.signature.arguments[parameters.size()].kind;
+  for (const std::string &name : names) {
+    ArgumentKind kind = signature.arguments[parameters.size()].kind;
     parameters.push_back({name.c_str(), kind == ArgumentKind::Absent,
                           kind == ArgumentKind::Static});
   }
@@ -67,7 +70,7 @@ std::vector<arrjit_parameter> parametersOf(const plan::Plan &plan) {
 Ref<Executable> loadStored(const plan::Plan &plan, const Call &call,
                            const Loader &loader) {
   checkDevice(plan.target, call.device->info);
-  checkTypes(plan.signature, call);
+  checkTypes(plan.signature, call, "the plan");
   auto executable = Ref<Executable>::adopt(new Executable(plan, *call.device));
   if (!executable->serves(call))
     throw Error(ErrorKind::Value,

@@ -2,10 +2,11 @@
 
 #include "ExprNode.h"
 
+#include "arrjit/Support/Locks.h"
+
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <mutex>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -18,7 +19,6 @@ struct NodeTable {
     const ExprNode *node;
     std::weak_ptr<const ExprNode> owner;
   };
-  std::mutex mutex;
   std::unordered_multimap<size_t, Entry> entries;
 };
 
@@ -31,7 +31,7 @@ NodeTable &nodeTable() {
 void destroyNode(const ExprNode *node) {
   NodeTable &table = nodeTable();
   {
-    std::scoped_lock lock(table.mutex);
+    auto guard = lock(Lock::Expressions);
     auto [first, last] = table.entries.equal_range(node->hash);
     table.entries.erase(std::find_if(
         first, last, [&](auto &entry) { return entry.second.node == node; }));
@@ -185,7 +185,7 @@ Expr ExprNode::intern(ExprKind op, std::vector<Expr> operands,
     hash = mix(hash, operand.hash());
 
   NodeTable &table = nodeTable();
-  std::scoped_lock lock(table.mutex);
+  auto guard = lock(Lock::Expressions);
   for (auto [entry, last] = table.entries.equal_range(hash); entry != last;
        ++entry) {
     const ExprNode &other = *entry->second.node;

@@ -1,6 +1,7 @@
 #include "Backend.h"
 
-#include "llvm/IR/LegacyPassManager.h"
+#include "arrjit/Support/Locks.h"
+
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
@@ -25,16 +26,10 @@ static void registerTargets() {
 #undef ARRJIT_REGISTER
 }
 
-/// Some settings are only options. They are safe to set, since the process
-/// shares this copy of LLVM with nobody.
-static void setOption(StringRef name, StringRef value, bool applies = true) {
-  cl::Option *option = cl::getRegisteredOptions().lookup(name);
-  if (!option)
-    return;
-  // Some passes ask whether it was given at all.
-  option->reset();
-  if (applies)
-    option->addOccurrence(0, name, value);
+/// Some settings are only options, which hold for every thread, and so are set
+/// once. The process shares this copy of LLVM with nobody.
+static void setOption(StringRef name, StringRef value) {
+  cl::getRegisteredOptions().at(name)->addOccurrence(0, name, value);
 }
 
 void initializeLLVM() {
@@ -46,6 +41,9 @@ void initializeLLVM() {
     });
     // Otherwise reading an invalid file with debug information is fatal.
     setOption("disable-auto-upgrade-debug-info", "true");
+    // This rule of the register coalescer saves hardly a move, in time that
+    // grows with the square of a block's length.
+    setOption("terminal-rule", "false");
   });
 }
 
@@ -68,59 +66,30 @@ std::unique_ptr<TargetMachine> makeMachine(const Triple &triple, StringRef arch,
                                                Reloc::PIC_));
 }
 
-TargetMachine &sharedMachine(const Triple &triple, StringRef arch,
-                             StringRef features) {
+std::shared_ptr<TargetMachine>
+borrowMachine(const Triple &triple, StringRef arch, StringRef features) {
+  using Machines = std::vector<std::unique_ptr<TargetMachine>>;
+  constexpr size_t mostIdle = 16;
   // Never destroyed: another thread may be compiling when the process exits.
-  static auto &machines = *new StringMap<std::unique_ptr<TargetMachine>>;
-  auto &machine = machines[(triple.str() + " " + arch + " " + features).str()];
+  static auto &pool = *new StringMap<Machines>;
+  auto guard = lock(Lock::Compiler);
+  Machines &idle = pool[(triple.str() + " " + arch + " " + features).str()];
+  // So that giving one back cannot fail.
+  idle.reserve(mostIdle);
+  std::unique_ptr<TargetMachine> machine;
+  if (!idle.empty()) {
+    machine = std::move(idle.back());
+    idle.pop_back();
+  }
+  guard.unlock();
   if (!machine)
     machine = makeMachine(triple, arch, features);
-  return *machine;
-}
-
-static bool hasLongBlock(const Module &module) {
-  constexpr size_t mostInstructions = 2500;
-  return any_of(module, [](const Function &function) {
-    return any_of(function, [](const BasicBlock &block) {
-      return block.size() > mostInstructions;
-    });
-  });
-}
-
-/// Turns off the passes that are wrong or too slow for this module.
-static void choosePasses(const Triple &triple, const Module &module) {
-  // Strength reduction makes integers such as i4, which the SPIR-V writer
-  // widens without masking. CodeGenPrepare makes sums with a carry, which PoCL
-  // cannot link.
-  for (const char *option : {"disable-lsr", "disable-cgp"})
-    setOption(option, "true", triple.isSPIRV());
-  // The time of these grows with the square of a block's length.
-  bool isLong = !triple.isGPU() && hasLongBlock(module);
-  for (const char *option : {"terminal-rule", "enable-misched",
-                             "enable-post-misched", "post-RA-scheduler"})
-    setOption(option, "false", isLong);
-  setOption("disable-machine-licm", "true", isLong);
-}
-
-std::string runCodeGenerator(TargetMachine &machine, Module &module,
-                             CodeGenFileType type) {
-  choosePasses(machine.getTargetTriple(), module);
-  SmallString<0> bytes;
-  raw_svector_ostream stream(bytes);
-  auto passes = std::make_unique<legacy::PassManager>();
-  if (machine.addPassesToEmitFile(*passes, stream, nullptr, type))
-    throw Error(ErrorKind::Internal,
-                "LLVM cannot write " + machine.getTargetTriple().str());
-  try {
-    passes->run(module);
-  } catch (...) {
-    // Passes that a fatal error stopped halfway are not safe to destroy.
-    [[maybe_unused]] auto *abandoned = passes.release();
-    throw;
-  }
-  // The last bytes are flushed when the passes are destroyed.
-  passes.reset();
-  return std::string(bytes);
+  return {machine.release(), [&idle](TargetMachine *borrowed) {
+            std::unique_ptr<TargetMachine> owner(borrowed);
+            auto guard = lock(Lock::Compiler);
+            if (idle.size() < mostIdle)
+              idle.push_back(std::move(owner));
+          }};
 }
 
 } // namespace arrjit::target

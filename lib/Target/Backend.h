@@ -28,7 +28,8 @@ public:
 
 std::unique_ptr<Backend> makeCPUBackend(const TargetInfo &target);
 std::unique_ptr<Backend> makeNVPTXBackend(const TargetInfo &target,
-                                          const CompileOptions &options);
+                                          const CompileOptions &options,
+                                          unsigned piece);
 std::unique_ptr<Backend> makeSPIRVBackend(const TargetInfo &target,
                                           const CompileOptions &options);
 
@@ -39,13 +40,21 @@ std::unique_ptr<llvm::TargetMachine> makeMachine(const llvm::Triple &triple,
                                                  llvm::StringRef arch,
                                                  llvm::StringRef features);
 
-/// The same, made once for the process.
-llvm::TargetMachine &sharedMachine(const llvm::Triple &triple,
-                                   llvm::StringRef arch,
-                                   llvm::StringRef features);
+/// The same, but from a pool, to which it returns. A machine is slow to make,
+/// and serves one thread at a time.
+std::shared_ptr<llvm::TargetMachine> borrowMachine(const llvm::Triple &triple,
+                                                   llvm::StringRef arch,
+                                                   llvm::StringRef features);
 
 std::string runCodeGenerator(llvm::TargetMachine &machine, llvm::Module &module,
                              llvm::CodeGenFileType type);
+
+template <typename T> T orThrow(llvm::Expected<T> result) {
+  if (!result)
+    throw Error(ErrorKind::Internal, "cannot read the generated object: " +
+                                         llvm::toString(result.takeError()));
+  return std::move(*result);
+}
 
 /// Leaves vectors only in loads and stores of a width that GPUs have, and in
 /// what packs and unpacks their values.

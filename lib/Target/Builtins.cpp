@@ -1,5 +1,7 @@
 #include "Builtins.h"
 
+#include "arrjit/Target/Declarations.h"
+
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -260,3 +262,20 @@ void scopeAtomicsToDevice(Module &module) {
 }
 
 } // namespace arrjit::target
+
+std::optional<arrjit::CallTypes> arrjit::typesOfMath(const std::string &name,
+                                                     const std::string &real) {
+  static constexpr StringLiteral binary[] = {"atan2",     "fdim", "fmax",
+                                             "fmin",      "fmod", "hypot",
+                                             "nextafter", "pow",  "remainder"};
+  if (name == "half_to_float")
+    return CallTypes{{"i16"}, {"f32"}};
+  if (name == "float_to_half")
+    return CallTypes{{real}, {"i16"}};
+  if (!target::isMathFunction(name))
+    return std::nullopt;
+  CallTypes types{{real}, {name == "ilogb" ? "i32" : real}};
+  if (name == "ldexp" || is_contained(binary, name))
+    types.inputs.push_back(name == "ldexp" ? "i32" : real);
+  return types;
+}

@@ -1,5 +1,7 @@
 #include "Passes.h"
 
+#include "arrjit/Support/Checkpoint.h"
+
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/IPO/AlwaysInliner.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
@@ -27,6 +29,12 @@ void run(ModulePassManager &passes, Module &module, TargetMachine &machine) {
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager cycles;
   ModuleAnalysisManager modules;
+  PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](StringRef, const Any &) { return !isAbandoned(); });
+  modules.registerPass([&] { return PassInstrumentationAnalysis(&callbacks); });
+  functions.registerPass(
+      [&] { return PassInstrumentationAnalysis(&callbacks); });
   PassBuilder builder(&machine);
   builder.registerLoopAnalyses(loops);
   builder.registerFunctionAnalyses(functions);
@@ -34,6 +42,7 @@ void run(ModulePassManager &passes, Module &module, TargetMachine &machine) {
   builder.registerModuleAnalyses(modules);
   builder.crossRegisterProxies(loops, functions, cycles, modules);
   passes.run(module, modules);
+  checkpoint();
 }
 
 void add(FunctionPassManager &passes, Step step) {

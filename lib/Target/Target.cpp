@@ -2,10 +2,12 @@
 
 #include "Backend.h"
 #include "Builtins.h"
+#include "CPU/Processor.h"
 #include "ErrorTrap.h"
 #include "Link/Link.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Verifier.h"
 
@@ -20,9 +22,10 @@ void throwIfFailed(const ErrorTrap &trap) {
 }
 
 std::unique_ptr<Backend> makeBackend(const TargetInfo &target,
-                                     const CompileOptions &options) {
+                                     const CompileOptions &options,
+                                     unsigned piece) {
   if (target.format == CodeFormat::PTX)
-    return makeNVPTXBackend(target, options);
+    return makeNVPTXBackend(target, options, piece);
   if (target.format == CodeFormat::SPIRV)
     return makeSPIRVBackend(target, options);
   return makeCPUBackend(target);
@@ -75,11 +78,11 @@ void allowFastMath(Module &module) {
 } // namespace arrjit::target
 
 arrjit::Code arrjit::generateCode(Module &module, const TargetInfo &target,
-                                  const CompileOptions &options,
-                                  CodeForm form) {
+                                  const CompileOptions &options, CodeForm form,
+                                  unsigned piece) {
   using namespace target;
   ErrorTrap trap(module.getContext());
-  std::unique_ptr<Backend> backend = makeBackend(target, options);
+  std::unique_ptr<Backend> backend = makeBackend(target, options, piece);
   module.setTargetTriple(backend->machine().getTargetTriple());
   module.setDataLayout(backend->machine().createDataLayout());
   verify(module);
@@ -98,4 +101,25 @@ arrjit::Code arrjit::generateCode(Module &module, const TargetInfo &target,
                                      : backend->emit(module, form);
   throwIfFailed(trap);
   return code;
+}
+
+bool arrjit::canJoinCode(const TargetInfo &target) {
+  return target.isGPU() || target::Processor::get(target.triple, target.arch)
+                               .triple.isOSBinFormatELF();
+}
+
+arrjit::Code arrjit::joinCode(std::vector<Code> pieces,
+                              const TargetInfo &target) {
+  using namespace target;
+  if (pieces.size() == 1)
+    return std::move(pieces.front());
+  Code whole{target.format == CodeFormat::PTX     ? joinPTX(pieces)
+             : target.format == CodeFormat::SPIRV ? joinSPIRV(pieces)
+                                                  : joinELF(pieces)};
+  StringSet<> imported;
+  for (const Code &piece : pieces)
+    for (const plan::Import &import : piece.imports)
+      if (imported.insert(import.symbol).second)
+        whole.imports.push_back(import);
+  return whole;
 }

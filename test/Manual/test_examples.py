@@ -84,12 +84,13 @@ def test_commands(commands):
     run_commands(*commands.texts())
 
 
-SESSIONS = take("command-line.md", "console")
+SESSIONS = [take(page, "console") for page in ("command-line.md", "ir.md")]
 
 
 @pytest.mark.targets("cuda", "opencl")  # One example compares the CPU with another device.
-def test_sessions(target):
-    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).+\n)*)", SESSIONS.text(), re.MULTILINE)
+@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.page)
+def test_sessions(target, session):
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).+\n)*)", session.text(), re.MULTILINE)
     printed = run_commands(*(command for command, _ in steps))
     for (command, shown), output in zip(steps, printed, strict=True):
         assert output == shown or not shown, command
@@ -217,7 +218,7 @@ def test_external_functions_page(target, capsys):
     assert np.allclose(names["scores"], np.full(256, 8 * 64 * np.tanh(1)))
 
 
-@pytest.mark.parametrize("name", ["compile", "evaluate", "expression", "extern"])
+@pytest.mark.parametrize("name", ["compile", "compile_ir", "evaluate", "expression", "extern"])
 def test_docstring(name):
     names = {"arrjit": arrjit, "np": np}
     test = doctest.DocTestParser().get_doctest(getattr(arrjit, name).__doc__, names, name, "", 0)

@@ -17,7 +17,8 @@ function(sources_of variable)
 endfunction()
 
 sources_of(runtime_sources ArrjitSupport ArrjitPlan ArrjitRuntime)
-sources_of(interface_sources ArrjitJIT ArrjitInterface arrjit)
+sources_of(interface_sources ArrjitSymbolic ArrjitJIT ArrjitInterface arrjit)
+list(APPEND interface_sources ${PROJECT_SOURCE_DIR}/lib/Compiler/Job.cpp)
 # Instrumented copies of LLVM's inline functions disagree with its libraries.
 list(FILTER interface_sources EXCLUDE REGEX "CacheKey|ObjectLoader")
 list(FILTER interface_sources EXCLUDE REGEX Statics)
@@ -51,7 +52,7 @@ foreach(kind address thread)
       ../Support/Support.cpp
     LINKS StandInCUDA GTest::gtest_main)
   sanitized_program(CAPITests-${kind} ${library}
-    SOURCES ../CAPI/CAPI.cpp ${interface_sources}
+    SOURCES ../CAPI/CAPI.cpp ../CAPI/Compiling.cpp ${interface_sources}
     LINKS ArrjitJIT GTest::gtest_main)
   target_compile_definitions(CAPITests-${kind} PRIVATE
     $<TARGET_PROPERTY:ArrjitInterface,COMPILE_DEFINITIONS>)

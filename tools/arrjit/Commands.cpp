@@ -52,7 +52,8 @@ examples:
      R"(Types come from the program's annotations and --arg, or from sample values as for
 "arrjit run". A KIND is array, kernel, device, passes, llvm, asm, obj, header,
 ptx, spirv, spirv-text, manifest or plan. An obj file gets its C header beside
-it, and a ptx or spirv file its manifest.
+it, and a ptx or spirv file its manifest. A FILE that ends in .mlir is IR, as
+--emit=array writes it.
 
 examples:
   arrjit compile -e '2*a + 1' --arg 'a: float32[:, ::1]' --emit=llvm

@@ -76,6 +76,8 @@ Module loadModule(const Options &options, const Operands &operands,
   }
   settings.file_name =
       operands.file == "-" ? "<stdin>" : operands.file->c_str();
+  if (extensionOf(*operands.file) == ".mlir")
+    return Module::fromIR(readFile(*operands.file).text(), settings);
   return Module(readFile(*operands.file).text(), settings);
 }
 

@@ -7,6 +7,7 @@ suites:
   footprint the memory that a CPU call takes beyond its inputs and results
   scaling   how the time grows with ten times the elements
   growth    how compile time grows with ten times the operations
+  compiling compile time on one thread and on all, and the delays during a slow compilation
   calls     an external function beside a C loop over it, or its formula in the language
   loops     time steps and scalar nests, beside NumPy and Numba, or a CUDA graph
   products  matrix products and factorisations, beside NumPy or CuPy
@@ -54,7 +55,7 @@ NO_DISK_CACHES = {
     "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
 }
 CPU_SUITES = ("footprint", "calls")
-COMPILING_SUITES = ("compile", "growth", "memory")
+COMPILING_SUITES = ("compile", "growth", "compiling", "memory")
 SUITES = ("speed", "compile", "overhead", *session.ALONE)
 # Where Numba keeps what it compiles, when that is not what is measured.
 NUMBA_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "arrjit-dev/numba")

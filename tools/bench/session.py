@@ -4,6 +4,7 @@ import argparse
 import sys
 
 import calls
+import compiling
 import costs
 import growth
 import loops
@@ -18,7 +19,7 @@ import arrjit
 # Large enough for the schedules of large arrays, and small enough that running takes little time.
 COMPILE_ELEMENTS = 1 << 20
 # The suites that have no peers.
-ALONE = ("memory", "footprint", "scaling", "growth", "calls", "loops", "products")
+ALONE = ("memory", "footprint", "scaling", "growth", "compiling", "calls", "loops", "products")
 
 
 def open_peers(on_gpu: bool, names: list[str] | None) -> list[Side]:
@@ -60,6 +61,9 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
         rows = report.print_figures(growths, "times", "{:.1f} times the time")
     elif suite == "growth":
         rows = report.print_figures(growth.measure(ours[0]), "times", "{:.1f} times the time")
+    elif suite == "compiling":
+        times = compiling.measure(targets[0], options.rounds)
+        rows = report.print_figures(times, "milliseconds", "{:.0f} ms")
     elif suite == "loops":
         ratios = loops.measure(ours[0], options.rounds)
         rows = report.print_figures(ratios, "times", " {:.2f} times")

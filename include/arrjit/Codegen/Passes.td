@@ -43,4 +43,12 @@ def InsertPolls : ProgramPass<"codegen-insert-polls"> {
   let dependentDialects = ["arrjit::device::DeviceDialect"];
 }
 
+def MergeFunctions : ProgramPass<"codegen-merge-functions"> {
+  let summary = "Keeps one of the functions that differ only in name and place";
+  let description = [{
+    Buffers and host values are parameters, so the steps of an unrolled loop often
+    have equal kernels. Their code is then generated and loaded once.
+  }];
+}
+
 #endif // ARRJIT_CODEGEN_PASSES

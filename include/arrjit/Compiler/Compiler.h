@@ -1,8 +1,9 @@
-// From a parsed program and a signature to a plan. Includes no LLVM header.
+// From a parsed program or its IR to a plan. Includes no LLVM header.
 
 #ifndef ARRJIT_COMPILER_COMPILER_H
 #define ARRJIT_COMPILER_COMPILER_H
 
+#include "arrjit/Compiler/Job.h"
 #include "arrjit/Frontend/Request.h"
 #include "arrjit/Plan/Plan.h"
 
@@ -21,9 +22,27 @@ enum class Stage : uint8_t {
   Passes,
 };
 
-/// Both throw Error. Any thread may call them, whatever the size of its stack.
-plan::Plan compile(const CompileRequest &request);
-std::string compileToText(const CompileRequest &request, Stage stage);
+/// The text of a valid program at the array stage, and what callers need of it.
+struct ProgramIR {
+  std::string text;
+  /// What errors call the text.
+  std::string file;
+  std::string entry;
+  std::vector<std::string> parameters;
+  Signature signature;
+  std::optional<TargetInfo> target;
+
+  /// Empty if the place is not in the text.
+  std::string sourceLine(const SourceLocation &location) const;
+};
+
+// Each of these is a job, and throws Error. Any number of threads may call
+// them, whatever the size of their stacks.
+
+ProgramIR readIR(std::string text, std::string file);
+plan::Plan compile(CompileRequest request, const Supervision &supervision);
+std::string compileToText(CompileRequest request, Stage stage,
+                          const Supervision &supervision);
 
 } // namespace arrjit
 

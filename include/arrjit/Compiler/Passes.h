@@ -1,4 +1,4 @@
-// A pass for IR that was written by hand. Passes.td describes it.
+// Passes for IR that the front end did not write. Passes.td describes them.
 
 #ifndef ARRJIT_COMPILER_PASSES_H
 #define ARRJIT_COMPILER_PASSES_H
@@ -9,6 +9,7 @@ namespace arrjit {
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION_ATTACHTARGET
+#define GEN_PASS_REGISTRATION_VERIFYARRAYSTAGE
 #include "arrjit/Compiler/Passes.h.inc"
 
 } // namespace arrjit

@@ -16,4 +16,13 @@ def AttachTarget : ProgramPass<"attach-target"> {
   ];
 }
 
+def VerifyArrayStage : ProgramPass<"verify-array-stage"> {
+  let summary = "Checks all that the passes take for granted of the front end";
+  let description = [{
+    An op's own verifier sees only that op. This checks the program's attributes,
+    its expressions against its signature, the scope of its variables, and what may
+    stand in element code. It runs on imported IR, and changes nothing.
+  }];
+}
+
 #endif // ARRJIT_COMPILER_PASSES

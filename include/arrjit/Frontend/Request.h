@@ -10,14 +10,19 @@
 namespace arrjit {
 
 class Program;
+struct ProgramIR;
 
+/// It owns all that it refers to, since a compilation may outlast its caller.
 struct CompileRequest {
-  const Program *program = nullptr;
+  /// It has one of these two. IR needs no front end.
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<const ProgramIR> ir;
   std::string entry;
   /// With `sample`, the types of that call's arguments. Without, the types come
   /// from `annotations` and the entry's own, and this is ignored.
   Signature signature;
-  SampleCall sample;
+  /// See recordSample().
+  std::optional<Bindings> sample;
   /// Such as "x: float32[:, ::1]".
   std::vector<std::string> annotations;
   TargetInfo target;

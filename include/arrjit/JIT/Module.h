@@ -8,13 +8,16 @@
 #include "arrjit/Support/Options.h"
 
 #include <deque>
+#include <map>
 
 struct arrjit_module {};
 struct arrjit_function {};
 
 namespace arrjit {
 class Program;
+class Supervision;
 struct CompileRequest;
+struct ProgramIR;
 } // namespace arrjit
 
 namespace arrjit::jit {
@@ -56,30 +59,33 @@ private:
 
   Ref<runtime::Executable> find(const runtime::Call &call);
   void insert(Variant variant);
-  std::shared_ptr<std::mutex> buildMutex();
-  Ref<runtime::Executable> build(const runtime::Call &call);
+  std::shared_ptr<std::recursive_timed_mutex> buildMutex(uint64_t hash);
+  Ref<runtime::Executable> build(const runtime::Call &call,
+                                 const Supervision &supervision);
   /// Null if the plan does not serve the call.
   Ref<runtime::Executable> load(plan::Plan plan, const runtime::Call &call,
                                 std::string_view driverBinary = {}) const;
   runtime::Loader loader(std::string_view driverBinary = {}) const;
   /// `sample` may be null.
   CompileRequest request(const runtime::Call *sample, TargetInfo target) const;
-  plan::Plan compilePlan(const CompileRequest &request) const;
   std::string emitObject(CompileRequest asked,
-                         const arrjit_emit_options &options,
-                         bool isHeader) const;
+                         const arrjit_emit_options &options, bool isHeader,
+                         const Supervision &supervision) const;
 
   // These three are guarded by Lock::Variants.
   /// The most recently used first.
   std::vector<Variant> variants;
-  std::shared_ptr<std::mutex> building;
+  std::map<uint64_t, std::weak_ptr<std::recursive_timed_mutex>> building;
   unsigned buildingGeneration = 0;
 };
 
 class Module : public arrjit_module {
 public:
-  /// See arrjit_module_create and arrjit_module_load.
+  struct FromIR {};
+
+  /// See arrjit_module_create, arrjit_module_from_ir and arrjit_module_load.
   Module(std::string_view text, const arrjit_module_options &given);
+  Module(FromIR, std::string_view text, const arrjit_module_options &given);
   Module(plan::Plan plan, const arrjit_module_options &given);
   ~Module();
 
@@ -96,14 +102,18 @@ public:
   CompileOptions options;
   /// Before the functions, so that it outlives their code.
   runtime::Links links;
-  /// It has one of these two.
-  std::unique_ptr<const Program> program;
+  /// It has one of these three. A job that is left behind shares its source.
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<const ProgramIR> ir;
   std::optional<plan::Plan> storedPlan;
   std::deque<Function> functions;
 };
 
 /// What the compiler should know about a device.
 TargetInfo targetOf(const runtime::Device &device);
+
+/// Lets a call's timeout and `should_stop` end its wait for the compiler.
+Supervision supervisionOf(runtime::Supervisor &supervisor);
 
 } // namespace arrjit::jit
 

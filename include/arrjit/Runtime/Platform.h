@@ -3,11 +3,12 @@
 #ifndef ARRJIT_RUNTIME_PLATFORM_H
 #define ARRJIT_RUNTIME_PLATFORM_H
 
+#include "arrjit/Support/Locks.h"
+
 #include <cfenv>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -86,16 +87,6 @@ private:
 #endif
 };
 
-/// The process's locks. One is taken only while holding earlier ones. `fork`
-/// takes them all, so a child finds each free and its data whole.
-enum class Lock : uint8_t { Compiler, Devices, Variants, Types, Streams, Pool };
-
-/// Objects that share a kind of lock are spread over several mutexes.
-[[nodiscard]] std::unique_lock<std::mutex> lock(Lock kind,
-                                                const void *object = nullptr);
-
-/// Changes in the child of each fork.
-unsigned forkGeneration();
 /// Whether this thread's destructors run as the process exits, and not before.
 bool isMainThread();
 

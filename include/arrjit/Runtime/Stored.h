@@ -7,8 +7,13 @@
 
 namespace arrjit::runtime {
 
-/// Their names point into the plan.
-std::vector<arrjit_parameter> parametersOf(const plan::Plan &plan);
+/// Of an entry that is already typed. They point into `names`.
+std::vector<arrjit_parameter>
+parametersOf(const std::vector<std::string> &names, const Signature &signature);
+
+/// Throws unless the call has the signature of `owner`, such as "the plan".
+void checkTypes(const Signature &wanted, const Call &call,
+                const std::string &owner);
 
 /// Throws an error that says why, unless the plan serves the call.
 Ref<Executable> loadStored(const plan::Plan &plan, const Call &call,

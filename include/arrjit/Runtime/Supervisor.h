@@ -15,7 +15,11 @@ namespace arrjit::runtime {
 /// failures may be used from a thread other than the caller's.
 class Supervisor {
 public:
-  explicit Supervisor(const arrjit_call_options &options) : options(options) {}
+  /// Starts the clock.
+  explicit Supervisor(const arrjit_call_options &options) : options(options) {
+    if (options.timeout_seconds > 0)
+      started = Clock::now();
+  }
 
   /// The call is about to wait, or to do more than a moment's work.
   void willBlock() {
@@ -23,11 +27,6 @@ public:
       options.before_blocking(options.context);
   }
 
-  /// Starts the clock.
-  void start() {
-    if (options.timeout_seconds > 0)
-      started = Clock::now();
-  }
   /// Whether the call must stop. Cheap enough for every few microseconds.
   bool poll();
   bool isStopped() const {

@@ -31,8 +31,7 @@ std::string baselineCPU(const std::string &triple);
 /// this machine's kin.
 std::string portableHostCPU();
 
-/// `host` names the CPU and the system. Calls must not overlap each other, or
-/// those of generateCode.
+/// `host` names the CPU and the system.
 std::string writeObjectFile(std::span<const ObjectFunction> functions,
                             uint64_t version, const TargetInfo &host);
 

@@ -66,9 +66,18 @@ void initializeLLVM();
 } // namespace target
 
 /// Consumes `module`, which has no triple or data layout yet. Throws Error
-/// instead of letting LLVM see what it cannot compile. Calls must not overlap.
+/// instead of letting LLVM see what it cannot compile. Calls may overlap, if
+/// their modules have contexts of their own. Each of the pieces that are to be
+/// joined needs another number.
 Code generateCode(llvm::Module &module, const TargetInfo &target,
-                  const CompileOptions &options, CodeForm form);
+                  const CompileOptions &options, CodeForm form,
+                  unsigned piece = 0);
+
+/// Whether joinCode() takes more than one piece for this target.
+bool canJoinCode(const TargetInfo &target);
+/// Makes one module of loadable pieces. None may use another's symbols, and
+/// only one may call external functions.
+Code joinCode(std::vector<Code> pieces, const TargetInfo &target);
 
 } // namespace arrjit
 

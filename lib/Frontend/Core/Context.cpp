@@ -5,6 +5,8 @@
 #include "Numbers.h"
 #include "Operators.h"
 
+#include "arrjit/Support/Checkpoint.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 namespace arrjit::limits {
@@ -66,6 +68,7 @@ void Context::require(const Expr &wanted, const Message &message) {
 }
 
 void Context::spend(size_t count) {
+  checkpoint();
   steps += count;
   if (steps > limits::steps)
     fail(ErrorKind::Limit, "the program passes the limit of " +

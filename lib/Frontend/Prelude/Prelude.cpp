@@ -6,19 +6,23 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <mutex>
+
 namespace arrjit::frontend {
 
-/// Compilations run one at a time, so this needs no lock.
+/// Once it is parsed, any number of compilations read it.
 struct Prelude::Parsed {
   std::string_view text;
   std::optional<Program> program;
   Scope scope;
+  std::once_flag once;
 
   const Value &find(const std::string &name) {
-    if (!program)
+    std::call_once(once, [this] {
       for (const ast::Function *function : program.emplace(text).entries())
         scope.variables[function->name] = Function{
             function, &scope, Tuple({}), !function->decorators.empty()};
+    });
     return scope.variables.at(name);
   }
 };

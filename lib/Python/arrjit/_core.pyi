@@ -125,6 +125,7 @@ def parse_module(
     fastmath: bool,
     default_float32: bool,
     host_calls: bool,
+    is_ir: bool,
     /,
 ) -> Module: ...
 

@@ -169,10 +169,16 @@ class Function(_core.Callable):
             function = self._adapted[key] = function_of(make(), self._target)
         return function
 
+    def _refuse_if_ir(self) -> None:
+        """Adapting a call rewrites or analyses the program's text."""
+        if self._program.source.is_ir:
+            raise _errors.TypeError("IR takes no lists, labelled arrays or Dask arrays")
+
     def _adapt(
         self, given: Arguments, options: Arguments
     ) -> tuple["Function", Arguments, Arguments]:
         """The same call with no labelled arrays and no lists, which the binding does not take."""
+        self._refuse_if_ir()
         function, program = self, self._program
         given = program.defaults | given
         out = options.get("out")
@@ -222,6 +228,7 @@ class Function(_core.Callable):
 
     def _spread_lists(self, form: str) -> tuple[Any, ...]:
         """The binding calls this once for each form of a call with lists. See Lists.cpp."""
+        self._refuse_if_ir()
         given = _lists.stand_ins(self._entry().parameters, form)
         function, items = self._without_lists(self, given)
         entry = function._entry()
@@ -315,3 +322,15 @@ def compile(text: str, *, file_name: str = "<program>", **options: Unpack[Option
     np.float64(5.0)
     """
     return Module(make_source(text, file_name, **options), options.get("target"))
+
+
+def compile_ir(text: str, *, file_name: str = "<IR>", **options: Unpack[Options]) -> Function:
+    """Reads a program in the array dialect, which must be trusted as C code is.
+
+    >>> ir = arrjit.expression("2*x + 1").emit("array", np.zeros(8))
+    >>> arrjit.compile_ir(ir)(np.arange(3.0))
+    array([1., 3., 5.])
+    """
+    source = dataclasses.replace(make_source(text, file_name, **options), is_ir=True)
+    module = source.parse()
+    return function_of(Program(source, module.names[0]), options.get("target"), module)

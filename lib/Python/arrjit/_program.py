@@ -48,6 +48,7 @@ class Source:
     fastmath: bool = False
     default_float32: bool = False
     host_calls: bool = True
+    is_ir: bool = False
 
     def after(self, lines: list[str]) -> "Source":
         """The same with statements before it. Errors keep their line numbers."""
@@ -67,6 +68,7 @@ class Source:
             self.fastmath,
             self.default_float32,
             self.host_calls,
+            self.is_ir,
         )
 
 

@@ -21,13 +21,6 @@ constexpr StringLiteral libraryCalls[] = {
     "fmaf",     "fmod",         "roundeven", "roundevenf", "fmodf",
     "__chkstk", "___chkstk_ms", "_fltused"};
 
-template <typename T> T orThrow(Expected<T> result) {
-  if (!result)
-    throw Error(ErrorKind::Internal, "cannot read the generated object: " +
-                                         llvm::toString(result.takeError()));
-  return std::move(*result);
-}
-
 plan::Import describeImport(const Module &module, StringRef symbol) {
   if (char prefix = module.getDataLayout().getGlobalPrefix())
     symbol.consume_front(StringRef(&prefix, 1));
@@ -70,10 +63,10 @@ class CPUBackend final : public Backend {
 public:
   explicit CPUBackend(const TargetInfo &target)
       : processor(Processor::get(target.triple, target.arch)),
-        targetMachine(sharedMachine(processor.triple, processor.arch,
+        targetMachine(borrowMachine(processor.triple, processor.arch,
                                     processor.features)) {}
 
-  TargetMachine &machine() override { return targetMachine; }
+  TargetMachine &machine() override { return *targetMachine; }
 
   void lower(Module &module) override {
     // LLVM would otherwise split AVX-512 vectors in two.
@@ -85,14 +78,14 @@ public:
       function.addFnAttr("min-legal-vector-width", bits);
     }
     rewriteCalls(module, lanesPrefix, lowerLanes);
-    inlineFunctions(module, targetMachine);
+    inlineFunctions(module, *targetMachine);
     holdGuards(module);
-    runPasses(module, targetMachine,
+    runPasses(module, *targetMachine,
               {Step::PromoteAllocas, Step::MergeExpressions,
                Step::CombineInstructions, Step::SimplifyBranches,
                Step::HoistFromLoops, Step::MergeExpressions,
                Step::SimplifyBranches});
-    optimizeNests(module, targetMachine);
+    optimizeNests(module, *targetMachine);
     // Last, so that no call is folded by other means than it would run.
     lowerMath(module, processor);
     // A call then goes straight to the import, not through a stub.
@@ -121,17 +114,17 @@ public:
 
   Code emit(Module &module, CodeForm form) override {
     if (form == CodeForm::Assembly)
-      return {runCodeGenerator(targetMachine, module,
+      return {runCodeGenerator(*targetMachine, module,
                                CodeGenFileType::AssemblyFile)};
     Code code{
-        runCodeGenerator(targetMachine, module, CodeGenFileType::ObjectFile)};
+        runCodeGenerator(*targetMachine, module, CodeGenFileType::ObjectFile)};
     code.imports = listImports(module, code.bytes);
     return code;
   }
 
 private:
   const Processor &processor;
-  TargetMachine &targetMachine;
+  std::shared_ptr<TargetMachine> targetMachine;
 };
 
 } // namespace

@@ -159,13 +159,13 @@ std::string arrjit::writeObjectFile(std::span<const ObjectFunction> functions,
                                     uint64_t version, const TargetInfo &host) {
   using namespace target;
   const Processor &processor = Processor::get(host.triple, host.arch);
-  TargetMachine &machine =
-      sharedMachine(processor.triple, processor.arch, processor.features);
+  std::shared_ptr<TargetMachine> machine =
+      borrowMachine(processor.triple, processor.arch, processor.features);
   LLVMContext context;
   ErrorTrap trap(context);
   Module whole("arrjit", context);
   whole.setTargetTriple(processor.triple);
-  whole.setDataLayout(machine.createDataLayout());
+  whole.setDataLayout(machine->createDataLayout());
   for (const ObjectFunction &function : functions) {
     SMDiagnostic problem;
     std::unique_ptr<Module> part =
@@ -180,7 +180,7 @@ std::string arrjit::writeObjectFile(std::span<const ObjectFunction> functions,
       break;
   }
   std::string bytes =
-      runCodeGenerator(machine, whole, CodeGenFileType::ObjectFile);
+      runCodeGenerator(*machine, whole, CodeGenFileType::ObjectFile);
   if (!trap.error().empty())
     throw Error(ErrorKind::Internal, "LLVM failed: " + trap.error());
   return bytes;

@@ -1,12 +1,12 @@
 #include "CPU/Processor.h"
 #include "Backend.h"
+#include "arrjit/Support/Locks.h"
 
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/TargetParser/Host.h"
 
 #include <map>
-#include <mutex>
 
 using namespace llvm;
 
@@ -91,11 +91,10 @@ Processor describe(const std::string &triple, const std::string &arch) {
 
 const Processor &Processor::get(const std::string &triple,
                                 const std::string &arch) {
-  static std::mutex mutex;
+  auto guard = lock(Lock::Compiler);
   // Never destroyed: another thread may be compiling when the process exits.
   static auto &known =
       *new std::map<std::pair<std::string, std::string>, Processor>;
-  std::scoped_lock lock(mutex);
   auto found = known.find({triple, arch});
   if (found == known.end())
     found = known.insert({{triple, arch}, describe(triple, arch)}).first;

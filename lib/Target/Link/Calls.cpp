@@ -6,11 +6,11 @@
 #include "Link/ABI.h"
 #include "Link/Link.h"
 #include "Link/Pointers.h"
+#include "Link/Prototype.h"
 #include "arrjit/Support/Prototypes.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/AsmParser/Parser.h"
-#include "llvm/Support/SourceMgr.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 
@@ -18,24 +18,6 @@ namespace arrjit::target {
 namespace {
 
 using enum Passing::Kind;
-
-/// One part of a prototype's text, such as "out i32".
-struct Item {
-  StringRef mode;
-  StringRef text;
-  /// Of the value, or of what is pointed at. Null for an array or a context.
-  Type *type = nullptr;
-
-  /// The name of a pointer that may in truth be an array's.
-  StringRef unsized;
-  /// Of a bare vector, such as "float4".
-  StringRef vectorName;
-
-  bool isValue() const {
-    return mode.empty() || mode == "signext" || mode == "zeroext" ||
-           mode == "bare";
-  }
-};
 
 StringRef prototypeOf(const Function &thunk) {
   return thunk.getFnAttribute(prototypeAttribute).getValueAsString();
@@ -46,28 +28,7 @@ bool hasFlag(const Function &thunk, StringRef flag) {
 }
 
 std::vector<Item> parseItems(const Function &thunk) {
-  static constexpr StringLiteral modes[] = {
-      "signext", "zeroext", "bare", "in", "out", "inout", "array", "context"};
-  std::vector<Item> items;
-  for (StringRef text : split(prototypeOf(thunk), "; ")) {
-    if (text == "guarded" || text == "long")
-      continue;
-    Item &item = items.emplace_back(Item{"", text});
-    if (is_contained(modes, text.split(' ').first))
-      std::tie(item.mode, item.text) = text.split(' ');
-    if (item.mode == "bare")
-      std::tie(item.vectorName, item.text) = item.text.split(' ');
-    std::tie(item.text, item.unsized) = item.text.split(" *");
-    if (item.mode == "array" || item.mode == "context")
-      continue;
-    SMDiagnostic problem;
-    item.type = text == "void"
-                    ? Type::getVoidTy(thunk.getContext())
-                    : parseType(item.text.str(), problem, *thunk.getParent());
-    if (!item.type)
-      throw Error(ErrorKind::Internal, "a prototype has '" + text.str() + "'");
-  }
-  return items;
+  return parsePrototype(prototypeOf(thunk), *thunk.getParent());
 }
 
 /// Of the result and each parameter.

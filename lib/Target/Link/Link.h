@@ -58,6 +58,11 @@ std::vector<std::string> linkBitcode(llvm::Module &module,
 void linkPTX(Code &code, llvm::ArrayRef<LinkedCode> available);
 void linkSPIRV(Code &code, llvm::ArrayRef<LinkedCode> available);
 
+/// Each gives the bytes of joinCode().
+std::string joinELF(llvm::ArrayRef<Code> pieces);
+std::string joinPTX(llvm::ArrayRef<Code> pieces);
+std::string joinSPIRV(llvm::ArrayRef<Code> pieces);
+
 /// Removes from `code` the imports that `file` defines, and gives their names.
 std::vector<std::string> takeImports(Code &code, const LinkedCode &file);
 

@@ -3,6 +3,7 @@
 
 #include "Link/Link.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -132,6 +133,22 @@ void removeDeclaration(std::string &text, const Prototype &definition,
   }
 }
 
+/// Puts the modules' bodies under a header that serves them all.
+std::string concatenate(ArrayRef<StringRef> modules) {
+  unsigned version = 0, architecture = 0;
+  std::vector<StringRef> bodies;
+  for (StringRef text : modules) {
+    Header header = parseHeader(text).value();
+    version = std::max(version, header.version);
+    architecture = std::max(architecture, header.architecture);
+    bodies.push_back(header.body);
+  }
+  return (".version " + Twine(version / 10) + "." + Twine(version % 10) +
+          "\n.target sm_" + Twine(architecture) + "\n.address_size 64" +
+          join(bodies, "\n"))
+      .str();
+}
+
 } // namespace
 
 void inspectPTX(LinkedCode &code) {
@@ -154,16 +171,13 @@ void linkPTX(Code &code, ArrayRef<LinkedCode> available) {
     for (const Prototype &definition : findDefinitions(file.bytes))
       if (is_contained(names, definition.name))
         removeDeclaration(code.bytes, definition, file.path);
-
-    Header ours = *parseHeader(code.bytes);
-    Header theirs = *parseHeader(file.bytes);
-    unsigned version = std::max(ours.version, theirs.version);
-    unsigned architecture = std::max(ours.architecture, theirs.architecture);
-    code.bytes = (".version " + Twine(version / 10) + "." +
-                  Twine(version % 10) + "\n.target sm_" + Twine(architecture) +
-                  "\n.address_size 64" + theirs.body + "\n" + ours.body)
-                     .str();
+    code.bytes = concatenate({file.bytes, code.bytes});
   }
+}
+
+std::string joinPTX(ArrayRef<Code> pieces) {
+  return concatenate(map_to_vector(
+      pieces, [](const Code &piece) { return StringRef(piece.bytes); }));
 }
 
 } // namespace arrjit::target

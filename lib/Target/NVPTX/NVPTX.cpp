@@ -98,15 +98,17 @@ bool isSupported(Intrinsic::ID intrinsic) {
 
 class NVPTXBackend final : public Backend {
 public:
-  NVPTXBackend(const TargetInfo &target, const CompileOptions &options)
+  NVPTXBackend(const TargetInfo &target, const CompileOptions &options,
+               unsigned piece)
       : architecture(findArchitecture(target.arch)), options(options),
-        targetMachine(sharedMachine(
+        piece(piece),
+        targetMachine(borrowMachine(
             Triple(target.driver == Driver::OpenCL ? "nvptx64-nvidia-nvcl"
                                                    : "nvptx64-nvidia-cuda"),
             "sm_" + std::to_string(architecture.computeCapability),
             "+ptx" + std::to_string(architecture.ptxVersion))) {}
 
-  TargetMachine &machine() override { return targetMachine; }
+  TargetMachine &machine() override { return *targetMachine; }
 
   void lower(Module &module) override {
     for (Function &function : module) {
@@ -117,24 +119,26 @@ public:
     }
 
     scopeAtomicsToDevice(module);
-    scalarize(module, targetMachine);
+    scalarize(module, *targetMachine);
     widenGammaFunctions(module);
     makeWholePowersExact(module);
     scaleSubnormalExp2(module);
     lowerHalfConversions(module, /*hasInstructions=*/true);
     separateConstantOffsets(module);
-    runPasses(module, targetMachine,
+    runPasses(module, *targetMachine,
               {Step::MergeExpressions, Step::CombineInstructions,
                Step::HoistFromLoops, Step::SimplifyBranches});
-    linkLibdevice(module, targetMachine, architecture.computeCapability,
+    linkLibdevice(module, *targetMachine, architecture.computeCapability,
                   options.fastmath);
     widenNegations(module);
     protectNegativeZeros(module);
     imports = importExternals(module);
-    // Linked PTX may have its own copy of libdevice's tables and helpers.
+    // Linked PTX and other pieces may have their own copies of libdevice's
+    // tables and helpers.
     for (GlobalObject &object : module.global_objects())
       if (object.hasLocalLinkage())
-        object.setName(("arrjit_" + object.getName()).str());
+        object.setName(
+            ("arrjit" + Twine(piece) + "_" + object.getName()).str());
   }
 
   bool supports(const Type &type) const override {
@@ -159,7 +163,7 @@ public:
   }
 
   Code emit(Module &module, CodeForm) override {
-    Code code{rewritePTX(runCodeGenerator(targetMachine, module,
+    Code code{rewritePTX(runCodeGenerator(*targetMachine, module,
                                           CodeGenFileType::AssemblyFile)),
               imports};
     linkPTX(code, options.linkedCode);
@@ -169,15 +173,17 @@ public:
 private:
   Architecture architecture;
   const CompileOptions &options;
-  TargetMachine &targetMachine;
+  unsigned piece;
+  std::shared_ptr<TargetMachine> targetMachine;
   std::vector<plan::Import> imports;
 };
 
 } // namespace
 
 std::unique_ptr<Backend> makeNVPTXBackend(const TargetInfo &target,
-                                          const CompileOptions &options) {
-  return std::make_unique<NVPTXBackend>(target, options);
+                                          const CompileOptions &options,
+                                          unsigned piece) {
+  return std::make_unique<NVPTXBackend>(target, options, piece);
 }
 
 } // namespace arrjit::target

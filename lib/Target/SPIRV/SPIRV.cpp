@@ -9,7 +9,6 @@
 #include "SPIRV/Binary.h"
 #include "SPIRV/Linked.h"
 #include "SPIRV/OpenCL.h"
-#include "SPIRV/Writer.h"
 
 #include "llvm/IR/ReplaceConstant.h"
 
@@ -157,7 +156,6 @@ public:
   }
 
   Code emit(Module &module, CodeForm form) override {
-    resetSPIRVWriter();
     Code code{
         runCodeGenerator(*targetMachine, module, CodeGenFileType::ObjectFile),
         imports};

@@ -5,26 +5,50 @@
 //
 // The object's type is in no installed header. So the build reads its size from
 // LLVM's archive, and this destroys it and puts back the bytes that it had when
-// new. If the archive has no such object, the bug is fixed.
+// new. The build fails if the archive lacks the object or its destructor.
 
 #include "SPIRV/Writer.h"
 
-#include <array>
+#include "arrjit/Support/Checkpoint.h"
 
-#ifdef ARRJIT_SPIRV_STATE_BYTES
+#include <array>
+#include <memory>
+#include <pthread.h>
 
 using WriterState = std::array<char, ARRJIT_SPIRV_STATE_BYTES>;
 extern WriterState writerState asm("_ZN4llvm19SPIRVModuleAnalysis3MAIE");
 void destroy(WriterState *) asm("_ZN4llvm5SPIRV18ModuleAnalysisInfoD2Ev");
 
-void arrjit::target::resetSPIRVWriter() {
-  static const WriterState unused = writerState;
-  destroy(&writerState);
-  writerState = unused;
+namespace arrjit::target {
+namespace {
+
+constinit std::mutex mutex;
+constinit WriterState unused = {};
+constinit bool isSaved = false;
+
+/// A fork cannot wait for a long module, so its child drops a half-written one.
+[[maybe_unused]] const int forkHandler = pthread_atfork(nullptr, nullptr, [] {
+  std::construct_at(&mutex);
+  if (isSaved)
+    writerState = unused;
+});
+
+} // namespace
+
+std::unique_lock<std::mutex> takeSPIRVWriter() {
+  std::unique_lock guard(mutex, std::defer_lock);
+  {
+    WaitScope waiting;
+    guard.lock();
+  }
+  if (isSaved) {
+    destroy(&writerState);
+    writerState = unused;
+  } else {
+    unused = writerState;
+    isSaved = true;
+  }
+  return guard;
 }
 
-#else
-
-void arrjit::target::resetSPIRVWriter() {}
-
-#endif
+} // namespace arrjit::target
