@@ -612,7 +612,7 @@ ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,
                                      arrjit_bytes **output,
                                      arrjit_error **error);
 
-/* Only the code in an emitted object calls these seven. The arrjit-runtime
+/* Only the code in an emitted object calls the next ones. The arrjit-runtime
  * library has them, and all that comes before "Modules" above. */
 ARRJIT_API arrjit_status arrjit_object_call(void *entry,
                                             void *const *parameters,
@@ -627,6 +627,7 @@ ARRJIT_API int64_t arrjit_launch(void (*kernel)(const int64_t *, int64_t,
 ARRJIT_API int64_t arrjit_host_op(int64_t op, int64_t a, int64_t b);
 ARRJIT_API void *arrjit_acquire_guard(void);
 ARRJIT_API void arrjit_release_guard(void *guard);
+ARRJIT_API void arrjit_routine_sort(const void *call);
 
 /* ---- The disk cache ----------------------------------------------------- */
 

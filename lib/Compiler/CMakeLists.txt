@@ -4,5 +4,5 @@ arrjit_component(ArrjitCompiler MLIR
     Partition.cpp Pipeline.cpp
     Verify/ElementCode.cpp Verify/Expressions.cpp Verify/State.cpp Verify/Steps.cpp
     Verify/Text.cpp
-  LINKS ArrjitArrayTransforms ArrjitCodegen ArrjitDeviceToLLVM ArrjitFrontend
-    ArrjitProgramToPlan ArrjitTarget)
+  LINKS ArrjitArrayTransforms ArrjitCodegen ArrjitDecompose ArrjitDeviceToLLVM
+    ArrjitFrontend ArrjitProgramToPlan ArrjitTarget)

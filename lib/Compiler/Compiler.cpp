@@ -63,7 +63,9 @@ void attachOptions(array::ProgramOp program, const CompileRequest &request) {
   MLIRContext *context = program.getContext();
   program.setOptionsAttr(array::OptionsAttr::get(
       context, {.fastmath = given.fastmath || own.fastmath,
+                .defaultFloat32 = given.defaultFloat32 || own.defaultFloat32,
                 .hostCalls = given.hostCalls && own.hostCalls,
+                .libraryCalls = request.libraryCalls && own.libraryCalls,
                 .linksNativeCode = given.linksNativeCode || own.linksNativeCode,
                 .linked = findLinked(program, given),
                 .isOnlyVariant = request.isEmitted}));

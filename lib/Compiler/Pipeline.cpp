@@ -6,6 +6,7 @@
 #include "arrjit/Dialect/Array/Transforms/Passes.h"
 #include "arrjit/Dialect/Device/IR/Device.h"
 #include "arrjit/Dialect/Kernel/Transforms/Passes.h"
+#include "arrjit/Frontend/Decompose/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -22,6 +23,8 @@ namespace arrjit {
 
 void addKernelPasses(OpPassManager &passes) {
   OpPassManager &program = passes.nest<array::ProgramOp>();
+  program.addPass(array::createSelectRoutines());
+  program.addPass(createDecompose());
   program.addPass(array::createEliminateFaults());
   program.addPass(array::createRemoveDeadCode());
   program.addPass(array::createPlaceCalls());
@@ -35,6 +38,7 @@ void addKernelPasses(OpPassManager &passes) {
 void addDevicePasses(OpPassManager &passes) {
   OpPassManager &program = passes.nest<array::ProgramOp>();
   program.addPass(kernel::createCheckTypes());
+  program.addPass(kernel::createLowerHalves());
   program.addPass(kernel::createLowerFaults());
   program.addPass(codegen::createConfigure());
   program.addPass(codegen::createEmitKernels());
@@ -63,6 +67,7 @@ void registerPassesAndPipelines() {
   registerConvertDeviceToLLVM();
   registerAttachTarget();
   registerVerifyArrayStage();
+  registerDecompose();
   PassPipelineRegistration<>("arrjit-to-kernels",
                              "From the array stage to scheduled kernels",
                              addKernelPasses);

@@ -8,6 +8,7 @@ add_subdirectory(Extern)
 add_subdirectory(Prelude)
 add_subdirectory(Builtins)
 add_subdirectory(Interpreter)
+add_subdirectory(Decompose)
 
 arrjit_component(ArrjitFrontend MLIR
   SOURCES Frontend.cpp

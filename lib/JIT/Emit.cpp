@@ -24,6 +24,12 @@ struct Kind {
 
 /// Another program can run only what is in the module.
 void checkPortable(const plan::Plan &plan) {
+  if (std::vector<plan::Routine> called = routinesOf(plan); !called.empty())
+    throw Error(ErrorKind::NotImplemented,
+                "a manifest cannot hold this plan's call of the routine '" +
+                    routineName(called.front()) +
+                    "', which only arrjit's runtime has: emit it from the "
+                    "program's text");
   if (plan.host.kernels.empty())
     return;
   auto call = std::ranges::find(plan.host.imports, plan::Import::Kind::External,
@@ -142,6 +148,7 @@ std::string Function::emit(std::string_view kindName,
   asked.returnViews = false;
   // The stages show what a call would run.
   asked.isEmitted = !kind.stage;
+  asked.libraryCalls = kind.write != manifestOf && kind.write != codeOf;
   if (module.ir && options.annotation_count > 0)
     throw Error(ErrorKind::Value, "IR has its types, and takes no annotations");
   for (size_t i = 0; i < options.annotation_count; ++i) {

@@ -6,6 +6,7 @@
 #include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/JIT/Module.h"
 #include "arrjit/Plan/IO.h"
+#include "arrjit/Runtime/Library.h"
 #include "arrjit/Runtime/Stored.h"
 #include "arrjit/Target/Target.h"
 
@@ -44,6 +45,8 @@ ObjectFunction describe(std::string symbol, plan::Plan plan) {
   bool isGPU = plan.target.isGPU();
   function.kernels = isGPU ? plan.host.kernels : plan.kernels;
   function.imports = isGPU ? plan.host.imports : plan.imports;
+  for (plan::Routine routine : plan::routinesOf(plan))
+    function.routines.push_back(runtime::routineSymbol(routine));
   (isGPU ? plan.host.code : plan.code).clear();
   function.planText = plan::write(plan);
   function.plan = std::move(plan);

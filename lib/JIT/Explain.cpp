@@ -79,6 +79,16 @@ private:
     addLines(kernel.lines);
   }
 
+  void add(const plan::LibraryCall &step) {
+    result.bytesMoved.reset();
+    body += "library: " + routineName(step.routine);
+    for (const DType &dtype : step.dtypes)
+      body += (&dtype == step.dtypes.data() ? " of " : ", ") + dtype.name();
+    body += plan.target.isGPU() ? "; on the host, which waits for the device\n"
+                                : "\n";
+    addLines({&step.location, 1});
+  }
+
   void add(const plan::Allocate &step) {
     const plan::Buffer &buffer = plan.buffers[step.buffer];
     if (buffer.reason.empty())

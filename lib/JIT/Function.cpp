@@ -5,6 +5,7 @@
 #include "arrjit/Compiler/Compiler.h"
 #include "arrjit/JIT/DiskCache.h"
 #include "arrjit/JIT/Module.h"
+#include "arrjit/Runtime/Library.h"
 #include "arrjit/Runtime/Stored.h"
 
 #include <algorithm>
@@ -158,7 +159,7 @@ runtime::Loader Function::loader(std::string_view driverBinary) const {
   auto link = [this](const plan::Plan &p) {
     return loadObject(p, module.links);
   };
-  return {link, driverBinary};
+  return {link, runtime::findRoutine, driverBinary};
 }
 
 CompileRequest Function::request(const Call *sample, TargetInfo target) const {

@@ -50,6 +50,10 @@ ARRJIT_FIELDS(Launch) {
   f("parameters", x.parameters);
 }
 ARRJIT_FIELDS(HostCall) { fields(f, x.launch); f("inputs", x.inputs); f("outputs", x.outputs); }
+ARRJIT_FIELDS(LibraryCall) {
+  f("routine", x.routine); f("buffers", x.buffers); f("dtypes", x.dtypes);
+  f("sizes", x.sizes); f("location", x.location);
+}
 ARRJIT_FIELDS(Fetch) {
   f("variable", x.variable); f("buffer", x.buffer); f("offset", x.offset);
   f("bytes", x.bytes);
@@ -91,7 +95,7 @@ using Names = std::vector<std::string_view>;
 /// In the order of Step's alternatives.
 constexpr auto stepNames = std::to_array<std::string_view>(
     {"check", "allocate", "release", "launch", "fetch", "check_faults",
-     "assign", "jump", "host_call", "initialize"});
+     "assign", "jump", "host_call", "initialize", "library_call"});
 static_assert(stepNames.size() == std::variant_size_v<Step>);
 
 template <typename Enum> Names namesUpTo(Enum last, auto nameOf) {
@@ -107,6 +111,7 @@ Names namesOf(ArgumentKind) {
 Names namesOf(KernelParameter::Kind) {
   return {KernelParameter::kindNames.begin(), KernelParameter::kindNames.end()};
 }
+Names namesOf(Routine) { return {routineNames.begin(), routineNames.end()}; }
 Names namesOf(Import::Kind) { return {"system", "external", "context"}; }
 Names namesOf(Result::Kind) { return {"array", "scalar"}; }
 Names namesOf(ErrorKind) {

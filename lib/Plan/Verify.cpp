@@ -122,6 +122,14 @@ private:
       for (BufferId id : *ids)
         buffer(id);
   }
+  void check(const LibraryCall &step) const {
+    require(step.buffers.size() == step.dtypes.size() &&
+                accepts(step.routine, step.dtypes, step.sizes.size()),
+            "a routine does not take what it is given");
+    for (BufferId id : step.buffers)
+      require(buffer(id).argument < 0, "a routine is given an argument");
+    values(step.sizes);
+  }
   void check(const Launch &step) const { checkLaunch(step, plan.kernels); }
   void checkLaunch(const Launch &step,
                    const std::vector<Kernel> &kernels) const {

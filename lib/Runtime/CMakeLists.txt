@@ -6,11 +6,15 @@ arrjit_component(ArrjitRuntime
     Exit.cpp Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp Platform.cpp
     Platform${CMAKE_SYSTEM_NAME}.cpp Replayer.cpp Run.cpp SharedStream.cpp
     Staging.cpp Stored.cpp Supervisor.cpp Types.cpp
-    GuardedMemory.cpp
+    GuardedMemory.cpp HostSteps.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/Streams.cpp
+    Library/Sort.cpp Library/Table.cpp
     OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp
   LINKS ArrjitPlan Threads::Threads ${CMAKE_DL_LIBS})
+# The routines are functions of the C API.
+target_compile_definitions(ArrjitRuntime PRIVATE
+  $<IF:$<BOOL:${WIN32}>,ARRJIT_STATIC,ARRJIT_BUILDING>)
 
 # Only headers: OpenCL's loader is opened at run time.
 arrjit_use_headers(ArrjitRuntime ARRJIT_OPENCL_INCLUDE_DIR CL/cl.h)

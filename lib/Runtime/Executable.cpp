@@ -58,6 +58,7 @@ Executable::Executable(plan::Plan compiled, Device &device)
   waits = std::ranges::any_of(plan.steps, [](const plan::Step &step) {
     return std::holds_alternative<plan::Fetch>(step) ||
            std::holds_alternative<plan::HostCall>(step) ||
+           std::holds_alternative<plan::LibraryCall>(step) ||
            std::holds_alternative<plan::CheckFaults>(step);
   });
 }
@@ -69,6 +70,8 @@ void Executable::load(const Loader &loader) {
                     "' has no definition for " + device->info.name +
                     ": link it as C, LLVM bitcode or " +
                     (plan.target.format == CodeFormat::PTX ? "PTX" : "SPIR-V"));
+  for (plan::Routine routine : plan::routinesOf(plan))
+    routines[static_cast<size_t>(routine)] = loader.findRoutine(routine);
   if (!plan.host.kernels.empty())
     hostCode = cpuDevice().load({.kernels = plan.host.kernels,
                                  .imports = plan.host.imports,

@@ -145,7 +145,11 @@ Ref<Executable> LoadedEntry::executableFor(Call &call) {
   auto link = [&](const plan::Plan &part) {
     return NativeCode{{entry.kernels, entry.kernels + part.kernels.size()}};
   };
-  Ref<Executable> loaded = loadStored(plan, call, {link});
+  auto findRoutine = [&](plan::Routine routine) {
+    std::vector<plan::Routine> called = plan::routinesOf(plan);
+    return entry.routines[std::ranges::find(called, routine) - called.begin()];
+  };
+  Ref<Executable> loaded = loadStored(plan, call, {link, findRoutine});
   auto guard = lock(Lock::Variants, this);
   return executables.emplace_back(std::move(loaded));
 }

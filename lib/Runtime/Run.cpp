@@ -1,8 +1,7 @@
 // Running a plan's steps.
 
-#include "Frame.h"
-#include "HostMirror.h"
-#include "Replayer.h"
+#include "Run.h"
+
 #include "Staging.h"
 
 #include <algorithm>
@@ -27,83 +26,6 @@ bool isSameArray(const arrjit_view &a, const arrjit_view &b) {
 
 /// Hides the cost of reading the clock, and is still prompt on a GPU.
 constexpr uint32_t passesPerPoll = 16;
-
-class Executable::Run {
-public:
-  Run(Executable &executable, Call &call)
-      : executable(executable), plan(executable.plan), call(call),
-        device(*call.device), frame(executable, call, plan.values.size()),
-        buffers(plan.buffers.size()) {}
-
-  Results operator()();
-
-private:
-  struct Buffer {
-    Pointer start;
-    Allocation memory;
-    /// The argument that it is or stands for.
-    int32_t argument = -1;
-    /// The result that has taken `memory` over.
-    int32_t result = -1;
-  };
-
-  /// What a CUDA graph needs for as long as it may be launched.
-  struct Captured {
-    Ref<Executable> executable;
-    std::vector<Allocation> temporaries;
-    std::vector<Ref<Array>> results;
-  };
-
-  void bindArguments();
-  void stageArguments();
-  void copyArgumentsBack();
-  void beginCapture();
-  template <typename Action> void forEachOtherStream(Action action);
-  Allocation allocate(Device &where, int64_t bytes);
-  void runSteps();
-  Results collect();
-  plan::BufferId ownerOf(plan::BufferId id) const;
-  void collectArray(size_t index, plan::BufferId id, arrjit_results &results);
-
-  void perform(const plan::Check &step) { frame.check(step); }
-  void perform(const plan::Allocate &step);
-  void perform(const plan::Initialize &step);
-  void perform(const plan::Release &step);
-  void perform(const plan::Launch &step);
-  void perform(const plan::HostCall &step);
-  HostMirror::Span spanOf(plan::BufferId id) const;
-  void perform(const plan::Fetch &step);
-  void perform(const plan::CheckFaults &step);
-  void perform(const plan::Assign &step);
-  void perform(const plan::Jump &step);
-  void letGo(Allocation memory);
-  Allocation takeSpare(int64_t bytes);
-  void discard(Allocation memory);
-  void flushLaunches() {
-    if (replayer)
-      replayer->flush();
-  }
-  void download(void *to, plan::BufferId buffer, int64_t offset, int64_t bytes);
-
-  Executable &executable;
-  const plan::Plan &plan;
-  Call &call;
-  Device &device;
-  Frame frame;
-  Scratch<Buffer, 16> buffers;
-  std::vector<Allocation> stagedCopies;
-  StreamUse streamUse;
-  std::shared_ptr<Captured> captured;
-  int64_t heldBytes = 0;
-  size_t nextStep = 0;
-  /// One past the last step of the outermost loop that has repeated.
-  size_t loopEnd = 0;
-  uint32_t passes = 0;
-  /// What a loop has released, for its next pass. The oldest is first.
-  std::vector<Allocation> spares;
-  /// Made once a loop on CUDA has gone on for a while.
-  std::unique_ptr<Replayer> replayer;
-};
 
 Results Executable::run(Call &call) { return Run(*this, call)(); }
 
@@ -393,54 +315,6 @@ void Executable::Run::perform(const plan::Launch &step) {
     replayer->add(dispatch);
   else
     executable.code->launch(dispatch);
-}
-
-/// A reference covers all that it may stand for.
-HostMirror::Span Executable::Run::spanOf(plan::BufferId id) const {
-  HostMirror::Span span{buffers[id].start};
-  for (size_t other = 0; other < buffers.size(); ++other) {
-    Pointer start = buffers[other].start;
-    if (start.handle != span.start.handle || start.offset != span.start.offset)
-      continue;
-    span.high = std::max(
-        span.high, buffers[other].memory ? buffers[other].memory.bytes() : 0);
-    int32_t argument = plan.buffers[other].argument;
-    if (argument >= 0 && (other == id || plan.buffers[id].argument < 0)) {
-      span.low = std::min(span.low, call.arguments[argument].view.low);
-      span.high = std::max(span.high, call.arguments[argument].view.high);
-    }
-  }
-  return span;
-}
-
-void Executable::Run::perform(const plan::HostCall &step) {
-  using Kind = plan::KernelParameter::Kind;
-  const plan::Launch &launch = step.launch;
-  int64_t units = frame[launch.units];
-  if (units <= 0)
-    return;
-  call.supervisor.willBlock();
-  flushLaunches();
-  HostMirror::Spans spans;
-  for (auto [kind, id] : launch.parameters)
-    if (kind == Kind::Buffer)
-      spans[id] = spanOf(id);
-  int64_t heldBefore = heldBytes;
-  HostMirror mirror(device, call.stream, std::move(spans), [&](int64_t bytes) {
-    return allocate(cpuDevice(), bytes);
-  });
-  heldBytes = heldBefore;
-  std::vector<int64_t> words;
-  words.reserve(launch.parameters.size());
-  for (auto [kind, id] : launch.parameters)
-    words.push_back(kind == Kind::Buffer
-                        ? static_cast<int64_t>(mirror.startOf(id).address())
-                        : frame[id]);
-  mirror.download(step.inputs);
-  executable.hostCode->launch({launch, words, units,
-                               std::max<int64_t>(frame[launch.grain], 1),
-                               nullptr, call.supervisor});
-  mirror.upload(step.outputs);
 }
 
 void Executable::Run::download(void *to, plan::BufferId buffer, int64_t offset,

@@ -125,6 +125,16 @@ def test_a_call_replaces_the_sample(target):
         function([[1.0]], 0.5)
 
 
+def test_a_dump_s_composite_ops_are_decomposed_as_its_options_say():
+    text = "np.fft.rfft(sort(x)), linalg.inv(x[:, :3] ** 2), x.astype(float16) @ float16(x.T)"
+    direct, x = arrjit.expression(text, default_float="float32"), np.float32(X)
+    dump = direct.emit("array", x)
+    assert "array.while" not in dump
+    function = arrjit.compile_ir(dump)
+    assert_same(function(x), direct(x))
+    assert function.explain(x).kernels == direct.explain(x).kernels
+
+
 def test_a_dump_keeps_the_places_of_errors():
     dump = arrjit.compile("def f(x, i):\n  return x[i]", file_name="f.arr").f.emit(
         "array", X, np.array([0])

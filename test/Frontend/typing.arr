@@ -21,11 +21,11 @@ def folded(i: int32[:], x: float32[:]):
     return i // 255, i >> 3, x**2
 
 
-# A complex array is two real ones, and a float16 is its bits.
+# A complex array is two real ones, and a float16 is widened for arithmetic.
 # PARTS-DAG: array.read %[[Z:[0-9]+]]["8*i0"] : <f32
 # PARTS-DAG: array.read %[[Z]]["8*i0 + 4"] : <f32
-# PARTS-DAG: array.read %{{[0-9]+}}["2*i0"] : <i16
-# PARTS: kernel.math "half_to_float"
+# PARTS-DAG: array.read %{{[0-9]+}}["2*i0"] : <f16
+# PARTS: arith.extf %{{.*}} : f16 to f32
 def parts(z: complex64[::1], h: float16[::1]):
     return z * h
 

@@ -33,6 +33,8 @@ struct CompileRequest {
   /// Whether the code is emitted, and so runs where no other variant can be
   /// compiled.
   bool isEmitted = false;
+  /// Whether arrjit's runtime will run the plan, and so has the routines.
+  bool libraryCalls = true;
 };
 
 } // namespace arrjit

@@ -3,6 +3,7 @@
 #ifndef ARRJIT_PLAN_PLAN_H
 #define ARRJIT_PLAN_PLAN_H
 
+#include "arrjit/Plan/Routines.h"
 #include "arrjit/Support/DType.h"
 #include "arrjit/Support/Error.h"
 #include "arrjit/Support/ExprKind.h"
@@ -110,6 +111,18 @@ struct HostCall {
   std::vector<BufferId> outputs;
 };
 
+/// Runs a routine of the runtime's library on the host. It works in place, on
+/// dense arrays that start their buffers. A GPU's plan waits for the device,
+/// and copies the buffers to the host and back.
+struct LibraryCall {
+  Routine routine = Routine::Sort;
+  /// Distinct allocations, each with the type of its elements.
+  std::vector<BufferId> buffers;
+  std::vector<DType> dtypes;
+  std::vector<ValueId> sizes;
+  SourceLocation location;
+};
+
 /// Waits for the device, and sets a variable to `bytes` bytes, zero-extended.
 struct Fetch {
   uint32_t variable = 0;
@@ -143,7 +156,7 @@ struct Jump {
 };
 
 using Step = std::variant<Check, Allocate, Release, Launch, Fetch, CheckFaults,
-                          Assign, Jump, HostCall, Initialize>;
+                          Assign, Jump, HostCall, Initialize, LibraryCall>;
 
 struct Kernel {
   std::string symbol;
@@ -227,6 +240,9 @@ struct Plan {
   HostCode host;
   std::vector<Remark> remarks;
 };
+
+/// Those that its steps call, each once, in the order of their first calls.
+std::vector<Routine> routinesOf(const Plan &plan);
 
 } // namespace arrjit::plan
 

@@ -77,6 +77,9 @@ public:
 
 using NativeKernel = void (*)(const int64_t *, int64_t, int64_t);
 
+/// Takes a RoutineCall.
+using NativeRoutine = void (*)(const void *);
+
 struct NativeCode {
   /// One for each of the plan's kernels.
   std::vector<NativeKernel> kernels;
@@ -88,6 +91,7 @@ struct NativeCode {
 struct Loader {
   /// Links an object file into the process. The runtime has no linker.
   std::function<NativeCode(const plan::Plan &)> link;
+  std::function<NativeRoutine(plan::Routine)> findRoutine;
   /// What Code::driverBinary gave for this plan before, if anything.
   std::string_view driverBinary;
 };

@@ -39,6 +39,8 @@ private:
   std::unique_ptr<Code> hostCode;
   /// At the position of each Initialize step, the device's copy of its data.
   std::vector<Allocation> constants;
+  /// Null for those that the plan does not call.
+  std::array<NativeRoutine, plan::routineNames.size()> routines = {};
   std::vector<const arrjit_dtype *> argumentTypes;
   std::vector<const arrjit_dtype *> resultTypes;
   /// How many values the guards need.

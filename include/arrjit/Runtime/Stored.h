@@ -30,6 +30,8 @@ struct ObjectEntry {
   const char *plan;
   /// The plan's kernels, or a GPU plan's host kernels.
   const NativeKernel *kernels;
+  /// In the order of routinesOf(). An object that calls none ends before this.
+  const NativeRoutine *routines;
 };
 
 /// One parameter of an object's C function.

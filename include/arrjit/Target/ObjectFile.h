@@ -23,6 +23,8 @@ struct ObjectFunction {
   std::vector<plan::Import> imports;
   /// Their CodeForm::LLVM.
   std::string code;
+  /// The symbol of each routine that the plan calls.
+  std::vector<std::string> routines;
 };
 
 /// The CPU whose code runs on all of a system's. An empty triple is this one.

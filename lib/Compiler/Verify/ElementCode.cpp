@@ -121,7 +121,7 @@ void verifyCall(kernel::CallOp op) {
 } // namespace
 
 bool isScalar(Type type) {
-  return type.isF32() || type.isF64() ||
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
          (type.isSignlessInteger() &&
           llvm::is_contained({1U, 8U, 16U, 32U, 64U},
                              type.getIntOrFloatBitWidth()));

@@ -23,6 +23,8 @@ std::vector<SourceLocation> linesOf(LaunchOp launch) {
 }
 
 bool writes(Operation *op, Value buffer) {
+  if (isa<LibraryCallOp>(op))
+    return true;
   auto launch = dyn_cast<LaunchOp>(op);
   return launch && llvm::any_of(launch.getLaunch().getValue().written,
                                 [&](unsigned number) {
@@ -46,6 +48,7 @@ public:
 private:
   void add(Block &block);
   void add(LaunchOp op);
+  void add(LibraryCallOp call);
   void add(WhileOp loop);
   void add(IfOp branch);
   void add(AssignOp assign);
@@ -172,6 +175,18 @@ void Translator::addHostCall(LaunchOp op, plan::Launch launch,
   plan.steps.emplace_back(std::move(step));
 }
 
+void Translator::add(LibraryCallOp call) {
+  plan::LibraryCall step{.routine =
+                             plan::parseRoutine(call.getRoutine()).value(),
+                         .sizes = valuesOf(call.getSizes()),
+                         .location = kernel::sourceLocation(call.getLoc())};
+  for (Value buffer : call.getBuffers())
+    step.buffers.push_back(bufferOf(buffer));
+  for (StringRef dtype : call.getDtypes().getAsValueRange<StringAttr>())
+    step.dtypes.push_back(DType::parse(dtype));
+  plan.steps.emplace_back(std::move(step));
+}
+
 size_t Translator::addJump(const Expr &unless) {
   plan.steps.emplace_back(plan::Jump{valueOf(unless)});
   return plan.steps.size() - 1;
@@ -266,9 +281,9 @@ void Translator::add(HostResultOp result) {
 void Translator::add(Block &block) {
   for (Operation &op : block)
     llvm::TypeSwitch<Operation *>(&op)
-        .Case<LaunchOp, WhileOp, IfOp, AssignOp, AllocOp, InitializeOp,
-              ReleaseOp, CheckOp, CheckFaultsOp, FetchOp, ResultOp,
-              HostResultOp>([&](auto step) { add(step); });
+        .Case<LaunchOp, LibraryCallOp, WhileOp, IfOp, AssignOp, AllocOp,
+              InitializeOp, ReleaseOp, CheckOp, CheckFaultsOp, FetchOp,
+              ResultOp, HostResultOp>([&](auto step) { add(step); });
 }
 
 plan::Plan Translator::translate(ProgramOp program) {

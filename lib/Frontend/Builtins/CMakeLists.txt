@@ -14,6 +14,7 @@ arrjit_component(ArrjitBuiltins MLIR
     Python/PythonNumbers.cpp
     Table.cpp
     WholeArray/Common.cpp
+    WholeArray/Composites.cpp
     WholeArray/Decompositions.cpp
     WholeArray/Distinct.cpp
     WholeArray/Fourier.cpp

@@ -108,6 +108,8 @@ Inserter::Inserter(frontend::Builder &owner, Level level)
 }
 
 mlir::Type Inserter::typeOf(ScalarKind kind) {
+  if (isHalf(kind))
+    return kind == ScalarKind::Float16 ? getF16Type() : getBF16Type();
   if (kind == ScalarKind::Float32)
     return getF32Type();
   if (kind == ScalarKind::Float64)

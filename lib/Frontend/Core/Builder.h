@@ -131,7 +131,11 @@ public:
   using Combiner = std::function<Scalars(const Scalars &, const Scalars &,
                                          const Scalar &inOrder)>;
 
+  /// Starts a new program.
   Builder(mlir::ModuleOp module, const std::string &entry);
+  /// For adding to one that exists, with appendTo().
+  explicit Builder(mlir::MLIRContext *context) : context(context) {}
+  void appendTo(mlir::Block &steps) { program = outermost = &steps; }
 
   /// Where the ops that are made next come from.
   ast::Position position;
@@ -166,6 +170,20 @@ public:
   ComponentArrays scan(const ComponentArrays &inputs, unsigned axis,
                        const std::vector<int64_t> &identities,
                        const Combiner &combiner);
+
+  // Composite ops. `shape` is the result's.
+  ComponentArrays contract(const ComponentArrays &factors,
+                           const std::vector<std::vector<unsigned>> &axes,
+                           ScalarKind sum, const Exprs &shape, bool isChained);
+  /// The first of `moved` has the keys.
+  ComponentArrays sort(ComponentArrays moved, const ComponentArrays &ranks);
+  ComponentArrays fft(const ComponentArrays &input, bool isInverse,
+                      ScalarKind result, const Exprs &shape);
+  ComponentArrays solve(const ComponentArrays &matrix,
+                        const ComponentArrays &right);
+  /// Gives the factors and the signs.
+  std::pair<ComponentArrays, ComponentArrays> lu(const ComponentArrays &matrix);
+  ComponentArrays cholesky(const ComponentArrays &matrix);
 
   // The host's steps.
   void check(const Expr &condition, const Message &message);
@@ -235,7 +253,7 @@ private:
 
   mlir::MLIRContext *context;
   /// The block that steps go to, and the program's own.
-  mlir::Block *program, *outermost;
+  mlir::Block *program = nullptr, *outermost = nullptr;
   Region *current = nullptr;
   size_t operations = 0;
 };

@@ -5,6 +5,7 @@ arrjit_component(ArrjitFrontendCore MLIR
     Builtin.cpp
     Casts.cpp
     CheckedMath.cpp
+    Composites.cpp
     Constructors.cpp
     Context.cpp
     HostMath.cpp

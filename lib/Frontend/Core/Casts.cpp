@@ -16,21 +16,6 @@ namespace {
 
 using enum ScalarKind;
 
-Scalar widenHalf(const Scalar &a) {
-  if (a.kind == Float16)
-    return libm("half_to_float", {a}, Float32);
-  return bitcast(convert(bitcast(a, UInt16), UInt32) << 16, Float32);
-}
-
-Scalar toBFloat16(const Scalar &single) {
-  Scalar bits = bitcast(single, UInt32);
-  Scalar high = bits >> 16;
-  Scalar rounded = (bits + 0x7fff + (high & 1)) >> 16;
-  Scalar quiet = high | 0x40;
-  return bitcast(convert(select(isNan(single), quiet, rounded), UInt16),
-                 BFloat16);
-}
-
 /// Rounds to odd, so that rounding again to a half is as if done only once.
 /// The true value may lie above or below its `nearest` float32.
 Scalar toOdd(const Scalar &nearest, const Scalar &isAbove,
@@ -88,8 +73,9 @@ Scalar hostScalar(Context &c, const Expr &value, ScalarKind kind) {
     auto isLess = [&](const Expr &a, const Expr &b) {
       return c.builder.value(Expr::get(ExprKind::FLt, {a, b}), Bool);
     };
-    return toBFloat16(toOdd(hostScalar(c, value, Float32), isLess(back, value),
-                            isLess(value, back)));
+    return convert(toOdd(hostScalar(c, value, Float32), isLess(back, value),
+                         isLess(value, back)),
+                   kind);
   }
   if (kind != Float32)
     return c.builder.value(value, kind);
@@ -192,16 +178,16 @@ Scalar cast(const Scalar &a, ScalarKind kind) {
   if (std::optional<double> constant = a.real(); constant && isFloat(kind))
     return a.builder->value(floatBits(*constant, kind), kind);
   if (isHalf(a.kind))
-    return cast(widenHalf(a), kind);
+    return cast(convert(a, Float32), kind);
   if (kind == Bool)
     return a != 0;
-  if (kind == BFloat16)
-    return toBFloat16(a.kind == Float32 || bitWidth(a.kind) < 32
-                          ? cast(a, Float32)
-                          : narrowToOdd(a));
-  if (kind == Float16)
-    return libm("float_to_half",
-                {a.kind == Float64 ? narrowToOdd(a) : cast(a, Float32)}, kind);
+  if (isHalf(kind)) {
+    // A float16 overflows long before a float32 has to round an integer.
+    bool roundsTwice =
+        a.kind == Float64 ||
+        (kind == BFloat16 && isInteger(a.kind) && bitWidth(a.kind) >= 32);
+    return convert(roundsTwice ? narrowToOdd(a) : cast(a, Float32), kind);
+  }
   return isFloat(a.kind) && isInteger(kind) ? saturate(a, kind)
                                             : convert(a, kind);
 }

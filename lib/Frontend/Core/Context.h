@@ -92,6 +92,8 @@ public:
     return env.variable(variables++, estimate);
   }
   unsigned variableCount() const { return variables; }
+  /// Passes over those of a program that is being added to.
+  void startVariablesAt(unsigned number) { variables = number; }
 
   /// What NumPy's float64 is where it comes from integers and literals.
   ScalarKind defaultFloat() const;

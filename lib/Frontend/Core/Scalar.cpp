@@ -59,11 +59,20 @@ template <typename Op> Scalar conversion(const Scalar &a, ScalarKind kind) {
   return at.emit<Op>(kind, at.typeOf(kind), unwrap(a));
 }
 
-bool isMachineFloat(ScalarKind kind) { return isFloat(kind) && !isHalf(kind); }
+/// Upstream would fold a round trip away, though it makes a NaN quiet.
+template <typename Op> Scalar halfConversion(const Scalar &a, ScalarKind kind) {
+  if (std::optional<double> constant = a.real())
+    return a.builder->value(floatBits(*constant, kind), kind);
+  Inserter at(*a.builder);
+  return at.wrap(Op::create(at, at.location, at.typeOf(kind), unwrap(a)), kind);
+}
 
 } // namespace
 
 std::optional<int64_t> Scalar::integer() const {
+  if (llvm::APFloat half(0.0);
+      isHalf(kind) && matchPattern(unwrap(*this), mlir::m_ConstantFloat(&half)))
+    return half.bitcastToAPInt().getZExtValue();
   llvm::APInt value;
   if (!handle || !matchPattern(unwrap(*this), mlir::m_ConstantInt(&value)))
     return std::nullopt;
@@ -175,7 +184,7 @@ Scalar like(const Scalar &model, double value) {
 }
 
 Scalar bitcast(const Scalar &a, ScalarKind kind) {
-  if (isMachineFloat(a.kind) == isMachineFloat(kind))
+  if (a.kind == kind || (!isFloat(a.kind) && !isFloat(kind)))
     return {*a.builder, a.handle, kind};
   return conversion<arith::BitcastOp>(a, kind);
 }
@@ -191,6 +200,10 @@ Scalar convert(const Scalar &a, ScalarKind kind) {
   }
   if (from == to)
     return bitcast(a, kind);
+  if (isHalf(a.kind))
+    return halfConversion<arith::ExtFOp>(a, kind);
+  if (isHalf(kind))
+    return halfConversion<arith::TruncFOp>(a, kind);
   if (isFloat(kind))
     return from < to ? conversion<arith::ExtFOp>(a, kind)
                      : conversion<arith::TruncFOp>(a, kind);

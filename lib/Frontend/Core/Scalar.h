@@ -21,7 +21,8 @@ struct Scalar {
   Scalar(Builder &builder, void *handle, ScalarKind kind)
       : builder(&builder), handle(handle), kind(kind) {}
 
-  /// The value of a constant: an integer's is extended by its signedness.
+  /// The value of a constant: an integer's is extended by its signedness. A
+  /// 16-bit float has both, and its integer is its bits.
   std::optional<int64_t> integer() const;
   std::optional<double> real() const;
   bool isTrue() const { return integer() == 1; }
@@ -73,8 +74,8 @@ Scalar addContracting(const Scalar &a, const Scalar &b);
 Scalar like(const Scalar &model, double value);
 /// The same bits, as another kind of the same size.
 Scalar bitcast(const Scalar &a, ScalarKind kind);
-/// The machine's conversion: not for 16-bit floats, nor to bool, and a float
-/// must fit the integer. See cast() for NumPy's.
+/// The machine's conversion: a 16-bit float only to and from float32, nothing
+/// to bool, and a float must fit the integer. See cast() for NumPy's.
 Scalar convert(const Scalar &a, ScalarKind kind);
 
 /// The functions that have an instruction.

@@ -90,7 +90,9 @@ void Steps::append(const std::function<void()> &emit) {
   emit();
 }
 
-bool Builder::inControlFlow() const { return program->getParent() == nullptr; }
+bool Builder::inControlFlow() const {
+  return !llvm::isa_and_present<array::ProgramOp>(program->getParentOp());
+}
 
 bool Builder::isAvailable(const ComponentArray &component) const {
   return unwrap(component).getParentBlock() == program;

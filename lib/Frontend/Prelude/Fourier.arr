@@ -1,36 +1,5 @@
 # Fourier transforms.
 
-# Stockham's transform of each row, whose length is a power of two.
-def by_halving(x):
-    lines, n = x.shape
-    half = n // 2
-    roots = exp(arange(half) * (-2j * pi / n)).astype(x.dtype)
-    x, spare = x.copy(), empty((lines, n), x.dtype)
-    run = 1
-    while run < n:
-        count = half // run
-        old = x.reshape(lines, 2, count, run)
-        new = spare.reshape(lines, count, 2, run)
-        new[:, :, 0] = old[:, 0] + old[:, 1]
-        new[:, :, 1] = (old[:, 0] - old[:, 1]) * roots[:count * run].reshape(count, run)[:, :1]
-        x, spare = spare, x
-        run *= 2
-    return x
-
-# Bluestein's: a convolution with a chirp, which can be padded to any length.
-def by_chirp(x):
-    lines, n = x.shape
-    size = 1
-    while size < 2 * n - 1:
-        size *= 2
-    chirp = exp(arange(n) ** 2 % (2 * n) * (-1j * pi / n)).astype(x.dtype)
-    padded = zeros((lines + 1, size), x.dtype)
-    padded[1:, :n] = x * chirp
-    padded[0, :n] = conj(chirp)
-    padded[0, size - n + 1:] = conj(chirp[:0:-1])
-    spectra = by_halving(padded)
-    return conj(by_halving(conj(spectra[1:] * spectra[0]))[:, :n]) * chirp / size
-
 # The array with `axis` last, and cut or padded to n.
 def fitted(a, n, axis):
     a = moveaxis(a, axis, -1)
@@ -38,37 +7,43 @@ def fitted(a, n, axis):
         return a
     return pad(a[..., :n], ((0, 0),) * (a.ndim - 1) + ((0, max(n - a.shape[-1], 0)),))
 
-def transform(a, n, axis, norm, is_inverse):
+def check(n, norm):
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError('norm must be "backward", "ortho" or "forward"')
-    if (shape(a)[axis] if n is None else n) < 1:
+    if n < 1:
         raise ValueError("Invalid number of FFT data points")
-    a = fitted(asarray(a, result_type(asarray(a).dtype, 1j)), n, axis)
-    n = a.shape[-1]
-    rows = (conj(a) if is_inverse else a).reshape(-1, n)
-    rows = by_halving(rows) if n & (n - 1) == 0 else by_chirp(rows)
-    a = moveaxis((conj(rows) if is_inverse else rows).reshape(a.shape), -1, axis)
+
+def as_complex(a):
+    return asarray(a, result_type(asarray(a).dtype, 1j))
+
+# Puts the last axis of a transform of length n back, and scales it.
+def finished(a, n, axis, norm, is_inverse):
+    a = moveaxis(a, -1, axis)
     if norm == "ortho":
         return a / n ** 0.5
     return a / n if is_inverse != (norm == "forward") else a
 
+def transform(a, n, axis, norm, is_inverse):
+    check(shape(a)[axis] if n is None else n, norm)
+    a = fitted(a, n, axis)
+    return finished(ops.fft(a, is_inverse), a.shape[-1], axis, norm, is_inverse)
+
 def fft(a, n, axis, norm):
-    return transform(a, n, axis, norm, False)
+    return transform(as_complex(a), n, axis, norm, False)
 
 def ifft(a, n, axis, norm):
-    return transform(a, n, axis, norm, True)
+    return transform(as_complex(a), n, axis, norm, True)
 
 def rfft(a, n, axis, norm):
     if iscomplexobj(a):
         raise TypeError("rfft() takes real numbers")
-    whole = moveaxis(fft(a, n, axis, norm), axis, -1)
-    return moveaxis(whole[..., :whole.shape[-1] // 2 + 1], -1, axis)
+    return transform(as_complex(a).real, n, axis, norm, False)
 
 def irfft(a, n, axis, norm):
     n = 2 * (shape(a)[axis] - 1) if n is None else n
-    a = fitted(asarray(a), n // 2 + 1, axis)
-    whole = concatenate((a, conj(a[..., 1:(n + 1) // 2][..., ::-1])), -1)
-    return moveaxis(ifft(whole, n, -1, norm).real, -1, axis).copy()
+    check(n, norm)
+    a = ops.irfft(fitted(as_complex(a), n // 2 + 1, axis), n)
+    return finished(a, a.shape[-1], axis, norm, True).copy()
 
 def each_axis(a, s, axes):
     if axes is None:

@@ -14,7 +14,7 @@ namespace arrjit::frontend {
 struct Prelude::Parsed {
   std::string_view text;
   std::optional<Program> program;
-  Scope scope;
+  Scope scope{.variables = {{"ops", Module{"<ops>."}}}};
   std::once_flag once;
 
   const Value &find(const std::string &name) {

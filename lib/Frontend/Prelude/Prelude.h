@@ -9,7 +9,8 @@ namespace arrjit::frontend {
 
 /// One of this folder's .arr files, which the build embeds. It holds only
 /// functions, without defaults, and one that has a decorator is @elementwise.
-/// It is parsed when it is first needed.
+/// Its module `ops` makes the composite ops. It is parsed when it is first
+/// needed.
 class Prelude {
 public:
   explicit Prelude(std::string_view file);

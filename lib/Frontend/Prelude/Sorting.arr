@@ -1,57 +1,23 @@
 # Sorting, and what is built on it.
 
-# NaN is last.
-def before(a, b):
-    return a < b or (b != b and a == a)
-
-# Writes up to `count` outputs, from `start` on, of merging two sorted runs.
-@elementwise
-def merge(line, start, count, run, old: array, new: array, old_order, new_order):
-    n = old.shape[1]
-    left = start & -(2 * run)
-    middle = min(left + run, n)
-    end = min(middle + run, n)
-    # Finds how much of each run the earlier outputs have taken.
-    i, high = max(left, start - (end - middle)), min(start, middle)
-    while i < high:
-        probe = (i + high) >> 1
-        if before(old[line, middle + start - probe - 1], old[line, probe]):
-            high = probe
-        else:
-            i = probe + 1
-    j = middle + start - i
-    for place in range(start, min(start + count, end)):
-        a, b = old[line, min(i, n - 1)], old[line, min(j, n - 1)]
-        is_right = i >= middle or (j < end and before(b, a))
-        new[line, place] = b if is_right else a
-        for source, target in zip(old_order, new_order):
-            target[line, place] = source[line, j if is_right else i]
-        i, j = i + (not is_right), j + is_right
-
 def size_of(shape):
     return shape[0] * size_of(shape[1:]) if shape else 1
 
-def merge_sort(a, axis, gives_order):
+# Sorts at least the positions in `ranks`, or all if there are none.
+def selected(a, axis, gives_order, ranks):
     a = asarray(a)
     if a.dtype.kind == "c" or a.dtype.kind == "V":
         raise TypeError("only real numbers can be sorted")
     if axis is None:
         a, axis = a.ravel(), 0
     a = moveaxis(a, axis, -1)
-    n, lines = a.shape[-1], size_of(a.shape[:-1])
-    old, new = a.copy().reshape(lines, n), empty((lines, n), a.dtype)
-    order, spare = broadcast_to(arange(n), (lines, n)).copy(), empty((lines, n), int64)
-    run = 1
-    while run < n:
-        count = min(2 * run, 64)
-        merge(arange(lines)[:, None], arange(0, n, count), count, run, old, new,
-              (order,) if gives_order else (), (spare,) if gives_order else ())
-        old, new = new, old
-        if gives_order:
-            order, spare = spare, order
-        run *= 2
-    result = moveaxis((order if gives_order else old).reshape(a.shape), -1, axis)
-    return ascontiguousarray(result) if gives_order else result
+    if not gives_order:
+        return moveaxis(ops.sort((a,), ranks)[0], -1, axis)
+    _, order = ops.sort((a, broadcast_to(arange(a.shape[-1]), a.shape)), ranks)
+    return ascontiguousarray(moveaxis(order, -1, axis))
+
+def sorted_along(a, axis, gives_order):
+    return selected(a, axis, gives_order, ())
 
 def in_order_of(a, values):
     if values.ndim == 1:
@@ -66,15 +32,15 @@ def check_kind(kind):
 
 def sort(a, axis, kind, stable):
     check_kind(kind)
-    return in_order_of(a, merge_sort(a, axis, False))
+    return in_order_of(a, sorted_along(a, axis, False))
 
 def sort_in_place(a, axis, kind, stable):
     check_kind(kind)
-    a[...] = merge_sort(a, axis, False)
+    a[...] = sorted_along(a, axis, False)
 
 def argsort(a, axis, kind, stable):
     check_kind(kind)
-    return merge_sort(a, axis, True)
+    return sorted_along(a, axis, True)
 
 def unique(ar, return_index, return_inverse, return_counts):
     ar = asarray(ar)
@@ -83,7 +49,7 @@ def unique(ar, return_index, return_inverse, return_counts):
         order = ar.ravel().argsort()
         values = ar.ravel()[order]
     else:
-        values = merge_sort(ar, None, False)
+        values = sorted_along(ar, None, False)
     is_new = ones(len(values), bool)
     is_new[1:] = (values[1:] != values[:-1]) & (values[:-1] == values[:-1])
     results = [values[is_new]]
@@ -97,13 +63,13 @@ def unique(ar, return_index, return_inverse, return_counts):
         results.append(diff(append(flatnonzero(is_new), len(values))))
     return tuple(results) if len(results) > 1 else results[0]
 
-# Sorts the elements that `axis` names, as the first axis.
-def ranked(a, axis):
+# The elements that `axis` names, along the first axis.
+def gathered(a, axis):
     if axis is None:
-        return merge_sort(a, None, False)
+        return a.ravel()
     axes = tuple(axis) if ndim(axis) else (axis,)
     a = moveaxis(a, axes, tuple(range(len(axes))))
-    return merge_sort(a.reshape((size_of(a.shape[:len(axes)]),) + a.shape[len(axes):]), 0, False)
+    return a.reshape((size_of(a.shape[:len(axes)]),) + a.shape[len(axes):])
 
 def restore_axes(result, a, axis, keepdims, leading):
     if not keepdims:
@@ -112,16 +78,20 @@ def restore_axes(result, a, axis, keepdims, leading):
 
 def median(a, axis, keepdims):
     a = asarray(a)
-    values = ranked(a, axis)
+    values = gathered(a, axis)
     n = len(values)
+    values = selected(values, 0, False, ((n - 1) // 2, n // 2, -1))
     middle = values[(n - 1) // 2:n // 2 + 1].mean(0)
     middle = where(any(isnan(values[-1:]), 0), nan, middle)
     return restore_axes(middle, a, axis, keepdims, ())
 
+# Gives the quantiles along the first axis, and the last of the sorted values.
 def interpolated(values, q):
     last = len(values) - 1
     if asarray(q).dtype.kind in ("b", "i", "u"):
-        return take(values, int64(q) * last, 0)
+        place = int64(q) * last
+        values = selected(values, 0, False, (place, -1))
+        return take(values, place, 0), values[-1]
     place = q * last
     if isinstance(q, float) and not isinstance(q, float64):
         # A Python float leaves the type of the values alone.
@@ -130,9 +100,11 @@ def interpolated(values, q):
     else:
         below = minimum(place.astype(int64), last)
         t = (place - floor(place)).reshape(shape(q) + (1,) * (values.ndim - 1))
-    low, high = take(values, below, 0), take(values, minimum(below + 1, last), 0)
+    above = minimum(below + 1, last)
+    values = selected(values, 0, False, (below, above, -1))
+    low, high = take(values, below, 0), take(values, above, 0)
     gap = high - low
-    return where(t < 0.5, low + gap * t, high - gap * (1 - t))
+    return where(t < 0.5, low + gap * t, high - gap * (1 - t)), values[-1]
 
 def quantile(a, q, axis, keepdims):
     a, q = asarray(a), q if isscalar(q) else asarray(q)
@@ -140,9 +112,8 @@ def quantile(a, q, axis, keepdims):
         raise ValueError("q must have at most two dimensions")
     if not all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
-    values = ranked(a, axis)
-    result = interpolated(values, q)
-    result = where(isnan(values[-1]), values[-1], result).astype(result.dtype)
+    result, last = interpolated(gathered(a, axis), q)
+    result = where(isnan(last), last, result).astype(result.dtype)
     return restore_axes(result, a, axis, keepdims, shape(q))
 
 def percentile(a, q, axis, keepdims):
@@ -157,16 +128,16 @@ def check_rank(a, kth, axis):
 
 def partition(a, kth, axis):
     check_rank(a, kth, axis)
-    return in_order_of(a, merge_sort(a, axis, False))
+    return in_order_of(a, selected(a, axis, False, (asarray(kth),)))
 
 def argpartition(a, kth, axis):
     check_rank(a, kth, axis)
-    return merge_sort(a, axis, True)
+    return selected(a, axis, True, (asarray(kth),))
 
 def lexsort(keys, axis):
-    order = merge_sort(keys[0], axis, True)
+    order = sorted_along(keys[0], axis, True)
     for key in keys[1:]:
-        by_key = merge_sort(take_along_axis(asarray(key), order, axis), axis, True)
+        by_key = sorted_along(take_along_axis(asarray(key), order, axis), axis, True)
         order = take_along_axis(order, by_key, axis)
     return ascontiguousarray(order)
 
@@ -174,7 +145,7 @@ def distinct(a):
     return unique(a, False, False, False)
 
 def is_among(values, others):
-    others = merge_sort(others, None, False)
+    others = sorted_along(others, None, False)
     found = searchsorted(others, values, "right") > searchsorted(others, values)
     return found & (values == values)
 

@@ -42,6 +42,7 @@ public:
 
 private:
   Constant *listKernels();
+  Constant *listRoutines();
   void nameImports();
   GlobalVariable *addData(StringRef name, Constant *contents, bool isConstant);
   void addCaller(GlobalVariable *entry);
@@ -64,10 +65,13 @@ void FunctionWriter::write(uint64_t version) {
   nameImports();
   Constant *text =
       ConstantDataArray::getString(b.getContext(), function.planText);
-  Constant *entry = ConstantStruct::getAnon(
-      {b.getInt64(version), Constant::getNullValue(b.getPtrTy()),
-       addData("plan", text, true), kernels});
-  addCaller(addData(function.symbol + ".entry", entry, false));
+  SmallVector<Constant *> words = {b.getInt64(version),
+                                   Constant::getNullValue(b.getPtrTy()),
+                                   addData("plan", text, true), kernels};
+  if (!function.routines.empty())
+    words.push_back(listRoutines());
+  addCaller(addData(function.symbol + ".entry", ConstantStruct::getAnon(words),
+                    false));
   // So that debuggers and profilers can walk the stack.
   for (Function &each : module)
     if (!each.isDeclaration())
@@ -82,6 +86,16 @@ Constant *FunctionWriter::listKernels() {
     return Constant::getNullValue(b.getPtrTy());
   auto *type = ArrayType::get(b.getPtrTy(), kernels.size());
   return addData("kernels", ConstantArray::get(type, kernels), true);
+}
+
+Constant *FunctionWriter::listRoutines() {
+  SmallVector<Constant *> routines;
+  for (const std::string &symbol : function.routines)
+    routines.push_back(cast<Constant>(
+        module.getOrInsertFunction(symbol, b.getVoidTy(), b.getPtrTy())
+            .getCallee()));
+  auto *type = ArrayType::get(b.getPtrTy(), routines.size());
+  return addData("routines", ConstantArray::get(type, routines), true);
 }
 
 /// Gives each external function and context its C name, for the linker.

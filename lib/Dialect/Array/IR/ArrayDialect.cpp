@@ -48,6 +48,7 @@ ARRJIT_FIELDS(ShapeEnvironment::Range) {
 ARRJIT_FIELDS(array::Options) {
   f("fastmath", &T::fastmath); f("host_calls", &T::hostCalls);
   f("links_native_code", &T::linksNativeCode); f("linked", &T::linked);
+  f("default_float32", &T::defaultFloat32); f("library_calls", &T::libraryCalls);
   f("only_variant", &T::isOnlyVariant);
 }
 ARRJIT_FIELDS(array::LinkedFunction) { f("name", &T::name); f("cost", &T::cost); }

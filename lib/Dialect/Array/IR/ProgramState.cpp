@@ -37,6 +37,12 @@ void storeEnvironment(ProgramOp program, const ShapeEnvironment &env) {
 
 void addRemark(ProgramOp program, plan::Remark remark) {
   Remarks all = valueOrDefault(program.getRemarksAttr());
+  if (llvm::any_of(all.remarks, [&](const plan::Remark &made) {
+        return made.text == remark.text &&
+               made.location.line == remark.location.line &&
+               made.location.file == remark.location.file;
+      }))
+    return;
   all.remarks.push_back(std::move(remark));
   program.setRemarksAttr(
       RemarksAttr::get(program.getContext(), std::move(all)));

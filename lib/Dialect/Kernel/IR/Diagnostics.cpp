@@ -1,5 +1,7 @@
 #include "arrjit/Dialect/Kernel/IR/Diagnostics.h"
 
+#include "arrjit/Support/Checkpoint.h"
+
 using namespace mlir;
 
 namespace arrjit::kernel {
@@ -29,6 +31,9 @@ LogicalResult reportErrors(Location fallback, function_ref<void()> body) {
     return success();
   } catch (const Error &error) {
     return report(fallback, error);
+  } catch (const Abandoned &) {
+    // It must not unwind through MLIR. The next checkpoint throws it again.
+    return failure();
   } catch (const std::bad_alloc &) {
     return report(fallback,
                   {ErrorKind::Memory, "the compiler ran out of memory"});

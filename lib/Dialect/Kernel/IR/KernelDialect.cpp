@@ -30,7 +30,8 @@ ARRJIT_FIELDS(kernel::Overrides) {
   f("steps", &T::steps); f("columns", &T::columns); f("min_blocks", &T::minBlocks);
   f("split", &T::split); f("lookback", &T::lookBack); f("streaming", &T::streaming);
   f("buffered", &T::buffered); f("privatized", &T::privatized); f("block", &T::block);
-  f("grid_stride", &T::gridStride); f("optional", &T::isOptional);
+  f("grid_stride", &T::gridStride); f("library", &T::library);
+  f("optional", &T::isOptional);
 }
 ARRJIT_FIELDS(kernel::GridConfig) {
   f("index_bits", &T::indexBits); f("positive_divisors", &T::positiveDivisors);

@@ -30,6 +30,7 @@ constexpr std::pair<llvm::StringLiteral, std::optional<bool> Overrides::*>
                   {"streaming", &Overrides::streaming},
                   {"buffered", &Overrides::buffered},
                   {"privatized", &Overrides::privatized},
+                  {"library", &Overrides::library},
                   {"grid_stride", &Overrides::gridStride}};
 
 [[noreturn]] void refuse(llvm::StringRef word) {

@@ -131,6 +131,11 @@ int64_t costOf(Operation *op) {
     return 100;
   if (auto math = dyn_cast<MathOp>(op))
     return math.getFunction().contains("half") ? 1 : 16;
+  // These become integer code.
+  if (isa<arith::ExtFOp>(op) && op->getOperand(0).getType().isBF16())
+    return 3;
+  if (isa<arith::TruncFOp>(op) && op->getResult(0).getType().isBF16())
+    return 10;
   if (isa<arith::DivFOp, math::SqrtOp, arith::DivSIOp, arith::DivUIOp,
           arith::RemSIOp, arith::RemUIOp>(op))
     return 4;

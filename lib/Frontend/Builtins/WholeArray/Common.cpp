@@ -12,7 +12,8 @@ std::vector<Section> wholeArraySections() {
           joiningSection(),    shiftSection(),         reductionSection(),
           productSection(),    linearAlgebraSection(), fourierSection(),
           gatherSection(),     searchSection(),        sortingSection(),
-          statisticsSection(), decompositionSection(), randomSection()};
+          statisticsSection(), decompositionSection(), randomSection(),
+          compositeSection()};
 }
 
 //===----------------------------------------------------------------------===//

@@ -26,6 +26,10 @@ Section linearAlgebraSection();
 Section fourierSection();
 Section sortingSection();
 Section decompositionSection();
+Section compositeSection();
+
+/// `dot`, for a product that may be regrouped with its like.
+Value chainedDot(Context &c, const Call &call);
 
 //===----------------------------------------------------------------------===//
 // Arguments

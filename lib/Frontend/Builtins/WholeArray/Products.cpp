@@ -1,7 +1,6 @@
-// Sums of products, each of which is one multiply and one reduction.
+// Sums of products, each of which is one `array.contract`.
 
 #include "OrderRules.h"
-#include "UfuncReductions.h"
 
 #include <algorithm>
 #include <bit>
@@ -24,13 +23,24 @@ Array contract(Context &c, const Call &call, const std::vector<Factor> &factors,
   ScalarKind kind = ScalarKind::Bool;
   for (const Factor &factor : factors)
     kind = promote(kind, numberKind(c, call, factor.array));
-  std::optional<Array> terms;
-  for (const Factor &factor : factors) {
-    Array spread =
-        placeAxes(toArray(c, factor.array, widened(kind)), shape, factor.axes);
-    terms = terms ? compute(c, "multiply", {*terms, spread}) : spread;
+  ScalarKind sum = widened(kind);
+  ComponentArrays components;
+  std::vector<Axes> axes;
+  for (const auto &[array, own] : factors) {
+    // The op widens a 16-bit float itself, so that a strategy can see it.
+    bool isWidened = sum == ScalarKind::Float32 && isHalf(array.dtype.scalar());
+    Exprs extents;
+    for (unsigned axis : axes.emplace_back(own))
+      extents.push_back(shape[axis]);
+    llvm::append_range(
+        components,
+        toComponents(c, view(isWidened ? array : toArray(c, array, sum),
+                             extents, indexRange(0, extents.size()))));
   }
-  Array sums = sumOfProducts(c, *terms, axisRange(kept, shape.size() - kept));
+  Exprs result = splice(shape, kept, shape.size() - kept);
+  Array sums = fromComponents(
+      sum, result,
+      c.builder.contract(components, axes, sum, result, call.has("chained")));
   return scalarIfRankZero(copy(c, toArray(c, sums, kind)));
 }
 
@@ -358,6 +368,12 @@ Value norm(Context &c, const Call &call) {
 }
 
 } // namespace
+
+Value chainedDot(Context &c, const Call &call) {
+  Call chained{"dot", call.bound};
+  chained.bound.emplace_back("chained", Host::boolean(1));
+  return dotWith(1)(c, chained);
+}
 
 Section productSection() {
   return {

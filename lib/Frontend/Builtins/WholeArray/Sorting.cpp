@@ -12,7 +12,7 @@ Section sortingSection() {
   return {
       "Sorting",
       {{"sort", options, in("sort"),
-        "A sorted copy, with NaN last. Every `kind` is a stable merge."},
+        "A sorted copy, with NaN last. Every `kind` is stable."},
        {".sort()", options, in("sort_in_place"), "Sorts in place."},
        {"argsort .argsort()", options, in("argsort"),
         "The indices that would sort an array."},

@@ -32,6 +32,11 @@ inline llvm::ArrayRef<Expr> shapeOf(mlir::Value array) {
   return typeOf(array).getShape();
 }
 
+/// Whether it is one of CompositeOps.td's ops on arrays.
+inline bool isComposite(mlir::Operation *op) {
+  return llvm::isa<ContractOp, SortOp, FFTOp, SolveOp, LUOp, CholeskyOp>(op);
+}
+
 /// The program's own block and those of its control flow, inner ones first.
 llvm::SmallVector<mlir::Block *> stepBlocks(ProgramOp program);
 

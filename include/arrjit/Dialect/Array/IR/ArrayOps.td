@@ -598,4 +598,6 @@ def Array_ReleaseOp : Array_StepOp<"release"> {
   let assemblyFormat = "$buffer attr-dict";
 }
 
+include "arrjit/Dialect/Array/IR/CompositeOps.td"
+
 #endif // ARRJIT_DIALECT_ARRAY_OPS

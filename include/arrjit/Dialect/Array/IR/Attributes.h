@@ -21,9 +21,11 @@ struct LinkedFunction {
 };
 
 struct Options {
-  /// See CompileOptions.
+  /// See CompileOptions and CompileRequest.
   bool fastmath = false;
+  bool defaultFloat32 = false;
   bool hostCalls = true;
+  bool libraryCalls = true;
   bool linksNativeCode = false;
   std::vector<LinkedFunction> linked;
   /// Whether the code runs where no other variant can be compiled. A guard that

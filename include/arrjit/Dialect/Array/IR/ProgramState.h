@@ -18,6 +18,7 @@ const TargetInfo &targetOf(kernel::GridOp grid);
 ShapeEnvironment loadEnvironment(ProgramOp program);
 void storeEnvironment(ProgramOp program, const ShapeEnvironment &env);
 
+/// Nothing is said twice of one line.
 void addRemark(ProgramOp program, plan::Remark remark);
 
 } // namespace arrjit::array

@@ -3,6 +3,15 @@
 
 include "arrjit/Dialect/Array/IR/ProgramPass.td"
 
+def SelectRoutines : ProgramPass<"array-select-routines"> {
+  let summary = "Gives composite ops to the runtime's library, where that is faster";
+  let description = [{
+    The operands are written to new buffers, so what computes them still fuses.
+    A CPU's sorts go there, but for tiny rows. The override `library` sends all
+    that a routine takes, even from a GPU, and `nolibrary` sends none.
+  }];
+}
+
 def EliminateFaults : ProgramPass<"array-eliminate-faults"> {
   let summary = "Removes the faults that an interval analysis shows cannot happen";
   let description = [{

@@ -14,12 +14,13 @@ def Kernel_Dialect : Dialect {
     A kernel says what happens at each point of an index space, and nothing of
     vectors, threads or tiles: a schedule adds those. Its scalar code is `arith`,
     `math` and `scf` (`if` and `while`) on i1, i8 to i64, f32 and f64, with the
-    ops here for all that touches memory or the outside.
+    ops here for all that touches memory or the outside. An f16 or a bf16 is only
+    moved, selected, bitcast, and converted to and from f32.
 
     Indices and addresses are symbolic expressions, not SSA values, so that a
     pass reads a stride off an access and compares two accesses by identity.
-    There are no records, vectors, complex or 16-bit floats: the front end has
-    taken them apart, and accesses that lie together are merged again later.
+    There are no records, vectors or complex numbers: the front end has taken
+    them apart, and accesses that lie together are merged again later.
   }];
   let dependentDialects = [
     "mlir::arith::ArithDialect", "mlir::math::MathDialect",
@@ -120,6 +121,6 @@ def Kernel_BufferType : TypeDef<Kernel_Dialect, "Buffer"> {
   let summary = "mutable bytes on the device";
 }
 
-def Kernel_Scalar : AnyTypeOf<[I1, I8, I16, I32, I64, F32, F64]>;
+def Kernel_Scalar : AnyTypeOf<[I1, I8, I16, I32, I64, F16, BF16, F32, F64]>;
 
 #endif // ARRJIT_DIALECT_KERNEL_BASE

@@ -261,9 +261,9 @@ def Kernel_MathOp : Kernel_Op<"math", [Pure]> {
   let summary = "Calls the target's math library";
   let description = [{
     `function` is the name of libm's double version, and the types select the
-    precision. `half_to_float` and `float_to_half` convert an i16 that holds a
-    float16. What is exact and has an instruction (`sqrt`, `floor`, `fma`...)
-    uses the `math` dialect instead.
+    precision. What is exact and has an instruction (`sqrt`, `floor`, `fma`...)
+    uses the `math` dialect instead. Once f16 is lowered, `half_to_float` and
+    `float_to_half` convert the i16 that holds one.
 
     ```mlir
     %y = kernel.math "atan2"(%a, %b) : (f32, f32) -> f32

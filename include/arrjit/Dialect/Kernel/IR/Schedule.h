@@ -88,6 +88,8 @@ struct Overrides {
   std::optional<Skeleton> skeleton;
   std::optional<unsigned> width, threads, steps, columns, minBlocks;
   std::optional<bool> split, lookBack, streaming, buffered, privatized;
+  /// Whether ops go to the runtime's library where it has a routine for them.
+  std::optional<bool> library;
   /// A call's launch shape, which is only a wish.
   std::optional<unsigned> block;
   std::optional<bool> gridStride;

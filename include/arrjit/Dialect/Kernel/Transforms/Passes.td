@@ -28,6 +28,16 @@ def CheckTypes : ProgramPass<"kernel-check-types"> {
   let summary = "Refuses a kernel that needs a type which the target lacks";
 }
 
+def LowerHalves : ProgramPass<"kernel-lower-halves"> {
+  let summary = "Holds each f16 and bf16 in an i16";
+  let description = [{
+    OpenCL's SPIR-V may have neither type. An f16 is converted by `kernel.math`,
+    which each back end makes an instruction or integer code, and a bf16 by
+    integer code. Schedules have been chosen by now, with the true types in view.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def LowerFaults : ProgramPass<"kernel-lower-faults"> {
   let summary = "Turns faults into stores to a table, which the host checks";
   let description = [{

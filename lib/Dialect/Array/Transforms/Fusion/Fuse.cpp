@@ -12,6 +12,15 @@ namespace arrjit::array {
 
 namespace {
 
+void refuseComposites(Block &block) {
+  for (Operation &op : block)
+    if (isComposite(&op))
+      throw Error(ErrorKind::Value,
+                  "'" + op.getName().getStringRef().str() +
+                      "' must be decomposed before fusion",
+                  kernel::sourceLocation(op.getLoc()));
+}
+
 /// Composes chains of views, so that equal arrays are seen to be equal.
 void foldViews(Block &block) {
   for (auto view : block.getOps<ViewOp>()) {
@@ -73,6 +82,7 @@ struct Fuse : impl::FuseBase<Fuse> {
     // Inner blocks go first, so that none is given an array of the block around
     // it.
     for (Block *block : stepBlocks(program)) {
+      refuseComposites(*block);
       foldViews(*block);
       removeRedundantArrays(block->getParentOp());
       fusion::keepChecks(*block, env);

@@ -589,7 +589,7 @@ void Grouper::visit(Operation *op) {
     return addWrite(write);
   if (isPinned(op))
     return addPinned(cast<MapOp>(op));
-  if (isa<FetchOp, AssignOp, WhileOp, IfOp>(op)) {
+  if (isa<FetchOp, LibraryCallOp, AssignOp, WhileOp, IfOp>(op)) {
     for (const Footprint &footprint : storesOf(op))
       stores.emplace(position, Store{footprint});
     next = nullptr;

@@ -83,6 +83,10 @@ SmallVector<Footprint> storesOf(Operation *op) {
   for (const kernel::Access &access : kernel::accessesIn(op))
     if (access.writes() && seen.insert(access.buffer).second)
       footprints.push_back({access.buffer});
+  op->walk([&](LibraryCallOp call) {
+    for (Value buffer : call.getBuffers())
+      footprints.push_back({buffer});
+  });
   return footprints;
 }
 

@@ -1,0 +1,93 @@
+// The composite ops, as the prelude's module `ops`. Its callers have checked
+// the arguments and converted them.
+
+#include "Common.h"
+
+namespace arrjit::frontend {
+namespace {
+
+/// The components of an array whose extents are known to equal these.
+ComponentArrays spelt(Context &c, const Array &array, const Exprs &shape) {
+  return toComponents(c, view(array, shape, indexRange(0, shape.size())));
+}
+
+/// The same for square matrices, with their rows for their columns.
+ComponentArrays square(Context &c, const Array &a) {
+  return spelt(c, a, splice(a.shape, a.rank() - 1, 1, {a.shape.end()[-2]}));
+}
+
+Value sort(Context &c, const Call &call) {
+  Values arrays = toItems(c, call["arrays"]);
+  Exprs shape = toArray(c, arrays[0]).shape;
+  ComponentArrays moved, ranks;
+  for (const Value &array : arrays)
+    moved.push_back(spelt(c, toArray(c, array), shape)[0]);
+  for (const Value &rank : toItems(c, call["ranks"]))
+    ranks.push_back(toComponents(c, toArray(c, rank, ScalarKind::Int64))[0]);
+  ComponentArrays sorted = c.builder.sort(moved, ranks);
+  for (auto [array, component] : llvm::zip_equal(arrays, sorted))
+    array = fromComponents(toArray(c, array).dtype, shape, {component});
+  return Tuple(arrays);
+}
+
+Value fft(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  ScalarKind kind = promote(a.dtype.scalar(), ScalarKind::Complex64);
+  Exprs shape = a.shape;
+  if (!isComplex(a.dtype.scalar()))
+    shape.back() = floorDiv(shape.back(), 2) + 1;
+  return fromComponents(kind, shape,
+                        c.builder.fft(toComponents(c, a),
+                                      toFlag(c, call["inverse"]), kind, shape));
+}
+
+Value irfft(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  ScalarKind kind = realKind(a.dtype.scalar());
+  Exprs shape = a.shape, half = a.shape;
+  shape.back() = toInteger(c, call["n"]);
+  half.back() = floorDiv(shape.back(), 2) + 1;
+  return fromComponents(
+      kind, shape,
+      c.builder.fft(spelt(c, a, half), /*isInverse=*/true, kind, shape));
+}
+
+Value solve(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]), b = toArray(c, call["b"]);
+  Exprs shape = splice(a.shape, a.rank() - 1, 1, {b.shape.back()});
+  ComponentArrays matrix = square(c, a);
+  return fromComponents(b.dtype, shape,
+                        c.builder.solve(matrix, spelt(c, b, shape)));
+}
+
+Value lu(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  auto [factors, signs] = c.builder.lu(square(c, a));
+  a.shape.back() = a.shape.end()[-2];
+  return Tuple({fromComponents(a.dtype, a.shape, factors),
+                fromComponents(ScalarKind::Int64,
+                               splice(a.shape, a.rank() - 2, 2), signs)});
+}
+
+Value cholesky(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  ComponentArrays factor = c.builder.cholesky(square(c, a));
+  a.shape.back() = a.shape.end()[-2];
+  return fromComponents(a.dtype, a.shape, factor);
+}
+
+} // namespace
+
+// No program can spell these names. Prelude.cpp gives its own files the prefix.
+Section compositeSection() {
+  return {"",
+          {{"<ops>.chained_dot", "a, b", chainedDot},
+           {"<ops>.sort", "arrays, ranks", sort},
+           {"<ops>.fft", "a, inverse", fft},
+           {"<ops>.irfft", "a, n", irfft},
+           {"<ops>.solve", "a, b", solve},
+           {"<ops>.lu", "a", lu},
+           {"<ops>.cholesky", "a", cholesky}}};
+}
+
+} // namespace arrjit::frontend

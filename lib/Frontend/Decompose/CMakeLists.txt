@@ -1,0 +1,4 @@
+arrjit_passes()
+arrjit_component(ArrjitDecompose MLIR
+  SOURCES Decompose.cpp
+  LINKS ArrjitArrayTransforms ArrjitInterpreter)

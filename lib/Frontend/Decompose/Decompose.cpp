@@ -1,0 +1,230 @@
+// Gives a composite op's operands to the interpreter as arrays, and its users
+// what comes back.
+
+#include "Builtins/WholeArray/UfuncReductions.h"
+#include "Core/Inserter.h"
+#include "Interpreter/Interpreter.h"
+#include "Prelude/Prelude.h"
+
+#include "arrjit/Dialect/Array/Transforms/Rewrites.h"
+#include "arrjit/Frontend/Decompose/Passes.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <set>
+
+namespace arrjit {
+
+#define GEN_PASS_DEF_DECOMPOSE
+#include "arrjit/Frontend/Decompose/Passes.h.inc"
+
+namespace frontend {
+namespace {
+
+/// A real array, or the two parts of a complex one.
+Array arrayOf(mlir::ValueRange parts, bool isUnsigned = false) {
+  array::ArrayType type = array::typeOf(parts.front());
+  ScalarKind kind = array::kindOf(type.getElementType(), isUnsigned);
+  ComponentArrays components;
+  for (mlir::Value part : parts)
+    components.push_back({part.getAsOpaquePointer(), kind});
+  return fromComponents(parts.size() == 2 ? promote(kind, ScalarKind::Complex64)
+                                          : kind,
+                        type.getShape().vec(), components);
+}
+
+/// Like placeAxes(). What is in memory stays a plain read, whose strides fusion
+/// can see.
+Array spread(mlir::ValueRange parts, const Exprs &shape, const Axes &axes) {
+  Array placed = placeAxes(arrayOf(parts), shape, axes);
+  llvm::SmallVector<mlir::Value> reads;
+  for (mlir::Value part : parts) {
+    auto read = part.getDefiningOp<array::ReadOp>();
+    if (!read)
+      return placed;
+    mlir::OpBuilder at(read);
+    reads.push_back(array::ReadOp::create(
+        at, read.getLoc(),
+        array::ArrayType::get(read.getType().getElementType(), shape),
+        read.getBuffer(), read.getOffset().at(placed.parts[0].map),
+        read.getSwapped()));
+  }
+  return arrayOf(reads);
+}
+
+class Decomposer {
+public:
+  Decomposer(array::ProgramOp program, ShapeEnvironment &env);
+
+  void decomposeIn(mlir::Block &block);
+  void finish();
+
+private:
+  void replace(mlir::Operation *op);
+  Values decompose(array::ContractOp op);
+  Values decompose(array::SortOp op);
+  Values decompose(array::FFTOp op);
+  Values decompose(array::SolveOp op);
+  Values decompose(array::LUOp op);
+  Values decompose(array::CholeskyOp op);
+  /// Gives the results of one of the prelude's functions.
+  Values run(std::string_view file, const std::string &function,
+             Keywords arguments);
+
+  array::ProgramOp program;
+  CompileOptions options;
+  Builder builder;
+  Interpreter c;
+  unsigned firstVariable;
+  /// What the builder's positions point to.
+  std::set<std::string> files;
+  /// The buffers in which decompositions have left their results.
+  llvm::SetVector<mlir::Value> resultBuffers;
+};
+
+Decomposer::Decomposer(array::ProgramOp program, ShapeEnvironment &env)
+    : program(program),
+      options{.defaultFloat32 = array::optionsOf(program).defaultFloat32},
+      builder(program.getContext()), c(builder, env, options),
+      firstVariable(array::unusedVariable(program, env)) {
+  c.target = array::targetOf(program);
+  c.startVariablesAt(firstVariable);
+}
+
+/// The builder appends to a block, so the ops are taken out and put back in
+/// turn.
+void Decomposer::decomposeIn(mlir::Block &block) {
+  mlir::Block rest;
+  rest.getOperations().splice(rest.end(), block.getOperations());
+  llvm::scope_exit afterError(
+      [&] { block.getOperations().splice(block.end(), rest.getOperations()); });
+  builder.appendTo(block);
+  while (!rest.empty()) {
+    mlir::Operation *op = &rest.front();
+    if (!array::isComposite(op)) {
+      op->moveBefore(&block, block.end());
+      continue;
+    }
+    if (!isOpTriviallyDead(op))
+      replace(op);
+    op->erase();
+  }
+}
+
+void Decomposer::replace(mlir::Operation *op) {
+  SourceLocation place = kernel::sourceLocation(op->getLoc());
+  builder.caller = builder.position = {
+      place.line ? &*files.insert(place.file).first : nullptr, place.line,
+      place.column};
+  Values arrays = llvm::TypeSwitch<mlir::Operation *, Values>(op)
+                      .Case<array::ContractOp, array::SortOp, array::FFTOp,
+                            array::SolveOp, array::LUOp, array::CholeskyOp>(
+                          [&](auto composite) { return decompose(composite); });
+  unsigned number = 0;
+  for (const Value &value : arrays) {
+    // The same extents may have been spelt in another way.
+    Exprs shape = array::shapeOf(op->getResult(number)).vec();
+    Array result = view(toArray(c, value), shape, indexRange(0, shape.size()));
+    for (mlir::Value part : unwrap(toComponents(c, result)))
+      op->getResult(number++).replaceAllUsesWith(part);
+    if (result.storage->buffer)
+      resultBuffers.insert(unwrap(result.storage->buffer));
+  }
+}
+
+Values Decomposer::run(std::string_view file, const std::string &function,
+                       Keywords arguments) {
+  Value result = Prelude(file)(function)(c, {function, std::move(arguments)});
+  return result.is<Tuple>() ? result.as<Tuple>()->items() : Values{result};
+}
+
+Values Decomposer::decompose(array::ContractOp op) {
+  Exprs shape = op.getProductShape();
+  Array result = arrayOf(op.getResults());
+  std::optional<Array> terms;
+  for (unsigned number = 0; number < op.getAxes().size(); ++number) {
+    Axes axes = op.getAxesOf(number);
+    Array factor = arrayOf(op.getFactor(number));
+    factor = factor.dtype == result.dtype
+                 ? spread(op.getFactor(number), shape, axes)
+                 : placeAxes(toArray(c, factor, result.dtype), shape, axes);
+    terms = terms ? compute(c, "multiply", {*terms, factor}) : factor;
+  }
+  return {
+      sumOfProducts(c, terms.value(),
+                    axisRange(result.rank(), shape.size() - result.rank()))};
+}
+
+Values Decomposer::decompose(array::SortOp op) {
+  Values arrays = {arrayOf(op.getKeys(), op.getIsUnsigned())};
+  for (mlir::Value carried : op.getCarried())
+    arrays.emplace_back(arrayOf(carried));
+  Expr lines = product(array::shapeOf(op.getKeys()).drop_back());
+  return run("MergeSort.arr", "merge_sort",
+             {{"arrays", Tuple(arrays)}, {"lines", integer(lines)}});
+}
+
+Values Decomposer::decompose(array::FFTOp op) {
+  Array input = arrayOf(op.getInput());
+  if (op.getInput().size() == 1)
+    return run("Stockham.arr", "from_real", {{"a", input}});
+  if (op.getNumResults() == 1)
+    return run(
+        "Stockham.arr", "to_real",
+        {{"a", input}, {"n", integer(array::shapeOf(op.getResult(0)).back())}});
+  return run("Stockham.arr", "transform",
+             {{"a", input}, {"is_inverse", Host::boolean(op.getInverse())}});
+}
+
+Values Decomposer::decompose(array::SolveOp op) {
+  return run("Factorisations.arr", "solve",
+             {{"a", arrayOf(op.getMatrix())}, {"b", arrayOf(op.getRight())}});
+}
+
+Values Decomposer::decompose(array::LUOp op) {
+  return run("Factorisations.arr", "lu", {{"a", arrayOf(op.getMatrix())}});
+}
+
+Values Decomposer::decompose(array::CholeskyOp op) {
+  return run("Factorisations.arr", "cholesky",
+             {{"a", arrayOf(op.getMatrix())}});
+}
+
+void Decomposer::finish() {
+  llvm::for_each(resultBuffers, array::forwardBuffer);
+  for (const auto &[text, position] : c.remarks)
+    array::addRemark(program, {text, position.location()});
+  if (c.variableCount() > firstVariable)
+    array::renumberVariables(program, c.env);
+}
+
+} // namespace
+} // namespace frontend
+
+namespace {
+
+llvm::SmallVector<mlir::Block *> blocksToDecompose(array::ProgramOp program) {
+  llvm::SmallVector<mlir::Block *> blocks = array::stepBlocks(program);
+  llvm::erase_if(blocks, [](mlir::Block *block) {
+    return llvm::none_of(llvm::make_pointer_range(*block), array::isComposite);
+  });
+  return blocks;
+}
+
+struct Decompose : impl::DecomposeBase<Decompose> {
+  void run(array::ProgramOp program, ShapeEnvironment &env) override {
+    llvm::SmallVector<mlir::Block *> blocks = blocksToDecompose(program);
+    if (blocks.empty())
+      return;
+    frontend::Decomposer decomposer(program, env);
+    // The decomposition of a factorisation has contractions.
+    for (; !blocks.empty(); blocks = blocksToDecompose(program))
+      for (mlir::Block *block : blocks)
+        decomposer.decomposeIn(*block);
+    decomposer.finish();
+  }
+};
+
+} // namespace
+} // namespace arrjit

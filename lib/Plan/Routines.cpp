@@ -1,0 +1,40 @@
+#include "arrjit/Plan/Routines.h"
+
+#include "arrjit/Plan/Plan.h"
+
+#include <algorithm>
+
+namespace arrjit::plan {
+
+std::optional<Routine> parseRoutine(std::string_view name) {
+  const auto *found = std::ranges::find(routineNames, name);
+  if (found == routineNames.end())
+    return std::nullopt;
+  return static_cast<Routine>(found - routineNames.begin());
+}
+
+bool accepts(Routine routine, std::span<const DType> dtypes, size_t sizes) {
+  if (std::ranges::any_of(dtypes, [](const DType &dtype) {
+        return dtype.isRecord() || dtype.isSwapped();
+      }))
+    return false;
+  switch (routine) {
+  case Routine::Sort:
+    return sizes == 2 &&
+           (dtypes.size() == 1 ||
+            (dtypes.size() == 2 && dtypes[1] == ScalarKind::Int64)) &&
+           dtypes[0].scalar() < ScalarKind::Complex64;
+  }
+  return false;
+}
+
+std::vector<Routine> routinesOf(const Plan &plan) {
+  std::vector<Routine> routines;
+  for (const Step &step : plan.steps)
+    if (const auto *call = std::get_if<LibraryCall>(&step);
+        call && std::ranges::count(routines, call->routine) == 0)
+      routines.push_back(call->routine);
+  return routines;
+}
+
+} // namespace arrjit::plan
