@@ -10,14 +10,13 @@ namespace {
 
 /// The error, or "compiles".
 std::string outcome(std::string_view text, bool defaultFloat32 = false) {
-  Program program(text);
-  CompileRequest request{.program = &program};
+  CompileRequest request{.program = std::make_shared<Program>(text)};
   request.target = {.driver = Driver::OpenCL,
                     .format = CodeFormat::SPIRV,
                     .hasFloat64 = false};
   request.options.defaultFloat32 = defaultFloat32;
   try {
-    return compile(request).code.empty() ? "no code" : "compiles";
+    return compile(request, {}).code.empty() ? "no code" : "compiles";
   } catch (const Error &error) {
     return error.format();
   }
