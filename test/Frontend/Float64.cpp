@@ -16,7 +16,8 @@ std::string outcome(std::string_view text, bool defaultFloat32 = false) {
                     .hasFloat64 = false};
   request.options.defaultFloat32 = defaultFloat32;
   try {
-    return compile(request, {}).code.empty() ? "no code" : "compiles";
+    return compile(request, Supervision()).code.empty() ? "no code"
+                                                        : "compiles";
   } catch (const Error &error) {
     return error.format();
   }
