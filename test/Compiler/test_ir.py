@@ -19,6 +19,11 @@ WORKLOADS = [*compare.catalogue.WORKLOADS, *compare.loop_workloads.WORKLOADS]
 SEEDS = 12
 KINDS = {"cpu": ["plan", "obj"], "cuda": ["ptx"], "opencl": ["spirv"]}
 X = np.arange(12.0).reshape(3, 4)
+# What no workload has.
+OTHERS = [
+    "sort(x), np.fft.rfft(x), linalg.inv(x[:, :3]), float16(x) @ float16(x.T)",
+    "f = extern('double frexp(double x, int *e)'); f(x)",
+]
 # It has neither a target nor a sample.
 BY_HAND = """
 array.program "twice" attributes {
@@ -161,6 +166,8 @@ def test_damaged_dumps(tmp_path):
     names = "softmax|mandelbrot|tally|drawdown|settle"
     for k, program in enumerate(compare.programs(0, re.compile(f"^({names})$"), elements=1 << 12)):
         (tmp_path / f"{k}.mlir").write_text(program.emit("array", compare.TARGETS[k % 3]))
+    for k, text in enumerate(OTHERS):
+        (tmp_path / f"other{k}.mlir").write_text(arrjit.expression(text).emit("array", X))
     paths = list(map(str, tmp_path.glob("*.mlir")))
     process = run_python(f"import mutations; mutations.main(300, 0, *{paths})")
     assert process.returncode == 0, (process.stdout[-20:], process.stderr)

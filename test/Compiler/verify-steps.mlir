@@ -266,3 +266,11 @@ array.program "f" {
       "1", "1", "1", "1", "1", "1", "1", "1", "1", "1", "1",
       "1", "1", "1", "1", "1", "1", "1", "1", "1", "1", "1"]
 }
+
+// -----
+
+array.program "f" {
+  %t = array.alloc "8"
+  // expected-error @+1 {{is not a step of the array stage}}
+  array.library_call "sort"(%t) ["<f4"] sizes ["1", "2"]
+}

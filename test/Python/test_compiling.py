@@ -105,7 +105,7 @@ def test_other_calls_go_on_meanwhile():
 @pytest.mark.parametrize("driver", ["cpu", "opencl"])
 def test_a_stop_at_any_point_leaves_nothing_behind(driver):
     succeeds(f"""
-        text = "sum([tan(x*i + 0.5)**x for i in range(40)]) - sort(x)"
+        text = "sum([tan(x*i + 0.5)**x for i in range(40)]) - np.fft.fft(x).real"
         def emit(**options):
             return arrjit.expression(text, target={driver!r}).emit("plan", x, **options)
         before, whole, seconds = len(os.listdir("/proc/self/task")), emit(), 0.002

@@ -268,9 +268,11 @@ void StepVerifier::verify(HostResultOp op) {
 }
 
 void StepVerifier::visit(Operation *op) {
-  require(isa<ArrayDialect>(op->getDialect()) &&
-              !isa<ProgramOp, LaunchOp, CheckFaultsOp, ReleaseOp>(op),
-          op, "is not a step of the array stage");
+  require(
+      isa<ArrayDialect>(op->getDialect()) &&
+          !isa<ProgramOp, LaunchOp, LibraryCallOp, CheckFaultsOp, ReleaseOp>(
+              op),
+      op, "is not a step of the array stage");
   // A loop's own variables are set for only some of its expressions.
   if (!isa<ForOp, WhileOp>(op))
     verifyUses(op);
