@@ -239,8 +239,9 @@ def test_unloading_with_work_in_flight():
 def test_every_c_function_takes_nulls():
     header = (ROOT / "include/arrjit/arrjit.h").read_text()
     functions = re.findall(r"^ARRJIT_API ([\w\s*]+?)(\w+)\(", header, re.MULTILINE)
-    # Only generated code calls this one, and for these NULL is the CPU or no argument at all.
-    called = [name for _, name in functions if name != "arrjit_launch"]
+    # Only generated code and plans call these.
+    called = [name for _, name in functions if not re.match("arrjit_(launch|routine_)", name)]
+    # For these, NULL is the CPU or no argument at all.
     harmless = {"arrjit_device_synchronize", "arrjit_device_order_streams", "arrjit_cache_clear"}
     refusing = {name for result, name in functions if "arrjit_status" in result} - harmless
     assert len(called) > 50 and len(refusing) > 10
