@@ -1,5 +1,7 @@
 #include "Common/Operations.h"
 
+#include "arrjit/Dialect/Kernel/IR/Record.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -73,6 +75,28 @@ Value floorQuotient(VectorBuilder &builder, Value x, Value y) {
                    builder.less(builder.bitXor(x, safe), builder.zero(type)));
   Value floored = builder.sub(truncated, builder.resize(roundedUp, type));
   return builder.select(isSpecial, builder.mul(x, y), floored);
+}
+
+void emitReport(VectorBuilder &builder, Value record, Value rank,
+                ValueRange values) {
+  using namespace kernel::record;
+  Type word = builder.getI64Type();
+  auto raise = [&](int64_t offset, Value to) -> Value {
+    return device::AtomicOp::create(
+        builder, word, device::AtomicKind::UnsignedMax,
+        builder.offsetBy(record, builder.integer(offset, word)), to);
+  };
+  Value tag = builder.sub(builder.integer(rankLimit, word), rank);
+  builder.when(builder.less(raise(0, tag), tag), [&] {
+    Value above = builder.shiftLeft(tag, pieceBits);
+    for (int64_t k = 0; k < std::ssize(values); ++k)
+      for (int64_t piece = 0; piece < piecesPerValue; ++piece)
+        raise(offsetOf(k, piece),
+              builder.bitOr(
+                  above, builder.bitAnd(
+                             builder.shiftRight(values[k], piece * pieceBits),
+                             (int64_t{1} << pieceBits) - 1)));
+  });
 }
 
 Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands) {

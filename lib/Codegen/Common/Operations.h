@@ -14,6 +14,10 @@ Value floorQuotient(VectorBuilder &builder, Value x, Value y);
 /// What applyOperation() gives. The operands and the result are i64s.
 Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands);
 
+/// What `kernel.report` does, for one lane.
+void emitReport(VectorBuilder &builder, Value record, Value rank,
+                ValueRange values);
+
 } // namespace arrjit::codegen
 
 #endif // ARRJIT_LIB_CODEGEN_COMMON_OPERATIONS_H

@@ -48,9 +48,12 @@ SmallVector<Type> elementTypes(ValueRange arrays) {
 
 /// What a reduction and a scan have in common.
 template <typename OpT>
-LogicalResult verifyReduction(OpT op, ArrayRef<int64_t> axes) {
-  SmallVector<Type> types = elementTypes(op.getInputs());
-  if (types.empty() || types != elementTypes(op.getResults()))
+LogicalResult verifyReduction(OpT op, ArrayRef<int64_t> axes,
+                              bool hasSeeds = false) {
+  SmallVector<Type> types = elementTypes(op.getResults()), inputs = types;
+  if (hasSeeds)
+    inputs.append(types);
+  if (types.empty() || inputs != elementTypes(op.getInputs()))
     return op.emitOpError("needs a result of the same type for each input");
   ArrayRef<Expr> shape = shapeOf(op.getInputs().front());
   int64_t previous = -1;
@@ -163,7 +166,7 @@ LogicalResult ChooseOp::verify() {
 }
 
 LogicalResult ReduceOp::verify() {
-  if (failed(verifyReduction(*this, getAxes())))
+  if (failed(verifyReduction(*this, getAxes(), getOrdered())))
     return failure();
   ExprList kept;
   for (auto [axis, extent] : llvm::enumerate(shapeOf(getInputs().front())))

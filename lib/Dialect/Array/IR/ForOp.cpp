@@ -65,6 +65,10 @@ LogicalResult verifyCarried(ForOp loop) {
     if (!reference.getDefiningOp<ReferenceOp>() ||
         llvm::count(references, reference) > 1)
       return loop.emitOpError("needs distinct references to carry buffers");
+  if (loop.getParallel() &&
+      (variables.size() > 1 || !references.empty() || loop.getCondition()))
+    return loop.emitOpError(
+        "cannot be parallel if it carries anything or may end early");
   auto next = dyn_cast<NextOp>(loop.getBody()->back());
   if (!next || next.getValues().size() != loop.getVariables().size() ||
       next.getBuffers().size() != references.size())
@@ -95,6 +99,9 @@ ParseResult ForOp::parse(OpAsmParser &parser, OperationState &state) {
       fields::parse(parser, condition))
     return failure();
 
+  bool isVouched = succeeded(parser.parseOptionalKeyword("vouched"));
+  bool isParallel = succeeded(parser.parseOptionalKeyword("parallel"));
+
   MLIRContext *context = parser.getContext();
   Type buffer = kernel::BufferType::get(context);
   SmallVector<Value> references, initialBuffers;
@@ -105,7 +112,8 @@ ParseResult ForOp::parse(OpAsmParser &parser, OperationState &state) {
   build(builder, state, induction, lower, upper, step,
         ArrayRef(carried.variables), ArrayRef(carried.initialValues),
         references, initialBuffers,
-        condition ? kernel::ExprAttr::get(context, *condition) : nullptr);
+        condition ? kernel::ExprAttr::get(context, *condition) : nullptr,
+        isVouched, isParallel);
   return failure(parser.parseOptionalAttrDictWithKeyword(state.attributes) ||
                  parser.parseRegion(*state.regions.front()));
 }
@@ -135,6 +143,8 @@ void ForOp::print(OpAsmPrinter &printer) {
     printer << ')';
   if (std::optional<Expr> condition = getCondition())
     printClause(" while ", *condition);
+  printer << (getVouched() ? " vouched" : "")
+          << (getParallel() ? " parallel" : "");
   printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(),
                                            getAttributeNames());
   printer << ' ';

@@ -35,6 +35,15 @@ void storeEnvironment(ProgramOp program, const ShapeEnvironment &env) {
       EnvironmentAttr::get(program.getContext(), env.state()));
 }
 
+void refuseOverride(ProgramOp program, llvm::StringRef what,
+                    llvm::StringRef word) {
+  if (!overridesOf(program).isOptional)
+    throw Error(ErrorKind::Value,
+                "no " + what.str() +
+                    " of this program can take the schedule '" + word.str() +
+                    "'");
+}
+
 void addRemark(ProgramOp program, plan::Remark remark) {
   Remarks all = valueOrDefault(program.getRemarksAttr());
   if (llvm::any_of(all.remarks, [&](const plan::Remark &made) {

@@ -50,9 +50,9 @@ void lower(ForOp loop) {
   OpBuilder builder(loop);
   Expr condition = both(loop.getCondition().value_or(1),
                         lt(loop.getInduction(), loop.getUpper()));
-  WhileOp::create(builder, loop.getLoc(), condition)
-      .getBodyRegion()
-      .takeBody(loop.getBodyRegion());
+  auto lowered = WhileOp::create(builder, loop.getLoc(), condition);
+  lowered.setParallel(loop.getParallel());
+  lowered.getBodyRegion().takeBody(loop.getBodyRegion());
   loop.erase();
 }
 

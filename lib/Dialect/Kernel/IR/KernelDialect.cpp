@@ -31,7 +31,9 @@ ARRJIT_FIELDS(kernel::Overrides) {
   f("split", &T::split); f("lookback", &T::lookBack); f("streaming", &T::streaming);
   f("buffered", &T::buffered); f("privatized", &T::privatized); f("block", &T::block);
   f("grid_stride", &T::gridStride); f("library", &T::library);
-  f("optional", &T::isOptional);
+  f("parallel", &T::parallel); f("lift", &T::lift); f("wavefront", &T::wavefront);
+  f("resident", &T::resident); f("host", &T::host); f("time_steps", &T::timeSteps);
+  f("tile", &T::tile); f("optional", &T::isOptional);
 }
 ARRJIT_FIELDS(kernel::GridConfig) {
   f("index_bits", &T::indexBits); f("positive_divisors", &T::positiveDivisors);

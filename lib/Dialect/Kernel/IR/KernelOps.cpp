@@ -83,6 +83,8 @@ LogicalResult LoopOp::verify() {
     return failure();
   if (getIndices().empty())
     return emitOpError("needs an index");
+  if (isOrdered() && getSeeds().getTypes() != getResultTypes())
+    return emitOpError("needs a seed of the same type for each result");
   const LoopConfig &config = configOf(*this);
   if (config.unrolled &&
       (getExtents().size() > 1 || !getExtents().front().constant()))

@@ -22,6 +22,8 @@ constexpr Number numbers[] = {{"width", &Overrides::width, 64},
                               {"steps", &Overrides::steps, 32},
                               {"columns", &Overrides::columns, 32},
                               {"min_blocks", &Overrides::minBlocks, 32, false},
+                              {"time_steps", &Overrides::timeSteps, 64, false},
+                              {"tile", &Overrides::tile, 65536, false},
                               {"block", &Overrides::block, 1024, false}};
 
 constexpr std::pair<llvm::StringLiteral, std::optional<bool> Overrides::*>
@@ -31,6 +33,11 @@ constexpr std::pair<llvm::StringLiteral, std::optional<bool> Overrides::*>
                   {"buffered", &Overrides::buffered},
                   {"privatized", &Overrides::privatized},
                   {"library", &Overrides::library},
+                  {"parallel", &Overrides::parallel},
+                  {"lift", &Overrides::lift},
+                  {"wavefront", &Overrides::wavefront},
+                  {"resident", &Overrides::resident},
+                  {"host", &Overrides::host},
                   {"grid_stride", &Overrides::gridStride}};
 
 [[noreturn]] void refuse(llvm::StringRef word) {

@@ -317,6 +317,11 @@ def Array_ReduceOp : Array_StepOp<"reduce", [Pure]> {
     A result that is just the `arith.addf` of its two arguments is summed in
     blocks with compensation, and left to right under 8 terms.
 
+    An `ordered` reduction takes its terms one at a time in C order, so its
+    combiner need be neither associative nor commutative, and nothing is
+    compensated. It has twice the inputs: the terms, and then the seeds that it
+    starts from, which are the same all along the reduced axes.
+
     ```mlir
     %s = array.reduce %a over [1] from [0.0 : f32]
         : (!array.of<f32 ["2", "5"]>) -> !array.of<f32 ["2"]> {
@@ -327,19 +332,29 @@ def Array_ReduceOp : Array_StepOp<"reduce", [Pure]> {
     ```
   }];
   let arguments = (ins Variadic<Array_ArrayType>:$inputs,
-                       DenseI64ArrayAttr:$axes, ArrayAttr:$identities);
+                       DenseI64ArrayAttr:$axes, ArrayAttr:$identities,
+                       UnitAttr:$ordered);
   let results = (outs Variadic<Array_ArrayType>:$results);
   let regions = (region SizedRegion<1>:$combiner);
   let assemblyFormat = [{
-    $inputs `over` $axes `from` $identities attr-dict `:`
+    (`ordered` $ordered^)? $inputs `over` $axes `from` $identities attr-dict `:`
     functional-type($inputs, $results) $combiner
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getTerms() {
+      return getInputs().take_front(getNumResults());
+    }
+    ::mlir::OperandRange getSeeds() {
+      return getInputs().drop_front(getNumResults());
+    }
   }];
 }
 
 def Array_ScanOp : Array_StepOp<"scan", [Pure]> {
   let summary = "The inclusive scan along one axis";
   let description = [{
-    The combiner and identities are as for `array.reduce`.
+    The combiner and identities are as for `array.reduce`, but its second tuple
+    always comes later, so it need not be commutative.
 
     ```mlir
     %s = array.scan %a along 0 from [0 : i64]
@@ -356,127 +371,7 @@ def Array_ScanOp : Array_StepOp<"scan", [Pure]> {
   }];
 }
 
-//===----------------------------------------------------------------------===//
-// Control flow. Only buffers and variables pass between blocks: an array value
-// is used in the block that defines it.
-//===----------------------------------------------------------------------===//
-
-def Array_ForOp : Array_StepOp<"for", [SingleBlock, NoRegionArguments,
-                                       SameVariadicOperandSize]> {
-  let summary = "A counted loop, with its loop-carried values";
-  let description = [{
-    The `induction` variable runs from `lower` up to just below `upper`, and has
-    no value afterwards. Nothing in the loop changes the bounds. The front end's
-    loops are normalised: the variable numbers the iterations, and a `range`'s
-    own start and step are in the expressions that use it.
-
-    `carry` lists the host variables and references that outlast an iteration.
-    Each takes its initial value before the loop and the next from the
-    `array.next` that ends the body, and keeps the last. Nothing else in the loop
-    sets them. One with no initial value is not used until `array.next` has given
-    it one. A number that only the device has is carried in memory, by reads and
-    writes of rank 0.
-
-    Only a loop that may end early has a `while`, which is tested before each
-    iteration: `break`, `return` and `raise` clear a carried flag. They and
-    `continue` put the rest of the body under an `array.if`, and a loop's `else`
-    is an `array.if` after it.
-
-    ```mlir
-    array.for "v0" from "0" to "n0_0" step 1
-        carry("v1" = "1", "v2", %u = %a, %v = %b) while "v1" {
-      array.next ["lt(v0, 9)", "2*v0"] (%v, %u)
-    }
-    ```
-  }];
-  // What has no initial value is its own, in `initial_values` or
-  // `initial_buffers`.
-  let arguments = (ins Kernel_ExprAttr:$induction, Kernel_ExprAttr:$lower,
-                       Kernel_ExprAttr:$upper,
-                       ConfinedAttr<I64Attr, [IntPositive]>:$step,
-                       Kernel_ExprListAttr:$variables,
-                       Kernel_ExprListAttr:$initial_values,
-                       Variadic<Kernel_BufferType>:$references,
-                       Variadic<Kernel_BufferType>:$initial_buffers,
-                       OptionalAttr<Kernel_ExprAttr>:$condition);
-  let regions = (region SizedRegion<1>:$bodyRegion);
-  let hasCustomAssemblyFormat = 1;
-  let hasRegionVerifier = 1;
-  let extraClassDeclaration = "NextOp getNext();";
-}
-
-def Array_NextOp : Array_Op<"next", [Terminator, HasParent<"ForOp">]> {
-  let summary = "Ends an iteration, and sets what the loop carries, all at once";
-  let arguments = (ins Kernel_ExprListAttr:$values,
-                       Variadic<Kernel_BufferType>:$buffers);
-  let assemblyFormat = "$values (` ` `(` $buffers^ `)`)? attr-dict";
-  let hasVerifier = 1;
-}
-
-def Array_WhileOp : Array_StepOp<"while", [NoTerminator, SingleBlock,
-                                           NoRegionArguments]> {
-  let summary = "Repeats its steps for as long as a host condition holds";
-  let description = [{
-    An `outlined` loop becomes one kernel, which holds those inside it. Nothing
-    else that it writes overlaps its `noalias` buffers. A `bounded` loop inside
-    one is short enough to run without asking whether to stop.
-
-    ```mlir
-    array.assign ["v0"] = ["0"]
-    array.while "lt(v0, n0_0)" {
-      array.assign ["v0"] = ["v0 + 1"]
-    }
-    ```
-  }];
-  let arguments = (ins Variadic<Kernel_BufferType>:$noalias,
-                       Kernel_ExprAttr:$condition, UnitAttr:$outlined,
-                       UnitAttr:$bounded);
-  let regions = (region SizedRegion<1>:$bodyRegion);
-  let builders = [
-    OpBuilder<(ins "const Expr &":$condition), [{
-      build($_builder, $_state, ::mlir::ValueRange(), condition);
-    }]>
-  ];
-  let assemblyFormat = [{
-    $condition (`outlined` $outlined^)? (`bounded` $bounded^)?
-    (`noalias` `(` $noalias^ `)`)? attr-dict-with-keyword $bodyRegion
-  }];
-}
-
-def Array_IfOp : Array_StepOp<"if", [NoTerminator, SingleBlock,
-                                     NoRegionArguments]> {
-  let summary = "Takes one of two lists of steps, by a host condition";
-  let description = [{
-    ```mlir
-    array.if "lt(v0, 5)" {...} else {...}
-    ```
-  }];
-  let arguments = (ins Kernel_ExprAttr:$condition);
-  let regions = (region SizedRegion<1>:$thenRegion, SizedRegion<1>:$elseRegion);
-  let assemblyFormat =
-      "$condition attr-dict-with-keyword $thenRegion `else` $elseRegion";
-}
-
-def Array_AssignOp : Array_StepOp<"assign", [SameVariadicOperandSize]> {
-  let summary = "Sets variables and references, all at once";
-  let description = [{
-    It stands where paths meet: before a loop, and last in a loop or a side of a
-    branch. What it sets is used only past that point, so no expression changes
-    its value between being made and being used.
-
-    ```mlir
-    array.assign ["v0"] = ["v0 + 1"] bind (%u, %v) to (%v, %u)
-    ```
-  }];
-  let arguments = (ins Kernel_ExprListAttr:$variables,
-                       Kernel_ExprListAttr:$values,
-                       Variadic<Kernel_BufferType>:$references,
-                       Variadic<Kernel_BufferType>:$sources);
-  let assemblyFormat = [{
-    $variables `=` $values (`bind` ` ` `(` $references^ `)` `to` ` `
-    `(` $sources `)`)? attr-dict
-  }];
-}
+include "arrjit/Dialect/Array/IR/ControlOps.td"
 
 //===----------------------------------------------------------------------===//
 // The host's part

@@ -18,6 +18,11 @@ const TargetInfo &targetOf(kernel::GridOp grid);
 ShapeEnvironment loadEnvironment(ProgramOp program);
 void storeEnvironment(ProgramOp program, const ShapeEnvironment &env);
 
+/// Throws the error for an override that nothing in the program has taken,
+/// unless they are optional. `what` could have taken it, as in "loop".
+void refuseOverride(ProgramOp program, llvm::StringRef what,
+                    llvm::StringRef word);
+
 /// Nothing is said twice of one line.
 void addRemark(ProgramOp program, plan::Remark remark);
 

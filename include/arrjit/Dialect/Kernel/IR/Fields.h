@@ -194,13 +194,13 @@ template <fields::Struct T> llvm::hash_code hash_value(const T &value) {
 }
 namespace kernel {
 using arrjit::hash_value;
-}
+} // namespace kernel
 namespace array {
 using arrjit::hash_value;
-}
+} // namespace array
 namespace plan {
 using arrjit::hash_value;
-}
+} // namespace plan
 } // namespace arrjit
 // NOLINTEND(readability-identifier-naming)
 

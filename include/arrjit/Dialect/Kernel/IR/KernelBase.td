@@ -13,9 +13,12 @@ def Kernel_Dialect : Dialect {
   let description = [{
     A kernel says what happens at each point of an index space, and nothing of
     vectors, threads or tiles: a schedule adds those. Its scalar code is `arith`,
-    `math` and `scf` (`if` and `while`) on i1, i8 to i64, f32 and f64, with the
-    ops here for all that touches memory or the outside. An f16 or a bf16 is only
-    moved, selected, bitcast, and converted to and from f32.
+    `math` and `scf` (`if`, `for` and `while`) on i1, i8 to i64, f32 and f64, with
+    the ops here for all that touches memory or the outside. An f16 or a bf16 is
+    only moved, selected, bitcast, and converted to and from f32.
+
+    An `scf.for` counts an i64 from 0 in steps of 1. Its attribute `trips` is an
+    estimate of the count, in terms of the arguments.
 
     Indices and addresses are symbolic expressions, not SSA values, so that a
     pass reads a stride off an access and compares two accesses by identity.

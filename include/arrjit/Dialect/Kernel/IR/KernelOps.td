@@ -49,6 +49,10 @@ def Kernel_LoopOp : Kernel_Op<"loop", [RecursiveMemoryEffects]> {
     independent but for any `kernel.scan`, and the combiner is empty. An extent
     may depend on the indices around the loop.
 
+    A loop with `seeds` starts from those, and is ordered as an `array.reduce`
+    may be.
+
+
     ```mlir
     %sum = kernel.loop ["i1"] below ["n0_1"] from [0.0 : f32] -> f32 {
       %x = kernel.load %a["s0_0*i0 + 4*i1"] : f32
@@ -63,7 +67,8 @@ def Kernel_LoopOp : Kernel_Op<"loop", [RecursiveMemoryEffects]> {
   let arguments = (ins Kernel_ExprListAttr:$indices,
                        Kernel_ExprListAttr:$extents,
                        DefaultValuedAttr<ArrayAttr, "{}">:$identities,
-                       OptionalAttr<Kernel_LoopConfigAttr>:$config);
+                       OptionalAttr<Kernel_LoopConfigAttr>:$config,
+                       Variadic<Kernel_Scalar>:$seeds);
   let results = (outs Variadic<Kernel_Scalar>:$results);
   let regions = (region SizedRegion<1>:$bodyRegion,
                         MaxSizedRegion<1>:$combiner);
@@ -71,15 +76,18 @@ def Kernel_LoopOp : Kernel_Op<"loop", [RecursiveMemoryEffects]> {
     OpBuilder<(ins "::mlir::TypeRange":$types, "::llvm::ArrayRef<Expr>":$indices,
                    "::llvm::ArrayRef<Expr>":$extents,
                    "::mlir::ArrayAttr":$identities), [{
-      build($_builder, $_state, types, indices, extents, identities, nullptr);
+      build($_builder, $_state, types, indices, extents, identities, nullptr,
+            ::mlir::ValueRange());
     }]>
   ];
   let assemblyFormat = [{
-    $indices `below` $extents (`from` $identities^ `->` type($results))?
+    $indices `below` $extents (`after` $seeds^ `:` type($seeds))?
+    (`from` $identities^ `->` type($results))?
     attr-dict-with-keyword $bodyRegion (`combine` $combiner^)?
   }];
   let extraClassDeclaration = [{
     ::mlir::Block *getBody() { return &getBodyRegion().front(); }
+    bool isOrdered() { return !getSeeds().empty(); }
   }];
   let hasVerifier = 1;
 }
@@ -255,6 +263,22 @@ def Kernel_FaultOp : Kernel_Op<"fault", [MemoryEffects<[MemWrite]>]> {
                        Kernel_ExprListAttr:$details, I64:$value);
   let assemblyFormat = "$kind $message $details `,` $value attr-dict";
   let hasVerifier = 1;
+}
+
+def Kernel_ReportOp : Kernel_Op<"report", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Leaves in a record the values that come with the least rank";
+  let description = [{
+    This is how iterations that run at once agree on the first to fail. Of equal
+    ranks, the first to arrive stays, so a report may be repeated. The record
+    starts as zeros, and `Record.h` has its layout. A GPU needs 64-bit atomics.
+
+    ```mlir
+    kernel.report %record rank %iteration (%check, %index)
+    ```
+  }];
+  let arguments = (ins Kernel_BufferType:$record, I64:$rank,
+                       Variadic<I64>:$values);
+  let assemblyFormat = "$record `rank` $rank `(` $values `)` attr-dict";
 }
 
 def Kernel_MathOp : Kernel_Op<"math", [Pure]> {

@@ -23,8 +23,7 @@ enum class Skeleton : uint8_t {
   /// of a stencil's loads.
   Coarsened,
   /// GPU: the same where vectors would not be aligned. The lanes are the rows
-  /// of
-  /// one column.
+  /// of one column.
   CoarsenedColumns,
   /// A map that first transposes tiles of the inputs that lie the other way.
   Tiled,
@@ -90,6 +89,16 @@ struct Overrides {
   std::optional<bool> split, lookBack, streaming, buffered, privatized;
   /// Whether ops go to the runtime's library where it has a routine for them.
   std::optional<bool> library;
+  /// Whether a program's loops run in parallel at any size, or at none.
+  std::optional<bool> parallel;
+  /// Whether those become array ops, or else outlined loops.
+  std::optional<bool> lift;
+  /// Whether a nest whose cells need their neighbours runs as a wavefront.
+  std::optional<bool> wavefront;
+  /// GPU: whether a loop of short steps runs in one group, or on the host.
+  std::optional<bool> resident, host;
+  /// The time steps that run together, and the side of a tile of a loop nest.
+  std::optional<unsigned> timeSteps, tile;
   /// A call's launch shape, which is only a wish.
   std::optional<unsigned> block;
   std::optional<bool> gridStride;

@@ -8,6 +8,9 @@
 
 namespace arrjit::kernel {
 
+/// An ExprAttr on an `scf.for`. See KernelBase.td.
+constexpr llvm::StringLiteral tripsAttrName = "trips";
+
 /// A load, store or update, or an array that a call is given, seen alike.
 struct Access {
   mlir::Operation *op = nullptr;
