@@ -32,6 +32,7 @@ def parse_options() -> argparse.Namespace:
     add("--failures", type=int, default=10, help="stop after this many (default: 10)")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: one per core")
     add("--matching", default="", metavar="REGEX", help="run only programs whose text has this")
+    add("--nests", action="store_true", help="generate only loop nests, not one in four")
     add("--shrink", type=int, default=400, metavar="TRIES", help="default: 400")
     add("--replay", type=pathlib.Path, metavar="FILE", help="run the printed Case in this file")
     return parser.parse_args()
@@ -73,7 +74,7 @@ class Campaign:
     def work(self) -> None:
         worker, matching = Worker(self.options.target), self.options.matching
         while (seed := self.next_seed()) is not None:
-            case = worker.generate(seed)
+            case = worker.generate(seed, self.options.nests)
             if isinstance(case, Case) and not re.search(matching, case.text):
                 continue
             self.running.add(seed)

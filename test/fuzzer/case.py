@@ -35,7 +35,9 @@ class Array:
     dtype: str
     shape: tuple[int, ...]
     values: str = "small"
-    """small: whole numbers, whose sums are exact. edges: some special values too. any: all bits."""
+    """small: whole numbers, whose sums are exact. edges: some special values too. any: all bits.
+    ties: a few values, with zeros of both signs and perhaps NaNs. indices, permutation, rising:
+    integers below the array's size. strays: indices, of which a few are out of range."""
     order: tuple[int, ...] = ()
     """The axes from outermost to innermost in memory."""
     steps: tuple[int, ...] = ()
@@ -53,7 +55,12 @@ class Array:
 
 
 Call = dict[str, Array | str]
-"""Keyword arguments. A string is an expression over the earlier ones: a scalar, or a view."""
+"""Keyword arguments. A string is an expression over the earlier ones: a scalar, or a view.
+`pool` is not passed: it is memory for others to view."""
+
+
+def parameters_of(call: Call) -> list[str]:
+    return [name for name in call if name != "pool"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,10 +74,13 @@ class Case:
     """Whether a device gets its own arrays, or host arrays to copy."""
     at_end: bool = True
     """Whether the guard page follows each array, or comes before it."""
+    is_nest: bool = False
+    """Whether its work is bounded by its sizes, and its error must be Python's very own."""
 
     def __str__(self) -> str:
         calls = "".join(f"        {call},\n" for call in self.calls)
         options = f"schedule={self.schedule!r}, resident={self.resident}, at_end={self.at_end}"
+        options += ", is_nest=True" * self.is_nest
         return f'Case(\n    """\n{self.text.strip()}\n""",\n    (\n{calls}    ),\n    {options},\n)'
 
 
@@ -102,9 +112,24 @@ def _edge_values(dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.concatenate([values, -values])
 
 
+def _indices(kind: str, count: int, rng: np.random.Generator) -> NDArray[Any]:
+    if kind == "permutation":
+        return rng.permutation(count)
+    values = rng.integers(0, max(count, 1), count)
+    if kind == "strays":
+        chosen = rng.random(count) < 4 / (count + 8)
+        values[chosen] += rng.choice([count, -2 * count], count)[chosen]
+    return np.sort(values) if kind == "rising" else values
+
+
 def _values(kind: str, dtype: np.dtype[Any], count: int, rng: np.random.Generator) -> NDArray[Any]:
     if dtype.kind == "b":
         return rng.random(count) < float(rng.choice([0.5, 0.5, 0.02, 0.98]))
+    if kind in ("indices", "permutation", "rising", "strays"):
+        return _indices(kind, count, rng)
+    if kind == "ties" and is_float(dtype):
+        few = rng.choice([0.0, -0.0, 0.0, -0.0, *rng.choice([-1.1, 1.1, 2.3, -np.inf], 2)], count)
+        return np.where(rng.random(count) < rng.choice([0, 2 / (count + 9)]), np.nan, few)
     if kind == "any" and is_float(dtype):
         return (rng.standard_normal(count) * 4.0 ** rng.integers(-3, 6, count)).astype(dtype)
     if kind == "any":
@@ -163,4 +188,4 @@ def arguments_of(
                 values[name] = _make(name, spec, allocate, at_end)
             else:
                 values[name] = eval(spec, {"np": np}, values)
-    return values, blocks
+    return {name: values[name] for name in parameters_of(call)}, blocks

@@ -2,18 +2,16 @@
 
 import math
 import random
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from fuzzer import library
 from fuzzer.case import DTYPES, INTEGERS, NUMBERS, VECTORS
+from fuzzer.choices import Choices
 from fuzzer.elements import ElementFunction
 from fuzzer.numbers import NumberFunction
 from fuzzer.oracle import MAX_ELEMENTS, Oracle, Unspecified
-
-T = TypeVar("T")
 
 APPROXIMATE = "exp exp2 expm1 log log1p log2 sin cos tanh arctan arcsinh cbrt absolute sqrt"
 OPERATORS = "+ + + - - * * * / // % & | ^ << >> < <= == != > >="
@@ -22,9 +20,10 @@ FOLDS = """sum sum sum sum max max min argmax argmin prod mean any all count_non
 SCANS = "cumsum cumsum cumsum cumprod maximum.accumulate minimum.accumulate bitwise_or.accumulate"
 
 
-class Expressions:
+class Expressions(Choices):
     def __init__(self, rng: random.Random) -> None:
-        self.rng, self.oracle = rng, Oracle()
+        super().__init__(rng)
+        self.oracle = Oracle()
         self.names: list[str] = []
         """The variables that hold arrays or NumPy scalars, oldest first."""
         self.integers = ["k", "m"]
@@ -52,15 +51,6 @@ class Expressions:
         }
 
     # ---- Parts
-
-    def pick(self, choices: Sequence[T]) -> T:
-        return self.rng.choice(choices)
-
-    def word(self, words: str) -> str:
-        return self.pick(words.split())
-
-    def chance(self, probability: float) -> bool:
-        return self.rng.random() < probability
 
     def value(self, text: str) -> Any:
         value = self.oracle.scope[text] if text.isidentifier() else self.oracle.run(text, "eval")

@@ -167,6 +167,12 @@ def _listed_refusal(error: arrjit.Error, case: Case, arguments: dict[str, Any]) 
     return ""
 
 
+def _is_same_error(ours: arrjit.Error, theirs: Exception) -> bool:
+    """The kind must agree, and the index or the program's own message, which tell the iteration."""
+    marks = [re.findall(r"(?:index|fault) -?\d+", text) for text in (ours.message, str(theirs))]
+    return isinstance(ours, type(theirs)) and marks[0] == marks[1]
+
+
 def _judge_call(
     case: Case, call: Call, function: arrjit.Function, target: str, oracle: Oracle
 ) -> Verdict:
@@ -177,7 +183,7 @@ def _judge_call(
         return Verdict("unspecified")
     try:
         expected = _expect(oracle, case.text, theirs)
-    except USER_ERRORS as error:
+    except (*USER_ERRORS, AssertionError) as error:
         refusal = error
     except (Unspecified, NameError, AttributeError, KeyError, MemoryError):
         return Verdict("unspecified")
@@ -196,8 +202,10 @@ def _judge_call(
     except (arrjit.LimitError, NotImplementedError) as error:
         return Verdict("refused", getattr(error, "message", str(error)))
     except arrjit.Error as error:
-        # A program with several faults may report another one first.
-        if refusal and isinstance(error, USER_ERRORS):
+        if refusal and case.is_nest and not _is_same_error(error, refusal):
+            return Verdict("wrong error", f"{error!r}, not {refusal!r}")
+        # Any other program with several faults may report another one first.
+        if refusal and isinstance(error, (*USER_ERRORS, AssertionError)):
             return Verdict("same")
         if isinstance(error, OverflowError) and oracle.left_int64:
             return Verdict("refused", "a Python integer beyond an int64")
@@ -235,7 +243,8 @@ def judge(case: Case, target: str) -> Verdict:
     for call in case.calls:
         try:
             with np.errstate(all="ignore"):
-                verdicts.append(_judge_call(case, call, function, target, Oracle()))
+                oracle = Oracle(bounds_work=not case.is_nest)
+                verdicts.append(_judge_call(case, call, function, target, oracle))
         except AssertionError as error:
             kind = next(
                 (word for word in ("dtype", "shape") if f": {word} " in str(error)), "value"

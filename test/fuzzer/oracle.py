@@ -7,6 +7,7 @@ and an approximate function only inside `coarse`, which rounds its error away.
 import builtins
 import functools
 import math
+import numbers
 import operator
 import sys
 import warnings
@@ -100,13 +101,6 @@ def _ordered(x: Any) -> Any:
     """NumPy's complex scalars overlook an imaginary NaN in `<`, which its ufuncs do not."""
     _require(not isinstance(x, np.complexfloating) or not np.isnan(x.imag))
     return x
-
-
-def _extreme(function: Function) -> Function:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return function(*map(_ordered, args), **kwargs)
-
-    return call
 
 
 def _divide(x: Any, y: Any) -> Any:
@@ -333,7 +327,8 @@ class _Ufunc:
 class Oracle:
     """A scope in which to run program text."""
 
-    def __init__(self) -> None:
+    def __init__(self, bounds_work: bool = True) -> None:
+        self.bounds_work = bounds_work
         self.zero_signs_differ = False
         """Whether some zero so far may have either sign, as the larger of 0.0 and -0.0 may."""
         self.left_int64 = False
@@ -356,7 +351,7 @@ class Oracle:
     def _turn(self) -> None:
         self.turns += 1
         _require(self.turns <= _MAX_TURNS)
-        if self.turns % 32 == 0:
+        if self.bounds_work and self.turns % 32 == 0:
             variables = sys._getframe(1).f_locals.values()
             sizes = (x.size for x in variables if isinstance(x, np.ndarray))
             _require(self.turns * max(sizes, default=0) <= _MAX_WORK)
@@ -381,6 +376,16 @@ class Oracle:
                 parts = fields_of(np.asarray(result))
                 self.zero_signs_differ |= any((part == 0).any() for part in parts)
             return result
+
+        return call
+
+    def _extreme(self, function: Function) -> Function:
+        """Python's `max` of several numbers keeps the first of equals, and so a zero's sign."""
+        of_array = self._open_zeros(function)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            of_reals = len(args) > 1 and all(isinstance(x, numbers.Real) for x in args)
+            return (function if of_reals else of_array)(*map(_ordered, args), **kwargs)
 
         return call
 
@@ -461,7 +466,7 @@ class Oracle:
         for name in ("prod", "cumprod"):
             names[name] = self._product(getattr(np, name))
         for name in ("max", "min"):
-            names[name] = self._open_zeros(_extreme(NAMES[name]))
+            names[name] = self._extreme(NAMES[name])
         for name in ("nanmax", "nanmin", "ptp", "clip", "median"):
             names[name] = self._open_zeros(NAMES[name])
         for name in ("maximum", "minimum", "fmax", "fmin"):

@@ -10,8 +10,10 @@ import numpy as np
 
 from fuzzer import library
 from fuzzer.case import DTYPES, NUMBERS, Array, Call, Case, arguments_of, with_extents
+from fuzzer.choices import indented
 from fuzzer.expressions import Expressions
 from fuzzer.judge import USER_ERRORS
+from fuzzer.nest_calls import NestCase
 from fuzzer.numbers import LARGE
 from fuzzer.oracle import MAX_ELEMENTS, Unspecified
 
@@ -20,10 +22,6 @@ EXTENTS = [1, 2, 3, 3, 4, 4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63,
 LONG_EXTENTS = [100, 127, 128, 129, 200, 256, 257, 513, 1000, 1024, 1025, 4099, 20000, 70001]
 COMMON_DTYPES = ["float32", "float32", "float32", "float64", "float64", "int32", "int64", "uint8"]
 REJECTIONS = (Unspecified, NameError, AttributeError, SyntaxError, MemoryError, *USER_ERRORS)
-
-
-def _indented(lines: list[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
 
 
 class Generator(Expressions):
@@ -252,7 +250,7 @@ class Generator(Expressions):
                 lines += self.attempt((lambda: self.control(depth - 1)) if nests else simple)
         finally:
             self.names = names
-        return _indented(lines)
+        return indented(lines)
 
     def control(self, depth: int = 1) -> list[str]:
         if self.chance(0.3):
@@ -297,7 +295,7 @@ class Generator(Expressions):
         for _ in range(12):
             try:
                 lines = make()
-                self.oracle.run("\n".join(["for _ in [0]:", *_indented(lines)]))
+                self.oracle.run("\n".join(["for _ in [0]:", *indented(lines)]))
             except REJECTIONS:
                 continue
             if make == self.definition:
@@ -330,7 +328,7 @@ class Generator(Expressions):
         if len(results) == 1 and is_plain and self.chance(0.4) and value.size <= MAX_ELEMENTS:
             call = call | {"out": self.destination(results[0])}
         entry = [f"def f({', '.join(self.call)}):"]
-        entry += _indented([*lines, f"return {', '.join(results)}"])
+        entry += indented([*lines, f"return {', '.join(results)}"])
         functions = [text for k, text in enumerate(self.functions) if f"g{k}(" in body]
         return Case(
             "\n".join(functions + entry),
@@ -341,6 +339,8 @@ class Generator(Expressions):
         )
 
 
-def generate(seed: int) -> Case:
+def generate(seed: int, only_nests: bool = False) -> Case:
+    if only_nests or seed % 4 == 3:
+        return NestCase(seed).case()
     with np.errstate(all="ignore"):
         return Generator(seed).case()

@@ -19,22 +19,23 @@ def _slots(tree: ast.AST) -> Iterator[tuple[ast.AST, str, Any]]:
             yield node, field, value
 
 
-def _operands(node: Any) -> list[ast.expr]:
+def _operands(node: Any, is_nest: bool) -> list[ast.expr]:
     if isinstance(node, ast.Call):
         return [] if getattr(node.func, "id", "") in _KEPT_CALLS else node.args[:3]
-    if isinstance(node, ast.Subscript):
-        return [node.value] if isinstance(node.ctx, ast.Load) else []
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+        # An array in place of its element could fail at several indices, in any order.
+        return [ast.Constant(1) if is_nest else node.value]
     if isinstance(node, ast.BinOp | ast.UnaryOp | ast.BoolOp | ast.IfExp | ast.List):
         return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
     return []
 
 
-def _smaller_values(node: ast.AST, field: str, value: Any) -> Iterator[Any]:
+def _smaller_values(node: ast.AST, field: str, value: Any, is_nest: bool) -> Iterator[Any]:
     """What might replace a field of a syntax tree's node."""
     if isinstance(node, ast.Return) and isinstance(value, ast.Tuple):
         yield from value.elts
     if not isinstance(value, list):
-        yield from _operands(value)
+        yield from _operands(value, is_nest)
         return
     for k, item in reversed(list(enumerate(value))):
         if isinstance(item, ast.keyword) and item.arg in _KEPT_KEYWORDS:
@@ -43,11 +44,11 @@ def _smaller_values(node: ast.AST, field: str, value: Any) -> Iterator[Any]:
             yield value[:k] + value[k + 1 :]
         if isinstance(item, ast.If | ast.For | ast.While):
             yield value[:k] + item.body + value[k + 1 :]
-        for operand in _operands(item):
+        for operand in _operands(item, is_nest):
             yield [*value[:k], operand, *value[k + 1 :]]
 
 
-def _smaller_texts(text: str) -> Iterator[str]:
+def _smaller_texts(text: str, is_nest: bool) -> Iterator[str]:
     lines = text.splitlines()
     for k, line in enumerate(lines):
         if found := re.match(r"    (v\d+) = ", line):
@@ -57,7 +58,7 @@ def _smaller_texts(text: str) -> Iterator[str]:
             yield re.sub(rf"\b{found[1]}\b", found[2], others)
     tree = ast.parse(text)
     for node, field, value in list(_slots(tree)):
-        for smaller in _smaller_values(node, field, value):
+        for smaller in _smaller_values(node, field, value, is_nest):
             setattr(node, field, smaller)
             candidate = ast.unparse(tree)
             setattr(node, field, value)
@@ -79,6 +80,8 @@ def _without_unused_arguments(case: Case) -> Case:
 def _simpler_calls(call: Call) -> Iterator[Call]:
     if "out" in call:
         yield {name: value for name, value in call.items() if name != "out"}
+    if isinstance(steps := call.get("steps"), str) and int(steps) > 1:
+        yield from (call | {"steps": str(fewer)} for fewer in (int(steps) // 2, int(steps) - 1))
     arrays = {name: value for name, value in call.items() if isinstance(value, Array)}
     for name, array in arrays.items():
         for field in dataclasses.fields(array)[2:]:
@@ -95,9 +98,9 @@ def _candidates(case: Case) -> Iterator[Case]:
     for k in range(len(case.calls) if len(case.calls) > 1 else 0):
         yield dataclasses.replace(case, calls=case.calls[:k] + case.calls[k + 1 :])
     words = case.schedule.split(",") if case.schedule else []
-    for word in words:
+    for word in words if words == ["optional"] else (w for w in words if w != "optional"):
         yield dataclasses.replace(case, schedule=",".join(w for w in words if w != word))
-    for text in _smaller_texts(case.text):
+    for text in _smaller_texts(case.text, case.is_nest):
         if len(text) < len(case.text) and "def f(" in text:
             yield dataclasses.replace(case, text=text)
     if (tidy := _without_unused_arguments(case)) != case:

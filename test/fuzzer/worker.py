@@ -19,14 +19,14 @@ _WAITING_SECONDS = 1800
 _GENERATOR_BYTES = 4 << 30
 
 
-def _generate(seed: int) -> Case:
+def _generate(seed: int, only_nests: bool) -> Case:
     """A statement that NumPy needs gigabytes for must fail, however much a driver has reserved."""
     mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     limits = resource.getrlimit(resource.RLIMIT_AS)
     if limits[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_AS, (mapped + _GENERATOR_BYTES, limits[1]))
     try:
-        return generate(seed)
+        return generate(seed, only_nests)
     finally:
         resource.setrlimit(resource.RLIMIT_AS, limits)
 
@@ -39,8 +39,8 @@ def _serve(connection: Connection, target: str) -> None:
     while (work := connection.recv()) is not None:
         signal.setitimer(signal.ITIMER_PROF, _BUSY_SECONDS)
         try:
-            if isinstance(work, int):
-                connection.send(_generate(work))
+            if isinstance(work, tuple):
+                connection.send(_generate(*work))
                 continue
             # An oracle's arrays lie in cycles, and a huge one would leave arrjit no memory.
             gc.collect()
@@ -65,14 +65,14 @@ class Worker:
         self.process.kill()
         self.process.join()
 
-    def generate(self, seed: int) -> Case | Verdict:
+    def generate(self, seed: int, only_nests: bool) -> Case | Verdict:
         """A verdict if the generator itself fails."""
-        return self._ask(seed)
+        return self._ask((seed, only_nests))
 
     def judge(self, case: Case) -> Verdict:
         return self._ask(case)
 
-    def _ask(self, work: Case | int) -> Any:
+    def _ask(self, work: Case | tuple[int, bool]) -> Any:
         self.connection.send(work)
         try:
             verdict = self.connection.recv() if self.connection.poll(_WAITING_SECONDS) else None
