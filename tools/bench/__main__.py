@@ -10,6 +10,8 @@ suites:
   compiling compile time on one thread and on all, and the delays during a slow compilation
   calls     an external function beside a C loop over it, or its formula in the language
   loops     time steps and scalar nests, beside NumPy and Numba, or a CUDA graph
+  nests     programs written with loops, beside Numba with prange and their whole-array twins
+  programs  thirty more in other styles, beside Numba, or from a GPU beside NumPy
   products  matrix products and factorisations, beside NumPy or CuPy
   memory    the process's size over many calls and many distinct expressions
 
@@ -20,6 +22,7 @@ modes, on the CPU:
 examples:
   tools/dev exec python tools/bench --json cpu.json
   tools/dev exec python tools/bench --workloads triad --elements 1e3,1e4,1e5,1e6 --modes fresh
+  tools/dev exec python tools/bench --suites nests,programs --only 'gram|crc'
   tools/dev gpu-run bench --targets cuda,opencl --peers cupy,jax --rounds 3
 """
 
@@ -34,6 +37,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import nests
 import session
 from catalogue import EXTRA, STANDARD, WORKLOADS
 from sides import CPU_PEERS, GPU_PEERS
@@ -56,7 +60,7 @@ NO_DISK_CACHES = {
 }
 CPU_SUITES = ("footprint", "calls")
 COMPILING_SUITES = ("compile", "growth", "compiling", "memory")
-SUITES = ("speed", "compile", "overhead", *session.ALONE)
+SUITES = ("speed", "compile", "overhead", *session.ALONE, *nests.SUITES)
 # Where Numba keeps what it compiles, when that is not what is measured.
 NUMBA_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "arrjit-dev/numba")
 GROUPS = {"standard": list(STANDARD), "extra": list(EXTRA), "all": list(WORKLOADS)}
@@ -100,6 +104,8 @@ def parse_options() -> argparse.Namespace:
         type=lambda text: list(map(count, text.split(","))),
         help="sizes (default: 2^24 on the CPU, 2^27 on a GPU)",
     )
+    add("--only", default="", metavar="REGEX", help="the names to run in nests and programs")
+    add("--limit", type=count, help="seconds for each of those (default: 90, or 10 on a GPU)")
     add("--rounds", type=count, default=7, help="timings of each side (default: 7)")
     add("--fastmath", action="store_true", help="add a column for arrjit with fastmath")
     add("--calls", type=count, default="1e6", help="for the memory suite (default: 1e6)")

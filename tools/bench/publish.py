@@ -1,7 +1,8 @@
 """Writes the tables and chart in docs/performance.md, and the README's headline.
 
 Its arguments are the JSON files that tools/bench wrote, on the CPU, on a GPU or both. Each piece
-goes between the comments `<!-- bench:NAME -->` and `<!-- /bench -->`.
+goes between the comments `<!-- bench:NAME -->` and `<!-- /bench -->`, and stays as it is if its
+suites were not run.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from nest_table import figure, median, nest_columns
 from workloads import CPU_ELEMENTS
 from workloads import WORKLOADS as STANDARD
 
@@ -24,14 +26,6 @@ OURS = "arrjit-cpu"
 PEERS = {"numpy": "NumPy", "numexpr": "numexpr", "numba": "Numba", "jax": "JAX", "torch": "torch"}
 GPU_PEERS = {"cupy": "CuPy", "jax": "JAX", "torch": "torch"}
 COLOURS = {"fresh": "#2b6cb0", "reused": "#dd8a2e"}
-
-
-def median(row: Row, side: str) -> float:
-    return row["seconds"][side]["median"]
-
-
-def figure(value: float) -> str:
-    return f"{value:.3g}" if value < 1000 else f"{value:,.0f}"
 
 
 def best_peer(row: Row) -> str:
@@ -49,6 +43,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], align: str = "
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
+class NotMeasured(Exception):
+    pass
+
+
 class Results:
     def __init__(self, paths: list[Path], target: str) -> None:
         runs = [run for path in paths for run in json.loads(path.read_text())]
@@ -57,8 +55,13 @@ class Results:
     def rows(self, suite: str, mode: str = "fresh") -> list[Row]:
         runs = [run for run in self.runs if (run["suite"], run["mode"]) == (suite, mode)]
         if not runs:
-            raise SystemExit(f"the files hold no {mode} run of the suite '{suite}'")
+            raise NotMeasured(f"the files hold no {mode} run of the suite '{suite}'")
         return [row for run in runs for row in run["rows"]]
+
+    def first(self, suite: str) -> Row:
+        if not (runs := [run for run in self.runs if run["suite"] == suite]):
+            raise NotMeasured(f"the files hold no run of the suite '{suite}'")
+        return runs[0]
 
     def speed(self, mode: str, standard: bool = True) -> dict[str, Row]:
         return {
@@ -177,7 +180,7 @@ def goals_table(results: Results) -> str:
 
 
 def machine(results: Results) -> str:
-    run = next(run for run in results.runs if run["suite"] == "speed")
+    run = results.first("speed")
     peers = ", ".join(f"{PEERS[name]} {version}" for name, version in run["versions"].items())
     return textwrap.fill(f"{run['devices']['cpu']}, {run['threads']} threads. Peers: {peers}.", 100)
 
@@ -229,7 +232,7 @@ def chart(results: Results) -> str:
 
 
 def gpu_machine(results: Results) -> str:
-    run = next(run for run in results.runs if run["suite"] == "speed")
+    run = results.first("speed")
     peers = ", ".join(f"{GPU_PEERS[name]} {version}" for name, version in run["versions"].items())
     return textwrap.fill(f"{run['devices']['cuda']}. Peers: {peers}.", 100)
 
@@ -319,7 +322,19 @@ def ratios_table(*suites: str) -> Callable[[Results], str]:
     return write
 
 
+def nests_table(suite: str, *targets: str) -> Callable[[Results], str]:
+    def write(results: Results) -> str:
+        columns = nest_columns(suite, list(targets))
+        rows = results.rows(suite)
+        cells = ([f"`{row['workload']}`", *(c.cell(row) for c in columns)] for row in rows)
+        return table(["Program", *(column.heading for column in columns)], cells)
+
+    return write
+
+
 PIECES = {
+    "nests": nests_table("nests", "cpu"),
+    "programs": nests_table("programs", "cpu"),
     "ratios": ratios_table("loops", "products", "calls"),
     "machine": machine,
     "goals": goals_table,
@@ -329,6 +344,8 @@ PIECES = {
     "headline": headline,
 }
 GPU_PIECES = {
+    "gpu_nests": nests_table("nests", "cuda", "opencl"),
+    "gpu_programs": nests_table("programs", "cuda", "opencl"),
     "gpu_ratios": ratios_table("loops", "products"),
     "gpu_machine": gpu_machine,
     "gpu_goals": gpu_goals,
@@ -336,14 +353,23 @@ GPU_PIECES = {
 }
 
 
+def pieces_of(results: Results, writers: dict[str, Callable[[Results], str]]) -> dict[str, str]:
+    pieces = {}
+    for name, write in writers.items() if results.runs else ():
+        try:
+            pieces[name] = write(results)
+        except NotMeasured as reason:
+            print(f"{name} stays as it is: {reason}")
+    return pieces
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
     files = parser.parse_args().files
     cpu, gpu = Results(files, "cpu"), Results(files, "cuda")
-    pieces = {name: write(cpu) for name, write in PIECES.items() if cpu.runs}
-    pieces |= {name: write(gpu) for name, write in GPU_PIECES.items() if gpu.runs}
-    written = {ROOT / "docs/performance.svg": chart(cpu)} if cpu.runs else {}
+    pieces = pieces_of(cpu, PIECES | {"chart": chart}) | pieces_of(gpu, GPU_PIECES)
+    written = {ROOT / "docs/performance.svg": pieces["chart"]} if "chart" in pieces else {}
     for page in (ROOT / "docs/performance.md", ROOT / "README.md"):
         written[page] = re.sub(
             r"(<!-- bench:(\w+) -->).*?(<!-- /bench -->)",

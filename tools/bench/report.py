@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterable
 
+from nest_table import Column
 from speed import Row
 
 NAME_WIDTH = 30
@@ -60,8 +61,23 @@ def print_times(rows: Iterable[Row], ours: list[str], peers: list[str], suite: s
                 f"least {min(ratios):.2f}"
             )
     for row in done:
-        for side, error in row["errors"].items():
-            print(f"{side} failed on {row['workload']}: {error[:300]}")
+        print_errors(row)
+    return done
+
+
+def print_errors(row: Row) -> None:
+    for side, error in row["errors"].items():
+        print(f"{side} failed on {row['workload']}: {error[:300]}", flush=True)
+
+
+def print_nests(rows: Iterable[Row], columns: list[Column]) -> list[Row]:
+    headings = [column.heading for column in columns]
+    line("program", headings, headings)
+    done = []
+    for row in rows:
+        done.append(row)
+        line(row["workload"], [column.cell(row) or "-" for column in columns], headings)
+        print_errors(row)
     return done
 
 

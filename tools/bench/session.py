@@ -8,10 +8,12 @@ import compiling
 import costs
 import growth
 import loops
+import nests
 import products
 import report
 import speed
 import workloads
+from nest_table import nest_columns
 from sides import CPU_PEERS, GPU_PEERS, Arrjit, Side
 
 import arrjit
@@ -41,6 +43,11 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
     where = ", ".join(f"{target} ({name})" for target, name in devices.items())
     threads = "" if on_gpu else f", {arrjit.get_num_threads()} threads, {mode}"
     print(f"\n== {suite} on {where}{threads}", flush=True)
+
+    about = {"suite": suite, "mode": mode, "devices": devices, "threads": arrjit.get_num_threads()}
+    if suite in nests.SUITES:
+        rows = nests.measure(suite, targets, options)
+        return about | {"rows": report.print_nests(rows, nest_columns(suite, targets))}
 
     ours = [Arrjit(target, fastmath=False) for target in targets]
     if options.fastmath and suite not in ALONE:
@@ -80,6 +87,5 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
         }[suite]
         names = [side.name for side in ours], [side.name for side in peers]
         rows = report.print_times(measurements, *names, suite)
-    about = {"suite": suite, "mode": mode, "devices": devices, "threads": arrjit.get_num_threads()}
     versions = {peer.name: sys.modules[peer.name].__version__ for peer in peers}
     return about | {"versions": versions, "rows": rows}

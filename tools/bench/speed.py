@@ -103,6 +103,7 @@ class Timer:
         self.calls = 1
         while (seconds := self.time()) * self.calls < TIMING_SECONDS / 2:
             self.calls = max(2 * self.calls, int(TIMING_SECONDS / seconds))
+        self.estimate = seconds
         self.samples: list[float] = []
 
     def time(self) -> float:
