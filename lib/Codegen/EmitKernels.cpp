@@ -2,6 +2,7 @@
 #include "Strategies.h"
 #include "arrjit/Codegen/Passes.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -70,6 +71,7 @@ void addLaunch(Operation *op, const KernelCall &call, std::string summary,
   for (const kernel::Access &access : kernel::accessesIn(op))
     if (access.writes())
       written.insert(access.buffer);
+  written.insert_range(kernel::recordsIn(op));
   llvm::MapVector<Value, unsigned> buffers;
   for (const auto &[kind, buffer, value] : call.parameters) {
     unsigned number =

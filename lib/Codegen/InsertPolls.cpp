@@ -20,6 +20,8 @@ constexpr int workOfWhileIteration = 1 << 7;
 /// A loop of no more iterations, with those of the loops inside it, has no
 /// poll.
 constexpr int64_t fewIterations = 512;
+/// Such a loop often ends early, so a poll counts only this part of its length.
+constexpr int64_t countedShare = 16;
 
 /// What `value - from` never passes, for the forms that skeletons write.
 std::optional<int64_t> mostAbove(Value value, Value from) {
@@ -67,7 +69,9 @@ Unpolled findLongLoops(Operation *op, Polls &polls) {
       return {own.operations,
               own.iterations * std::max<int64_t>(iterations, 1)};
   }
-  polls.emplace_back(loop.getBody(), own.operations);
+  polls.emplace_back(loop.getBody(),
+                     own.operations *
+                         std::max<int64_t>(own.iterations / countedShare, 1));
   return {};
 }
 

@@ -1,5 +1,6 @@
 #include "Strategies.h"
 #include "arrjit/Codegen/Passes.h"
+#include "arrjit/Dialect/Kernel/Transforms/Privatize.h"
 #include "arrjit/Dialect/Kernel/Transforms/Spaces.h"
 
 using namespace mlir;
@@ -14,6 +15,10 @@ namespace {
 
 /// A kernel with no more work than this can have a loop written out.
 constexpr int64_t cheapKernel = 64;
+/// A CPU's part makes this many updates at least, and so many for each element
+/// of its copy, which it must fill and merge.
+constexpr int64_t updatesPerPart = 1 << 15, updatesPerElement = 16;
+constexpr int64_t mostCopies = 64;
 
 /// Fixes the extent of each short loop inside another, such as the one over a
 /// point's coordinates when it meets many centres. A GPU writes that out, and
@@ -47,7 +52,8 @@ std::optional<Match> firstMatch(ArrayRef<const Strategy *> strategies,
 }
 
 bool prefersRows(Candidate &c) {
-  if (c.features.loops.empty() ||
+  if (llvm::all_of(c.features.loops,
+                   std::mem_fn(&KernelFeatures::Loop::isOrdered)) ||
       c.env.guardEstimate(lt(c.features.longestLoop(), minTermsInAnyOrder)))
     return false;
   if (c.features.grid.empty())
@@ -77,6 +83,8 @@ public:
   void checkOverrides() const;
 
 private:
+  bool privatize(GridOp grid);
+  void selectAsItIs(GridOp grid);
   void distribute(GridOp grid, bool maySplit, bool reducesParts = false);
   void finish(GridOp grid, bool rows, bool reducesParts = false);
   SplitKernels split(LoopOp loop, const Split &parts, bool rows);
@@ -137,7 +145,7 @@ void Selector::distribute(GridOp grid, bool maySplit, bool reducesParts) {
   size_t splits = 0;
   for (auto [loop, shape] : llvm::zip(loops, c.features.loops)) {
     std::optional<Split> parts =
-        maySplit ? table.split(c, shape) : std::nullopt;
+        maySplit && !shape.isOrdered ? table.split(c, shape) : std::nullopt;
     if (!parts)
       continue;
     SplitKernels kernels = split(loop, *parts, c.rows);
@@ -161,7 +169,48 @@ void Selector::distribute(GridOp grid, bool maySplit, bool reducesParts) {
   distribute(grid, !overrides.split && env.hasSample(), splits == loops.size());
 }
 
+/// Shares a CPU's updates out over parts, if they are many for their arrays.
+/// Where only the run will tell, the kernel gets both forms.
+bool Selector::privatize(GridOp grid) {
+  bool isForced = overrides.privatized == true;
+  if (array::targetOf(grid).isGPU() || overrides.privatized == false ||
+      (overrides.skeleton && !isForced))
+    return false;
+  std::optional<UpdateCounts> counts = countPrivatizable(grid, env);
+  if (!counts || (!isForced &&
+                  !env.guardEstimate(le(2 * updatesPerPart, counts->updates))))
+    return false;
+  Expr length = isForced
+                    ? forcedPartLength
+                    : max(updatesPerPart, updatesPerElement * counts->elements);
+  Expr gains = isForced ? 1 : le(2 * length, counts->updates);
+  std::optional<bool> decided = env.decide(gains);
+  if (decided == false)
+    return false;
+  if (!decided) {
+    OpBuilder at(grid);
+    auto branch = array::IfOp::create(at, grid.getLoc(), gains);
+    at.createBlock(&branch.getElseRegion());
+    selectAsItIs(cast<GridOp>(at.clone(*grid)));
+    Block &block = branch.getThenRegion().emplaceBlock();
+    grid->moveBefore(&block, block.end());
+  }
+  SmallVector<GridOp> merges = privatizeUpdates(
+      grid, min(mostCopies, floorDiv(counts->updates, length)), env);
+  finish(grid, /*rows=*/true);
+  chosen.back().privatized = true;
+  grid.setScheduleAttr(ScheduleAttr::get(grid.getContext(), chosen.back()));
+  for (GridOp merge : merges)
+    finish(merge, /*rows=*/false);
+  return true;
+}
+
 void Selector::select(GridOp grid) {
+  if (!privatize(grid))
+    selectAsItIs(grid);
+}
+
+void Selector::selectAsItIs(GridOp grid) {
   Candidate c(grid, env);
   const StrategyTable &table = strategiesOf(c.target);
   if (std::optional<Match> match = firstMatch(table.restricted, c))

@@ -15,11 +15,14 @@ namespace {
 constexpr int64_t streamsAtOnce = 8;
 /// Under this many columns, setting out along a row costs as much as the row.
 constexpr int64_t wideRow = 64;
+/// An ordered loop is not split, so its strips get this narrow for threads.
+constexpr int64_t narrowStrip = 256;
 
 std::optional<Match> match(Candidate &c) {
   const KernelFeatures &features = c.features;
-  // The code between the loops is repeated, and so must not store.
+  // The code between the loops is repeated, and so must not store or loop.
   if (features.grid.empty() || features.loops.empty() ||
+      features.hasCountedLoop ||
       !(features.loops.front().reduces || features.loops.front().scans) ||
       !llvm::all_of(llvm::drop_end(features.loops),
                     std::mem_fn(&KernelFeatures::Loop::reduces)))
@@ -39,6 +42,10 @@ struct Strip {
     int64_t values = 0;
     for (LoopOp loop : grid.getOps<LoopOp>()) {
       values += loop.getNumResults();
+      if (loop.isOrdered())
+        fewest = min(floorDiv(extent, narrowStrip),
+                     ceilDiv(enoughCPUTasks,
+                             max(1, product(grid.getExtents().drop_back()))));
       for (ScanOp scan : loop.getBody()->getOps<ScanOp>())
         values += scan.getNumResults();
     }
@@ -51,12 +58,14 @@ struct Strip {
 
   /// A few strips may be all the work there is, so they come in equal pairs.
   Expr length() const {
-    return evenly(extent,
-                  select(le(extent, most), 1, 2 * ceilDiv(extent, 2 * most)),
-                  width);
+    Expr count = select(le(extent, most), 1, 2 * ceilDiv(extent, 2 * most));
+    return evenly(
+        extent, fewest ? max(count, *fewest + mod(*fewest, 2)) : count, width);
   }
 
   Expr extent;
+  /// The strips that give the threads enough to do, if no split does.
+  std::optional<Expr> fewest;
   int64_t width, columnBytes, most;
 };
 

@@ -3,6 +3,7 @@
 #include "CPU/Emitter.h"
 #include "Common/OutlinedLoop.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 using namespace mlir;
 using namespace arrjit::kernel;
@@ -99,12 +100,28 @@ bool hasVectorsOfIndices(GridOp grid, const Schedule &schedule) {
   return walk.wasInterrupted();
 }
 
+/// The most iterations that a loop has for one point, if the host can tell.
+std::optional<Expr> mostIterations(Operation *loop) {
+  Expr total = 1;
+  for (; loop; loop = loopAround(loop)) {
+    auto counted = dyn_cast<scf::ForOp>(loop);
+    std::optional<Expr> count =
+        counted ? countOf(counted) : lengthOf(cast<LoopOp>(loop));
+    if (!count)
+      return std::nullopt;
+    total = total * *count;
+  }
+  return total;
+}
+
 bool mayHaveLongUnits(Configurator &c, int64_t vectorsPerUnit) {
-  WalkResult walk = c.grid.walk([&](LoopOp loop) {
+  WalkResult walk = c.grid.walk([&](Operation *loop) {
+    if (!isa<LoopOp, scf::ForOp>(loop))
+      return WalkResult::advance();
     int64_t most = std::max<int64_t>(
         cyclesPerShortUnit / vectorsPerUnit / costOfIteration(loop), 1);
-    return isSurelyAtMost(loop, executionsPerPoint(&loop.getBody()->front()),
-                          most, c.env)
+    std::optional<Expr> iterations = mostIterations(loop);
+    return iterations && isSurelyAtMost(loop, *iterations, most, c.env)
                ? WalkResult::advance()
                : WalkResult::interrupt();
   });

@@ -199,6 +199,9 @@ private:
                   RegisterTile &registers, const Panel &tile,
                   const LaneContext &context, const Range &rows,
                   const Range &columns);
+  void forEachResult(const LaneContext &context, const Range &rows,
+                     const Range &columns,
+                     function_ref<void(const LaneContext &, Value)> visit);
   void addRegisterTile(const Contraction::Reduction &reduction,
                        RegisterTile &registers, const Panel &tile, Value top,
                        Value column, Value steps);
@@ -323,10 +326,17 @@ void ContractionEmitter::addRegisterTile(
     const Contraction::Reduction &reduction, RegisterTile &registers,
     const Panel &tile, Value top, Value column, Value steps) {
   Panel left = leftPanel(reduction), right = rightPanel(reduction);
+  // An ordered loop goes on from the tile itself.
+  bool resumes = !reduction.seeds.factors.empty();
+  auto positionOf = [&, corner = inTile(top, column)](unsigned row) {
+    return builder.add(corner, row * blocking.columns);
+  };
   auto addBlock = [&](Value first, Value last) {
-    Values block = builder.loop(
-        first, last, 1, registers.emptyBlock(),
-        [&](Value step, ValueRange sums) {
+    Values block = resumes ? Values() : registers.emptyBlock();
+    for (unsigned row = 0; resumes && row < blocking.registerRows; ++row)
+      block.append(tile.get(positionOf(row), width));
+    block =
+        builder.loop(first, last, 1, block, [&](Value step, ValueRange sums) {
           return registers.addTerms(
               sums,
               [&](unsigned row) {
@@ -335,11 +345,12 @@ void ContractionEmitter::addRegisterTile(
               },
               right.get(inRightPanel(step, column), width));
         });
-    Value corner = inTile(top, column);
     for (unsigned row = 0; row < blocking.registerRows; ++row) {
-      Value position = builder.add(corner, row * blocking.columns);
-      tile.set(position, registers.addBlock(tile.get(position, width),
-                                            registers.rowOf(block, row)));
+      Value position = positionOf(row);
+      Values state(registers.rowOf(block, row));
+      if (!resumes)
+        state = registers.addBlock(tile.get(position, width), state);
+      tile.set(position, state);
     }
   };
   if (!reduction.isCompensated())
@@ -412,6 +423,25 @@ void ContractionEmitter::prefetchAhead(const Contraction::Reduction &reduction,
   });
 }
 
+/// `visit` also gets the position of lane 0 in the tile.
+void ContractionEmitter::forEachResult(
+    const LaneContext &context, const Range &rows, const Range &columns,
+    function_ref<void(const LaneContext &, Value)> visit) {
+  auto visitRow = [&](const LaneContext &line, Value row) {
+    forEachSegment(columns, line,
+                   [&](const LaneContext &, const Segment &across) {
+                     forEachVector(across, line, width,
+                                   [&](const LaneContext &lanes, Value column) {
+                                     visit(lanes, inTile(row, column));
+                                   });
+                   });
+  };
+  forEachSegment(rows, context,
+                 [&](const LaneContext &outer, const Segment &down) {
+                   forEachVector(down, outer, 1, visitRow);
+                 });
+}
+
 void ContractionEmitter::reduceTile(const Contraction::Reduction &reduction,
                                     RegisterTile &registers, const Panel &tile,
                                     const LaneContext &context,
@@ -426,6 +456,12 @@ void ContractionEmitter::reduceTile(const Contraction::Reduction &reduction,
                    tile.set(inTile(row, column), registers.emptyState());
                  });
                });
+  if (!reduction.seeds.factors.empty())
+    forEachResult(
+        context, rows, columns, [&](const LaneContext &lanes, Value position) {
+          tile.set(position,
+                   emitFactors(function, *memory, reduction.seeds, lanes));
+        });
 
   Panel left = leftPanel(reduction), right = rightPanel(reduction);
   if (!reduction.right.isDenseAlong(columns.space.indices.back()))
@@ -471,23 +507,13 @@ void ContractionEmitter::emitTile(const LaneContext &context, const Range &rows,
     reduceTile(reduction, registers, tiles.back(), context, rows, columns);
   }
 
-  auto finishRow = [&](const LaneContext &line, Value row) {
-    forEachSegment(
-        columns, line, [&](const LaneContext &, const Segment &across) {
-          forEachVector(
-              across, line, width, [&](const LaneContext &lanes, Value column) {
-                Values results;
-                for (auto [registers, tile] : llvm::zip(registerTiles, tiles))
-                  results.append(registers.resultsOf(
-                      tile.get(inTile(row, column), width)));
-                emitEpilogue(function, *memory, contraction, results, lanes);
-              });
-        });
-  };
-  forEachSegment(rows, context,
-                 [&](const LaneContext &outer, const Segment &down) {
-                   forEachVector(down, outer, 1, finishRow);
-                 });
+  forEachResult(
+      context, rows, columns, [&](const LaneContext &lanes, Value position) {
+        Values results;
+        for (auto [registers, tile] : llvm::zip(registerTiles, tiles))
+          results.append(registers.resultsOf(tile.get(position, width)));
+        emitEpilogue(function, *memory, contraction, results, lanes);
+      });
 }
 
 Work ContractionEmitter::emit() {

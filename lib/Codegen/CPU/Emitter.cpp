@@ -1,6 +1,7 @@
 #include "CPU/Emitter.h"
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -294,7 +295,7 @@ void Emitter::prefetchStores(const Run &run, const LaneContext &context,
 Expr Emitter::cycles() {
   llvm::MapVector<Operation *, int64_t> costs;
   grid.getBodyRegion().walk([&](Operation *op) {
-    Operation *loop = op->getParentOfType<LoopOp>();
+    Operation *loop = loopAround(op);
     int64_t &cost = costs[&(loop ? loop : grid)->getRegion(0).front().front()];
     cost += costOf(op);
     if (std::optional<Access> access = Access::of(op))

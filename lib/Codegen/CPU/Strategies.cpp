@@ -20,6 +20,15 @@ constexpr int64_t enoughRows = 16;
 /// An element this costly is a long chain of dependent steps.
 constexpr int64_t longChain = 32;
 
+/// Lanes gain on a scalar loop only with this much work for each gather.
+constexpr int64_t workPerGather = 12;
+/// The rows that lanes walk side by side, each a stream for the prefetchers.
+constexpr unsigned mostWalkedRows = 8;
+/// Long loops take narrower vectors until there are this many for the threads.
+constexpr int64_t fewVectors = 8;
+/// Updates take their lanes one by one, so only work before them gains.
+constexpr unsigned mostUpdateLanes = 8;
+
 /// Under this length, an axis leaves many of its last vector's lanes idle.
 constexpr int64_t raggedAxis = 12;
 /// An element this costly is worth transposing to keep them busy.
@@ -93,7 +102,7 @@ bool mayBypassCache(Candidate &c, Skeleton skeleton) {
   bool gathers = skeleton == Skeleton::Column
                      ? c.features.costAlongGrid > 2 * c.features.accesses
                      : c.features.gathers && skeleton != Skeleton::Tiled;
-  return !gathers && !c.features.looksUp &&
+  return !gathers && !c.features.looksUp && !c.features.hasUpdate &&
          (c.overrides.streaming == true || c.overrides.buffered == true ||
           (!c.overrides.streaming &&
            c.env.guardEstimate(le(streamingBytes, c.features.storedBytes)) &&
@@ -127,7 +136,21 @@ void chooseStores(Candidate &c, Schedule &schedule) {
     schedule.buffered = c.env.guardEstimate(le(cacheLine, bytes));
 }
 
+/// For a map whose lanes each run a long loop in order.
+unsigned narrowForLoops(Candidate &c, unsigned width) {
+  const KernelFeatures &features = c.features;
+  if (features.costAlongLoops < features.costAlongGrid)
+    width = std::min(width, mostWalkedRows);
+  // An ordered sum waits for each addition, so lanes gain more than threads.
+  while (features.hasCountedLoop && width > 1 &&
+         c.env.guardEstimate(lt(product(features.grid), fewVectors * width)))
+    width /= 2;
+  return width;
+}
+
 unsigned chooseWidth(Candidate &c, const Schedule &chosen) {
+  if (c.features.sequentialWork < workPerGather * c.features.gathersInLoops)
+    return 1;
   // A register of the narrowest access, in at most two of the widest value.
   unsigned width =
       c.target.vectorBytes / std::max(std::min(c.features.narrowestStep, 8U),
@@ -137,7 +160,7 @@ unsigned chooseWidth(Candidate &c, const Schedule &chosen) {
       std::ranges::any_of(c.features.loops, &KernelFeatures::Loop::scans);
   // A chain of dependent steps leaves the core idle without a second one.
   bool isChained =
-      c.features.hasWhile ||
+      c.features.hasElementLoop ||
       (c.features.loops.empty()
            ? c.features.work >= longChain || c.features.looksUp
            : !scans && (!rows || c.env.guardEstimate(
@@ -149,6 +172,10 @@ unsigned chooseWidth(Candidate &c, const Schedule &chosen) {
       width * c.features.widestValue <= c.target.vectorBytes)
     width *= 2;
   width = std::min(width, maxWidth);
+  if (c.features.hasUpdate)
+    width = std::min(width, mostUpdateLanes);
+  if (c.features.isSequential && chosen.skeleton == Skeleton::Map)
+    width = narrowForLoops(c, width);
   if (rows || (c.features.grid.size() == 1 && c.features.loops.empty()))
     return width;
   // On a short axis, narrow vectors overlap. A long reduction seldom stores, so

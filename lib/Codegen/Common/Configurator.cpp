@@ -141,7 +141,8 @@ Configurator::Configurator(GridOp grid, ShapeEnvironment &env)
   if (schedule.skeleton == Skeleton::Contraction)
     return;
   grid.walk([&](LoopOp loop) {
-    if (hasFloatSum(loop) && needsNoCompensation(loop, *this))
+    if (!loop.isOrdered() && hasFloatSum(loop) &&
+        needsNoCompensation(loop, *this))
       configure(loop, [](LoopConfig &config) { config.plainSums = true; });
   });
 }

@@ -3,6 +3,7 @@
 #include "Common/OutlinedLoop.h"
 #include "Common/Strategy.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -69,10 +70,10 @@ void configureOutlinedLoop(array::WhileOp loop, ShapeEnvironment &env) {
   loop.getNoaliasMutable().assign(separateBuffers(loop, env));
 }
 
-int64_t costOfIteration(LoopOp loop) {
+int64_t costOfIteration(Operation *loop) {
   int64_t cost = 1;
-  loop.getBodyRegion().walk([&](Operation *op) {
-    if (op->getParentOfType<LoopOp>() == loop)
+  loop->getRegion(0).walk([&](Operation *op) {
+    if (loopAround(op) == loop)
       cost += costOf(op);
   });
   return cost;
@@ -80,9 +81,10 @@ int64_t costOfIteration(LoopOp loop) {
 
 Expr workOfLoops(GridOp grid) {
   Expr work = 0;
-  grid.walk([&](LoopOp loop) {
-    work =
-        work + executionsOf(&loop.getBody()->front()) * costOfIteration(loop);
+  grid.walk([&](Operation *op) {
+    if (isa<LoopOp, scf::ForOp>(op))
+      work = work + executionsOf(&op->getRegion(0).front().front()) *
+                        costOfIteration(op);
   });
   return work;
 }

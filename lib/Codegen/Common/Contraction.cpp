@@ -45,7 +45,8 @@ std::optional<Match> chooseTiles(Candidate &c,
           : std::nullopt;
   if (!schedule)
     return std::nullopt;
-  if (contraction->reductions.size() > 1)
+  if (contraction->reductions.size() > 1 ||
+      contraction->reductions.front().loop.isOrdered())
     return Match{*schedule};
   auto [isShortOfWork, length] = heuristics.parts(c, features, *schedule);
   return Match{*schedule,
@@ -114,7 +115,8 @@ Accumulator RegisterTile::accumulator() {
           loop.getCombiner(),
           loop.getIdentities(),
           !configOf(loop).reordered,
-          reduction.contracts ? Compensation::None : Compensation::Reduction,
+          reduction.isCompensated() ? Compensation::Reduction
+                                    : Compensation::None,
           width};
 }
 

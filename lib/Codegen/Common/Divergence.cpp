@@ -37,8 +37,15 @@ void Divergence::visit(Operation *op, const LaneContext &context) {
              contains(branch.getCondition()));
     return;
   }
+  // The lanes still inside a loop agree on a counter, whenever the others left.
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    flow(loop.getInitArgs(), loop.getRegionIterArgs());
+    flow(loop.getYieldedValues(), loop.getRegionIterArgs());
+    flow(loop.getRegionIterArgs(), loop.getResults(),
+         contains(loop.getUpperBound()));
+    return;
+  }
   if (auto loop = dyn_cast<scf::WhileOp>(op)) {
-    // The lanes still inside agree on a counter, whenever the others left.
     scf::ConditionOp test = loop.getConditionOp();
     flow(loop.getInits(), loop.getBeforeArguments());
     flow(loop.getYieldOp().getOperands(), loop.getBeforeArguments());

@@ -147,11 +147,15 @@ SmallVector<Operation *> Memory::store(StoreOp op, const LaneContext &context,
 }
 
 void Memory::update(UpdateOp op, const LaneContext &context, Lookup lookup,
-                    Combine combine) {
-  builder.when(context.live, [&] {
-    updateAt(op, lookup(op.getValue()),
-             offsetsOf(accessOf(op, context), context, lookup), combine);
-  });
+                    function_ref<Value(Value, Value)> combine) {
+  Value offsets = offsetsOf(accessOf(op, context), context, lookup);
+  Value enabled = builder.both(context.mask, context.live);
+  for (unsigned k = 0; k < context.width; ++k)
+    builder.when(builder.lane(enabled, k), [&] {
+      Value operand = builder.lane(lookup(op.getValue()), k);
+      updateAt(op, operand, builder.lane(offsets, k),
+               [&](Value old) { return combine(old, operand); });
+    });
 }
 
 void Memory::updateAt(UpdateOp op, Value operand, Value offset,

@@ -43,9 +43,9 @@ public:
   load(kernel::LoadOp op, const LaneContext &context, Lookup lookup);
   llvm::SmallVector<mlir::Operation *>
   store(kernel::StoreOp op, const LaneContext &context, Lookup lookup);
-  /// For a context of one lane.
+  /// Takes the lanes one at a time, in order.
   void update(kernel::UpdateOp op, const LaneContext &context, Lookup lookup,
-              Combine combine);
+              llvm::function_ref<Value(Value old, Value operand)> combine);
 
   /// One element of the access's array, at any offset.
   Value loadAt(const kernel::Access &access, Value offset) {

@@ -31,8 +31,9 @@ bool isInlined(kernel::GridOp grid);
 
 /// Roughly the instructions of all the loops of one launch.
 Expr workOfLoops(kernel::GridOp grid);
-/// The same for one iteration of a loop, without the loops inside it.
-int64_t costOfIteration(kernel::LoopOp loop);
+/// The same for one iteration of a `kernel.loop` or an `scf.for`, without the
+/// loops inside it.
+int64_t costOfIteration(mlir::Operation *loop);
 
 } // namespace arrjit::codegen
 

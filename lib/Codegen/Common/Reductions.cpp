@@ -1,5 +1,7 @@
 #include "Common/Reductions.h"
 
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
+
 using namespace mlir;
 
 namespace arrjit::codegen {
@@ -27,6 +29,8 @@ bool Accumulator::rounds() const {
   });
 }
 
+bool Accumulator::commutes() const { return kernel::isCommutative(*combiner); }
+
 Values Accumulator::identity(unsigned width) const {
   Values tuple;
   for (Attribute value : identities)
@@ -34,12 +38,15 @@ Values Accumulator::identity(unsigned width) const {
   return tuple;
 }
 
-Values Accumulator::combine(ValueRange a, ValueRange b, bool inOrder) const {
+Values Accumulator::combine(ValueRange a, ValueRange b, bool inOrder,
+                            Value mask) const {
   if (a.empty())
     return {};
   Values arguments(a);
   llvm::append_range(arguments, b);
   LaneContext context{widthOf(arguments)};
+  if (context.width > 1)
+    context.mask = mask;
   arguments.push_back(builder.constant(builder.getBoolAttr(inOrder)));
   return builder.widen(vectorizer.emit(combiner->front(), context, arguments),
                        context.width);
@@ -73,8 +80,12 @@ Values Accumulator::scanLanes(Values tuple) const {
   return tuple;
 }
 
-void Accumulator::add(ValueRange tuple, Value where) {
-  Values added = combine(block, tuple, inOrder);
+void Accumulator::startFrom(ValueRange seeds) {
+  block = builder.widen(seeds, widthOf(block));
+}
+
+void Accumulator::add(ValueRange tuple, Value where, Value mask) {
+  Values added = combine(block, tuple, inOrder, mask);
   block = where ? builder.select(where, added, block) : added;
 }
 
@@ -130,20 +141,24 @@ void Accumulator::listState(SmallVectorImpl<Value *> &state) {
 Reductions::Reductions(Vectorizer &vectorizer, kernel::LoopOp loop,
                        unsigned reductionWidth, unsigned scanWidth)
     : vectorizer(vectorizer), builder(vectorizer.builder), loop(loop) {
-  bool compensates = !configOf(loop).plainSums;
+  bool compensates = !configOf(loop).plainSums && !loop.isOrdered();
+  if (loop->hasAttr(kernel::noncommutativeAttrName))
+    reductionWidth = scanWidth;
+  auto lookup = [&](Value seed) { return vectorizer.lookup(seed); };
   accumulators.emplace_back(vectorizer, loop.getCombiner(),
                             loop.getIdentities(), !configOf(loop).reordered,
                             compensates ? Compensation::Reduction
                                         : Compensation::None,
                             reductionWidth);
+  if (loop.isOrdered())
+    reduction().startFrom(llvm::map_to_vector(loop.getSeeds(), lookup));
   for (kernel::ScanOp scan : loop.getBody()->getOps<kernel::ScanOp>()) {
     Accumulator &running = accumulators.emplace_back(
         vectorizer, scan.getCombiner(), scan.getIdentities(), /*inOrder=*/true,
         compensates ? Compensation::Scan : Compensation::None, scanWidth);
     if (scan.getSeeds().empty())
       continue;
-    running.add(llvm::map_to_vector(
-        scan.getSeeds(), [&](Value seed) { return vectorizer.lookup(seed); }));
+    running.add(llvm::map_to_vector(scan.getSeeds(), lookup));
     running.endBlock();
   }
 }
@@ -157,7 +172,14 @@ void Reductions::step(const LaneContext &context, Value where, Scan scan) {
     running.add(inputs);
     return running.value();
   };
-  reduction().add(vectorizer.emit(*loop.getBody(), context, {}, onScan), where);
+  Values terms = vectorizer.emit(*loop.getBody(), context, {}, onScan);
+  // Only an ordered loop's combiner may be unsafe for some values.
+  if (!scan || !loop->hasAttr(kernel::noncommutativeAttrName))
+    return reduction().add(terms, where,
+                           loop.isOrdered() ? context.mask : nullptr);
+  if (where)
+    terms = builder.select(where, terms, reduction().identity(1));
+  scan(reduction(), builder.widen(terms, context.width));
 }
 
 SmallVector<Value *> Reductions::places() {

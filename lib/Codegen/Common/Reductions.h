@@ -34,16 +34,22 @@ public:
 
   /// Whether the grouping of the terms can change a result.
   bool rounds() const;
+  /// Whether the two tuples are known to give one result in either order.
+  bool commutes() const;
   Values identity(unsigned width) const;
-  /// Whether `b` follows `a` makes no difference to the result, only the cost.
-  Values combine(ValueRange a, ValueRange b, bool inOrder) const;
+  /// `inOrder` says that `b` is known to follow `a`. Lanes that `mask` switches
+  /// off may hold anything.
+  Values combine(ValueRange a, ValueRange b, bool inOrder,
+                 Value mask = nullptr) const;
   /// Reduces the lanes into one.
   Values reduceLanes(Values tuple) const;
   /// Gives each lane the reduction of the lanes up to it.
   Values scanLanes(Values tuple) const;
 
-  /// `where` may be null.
-  void add(ValueRange tuple, Value where = nullptr);
+  /// Only for one with no compensation.
+  void startFrom(ValueRange seeds);
+  /// `where` and `mask` may be null.
+  void add(ValueRange tuple, Value where = nullptr, Value mask = nullptr);
   void endBlock();
   Values value() const { return valueOf(block); }
   /// What value() would be after add(tuple).
@@ -85,7 +91,7 @@ public:
   Accumulator &reduction() { return accumulators.front(); }
 
   /// Runs the loop's body once. By default each lane scans on its own, and
-  /// every lane's term counts.
+  /// every lane's term counts. A noncommutative loop's terms also go to `scan`.
   using Scan = llvm::function_ref<Values(Accumulator &, ValueRange)>;
   void step(const LaneContext &context, Value where = nullptr,
             Scan scan = nullptr);

@@ -31,8 +31,8 @@ std::optional<Split> Candidate::splitIf(const Expr &isShortOfWork,
 }
 
 bool Candidate::wantsTiles(int64_t minSide) const {
-  return features.transposes && features.loops.empty() && !features.hasWhile &&
-         !features.hasUpdate &&
+  return features.transposes && features.loops.empty() &&
+         !features.hasElementLoop && !features.hasUpdate &&
          wants(Skeleton::Tiled,
                le(minSide, min(features.grid.back(), features.grid.end()[-2])));
 }

@@ -1,7 +1,12 @@
 #include "Common/Vectorizer.h"
 
 #include "Common/Divergence.h"
+#include "Common/Operations.h"
 #include "Common/Reductions.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
+#include "arrjit/Dialect/Kernel/IR/Record.h"
+
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -11,12 +16,67 @@ namespace {
 /// Up to this cost, running a branch is cheaper than asking if any lane took
 /// it.
 constexpr int64_t maxSpeculatedCost = 12;
+/// A CPU's innermost counted loop runs in strips this long, with polls between.
+constexpr int64_t iterationsPerStrip = 512;
 
 bool isWorthSpeculating(Region &side) {
   int64_t cost = 0;
   side.walk([&](Operation *op) { cost += kernel::costOf(op); });
   return cost <= maxSpeculatedCost &&
-         llvm::all_of(side.getOps(), [](Operation &op) { return isPure(&op); });
+         llvm::all_of(side.getOps(), [](Operation &op) {
+           return isPure(&op) && !kernel::hasCountedLoop(&op);
+         });
+}
+
+bool isInnermost(scf::ForOp loop) {
+  return !loop.getBody()
+              ->walk([](Operation *op) {
+                return isa<scf::ForOp, scf::WhileOp>(op)
+                           ? WalkResult::interrupt()
+                           : WalkResult::advance();
+              })
+              .wasInterrupted();
+}
+
+/// The loads of a loop that need nothing from earlier iterations, and the ops
+/// that lead to them. Empty if there is no such load.
+SmallVector<Operation *> earlyOpsOf(scf::ForOp loop) {
+  llvm::SetVector<Operation *> early;
+  auto isKnown = [&](Value value) {
+    return value == loop.getInductionVar() ||
+           loop.isDefinedOutsideOfLoop(value) ||
+           early.contains(value.getDefiningOp());
+  };
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    std::optional<kernel::Access> access = kernel::Access::of(&op);
+    if ((access ? configOf(*access).invariant
+                : isPure(&op) && op.getNumRegions() == 0) &&
+        llvm::all_of(op.getOperands(), isKnown))
+      early.insert(&op);
+  }
+  SmallVector<Operation *> ops = early.takeVector();
+  while (!ops.empty() && !isa<kernel::LoadOp>(ops.back()))
+    ops.pop_back();
+  return ops;
+}
+
+/// The lane of a tuple whose first member comes first by `precedes`. Of equals,
+/// it takes the lowest.
+Values bestLane(VectorBuilder &builder, Values tuple,
+                arith::CmpIPredicate precedes) {
+  tuple = builder.widen(tuple, widthOf(tuple));
+  for (unsigned half = widthOf(tuple) / 2; half > 0; half /= 2) {
+    auto everyOther = [&](unsigned first) {
+      return llvm::map_to_vector(tuple, [&](Value v) {
+        return builder.shuffle(v, v, half,
+                               [&](unsigned k) { return 2 * k + first; });
+      });
+    };
+    Values even = everyOther(0), odd = everyOther(1);
+    tuple =
+        builder.select(builder.compare(precedes, odd[0], even[0]), odd, even);
+  }
+  return tuple;
 }
 
 } // namespace
@@ -65,6 +125,8 @@ void Vectorizer::emitRange(Block::iterator first, Block::iterator last,
 void Vectorizer::emitOp(Operation *op, const LaneContext &context) {
   if (kernel::Access::of(op))
     emitAccess(op, context);
+  else if (auto report = dyn_cast<kernel::ReportOp>(op))
+    emitReport(report, context);
   else
     define(op->getResults(), compute(op, context));
 }
@@ -80,6 +142,8 @@ Values Vectorizer::compute(Operation *op, const LaneContext &context) {
     return emitCall(call, context);
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return emitIf(branch, context);
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return emitFor(loop, context);
   if (auto loop = dyn_cast<scf::WhileOp>(op))
     return emitWhile(loop, context);
   if (auto loop = dyn_cast<kernel::LoopOp>(op))
@@ -151,14 +215,33 @@ void Vectorizer::emitAccess(Operation *op, const LaneContext &context) {
     supplied.insert_range(memory.store(store, context, find));
   } else {
     auto update = cast<kernel::UpdateOp>(op);
-    memory.update(update, context, find, [&](Value old) {
+    memory.update(update, context, find, [&](Value old, Value operand) {
       return emit(update.getCombiner().front(), {},
-                  {old, lookup(update.getValue()),
-                   builder.zero(builder.getI1Type())})
+                  {old, operand, builder.zero(builder.getI1Type())})
           .front();
     });
   }
   supplied.erase(op);
+}
+
+void Vectorizer::emitReport(kernel::ReportOp op, const LaneContext &context) {
+  Values tuple = lookup(op->getOperands().drop_front());
+  // The greatest rank changes nothing in a record.
+  if (Value enabled = builder.both(context.mask, context.live))
+    tuple[0] = builder.select(
+        enabled, tuple[0],
+        builder.integer(kernel::record::rankLimit, builder.getI64Type()));
+  tuple = bestLane(builder, tuple, arith::CmpIPredicate::slt);
+  codegen::emitReport(builder, function.pointerTo(op.getRecord()), tuple[0],
+                      ValueRange(tuple).drop_front());
+}
+
+Values Vectorizer::fit(Values values, ValueRange receivers,
+                       const Divergence &varying, const LaneContext &context) {
+  for (auto [value, receiver] : llvm::zip(values, receivers))
+    value =
+        builder.widen(value, varying.contains(receiver) ? context.width : 1);
+  return values;
 }
 
 Values Vectorizer::emitMaskedSide(Region &side, Value taken,
@@ -189,27 +272,104 @@ Values Vectorizer::emitIf(scf::IfOp op, const LaneContext &context) {
   }
   Divergence varying = divergenceIn(op, context);
   auto run = [&](Region &side) {
-    Values values = side.empty() ? Values() : emit(side.front(), context);
-    for (auto [value, result] : llvm::zip(values, op.getResults()))
-      value =
-          builder.widen(value, varying.contains(result) ? context.width : 1);
-    return values;
+    return fit(side.empty() ? Values() : emit(side.front(), context),
+               op.getResults(), varying, context);
   };
   return builder.ifElse(
       condition, [&] { return run(op.getThenRegion()); },
       [&] { return run(op.getElseRegion()); });
 }
 
+unsigned Vectorizer::unrolledSteps() const {
+  Skeleton skeleton = function.schedule.skeleton;
+  return function.target.isGPU() && (skeleton == Skeleton::Map ||
+                                     skeleton == Skeleton::BlockStrided)
+             ? function.schedule.steps
+             : 1;
+}
+
+/// Each round starts with the early ops of all its iterations, so that their
+/// loads are in flight together.
+Values Vectorizer::unroll(scf::ForOp op, const LaneContext &context,
+                          ArrayRef<Operation *> early, Value count,
+                          ValueRange initial, Iteration iterate) {
+  int64_t steps = unrolledSteps();
+  auto round = [&](Value first, ValueRange carried) {
+    SmallVector<SmallVector<Values>> results(steps);
+    for (int64_t k = 0; k < steps; ++k) {
+      define(op.getInductionVar(), builder.add(first, k));
+      for (Operation *each : early) {
+        emitRange(each->getIterator(), ++each->getIterator(), context);
+        results[k].push_back(lookup(each->getResults()));
+      }
+    }
+    Values state(carried);
+    for (int64_t k = 0; k < steps; ++k) {
+      for (auto [each, values] : llvm::zip(early, results[k]))
+        supply(each, values);
+      state = iterate(builder.add(first, k), state);
+    }
+    return state;
+  };
+  Value whole = builder.bitAnd(builder.max(count, 0), -steps);
+  Values state =
+      builder.loop(builder.zero(count.getType()), whole, steps, initial, round);
+  return builder.loop(whole, count, 1, state, iterate);
+}
+
+/// If the lanes have counts of their own, it runs for the greatest, and also
+/// carries the results of those that have ended.
+Values Vectorizer::emitFor(scf::ForOp op, const LaneContext &context) {
+  Divergence varying = divergenceIn(op, context);
+  Value counts = lookup(op.getUpperBound()), count = counts,
+        zero = builder.zero(builder.getI64Type());
+  bool diverges = widthOf(counts) > 1;
+  size_t size = op.getNumResults();
+  Values initial =
+      fit(lookup(op.getInitArgs()), op.getRegionIterArgs(), varying, context);
+  if (diverges) {
+    if (context.mask)
+      counts = builder.select(context.mask, counts, zero);
+    count = bestLane(builder, {counts}, arith::CmpIPredicate::sgt).front();
+    initial.append(builder.widen(initial, context.width));
+  }
+  auto iterate = [&](Value counter, ValueRange carried) {
+    LaneContext inner =
+        diverges ? context.under(builder.less(counter, counts)) : context;
+    Values arguments{counter};
+    llvm::append_range(arguments, carried.take_front(size));
+    Values next = fit(emit(*op.getBody(), inner, arguments),
+                      op.getRegionIterArgs(), varying, context);
+    if (diverges)
+      next.append(builder.select(inner.mask, next, carried.take_back(size)));
+    return next;
+  };
+
+  SmallVector<Operation *> early;
+  if (!diverges && unrolledSteps() > 1 && isInnermost(op))
+    early = earlyOpsOf(op);
+  Values results;
+  if (!early.empty())
+    results = unroll(op, context, early, count, initial, iterate);
+  else if (function.config.polls && isInnermost(op) &&
+           !le(kernel::countOf(op).value_or(INT64_MAX), iterationsPerStrip)
+                .is(1))
+    results = builder.loop(
+        zero, count, iterationsPerStrip, initial,
+        [&](Value first, ValueRange carried) {
+          return builder.loop(
+              first, builder.min(builder.add(first, iterationsPerStrip), count),
+              1, carried, iterate);
+        });
+  else
+    results = builder.loop(zero, count, 1, initial, iterate);
+  return ValueRange(results).take_back(size);
+}
+
 /// If the lanes may leave at different times, the loop also carries which are
 /// still inside, and the results of those that have left.
 Values Vectorizer::emitWhile(scf::WhileOp op, const LaneContext &context) {
   Divergence varying = divergenceIn(op, context);
-  auto fit = [&](Values values, ValueRange receivers) {
-    for (auto [value, receiver] : llvm::zip(values, receivers))
-      value =
-          builder.widen(value, varying.contains(receiver) ? context.width : 1);
-    return values;
-  };
   bool diverges = varying.contains(op.getConditionOp().getCondition());
   size_t extra = diverges ? 1 + op.getNumResults() : 0;
   auto emitRegion = [&](Block &block, ValueRange carried) {
@@ -219,7 +379,8 @@ Values Vectorizer::emitWhile(scf::WhileOp op, const LaneContext &context) {
                 carried.drop_back(extra));
   };
 
-  Values initial = fit(lookup(op.getInits()), op.getBeforeArguments());
+  Values initial =
+      fit(lookup(op.getInits()), op.getBeforeArguments(), varying, context);
   if (diverges) {
     initial.push_back(context.mask ? context.mask
                                    : builder.constant(builder.getBoolAttr(true),
@@ -230,7 +391,8 @@ Values Vectorizer::emitWhile(scf::WhileOp op, const LaneContext &context) {
   auto test = [&](ValueRange carried) {
     Values passed = emitRegion(*op.getBeforeBody(), carried);
     Value condition = passed.front();
-    passed = fit(ValueRange(passed).drop_front(), op.getAfterArguments());
+    passed = fit(ValueRange(passed).drop_front(), op.getAfterArguments(),
+                 varying, context);
     if (diverges) {
       Value inside = carried.take_back(extra).front();
       Values results =
@@ -243,8 +405,8 @@ Values Vectorizer::emitWhile(scf::WhileOp op, const LaneContext &context) {
     return passed;
   };
   Values results = builder.loopWhile(initial, test, [&](ValueRange carried) {
-    Values next =
-        fit(emitRegion(*op.getAfterBody(), carried), op.getBeforeArguments());
+    Values next = fit(emitRegion(*op.getAfterBody(), carried),
+                      op.getBeforeArguments(), varying, context);
     llvm::append_range(next, carried.take_back(extra));
     return next;
   });
@@ -265,10 +427,8 @@ Values Vectorizer::emitSerialLoop(kernel::LoopOp loop,
     }
     return reductions.reduction().value();
   }
-  Skeleton skeleton = function.schedule.skeleton;
   bool isUnrolled =
-      function.target.isGPU() && loop->getParentOp() == function.grid &&
-      (skeleton == Skeleton::Map || skeleton == Skeleton::BlockStrided);
+      loop->getParentOp() == function.grid && !kernel::hasCountedLoop(loop);
   reductions.forEachRun(
       loop, context, [&](const LaneContext &outer, Value extent) {
         reductions.repeatInBlocks(
@@ -276,7 +436,7 @@ Values Vectorizer::emitSerialLoop(kernel::LoopOp loop,
             [&](Value i) {
               reductions.step(outer.with(loop.getIndices().back(), i));
             },
-            isUnrolled ? function.schedule.steps : 1);
+            isUnrolled ? unrolledSteps() : 1);
       });
   return reductions.reduction().value();
 }

@@ -53,8 +53,20 @@ private:
   Values emitIf(mlir::scf::IfOp op, const LaneContext &context);
   Values emitMaskedSide(mlir::Region &side, Value taken,
                         const LaneContext &context);
+  void emitReport(kernel::ReportOp op, const LaneContext &context);
+  /// Widens those that go to a value which differs between lanes.
+  Values fit(Values values, ValueRange receivers, const Divergence &varying,
+             const LaneContext &context);
+  Values emitFor(mlir::scf::ForOp op, const LaneContext &context);
+  using Iteration = llvm::function_ref<Values(Value counter, ValueRange)>;
+  Values unroll(mlir::scf::ForOp op, const LaneContext &context,
+                llvm::ArrayRef<mlir::Operation *> early, Value count,
+                ValueRange initial, Iteration iterate);
   Values emitWhile(mlir::scf::WhileOp op, const LaneContext &context);
   Values emitSerialLoop(kernel::LoopOp loop, const LaneContext &context);
+
+  /// The iterations that a GPU's thread takes at once, of a loop of its own.
+  unsigned unrolledSteps() const;
 
   Memory &memory;
   llvm::DenseMap<Value, Value> lowered;

@@ -25,6 +25,8 @@ unsigned chooseWidth(Candidate &c) {
     return 1;
   if (c.overrides.width)
     return *c.overrides.width;
+  if (features.hasCountedLoop)
+    return 1;
   if (widthFor(features) == 1 && features.work > 16 &&
       features.narrowestStep < accessBytes)
     return 1;
@@ -40,8 +42,12 @@ Match oneThread(Skeleton skeleton) {
 }
 
 std::optional<Match> match(Candidate &c) {
-  if (c.features.grid.empty())
-    return oneThread(Skeleton::BlockStrided);
+  if (c.features.grid.empty()) {
+    Match alone = oneThread(Skeleton::BlockStrided);
+    if (c.features.isSequential)
+      alone.schedule.steps = stepsFor(c, 1);
+    return alone;
+  }
   Schedule schedule = mapSchedule(c, Skeleton::BlockStrided, chooseWidth(c));
   schedule.privatized =
       c.features.onlyAdds &&

@@ -215,6 +215,9 @@ private:
                                     const Edge &columns);
   Values addSteps(RegisterTile &registers, Values block, const FactorTile &left,
                   const FactorTile &right, Value count);
+  /// The thread's columns, in its row at `offset` from its first.
+  LaneContext ownRow(const LaneContext &corner, const Edge &rows,
+                     const Edge &columns, Value offset);
   void finish(const LaneContext &corner, const Edge &rows, const Edge &columns,
               ValueRange results);
 
@@ -282,7 +285,13 @@ ContractionEmitter::emitReduction(const Contraction::Reduction &reduction,
       [&] { return joined(left.nothing(), right.nothing()); });
   size_t fetched = initial.size();
   for (unsigned row = 0; row < width; ++row)
-    initial.append(registers.emptyState());
+    initial.append(
+        reduction.seeds.factors.empty()
+            ? registers.emptyState()
+            : emitFactors(function, memory, reduction.seeds,
+                          ownRow(corner, rows, columns,
+                                 builder.integer(row * threadsPerSide,
+                                                 thread.getType()))));
   Values ended = builder.loop(
       zero, depth, steps, initial, [&](Value first, ValueRange carried) {
         left.put(carried);
@@ -311,26 +320,33 @@ ContractionEmitter::emitReduction(const Contraction::Reduction &reduction,
   return results;
 }
 
-/// The rows take turns at the front of `results`, so that the epilogue is
-/// written once and no register is indexed.
-void ContractionEmitter::finish(const LaneContext &corner, const Edge &rows,
-                                const Edge &columns, ValueRange results) {
-  auto along = [&](LaneContext context, const Edge &edge, Value offset) {
-    Value point = builder.add(builder.add(edge.origin, edge.own), offset);
+LaneContext ContractionEmitter::ownRow(const LaneContext &corner,
+                                       const Edge &rows, const Edge &columns,
+                                       Value offset) {
+  auto along = [&](LaneContext context, const Edge &edge, Value shift) {
+    Value point = builder.add(builder.add(edge.origin, edge.own), shift);
     context.live = builder.both(context.live, builder.less(point, edge.count));
     return function.atPoint(context, edge.space,
                             builder.min(point, builder.sub(edge.count, 1)));
   };
-  Type type = thread.getType();
   LaneContext lanes = corner;
   lanes.width = width;
-  lanes = along(lanes, columns, builder.iota(type, width, threadsPerSide));
+  lanes = along(lanes, columns,
+                builder.iota(thread.getType(), width, threadsPerSide));
+  return along(lanes, rows, offset);
+}
+
+/// The rows take turns at the front of `results`, so that the epilogue is
+/// written once and no register is indexed.
+void ContractionEmitter::finish(const LaneContext &corner, const Edge &rows,
+                                const Edge &columns, ValueRange results) {
+  Type type = thread.getType();
   size_t perRow = results.size() / width;
   builder.loop(
       builder.zero(type), builder.integer(threadsPerSide * width, type),
       threadsPerSide, results, [&](Value offset, ValueRange queue) {
         emitEpilogue(function, memory, contraction, queue.take_front(perRow),
-                     along(lanes, rows, offset));
+                     ownRow(corner, rows, columns, offset));
         Values next(queue.drop_front(perRow));
         llvm::append_range(next, queue.take_back(perRow));
         return next;

@@ -117,9 +117,11 @@ Values LookBack::emit(Value point, const LaneContext &context,
       [&] { return await(nodeAt(level, sibling)); },
       [&] { return accumulator.identity(1); });
   Team team(function, thread, children, lookBackGroupSize);
-  Values siblings = accumulator.rounds()
-                        ? team.reduceInOrder(accumulator, own)
-                        : team.reduce(accumulator, own, /*scans=*/false).all;
+  Values siblings =
+      accumulator.rounds()
+          ? team.reduceInOrder(accumulator, own)
+          : team.reduce(accumulator, own, /*scans=*/!accumulator.commutes())
+                .all;
 
   Value leaves = builder.shiftLeft(builder.integer(children, type), shift);
   Value completes = builder.equal(
@@ -190,7 +192,7 @@ Values LocalScan::get(Value first, const Accumulator &accumulator, size_t value,
   return accumulator.combine(before, within, /*inOrder=*/true);
 }
 
-void LocalScan::scan() {
+Values LocalScan::scan() {
   Accumulator accumulator(vectorizer, op.getCombiner(), op.getIdentities(),
                           /*inOrder=*/true, Compensation::None, 1);
   Value start = builder.mul(thread, run + 1);
@@ -213,20 +215,20 @@ void LocalScan::scan() {
         scanned, [&](Value value) { return builder.lane(value, width - 1); });
     return scanned;
   });
-  SmallVector<Values, 1> before =
+  auto [before, all] =
       Team(vectorizer.function, thread, lookBackGroupSize, lookBackGroupSize)
-          .reduce(accumulator, total, /*scans=*/true)
-          .before;
+          .reduce(accumulator, total, /*scans=*/true);
   for (auto [array, value] : llvm::zip(arrays, before.back()))
     array.set(builder.add(start, run), value);
   before.pop_back();
   if (!before.empty())
-    rewriteRun([&](Values scanned) {
+    rewriteRun([&, &before = before](Values scanned) {
       for (const Values &earlier : before)
         scanned = accumulator.combine(earlier, scanned, true);
       return scanned;
     });
   builder.barrier();
+  return all;
 }
 
 } // namespace arrjit::codegen::gpu

@@ -48,8 +48,8 @@ public:
   /// from `value` on.
   Values get(Value first, const Accumulator &accumulator, size_t value,
              size_t count) const;
-  /// Comes between the two.
-  void scan();
+  /// Comes between the two. Gives the total of the terms, in order.
+  Values scan();
 
 private:
   Value placesOf(Value first) const;

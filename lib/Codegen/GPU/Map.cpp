@@ -23,7 +23,7 @@ std::optional<Match> match(Candidate &c) {
   unsigned width =
       std::min(c.overrides.width.value_or(widthFor(c.features)), maxWidth);
   if (c.features.grid.empty() || c.features.hasUpdate || width == 1 ||
-      !c.wants(Skeleton::Map) ||
+      !c.wants(Skeleton::Map, !lacksThreads(c) || c.overrides.width) ||
       (c.features.grid.size() > 1 &&
        !isMultiple(c.features.grid.back(), width, c.env)) ||
       !isAligned(c, width))
@@ -35,7 +35,7 @@ bool wantsCoarsening(Candidate &c, Skeleton skeleton, unsigned height) {
   const KernelFeatures &features = c.features;
   // Each row that an access reaches may need a parameter.
   if (features.grid.size() < 2 || !features.loops.empty() ||
-      features.hasWhile || features.hasUpdate ||
+      features.hasElementLoop || features.hasUpdate ||
       features.accesses * height * 8 > c.target.maxParameterBytes / 2)
     return false;
   // Tiny elements cost more to locate one by one than to move.

@@ -3,6 +3,7 @@
 #include "GPU/Emitter.h"
 #include "GPU/LookBack.h"
 #include "GPU/RowSchedule.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 using namespace mlir;
 using namespace arrjit::kernel;
@@ -35,6 +36,10 @@ Expr hostBound(const Expr &extent) {
   return extent.at(ExprList(extent.indices().back() + 1, Expr(0)));
 }
 
+bool isNoncommutative(LoopOp loop) {
+  return loop->hasAttr(noncommutativeAttrName);
+}
+
 class RowEmitter : Emitter {
 public:
   explicit RowEmitter(KernelFunction &function) : Emitter(function) {}
@@ -45,6 +50,7 @@ private:
   void emitStep(Reductions &reductions, LoopOp loop, const LaneContext &context,
                 Value start, Value extent);
   Values scanTeam(Accumulator &running, ValueRange inputs);
+  Values putInOrder(Accumulator &running, ValueRange terms, Value place);
   Team team() {
     return {function, thread, schedule.threads, groupSize, schedule.columns};
   }
@@ -58,6 +64,7 @@ private:
   /// Whether this thread has a row, if some may not.
   Value hasRow;
   std::optional<LocalScan> localScan;
+  bool isScanned = false;
 };
 
 Values RowEmitter::scanTeam(Accumulator &running, ValueRange inputs) {
@@ -70,6 +77,15 @@ Values RowEmitter::scanTeam(Accumulator &running, ValueRange inputs) {
   Values results = running.valueWith(scanned);
   running.add(reduced.all);
   return results;
+}
+
+/// The local scan will find the total of these terms in order. Only what it
+/// does not hold, which commutes, is taken from `running`.
+Values RowEmitter::putInOrder(Accumulator &running, ValueRange terms,
+                              Value place) {
+  localScan->put(place, terms);
+  running.add(running.reduceLanes(terms));
+  return {};
 }
 
 /// The team takes a run of vectors from `start` on, one to a thread. `extent`
@@ -92,17 +108,19 @@ void RowEmitter::emitStep(Reductions &reductions, LoopOp loop,
         builder.less(builder.iota(first.getType(), width), lanes.count);
   }
 
+  Value counts = builder.both(exists, lanes.mask);
   size_t scanned = 0;
-  reductions.step(lanes, builder.both(exists, lanes.mask),
-                  [&](Accumulator &running, ValueRange inputs) {
-                    if (!localScan)
-                      return scanTeam(running, inputs);
-                    size_t value =
-                        std::exchange(scanned, scanned + inputs.size());
-                    return running.valueWith(
-                        localScan->get(place, running, value, inputs.size()));
-                  });
-  if (localScan && loop.getNumResults() > 0)
+  auto scan = [&](Accumulator &running, ValueRange inputs) {
+    if (!localScan)
+      return scanTeam(running, inputs);
+    if (loop.getNumResults() > 0)
+      return putInOrder(running, inputs, place);
+    size_t value = std::exchange(scanned, scanned + inputs.size());
+    return running.valueWith(
+        localScan->get(place, running, value, inputs.size()));
+  };
+  reductions.step(lanes, counts, scan);
+  if (localScan && loop.getNumResults() > 0 && !isNoncommutative(loop))
     localScan->put(place,
                    llvm::map_to_vector(
                        loop.getBody()->getTerminator()->getOperands(),
@@ -144,10 +162,19 @@ Values RowEmitter::emitLanedLoop(LoopOp loop, const LaneContext &context) {
         reductions.endBlock();
       });
   Accumulator &reduction = reductions.reduction();
-  return team()
-      .reduce(reduction, reduction.reduceLanes(reduction.value()),
-              /*scans=*/false)
-      .all;
+  // Its steps went through the team's scan, so every thread has the total.
+  if (isNoncommutative(loop) && !localScan)
+    return reduction.value();
+  Values totals =
+      team()
+          .reduce(reduction, reduction.reduceLanes(reduction.value()),
+                  /*scans=*/false)
+          .all;
+  if (isNoncommutative(loop)) {
+    llvm::copy(localScan->scan(), totals.begin());
+    isScanned = true;
+  }
+  return totals;
 }
 
 Expr RowEmitter::emit() {
@@ -179,8 +206,10 @@ Expr RowEmitter::emit() {
   Block::iterator rest = block.begin();
   if (tree) {
     vectorizer.emitRange(rest, lookBack->getIterator(), context);
-    vectorizer.supply(lookBack,
-                      tree->emit(row, context, [&] { localScan->scan(); }));
+    vectorizer.supply(lookBack, tree->emit(row, context, [&] {
+      if (!isScanned)
+        localScan->scan();
+    }));
     rest = lookBack->getIterator();
   }
   vectorizer.emitRange(rest, block.end(), context);

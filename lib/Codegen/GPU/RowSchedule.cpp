@@ -126,7 +126,7 @@ Schedule forRows(Candidate &c) {
       schedule.width == 1 && c.features.loops.front().laneExtent.isHost() &&
       c.features.loops.front().laneExtent != c.features.loops.front().length;
   // Copies of a loop hide no latency, and can take a driver minutes to compile.
-  bool takesOneStep = c.features.hasInnerLoop || c.features.hasWhile;
+  bool takesOneStep = c.features.hasInnerLoop || c.features.hasElementLoop;
   if (takesOneStep)
     perThread = schedule.width;
   else if (c.features.work > heavyWork || scans(c.features) || hasScalarRuns)
@@ -179,7 +179,7 @@ Schedule forRows(Candidate &c) {
 }
 
 Schedule forColumnTiles(Candidate &c) {
-  bool nests = c.features.hasInnerLoop || c.features.hasWhile;
+  bool nests = c.features.hasInnerLoop || c.features.hasElementLoop;
   unsigned most = std::bit_floor(
       std::min(c.target.maxGroupSize,
                c.target.hasShuffles ? mostTileThreads : tileGroupSize));
@@ -238,7 +238,7 @@ bool wantsColumnTiles(Candidate &c) {
       c.features.costAlongGrid >= c.features.costAlongLoops)
     return false;
   Expr length = c.features.longestLoop(), points = product(c.features.grid);
-  bool nests = c.features.hasInnerLoop || c.features.hasWhile;
+  bool nests = c.features.hasInnerLoop || c.features.hasElementLoop;
   // A thread to each column is better for small elements, which it loads as
   // vectors, and for inner loops. But there must be columns enough.
   if (c.features.loops.size() > 1)

@@ -88,9 +88,9 @@ bool writeLoopsOut(GridOp grid, ShapeEnvironment &env) {
 
 /// The longest row that the kernel should try to stage, or 0.
 int64_t longestToStage(Candidate &c) {
-  if (c.features.grid.empty() || c.features.hasUpdate || c.features.hasWhile ||
-      c.features.hasInnerLoop || c.features.widestAccess < 4 ||
-      !c.wants(Skeleton::Staged))
+  if (c.features.grid.empty() || c.features.hasUpdate ||
+      c.features.hasElementLoop || c.features.hasInnerLoop ||
+      c.features.widestAccess < 4 || !c.wants(Skeleton::Staged))
     return 0;
   int64_t affordable = stagedWork / std::max<int64_t>(c.features.work, 1);
   if (c.overrides.skeleton)

@@ -9,6 +9,8 @@ namespace arrjit::codegen::gpu {
 namespace {
 
 constexpr unsigned mapGroupSize = 256;
+/// For so few threads that larger groups would leave multiprocessors idle.
+constexpr unsigned smallGroupSize = 32;
 /// Rows longer than this are split, if there are too few of them.
 constexpr int64_t longRow = 8192;
 /// The local memory in which a part of a look-back scan waits. The groups that
@@ -38,7 +40,8 @@ bool reducesRunsAsColumns(const Candidate &c, const Expr &run,
 /// Puts a lone reduction's dense axis last after all, however tiny it is, if
 /// its runs will become columns.
 void prepare(Candidate &c) {
-  if (c.features.loops.size() != 1 || !c.features.loops.front().reduces)
+  if (c.features.loops.size() != 1 || !c.features.loops.front().reduces ||
+      c.features.loops.front().isOrdered)
     return;
   LoopOp loop = *c.grid.getOps<LoopOp>().begin();
   Space space = Space::of(loop);
@@ -123,6 +126,16 @@ unsigned columnSteps(Candidate &c, unsigned width) {
   return scans(c.features) ? 4 : 8;
 }
 
+/// No split gives a loop in order more threads, so only its unrolled steps keep
+/// more loads in flight.
+unsigned sequentialSteps(Candidate &c) {
+  if (c.features.hasInnerLoop || c.features.sequentialWork > lightWork)
+    return 1;
+  if (!c.target.prefersUnrolling)
+    return 4;
+  return c.features.sequentialWork <= lightWork / 2 && lacksThreads(c) ? 16 : 8;
+}
+
 const Strategy *const restricted[] = {&serialStrategy, &scalarStrategy};
 const Strategy *const beforeSplitting[] = {&contractionStrategy,
                                            &stagedStrategy, &coarsenedStrategy};
@@ -137,7 +150,7 @@ constinit const StrategyTable strategies = {
 
 unsigned widthFor(const KernelFeatures &features) {
   bool isWide = features.widestAccess >= 8 && features.loops.empty();
-  if (features.hasWhile || features.hasUpdate ||
+  if (features.hasElementLoop || features.hasUpdate ||
       features.work > (isWide ? heavyWideWork : heavyWork))
     return 1;
   return std::clamp(accessBytes / features.narrowestStep, 1U,
@@ -160,6 +173,21 @@ bool isLarge(Candidate &c) {
   return c.env.hasSample() &&
          c.env.guardEstimate(le(largeKernel, product(c.features.grid) *
                                                  longestRun(c.features)));
+}
+
+bool lacksThreads(Candidate &c) {
+  return c.features.isSequential &&
+         c.env.guardEstimate(
+             lt(product(c.features.grid),
+                int64_t{2} * mapGroupSize * c.target.processors));
+}
+
+unsigned stepsFor(Candidate &c, unsigned width) {
+  if (c.features.loops.empty() && !c.features.isSequential)
+    return 1;
+  if (c.overrides.steps)
+    return *c.overrides.steps;
+  return c.features.isSequential ? sequentialSteps(c) : columnSteps(c, width);
 }
 
 bool isAligned(Candidate &c, unsigned width) {
@@ -189,13 +217,11 @@ unsigned minBlocksFor(const Candidate &c, unsigned preferred) {
 
 Schedule mapSchedule(Candidate &c, Skeleton skeleton, unsigned width,
                      unsigned minBlocks) {
-  unsigned usual =
-      std::min(mapGroupSize, std::bit_floor(c.target.maxGroupSize));
+  unsigned usual = std::min(lacksThreads(c) ? smallGroupSize : mapGroupSize,
+                            std::bit_floor(c.target.maxGroupSize));
   return {.skeleton = skeleton,
           .width = width,
-          .steps = c.features.loops.empty()
-                       ? 1
-                       : c.overrides.steps.value_or(columnSteps(c, width)),
+          .steps = stepsFor(c, width),
           .groupSize = std::min(c.overrides.block.value_or(usual),
                                 c.target.maxGroupSize),
           .minBlocks = minBlocksFor(c, c.overrides.block ? 0 : minBlocks)};

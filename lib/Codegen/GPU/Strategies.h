@@ -34,6 +34,11 @@ bool scans(const KernelFeatures &features);
 Expr longestRun(const KernelFeatures &features);
 /// Whether the kernel is worth narrower classes of shapes.
 bool isLarge(Candidate &candidate);
+/// Whether long loops in order are spread over too few points to fill the
+/// device.
+bool lacksThreads(Candidate &candidate);
+/// The steps of its own loops that a thread takes at once.
+unsigned stepsFor(Candidate &candidate, unsigned width);
 /// Whether that many lanes of the grid's last axis make whole wide accesses.
 bool isAligned(Candidate &candidate, unsigned width);
 /// Whether a team of threads should take each of some neighbouring columns.

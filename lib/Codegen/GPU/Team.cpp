@@ -52,13 +52,17 @@ void Team::joinPairs(const Accumulator &accumulator, unsigned distance,
   Values other;
   for (Value value : state.all)
     other.push_back(shuffle(value, partner));
-  if (scans)
-    addEarlier(
-        accumulator,
-        builder.select(builder.equal(builder.bitAnd(thread, distance), 0),
-                       accumulator.identity(1), other),
-        state);
-  state.all = accumulator.combine(state.all, other, false);
+  Values first = state.all, second = other;
+  if (scans) {
+    Value isLower = builder.equal(builder.bitAnd(thread, distance), 0);
+    addEarlier(accumulator,
+               builder.select(isLower, accumulator.identity(1), other), state);
+    if (!accumulator.commutes()) {
+      first = builder.select(isLower, state.all, other);
+      second = builder.select(isLower, other, state.all);
+    }
+  }
+  state.all = accumulator.combine(first, second, false);
 }
 
 /// Joins `count` runs of `distance` threads. Each thread reduces them all

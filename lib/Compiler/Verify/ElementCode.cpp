@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -26,13 +27,14 @@ bool isPortable(Operation *op) {
          isa<math::AbsFOp, math::CeilOp, math::CopySignOp, math::CtPopOp,
              math::FloorOp, math::FmaOp, math::RoundEvenOp, math::SqrtOp,
              math::TruncOp>(op) ||
-         isa<scf::IfOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp>(op);
+         isa<scf::IfOp, scf::ForOp, scf::WhileOp, scf::ConditionOp,
+             scf::YieldOp>(op);
 }
 
 /// The region of a reduction, a scan or an update that `op` is in, or null.
 Region *combinerAround(Operation *op) {
   Region *region = op->getParentRegion();
-  while (isa<scf::IfOp, scf::WhileOp>(region->getParentOp()))
+  while (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(region->getParentOp()))
     region = region->getParentRegion();
   return isa<array::MapOp>(region->getParentOp()) ? nullptr : region;
 }
@@ -40,8 +42,9 @@ Region *combinerAround(Operation *op) {
 /// A combiner is copied to wherever its tuples meet, and run any number of
 /// times.
 void verifyInCombiner(Operation *op, Region &combiner) {
-  require(isPortable(op) || isa<kernel::MathOp, kernel::YieldOp>(op), op,
-          "cannot stand in a combiner");
+  require((isPortable(op) && !isa<scf::ForOp>(op)) ||
+              isa<kernel::MathOp, kernel::YieldOp>(op),
+          op, "cannot stand in a combiner");
   for (Value operand : op->getOperands())
     require(combiner.isAncestor(operand.getParentRegion()), op,
             "uses a value from outside its combiner");
@@ -147,6 +150,11 @@ void verifyElementOp(Operation *op) {
     require(
         llvm::equal(loop.getConditionOp().getArgs(), loop.getBeforeArguments()),
         op, "needs a condition that passes on its own arguments, in order");
+  else if (auto counted = dyn_cast<scf::ForOp>(op))
+    require(counted.getInductionVar().getType().isInteger(64) &&
+                isZeroInteger(counted.getLowerBound()) &&
+                isOneInteger(counted.getStep()) && !counted.getUnsignedCmp(),
+            op, "must count a signed i64 from 0 in steps of 1");
   else if (auto narrowing = dyn_cast<arith::TruncFOp>(op))
     require(!narrowing.getRoundingmode(), op, "can only round to nearest");
 }

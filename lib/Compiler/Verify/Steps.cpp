@@ -4,6 +4,7 @@
 #include "arrjit/Compiler/Passes.h"
 #include "arrjit/Dialect/Array/IR/Hints.h"
 #include "arrjit/Dialect/Kernel/Analysis/HostLoops.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 #include "arrjit/Dialect/Kernel/IR/Subscripts.h"
 #include "arrjit/arrjit.h"
 
@@ -52,7 +53,23 @@ AssignOp closingAssign(Block &block) {
 bool isHintFor(Operation *op, NamedAttribute hint) {
   if (hint.getName() == assumedAttrName)
     return isa<arith::MinSIOp, arith::MaxSIOp>(op);
+  if (hint.getName() == kernel::tripsAttrName)
+    return isa<scf::ForOp>(op) && isa<kernel::ExprAttr>(hint.getValue());
   return hint.getName() == unstoppedAttrName && isa<arith::AndIOp>(op);
+}
+
+/// Fusion reads a seed at index 0 of the reduced axes, which may be empty.
+void verifySeeds(ReduceOp reduce) {
+  auto isBroadcast = [&](const Expr &at) {
+    return llvm::none_of(reduce.getAxes(), [&](int64_t axis) {
+      return at.uses(Expr::index(axis));
+    });
+  };
+  for (Value seed : reduce.getSeeds()) {
+    auto view = seed.getDefiningOp<ViewOp>();
+    require(view && llvm::all_of(view.getMap(), isBroadcast), reduce,
+            "needs seeds that are views, broadcast along the reduced axes");
+  }
 }
 
 class StepVerifier {
@@ -137,6 +154,11 @@ void StepVerifier::verifyAttributes(Operation *op) {
   for (NamedAttribute attribute : op->getDiscardableAttrs())
     require(isHintFor(op, attribute), op,
             "cannot have the attribute '" + attribute.getName().strref() + "'");
+  if (auto trips = op->getAttrOfType<kernel::ExprAttr>(kernel::tripsAttrName)) {
+    verifyExpr(op, trips.getValue(), signature);
+    require(trips.getValue().isHost() && !trips.getValue().hasVariables(), op,
+            "needs 'trips' in terms of the arguments alone");
+  }
   if (std::optional<kernel::Subscripts> subscripts =
           kernel::Subscripts::of(op)) {
     const kernel::Layout &layout = subscripts->layout.getValue();
@@ -277,6 +299,8 @@ void StepVerifier::visit(Operation *op) {
   if (!isa<ForOp, WhileOp>(op))
     verifyUses(op);
   hasReferences |= isa<ReferenceOp>(op);
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    verifySeeds(reduce);
   llvm::TypeSwitch<Operation *>(op)
       .Case<ArgumentOp, AssignOp, FetchOp, ForOp, IfOp, WhileOp, ResultOp,
             HostResultOp>([&](auto step) { verify(step); })

@@ -4,6 +4,7 @@
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 #include "arrjit/Dialect/Array/IR/Hints.h"
 #include "arrjit/Dialect/Array/Transforms/Passes.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -53,10 +54,8 @@ SmallVector<Value, 2> sourcesOf(Value value) {
   Operation *op =
       result ? result.getOwner() : argument.getOwner()->getParentOp();
   unsigned k = result ? result.getResultNumber() : argument.getArgNumber();
-  if (auto loop = dyn_cast<scf::WhileOp>(op))
-    return {loop.getInits()[k], loop.getYieldOp().getOperand(k)};
-  if (auto branch = dyn_cast<scf::IfOp>(op))
-    return {branch.thenYield().getOperand(k), branch.elseYield().getOperand(k)};
+  if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
+    return kernel::incomingValues(value);
   if (auto map = dyn_cast<MapOp>(op))
     return {result ? map.getBody()->getTerminator()->getOperand(k)
                    : map.getInputs()[k]};
@@ -137,7 +136,7 @@ int64_t Intervals::executionsOf(Operation *step, Operation *origin) {
   Expr total = 1;
   for (Operation *op = step; !op->isProperAncestor(origin);
        op = op->getParentOp()) {
-    if (isa<scf::WhileOp, WhileOp>(op))
+    if (isa<scf::ForOp, scf::WhileOp, WhileOp>(op))
       return longestCount;
     auto loop = dyn_cast<ForOp>(op);
     if (!loop)
@@ -246,7 +245,12 @@ bool Intervals::isRefuted(arith::CmpFOp compare, unsigned round) {
 
 Range Intervals::compute(Value value, unsigned round, unsigned bits) {
   Operation *op = ownerOf(value);
-  if (isa<scf::WhileOp, ReadOp>(op))
+  if (auto loop = dyn_cast<scf::ForOp>(op);
+      loop && value == loop.getInductionVar()) {
+    int64_t count = of(loop.getUpperBound(), round).smax().getSExtValue();
+    return between(0, std::clamp<int64_t>(count, 1, longestCount) - 1);
+  }
+  if (isa<scf::ForOp, scf::WhileOp, ReadOp>(op))
     return ofLoopVariable(value, round, bits);
   if (auto sources = sourcesOf(value); !sources.empty())
     return of(sources.front(), round).rangeUnion(of(sources.back(), round));

@@ -8,8 +8,8 @@
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 #include "arrjit/Dialect/Array/Transforms/Passes.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -27,6 +27,8 @@ using Worklist = llvm::SmallVector<mlir::Value>;
 mlir::ValueRange rootsOf(mlir::Operation *op) {
   if (llvm::isa<scf::ConditionOp, scf::IfOp>(op))
     return op->getOperands().take_front();
+  if (auto loop = llvm::dyn_cast<scf::ForOp>(op))
+    return op->getOperands().take_front(loop.getNumControlOperands());
   if (llvm::isa<scf::YieldOp, scf::WhileOp>(op) || wouldOpBeTriviallyDead(op))
     return {};
   return op->getOperands();
@@ -38,14 +40,12 @@ void addSources(mlir::Value value, Worklist &pending) {
   mlir::Operation *op =
       result ? result.getOwner() : argument.getOwner()->getParentOp();
   unsigned k = result ? result.getResultNumber() : argument.getArgNumber();
-  if (auto loop = llvm::dyn_cast<scf::WhileOp>(op))
-    pending.append({loop.getInits()[k], loop.getYieldOp().getOperand(k),
-                    loop.getResult(k)});
-  else if (auto branch = llvm::dyn_cast<scf::IfOp>(op))
-    pending.append(
-        {branch.thenYield().getOperand(k), branch.elseYield().getOperand(k)});
-  else
-    llvm::append_range(pending, op->getOperands());
+  if (!llvm::isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
+    return llvm::append_range(pending, op->getOperands());
+  pending.append(kernel::incomingValues(value));
+  // What a loop carries is kept by its result. A counter comes before those.
+  if (unsigned counters = llvm::isa<scf::ForOp>(op); argument && k >= counters)
+    pending.push_back(op->getResult(k - counters));
 }
 
 /// For each branch and loop, the results that nothing needs.
@@ -61,7 +61,7 @@ findDeadResults(mlir::Block &program) {
 
   llvm::DenseMap<mlir::Operation *, llvm::BitVector> dead;
   program.walk([&](mlir::Operation *op) {
-    if (llvm::isa<scf::IfOp, scf::WhileOp>(op))
+    if (llvm::isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
       for (mlir::Value result : op->getResults())
         dead[op].push_back(!live.contains(result));
   });
@@ -74,6 +74,14 @@ void eraseOperands(mlir::Operation *op, const llvm::BitVector &dead) {
   for (unsigned k = dead.size(); k-- > 0;)
     if (dead[k])
       op->eraseOperand(first + k);
+}
+
+/// The same for a block's last arguments.
+void eraseArguments(mlir::Block &block, const llvm::BitVector &dead) {
+  unsigned first = block.getNumArguments() - dead.size();
+  for (unsigned k = dead.size(); k-- > 0;)
+    if (dead[k])
+      block.eraseArgument(first + k);
 }
 
 /// Removes the writes of numbers that are read, if at all, only to compute
@@ -114,7 +122,7 @@ struct RemoveDeadCode : impl::RemoveDeadCodeBase<RemoveDeadCode> {
     removeDeadWrites(*program.getBody());
     auto deadResults = findDeadResults(*program.getBody());
     for (const auto &[op, dead] : deadResults) {
-      if (llvm::isa<scf::WhileOp>(op))
+      if (llvm::isa<scf::ForOp, scf::WhileOp>(op))
         eraseOperands(op, dead);
       for (mlir::Region &region : op->getRegions())
         eraseOperands(region.front().getTerminator(), dead);
@@ -129,9 +137,9 @@ struct RemoveDeadCode : impl::RemoveDeadCodeBase<RemoveDeadCode> {
             return op->erase();
           if (dead.none())
             return;
-          if (llvm::isa<scf::WhileOp>(op))
+          if (llvm::isa<scf::ForOp, scf::WhileOp>(op))
             for (mlir::Region &region : op->getRegions())
-              region.front().eraseArguments(dead);
+              eraseArguments(region.front(), dead);
           rewriter.eraseOpResults(op, dead);
         });
   }

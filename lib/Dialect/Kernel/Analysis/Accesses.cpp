@@ -1,6 +1,7 @@
 #include "arrjit/Dialect/Kernel/Analysis/Accesses.h"
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -14,14 +15,29 @@ constexpr size_t maxTransposedLoads = 3;
 /// What a loop is assumed to multiply the price of its accesses by.
 constexpr int64_t loopWeight = 16;
 
-/// Errs towards yes, for what a loop carries.
+/// Errs towards yes. Lanes go through a loop in step, so its counter is the
+/// same in all that are still inside, whenever the others left.
 bool dependsOn(ValueRange values, const Expr &index) {
   llvm::SetVector<Value> sources(values.begin(), values.end());
   bool depends = false;
   for (size_t k = 0; k < sources.size() && !depends; ++k) {
     Operation *source = sources[k].getDefiningOp();
-    if (!source || isa<LoopOp, ScanOp>(source))
+    if (!source) {
+      if (!isa<scf::ForOp, scf::WhileOp>(
+              cast<BlockArgument>(sources[k]).getOwner()->getParentOp()))
+        return true;
+      sources.insert_range(incomingValues(sources[k]));
+      continue;
+    }
+    if (isa<LoopOp, ScanOp>(source))
       return true;
+    if (isa<scf::ForOp, scf::WhileOp>(source)) {
+      sources.insert_range(incomingValues(sources[k]));
+      auto loop = dyn_cast<scf::WhileOp>(source);
+      sources.insert(loop ? loop.getConditionOp().getCondition()
+                          : cast<scf::ForOp>(source).getUpperBound());
+      continue;
+    }
     source->walk([&](Operation *op) {
       forEachExpr(op, [&](const Expr &expr) { depends |= expr.uses(index); });
       for (Value operand : op->getOperands())
@@ -157,7 +173,7 @@ int64_t laneCost(const Access &access, const Expr &index) {
 int64_t laneCost(Operation *root, const Expr &index) {
   int64_t total = 0;
   for (const Access &access : accessesIn(root)) {
-    Operation *around = access.op->getParentOfType<LoopOp>();
+    Operation *around = loopAround(access.op);
     bool isInner = around && root->isProperAncestor(around);
     total += laneCost(access, index) * (isInner ? loopWeight : 1);
   }
@@ -176,9 +192,10 @@ Expr lengthOf(LoopOp loop) {
 
 Expr executionsPerPoint(Operation *op) {
   Expr count = 1;
-  for (; !isa<GridOp>(op); op = op->getParentOp())
-    if (auto loop = dyn_cast<LoopOp>(op->getParentOp()))
-      count = count * lengthOf(loop);
+  while ((op = loopAround(op))) {
+    auto loop = dyn_cast<LoopOp>(op);
+    count = count * (loop ? lengthOf(loop) : tripsOf(cast<scf::ForOp>(op)));
+  }
   return count;
 }
 

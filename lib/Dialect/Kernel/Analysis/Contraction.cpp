@@ -27,17 +27,30 @@ void forEachSource(Operation *root, GridOp grid,
   });
 }
 
-/// What a loop needs from before it, and then its body.
-SmallVector<Operation *> opsFor(LoopOp loop, GridOp grid) {
-  llvm::SetVector<Operation *> needed;
-  needed.insert(loop);
+/// The ops of the grid's own block that are `needed`, or that those need.
+SmallVector<Operation *> withSources(llvm::SetVector<Operation *> needed,
+                                     GridOp grid) {
   for (size_t k = 0; k < needed.size(); ++k)
     forEachSource(needed[k], grid,
                   [&](Value value) { needed.insert(value.getDefiningOp()); });
   SmallVector<Operation *> ops;
   for (Operation &op : *grid.getBody())
-    if (&op != loop && needed.contains(&op))
+    if (needed.contains(&op))
       ops.push_back(&op);
+  return ops;
+}
+
+Contraction::Side seedsOf(LoopOp loop, GridOp grid) {
+  llvm::SetVector<Operation *> needed;
+  for (Value seed : loop.getSeeds())
+    needed.insert(seed.getDefiningOp());
+  return {withSources(std::move(needed), grid), loop.getSeeds()};
+}
+
+/// What a loop's body needs from before it, and then that body.
+SmallVector<Operation *> opsFor(LoopOp loop, GridOp grid) {
+  SmallVector<Operation *> ops = withSources(
+      {llvm::from_range, llvm::make_pointer_range(*loop.getBody())}, grid);
   llvm::append_range(
       ops, llvm::make_pointer_range(loop.getBody()->without_terminator()));
   return ops;
@@ -126,14 +139,20 @@ reductionOf(LoopOp loop, GridOp grid, const Contraction &contraction) {
       reduction.shared.push_back(op);
   }
   addFactors(loop.getBody()->getTerminator());
-  reduction.contracts = mayContract(loop.getCombiner());
+  reduction.seeds = seedsOf(loop, grid);
+  reduction.contracts = !loop.isOrdered() && mayContract(loop.getCombiner());
   return reduction;
 }
 
 bool suitsTiles(const Contraction::Reduction &reduction) {
   LoopOp loop = reduction.loop;
   auto isMask = [](Value value) { return value.getType().isInteger(1); };
-  return !reduction.pairing.empty() &&
+  // An ordered loop may have any combiner, which also runs on the padding.
+  auto isHarmless = [](Operation &op) { return isPure(&op); };
+  return (!loop.isOrdered() ||
+          llvm::all_of(loop.getCombiner().getOps(), isHarmless)) &&
+         llvm::none_of(reduction.seeds.ops, llvm::IsaPred<LoopOp>) &&
+         !reduction.pairing.empty() &&
          reduction.pairing.size() <= maxPairingOps &&
          std::max(reduction.left.bytes(), reduction.right.bytes()) <=
              maxSideBytes &&
@@ -161,7 +180,8 @@ bool Contraction::Side::isDenseAlong(const Expr &index) const {
 }
 
 bool Contraction::Reduction::compensates(unsigned k) const {
-  return !contracts && isFloatSum(LoopOp(loop).getCombiner(), k);
+  return !contracts && seeds.factors.empty() &&
+         isFloatSum(LoopOp(loop).getCombiner(), k);
 }
 
 bool Contraction::Reduction::isCompensated() const {

@@ -1,8 +1,8 @@
 #include "arrjit/Dialect/Kernel/Analysis/Features.h"
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -45,6 +45,11 @@ ExprList laneCandidates(Operation *op) {
   return indices;
 }
 
+bool isSequential(Operation *op) {
+  auto loop = dyn_cast_if_present<LoopOp>(op);
+  return loop ? loop.isOrdered() : isa_and_present<scf::ForOp>(op);
+}
+
 void addAccesses(GridOp grid, const TargetInfo &target,
                  KernelFeatures &features) {
   std::optional<int64_t> narrowest;
@@ -69,9 +74,12 @@ void addAccesses(GridOp grid, const TargetInfo &target,
       features.storesOddRecords |=
           access.writes() && !llvm::isPowerOf2_64(bytes);
     }
-    features.gathers |= !candidates.empty() &&
-                        laneCost(access, candidates.front()) > 2 &&
-                        !loadsInPieces(access, candidates.front(), target);
+    bool gathers = !candidates.empty() &&
+                   laneCost(access, candidates.front()) > 2 &&
+                   !loadsInPieces(access, candidates.front(), target);
+    features.gathers |= gathers;
+    if (gathers && access.op->getParentOfType<scf::ForOp>())
+      ++features.gathersInLoops;
     if (access.writes())
       features.storedBytes =
           features.storedBytes + executionsOf(access.op) * access.bytes();
@@ -115,10 +123,11 @@ KernelFeatures featuresOf(GridOp grid, const TargetInfo &target,
   KernelFeatures features;
   features.grid = grid.getExtents().vec();
   for (LoopOp loop : grid.getOps<LoopOp>()) {
-    features.loops.push_back({lengthOf(loop), loop.getExtents().back(),
-                              loop.getNumResults() > 0,
-                              !loop.getBody()->getOps<ScanOp>().empty(),
-                              configOf(loop).partLength.has_value()});
+    features.loops.push_back(
+        {lengthOf(loop), loop.getExtents().back(), loop.getNumResults() > 0,
+         !loop.getBody()->getOps<ScanOp>().empty() ||
+             loop->hasAttr(noncommutativeAttrName),
+         configOf(loop).partLength.has_value(), loop.isOrdered()});
     for (ScanOp scan : loop.getBody()->getOps<ScanOp>())
       for (Type type : scan.getResultTypes())
         features.loops.back().tupleBytes += bytesOf(type);
@@ -129,7 +138,11 @@ KernelFeatures featuresOf(GridOp grid, const TargetInfo &target,
   features.widestValue = 1;
   grid.getBodyRegion().walk([&](Operation *op) {
     features.work += costOf(op);
-    features.hasWhile |= isa<scf::WhileOp>(op);
+    features.hasElementLoop |= isa<scf::ForOp, scf::WhileOp>(op);
+    features.hasCountedLoop |= isa<scf::ForOp>(op);
+    features.isSequential |= isSequential(op);
+    if (isSequential(loopAround(op)))
+      features.sequentialWork += costOf(op);
     features.hasInnerLoop |= isa<LoopOp>(op) && op->getParentOfType<LoopOp>();
     features.hasLookBack |= isa<LookBackOp>(op);
     if (auto math = dyn_cast<MathOp>(op))

@@ -1,6 +1,7 @@
 #include "arrjit/Dialect/Kernel/Analysis/HostLoops.h"
 
 #include "arrjit/Dialect/Kernel/Analysis/Accesses.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include <limits>
 
@@ -57,7 +58,7 @@ bool canComputeInKernel(ExprKind kind, const TargetInfo &target) {
 }
 
 bool isPoint(GridOp grid) {
-  return grid.getIndices().empty() &&
+  return grid.getIndices().empty() && !hasCountedLoop(grid) &&
          !grid.walk([](LoopOp) { return WalkResult::interrupt(); })
               .wasInterrupted();
 }

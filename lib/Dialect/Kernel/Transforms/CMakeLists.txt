@@ -1,5 +1,5 @@
 arrjit_passes()
 arrjit_component(ArrjitKernelTransforms MLIR
   SOURCES CheckTypes.cpp LowerFaults.cpp LowerHalves.cpp NormalizeSpaces.cpp
-    OutlineLoops.cpp Spaces.cpp Split.cpp
+    OutlineLoops.cpp Privatize.cpp Spaces.cpp Split.cpp
   LINKS ArrjitKernelAnalysis)

@@ -1,5 +1,6 @@
 #include "arrjit/Dialect/Kernel/Analysis/Accesses.h"
 #include "arrjit/Dialect/Kernel/Analysis/HostLoops.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 #include "arrjit/Dialect/Kernel/Transforms/Passes.h"
 
 using namespace mlir;
@@ -49,6 +50,9 @@ bool Outliner::isSmall(GridOp grid) {
   Expr most = 0;
   for (const Access &access : accessesIn(grid))
     most = max(most, executionsOf(access.op));
+  grid.walk([&](scf::ForOp loop) {
+    most = max(most, executionsOf(loop.getBody()->getTerminator()));
+  });
   return !most.isHost() || env.guardEstimate(lt(most, smallKernel));
 }
 

@@ -41,10 +41,15 @@ void markReordered(Operation *gridOrLoop) {
     configure(loop, [](LoopConfig &config) { config.reordered = true; });
 }
 
+bool isOrdered(Operation *gridOrLoop) {
+  auto loop = dyn_cast<LoopOp>(gridOrLoop);
+  return loop && loop.isOrdered();
+}
+
 bool joinOnePair(Operation *root, Space &space) {
   for (size_t inner = space.size(); inner-- > 0;) {
     for (size_t outer = space.size(); outer-- > 0;) {
-      if (outer == inner ||
+      if (outer == inner || (outer + 1 != inner && isOrdered(root)) ||
           !canJoin(root, space.indices[outer], space.indices[inner],
                    space.extents[inner]))
         continue;
@@ -96,6 +101,8 @@ LoopOp merge(LoopOp first, LoopOp second) {
   auto merged =
       LoopOp::create(builder, first.getLoc(), types, first.getIndices(),
                      first.getExtents(), builder.getArrayAttr(identities));
+  merged.getSeedsMutable().append(first.getSeeds());
+  merged.getSeedsMutable().append(second.getSeeds());
   concatenateCombiners({&first.getCombiner(), &second.getCombiner()},
                        merged.getCombiner());
 
@@ -116,6 +123,7 @@ void mergeLoopsIn(Block &block) {
   for (LoopOp loop : llvm::to_vector(block.getOps<LoopOp>())) {
     auto *sibling = llvm::find_if(kept, [&](LoopOp other) {
       return other.getNumResults() > 0 && loop.getNumResults() > 0 &&
+             other.isOrdered() == loop.isOrdered() &&
              other.getExtents() == loop.getExtents() &&
              hoistInputs(other, loop);
     });
@@ -333,7 +341,7 @@ void collapseSpace(Operation *gridOrLoop) {
 
 void orderSpace(Operation *gridOrLoop) {
   Space space = Space::of(gridOrLoop);
-  if (space.size() < 2)
+  if (space.size() < 2 || isOrdered(gridOrLoop))
     return;
   // Vectors along an axis that is known to be tiny would be mostly empty.
   auto price = [&](size_t k) {
@@ -356,6 +364,8 @@ void moveAxisLast(Operation *gridOrLoop, size_t axis) {
 }
 
 void giveToLanes(LoopOp loop, ShapeEnvironment &env) {
+  if (loop.isOrdered())
+    return;
   Expr isLong =
       le(minTermsInAnyOrder,
          configOf(loop).wholeLength.value_or(product(loop.getExtents())));

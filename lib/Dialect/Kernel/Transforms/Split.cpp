@@ -1,6 +1,7 @@
 #include "arrjit/Dialect/Kernel/Transforms/Split.h"
 
 #include "arrjit/Dialect/Array/IR/Array.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 #include "arrjit/Dialect/Kernel/Transforms/Spaces.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -252,6 +253,10 @@ LoopOp Splitter::turnIntoReduction(LoopOp scanning) const {
   for (ScanOp scan : copies)
     llvm::append_range(inputs, scan.getInputs());
   makeCombiner(reduction.getCombiner());
+  // Only a row's lanes and threads would take the terms out of order.
+  if (rows && !llvm::all_of(combinersOf(scans),
+                            [](Region *each) { return isCommutative(*each); }))
+    reduction->setAttr(noncommutativeAttrName, builder.getUnitAttr());
 
   // All that depends on a scan goes, which includes every store.
   eraseFrom(copies.back()->getNextNode());

@@ -53,7 +53,8 @@ bool readsFirst(mlir::Operation *root);
 
 /// The iterations of a loop; for a part of a split loop, of a whole part.
 Expr lengthOf(LoopOp loop);
-/// How often `op` runs in one launch, at most.
+/// How often `op` runs in one launch, at most. Inside an `scf.for` that is an
+/// estimate.
 Expr executionsOf(mlir::Operation *op);
 /// The same for one point of the grid.
 Expr executionsPerPoint(mlir::Operation *op);

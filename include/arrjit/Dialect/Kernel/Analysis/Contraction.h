@@ -25,6 +25,8 @@ struct Contraction {
   struct Reduction {
     LoopOp loop;
     Side left, right;
+    /// What an ordered loop starts from, which may depend on both.
+    Side seeds;
     /// The ops that depend on no row, column or step of the loop.
     llvm::SmallVector<mlir::Operation *> shared;
     /// The arithmetic that depends on both a row and a column.

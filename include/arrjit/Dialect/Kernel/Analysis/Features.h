@@ -14,8 +14,10 @@ struct KernelFeatures {
     Expr length;
     Expr laneExtent;
     bool reduces = false;
+    /// Also true of one that reduces a part of a scan in order.
     bool scans = false;
     bool isPart = false;
+    bool isOrdered = false;
     /// Of all the values that it scans.
     unsigned tupleBytes = 0;
   };
@@ -45,7 +47,15 @@ struct KernelFeatures {
   bool storesOddRecords = false;
   /// Whether one array is loaded at several places for each point.
   bool isStencil = false;
-  bool hasWhile = false;
+  /// Whether its element code has a loop of any kind, and a counted one.
+  bool hasElementLoop = false;
+  bool hasCountedLoop = false;
+  /// Whether it has a counted or an ordered loop, which neither lanes nor parts
+  /// can share, and the instructions inside all those.
+  bool isSequential = false;
+  int64_t sequentialWork = 0;
+  /// The gathers and scatters inside counted loops.
+  int64_t gathersInLoops = 0;
   bool hasInnerLoop = false;
   bool hasUpdate = false;
   bool hasLookBack = false;

@@ -48,8 +48,8 @@ void concatenateCombiners(llvm::ArrayRef<mlir::Region *> combiners,
 /// Makes an axis the last. A loop is then no longer in C order.
 void moveAxisLast(mlir::Operation *gridOrLoop, size_t axis);
 
-/// Gives the loop to the lanes, unless it has so few terms that their order is
-/// promised. If only the run will tell, it gets both forms.
+/// Gives the loop to the lanes, unless it is ordered or has so few terms that
+/// their order is promised. If only the run will tell, it gets both forms.
 void giveToLanes(LoopOp loop, ShapeEnvironment &env);
 
 } // namespace arrjit::kernel

@@ -1,7 +1,7 @@
 #include "Checks.h"
 
-#include "Indexing.h"
-#include "arrjit/Dialect/Kernel/IR/Utils.h"
+#include "Outputs.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -12,9 +12,38 @@ namespace arrjit::fusion {
 namespace {
 
 bool canFail(Operation *op) {
-  return isa<MapOp>(op) && !isPinned(op) && op->walk([](kernel::FaultOp) {
-                                                return WalkResult::interrupt();
-                                              }).wasInterrupted();
+  auto stopAtFailure = [](Operation *inner) {
+    return isa<kernel::FaultOp, kernel::ReportOp>(inner)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return isa<MapOp>(op) && !isPinned(op) &&
+         op->walk(stopAtFailure).wasInterrupted();
+}
+
+/// The last step that may compute one of the map's elements.
+Operation *lastUseOf(MapOp map) {
+  llvm::SetVector<Operation *> users;
+  users.insert(map);
+  for (size_t k = 0; k < users.size(); ++k)
+    if (!isPinned(users[k]))
+      users.insert_range(users[k]->getUsers());
+  return *llvm::max_element(users, std::mem_fn(&Operation::isBeforeInBlock));
+}
+
+/// Whether fusion could move a report past a step that uses its record.
+bool mayReportLate(MapOp map) {
+  SmallVector<Value, 1> records = kernel::recordsIn(map);
+  if (records.empty() || isPinned(map))
+    return false;
+  Operation *last = lastUseOf(map);
+  return llvm::any_of(records, [&](Value record) {
+    return llvm::any_of(record.getUsers(), [&](Operation *user) {
+      Operation *step = map->getBlock()->findAncestorOpInBlock(*user);
+      return !isa<kernel::ReportOp>(user) && step &&
+             map->isBeforeInBlock(step) && !last->isBeforeInBlock(step);
+    });
+  });
 }
 
 /// Whether the view is a reshape, with its axes in any order.
@@ -91,6 +120,11 @@ void addCheck(MapOp map) {
 } // namespace
 
 void keepChecks(Block &block, ShapeEnvironment &env) {
+  constexpr llvm::StringLiteral reason = "all of it is computed for its checks";
+  for (MapOp map : block.getOps<MapOp>())
+    if (mayReportLate(map))
+      addTemporaries(map, reason);
+
   // Only what follows a map that can fail is asked about, since asking guards.
   llvm::SetVector<Operation *> affected;
   for (Operation &op : block)
@@ -104,7 +138,8 @@ void keepChecks(Block &block, ShapeEnvironment &env) {
     if (!isa<WriteOp>(op) && !isPinned(op) && !computedWhole.contains(op)) {
       if (!canFail(op))
         continue;
-      addCheck(cast<MapOp>(op));
+      if (!kernel::hasCountedLoop(op) || addTemporaries(op, reason).empty())
+        addCheck(cast<MapOp>(op));
     }
     if (usesWholeInputs(op, env))
       for (Value input : op->getOperands())

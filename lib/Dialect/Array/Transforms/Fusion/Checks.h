@@ -10,7 +10,8 @@
 namespace arrjit::fusion {
 
 /// After each map that can fail and may have unused elements, adds a copy that
-/// has no results and runs for its faults alone.
+/// has no results and runs for its faults and reports alone. One with a counted
+/// loop is stored instead, as is one that would report too late.
 void keepChecks(mlir::Block &block, ShapeEnvironment &env);
 
 } // namespace arrjit::fusion

@@ -82,6 +82,7 @@ private:
   Elements elementsOf(Operation *op, const ExprList &at, Scope &scope);
   Value element(Value array, const ExprList &at, Scope &scope);
   Elements inputsAt(Operation *op, const ExprList &at, Scope &scope);
+  Elements seedsAt(Operation *reduction, const ExprList &at, Scope &scope);
 
   Elements compute(Operation *op, const ExprList &at, Scope &scope);
   Elements computeMap(MapOp map, const ExprList &at, Scope &scope);
@@ -125,9 +126,19 @@ Elements KernelEmitter::elementsOf(Operation *op, const ExprList &at,
 Elements KernelEmitter::inputsAt(Operation *op, const ExprList &at,
                                  Scope &scope) {
   Elements inputs;
-  for (Value input : op->getOperands())
+  for (Value input : termsOf(op))
     inputs.push_back(element(input, at, scope));
   return inputs;
+}
+
+/// Empty unless it is an ordered reduction.
+Elements KernelEmitter::seedsAt(Operation *reduction, const ExprList &at,
+                                Scope &scope) {
+  Elements seeds;
+  if (auto reduce = dyn_cast<ReduceOp>(reduction))
+    for (Value seed : reduce.getSeeds())
+      seeds.push_back(element(seed, seedIndices(reduce, at), scope));
+  return seeds;
 }
 
 Elements KernelEmitter::compute(Operation *op, const ExprList &at,
@@ -202,7 +213,9 @@ Elements KernelEmitter::computeUnrolled(Operation *reduction,
     return arith::ConstantOp::create(builder, reduction->getLoc(),
                                      cast<TypedAttr>(value));
   };
-  Elements total = llvm::map_to_vector<2>(identitiesOf(reduction), constant);
+  Elements total = seedsAt(reduction, at, scope);
+  if (total.empty())
+    total = llvm::map_to_vector<2>(identitiesOf(reduction), constant);
   Value inOrder = constant(builder.getBoolAttr(true));
   for (const ExprList &term : unrolledTerms(reduction, at)) {
     total.append(inputsAt(reduction, term, scope));
@@ -222,10 +235,12 @@ Elements KernelEmitter::computeReduction(ReduceOp reduce, const ExprList &at,
     if (!extent.is(1))
       space.insert(space.size(), reduced.back(), extent);
   }
+  Elements seeds = seedsAt(reduce, at, scope);
   OpBuilder builder = scope.builder();
   auto loop = kernel::LoopOp::create(builder, reduce.getLoc(),
                                      elementTypes(reduce), space.indices,
                                      space.extents, reduce.getIdentities());
+  loop.getSeedsMutable().assign(seeds);
   copyCombiner(reduce, loop.getCombiner());
   within(scope, loop, loop.getBodyRegion().emplaceBlock(), space.indices,
          [&](Scope &inner) {

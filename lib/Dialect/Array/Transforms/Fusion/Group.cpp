@@ -8,9 +8,9 @@
 
 #include "Budget.h"
 #include "Outputs.h"
+#include "Rows.h"
 #include "Summary.h"
-#include "arrjit/Dialect/Kernel/Analysis/Limits.h"
-#include "arrjit/Dialect/Kernel/IR/Utils.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include <map>
 #include <unordered_map>
@@ -25,8 +25,6 @@ namespace {
 constexpr int64_t costOfStoring = 48;
 /// A broadcast value is stored once it costs as much as a library function.
 constexpr int64_t costlyToBroadcast = 16;
-/// Under this many elements, another launch costs more than recomputing.
-constexpr int64_t fewElements = 1 << 14;
 /// Bounds the code that even a free value may expand into.
 constexpr size_t maxUses = 400;
 /// Code generators take quadratic time over a block of many more ops.
@@ -34,8 +32,8 @@ constexpr double maxKernelSize = 2000;
 /// Each output that joins a kernel is tested against all the others, and code
 /// generators take quadratic time over their stores.
 constexpr size_t maxOutputs = 64;
-/// The most elements that a CPU keeps of the columns that it reduces together.
-constexpr int64_t slabElements = 1 << 17;
+/// A reduction of so many elements has parts enough for all threads.
+constexpr int64_t manyElements = 1 << 20;
 
 constexpr llvm::StringLiteral tooManyArguments =
     "one kernel cannot take more arguments";
@@ -92,28 +90,6 @@ size_t countEvaluations(ArrayRef<Use> uses) {
   return count;
 }
 
-/// Whether a reduction across the dense axis falls into many slabs, each of
-/// which stays in a core's cache from one pass to the next.
-Expr hasSmallSlabs(Operation *reduction, unsigned dense) {
-  auto axes = reducedAxes(reduction);
-  Expr columns = 1, slabs = 1;
-  for (auto [axis, extent] :
-       llvm::enumerate(shapeOf(reduction->getOperand(0)))) {
-    if (llvm::is_contained(axes, axis))
-      continue;
-    bool isBeside = llvm::all_of(axes, [&, axis = axis](size_t reduced) {
-      return (reduced < axis) == (reduced < dense);
-    });
-    Expr &count = isBeside ? columns : slabs;
-    count = count * extent;
-  }
-  return both(
-      le(product(reducedExtents(reduction)) * min(columns, kernel::columnStrip),
-         slabElements),
-      le(kernel::enoughCPUTasks,
-         slabs * ceilDiv(columns, kernel::columnStrip)));
-}
-
 class Grouper {
 public:
   Grouper(ShapeEnvironment &env, const TargetInfo &target)
@@ -138,11 +114,9 @@ private:
   bool isOverwritten(Operation *op, const Use &use);
   bool readsOwnElement(const ExposedRead &read, const Use &use,
                        const Footprint &store);
-  bool isBroadcast(Operation *op, const Use &use);
-  bool fitsInRegisters(Operation *reduction, const Expr &length);
-  bool suitsRows(Operation *reduction, const Group &group,
-                 const IndexSet &rows);
-  bool placeReduction(Operation *reduce, const Use &use);
+  Expr isRepeated(Operation *op, const Use &use, int64_t times, int64_t least);
+  bool placeLoop(MapOp map, const Use &use);
+  bool placeReduction(ReduceOp reduce, const Use &use);
   bool placeScan(ScanOp scan, const Use &use);
 
   void addUse(Value array, Use use);
@@ -161,6 +135,7 @@ private:
   size_t position = 0;
   /// The program's own stores from here on, by position.
   std::multimap<size_t, Store> stores;
+  SmallVector<Value, 1> records;
   DenseMap<Operation *, SmallVector<Use, 1>> usesOf;
   /// Reductions' indices, which are numbered after any group's.
   static constexpr unsigned firstLoopIndex = 64;
@@ -255,7 +230,11 @@ bool Grouper::canJoin(WriteOp write, const Group &layout, bool isTemporary) {
     return false;
   Parameters joined = summaries.of(write.getInput()).parameters;
   joined.add(next->parameters);
-  if (budget.parameterBytes(joined) > budget.maxParameterBytes)
+  // A kernel that reads or writes a record must not also report to it.
+  if (budget.parameterBytes(joined) > budget.maxParameterBytes ||
+      llvm::any_of(records, [&](Value record) {
+        return record == write.getBuffer() || joined.buffers.contains(record);
+      }))
     return false;
   size_t localBytes = 0;
   for (Operation *reduction : joined.reductions)
@@ -381,8 +360,10 @@ bool Grouper::isOverwritten(Operation *op, const Use &use) {
   return false;
 }
 
-/// Whether a large kernel would compute each element many times over.
-bool Grouper::isBroadcast(Operation *op, const Use &use) {
+/// Whether a kernel of more than `least` iterations would compute each element
+/// more than so many `times`.
+Expr Grouper::isRepeated(Operation *op, const Use &use, int64_t times,
+                         int64_t least) {
   IndexSet needed = indicesIn(use.at);
   Expr repeats = 1, total = 1;
   for (unsigned index : use.scopes.back()) {
@@ -395,45 +376,25 @@ bool Grouper::isBroadcast(Operation *op, const Use &use) {
   }
   // A repeat or a tile needs every index, and still has few elements.
   Expr size = product(shapeOf(op->getResult(0)));
-  return !needed.empty() && !(repeats.is(1) && size == total) &&
-         env.guardEstimate(both(either(lt(4, repeats), lt(4 * size, total)),
-                                lt(fewElements, total)));
+  if (repeats.is(1) && size == total)
+    return 0;
+  return both(either(lt(times, repeats), lt(times * size, total)),
+              lt(least, total));
 }
 
-/// Whether a GPU's group can keep the columns of a reduction across the dense
-/// axis. It loads them an element at a time, which is too slow for small
-/// elements.
-bool Grouper::fitsInRegisters(Operation *reduction, const Expr &length) {
-  return env.hasSample() &&
-         kernel::bytesOf(typeOf(reduction->getOperand(0)).getElementType()) >=
-             4 &&
-         env.guardEstimate(le(length, kernel::longestColumnInRegisters));
-}
-
-/// Whether one thread or work-group can take a whole row, and read it twice.
-bool Grouper::suitsRows(Operation *reduction, const Group &group,
-                        const IndexSet &rows) {
-  Expr rowCount = 1, rowLength = 1;
-  for (unsigned axis : group.axes) {
-    Expr &size = llvm::is_contained(rows, axis) ? rowCount : rowLength;
-    size = size * group.shape[axis];
-  }
-  Expr reduced = product(reducedExtents(reduction));
-  std::optional<unsigned> dense =
-      summaries.of(reduction->getOperand(0)).denseAxis;
-  if (dense && !llvm::is_contained(reducedAxes(reduction), *dense) &&
-      !env.guardEstimate(le(reduced, maxUnrolled)))
-    return target.isGPU() ? fitsInRegisters(reduction, max(rowLength, reduced))
-                          : env.guardEstimate(hasSmallSlabs(reduction, *dense));
-  int64_t enoughRows =
-      target.isGPU() ? target.processors : kernel::enoughCPUTasks;
-  return env.guardEstimate(either(le(enoughRows, rowCount),
-                                  le(max(rowLength, reduced), fewElements)));
+/// A map with a counted loop can run where it is used if that computes each
+/// element once, and on as many threads as a kernel of its own would. A split
+/// scan takes its terms twice.
+bool Grouper::placeLoop(MapOp map, const Use &use) {
+  return use.branch == 0 && !use.underScan &&
+         !env.guardEstimate(isRepeated(map, use, 1, 1)) &&
+         (use.scopes.size() == 1 ||
+          env.guardEstimate(le(manyElements, product(map.getShape()))));
 }
 
 /// A reduction can run inside a kernel at the depth whose indices are exactly
 /// those that it depends on. Anywhere else it would be repeated.
-bool Grouper::placeReduction(Operation *reduce, const Use &use) {
+bool Grouper::placeReduction(ReduceOp reduce, const Use &use) {
   Group &group = *use.owner->group;
   IndexSet needed = indicesIn(use.at);
   for (const Expr &expr : use.at)
@@ -441,7 +402,7 @@ bool Grouper::placeReduction(Operation *reduce, const Use &use) {
       if (!expr.coefficient(Expr::index(index)))
         return false;
   // A product is tiled only if its indices are the whole grid.
-  if (env.guardEstimate(isLargeProduct(cast<ReduceOp>(reduce)))) {
+  if (env.guardEstimate(isLargeProduct(reduce))) {
     if (needed != group.axes || use.scopes.size() > 1)
       return false;
     group.rowAxes = group.rowAxes.value_or(needed);
@@ -452,7 +413,8 @@ bool Grouper::placeReduction(Operation *reduce, const Use &use) {
   if (llvm::is_contained(llvm::drop_begin(use.scopes), needed))
     return true;
   if (!std::ranges::includes(use.scopes.front(), needed) ||
-      !suitsRows(reduce, group, needed))
+      !suitsRows(reduce, summaries.of(reduce->getOperand(0)), group, needed,
+                 target, env))
     return false;
   if (needed == group.axes)
     return true;
@@ -503,11 +465,17 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
     auto scan = dyn_cast<ScanOp>(op);
     bool placed = llvm::all_of(uses, [&](const Use &use) {
       return use.branch == 0 &&
-             (scan ? placeScan(scan, use) : placeReduction(op, use));
+             (scan ? placeScan(scan, use)
+                   : placeReduction(cast<ReduceOp>(op), use));
     });
     return placed ? "" : "a reduction or scan must finish before it is used";
   }
 
+  if (auto map = dyn_cast<MapOp>(op);
+      map && kernel::hasCountedLoop(op) &&
+      (evaluations > 1 ||
+       !llvm::all_of(uses, [&](auto &use) { return placeLoop(map, use); })))
+    return "it has a loop, which runs once for each element";
   const Summary &summary = summaries.of(op);
   if ((evaluations - 1) * summary.cost > costOfStoring &&
       !(summary.followsReduction && countEvaluations(uses) <= 3 &&
@@ -515,7 +483,10 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
                      [&](auto &use) { return use.owner == uses[0].owner; })))
     return "it is costly, and each element is used several times";
   if (summary.cost >= costlyToBroadcast && !summary.followsReduction &&
-      llvm::any_of(uses, [&](const Use &use) { return isBroadcast(op, use); }))
+      llvm::any_of(uses, [&](const Use &use) {
+        return !indicesIn(use.at).empty() &&
+               env.guardEstimate(isRepeated(op, use, 4, fewElements));
+      }))
     return "it is costly, and it is broadcast";
   if (summary.cost >= costlyToBroadcast &&
       llvm::any_of(uses, [](const Use &use) { return use.owner->isSerial; }) &&
@@ -551,9 +522,17 @@ Use Grouper::enterLoop(ReduceOp reduce, Use use) {
 
 void Grouper::passOn(Operation *op, Use use) {
   auto useInputs = [&](const Use &inner) {
-    for (Value input : op->getOperands())
+    for (Value input : termsOf(op))
       addUse(input, inner);
   };
+  if (auto reduce = dyn_cast<ReduceOp>(op); reduce && reduce.getOrdered()) {
+    // A contraction's tiles have no room for loops under their seeds.
+    Use start = use;
+    start.at = seedIndices(reduce, use.at);
+    start.branch = isLoopingReduction(op) ? ++branches : use.branch;
+    for (Value seed : reduce.getSeeds())
+      addUse(seed, start);
+  }
   if (isLoopingReduction(op))
     use.owner->localBytes += budget.localBytes(op);
   if (auto read = dyn_cast<ReadOp>(op)) {
@@ -589,11 +568,10 @@ void Grouper::visit(Operation *op) {
     return addWrite(write);
   if (isPinned(op))
     return addPinned(cast<MapOp>(op));
-  if (isa<FetchOp, LibraryCallOp, AssignOp, WhileOp, IfOp>(op)) {
-    for (const Footprint &footprint : storesOf(op))
-      stores.emplace(position, Store{footprint});
+  for (const Footprint &footprint : storesOf(op))
+    stores.emplace(position, Store{footprint});
+  if (isa<FetchOp, LibraryCallOp, AssignOp, WhileOp, IfOp>(op))
     next = nullptr;
-  }
 
   SmallVector<Use, 1> uses = usesOf.lookup(op);
   usesOf.erase(op);
@@ -611,6 +589,7 @@ void Grouper::visit(Operation *op) {
 }
 
 std::deque<Group> Grouper::run(Block &block) {
+  records = kernel::recordsIn(block.getParentOp());
   summarise(block);
   SmallVector<Operation *> ops(llvm::make_pointer_range(block));
   for (position = ops.size(); position-- > 0;)

@@ -49,11 +49,10 @@ ExprList reducedExtents(Operation *reduction) {
 
 Expr isLargeProduct(ReduceOp reduce) {
   constexpr int64_t minSide = 8;
-  if (!kernel::mayContract(reduce.getCombiner()))
+  if (!reduce.getOrdered() && !kernel::mayContract(reduce.getCombiner()))
     return 0;
   ArrayRef<Expr> shape = shapeOf(reduce->getOperand(0));
-  llvm::SetVector<Value> sources(reduce->operand_begin(),
-                                 reduce->operand_end());
+  llvm::SetVector<Value> sources(llvm::from_range, reduce.getTerms());
   std::vector<std::vector<unsigned>> axesOfFactors;
   for (size_t k = 0; k < sources.size(); ++k) {
     Operation *op = sources[k].getDefiningOp();
@@ -92,6 +91,15 @@ ExprList joinIndices(ReduceOp reduce, const ExprList &kept,
   for (auto [axis, index] : llvm::zip(reduce.getAxes(), reduced))
     joined.insert(joined.begin() + axis, index);
   return joined;
+}
+
+ExprList seedIndices(ReduceOp reduce, const ExprList &kept) {
+  return joinIndices(reduce, kept, ExprList(reduce.getAxes().size()));
+}
+
+ValueRange termsOf(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce ? reduce.getTerms() : op->getOperands();
 }
 
 std::vector<ExprList> allIndices(const ExprList &shape) {

@@ -35,6 +35,11 @@ Expr isLargeProduct(array::ReduceOp reduce);
 ExprList joinIndices(array::ReduceOp reduce, const ExprList &kept,
                      const ExprList &reduced);
 
+/// The index of an ordered reduction's seeds, from the result's.
+ExprList seedIndices(array::ReduceOp reduce, const ExprList &kept);
+/// The inputs of an array op, but for any seeds.
+mlir::ValueRange termsOf(mlir::Operation *op);
+
 /// Every index of a shape whose extents are constants, in C order.
 std::vector<ExprList> allIndices(const ExprList &shape);
 

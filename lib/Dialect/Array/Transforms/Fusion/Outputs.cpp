@@ -1,8 +1,6 @@
 #include "Outputs.h"
 
-#include "arrjit/Dialect/Kernel/IR/Utils.h"
-
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -83,6 +81,8 @@ SmallVector<Footprint> storesOf(Operation *op) {
   for (const kernel::Access &access : kernel::accessesIn(op))
     if (access.writes() && seen.insert(access.buffer).second)
       footprints.push_back({access.buffer});
+  for (Value record : kernel::recordsIn(op))
+    footprints.push_back({record});
   op->walk([&](LibraryCallOp call) {
     for (Value buffer : call.getBuffers())
       footprints.push_back({buffer});
@@ -110,7 +110,8 @@ bool mustBeSentToHost(Operation *op, ShapeEnvironment &env) {
 bool isPlainScatter(MapOp map) {
   return !map.getBodyRegion()
               .walk([](Operation *op) {
-                return isa<kernel::UpdateOp, kernel::CallOp, scf::WhileOp>(op)
+                return isa<kernel::UpdateOp, kernel::CallOp, scf::ForOp,
+                           scf::WhileOp>(op)
                            ? WalkResult::interrupt()
                            : WalkResult::advance();
               })

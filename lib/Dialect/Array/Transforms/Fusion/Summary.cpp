@@ -100,13 +100,10 @@ void summariseReduction(Operation *reduction, Summary &summary) {
   if (loops) {
     summary.parameters.reductions.insert(reduction);
     summary.cost = 0;
-    summary.reads.clear();
   } else {
     summary.cost =
         (summary.cost + 1) * product(reducedExtents(reduction)).immediate(0);
   }
-  for (ExposedRead &read : summary.reads)
-    read.offset.reset();
 
   size_t rank = shapeOf(reduction->getOperand(0)).size();
   for (int64_t axis : llvm::reverse(reducedAxes(reduction))) {
@@ -187,6 +184,8 @@ const Summary &Summaries::add(Operation *op, IsWrittenLater isWrittenLater) {
     }
   } else {
     summariseReduction(op, summary);
+    summary.reads =
+        isLoopingReduction(op) ? std::vector<ExposedRead>() : readsUnder(op);
   }
   summary.cost = std::min(summary.cost, maxCost);
   summary.shareOfSize =
@@ -195,9 +194,23 @@ const Summary &Summaries::add(Operation *op, IsWrittenLater isWrittenLater) {
 }
 
 std::vector<ExposedRead> Summaries::readsUnder(Operation *reduction) const {
-  std::vector<ExposedRead> reads = mergeInputs(reduction).reads;
-  for (ExposedRead &read : reads)
-    read.offset.reset();
+  std::vector<ExposedRead> reads;
+  for (Value term : termsOf(reduction))
+    for (const ExposedRead &read : of(term).reads)
+      addRead(reads, {read.footprint, std::nullopt});
+  auto reduce = dyn_cast<ReduceOp>(reduction);
+  if (!reduce)
+    return reads;
+  // Each result has one seed, and so may replace it.
+  ExprList at =
+      seedIndices(reduce, indexRange(0, shapeOf(reduce.getResult(0)).size()));
+  for (Value seed : reduce.getSeeds()) {
+    for (ExposedRead read : of(seed).reads) {
+      if (read.offset)
+        read.offset = read.offset->at(at);
+      addRead(reads, read);
+    }
+  }
   return reads;
 }
 
