@@ -244,3 +244,41 @@ array.program "f" {
     kernel.yield
   }
 }
+
+// -----
+
+array.program "f" {
+  array.map [] () : () -> () {
+    %one = arith.constant 1 : i64
+    // expected-error @+1 {{must count a signed i64 from 0 in steps of 1}}
+    scf.for %t = %one to %one step %one : i64 {
+    }
+    kernel.yield
+  }
+}
+
+// -----
+
+array.program "f" {
+  array.map ["4"] () : () -> () {
+    %zero = arith.constant 0 : i64
+    %one = arith.constant 1 : i64
+    // expected-error @+1 {{needs 'trips' in terms of the arguments alone}}
+    scf.for %t = %zero to %one step %one : i64 {
+    } {trips = #kernel<expr "i0">}
+    kernel.yield
+  }
+}
+
+// -----
+
+array.program "f" {
+  %t = array.alloc "32"
+  %a = array.read %t["8*i0"] : <i64 ["4"]>
+  // expected-error @+1 {{needs seeds that are views, broadcast along the reduced axes}}
+  %r = array.reduce ordered %a, %a over [0] from [0]
+      : (!array.of<i64 ["4"]>, !array.of<i64 ["4"]>) -> !array.of<i64 []> {
+  ^bb0(%p: i64, %q: i64, %inOrder: i1):
+    kernel.yield %q : i64
+  }
+}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import arrjit
-from harness import LAYOUTS, assert_same, check, compiled, reference
+from harness import LAYOUTS, assert_same, check, compiled, random_array, reference
 
 DTYPES = ["u1", "i2", "f4", ">f4", "f8"]
 
@@ -297,3 +297,36 @@ def test_an_argument_just_past_an_input_is_not_streamed():
     function, x = compiled("cpu", "def f(x, y): y[...] = x + 1"), at_page_offset(16)
     for offset, streams in ((32, False), (2048, True), (128, False), (16, True)):
         assert ("streaming" in function.explain(x, at_page_offset(offset))) == streams
+
+
+@pytest.mark.parametrize(
+    "name", ["add", "minimum", "maximum", "multiply", "bitwise_and", "bitwise_xor"]
+)
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i8"])
+def test_privatized_updates_change_only_their_own_elements(name, dtype):
+    text = f"def f(a, k, w): {name}.at(a[::2], k, w)"
+    k = np.random.default_rng(0).integers(-300, 300, (37, 27))
+    a, w = random_array(1300, dtype), random_array(k.shape, dtype, seed=1) | 1
+    check("cpu", text, a[::2], k, w, options={"schedule": "privatized"})
+
+
+def test_updates_are_privatized_only_if_they_are_many_and_commute():
+    k = np.random.default_rng(0).integers(0, 500, 200_003)
+    w = random_array(k.shape, "f8")
+    for text, a, options, is_privatized in [
+        ("add.at(a, k, 1)", np.zeros(500, int), {}, True),
+        ("add.at(a, k, 1)", np.zeros(500_000, int), {}, False),
+        ("add.at(a, k, 1)", np.zeros(500, int)[::-1], {}, False),
+        ("add.at(a, k, w)", np.zeros(500), {}, False),
+        ("add.at(a, k, rint(w))", np.zeros(500), {"fastmath": True}, True),
+        ("a[k] = k * k", np.zeros(500, int), {}, False),
+    ]:
+        program = f"def f(a, k, w): {text}"
+        check("cpu", program, a, k, w, options=options)
+        explained = compiled("cpu", program, **options).explain(a, k, w)
+        assert ("privatized" in explained) == is_privatized, text
+
+
+def test_a_count_of_bins_from_the_data_chooses_at_run_time():
+    k = np.random.default_rng(0).integers(0, 500, 200_003)
+    sweep("def f(k): return bincount(k)", [(k,), (k * 3000,)], "privatized")

@@ -89,6 +89,8 @@ void RowEmitter::prefetchInRow(LoopOp loop, const LaneContext &lanes) {
   } else if (!grid.getOps<LookBackOp>().empty()) {
     if (loop == first)
       prefetch(loop, lanes, indices.back());
+  } else if (function.schedule.privatized) {
+    prefetch(loop, lanes, indices.back());
   } else if (llvm::hasSingleElement(loops)) {
     if (configOf(loop).prefetches)
       prefetch(loop, lanes, indices.back());

@@ -103,6 +103,7 @@ bool mayBypassCache(Candidate &c, Skeleton skeleton) {
                      ? c.features.costAlongGrid > 2 * c.features.accesses
                      : c.features.gathers && skeleton != Skeleton::Tiled;
   return !gathers && !c.features.looksUp && !c.features.hasUpdate &&
+         !c.features.hasCountedLoop &&
          (c.overrides.streaming == true || c.overrides.buffered == true ||
           (!c.overrides.streaming &&
            c.env.guardEstimate(le(streamingBytes, c.features.storedBytes)) &&
@@ -139,7 +140,9 @@ void chooseStores(Candidate &c, Schedule &schedule) {
 /// For a map whose lanes each run a long loop in order.
 unsigned narrowForLoops(Candidate &c, unsigned width) {
   const KernelFeatures &features = c.features;
-  if (features.costAlongLoops < features.costAlongGrid)
+  if (features.hasCountedLoop
+          ? features.gathers
+          : features.costAlongLoops < features.costAlongGrid)
     width = std::min(width, mostWalkedRows);
   // An ordered sum waits for each addition, so lanes gain more than threads.
   while (features.hasCountedLoop && width > 1 &&

@@ -149,9 +149,18 @@ SmallVector<Operation *> Memory::store(StoreOp op, const LaneContext &context,
 void Memory::update(UpdateOp op, const LaneContext &context, Lookup lookup,
                     function_ref<Value(Value, Value)> combine) {
   Value offsets = offsetsOf(accessOf(op, context), context, lookup);
-  Value enabled = builder.both(context.mask, context.live);
+  // Only a CPU's updates have lanes. Those that are off update the stack, which
+  // costs less than a branch for each.
+  if (Type word = builder.getI64Type(); context.mask) {
+    Value toStack = builder.sub(
+        builder.address(builder.scratch(int64_t{8} * context.width)),
+        builder.address(function.pointerTo(op.getBuffer())));
+    offsets = builder.select(
+        context.mask, builder.resize(offsets, word),
+        builder.add(toStack, builder.iota(word, context.width, 8)));
+  }
   for (unsigned k = 0; k < context.width; ++k)
-    builder.when(builder.lane(enabled, k), [&] {
+    builder.when(context.live, [&] {
       Value operand = builder.lane(lookup(op.getValue()), k);
       updateAt(op, operand, builder.lane(offsets, k),
                [&](Value old) { return combine(old, operand); });

@@ -50,6 +50,14 @@ bool isSequential(Operation *op) {
   return loop ? loop.isOrdered() : isa_and_present<scf::ForOp>(op);
 }
 
+/// Whether lanes would walk rows of their own, in step, through a loop that one
+/// lane alone would spend waiting for the float that it carries.
+bool walksBesideChain(Access access, scf::ForOp loop, const Expr &lane) {
+  access.offset = 0;
+  return stepOf(access, lane) == 0 && countOf(loop) &&
+         llvm::any_of(loop.getResultTypes(), llvm::IsaPred<FloatType>);
+}
+
 void addAccesses(GridOp grid, const TargetInfo &target,
                  KernelFeatures &features) {
   std::optional<int64_t> narrowest;
@@ -78,7 +86,8 @@ void addAccesses(GridOp grid, const TargetInfo &target,
                    laneCost(access, candidates.front()) > 2 &&
                    !loadsInPieces(access, candidates.front(), target);
     features.gathers |= gathers;
-    if (gathers && access.op->getParentOfType<scf::ForOp>())
+    if (auto loop = access.op->getParentOfType<scf::ForOp>();
+        gathers && loop && !walksBesideChain(access, loop, candidates.front()))
       ++features.gathersInLoops;
     if (access.writes())
       features.storedBytes =

@@ -99,3 +99,28 @@ array.program "assumed" {
     kernel.yield %n : i64
   }
 }
+
+// A counter stays below its count, but what a loop carries may grow.
+// CHECK-LABEL: array.program "counted"
+// CHECK-NOT:   "never"
+// CHECK:       kernel.fault "overflow" "sometimes"
+array.program "counted" {
+  array.map [] () : () -> () {
+    %zero = arith.constant 0 : i64
+    %one = arith.constant 1 : i64
+    %nine = arith.constant 9 : i64
+    %r = scf.for %t = %zero to %nine step %one iter_args(%k = %one) -> i64 : i64 {
+      %past = arith.cmpi sge, %t, %nine : i64
+      scf.if %past {
+        kernel.fault "overflow" "never" [], %t
+      }
+      %large = arith.cmpi sge, %k, %nine : i64
+      scf.if %large {
+        kernel.fault "overflow" "sometimes" [], %k
+      }
+      %next = arith.addi %k, %t : i64
+      scf.yield %next : i64
+    }
+    kernel.yield
+  }
+}

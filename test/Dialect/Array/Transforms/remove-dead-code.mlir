@@ -88,3 +88,25 @@ array.program "tables" {
   array.write %a, %x["0"] : <i32 []>
   %b = array.read %idle["0"] : <i32 []>
 }
+
+// CHECK-LABEL: array.program "counted"
+// CHECK-NOT:   f64
+// CHECK:       scf.for {{.*}} -> (i64) : i64
+// CHECK-NOT:   f64
+// CHECK:       {trips = #kernel<expr"9">}
+array.program "counted" {
+  %x = array.argument 0 span "8"
+  array.map [] () : () -> () {
+    %zero = arith.constant 0 : i64
+    %one = arith.constant 1 : i64
+    %half = arith.constant 0.5 : f64
+    %n = kernel.load %x["0"] : i64
+    %r:2 = scf.for %t = %zero to %n step %one iter_args(%f = %half, %k = %one) -> (f64, i64) : i64 {
+      %twice = arith.addf %f, %f : f64
+      %next = arith.addi %k, %t : i64
+      kernel.store %k, %x["8*x0"](%t) : i64
+      scf.yield %twice, %next : f64, i64
+    } {trips = #kernel<expr "9">}
+    kernel.yield
+  }
+}
