@@ -23,6 +23,10 @@ namespace arrjit {
 
 void addKernelPasses(OpPassManager &passes) {
   OpPassManager &program = passes.nest<array::ProgramOp>();
+  program.addPass(array::createEliminateFaults());
+  program.addPass(array::createRemoveDeadCode());
+  program.addPass(array::createSimplifySteps());
+  program.addPass(array::createParallelizeLoops());
   program.addPass(array::createSelectRoutines());
   program.addPass(createDecompose());
   program.addPass(array::createEliminateFaults());

@@ -1,3 +1,3 @@
 arrjit_component(ArrjitArrayAnalysis MLIR
-  SOURCES Aliasing.cpp
+  SOURCES Aliasing.cpp Dependence.cpp LinearSystem.cpp Variables.cpp
   LINKS ArrjitArrayIR)

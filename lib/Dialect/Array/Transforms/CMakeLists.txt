@@ -5,4 +5,10 @@ arrjit_component(ArrjitArrayTransforms MLIR
     Fusion/Summary.cpp
     EliminateFaults.cpp HoistChecks.cpp LowerLoops.cpp PlaceCalls.cpp
     ReleaseBuffers.cpp RemoveDeadCode.cpp Rewrites.cpp SelectRoutines.cpp
+    Loops/Batch.cpp Loops/Building.cpp Loops/CarriedMap.cpp Loops/Counters.cpp
+    Loops/Distribution.cpp Loops/ErrorRecord.cpp Loops/ExprExpander.cpp
+    Loops/Flattening.cpp Loops/Independence.cpp Loops/Interchange.cpp
+    Loops/Lifting.cpp Loops/LoopContext.cpp Loops/ParallelizeLoops.cpp
+    Loops/Promotion.cpp Loops/Recurrence.cpp Loops/ScalarSteps.cpp
+    Loops/Scalarizer.cpp Loops/SimplifySteps.cpp Loops/Wavefront.cpp
   LINKS ArrjitKernelAnalysis)

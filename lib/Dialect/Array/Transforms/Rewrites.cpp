@@ -1,7 +1,7 @@
 #include "arrjit/Dialect/Array/Transforms/Rewrites.h"
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
-#include "arrjit/Dialect/Array/IR/ProgramState.h"
+#include "arrjit/Dialect/Array/Analysis/Variables.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
 
@@ -55,8 +55,6 @@ SmallVector<Operation *> initialCopies(AllocOp alloc, Value buffer) {
               steps.end());
   return steps;
 }
-
-Expr variable(int64_t number) { return Expr::leaf(ExprKind::Variable, number); }
 
 /// The variables in its own attributes, in the order of their numbers.
 ExprList variablesNamedBy(Operation *op) {

@@ -3,6 +3,31 @@
 
 include "arrjit/Dialect/Array/IR/ProgramPass.td"
 
+def SimplifySteps : ProgramPass<"array-simplify-steps"> {
+  let summary = "Removes the variables and branches that a program's loops do not need";
+  let description = [{
+    A branch that only fails becomes a check. Variables that are constant or dead
+    go, and so do the branches that those decide. A variable that only takes small
+    steps gets a range, which removes its checks, and one that takes the same step
+    in each iteration is written in terms of the counter.
+  }];
+}
+
+def ParallelizeLoops : ProgramPass<"array-parallelize-loops"> {
+  let summary = "Finds the iterations that may run at once";
+  let description = [{
+    A loop whose iterations are independent, but for reductions and scans, is
+    lifted: its steps become array ops with one more axis. Where that does not
+    suit, it is marked `parallel`. A loop that must run in order may be cut into
+    several, be interchanged with the work inside it, or run as a wavefront.
+    Each loop gets a remark.
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::math::MathDialect",
+    "mlir::scf::SCFDialect"
+  ];
+}
+
 def SelectRoutines : ProgramPass<"array-select-routines"> {
   let summary = "Gives composite ops to the runtime's library, where that is faster";
   let description = [{

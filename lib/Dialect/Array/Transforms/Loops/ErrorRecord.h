@@ -1,0 +1,52 @@
+// The errors of a lifted nest. Each check and fault becomes a `kernel.report`,
+// ranked by when the loops would have reached it, and the host then raises the
+// first.
+
+#ifndef ARRJIT_LIB_DIALECT_ARRAY_TRANSFORMS_LOOPS_ERRORRECORD_H
+#define ARRJIT_LIB_DIALECT_ARRAY_TRANSFORMS_LOOPS_ERRORRECORD_H
+
+#include "Building.h"
+
+namespace arrjit::array::loops {
+
+class ErrorRecord {
+public:
+  /// Its buffer stands just before `place` for now.
+  ErrorRecord(Operation *place, VariablePool &pool);
+
+  using Evaluate = llvm::function_ref<Value(const Expr &)>;
+  /// Writes the report of a check or a fault, as the first of its iteration.
+  kernel::ReportOp report(ImplicitLocOpBuilder &at, CheckOp check,
+                          Evaluate evaluate);
+  kernel::ReportOp report(ImplicitLocOpBuilder &at, kernel::FaultOp fault,
+                          Evaluate evaluate);
+
+  /// Ranks all the failures in a loop's body, which has no control flow, by
+  /// iteration and then by step. Says whether the ranks fit.
+  bool rankWithin(ForOp loop);
+  /// Adds the steps that raise the first error.
+  void finish(ImplicitLocOpBuilder at);
+
+private:
+  struct Message {
+    std::string kind, text;
+    /// Those that are not reported are the same in every iteration.
+    std::vector<std::optional<Expr>> details;
+    mlir::Location location;
+
+    bool operator==(const Message &) const = default;
+  };
+  kernel::ReportOp add(ImplicitLocOpBuilder &at, Message message,
+                       const Values &values);
+  void rankElements(MapOp map);
+  void raiseFirst(ImplicitLocOpBuilder &at, size_t values);
+
+  VariablePool &pool;
+  AllocOp record;
+  std::vector<Message> messages;
+  int64_t groups = 0;
+};
+
+} // namespace arrjit::array::loops
+
+#endif // ARRJIT_LIB_DIALECT_ARRAY_TRANSFORMS_LOOPS_ERRORRECORD_H

@@ -1,0 +1,199 @@
+// Chooses, from the outside in, how each loop runs.
+
+#include "Independence.h"
+#include "Lifting.h"
+#include "Promotion.h"
+#include "Restructuring.h"
+#include "arrjit/Dialect/Array/Transforms/Passes.h"
+#include "arrjit/Dialect/Array/Transforms/Rewrites.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+
+namespace arrjit::array {
+
+#define GEN_PASS_DEF_PARALLELIZELOOPS
+#include "arrjit/Dialect/Array/Transforms/Passes.h.inc"
+
+namespace loops {
+namespace {
+
+/// A CPU does less work than this in place faster than it calls a kernel. A
+/// GPU's one thread is far slower.
+constexpr int64_t leastCPUWork = 2048, leastGPUWork = 64;
+/// A statement this long fills a CPU's vectors by itself, and what it leaves
+/// for the next one is then still in the cache.
+constexpr int64_t longStatement = 64;
+/// The elements of a statement in one of a CPU's strips, and the work of a loop
+/// that is worth cutting into them.
+constexpr int64_t cpuStrip = 512, leastStripWork = 1 << 18;
+/// The passes over a body are not all linear in its size.
+constexpr int64_t largestBody = 4000;
+
+/// Whether a CPU's threads do best to take whole iterations as they are.
+bool hasLongStatements(ForOp loop, LoopContext &context) {
+  Expr longest = 0;
+  bool gainsFromAxis = false;
+  loop.walk([&](Operation *op) {
+    // Many products with one matrix are a product of matrices.
+    if (auto contract = dyn_cast<ContractOp>(op))
+      gainsFromAxis |= contract.getProductShape().size() > 1;
+    else
+      gainsFromAxis |= isComposite(op);
+    if (auto read = dyn_cast<ReadOp>(op))
+      longest = max(longest, cappedProduct(shapeOf(read)));
+  });
+  return !gainsFromAxis &&
+         context.env.guardEstimate(le(longStatement, longest));
+}
+
+/// Whether each iteration stores to the same places, as a sum of arrays does.
+bool accumulates(ForOp loop) {
+  return llvm::all_of(memoryAccessesIn(loop), [&](const MemoryAccess &access) {
+    return !access.writes || !access.offset.uses(loop.getInduction());
+  });
+}
+
+class Planner {
+public:
+  explicit Planner(LoopContext &context)
+      : context(context), overrides(context.overrides) {}
+
+  void visit(Block &block);
+  void checkOverrides() const;
+
+private:
+  void visit(ForOp loop, bool mayDistribute = true);
+  bool runInParallel(ForOp &loop, const Independence &ties);
+  bool restructure(ForOp &loop, bool mayDistribute);
+
+  LoopContext &context;
+  const kernel::Overrides &overrides;
+  bool isInsideParallel = false;
+  bool hasLifted = false, hasMarked = false, hasWavefront = false;
+};
+
+bool Planner::runInParallel(ForOp &loop, const Independence &ties) {
+  bool mayMark = ties.isComplete && !isInsideParallel;
+  bool prefersMark = overrides.lift ? !*overrides.lift
+                                    : mayMark && !context.target.isGPU() &&
+                                          hasLongStatements(loop, context);
+  if (!prefersMark && liftLoop(loop, context, {mayMark && !overrides.lift}))
+    return hasLifted = true;
+  if (!mayMark)
+    return false;
+  loop.setParallel(hasMarked = true);
+  context.note(loop, "the iterations of this loop are independent");
+  llvm::SaveAndRestore inside(isInsideParallel, true);
+  visit(*loop.getBody());
+  return true;
+}
+
+bool Planner::restructure(ForOp &loop, bool mayDistribute) {
+  // A CPU reads whole rows faster than it walks down a column.
+  bool wantsElements =
+      overrides.lift.value_or(context.target.isGPU() || accumulates(loop));
+  if (wantsElements && liftAround(loop, context))
+    return hasLifted = true;
+  if (!isInsideParallel && runAsWavefront(loop, context))
+    return hasWavefront = true;
+  if (!isInsideParallel &&
+      (!context.target.isGPU() || overrides.lift == false) &&
+      context.isWorthwhile(workOf(loop, context.pool), leastStripWork) &&
+      cutIntoStrips(loop, context,
+                    std::max(overrides.tile.value_or(cpuStrip), 2U)))
+    return hasMarked = true;
+  SmallVector<ForOp> pieces =
+      mayDistribute ? distribute(loop, context) : SmallVector<ForOp>();
+  for (ForOp piece : pieces)
+    visit(piece, /*mayDistribute=*/false);
+  return !pieces.empty();
+}
+
+void Planner::visit(ForOp loop, bool mayDistribute) {
+  int64_t size = 0;
+  loop.walk([&](Operation *) { ++size; });
+  bool isLarge = overrides.wavefront == true ||
+                 context.isWorthwhile(workOf(loop, context.pool),
+                                      context.target.isGPU() ? leastGPUWork
+                                                             : leastCPUWork);
+  if (!isLarge) {
+    loop.walk([&](ForOp each) {
+      context.note(each,
+                   "this loop runs in order: it has too little work to share");
+    });
+    return;
+  }
+  if (size > largestBody) {
+    context.note(loop,
+                 "this loop runs in order: its body is too long to analyse");
+    return visit(*loop.getBody());
+  }
+  Independence ties = Independence::of(loop, context);
+  if (!ties.obstacle.empty())
+    context.note(loop, "this loop runs in order: " + ties.obstacle);
+  if (!runInParallel(loop, ties) && !restructure(loop, mayDistribute))
+    visit(*loop.getBody());
+}
+
+void Planner::visit(Block &block) {
+  auto isControl = [](Operation *op) { return isa<ForOp, WhileOp, IfOp>(op); };
+  for (Operation *op :
+       llvm::filter_to_vector(llvm::make_pointer_range(block), isControl)) {
+    if (auto loop = dyn_cast<ForOp>(op)) {
+      if (!loop.getParallel())
+        visit(loop);
+      continue;
+    }
+    if (isa<WhileOp>(op))
+      context.note(op, "this loop runs in order: only its last iteration tells "
+                       "when it ends");
+    for (Region &region : op->getRegions())
+      visit(region.front());
+  }
+}
+
+void Planner::checkOverrides() const {
+  if (overrides.parallel == true && !hasLifted && !hasMarked && !hasWavefront)
+    refuseOverride(context.program, "loop", "parallel");
+  if (overrides.lift == true && !hasLifted)
+    refuseOverride(context.program, "loop", "lift");
+  if (overrides.wavefront == true && !hasWavefront)
+    refuseOverride(context.program, "loop", "wavefront");
+}
+
+} // namespace
+} // namespace loops
+
+namespace {
+
+struct ParallelizeLoops : impl::ParallelizeLoopsBase<ParallelizeLoops> {
+  void run(ProgramOp program, ShapeEnvironment &env) override {
+    const kernel::Overrides &overrides = overridesOf(program);
+    bool hasLoops = llvm::any_of(stepBlocks(program), [](Block *block) {
+      return isa<ForOp, WhileOp>(block->getParentOp());
+    });
+    if (overrides.parallel == false ||
+        (!hasLoops && !overrides.parallel && !overrides.lift &&
+         !overrides.wavefront))
+      return;
+    VariablePool pool(env, unusedVariable(program, env));
+    loops::LoopContext context(program, pool);
+    loops::privatizeArrays(context);
+    loops::Planner planner(context);
+    planner.visit(*program.getBody());
+    planner.checkOverrides();
+    auto notes = context.notes.takeVector();
+    std::ranges::sort(notes, {}, [](const auto &note) {
+      return std::pair(kernel::sourceLocation(note.first).line, note.second);
+    });
+    for (auto &[location, text] : notes)
+      addRemark(program, {std::move(text), kernel::sourceLocation(location)});
+    renumberVariables(program, env);
+  }
+};
+
+} // namespace
+} // namespace arrjit::array
