@@ -172,7 +172,7 @@ def _extremum(name):
 
 NAMES = {name: value for name, value in vars(np).items() if not name.startswith("_")}
 NAMES |= {name: value for name, value in vars(arrjit).items() if isinstance(value, np.dtype)}
-NAMES |= {"np": np, "math": math, "elementwise": _elementwise}
+NAMES |= {"np": np, "math": math, "elementwise": _elementwise, "prange": range}
 NAMES |= {"max": _extremum("max"), "min": _extremum("min")}
 
 

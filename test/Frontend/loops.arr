@@ -134,3 +134,15 @@ def scatter(a, b):
 def parts(a):
     for i in range(len(a) - 1):
         a.real[i + 1] = a.imag[i]
+
+
+# Only the loop over a `prange` is vouched for.
+# REDEFINE: %{entry} = promised
+# REDEFINE: %{arguments} = 'a=zeros((9,9))'
+# RUN: %{check}
+# promised: array.for "v0" from "0" to "n0_0" step 1 vouched {
+# promised-NEXT: array.for "v1" from "0" to "n0_1" step 1 {
+def promised(a):
+    for i in prange(len(a)):
+        for j in range(a.shape[1]):
+            a[i, j] = j

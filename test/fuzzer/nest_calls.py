@@ -78,7 +78,7 @@ class NestCase(Nest):
     def overlap(self, call: Call, sizes: dict[str, int]) -> Call:
         """Makes some arguments views of others, with the same types."""
         name = self.pick([x.name for x in self.stored if x.name in OUTPUTS] or ["b"])
-        if name not in call:
+        if name not in call or self.is_vouched:
             return call
         dtype, axes = self.dtypes[name], AXES[name]
         alike = [x for x in INPUTS | OUTPUTS if x in call and self.dtypes[x] == dtype]

@@ -31,7 +31,7 @@ class Nest(Subscripts):
         self.results: list[str] = []
         self.costs: list[tuple[int, str]] = []
         """For each statement, its cost and the axes of the loops around it."""
-        self.stores_rows = False
+        self.stores_rows = self.is_vouched = False
         self.kinds: dict[Callable[[], Lines], float] = {
             self.temporary: 2,
             self.branch: 2,
@@ -304,7 +304,7 @@ class Nest(Subscripts):
         elif drawn == axis and self.chance(0.06):
             head = [f"{i} = -1", f"while {i} < {axis} - 1:", f"    {i} += 1"]
         elif drawn == axis and self.chance(0.1):
-            array = self.pick([x for x in self.inputs + self.outputs if x.axes == axis])
+            array = self.pick([x for x in self.inputs + self.stored if x.axes == axis])
             item = Operand(self.fresh("t"), "", array.is_float)
             self.scalars.append(item)
             head = [f"for {i}, {item.name} in enumerate({array.name}):"]
@@ -499,6 +499,23 @@ class Nest(Subscripts):
 
         return self.loop("n", pivot, "n")
 
+    def vouched(self) -> Lines:
+        """A `prange` that keeps its word: it stores by a permutation, and its sums are exact."""
+        self.is_vouched, self.feedback = True, 0
+        i, (array, _, line, _, _) = self.fresh("i"), self.outputs
+
+        def cell() -> Lines:
+            j, operator = self.counters[-1].name, self.word("= +=")
+            return [f"b[order[{i}], {j}] {operator} {self.value(array.is_float)}"]
+
+        def body() -> Lines:
+            lines = [f"y[order[{i}]] {self.word('= +=')} {self.value(line.is_float)}"]
+            if self.chance(0.5):
+                lines.append(f"{self.carry(True, '0.0').name} += h[{i}]")
+            return lines + self.loop("m", cell) if self.chance(0.5) else lines
+
+        return self.around([f"for {i} in prange(n):"], "n", [Counter(i, "n")], body)
+
     def other_arrays(self) -> Lines:
         """Adds a flat array, fields of records, and views of the arrays that there are."""
         lines = []
@@ -519,9 +536,12 @@ class Nest(Subscripts):
         return lines
 
     def body(self) -> Lines:
-        lines = self.other_arrays()
-        special = [self.table, self.time_steps, self.sweep, self.product, self.eliminate]
-        lines += self.rng.choices([self.general, *special], [26, 4, 4, 3, 1.5, 1.5])[0]()
+        if self.chance(0.03):
+            lines = self.vouched()
+        else:
+            lines = self.other_arrays()
+            special = [self.table, self.time_steps, self.sweep, self.product, self.eliminate]
+            lines += self.rng.choices([self.general, *special], [26, 4, 4, 3, 1.5, 1.5])[0]()
         if self.chance(0.15):
             lines += self.general()
         return lines + [f"return {', '.join(self.results)}"] * bool(self.results)

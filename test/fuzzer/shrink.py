@@ -11,6 +11,7 @@ from fuzzer.case import Array, Call, Case, with_extents
 # Taking one of these away would leave a result that has several right answers.
 _KEPT_CALLS = ("coarse", "lanewise", "observed")
 _KEPT_KEYWORDS = ("kind",)
+_KEPT_ARRAYS = ("order",)
 
 
 def _slots(tree: ast.AST) -> Iterator[tuple[ast.AST, str, Any]]:
@@ -23,6 +24,8 @@ def _operands(node: Any, is_nest: bool) -> list[ast.expr]:
     if isinstance(node, ast.Call):
         return [] if getattr(node.func, "id", "") in _KEPT_CALLS else node.args[:3]
     if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+        if getattr(node.value, "id", "") in _KEPT_ARRAYS:
+            return []
         # An array in place of its element could fail at several indices, in any order.
         return [ast.Constant(1) if is_nest else node.value]
     if isinstance(node, ast.BinOp | ast.UnaryOp | ast.BoolOp | ast.IfExp | ast.List):
@@ -84,7 +87,7 @@ def _simpler_calls(call: Call) -> Iterator[Call]:
         yield from (call | {"steps": str(fewer)} for fewer in (int(steps) // 2, int(steps) - 1))
     arrays = {name: value for name, value in call.items() if isinstance(value, Array)}
     for name, array in arrays.items():
-        for field in dataclasses.fields(array)[2:]:
+        for field in dataclasses.fields(array)[2:] if name not in _KEPT_ARRAYS else ():
             if getattr(array, field.name) != field.default:
                 plain: Any = {field.name: field.default}
                 yield call | {name: dataclasses.replace(array, **plain)}

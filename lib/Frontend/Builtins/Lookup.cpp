@@ -21,7 +21,7 @@ std::optional<Module> findModule(std::string_view name) {
       name == "scipy.special")
     return Module{};
   if (name == "math" || name == "linalg" || name == "builtins" ||
-      name == "scipy")
+      name == "scipy" || name == "numba")
     return Module{std::string(name) + "."};
   return std::nullopt;
 }

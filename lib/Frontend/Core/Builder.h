@@ -208,6 +208,7 @@ public:
   static std::pair<Expr, Expr> spanAndAddress(const Buffer &buffer);
   struct Induction {
     Expr variable, lower, upper;
+    bool isVouched = false;
   };
   /// These three close the steps that they are given.
   void forSteps(const Induction &induction, const Expr &condition,

@@ -134,6 +134,7 @@ void Builder::forSteps(const Induction &induction, const Expr &condition,
       /*step=*/1, llvm::ArrayRef(words.targets), llvm::ArrayRef(words.initial),
       unwrap(buffers.targets), unwrap(buffers.initial),
       condition.is(1) ? nullptr : kernel::ExprAttr::get(context, condition));
+  loop.setVouched(induction.isVouched);
   loop.getBodyRegion().push_back(std::exchange(body.block, nullptr));
 }
 

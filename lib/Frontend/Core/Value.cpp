@@ -79,7 +79,9 @@ bool same(const Type &a, const Type &b) {
   return a.dtype == b.dtype && a.weak == b.weak;
 }
 bool same(const Tuple &a, const Tuple &b) { return a.shared == b.shared; }
-bool same(const Slice &a, const Slice &b) { return same(a.bounds, b.bounds); }
+bool same(const Slice &a, const Slice &b) {
+  return a.isVouched == b.isVouched && same(a.bounds, b.bounds);
+}
 bool same(const Iterator &a, const Iterator &b) {
   return same(a.sources, b.sources);
 }

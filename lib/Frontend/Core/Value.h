@@ -158,6 +158,8 @@ struct Slice {
 
   Tuple bounds;
   bool isRange;
+  /// Whether it is a `prange`.
+  bool isVouched = false;
 };
 
 /// What `zip` and its kin give. Iterators.cpp makes the items as they are

@@ -213,6 +213,8 @@ private:
     /// Whether it can only be unrolled.
     bool needsConstant = false;
     bool isUnrolled = false;
+    /// Whether it is over a `prange`.
+    bool isVouched = false;
   };
   void run(const ast::While &statement);
   void run(const ast::For &statement);

@@ -177,11 +177,12 @@ bool Interpreter::writeLoop(const Loop &loop, int64_t done, Value entered,
     open.point->beginWhile(entered);
     open.isEndless = knownTruth(entered) == true;
   } else {
-    entered = open.point->beginFor(
-        loop.range
-            ? *loop.range
-            : Slice(Host::integer(done), Host::integer(loop.count.value()),
-                    Host::integer(1)));
+    Slice range =
+        loop.range ? *loop.range
+                   : Slice(Host::integer(done),
+                           Host::integer(loop.count.value()), Host::integer(1));
+    range.isVouched = loop.isVouched;
+    entered = open.point->beginFor(range);
   }
   open.before = scope->variables;
   dropUnneeded(joinsAfter, open.before);

@@ -434,7 +434,8 @@ Variables StepJoinPoint::writeBranch(Joins &joins, const Variables &ifTrue,
 Value StepJoinPoint::beginFor(const Slice &range) {
   Expr lower = range.start().as<Host>()->re,
        upper = range.stop().as<Host>()->re;
-  induction = {c.newVariable(floorDiv(upper, 2)), lower, upper};
+  induction = {c.newVariable(floorDiv(upper, 2)), lower, upper,
+               range.isVouched};
   c.env.limit(induction->variable, lower, upper - 1);
   return Host::boolean(lt(lower, upper));
 }

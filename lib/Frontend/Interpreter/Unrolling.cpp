@@ -188,6 +188,7 @@ void Interpreter::run(const ast::For &statement) {
   };
   // Element code counts through a range itself, whose bounds may be computed.
   const Slice *range = iterable.as<Slice>();
+  bool isVouched = range && range->isVouched;
   if (range && !(range->isRange && builder.inElementCode()))
     range = nullptr;
   auto runRange = [&] {
@@ -208,7 +209,8 @@ void Interpreter::run(const ast::For &statement) {
     runLoop({.iteration = [&](const Value &at) { runWith(items.at(at)); },
              .count = count,
              .needsConstant = items.needsConstant,
-             .isUnrolled = isUnrolled},
+             .isUnrolled = isUnrolled,
+             .isVouched = isVouched},
             count.constant());
   });
 }

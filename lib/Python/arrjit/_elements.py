@@ -23,7 +23,7 @@ from arrjit._sources import Definition, bound_names, parameters
 _ELEMENT_NAMES = """
     np numpy math builtins elementwise vectorize extern range int float complex dtype astype convert
     where select clip round around real imag angle sinc isclose nan_to_num erf erfc gamma lgamma fma
-    copy zeros_like ones_like full_like empty_like _outer_list _cached
+    copy zeros_like ones_like full_like empty_like prange _outer_list _cached
 """.split()  # noqa: SIM905
 # These give the same for a labelled array as for its values, and give no labels.
 _UNLABELLED = {"asarray", "array", "len", "shape", "ndim", "size", "dtype"}

@@ -22,6 +22,15 @@ _PREFIXES = {
 }
 
 
+def prange(*bounds: int) -> range:
+    """A `range` that vouches, in compiled code, that a loop's iterations may run at once.
+
+    >>> list(arrjit.prange(1, 7, 2))
+    [1, 3, 5]
+    """
+    return range(*bounds)
+
+
 def is_module(value: object) -> bool:
     """Whether it is a module that has built-ins, or leads to one."""
     return isinstance(value, types.ModuleType) and value.__name__ in (*_PREFIXES, "numpy.lib")
@@ -67,7 +76,9 @@ def _names() -> dict[int, tuple[str, object]]:
 
 
 def name_of(value: object) -> str | None:
-    """The program's name for a module or a function of NumPy, SciPy or Python."""
+    """The program's name for a module or a function of NumPy, SciPy or Python, or `prange`."""
+    if value is prange or value is getattr(sys.modules.get("numba"), "prange", prange):
+        return "np.prange"
     if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gamma", "gammaln"):
         is_scipy_s = value is getattr(sys.modules.get("scipy.special"), value.__name__, None)
         return f"np.{value.__name__}" if is_scipy_s else None

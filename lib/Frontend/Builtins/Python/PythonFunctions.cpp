@@ -22,7 +22,7 @@ Slice sliceOf(Context &c, const Call &call, bool isRange) {
   return {bounds[0], bounds[1], bounds[2], isRange};
 }
 
-Value range(Context &c, const Call &call) {
+Slice range(Context &c, const Call &call) {
   Slice result = sliceOf(c, call, true);
   for (Value &bound : result.bounds.items()) {
     const auto *element = bound.as<Element>();
@@ -136,6 +136,14 @@ Section pythonFunctions() {
         },
         "Whether it is a single number or a string, and not an array.", true},
        {"builtins.range", "*bounds", range, "Integers, for a loop.", true},
+       {"prange numba.prange", "*bounds",
+        [](Context &c, K call) {
+          Slice result = range(c, call);
+          result.isVouched = true;
+          return result;
+        },
+        "A `range` whose iterations [may run at once](language.md#prange).",
+        true},
        {"builtins.slice", "*bounds",
         [](Context &c, K call) { return sliceOf(c, call, false); },
         "`start:stop:step` as a value.", true},
