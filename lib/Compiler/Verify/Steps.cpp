@@ -55,6 +55,8 @@ bool isHintFor(Operation *op, NamedAttribute hint) {
     return isa<arith::MinSIOp, arith::MaxSIOp>(op);
   if (hint.getName() == kernel::tripsAttrName)
     return isa<scf::ForOp>(op) && isa<kernel::ExprAttr>(hint.getValue());
+  if (hint.getName() == compactsAttrName)
+    return isa<MapOp>(op) && isa<kernel::ExprListAttr>(hint.getValue());
   return hint.getName() == unstoppedAttrName && isa<arith::AndIOp>(op);
 }
 

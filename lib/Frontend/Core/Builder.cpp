@@ -223,6 +223,12 @@ ComponentArrays Builder::map(const Exprs &shape, const ComponentArrays &inputs,
   return componentsOf(op, results);
 }
 
+void Builder::markCompaction(const Exprs &shape) {
+  llvm::cast<array::MapOp>(program->back())
+      ->setDiscardableAttr(array::compactsAttrName,
+                           kernel::ExprListAttr::get(context, shape));
+}
+
 ComponentArray Builder::view(const ComponentArray &component,
                              const Exprs &shape, const Exprs &map) {
   if (array::shapeOf(unwrap(component)) == llvm::ArrayRef(shape) &&

@@ -170,6 +170,9 @@ public:
   ComponentArrays scan(const ComponentArrays &inputs, unsigned axis,
                        const std::vector<int64_t> &identities,
                        const Combiner &combiner);
+  /// Says of the last map that it compacts its inputs into this shape. See
+  /// Array/IR/Hints.h.
+  void markCompaction(const Exprs &shape);
 
   // Composite ops. `shape` is the result's.
   ComponentArrays contract(const ComponentArrays &factors,
@@ -189,6 +192,10 @@ public:
   void check(const Expr &condition, const Message &message);
   /// Gives `variable`, or one that already holds those bytes.
   unsigned fetch(const Address &address, unsigned bytes, unsigned variable);
+  /// A variable that an equal component array of rank 0 was lately fetched
+  /// into.
+  std::optional<unsigned>
+  variableHolding(const ComponentArray &component) const;
   /// Where a component array of rank 0 was read from, if that still holds it.
   std::optional<Address> stillAt(const ComponentArray &component) const;
   void result(const Address &address, const DType &dtype, const Exprs &shape,

@@ -84,15 +84,19 @@ Value Context::call(std::string_view builtin, Values positional,
 
 Expr Context::fetch(const Array &scalar, const Expr &estimate) {
   Array word = toArray(*this, scalar, nativeOrder(scalar.dtype));
-  std::optional<Address> address =
-      builder.stillAt(toComponents(*this, word)[0]);
-  if (!address) {
+  ComponentArray component = toComponents(*this, word)[0];
+  std::optional<Address> address = builder.stillAt(component);
+  std::optional<unsigned> known =
+      address ? std::nullopt : builder.variableHolding(component);
+  if (!address && !known) {
     word = copy(*this, word);
     materialize(*this, word, "the host needs its value");
     address = addressesOf(word)[0];
   }
   ScalarKind kind = word.dtype.scalar();
-  unsigned number = builder.fetch(*address, scalarSize(kind), variables);
+  unsigned number =
+      known ? *known
+            : builder.fetch(address.value(), scalarSize(kind), variables);
   if (number == variables)
     newVariable(estimate);
   Expr bits = Expr::leaf(ExprKind::Variable, number);

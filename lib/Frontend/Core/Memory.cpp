@@ -228,7 +228,6 @@ void store(Context &c, const Array &target, const Value &value) {
     noteStore(c, target.storage.get());
     target.storage->components = components;
     target.storage->isUnspecified = false;
-    target.storage->trueCount.reset();
     return;
   }
   prepareStore(c, target);

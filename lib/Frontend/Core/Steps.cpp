@@ -15,15 +15,22 @@ constexpr auto programLevel = Inserter::Level::Program;
 /// How many ops back a value is looked for before it is fetched anew.
 constexpr int lookBack = 256;
 
+/// How many pairs of ops are compared to tell whether two values are equal.
+constexpr int mostCompared = 256;
+
 /// Whether a step may change `buffer`.
 bool mayChange(mlir::Operation &op, mlir::Value buffer) {
-  if (auto write = llvm::dyn_cast<array::WriteOp>(op))
-    return write.getBuffer() == buffer ||
-           !write.getBuffer().getDefiningOp<array::AllocOp>() ||
+  auto mayOverlap = [&](mlir::Value written) {
+    return written == buffer || !written.getDefiningOp<array::AllocOp>() ||
            buffer.getDefiningOp<array::ReferenceOp>();
+  };
+  if (auto write = llvm::dyn_cast<array::WriteOp>(op))
+    return mayOverlap(write.getBuffer());
   if (llvm::isa<array::MapOp>(op))
     return llvm::any_of(kernel::accessesIn(&op),
-                        std::mem_fn(&kernel::Access::writes));
+                        [&](const kernel::Access &access) {
+                          return access.writes() && mayOverlap(access.buffer);
+                        });
   return !mlir::isMemoryEffectFree(&op) &&
          !llvm::isa<array::ReadOp, array::AllocOp, array::CheckOp,
                     array::FetchOp>(op);
@@ -41,6 +48,38 @@ findRecent(mlir::Block &block, mlir::Value buffer,
       break;
   }
   return nullptr;
+}
+
+/// Whether its buffer still holds its elements, at the end of its block.
+bool isCurrent(array::ReadOp read) {
+  return findRecent(*read->getBlock(), read.getBuffer(),
+                    [&](mlir::Operation &op) { return &op == read; });
+}
+
+/// Whether two arrays of a block are computed alike from the same elements.
+bool areEqual(mlir::Value a, mlir::Value b, int &budget) {
+  if (a == b)
+    return true;
+  mlir::Operation *p = a.getDefiningOp(), *q = b.getDefiningOp();
+  if (--budget < 0 || !llvm::isa<array::ArrayType>(a.getType()) ||
+      a.getType() != b.getType() || p->getName() != q->getName() ||
+      llvm::cast<mlir::OpResult>(a).getResultNumber() !=
+          llvm::cast<mlir::OpResult>(b).getResultNumber() ||
+      p->getAttrDictionary() != q->getAttrDictionary())
+    return false;
+  if (auto read = llvm::dyn_cast<array::ReadOp>(p))
+    return read.getBuffer() == q->getOperand(0) && isCurrent(read) &&
+           isCurrent(llvm::cast<array::ReadOp>(q));
+  return mlir::isMemoryEffectFree(p) &&
+         llvm::equal(p->getRegions(), q->getRegions(),
+                     [](mlir::Region &x, mlir::Region &y) {
+                       return mlir::OperationEquivalence::isRegionEquivalentTo(
+                           &x, &y, mlir::OperationEquivalence::IgnoreLocations);
+                     }) &&
+         llvm::equal(p->getOperands(), q->getOperands(),
+                     [&](mlir::Value x, mlir::Value y) {
+                       return areEqual(x, y, budget);
+                     });
 }
 
 void assign(Builder &builder, const Assignment &assignment) {
@@ -163,11 +202,27 @@ void Builder::branchSteps(const Expr &condition, Steps &then,
   op.getElseRegion().push_back(std::exchange(otherwise.block, nullptr));
 }
 
+std::optional<unsigned>
+Builder::variableHolding(const ComponentArray &component) const {
+  int distance = 0, budget = mostCompared;
+  for (mlir::Operation &op : llvm::reverse(*program)) {
+    if (++distance > 4 * lookBack || budget < 0)
+      break;
+    auto fetch = llvm::dyn_cast<array::FetchOp>(op);
+    auto write = llvm::dyn_cast_if_present<array::WriteOp>(op.getPrevNode());
+    if (fetch && write && write.getBuffer() == fetch.getBuffer() &&
+        write.getOffset() == fetch.getOffset() && !write.getSwapped() &&
+        fetch.getBytes() == scalarSize(component.kind) &&
+        areEqual(write.getInput(), unwrap(component), budget))
+      return fetch.getVariable();
+  }
+  return std::nullopt;
+}
+
 std::optional<Address> Builder::stillAt(const ComponentArray &component) const {
   auto read = unwrap(component).getDefiningOp<array::ReadOp>();
-  if (!read || read.getSwapped() ||
-      !findRecent(*program, read.getBuffer(),
-                  [&](mlir::Operation &op) { return &op == read; }))
+  if (!read || read.getSwapped() || read->getBlock() != program ||
+      !isCurrent(read))
     return std::nullopt;
   Address address{{read.getBuffer().getAsOpaquePointer()}, read.getOffset()};
   if (std::optional<kernel::Subscripts> at = kernel::Subscripts::of(read)) {

@@ -50,9 +50,6 @@ struct Storage {
   /// Whether the component arrays are those of `empty`, and need not be
   /// written.
   bool isUnspecified = false;
-  /// Of component arrays that have served as a mask, the number that are true.
-  /// Selections by one mask then have one length.
-  std::optional<Expr> trueCount;
   /// Whether the elements are known to differ from one another. See Distinct.h.
   std::shared_ptr<const Distinctness> distinctness;
   OrderIs orderIs = OrderIs::Known;

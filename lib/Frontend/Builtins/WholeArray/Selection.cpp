@@ -29,16 +29,13 @@ struct Lookup {
 Array compact(Context &c, const Array &array, unsigned axis,
               const Array &mask) {
   Array keep = flattened(copy(c, mask));
-  Keywords counter = {{"dtype", Type{counterKind(c, keep.shape[0])}}};
-  // The count comes first, so that the scan can fuse with the stores.
-  bool isKept = isAvailable(c, *mask.storage) && isWhole(mask);
-  std::optional<Expr> &kept = mask.storage->trueCount;
-  Expr count = isKept && kept
-                   ? *kept
-                   : c.fetch(compute(c, "sum", {keep}, counter), keep.shape[0]);
-
-  if (isKept)
-    kept = count;
+  ScalarKind kind = counterKind(c, keep.shape[0]);
+  Keywords counter = {{"dtype", Type{kind}}};
+  // The count comes first, so that the scan can fuse with the stores. It is
+  // known not to be negative, so that `[:]` keeps it as an extent.
+  Array total = toArray(c, compute(c, "sum", {keep}, counter),
+                        integerKind(bitWidth(kind), /*isSigned=*/false));
+  Expr count = maxNow(c, c.fetch(total, keep.shape[0]), 0);
   Array ranks = compute(c, "cumsum", {keep}, counter);
   Array result =
       uninitialized(c, array.dtype, splice(array.shape, axis, 1, {count}),
@@ -53,6 +50,7 @@ Array compact(Context &c, const Array &array, unsigned axis,
               store(c, Place{slots, {rank}, x[0].scalars[0]}, x[2]);
               return Elements{};
             });
+  c.builder.markCompaction(result.shape);
   if (array.rank() == 1 && areDistinctIndices(c, array))
     markDistinct(c, result, 0);
   return result;

@@ -1,5 +1,5 @@
-// Discardable attributes that a front end may add for array-eliminate-faults,
-// which removes them.
+// Discardable attributes that a front end may add. The pass that reads one also
+// removes it.
 
 #ifndef ARRJIT_DIALECT_ARRAY_IR_HINTS_H
 #define ARRJIT_DIALECT_ARRAY_IR_HINTS_H
@@ -12,6 +12,9 @@ namespace arrjit::array {
 constexpr llvm::StringLiteral assumedAttrName = "assumed";
 /// Marks the `and` of a loop's condition with its not having been stopped.
 constexpr llvm::StringLiteral unstoppedAttrName = "unstopped";
+/// Marks a map that stores the slices of its inputs at which the first, a mask
+/// along one axis, is true. It holds the shape that they make.
+constexpr llvm::StringLiteral compactsAttrName = "compacts";
 
 } // namespace arrjit::array
 

@@ -37,12 +37,22 @@ def SelectRoutines : ProgramPass<"array-select-routines"> {
   }];
 }
 
+def ReduceMasks : ProgramPass<"array-reduce-masks"> {
+  let summary = "Reduces a whole array under a mask, in place of a selection from it";
+  let description = [{
+    Where a selection is only mapped and reduced, its ops run over the whole array,
+    and each reduction takes its identity where the mask is false. No extent then
+    depends on the count. It uses up the attribute `compacts` of `Hints.h`.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect", "mlir::scf::SCFDialect"];
+}
+
 def EliminateFaults : ProgramPass<"array-eliminate-faults"> {
   let summary = "Removes the faults that an interval analysis shows cannot happen";
   let description = [{
     They are the checks of Python's arithmetic, which would slow a kernel and make
     each call wait for its device. It may guard that a host integer is small. It
-    uses up the attributes of `Hints.h`.
+    uses up `assumed` and `unstopped` of `Hints.h`.
   }];
 }
 
