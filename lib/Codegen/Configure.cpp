@@ -1,4 +1,5 @@
-#include "Common/OutlinedLoop.h"
+#include "CPU/OutlinedLoop.h"
+#include "GPU/OutlinedLoop.h"
 #include "Strategies.h"
 #include "arrjit/Codegen/Passes.h"
 
@@ -19,7 +20,8 @@ struct Configure : impl::ConfigureBase<Configure> {
         strategyOf(grid).configure(configurator);
       } else if (auto loop = dyn_cast<array::WhileOp>(op);
                  loop && loop.getOutlined()) {
-        configureOutlinedLoop(loop, env);
+        kernel::targetAt(loop).isGPU() ? gpu::configureLoop(loop, env)
+                                       : cpu::configureLoop(loop, env);
       }
     });
   }

@@ -1,8 +1,8 @@
-#include "Common/OutlinedLoop.h"
+#include "CPU/OutlinedLoop.h"
+#include "GPU/OutlinedLoop.h"
 #include "Strategies.h"
 #include "arrjit/Codegen/Passes.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
-#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -59,19 +59,24 @@ std::string summaryOf(kernel::GridOp grid) {
                        : llvm::join(names, ", ");
 }
 
-/// Adds a launch just before `op`, which it stands for. It also writes `state`.
-void addLaunch(Operation *op, const KernelCall &call, std::string summary,
-               const Expr &bytesMoved, Value state = nullptr) {
+std::string summaryOf(WhileOp loop) {
+  std::string summary = loop.getParallel()        ? "parallel loop"
+                        : loop.getGroupSize() > 1 ? "resident loop"
+                                                  : "native loop";
+  return loop.getGroupSize() > 1
+             ? summary + " block=" + std::to_string(loop.getGroupSize())
+             : summary;
+}
+
+/// Adds a launch that stands for `op`.
+void addLaunch(OpBuilder &at, Operation *op, const KernelCall &call,
+               std::string summary, const Expr &bytesMoved,
+               const DenseSet<Value> &written) {
   Launch launch{.units = call.work.units,
                 .grain = call.work.grain,
                 .groupSize = call.groupSize,
                 .summary = std::move(summary),
                 .bytesMoved = bytesMoved};
-  llvm::SmallDenseSet<Value> written;
-  for (const kernel::Access &access : kernel::accessesIn(op))
-    if (access.writes())
-      written.insert(access.buffer);
-  written.insert_range(kernel::recordsIn(op));
   llvm::MapVector<Value, unsigned> buffers;
   for (const auto &[kind, buffer, value] : call.parameters) {
     unsigned number =
@@ -79,12 +84,11 @@ void addLaunch(Operation *op, const KernelCall &call, std::string summary,
     launch.parameters.push_back({kind, number, value});
   }
   for (auto [buffer, number] : buffers)
-    if (buffer == state || written.contains(buffer))
+    if (written.contains(buffer))
       launch.written.push_back(number);
   auto symbol = SymbolRefAttr::get(
       SymbolTable::getSymbolName(call.function->getParentOp()),
       SymbolRefAttr::get(call.function));
-  OpBuilder at(op);
   LaunchOp::create(at, linesOf(op), symbol, llvm::to_vector(buffers.keys()),
                    LaunchAttr::get(op->getContext(), std::move(launch)));
 }
@@ -92,27 +96,20 @@ void addLaunch(Operation *op, const KernelCall &call, std::string summary,
 class KernelEmitter {
 public:
   explicit KernelEmitter(ProgramOp program)
-      : program(program), faults(kernel::firstFaultCheck(program)) {
-    ExprList variables = kernel::variablesSetIn(program);
-    failedCheck =
-        Expr::leaf(ExprKind::Variable,
-                   variables.empty() ? 0 : variables.back().immediate(0) + 1);
-  }
+      : program(program), nextVariable(kernel::firstUnsetVariable(program)) {}
 
   void run();
 
 private:
   void visit(Block &block);
   KernelCall emit(kernel::GridOp grid, bool isEntry);
-  void emit(WhileOp loop);
-  void readState(const OutlinedLoop &outlined);
+  void replace(kernel::GridOp grid);
+  void replace(WhileOp loop);
   Operation *moduleFor(const TargetInfo &target);
   std::string nextSymbol() { return "kernel" + std::to_string(symbols++); }
 
   ProgramOp program;
-  CheckFaultsOp faults;
-  /// A variable of its own, for the check that ended an outlined loop.
-  Expr failedCheck;
+  unsigned nextVariable;
   OwningOpRef<Operation *> modules[2];
   unsigned symbols = 0;
   /// They stay until the end, since an outlined loop looks at what follows it.
@@ -138,56 +135,45 @@ KernelCall KernelEmitter::emit(kernel::GridOp grid, bool isEntry) {
   return function.finish(strategyOf(grid).emit(function));
 }
 
-/// The variables come first, since the message of a fault may have them. A
-/// check comes last, since one that follows a fault may fail only because of
-/// that.
-void KernelEmitter::readState(const OutlinedLoop &outlined) {
-  WhileOp loop = outlined.interface.loop;
-  OpBuilder at(loop);
-  auto fetch = [&](const Expr &variable, size_t slot) {
-    FetchOp::create(at, loop.getLoc(), outlined.state,
-                    Expr(8 * static_cast<int64_t>(slot)), 8,
-                    variable.immediate(0));
-  };
-  for (auto [slot, variable] : llvm::enumerate(outlined.interface.reported))
-    fetch(variable, 1 + slot);
-  if (auto check = dyn_cast_if_present<CheckFaultsOp>(loop->getNextNode()))
-    at.setInsertionPointAfter(check);
-  if (!outlined.interface.checks.empty())
-    fetch(failedCheck, 0);
-  for (auto [number, check] : llvm::enumerate(outlined.interface.checks))
-    cast<CheckOp>(at.clone(*check))
-        .setCondition(ne(failedCheck, 1 + static_cast<int64_t>(number)));
+void KernelEmitter::replace(kernel::GridOp grid) {
+  DenseSet<Value> written;
+  for (auto [buffer, writes] : kernel::buffersOf(grid))
+    if (writes)
+      written.insert(buffer);
+  OpBuilder at(grid);
+  addLaunch(at, grid, emit(grid, /*isEntry=*/true), summaryOf(grid),
+            bytesMovedBy(grid), written);
+  replaced.push_back(grid);
 }
 
-void KernelEmitter::emit(WhileOp loop) {
-  OutlinedLoop outlined{kernel::LoopInterface(loop, faults)};
-  loop.walk([&](kernel::GridOp grid) {
-    outlined.calls.try_emplace(grid, emit(grid, /*isEntry=*/false));
+void KernelEmitter::replace(WhileOp loop) {
+  const TargetInfo &target = kernel::targetAt(loop);
+  LoopNest nest(loop, nextVariable);
+  // A function comes after those that it calls.
+  loop.walk([&](Operation *op) {
+    if (auto grid = dyn_cast<kernel::GridOp>(op))
+      nest.calls.try_emplace(op, emit(grid, /*isEntry=*/false));
+    else if (auto own = dyn_cast<WhileOp>(op); own && own.getOutlined())
+      nest.calls.try_emplace(
+          op, target.isGPU()
+                  ? gpu::emitLoop(nest, moduleFor(target), nextSymbol())
+                  : cpu::emitLoop(nest, own, moduleFor(target), nextSymbol()));
   });
-  const ExprList &reported = outlined.interface.reported;
-  OpBuilder at(loop);
-  if (!outlined.interface.checks.empty() || !reported.empty())
-    outlined.state =
-        AllocOp::create(at, loop.getLoc(), Expr(8 * (1 + std::ssize(reported))),
-                        /*zeroed=*/true, "");
-  KernelCall call =
-      emitOutlinedLoop(outlined, moduleFor(targetOf(program)), nextSymbol());
-  // `explain` takes any count of bytes that has a variable to depend on the
-  // data.
-  addLaunch(loop, call, "native loop", failedCheck, outlined.state);
-  readState(outlined);
+  addHostSteps(nest, [&](OpBuilder &at) {
+    // `explain` takes any count of bytes that has a variable to depend on the
+    // data.
+    addLaunch(at, loop, nest.calls.at(loop), summaryOf(loop),
+              nest.newVariable(), nest.written());
+  });
+  replaced.push_back(loop);
 }
 
 void KernelEmitter::visit(Block &block) {
   for (Operation &op : block) {
     if (auto grid = dyn_cast<kernel::GridOp>(op)) {
-      addLaunch(grid, emit(grid, /*isEntry=*/true), summaryOf(grid),
-                bytesMovedBy(grid));
-      replaced.push_back(grid);
+      replace(grid);
     } else if (auto loop = dyn_cast<WhileOp>(op); loop && loop.getOutlined()) {
-      emit(loop);
-      replaced.push_back(loop);
+      replace(loop);
     } else if (isa<WhileOp, IfOp>(op)) {
       for (Region &region : op.getRegions())
         visit(region.front());

@@ -43,6 +43,9 @@ bool areEqual(FunctionOpInterface a, FunctionOpInterface b) {
     attributes.erase(SymbolTable::getSymbolAttrName());
     return attributes;
   };
+  // Local memory belongs to one kernel, and two may call a private function.
+  if (a.isPrivate() && !a.getFunctionBody().getOps<device::LocalOp>().empty())
+    return false;
   DenseMap<Value, Value> counterparts;
   return a->getName() == b->getName() && attributesOf(a) == attributesOf(b) &&
          OperationEquivalence::isRegionEquivalentTo(

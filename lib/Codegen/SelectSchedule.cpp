@@ -1,3 +1,4 @@
+#include "GPU/OutlinedLoop.h"
 #include "Strategies.h"
 #include "arrjit/Codegen/Passes.h"
 #include "arrjit/Dialect/Kernel/Transforms/Privatize.h"
@@ -93,12 +94,13 @@ private:
   const Overrides &overrides;
   ShapeEnvironment &env;
   std::vector<Schedule> chosen;
-  bool hasSplit = false, hasLookBack = false;
+  bool hasSplit = false, hasLookBack = false, hasGroupOfThreads = false;
 };
 
 void Selector::setSchedule(GridOp grid, Schedule schedule) {
-  schedule.gridStride =
-      array::targetOf(grid).isGPU() && overrides.gridStride == true;
+  schedule.gridStride = array::targetOf(grid).isGPU() &&
+                        overrides.gridStride == true &&
+                        !outlinedLoopAround(grid);
   grid.setScheduleAttr(ScheduleAttr::get(grid.getContext(), schedule));
   chosen.push_back(schedule);
 }
@@ -212,6 +214,11 @@ void Selector::select(GridOp grid) {
 
 void Selector::selectAsItIs(GridOp grid) {
   Candidate c(grid, env);
+  if (array::WhileOp loop = outlinedLoopAround(grid);
+      loop && c.target.isGPU()) {
+    hasGroupOfThreads |= overrides.threads == loop.getGroupSize();
+    return setSchedule(grid, gpu::scheduleInGroup(c, loop.getGroupSize()));
+  }
   const StrategyTable &table = strategiesOf(c.target);
   if (std::optional<Match> match = firstMatch(table.restricted, c))
     return setSchedule(grid, match->schedule);
@@ -251,7 +258,8 @@ void Selector::checkOverrides() const {
   require(overrides.privatized != true || has(&Schedule::privatized, true),
           "privatized");
   requireNumber("width", overrides.width, &Schedule::width);
-  requireNumber("threads", overrides.threads, &Schedule::threads);
+  if (!hasGroupOfThreads)
+    requireNumber("threads", overrides.threads, &Schedule::threads);
   requireNumber("steps", overrides.steps, &Schedule::steps);
   requireNumber("columns", overrides.columns, &Schedule::columns);
   requireNumber("min_blocks", overrides.minBlocks, &Schedule::minBlocks);

@@ -34,8 +34,10 @@ void addKernelPasses(OpPassManager &passes) {
   program.addPass(array::createRemoveDeadCode());
   program.addPass(array::createPlaceCalls());
   program.addPass(array::createLowerLoops());
+  program.addPass(array::createPlaceLoops());
   program.addPass(array::createFuse());
   program.addPass(kernel::createNormalizeSpaces());
+  program.addPass(kernel::createGroupLoops());
   program.addPass(codegen::createSelectSchedule());
   program.addPass(kernel::createOutlineLoops());
 }

@@ -33,10 +33,13 @@ SmallVector<StringRef> unwantedPasses(const Triple &triple,
   // cannot link.
   if (triple.isSPIRV())
     return {"canon-freeze", "loop-reduce", "codegenprepare"};
+  // This turns a select that a loop waits for into a branch, which then follows
+  // the data, as in a checksum, and is mispredicted.
+  SmallVector<StringRef> unwanted = {"x86-cmov-conversion"};
   if (!triple.isGPU() && hasLongBlock(module))
-    return {"early-machinelicm", "machine-scheduler", "postmisched",
-            "post-RA-sched"};
-  return {};
+    unwanted.append({"early-machinelicm", "machine-scheduler", "postmisched",
+                     "post-RA-sched"});
+  return unwanted;
 }
 
 // LLVM finds a pass's ID by this name.

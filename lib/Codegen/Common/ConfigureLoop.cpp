@@ -1,11 +1,8 @@
 // The choices for an outlined loop.
 
 #include "Common/OutlinedLoop.h"
-#include "Common/Strategy.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 #include "arrjit/Dialect/Kernel/IR/ElementCode.h"
-
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace arrjit::kernel;
@@ -13,61 +10,51 @@ using namespace arrjit::kernel;
 namespace arrjit::codegen {
 namespace {
 
-/// A loop of no more iterations needs no poll inside.
-constexpr int64_t longestWalk = 1 << 22;
-
-/// The buffers from outside the loop that nothing else which it writes
-/// overlaps.
-SmallVector<Value> separateBuffers(array::WhileOp loop, ShapeEnvironment &env) {
-  llvm::SetVector<Value> used, written;
-  auto add = [&](Value buffer, bool writes) {
-    if (loop->isAncestor(buffer.getDefiningOp()))
-      return;
-    used.insert(buffer);
-    if (writes)
-      written.insert(buffer);
-  };
-  for (const Access &access : accessesIn(loop))
-    add(access.buffer, access.writes());
-  loop.walk([&](array::FetchOp fetch) { add(fetch.getBuffer(), false); });
-  return llvm::filter_to_vector(used, [&](Value buffer) {
-    return llvm::all_of(
-        written.contains(buffer) ? used : written, [&](Value other) {
-          return other == buffer ||
-                 array::overlapOf(buffer, other, env) == Overlap::None;
-        });
-  });
-}
+/// Unit attributes of an allocation.
+constexpr StringLiteral stackAttrName = "stack", localAttrName = "local";
 
 } // namespace
 
-bool isInlined(GridOp grid) {
-  return array::targetOf(grid).isGPU() || isPoint(grid);
+void putInKernel(array::AllocOp alloc, device::Space space, int64_t largest,
+                 int64_t &room) {
+  int64_t bytes = alloc.getBytes().constant().value_or(INT64_MAX);
+  if (bytes > std::min(largest, room) || array::holdersOf(alloc).size() > 1)
+    return;
+  room -= static_cast<int64_t>(llvm::alignTo(bytes, 16));
+  alloc->setAttr(space == device::Space::Local ? localAttrName : stackAttrName,
+                 UnitAttr::get(alloc.getContext()));
 }
 
-void configureOutlinedLoop(array::WhileOp loop, ShapeEnvironment &env) {
-  // What one launch leaves alone, the next statement may change.
-  loop.walk([](GridOp grid) {
-    if (isInlined(grid))
-      for (const Access &access : accessesIn(grid))
-        configure(access,
-                  [](AccessConfig &config) { config.invariant = false; });
+bool liesInKernel(Value buffer) {
+  Operation *op = buffer.getDefiningOp();
+  return op->hasAttr(stackAttrName) || op->hasAttr(localAttrName);
+}
+
+device::Space spaceOf(Value buffer, const TargetInfo &target) {
+  if (buffer.getDefiningOp()->hasAttr(localAttrName))
+    return device::Space::Local;
+  return target.isGPU() && !liesInKernel(buffer) ? device::Space::Global
+                                                 : device::Space::Generic;
+}
+
+llvm::MapVector<Value, bool> separateBuffers(array::WhileOp loop,
+                                             ShapeEnvironment &env) {
+  llvm::MapVector<Value, bool> used, separate;
+  DenseSet<Value> moved;
+  forEachStepIn(loop, [&](Operation *step) {
+    if (isa<array::AssignOp>(step))
+      moved.insert_range(step->getOperands());
+    for (auto [buffer, writes] : buffersOf(step))
+      used[buffer] |= writes;
   });
-  if (array::targetOf(loop->getParentOfType<array::ProgramOp>()).isGPU()) {
-    loop.walk([&](array::FetchOp fetch) {
-      int64_t bytes = fetch.getBytes();
-      fetch.setAlignment(
-          alignmentOf(fetch.getBuffer(), fetch.getOffset(), bytes, bytes, env));
-    });
-    return;
-  }
-  // The outermost loop pays for its strips once, which is not worth a guard.
-  loop.getBodyRegion().walk([&](array::WhileOp inner) {
-    inner.setBounded(walkingCounter(inner) &&
-                     isSurelyAtMost(inner, inner.getCondition().operands()[1],
-                                    longestWalk, env));
-  });
-  loop.getNoaliasMutable().assign(separateBuffers(loop, env));
+  for (auto [buffer, writes] : used)
+    if (!loop->isAncestor(buffer.getDefiningOp()) && !moved.contains(buffer) &&
+        llvm::all_of(used, [&](const std::pair<Value, bool> &other) {
+          return other.first == buffer || !(writes || other.second) ||
+                 array::overlapOf(buffer, other.first, env) == Overlap::None;
+        }))
+      separate[buffer] = writes;
+  return separate;
 }
 
 int64_t costOfIteration(Operation *loop) {

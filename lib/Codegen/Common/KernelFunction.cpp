@@ -1,6 +1,7 @@
 #include "Common/KernelFunction.h"
 
 #include "Common/Operations.h"
+#include "Common/OutlinedLoop.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -10,6 +11,12 @@ using namespace mlir;
 namespace arrjit::codegen {
 
 using device::DeviceDialect;
+
+/// Whether one group of a GPU's outlined loop takes all the kernel's units.
+static bool isInGroup(const KernelFunction &function) {
+  return function.target.isGPU() &&
+         isa<func::FuncOp>(*function.builder.function());
+}
 
 FunctionOpInterface makeFunction(Operation *module, Location loc,
                                  StringRef symbol, bool isEntry) {
@@ -147,7 +154,9 @@ private:
   }
 
   Value unsignedQuotient(Value x, const Expr &b) {
-    if (b.constant() || !type.isInteger(32))
+    // An outlined loop would have to compute the multiplier itself.
+    if (b.constant() || !type.isInteger(32) ||
+        (isInGroup(function) && b.hasVariables()))
       return builder.binary<arith::DivUIOp>(x, of(b));
     auto wide = [&](Value v) {
       return builder.resize(v, builder.getI64Type(), false);
@@ -177,15 +186,22 @@ KernelFunction::KernelFunction(kernel::GridOp grid, FunctionOpInterface empty)
     addCPUArguments(empty);
   if (config.polls)
     empty->setAttr(DeviceDialect::pollsName, builder.getUnitAttr());
-  if (!schedule.gridStride)
+  if (isInGroup(*this) ? grid.getIndices().empty() : !schedule.gridStride)
     return;
-  Value first = builder.resize(builder.groupId(), builder.getI64Type());
-  Value step = builder.resize(builder.groupCount(), builder.getI64Type());
+  Value first = builder.zero(indexType()),
+        step = builder.integer(1, indexType());
+  if (schedule.gridStride) {
+    first = builder.resize(builder.groupId(), builder.getI64Type());
+    step = builder.resize(builder.groupCount(), builder.getI64Type());
+  }
   gridStrideLoop = scf::ForOp::create(builder, first, first, step);
   builder.setInsertionPoint(gridStrideLoop.getBody()->getTerminator());
 }
 
 Value KernelFunction::unit() {
+  if (isInGroup(*this))
+    return gridStrideLoop ? gridStrideLoop.getInductionVar()
+                          : builder.zero(indexType());
   Value group = gridStrideLoop
                     ? builder.resize(gridStrideLoop.getInductionVar(),
                                      builder.getI32Type())
@@ -194,12 +210,8 @@ Value KernelFunction::unit() {
 }
 
 void KernelFunction::closeGridStrideLoop(const Expr &units) {
-  gridStrideLoop.setUpperBound(hostValue(units, builder.getI64Type()));
-  // The next unit must not overwrite what other threads still read.
-  if (gridStrideLoop
-          .walk([](gpu::BarrierOp) { return WalkResult::interrupt(); })
-          .wasInterrupted())
-    builder.barrier();
+  gridStrideLoop.setUpperBound(
+      hostValue(units, gridStrideLoop.getStep().getType()));
   builder.setInsertionPointAfter(gridStrideLoop);
 }
 
@@ -218,10 +230,17 @@ void KernelFunction::checkParameterBytes() {
 }
 
 KernelCall KernelFunction::finish(const Work &work) {
+  // The next unit must not overwrite what other threads still read.
+  if ((gridStrideLoop || isInGroup(*this)) &&
+      builder.function()
+          .walk([](gpu::BarrierOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    builder.barrier();
   if (gridStrideLoop)
     closeGridStrideLoop(work.units);
   builder.finish();
-  checkParameterBytes();
+  if (!isInGroup(*this))
+    checkParameterBytes();
   setLaunchBounds(builder.function(), schedule.groupSize, schedule.minBlocks);
   return {builder.function(), std::move(parameters), work, schedule.groupSize};
 }
@@ -244,10 +263,8 @@ Value KernelFunction::pointerTo(Value buffer) {
   if (pointer)
     return pointer;
   pointer = addParameter({ParameterKind::Buffer, buffer},
-                         builder.pointerType(target.isGPU()
-                                                 ? device::Space::Global
-                                                 : device::Space::Generic));
-  if (target.hasBufferOffsets) {
+                         builder.pointerType(spaceOf(buffer, target)));
+  if (target.hasBufferOffsets && !isInGroup(*this)) {
     Value offset = addParameter({ParameterKind::BufferOffset, buffer},
                                 builder.getI64Type());
     pointer =

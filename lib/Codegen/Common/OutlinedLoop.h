@@ -1,5 +1,5 @@
-// A loop of the program's own as one kernel, which computes the host's
-// expressions itself and calls the kernels inside it.
+// A loop of the program's own can be one kernel, which calls those inside it.
+// These are the questions about it that the kinds of target share.
 
 #ifndef ARRJIT_LIB_CODEGEN_COMMON_OUTLINEDLOOP_H
 #define ARRJIT_LIB_CODEGEN_COMMON_OUTLINEDLOOP_H
@@ -7,27 +7,21 @@
 #include "Common/KernelFunction.h"
 #include "arrjit/Dialect/Kernel/Analysis/HostLoops.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace arrjit::codegen {
 
-/// Asks all that the emitter must know. The kernels inside are configured
-/// first.
-void configureOutlinedLoop(array::WhileOp loop, ShapeEnvironment &env);
+/// Keeps an allocation of an outlined loop on the stack or in local memory, if
+/// no reference takes it and its size is a constant that fits. `room` shrinks.
+void putInKernel(array::AllocOp alloc, device::Space space, int64_t largest,
+                 int64_t &room);
+bool liesInKernel(Value buffer);
+device::Space spaceOf(Value buffer, const TargetInfo &target);
 
-struct OutlinedLoop {
-  kernel::LoopInterface interface;
-  /// Zeroed int64s, or null if there is nothing to tell the host. The first
-  /// counts from 1 the check that failed, and the rest are the reported
-  /// variables.
-  mlir::Value state;
-  /// Of the kernels inside it.
-  llvm::DenseMap<mlir::Operation *, KernelCall> calls{};
-};
-
-KernelCall emitOutlinedLoop(const OutlinedLoop &outlined,
-                            mlir::Operation *module, llvm::StringRef symbol);
-
-/// Whether a kernel of an outlined loop is written out in it.
-bool isInlined(kernel::GridOp grid);
+/// The buffers from outside the loop that nothing else which it writes
+/// overlaps, each with whether it writes that one.
+llvm::MapVector<Value, bool> separateBuffers(array::WhileOp loop,
+                                             ShapeEnvironment &env);
 
 /// Roughly the instructions of all the loops of one launch.
 Expr workOfLoops(kernel::GridOp grid);

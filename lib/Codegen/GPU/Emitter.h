@@ -21,7 +21,10 @@ protected:
       : function(function), builder(function.builder), grid(function.grid),
         space(kernel::Space::of(grid)), schedule(function.schedule),
         groupSize(schedule.groupSize), memory(function),
-        vectorizer(function, memory), thread(builder.threadId()),
+        vectorizer(function, memory),
+        // A lone thread may be launched beside others.
+        thread(groupSize == 1 ? builder.zero(builder.getI32Type())
+                              : builder.threadId()),
         group(function.unit()) {}
 
   /// Writes the grid's body, with a version for points away from any border.

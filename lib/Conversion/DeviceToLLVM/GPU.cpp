@@ -2,6 +2,7 @@
 
 #include "Patterns.h"
 #include "arrjit/Dialect/Array/IR/ProgramState.h"
+#include "arrjit/Dialect/Device/IR/Barriers.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
@@ -10,8 +11,8 @@ using namespace mlir;
 namespace arrjit::lowering {
 namespace {
 
-/// CLK_LOCAL_MEM_FENCE.
-constexpr int64_t localMemoryFence = 1;
+/// CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE. PTX's barrier has both.
+constexpr int64_t localMemoryFence = 1, globalMemoryFence = 2;
 
 bool isPTX(const Rewrite &r) {
   return array::targetOf(r.op->getParentOfType<array::ProgramOp>()).format ==
@@ -61,8 +62,11 @@ void lower(gpu::BarrierOp op, gpu::BarrierOp::Adaptor, const Rewrite &r) {
         ValueRange(barrier));
     return;
   }
+  int64_t fences =
+      localMemoryFence |
+      (op->hasAttr(device::globalBarrierName) ? globalMemoryFence : 0);
   LLVM::CallOp barrier =
-      callBuiltin(r, "barrier", nullptr, localMemoryFence, Effects::Any);
+      callBuiltin(r, "barrier", nullptr, fences, Effects::Any);
   SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(
       barrier, barrier.getCalleeAttr())
       .setConvergent(true);

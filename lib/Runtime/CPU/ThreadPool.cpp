@@ -294,8 +294,16 @@ int64_t launchFromKernel(NativeKernel kernel, const int64_t *words,
   std::span parameters(const_cast<int64_t *>(words), 0);
   if (units <= 0)
     return kernelShouldStop();
-  runInParallel(kernel, {step, parameters, units, std::max<int64_t>(grain, 1),
-                         nullptr, *currentRole.supervisor});
+  grain = std::max<int64_t>(grain, 1);
+  if (currentRole.isCaller) {
+    runInParallel(kernel, {step, parameters, units, grain, nullptr,
+                           *currentRole.supervisor});
+  } else {
+    // A worker is in a parallel loop, which has the other threads.
+    for (int64_t begin = 0, chunk = Job::chunkSize(units, grain);
+         begin < units && !currentRole.shouldStop(); begin += chunk)
+      kernel(words, begin, begin + std::min(chunk, units - begin));
+  }
   return currentRole.supervisor->isStopped();
 }
 

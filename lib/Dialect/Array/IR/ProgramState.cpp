@@ -19,7 +19,11 @@ const kernel::Overrides &overridesOf(ProgramOp program) {
 }
 
 const TargetInfo &targetOf(kernel::GridOp grid) {
-  if (kernel::runsOnHost(grid))
+  bool onHost = kernel::runsOnHost(grid);
+  for (auto loop = grid->getParentOfType<WhileOp>(); loop && !onHost;
+       loop = loop->getParentOfType<WhileOp>())
+    onHost = loop.getHost();
+  if (onHost)
     return valueOrDefault(TargetAttr());
   return targetOf(grid->getParentOfType<ProgramOp>());
 }

@@ -4,8 +4,8 @@ arrjit_component(ArrjitArrayTransforms MLIR
     Fusion/Group.cpp Fusion/Indexing.cpp Fusion/Outputs.cpp Fusion/Rows.cpp
     Fusion/Summary.cpp
     EliminateFaults.cpp HoistChecks.cpp LowerLoops.cpp PlaceCalls.cpp
-    ReduceMasks.cpp ReleaseBuffers.cpp RemoveDeadCode.cpp Rewrites.cpp
-    SelectRoutines.cpp
+    PlaceLoops.cpp ReduceMasks.cpp ReleaseBuffers.cpp RemoveDeadCode.cpp
+    Rewrites.cpp SelectRoutines.cpp
     Loops/Batch.cpp Loops/Building.cpp Loops/CarriedMap.cpp Loops/Counters.cpp
     Loops/Distribution.cpp Loops/ErrorRecord.cpp Loops/ExprExpander.cpp
     Loops/Flattening.cpp Loops/Independence.cpp Loops/Interchange.cpp

@@ -1,3 +1,4 @@
 arrjit_component(ArrjitKernelAnalysis MLIR
-  SOURCES Accesses.cpp Contraction.cpp Features.cpp HostLoops.cpp Staging.cpp
+  SOURCES Accesses.cpp Contraction.cpp Features.cpp HostLoops.cpp
+    LoopCosts.cpp Staging.cpp
   LINKS ArrjitArrayAnalysis)

@@ -1,5 +1,6 @@
 arrjit_passes()
 arrjit_component(ArrjitKernelTransforms MLIR
-  SOURCES CheckTypes.cpp LowerFaults.cpp LowerHalves.cpp NormalizeSpaces.cpp
-    OutlineLoops.cpp Privatize.cpp Spaces.cpp Split.cpp
+  SOURCES CheckTypes.cpp GroupLoops.cpp LowerFaults.cpp LowerHalves.cpp
+    NormalizeSpaces.cpp OutlineLoops.cpp Outlining.cpp Privatize.cpp Spaces.cpp
+    Split.cpp
   LINKS ArrjitKernelAnalysis)

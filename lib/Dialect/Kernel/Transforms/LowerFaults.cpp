@@ -3,6 +3,7 @@
 #include "arrjit/Dialect/Kernel/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -36,6 +37,61 @@ Faults storeFaults(ArrayRef<FaultOp> ops, Value table) {
     fault.erase();
   }
   return faults;
+}
+
+/// The numbers of the faults that the kernels under `root` may put in `table`.
+SmallVector<int64_t> faultsRaisedIn(Operation *root, Value table) {
+  SmallVector<int64_t> numbers;
+  root->walk([&](StoreOp store) {
+    if (int64_t offset = constantPart(store.getOffset());
+        store.getBuffer() == table && offset % bytesPerFault == 0)
+      numbers.push_back(offset / bytesPerFault);
+  });
+  return numbers;
+}
+
+/// Makes each `{value}` of a fault's message one more of its details.
+void putValue(Message &message, const Expr &value) {
+  std::string text;
+  auto next = message.details.begin();
+  for (StringRef rest = message.text; !rest.empty();) {
+    if (rest.consume_front("{value}")) {
+      text += "{}";
+      next = std::next(message.details.insert(next, value));
+      continue;
+    }
+    bool isDetail = rest.starts_with("{}") && next != message.details.end();
+    size_t length =
+        isDetail || rest.starts_with("{{") || rest.starts_with("}}") ? 2 : 1;
+    next += isDetail ? 1 : 0;
+    text += rest.take_front(length);
+    rest = rest.drop_front(length);
+  }
+  message.text = std::move(text);
+}
+
+/// For a kernel of an outlined loop, which must stop at once: what follows a
+/// fault computes with rubbish, and might never end.
+void checkAfter(GridOp grid, ArrayRef<FaultOp> ops, unsigned &nextVariable) {
+  OpBuilder at(grid);
+  auto table = AllocOp::create(at, grid.getLoc(), Expr(), /*zeroed=*/true, "");
+  Faults faults = storeFaults(ops, table);
+  table.setBytes(bytesPerFault * std::ssize(faults.messages));
+  at.setInsertionPointAfter(grid);
+  int64_t offset = -8;
+  for (Message &message : faults.messages) {
+    const SourceLocation &place = message.location;
+    Location loc = FileLineColLoc::get(at.getContext(), place.file, place.line,
+                                       place.column);
+    auto fetchNext = [&] {
+      FetchOp::create(at, loc, table, Expr(offset += 8), 8, nextVariable);
+      return Expr::leaf(ExprKind::Variable, nextVariable++);
+    };
+    Expr flag = fetchNext();
+    putValue(message, fetchNext());
+    CheckOp::create(at, loc, eq(flag, 0), message.kind, message.text,
+                    ArrayRef(message.details));
+  }
 }
 
 /// Follows whether the table may hold a fault that the host has not seen.
@@ -79,16 +135,22 @@ void CheckPlacer::visit(Operation *op) {
     mayHaveFaulted |= afterThen;
     return;
   }
+  auto loop = dyn_cast<WhileOp>(op);
+  if (loop && loop.getOutlined()) {
+    forEachStepIn(loop, [&](Operation *step) {
+      if (isa<FetchOp, CheckOp>(step))
+        check(OpBuilder(loop));
+    });
+    return;
+  }
   // In a loop, a later iteration may meet the fault of an earlier one.
   SmallVector<int64_t> raised = faultsRaisedIn(op, table);
   mayHaveFaulted |= !raised.empty();
-  auto loop = dyn_cast<WhileOp>(op);
-  if (loop && !loop.getOutlined()) {
+  if (loop) {
     bool atTest = mayHaveFaulted;
     visit(*loop.getBody());
     mayHaveFaulted = atTest;
-  } else if (loop ||
-             (op->getParentOfType<WhileOp>() && hasChangingMessage(raised))) {
+  } else if (op->getParentOfType<WhileOp>() && hasChangingMessage(raised)) {
     check(OpBuilder(op->getBlock(), std::next(op->getIterator())));
   }
 }
@@ -105,6 +167,19 @@ struct LowerFaults : impl::LowerFaultsBase<LowerFaults> {
         for (LoadOp load : transposedLoads(grid))
           load->moveBefore(&grid.getBody()->front());
     });
+    llvm::MapVector<GridOp, SmallVector<FaultOp>> outlined;
+    llvm::erase_if(ops, [&](FaultOp fault) {
+      if (!outlinedLoopAround(fault))
+        return false;
+      outlined[fault->getParentOfType<GridOp>()].push_back(fault);
+      return true;
+    });
+    unsigned nextVariable = firstUnsetVariable(program);
+    for (auto &[grid, own] : outlined)
+      checkAfter(grid, own, nextVariable);
+    if (ops.empty())
+      return;
+
     OpBuilder at = OpBuilder::atBlockBegin(program.getBody());
     auto table =
         AllocOp::create(at, program.getLoc(), Expr(), /*zeroed=*/true, "");

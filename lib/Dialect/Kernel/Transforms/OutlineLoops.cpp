@@ -1,5 +1,6 @@
+#include "Outlining.h"
 #include "arrjit/Dialect/Kernel/Analysis/Accesses.h"
-#include "arrjit/Dialect/Kernel/Analysis/HostLoops.h"
+#include "arrjit/Dialect/Kernel/Analysis/Limits.h"
 #include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 #include "arrjit/Dialect/Kernel/Transforms/Passes.h"
 
@@ -15,38 +16,50 @@ namespace {
 
 /// Above this many accesses, a kernel hides the host's step that launches it.
 constexpr int64_t smallKernel = 1 << 14;
-/// Allocations that leave a loop no longer share memory by their lifetimes.
-constexpr int64_t mostHoistedBytes = int64_t{64} << 20;
-/// A CPU's outlined loop keeps so many allocations, of this size, on its stack.
-constexpr int64_t mostOnStack = 256;
-constexpr int64_t largestOnStack = 64;
+/// A task of this many cycles is worth waking a thread for.
+constexpr int64_t cyclesPerTask = 40'000;
+/// To call a kernel and set up its loops.
+constexpr int64_t cyclesPerCall = 24;
+/// What vectors get through, in simple instructions.
+constexpr int64_t workPerCycle = 4;
+
+Expr cyclesOf(Operation *step, LoopCosts &costs) {
+  auto grid = dyn_cast<GridOp>(step);
+  if (!grid)
+    return isa<AssignOp>(step) ? 1 : 0;
+  if (isPoint(grid))
+    return costs.workOf(grid);
+  return cyclesPerCall + floorDiv(costs.workOf(grid), scheduleOf(grid).width > 1
+                                                          ? workPerCycle
+                                                          : 1);
+}
 
 class Outliner {
 public:
-  Outliner(ShapeEnvironment &env, const TargetInfo &target)
-      : env(env), target(target) {}
+  Outliner(ProgramOp program, ShapeEnvironment &env)
+      : overrides(overridesOf(program)), env(env),
+        costs(program, LoopCosts::Case::Typical, env) {}
 
   void visit(Block &block);
 
 private:
-  void remarkOnGPU(const char *text, WhileOp loop) const {
-    if (target.isGPU())
-      addRemark(loop->getParentOfType<ProgramOp>(),
-                {text, sourceLocation(loop.getLoc())});
+  Expr cyclesOfLoop(WhileOp loop) {
+    return costs.ofLoop(loop,
+                        [&](Operation *step) { return cyclesOf(step, costs); });
   }
   bool isSmall(GridOp grid);
   bool gainsFromOutlining(WhileOp loop);
-  bool fitsDevice(WhileOp loop, unsigned firstVariable);
-  bool hoistAllocations(WhileOp loop, unsigned firstVariable);
+  bool hasBetterUseForThreads(WhileOp loop);
+  bool takesThreads(WhileOp loop, bool isNested);
+  void makeParallel(WhileOp loop);
+  void chooseInside(Operation *step);
 
+  const Overrides &overrides;
   ShapeEnvironment &env;
-  const TargetInfo &target;
+  LoopCosts costs;
 };
 
 bool Outliner::isSmall(GridOp grid) {
-  if (target.isGPU())
-    return grid.getIndices().empty() && !runsOnHost(grid) &&
-           scheduleOf(grid).skeleton != Skeleton::Row;
   Expr most = 0;
   for (const Access &access : accessesIn(grid))
     most = max(most, executionsOf(access.op));
@@ -56,102 +69,109 @@ bool Outliner::isSmall(GridOp grid) {
   return !most.isHost() || env.guardEstimate(lt(most, smallKernel));
 }
 
-/// A CPU's outlined loop can hand large kernels to the threads. A GPU's has one
-/// thread, and gains nothing unless it has kernels.
+/// An outlined loop can still hand its large kernels to the threads.
 bool Outliner::gainsFromOutlining(WhileOp loop) {
   int small = 0, large = 0;
-  WalkResult walk = loop->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (auto grid = dyn_cast<GridOp>(op)) {
+  forEachStepIn(loop, [&](Operation *step) {
+    if (auto grid = dyn_cast<GridOp>(step))
       ++(isSmall(grid) ? small : large);
-      return WalkResult::skip();
-    }
-    auto assign = dyn_cast<AssignOp>(op);
-    auto alloc = dyn_cast<AllocOp>(op);
-    bool isKnown = isa<WhileOp, IfOp, FetchOp, CheckOp>(op) ||
-                   (assign && assign.getReferences().empty()) ||
-                   (alloc && !alloc.getZeroed());
-    return isKnown ? WalkResult::advance() : WalkResult::interrupt();
   });
-  if (walk.wasInterrupted())
-    return false;
-  return target.isGPU() ? small > 0 && large == 0 : small > 0 || large == 0;
+  return small > 0 || large == 0;
 }
 
-bool Outliner::fitsDevice(WhileOp loop, unsigned firstVariable) {
-  if (!target.isGPU())
+/// Whether the loop has few iterations, and most of their time goes to kernels
+/// and loops that can each keep more threads busy.
+bool Outliner::hasBetterUseForThreads(WhileOp loop) {
+  Expr trips = costs.tripsOf(loop);
+  auto isLarge = [&](const Expr &cycles) {
+    return lt(trips * cyclesPerTask, cycles);
+  };
+  Expr shared = costs.ofIteration(loop, [&](Operation *step) -> Expr {
+    Expr cycles = cyclesOf(step, costs);
+    for (auto inner = step->getParentOfType<WhileOp>(); inner != loop;
+         inner = inner->getParentOfType<WhileOp>())
+      if (canRunInParallel(inner))
+        return cycles * both(lt(trips, costs.tripsOf(inner)),
+                             isLarge(cyclesOfLoop(inner)));
+    auto grid = dyn_cast<GridOp>(step);
+    return grid && !grid.getIndices().empty() ? cycles * isLarge(cycles) : 0;
+  });
+  return env.guardEstimate(both(lt(trips, enoughCPUTasks),
+                                lt(cyclesOfLoop(loop), 2 * trips * shared)));
+}
+
+/// An outermost loop finds out as it starts whether it is worth any threads.
+/// One inside another must not pay for that at each iteration.
+bool Outliner::takesThreads(WhileOp loop, bool isNested) {
+  if (!canRunInParallel(loop))
+    return false;
+  if (overrides.parallel)
     return true;
-  bool fits = true;
-  std::unordered_set<Expr> parts;
-  DenseSet<Value> buffers;
-  loop->walk([&](Operation *op) {
-    if (std::optional<Access> access = Access::of(op))
-      buffers.insert(access->buffer);
-    forEachValue(op, [&](const Expr &expr) {
-      expr.walk([&](const Expr &part) {
-        if (part.hasVariablesFrom(firstVariable))
-          fits &= canComputeInKernel(part.kind(), target);
-        if (!part.constant())
-          parts.insert(part);
-      });
-    });
-  });
-  return fits &&
-         16 * buffers.size() + 8 * parts.size() <= target.maxParameterBytes;
+  if (isNested && env.guardEstimate(lt(cyclesOfLoop(loop), cyclesPerTask))) {
+    remarkOn(loop, "this loop's iterations are independent, but too little "
+                   "work for threads");
+    return false;
+  }
+  if (!hasBetterUseForThreads(loop))
+    return true;
+  remarkOn(loop, "this loop's iterations are independent, but so few that the "
+                 "threads share each one instead");
+  return false;
 }
 
-bool Outliner::hoistAllocations(WhileOp loop, unsigned firstVariable) {
-  SmallVector<std::pair<AllocOp, Expr>> hoisted;
-  Expr total = 0;
-  int64_t onStack = 0;
-  WalkResult walk = loop.walk([&](AllocOp alloc) {
-    std::optional<Expr> bytes = alloc.getBytes();
-    if (!target.isGPU() && le(*bytes, largestOnStack).is(1) &&
-        bytes->constant() && ++onStack <= mostOnStack)
-      return WalkResult::advance();
-    if (bytes->hasVariablesFrom(firstVariable))
-      bytes = env.upperBound(*bytes, firstVariable);
-    if (!bytes)
-      return WalkResult::interrupt();
-    hoisted.emplace_back(alloc, max(*bytes, 0));
-    total = total + min(hoisted.back().second, 2 * mostHoistedBytes);
-    return WalkResult::advance();
-  });
-  if (walk.wasInterrupted() || !env.guardEstimate(le(total, mostHoistedBytes)))
-    return false;
-  for (auto &[alloc, bytes] : hoisted) {
-    alloc.setBytes(bytes);
-    alloc->moveBefore(loop);
-  }
-  return true;
+void Outliner::makeParallel(WhileOp loop) {
+  LoopCosts own(loop, LoopCosts::Case::Typical, env);
+  Expr cycles = own.ofIteration(
+      loop, [&](Operation *step) { return cyclesOf(step, own); });
+  loop->setAttr(grainAttrName,
+                ExprAttr::get(loop.getContext(),
+                              overrides.parallel
+                                  ? 1
+                                  : ceilDiv(cyclesPerTask, max(1, cycles))));
+  loop.setOutlined(true);
+  loop.getBodyRegion().walk([](WhileOp inner) { inner.setParallel(false); });
+  remarkOn(loop,
+           "this loop's iterations run in parallel, on the CPU's threads");
+}
+
+/// Gives the threads to the outermost loops under `step` that gain from them.
+void Outliner::chooseInside(Operation *step) {
+  if (auto loop = dyn_cast<WhileOp>(step))
+    loop.setParallel(false);
+  for (Region &region : step->getRegions())
+    for (Operation &op : region.front()) {
+      if (auto loop = dyn_cast<WhileOp>(op);
+          loop && takesThreads(loop, /*isNested=*/true))
+        makeParallel(loop);
+      else if (isa<WhileOp, IfOp>(op))
+        chooseInside(&op);
+    }
 }
 
 void Outliner::visit(Block &block) {
   for (Operation &op : block) {
-    if (auto loop = dyn_cast<WhileOp>(op); loop && gainsFromOutlining(loop)) {
-      unsigned first = firstNumberOf(variablesSetIn(loop));
-      if (fitsDevice(loop, first) && hoistAllocations(loop, first)) {
-        loop.setOutlined(true);
-        remarkOnGPU("this loop runs on one thread, which is slow on a GPU",
-                    loop);
-        continue;
+    if (auto loop = dyn_cast<WhileOp>(op); loop && !targetAt(loop).isGPU()) {
+      bool isParallel = takesThreads(loop, /*isNested=*/false);
+      if (isParallel || loop.getHost() || gainsFromOutlining(loop)) {
+        std::optional<StringRef> obstacle = outline(loop, env);
+        if (!obstacle) {
+          isParallel ? makeParallel(loop) : chooseInside(loop);
+          continue;
+        }
+        remarkOn(loop, "this loop runs in order and launches each statement, "
+                       "since " +
+                           *obstacle);
       }
     }
     if (isa<WhileOp, IfOp>(op))
       for (Region &region : op.getRegions())
         visit(region.front());
-    if (auto loop = dyn_cast<WhileOp>(op);
-        loop && loop->getParentOfType<WhileOp>() &&
-        llvm::any_of(loop.getOps<GridOp>(),
-                     [](GridOp grid) { return grid.getIndices().empty(); }))
-      remarkOnGPU("each iteration of this inner loop launches a kernel for a "
-                  "single element, which is slow on a GPU",
-                  loop);
   }
 }
 
 struct OutlineLoops : impl::OutlineLoopsBase<OutlineLoops> {
   void run(ProgramOp program, ShapeEnvironment &env) override {
-    Outliner(env, targetOf(program)).visit(*program.getBody());
+    Outliner(program, env).visit(*program.getBody());
   }
 };
 

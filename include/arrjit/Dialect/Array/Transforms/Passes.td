@@ -82,6 +82,16 @@ def LowerLoops : ProgramPass<"array-lower-loops"> {
   }];
 }
 
+def PlaceLoops : ProgramPass<"array-place-loops"> {
+  let summary = "Leaves to the host a GPU program's loops that have no parallel work";
+  let description = [{
+    A loop is marked `host` if its statements have only a few elements, and one
+    thread of the GPU would take longer than the copies do. Its kernels are then
+    fused and scheduled for a CPU. The override `host` sends every loop that can
+    go, and `nohost` none.
+  }];
+}
+
 def Fuse : ProgramPass<"array-fuse"> {
   let summary = "Turns array values into kernels";
   let description = [{

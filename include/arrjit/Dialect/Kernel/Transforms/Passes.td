@@ -15,12 +15,27 @@ def NormalizeSpaces : ProgramPass<"kernel-normalize-spaces"> {
   }];
 }
 
+def GroupLoops : ProgramPass<"kernel-group-loops"> {
+  let summary = "Picks the loops that a GPU's groups run by themselves";
+  let description = [{
+    Marks as `outlined` the outermost loops that take less time in a group than as
+    launches, and gives each its `group_size`. One group runs a resident loop. A
+    parallel loop has a group, or a thread, to each iteration. Their allocations
+    get sizes that hold for every iteration. The kernels inside must then be
+    scheduled for that group.
+
+    The override `resident` takes every loop in order that a kernel can hold, and
+    `noresident` none. With it or `parallel`, `threads` sets the size of a group.
+  }];
+}
+
 def OutlineLoops : ProgramPass<"kernel-outline-loops"> {
-  let summary = "Picks the program's loops that become one kernel each";
+  let summary = "Picks the loops that become one kernel of a CPU";
   let description = [{
     Marks as `outlined` the outermost loops whose steps are too small to be left
-    to the host, and moves their allocations out. The kernels must have their
-    schedules.
+    to the plan, and the parallel loops whose iterations go to the threads. Inside
+    those, no other loop stays `parallel`. Their allocations get sizes that hold
+    for every iteration, so the kernels must have been split already.
   }];
 }
 
@@ -42,8 +57,12 @@ def LowerFaults : ProgramPass<"kernel-lower-faults"> {
   let summary = "Turns faults into stores to a table, which the host checks";
   let description = [{
     A check makes the host wait, so it stands only where a fault could otherwise
-    change what the host does or says: before a fetch, after an outlined loop,
-    after a kernel whose message the next iteration would change, and at the end.
+    change what the host does or says: before a fetch, or an outlined loop that has
+    one or a check; after a kernel whose message the next iteration would change;
+    and at the end.
+
+    In an outlined loop each kernel has a table of its own, and its faults become
+    checks that follow it.
   }];
   let dependentDialects = ["mlir::arith::ArithDialect"];
 }

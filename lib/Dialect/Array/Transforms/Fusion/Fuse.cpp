@@ -1,6 +1,7 @@
 #include "Checks.h"
 #include "Group.h"
 #include "arrjit/Dialect/Array/Transforms/Passes.h"
+#include "arrjit/Dialect/Kernel/Analysis/HostLoops.h"
 #include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 using namespace mlir;
@@ -86,8 +87,8 @@ struct Fuse : impl::FuseBase<Fuse> {
       foldViews(*block);
       removeRedundantArrays(block->getParentOp());
       fusion::keepChecks(*block, env);
-      for (const fusion::Group &group :
-           fusion::formGroups(*block, env, targetOf(program)))
+      for (const fusion::Group &group : fusion::formGroups(
+               *block, env, kernel::targetAt(block->getParentOp())))
         fusion::emitKernel(group);
       eraseArrayOps(*block);
     }
