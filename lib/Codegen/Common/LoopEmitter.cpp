@@ -148,11 +148,13 @@ Value LoopEmitter::ownMemory(AllocOp alloc) {
   int64_t bytes =
       llvm::alignTo(std::max<int64_t>(alloc.getBytes().constant().value(), 1),
                     target.isGPU() ? 16 : 8);
-  if (spaceOf(alloc, target) != device::Space::Local)
-    return builder.scratch(bytes);
-  return builder.atEntry([&] {
-    Value array = device::LocalOp::create(
-        builder, builder.getType<device::ArrayType>(word, bytes / 8));
+  auto type = builder.getType<device::ArrayType>(word, bytes / 8);
+  return builder.atEntry([&]() -> Value {
+    // SPIR-V takes no count of elements, even a constant one.
+    if (spaceOf(alloc, target) != device::Space::Local)
+      return device::StackOp::create(builder, builder.pointerType(), type, 1,
+                                     /*alignment=*/target.isGPU() ? 16 : 64);
+    Value array = device::LocalOp::create(builder, type);
     return device::ElementOp::create(
         builder, builder.pointerType(device::Space::Local), array, number(0));
   });

@@ -25,7 +25,9 @@ Type storageOf(device::ArrayType array) {
 }
 
 void lower(device::StackOp op, device::StackOp::Adaptor, const Rewrite &r) {
-  r.replace<LLVM::AllocaOp>(r.resultType(), op.getElement(),
+  auto array = dyn_cast<device::ArrayType>(op.getElement());
+  r.replace<LLVM::AllocaOp>(r.resultType(),
+                            array ? storageOf(array) : op.getElement(),
                             r.integer(op.getCount(), 64), op.getAlignment());
 }
 
