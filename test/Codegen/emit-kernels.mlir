@@ -53,14 +53,17 @@ array.program "host_call" attributes {target = #array.target<driver = cuda, form
 
 // -----
 
-// An outlined loop is one launch. The host then fetches the counter that it
-// uses, and the number of the check that failed.
+// An outlined loop is one launch. The host then learns whether a check failed,
+// and fetches the counter that it uses.
 // CHECK-LABEL: "outlined"
-// CHECK: %[[STATE:.*]] = array.alloc "16" zeroed
+// CHECK: %[[STATE:.*]] = array.alloc "32" zeroed
 // CHECK-NEXT: array.launch @host::@kernel1
-// CHECK-NEXT: array.fetch %[[STATE]]["8"] bytes 8 into 0
-// CHECK-NEXT: array.fetch %[[STATE]]["0"] bytes 8 into 1
-// CHECK-NEXT: array.check "eq(0, eq(1, v1))" else "index" "{} is too far" ["v0"]
+// CHECK-NEXT: array.fetch %[[STATE]]["0"]
+// CHECK-NEXT: array.if
+// CHECK-NEXT: array.fetch %[[STATE]]["8"] bytes 8 into [[FAILED:[0-9]+]]
+// CHECK-NEXT: array.fetch %[[STATE]]["16"] bytes 8 into [[DETAIL:[0-9]+]]
+// CHECK-NEXT: array.check "eq(0, eq(1, v[[FAILED]]))" else "index" "{} is too far" ["v[[DETAIL]]"]
+// CHECK: array.fetch %[[STATE]]["24"] bytes 8 into 0
 // CHECK-NEXT: array.host_result
 // CHECK: func.func private @kernel0({{.*}}device.inline
 // CHECK: func.func private @kernel1.loop({{.*}}device.outlined_loop

@@ -13,7 +13,10 @@
 // SPIRV: llvm.call @_Z12get_local_idj
 // SPIRV: llvm.call @_Z12get_group_idj
 // SPIRV: llvm.call @_Z14get_num_groupsj
-// SPIRV: llvm.call @_Z7barrierj
+// SPIRV: %[[LOCAL:.*]] = llvm.mlir.constant(1 : i32)
+// SPIRV: llvm.call @_Z7barrierj(%[[LOCAL]])
+// SPIRV: %[[BOTH:.*]] = llvm.mlir.constant(3 : i32)
+// SPIRV: llvm.call @_Z7barrierj(%[[BOTH]])
 array.program "f" {
   gpu.module @device {
     gpu.func @kernel0() kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
@@ -21,6 +24,7 @@ array.program "f" {
       %group = gpu.block_id x
       %groups = gpu.grid_dim x
       gpu.barrier
+      gpu.barrier {device.global}
       gpu.return
     }
   }

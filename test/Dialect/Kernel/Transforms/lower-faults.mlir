@@ -69,6 +69,24 @@ array.program "changing_message" {
   }
 }
 
+// A kernel of an outlined loop has its own table, and checks that follow it.
+// CHECK-LABEL: "outlined"
+// CHECK: array.while
+// CHECK-NEXT: %[[TABLE:.*]] = array.alloc "16" zeroed
+// CHECK: array.fetch %[[TABLE]]["0"] bytes 8 into 1
+// CHECK-NEXT: array.fetch %[[TABLE]]["8"] bytes 8 into 2
+// CHECK-NEXT: array.check "eq(0, v1)" else "index" "{} has {} past {}" ["v0", "v2", "n0_0"]
+array.program "outlined" {
+  array.assign ["v0"] = ["0"]
+  array.while "lt(v0, 9)" outlined {
+    kernel.grid [] below [] attributes {schedule = #point} {
+      %n = kernel.value "n0_0" : i64
+      kernel.fault "index" "{} has {value} past {}" ["v0", "n0_0"], %n
+    }
+    array.assign ["v0"] = ["v0 + 1"]
+  }
+}
+
 // CHECK-LABEL: "no_fault"
 // CHECK-NEXT: kernel.grid
 array.program "no_fault" {

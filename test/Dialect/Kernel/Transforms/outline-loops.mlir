@@ -1,11 +1,8 @@
 // RUN: arrjit-opt %s --codegen-select-schedule --kernel-outline-loops --mlir-print-local-scope \
-// RUN:   | FileCheck %s --check-prefixes=CHECK,CPU
-// RUN: arrjit-opt %s --attach-target=driver=cuda --codegen-select-schedule --kernel-outline-loops \
-// RUN:   --mlir-print-local-scope | FileCheck %s --check-prefixes=CHECK,GPU
+// RUN:   | FileCheck %s
 
 // Only the outermost loop of a nest is marked.
 // CHECK-LABEL: "scalar_nest"
-// GPU-SAME: this loop runs on one thread
 // CHECK: array.while "lt(v0, n0_0)" outlined {
 // CHECK: array.while "lt(v1, v0)" {
 array.program "scalar_nest" {
@@ -24,17 +21,16 @@ array.program "scalar_nest" {
   }
 }
 
-// A GPU's outlined loop has only one thread. A CPU's takes its allocations out.
-// CHECK-LABEL: "small_arrays"
-// CPU: array.alloc
-// CPU-NEXT: array.while "lt(v0, n0_0)" outlined {
-// GPU: array.while "lt(v0, n0_0)" {
-// GPU-NEXT: array.alloc
-array.program "small_arrays" {
+// An allocation gets the size of the largest iteration's.
+// CHECK-LABEL: "growing_allocation"
+// CHECK: array.while "lt(v0, 1000)" outlined {
+// CHECK-NEXT: array.alloc "999" zeroed {used = #kernel<expr"v0">}
+#counted = #array.environment<ranges = [<variable = "v0", least = "0", greatest = "999">]>
+array.program "growing_allocation" attributes {environment = #counted} {
   array.assign ["v0"] = ["0"]
-  array.while "lt(v0, n0_0)" {
-    %t = array.alloc "1000"
-    kernel.grid ["i0"] below ["1000"] {
+  array.while "lt(v0, 1000)" {
+    %t = array.alloc "v0" zeroed
+    kernel.grid ["i0"] below ["v0"] {
       %i = kernel.value "v0" : i8
       kernel.store %i, %t["i0"] : i8
     }
@@ -59,6 +55,7 @@ array.program "large_arrays" {
 
 // Only the host can make an allocation whose size has no bound.
 // CHECK-LABEL: "unbounded_allocation"
+// CHECK-SAME: since it needs a temporary whose size has no known bound
 // CHECK: array.while "lt(v0, n0_0)" {
 array.program "unbounded_allocation" {
   array.assign ["v0"] = ["1"]
@@ -69,5 +66,66 @@ array.program "unbounded_allocation" {
       kernel.store %i, %t["0"] : i8
     }
     array.assign ["v0"] = ["2*v0"]
+  }
+}
+
+// The outermost parallel loop takes the threads,
+// CHECK-LABEL: "many_rows"
+// CHECK: array.while "lt(v0, 1000)" outlined parallel attributes {grain =
+// CHECK: array.while "lt(v1, 1000)" {
+array.program "many_rows" {
+  %x = array.argument 0 span "n0_0"
+  array.assign ["v0"] = ["0"]
+  array.while "lt(v0, 1000)" parallel {
+    array.assign ["v1"] = ["0"]
+    array.while "lt(v1, 1000)" parallel {
+      kernel.grid [] below [] {
+        %i = kernel.value "v0" : i8
+        kernel.store %i, %x["1000*v0 + v1"] : i8
+      }
+      array.assign ["v1"] = ["v1 + 1"]
+    }
+    array.assign ["v0"] = ["v0 + 1"]
+  }
+}
+
+// unless it has too few iterations for them.
+// CHECK-LABEL: "few_rows"
+// CHECK-SAME: so few that the threads share each one instead
+// CHECK: array.while "lt(v0, 3)" outlined {
+// CHECK: array.while "lt(v1, 1000000)" outlined parallel
+array.program "few_rows" {
+  %x = array.argument 0 span "n0_0"
+  array.assign ["v0"] = ["0"]
+  array.while "lt(v0, 3)" parallel {
+    array.assign ["v1"] = ["0"]
+    array.while "lt(v1, 1000000)" parallel {
+      kernel.grid [] below [] {
+        %i = kernel.value "v0" : i8
+        kernel.store %i, %x["1000000*v0 + v1"] : i8
+      }
+      array.assign ["v1"] = ["v1 + 1"]
+    }
+    array.assign ["v0"] = ["v0 + 1"]
+  }
+}
+
+// An inner loop with little work stays a plain loop.
+// CHECK-LABEL: "short_steps"
+// CHECK: array.while "lt(v0, 1000)" outlined {
+// CHECK: array.while "lt(v1, 100)" {
+array.program "short_steps" {
+  %x = array.argument 0 span "n0_0"
+  array.assign ["v0"] = ["0"]
+  array.while "lt(v0, 1000)" {
+    array.assign ["v1"] = ["0"]
+    array.while "lt(v1, 100)" parallel {
+      kernel.grid [] below [] {
+        %i = kernel.value "v0" : i8
+        kernel.store %i, %x["v1"] : i8
+      }
+      array.assign ["v1"] = ["v1 + 1"]
+    }
+    array.assign ["v0"] = ["v0 + 1"]
   }
 }
