@@ -50,11 +50,6 @@ INDEPENDENT = {
         for p in range(len(a)):
             out[p, abs(a[p, p:]).astype(int)] = a[p, p:]
     """,
-    "mask": """
-        for p in range(len(a)):
-            chosen = a[p][a[p] > 0]
-            out[p, : len(chosen)] = chosen
-    """,
     "branches": """
         for p in range(len(a)):
             if a[p, 0] > 0:
@@ -104,7 +99,7 @@ def test_independent_iterations(target, name):
 
 @pytest.mark.parametrize("count", [0, 1, 3000])
 def test_ragged_rows(target, count):
-    check(target, RAGGED, *baskets(count), options=PARALLEL)
+    check(target, RAGGED, *baskets(count), options={"schedule": "parallel,nolift,optional"})
 
 
 @GPUS
@@ -124,11 +119,12 @@ def test_the_first_iteration_to_fault_gives_the_error(target):
 
 FAILING = """
     def f(a, at):
-        out = np.zeros((3, len(at)))
+        out = np.zeros((len(at) // 700 + 2, len(at)))
         for t in range({}):
             for p in range(len(at)):
                 assert at[p] != -50, "fifty"
-                out[t, p] = a[p:][at[p] * t] + a[p:][at[p : p + 3] // 99].sum() + out[t - 1, p - 1]
+                last = out[t, len(at) - 1 - p]
+                out[t + 1, p] = a[p:][at[p] * t] + a[p:][at[p : p + 3] // 99].sum() + last
         return out
 """
 

@@ -5,6 +5,7 @@
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -26,13 +27,31 @@ constexpr int64_t mostWorkToCall = 1 << 16;
 constexpr int64_t bytesOfNumber = 16;
 /// The bytes of one allocation on the stack, and of all.
 constexpr int64_t largestOnStack = 1 << 10, mostOnStack = 16 << 10;
+/// A kernel of no more work can run for less than a mispredicted branch costs.
+constexpr int64_t lightWork = 16;
 
-/// Whether the branch does nothing but check. Values that differ between its
-/// sides are selected after it.
-bool onlyChecks(IfOp branch) {
-  return llvm::all_of(branch->getRegions(), [](Region &side) {
-    return llvm::all_of(side.front(), llvm::IsaPred<CheckOp>);
-  });
+bool isNumber(Value buffer) {
+  return buffer.getDefiningOp<AllocOp>() &&
+         (liesInKernel(buffer) ||
+          spanOf(buffer).constant().value_or(INT64_MAX) <= bytesOfNumber);
+}
+
+/// Whether the step only does a little with the loop's own numbers, and so can
+/// do no harm after a check has failed.
+bool isLight(Operation *step) {
+  if (auto fetch = dyn_cast<FetchOp>(step))
+    return isNumber(fetch.getBuffer()) && fetch.getOffset().constant();
+  if (auto alloc = dyn_cast<AllocOp>(step))
+    return isNumber(alloc);
+  auto grid = dyn_cast<kernel::GridOp>(step);
+  if (!grid)
+    return isa<CheckOp, AssignOp, IfOp>(step);
+  int64_t work = 0;
+  grid.walk([&](Operation *op) { work += kernel::costOf(op); });
+  return isPoint(grid) && work <= lightWork && kernel::callsIn(grid).empty() &&
+         llvm::all_of(kernel::accessesIn(grid), [](const kernel::Access &each) {
+           return isNumber(each.buffer) && each.offset.constant();
+         });
 }
 
 class CPULoopEmitter final : public LoopEmitter {
@@ -47,6 +66,7 @@ public:
 
 private:
   Value pointerTo(Value buffer) override;
+  void writeStep(Operation *step) override;
   void write(WhileOp loop) override;
   void writeInStrips(WhileOp loop, const Expr &counter);
   void write(IfOp branch) override;
@@ -58,6 +78,9 @@ private:
   void leaveIfOvertaken();
   void markSeparateBuffers();
 
+  /// The steps of a light branch are written in two turns.
+  enum class Steps : uint8_t { All, AllButChecks, Checks };
+  Steps wanted = Steps::All;
   DenseSet<Value> written;
   /// Numbers from outside that are held on the stack.
   llvm::MapVector<Value, Value> borrowed;
@@ -151,17 +174,36 @@ void CPULoopEmitter::writeInStrips(WhileOp loop, const Expr &counter) {
   enter(after);
 }
 
+void CPULoopEmitter::writeStep(Operation *step) {
+  if (wanted == Steps::All || isa<IfOp>(step) ||
+      isa<CheckOp>(step) == (wanted == Steps::Checks))
+    LoopEmitter::writeStep(step);
+}
+
+/// A branch that follows the data is mispredicted, and LLVM makes selects of it
+/// only if no side can leave. So a light one has its checks after it, where
+/// those of both sides are first tested at once.
 void CPULoopEmitter::write(IfOp branch) {
-  Block *after = newBlock();
-  // Its condition may follow the data and be mispredicted, but checks hold.
-  if (onlyChecks(branch)) {
-    Expr allHold = 1;
-    branch.walk(
-        [&](CheckOp check) { allHold = both(allHold, check.getCondition()); });
-    Block *failing = newBlock();
-    branchTo(holds(allHold), after, failing, {1 << 20, 1});
-    enter(failing);
-  }
+  bool defers = wanted == Steps::All;
+  Expr allHold = 1;
+  kernel::forEachStepIn(branch, [&](Operation *step) {
+    defers = defers && isLight(step);
+    if (auto check = dyn_cast<CheckOp>(step); check && defers)
+      allHold = both(allHold, ne(check.getCondition(), 0));
+  });
+  if (!defers || allHold.is(1))
+    return writeBranch(branch, holds(branch.getCondition()), newBlock());
+  // The other side's faults have not happened.
+  branch.walk([&](FetchOp fetch) {
+    set(slots.at(Expr::leaf(ExprKind::Variable, fetch.getVariable())),
+        number(0));
+  });
+  llvm::SaveAndRestore turn(wanted, Steps::AllButChecks);
+  writeBranch(branch, holds(branch.getCondition()), newBlock());
+  Block *failing = newBlock(), *after = newBlock();
+  branchTo(holds(allHold), after, failing, {1 << 20, 1});
+  enter(failing);
+  wanted = Steps::Checks;
   writeBranch(branch, holds(branch.getCondition()), after);
 }
 
