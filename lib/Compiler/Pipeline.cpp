@@ -33,6 +33,7 @@ void addKernelPasses(OpPassManager &passes) {
   program.addPass(array::createEliminateFaults());
   program.addPass(array::createRemoveDeadCode());
   program.addPass(array::createPlaceCalls());
+  program.addPass(array::createBlockTime());
   program.addPass(array::createLowerLoops());
   program.addPass(array::createPlaceLoops());
   program.addPass(array::createFuse());

@@ -3,6 +3,9 @@ arrjit_component(ArrjitArrayTransforms MLIR
   SOURCES Fusion/Budget.cpp Fusion/Checks.cpp Fusion/Emit.cpp Fusion/Fuse.cpp
     Fusion/Group.cpp Fusion/Indexing.cpp Fusion/Outputs.cpp Fusion/Rows.cpp
     Fusion/Summary.cpp
+    TimeBlocking/BlockTime.cpp TimeBlocking/Builders.cpp
+    TimeBlocking/Dependences.cpp TimeBlocking/FusedSteps.cpp
+    TimeBlocking/SkewedTiles.cpp TimeBlocking/Stencil.cpp
     EliminateFaults.cpp HoistChecks.cpp LowerLoops.cpp PlaceCalls.cpp
     PlaceLoops.cpp ReduceMasks.cpp ReleaseBuffers.cpp RemoveDeadCode.cpp
     Rewrites.cpp SelectRoutines.cpp

@@ -3,6 +3,7 @@
 #include "arrjit/Dialect/Kernel/Transforms/Spaces.h"
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Array/IR/ProgramState.h"
 #include "arrjit/Dialect/Kernel/Analysis/Features.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -179,12 +180,16 @@ void divide(GridOp grid, const Expr &index, const Expr &outer,
   });
 }
 
+int64_t workOf(GridOp grid) {
+  int64_t work = 0;
+  grid.getBodyRegion().walk([&](Operation *op) { work += costOf(op); });
+  return work;
+}
+
 /// Whether the grid's code is plain, and ends with all of its stores.
 bool canUnroll(GridOp grid, int64_t copies) {
-  int64_t work = 0;
   bool isPlain = true;
   grid.getBodyRegion().walk([&](Operation *op) {
-    work += costOf(op);
     if (isa<StoreOp>(op))
       isPlain &= op->getParentOp() == grid &&
                  (!op->getNextNode() || isa<StoreOp>(op->getNextNode()));
@@ -192,7 +197,7 @@ bool canUnroll(GridOp grid, int64_t copies) {
       isPlain &=
           op->getNumResults() > 0 || op->hasTrait<OpTrait::IsTerminator>();
   });
-  return isPlain && work * copies <= mostUnrolledWork;
+  return isPlain && workOf(grid) * copies <= mostUnrolledWork;
 }
 
 void unroll(GridOp grid, const Expr &index, int64_t copies) {
@@ -303,15 +308,21 @@ bool unrollRows(GridOp grid, int64_t rows, ShapeEnvironment &env) {
                  Overlap::None;
     });
   };
-  if (!canUnroll(grid, rows) || !llvm::all_of(accesses, mayRepeat) ||
+  if (!canUnroll(grid, 1) || !llvm::all_of(accesses, mayRepeat) ||
       !env.guard(le(rows, extent)))
     return false;
+  // What the rows share counts once, so they are first written out on trial.
+  OwningOpRef<GridOp> trial = grid.clone();
   Expr row = unusedIndex(grid);
-  replaceIndex(grid, index, min(index * rows, extent - rows) + row);
-  unroll(grid, row, rows);
+  replaceIndex(*trial, index, min(index * rows, extent - rows) + row);
+  unroll(*trial, row, rows);
+  removeRedundancy(*trial);
+  if (workOf(*trial) > mostUnrolledWork &&
+      !array::overridesOf(grid->getParentOfType<array::ProgramOp>()).steps)
+    return false;
+  grid.getBodyRegion().takeBody(trial->getBodyRegion());
   extent = ceilDiv(extent, rows);
   space.setOn(grid);
-  removeRedundancy(grid);
   return true;
 }
 

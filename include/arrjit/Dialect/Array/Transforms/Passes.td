@@ -73,6 +73,18 @@ def PlaceCalls : ProgramPass<"array-place-calls"> {
   }];
 }
 
+def BlockTime : ProgramPass<"array-block-time"> {
+  let summary = "Runs several time steps in one pass over a grid that exceeds the cache";
+  let description = [{
+    It takes a counted loop of maps whose reads of what the loop writes are at
+    constant shifts. New loops before it take most of its steps, and it keeps the
+    rest. A CPU gets skewed tiles in parallel bands, and a GPU gets maps that fuse a
+    few steps. Each element is computed by the same operations as before. The
+    overrides `time_steps` and `tile` force it at any size, and `time_steps=1`
+    turns it off.
+  }];
+}
+
 def LowerLoops : ProgramPass<"array-lower-loops"> {
   let summary = "Lowers counted loops to `array.while`, and subscripts to offsets";
   let description = [{
