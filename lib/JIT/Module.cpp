@@ -81,7 +81,11 @@ std::string Module::sourceLine(const SourceLocation &location) const {
 bool Module::isScript() const { return program && program->isScript(); }
 
 TargetInfo targetOf(const runtime::Device &device) {
-  return device.isGPU() ? describeGPU(device.info.target) : describeCPU();
+  if (device.isGPU())
+    return describeGPU(device.info.target);
+  TargetInfo host = describeCPU();
+  host.processors = device.info.target.processors;
+  return host;
 }
 
 Supervision supervisionOf(runtime::Supervisor &supervisor) {

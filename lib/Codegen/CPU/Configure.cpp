@@ -63,6 +63,27 @@ void markTrailingLoads(Configurator &c, Operation *root, const Expr &lane) {
   }
 }
 
+/// A stencil's tile is in the cache, where an access that straddles two lines
+/// costs twice. Most of its loads line up if its store does. Says whether it
+/// does so. Its ends then take masks, which keeps the loop between them short.
+bool lineUpStencil(Configurator &c, const Expr &lane) {
+  constexpr int64_t fewestVectors = 12;
+  const Expr &extent = c.grid.getExtents().back();
+  std::vector<Access> accesses = accessesIn(c.grid);
+  if (c.schedule.skeleton != Skeleton::Map || c.schedule.streaming ||
+      c.schedule.buffered || !extent.hasVariables() ||
+      llvm::none_of(accesses, [](auto &a) { return configOf(a).trailing; }))
+    return false;
+  const Access &store = accesses.back();
+  if (!isa<StoreOp>(store.op) || !store.positions.empty() ||
+      stepOf(store, lane) != store.bytes() ||
+      !c.env.guardEstimate(le(fewestVectors * c.schedule.width, extent)))
+    return false;
+  store.op->setDiscardableAttr(linedUpAttrName,
+                               UnitAttr::get(c.grid.getContext()));
+  return true;
+}
+
 /// Whether a vector that would pass the end of `root`'s last index can start
 /// early instead, and do some elements again.
 bool mayOverlap(Configurator &c, Operation *root) {
@@ -156,7 +177,7 @@ void configureLanes(Configurator &c, Operation *root) {
   if (c.schedule.skeleton == Skeleton::Column)
     for (LoopOp loop : c.grid.getOps<LoopOp>())
       markTrailingLoads(c, loop, lane);
-  if (!mayOverlap(c, root))
+  if ((root == c.grid && lineUpStencil(c, lane)) || !mayOverlap(c, root))
     return;
   if (auto loop = dyn_cast<LoopOp>(root))
     configure(loop, [](LoopConfig &config) { config.overlapsTail = true; });

@@ -38,7 +38,8 @@ Interior interiorOf(Operation *root, const LaneContext &context,
 Streams streamsOf(Operation *root, const Expr &lane, bool mayShift) {
   Streams streams{.shifts = mayShift};
   for (const Access &access : accessesIn(root)) {
-    if (!configOf(access).streaming)
+    bool isStreamed = configOf(access).streaming;
+    if (!isStreamed && !access.op->hasAttr(linedUpAttrName))
       continue;
     // The first sets where the vectors start.
     if (mayShift && streams.stores.empty()) {
@@ -47,7 +48,8 @@ Streams streamsOf(Operation *root, const Expr &lane, bool mayShift) {
           floorDiv(Expr::get(ExprKind::And, {-address, cacheLine - 1}),
                    stepOf(access, lane).value());
     }
-    streams.stores.push_back(access.op);
+    if (isStreamed)
+      streams.stores.push_back(access.op);
   }
   return streams;
 }

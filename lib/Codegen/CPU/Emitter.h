@@ -29,8 +29,11 @@ struct Streams {
   /// False if the vectors must stay where they fall, lined up or not.
   bool shifts = true;
 
-  bool isShifted() const { return shifts && !stores.empty(); }
+  bool isShifted() const { return !skip.is(0) || (shifts && !stores.empty()); }
 };
+
+/// Marks a plain store whose vectors are shifted to line up with cache lines.
+constexpr llvm::StringLiteral linedUpAttrName = "lined_up";
 
 /// A range of the index that lanes run along.
 struct Run {

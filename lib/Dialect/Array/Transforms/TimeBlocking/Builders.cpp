@@ -93,8 +93,9 @@ MapBuilder::MapBuilder(OpBuilder &outside, Location location, ExprList shape)
 
 Value MapBuilder::load(Value buffer, const Expr &offset, Type type,
                        bool isSwapped) {
-  Value &element = loaded[{
-      buffer, kernel::ExprAttr::get(type.getContext(), offset), type, isSwapped}];
+  Value &element =
+      loaded[{buffer, kernel::ExprAttr::get(type.getContext(), offset), type,
+              isSwapped}];
   if (!element) {
     inputs.push_back(ReadOp::create(outside, location,
                                     ArrayType::get(type, shape), buffer, offset,

@@ -32,8 +32,8 @@ struct Skew {
 
 /// For each axis, its skew. One along which a dependence has no constant
 /// distance has none.
-std::vector<std::optional<Skew>>
-skewsOf(llvm::ArrayRef<Sweep> sweeps, size_t rank, ShapeEnvironment &env);
+std::vector<std::optional<Skew>> skewsOf(llvm::ArrayRef<Sweep> sweeps,
+                                         size_t rank, ShapeEnvironment &env);
 
 } // namespace arrjit::stencil
 

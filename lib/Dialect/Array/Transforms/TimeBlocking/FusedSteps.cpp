@@ -410,8 +410,9 @@ void FusedSteps::writeLaunches(NestBuilder &builder, ArrayRef<Clock> clocks,
       Part part = partOf(field, depth);
       if (!isStored(number, part) || product(part.shape).is(0))
         continue;
-      auto *found = llvm::find_if(
-          kernels, [&](auto &other) { return other.first.shape == part.shape; });
+      auto *found = llvm::find_if(kernels, [&](auto &other) {
+        return other.first.shape == part.shape;
+      });
       if (found == kernels.end())
         found = kernels.insert(found, {part, {}});
       found->second.push_back(number);

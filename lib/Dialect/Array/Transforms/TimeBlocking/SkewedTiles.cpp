@@ -8,6 +8,7 @@
 
 #include "Blocking.h"
 #include "Dependences.h"
+#include "arrjit/Dialect/Array/IR/ProgramState.h"
 #include "arrjit/Dialect/Kernel/IR/Utils.h"
 
 using namespace mlir;
@@ -16,28 +17,27 @@ using namespace arrjit::array;
 namespace arrjit::stencil {
 namespace {
 
-int64_t knob(const char *name, int64_t usual) { const char *t = getenv(name); return t ? atoll(t) : usual; }
-
 /// What the tiles of a thread may keep in a core's own cache.
-const int64_t privateCacheBytes = knob("K_CACHE", 768 << 10);
-/// The bytes of a tile, in all its arrays.
-const int64_t tileBytes = knob("K_TILE", 64 << 10);
+constexpr int64_t privateCacheBytes = 768 << 10;
+/// The bytes of a tile, in all its arrays. A single run costs little to start,
+/// and so can be short enough for the first-level cache.
+constexpr int64_t tileBytes = 96 << 10, singleRunBytes = 32 << 10;
 /// A tile's run along the dense axis, which is long enough to be prefetched.
-const int64_t runBytes = knob("K_RUN", 4096);
+constexpr int64_t runBytes = 4096;
 constexpr int64_t shortestRun = 64;
 /// The side of a tile along an axis that is neither the first nor dense.
-const int64_t middleSide = knob("K_MID", 16);
+constexpr int64_t middleSide = 16;
 /// A shorter axis, such as one of components, is left whole.
 constexpr int64_t shortestCut = 64;
-/// The bands that keep a large machine busy.
-constexpr int64_t enoughBands = 64;
+/// Enough bands to even out threads that run at different speeds.
+constexpr int64_t bandsPerProcessor = 2, fewestBands = 8;
 /// A band is this many times as wide as its greatest lag, so that its seam
 /// adds half to what is read.
 constexpr int64_t lagsPerBand = 4;
 /// A block's lag may reach this even if that leaves too few bands.
-const int64_t modestLag = knob("K_LAG", 8);
+constexpr int64_t modestLag = 8;
 /// Past the most steps, memory takes no time worth saving.
-const int64_t fewestSteps = 3, mostSteps = knob("K_STEPS", 32);
+constexpr int64_t fewestSteps = 3, mostSteps = 64;
 /// With more instructions for each byte, a step does not wait for memory.
 constexpr int64_t mostWorkPerByte = 6;
 
@@ -79,6 +79,9 @@ class SkewedTiles final : public Blocking {
 public:
   SkewedTiles(Stencil given, ShapeEnvironment &env)
       : stencil(std::move(given)), env(env) {
+    const TargetInfo &target =
+        targetOf(stencil.loop->getParentOfType<ProgramOp>());
+    enoughBands = std::max(fewestBands, bandsPerProcessor * target.processors);
     addSnapshots(stencil, env);
     sweeps = sweepsOf(stencil);
   }
@@ -116,6 +119,7 @@ private:
   std::vector<Sweep> sweeps;
   /// The slowest axis is first.
   std::vector<Cut> cuts;
+  int64_t enoughBands = 0;
   Expr periodsPerBlock;
   SmallVector<Value> memory;
 };
@@ -156,7 +160,8 @@ void SkewedTiles::chooseSizes(Expr section) {
   }
   Cut &first = cuts.front();
   Expr sectionBytes = section * bytesOfPoint();
-  Expr side = max(1, floorDiv(tileBytes, sectionBytes));
+  Expr side = max(
+      1, floorDiv(section.is(1) ? singleRunBytes : tileBytes, sectionBytes));
   first.side = first.narrowestBand = side;
   Expr lag =
       min(floorDiv(privateCacheBytes, sectionBytes) - side,
@@ -234,7 +239,7 @@ ExprList SkewedTiles::write(NestBuilder &builder, const Expr &steps,
   Expr periods = min(longest, total - block * longest);
   Clock clock = start;
   ForOp loop = builder.open(block, blocks, longest * stencil.period, clock);
-  writeBlock(builder, bandsFor(periodsPerBlock), periods, clock);
+  writeBlock(builder, bandsFor(longest), periods, clock);
 
   // Each tile has had its own copy of the carried variables.
   Clock later = clock;
