@@ -4,11 +4,12 @@ arrjit_component(ArrjitRuntime
   SOURCES
     Array.cpp BufferPool.cpp Call.cpp Devices.cpp DLPack.cpp Executable.cpp
     Exit.cpp Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp Platform.cpp
-    Platform${CMAKE_SYSTEM_NAME}.cpp Replayer.cpp Run.cpp SharedStream.cpp
+    Platform${CMAKE_SYSTEM_NAME}.cpp LaunchBatch.cpp Run.cpp SharedStream.cpp
     Staging.cpp Stored.cpp Supervisor.cpp Types.cpp
     GuardedMemory.cpp HostSteps.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
-    CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/Streams.cpp
+    CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/GraphCache.cpp
+    CUDA/Streams.cpp
     Library/Sort.cpp Library/Table.cpp
     OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp
   LINKS ArrjitPlan Threads::Threads ${CMAKE_DL_LIBS})

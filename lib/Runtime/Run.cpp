@@ -5,6 +5,7 @@
 #include "Staging.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace arrjit::runtime {
 namespace {
@@ -160,9 +161,15 @@ Allocation Executable::Run::allocate(Device &where, int64_t bytes) {
 }
 
 void Executable::Run::runSteps() {
-  while (nextStep < plan.steps.size())
-    std::visit([this](const auto &each) { perform(each); },
-               plan.steps[nextStep++]);
+  try {
+    while (nextStep < plan.steps.size())
+      std::visit([this](const auto &each) { perform(each); },
+                 plan.steps[nextStep++]);
+  } catch (const Error &) {
+    // The stores that came before the error are still made.
+    flushLaunches();
+    throw;
+  }
   flushLaunches();
 }
 
@@ -175,13 +182,11 @@ void Executable::Run::perform(const plan::Jump &step) {
       call.supervisor.willBlock();
       call.supervisor.poll();
       call.supervisor.throwIfStopped();
-      if (!replayer && !captured && executable.code &&
-          device.driver() == Driver::CUDA)
-        replayer = std::make_unique<Replayer>(*executable.code, call.stream,
-                                              call.supervisor);
     }
-    if (replayer)
-      replayer->endPass();
+    if (batch)
+      batch->endPass();
+    else if (device.isGPU() && !captured && executable.code)
+      batch.emplace(*executable.code);
   } else if (step.to >= loopEnd) {
     for (Allocation &spare : std::exchange(spares, {}))
       discard(std::move(spare));
@@ -228,6 +233,12 @@ void Executable::Run::letGo(Allocation memory) {
 }
 
 Allocation Executable::Run::takeSpare(int64_t bytes) {
+  // A temporary whose size changes from pass to pass then keeps its memory, and
+  // so does not cut the batch short.
+  constexpr int64_t largestRounded = 4 << 20;
+  if (batch && nextStep <= loopEnd && call.options.memory_limit <= 0 &&
+      bytes > 0 && bytes <= largestRounded)
+    bytes = static_cast<int64_t>(std::bit_ceil<uint64_t>(bytes));
   auto found = std::ranges::find(spares, bytes, &Allocation::bytes);
   if (found != spares.end()) {
     Allocation memory = std::move(*found);
@@ -311,8 +322,8 @@ void Executable::Run::perform(const plan::Launch &step) {
   Dispatch dispatch{step,        words,
                     units,       std::max<int64_t>(frame[step.grain], 1),
                     call.stream, call.supervisor};
-  if (replayer)
-    replayer->add(dispatch);
+  if (batch)
+    batch->add(dispatch);
   else
     executable.code->launch(dispatch);
 }

@@ -5,7 +5,7 @@
 
 #include "Frame.h"
 #include "HostMirror.h"
-#include "Replayer.h"
+#include "LaunchBatch.h"
 
 namespace arrjit::runtime {
 
@@ -62,8 +62,8 @@ private:
   Allocation takeSpare(int64_t bytes);
   void discard(Allocation memory);
   void flushLaunches() {
-    if (replayer)
-      replayer->flush();
+    if (batch)
+      batch->flush();
   }
   void download(void *to, plan::BufferId buffer, int64_t offset, int64_t bytes);
 
@@ -83,8 +83,8 @@ private:
   uint32_t passes = 0;
   /// What a loop has released, for its next pass. The oldest is first.
   std::vector<Allocation> spares;
-  /// Made once a loop on CUDA has gone on for a while.
-  std::unique_ptr<Replayer> replayer;
+  /// Made once a loop on a GPU repeats.
+  std::optional<LaunchBatch> batch;
 };
 
 } // namespace arrjit::runtime

@@ -3,6 +3,7 @@
 #include "Harness.h"
 #include "StandInCUDA.h"
 
+#include <algorithm>
 #include <set>
 
 namespace arrjit::runtime {
@@ -194,17 +195,25 @@ TEST_F(CUDA, ReportsTheFailureOfEachDriverCallAndRecovers) {
   EXPECT_GT(failing, 20);
 }
 
-TEST_F(CUDA, ReplaysTheLaunchesOfALongLoop) {
+/// Launches its kernel in each pass. If they `differ`, the number of the pass
+/// is one more parameter.
+plan::Plan looping(int64_t passes, bool differ = false) {
   plan::Plan plan = overElements(1);
   plan::ValueId pass = add(plan, ExprKind::Variable, 0);
   plan::ValueId more =
-      add(plan, ExprKind::Lt, pass, add(plan, ExprKind::Constant, 200));
+      add(plan, ExprKind::Lt, pass, add(plan, ExprKind::Constant, passes));
   plan::ValueId next =
       add(plan, ExprKind::Add, pass, add(plan, ExprKind::Constant, 1));
-  plan.steps = {plan::Jump{more, 4}, plan.steps.front(),
-                plan::Assign{{0}, {next}},
+  auto launch = std::get<plan::Launch>(plan.steps.front());
+  if (differ)
+    launch.parameters.push_back({Kind::Int64, pass});
+  plan.steps = {plan::Jump{more, 4}, launch, plan::Assign{{0}, {next}},
                 plan::Jump{add(plan, ExprKind::Constant, 0), 0}};
-  Harness harness = load(plan, increment);
+  return plan;
+}
+
+TEST_F(CUDA, ReplaysTheLaunchesOfALongLoop) {
+  Harness harness = load(looping(200), increment);
   harness.home = &device;
   Numbers x(3);
   harness.run(x);
@@ -213,11 +222,83 @@ TEST_F(CUDA, ReplaysTheLaunchesOfALongLoop) {
 
   int failing = 0;
   do {
+    Harness fresh = load(looping(200), increment);
+    fresh.home = &device;
     driver.callsUntilFailure = ++failing;
-    std::string message = failure([&] { harness.run(x); });
+    std::string message = failure([&] { fresh.run(x); });
     EXPECT_EQ(message.ends_with("(INJECTED)"), driver.callsUntilFailure == 0);
   } while (driver.callsUntilFailure == 0);
   driver.callsUntilFailure = 0;
+}
+
+TEST_F(CUDA, KeepsGraphsBetweenCallsWithTheSameAddressesAndStream) {
+  Harness harness = load(looping(241, /*differ=*/true), increment);
+  harness.home = &device;
+  Numbers x(3), y(3);
+  auto recordedBy = [&](Numbers &array) {
+    driver.log.clear();
+    driver.instantiations = 0;
+    harness.run(array);
+    return driver.instantiations;
+  };
+  EXPECT_EQ(recordedBy(x), 0);
+  EXPECT_EQ(recordedBy(x), 10);
+  EXPECT_EQ(recordedBy(y), 0);
+  EXPECT_EQ(driver.log, Log(241, "launch 1"));
+  EXPECT_EQ(recordedBy(x), 0);
+  EXPECT_EQ(std::ranges::count(driver.log, "graph 1"), 10);
+  harness.stream = streamNumber(16);
+  EXPECT_EQ(recordedBy(x), 0);
+  EXPECT_EQ(driver.log, Log(241, "launch 16"));
+  EXPECT_EQ(x, Numbers(3, int64_t{4} * 241));
+  EXPECT_EQ(y, Numbers(3, 241));
+}
+
+TEST_F(CUDA, KeepsSomeGraphsOfALoopThatIsTooLongForAll) {
+  Harness harness = load(looping(12000, /*differ=*/true), increment);
+  harness.home = &device;
+  Numbers x(3), y(3);
+  for (int call = 0; call < 4; ++call)
+    harness.run(x);
+  int kept = driver.graphs;
+  EXPECT_GT(kept, 0);
+  EXPECT_LT(kept, 12000 / 24);
+  EXPECT_EQ(driver.instantiations, kept);
+  // Those that are no longer used give way.
+  for (int call = 0; call < 2; ++call)
+    harness.run(y);
+  EXPECT_EQ(driver.graphs, kept);
+  EXPECT_EQ(driver.instantiations, 2 * kept);
+  EXPECT_EQ(y, Numbers(3, 24000));
+}
+
+TEST_F(CUDA, MakesTheLaunchesThatCameBeforeAnError) {
+  plan::Plan plan = looping(30);
+  plan.steps.emplace_back(plan::Check{add(plan, ExprKind::Constant, 0),
+                                      {ErrorKind::Value, "too late"}});
+  Harness harness = load(plan, increment);
+  harness.home = &device;
+  Numbers x(3);
+  EXPECT_EQ(failure([&] { harness.run(x); }), "too late");
+  EXPECT_EQ(x, Numbers(3, 30));
+}
+
+TEST_F(CUDA, ATemporaryThatGrowsDoesNotCutBatchesShort) {
+  plan::Plan plan = looping(1000, /*differ=*/true);
+  plan::ValueId pass =
+      std::get<plan::Launch>(plan.steps[1]).parameters.back().id;
+  plan.buffers.resize(2);
+  plan.steps.insert(plan.steps.begin() + 1, plan::Allocate{1, pass});
+  ++std::get<plan::Jump>(plan.steps.front()).to;
+  Harness harness = load(plan, increment);
+  harness.home = &device;
+  Numbers x(3);
+  for (int call = 0; call < 2; ++call) {
+    driver.log.clear();
+    harness.run(x);
+  }
+  EXPECT_LT(driver.log.size(), 100U);
+  EXPECT_EQ(x, Numbers(3, 2000));
 }
 
 TEST_F(CUDA, EmptiesItsPoolBeforeRunningOut) {

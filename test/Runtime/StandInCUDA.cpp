@@ -111,6 +111,13 @@ int cuMemFree_v2(void *address) {
   std::free(address);
   return Success;
 }
+int cuMemAllocHost_v2(void **address, size_t bytes) {
+  return inContext([&] { *address = std::malloc(bytes); });
+}
+int cuMemFreeHost(void *address) {
+  std::free(address);
+  return Success;
+}
 int cuMemsetD8Async(void *to, unsigned char byte, size_t bytes) {
   return inContext([&] { std::memset(to, byte, bytes); });
 }
@@ -219,6 +226,7 @@ int cuGraphAddKernelNode(void **added, Graph *graph, void **, size_t waitsFor,
   });
 }
 int cuGraphInstantiate_v2(Graph **ready, Graph *graph) {
+  ++state.instantiations;
   int status = cuGraphCreate(ready);
   return status == Success ? give(*ready, *graph) : status;
 }

@@ -34,6 +34,7 @@ struct StandInCUDA {
   int modules = 0;
   int events = 0;
   int graphs = 0;
+  int instantiations = 0;
   int pushedContexts = 0;
   /// Such as "launch 16", "16 waits for 32" and "synchronize 1". A stream
   /// that the runtime made is "own".

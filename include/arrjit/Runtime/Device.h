@@ -68,9 +68,12 @@ class Code {
 public:
   virtual ~Code() = default;
   virtual void launch(const Dispatch &dispatch) = 0;
-  /// What starts all these launches at once, if the driver has such a thing.
-  using Recording = std::function<void(Stream)>;
-  virtual Recording record(std::span<const Dispatch> dispatches) { return {}; }
+  /// Starts one or more in order, on one stream. A GPU's driver takes them for
+  /// less than one by one.
+  virtual void launchAll(std::span<const Dispatch> dispatches) {
+    for (const Dispatch &dispatch : dispatches)
+      launch(dispatch);
+  }
   /// What the driver made of the code, if that is worth storing.
   virtual std::string driverBinary() const { return {}; }
 };

@@ -68,6 +68,8 @@ struct KernelNode {
   X(cuPointerGetAttribute, "", void *, int, Address)                           \
   X(cuMemAlloc, "_v2", Address *, size_t)                                      \
   X(cuMemFree, "_v2", Address)                                                 \
+  X(cuMemAllocHost, "_v2", void **, size_t)                                    \
+  X(cuMemFreeHost, "", void *)                                                 \
   X(cuMemsetD8Async, "", Address, unsigned char, size_t, Handle)               \
   X(cuMemcpyDtoDAsync, "_v2", Address, Address, size_t, Handle)                \
   X(cuMemcpyHtoDAsync, "_v2", Address, const void *, size_t, Handle)           \

@@ -1,10 +1,12 @@
 // NVIDIA GPUs, through the Driver API.
 
 #include "CUDADriver.h"
+#include "GraphCache.h"
 #include "Streams.h"
 
 #include "arrjit/Support/Scratch.h"
 
+#include <cstring>
 #include <limits>
 
 namespace arrjit::runtime {
@@ -16,9 +18,11 @@ class CUDACode final : public Code {
 public:
   CUDACode(Handle context, const plan::Plan &plan);
   void launch(const Dispatch &dispatch) override;
-  Recording record(std::span<const Dispatch> dispatches) override;
+  void launchAll(std::span<const Dispatch> dispatches) override;
 
 private:
+  void launchIn(const ContextScope &scope, const Dispatch &dispatch) const;
+  std::shared_ptr<Graph> record(std::span<const Dispatch> dispatches) const;
   /// Gives `use` the launch as the driver takes it.
   template <typename Use>
   void describe(const Dispatch &dispatch, Use use) const;
@@ -31,6 +35,8 @@ private:
   Handle context;
   std::shared_ptr<void> module;
   std::vector<Kernel> kernels;
+  /// They go before the module does.
+  GraphCache graphs;
 };
 
 CUDACode::CUDACode(Handle context, const plan::Plan &plan) : context(context) {
@@ -84,8 +90,25 @@ void CUDACode::describe(const Dispatch &dispatch, Use use) const {
 }
 
 void CUDACode::launch(const Dispatch &dispatch) {
+  launchIn(ContextScope(context), dispatch);
+}
+
+void CUDACode::launchAll(std::span<const Dispatch> dispatches) {
+  // Fewer start as soon one by one.
+  constexpr size_t fewestInGraph = 4;
+  ContextScope scope(context);
+  if (dispatches.size() >= fewestInGraph)
+    if (std::shared_ptr<Graph> graph =
+            graphs.find(dispatches, [&] { return record(dispatches); }))
+      return graph->launch(dispatches.front().stream);
+  for (const Dispatch &dispatch : dispatches)
+    launchIn(scope, dispatch);
+}
+
+void CUDACode::launchIn(const ContextScope &scope,
+                        const Dispatch &dispatch) const {
   describe(dispatch, [&](const KernelNode &node) {
-    ContextScope(context).run("launch a kernel", [&] {
+    scope.run("launch a kernel", [&] {
       return api().cuLaunchKernel(node.function, node.groups[0], 1, 1,
                                   node.threads[0], 1, 1, 0, dispatch.stream,
                                   node.parameters, nullptr);
@@ -93,7 +116,8 @@ void CUDACode::launch(const Dispatch &dispatch) {
   });
 }
 
-Code::Recording CUDACode::record(std::span<const Dispatch> dispatches) {
+std::shared_ptr<Graph>
+CUDACode::record(std::span<const Dispatch> dispatches) const {
   const char *action = "record a loop's launches";
   RelaxedScope scope(context);
   Handle graph = nullptr, last = nullptr, ready = nullptr;
@@ -110,16 +134,7 @@ Code::Recording CUDACode::record(std::span<const Dispatch> dispatches) {
   }
   api().check(api().cuGraphInstantiate(&ready, graph, nullptr, nullptr, 0),
               action);
-  // The driver keeps it for as long as it is running.
-  std::shared_ptr<void> owner(ready, [context = context](Handle unwanted) {
-    RelaxedScope scope(context);
-    api().cuGraphExecDestroy(unwanted);
-  });
-  return [owner, context = context](Stream stream) {
-    ContextScope(context).run("launch a loop's kernels", [&] {
-      return api().cuGraphLaunch(owner.get(), stream);
-    });
-  };
+  return std::make_shared<Graph>(context, ready);
 }
 
 /// What a graph kept. The driver says when it is done with them on a thread
@@ -148,7 +163,13 @@ class CUDADevice final : public Device {
 public:
   CUDADevice(const DeviceInfo &info, Handle context)
       : Device(info, context, 0, gpuPoolLimit(info)), streams(context) {}
-  ~CUDADevice() override { pool.empty(); }
+  ~CUDADevice() override {
+    pool.empty();
+    if (!pinned || api().isInherited())
+      return;
+    RelaxedScope scope(context);
+    api().cuMemFreeHost(pinned);
+  }
 
   using Device::resolve;
   Stream resolve(Stream stream) override {
@@ -201,11 +222,20 @@ public:
 
   void download(void *to, Pointer from, int64_t bytes, Stream stream) override {
     streams.awaitGraphs(stream);
+    // A few bytes come sooner through pinned memory. No thread waits for that.
+    std::unique_lock guard(usingPinned, std::defer_lock);
+    bool isPinned = bytes <= pinnedBytes && guard.try_lock();
+    if (isPinned && !pinned)
+      RelaxedScope(context).run("allocate pinned memory", [&] {
+        return api().cuMemAllocHost(&pinned, pinnedBytes);
+      });
     ContextScope(context).run("copy from the device", [&] {
-      Status status =
-          api().cuMemcpyDtoHAsync(to, from.address(), bytes, stream);
+      Status status = api().cuMemcpyDtoHAsync(isPinned ? pinned : to,
+                                              from.address(), bytes, stream);
       return status == success ? api().cuStreamSynchronize(stream) : status;
     });
+    if (isPinned)
+      std::memcpy(to, pinned, bytes);
   }
 
   std::unique_ptr<Code> load(const plan::Plan &plan, const Loader &) override {
@@ -271,7 +301,11 @@ public:
   }
 
 private:
+  static constexpr int64_t pinnedBytes = 4096;
+
   Streams streams;
+  void *pinned = nullptr;
+  std::mutex usingPinned;
 };
 
 } // namespace

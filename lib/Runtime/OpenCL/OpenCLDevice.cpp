@@ -36,15 +36,19 @@ class OpenCLCode final : public Code {
 public:
   OpenCLCode(const Device &device, const plan::Plan &plan,
              std::string_view binary);
-  void launch(const Dispatch &dispatch) override;
+  void launch(const Dispatch &dispatch) override { launchAll({&dispatch, 1}); }
+  void launchAll(std::span<const Dispatch> dispatches) override;
   std::string driverBinary() const override;
 
 private:
   struct Kernel {
     Owned<cl_kernel, &OpenCLDriver::clReleaseKernel> handle;
     size_t groupSize;
+    /// The numbers that the handle holds as arguments.
+    std::vector<std::optional<int64_t>> held;
   };
 
+  void enqueue(const Dispatch &dispatch);
   void checkLimits(const Kernel &kernel, const DeviceInfo &device) const;
 
   bool isPTX;
@@ -135,23 +139,36 @@ std::string OpenCLCode::driverBinary() const {
   return status == CL_SUCCESS ? binary : "";
 }
 
-void OpenCLCode::launch(const Dispatch &dispatch) {
-  const Kernel &kernel = kernels[dispatch.step.kernel];
+void OpenCLCode::enqueue(const Dispatch &dispatch) {
+  using Kind = plan::KernelParameter::Kind;
+  Kernel &kernel = kernels[dispatch.step.kernel];
   size_t threads = dispatch.units * kernel.groupSize;
-  DriverActivity activity;
-  std::scoped_lock guard(launching);
+  kernel.held.resize(dispatch.words.size());
   for (cl_uint i = 0; i < dispatch.words.size(); ++i) {
-    bool narrow =
-        dispatch.step.parameters[i].kind == plan::KernelParameter::Kind::Int32;
-    checkOpenCL(api().clSetKernelArg(kernel.handle.get(), i, narrow ? 4 : 8,
+    Kind kind = dispatch.step.parameters[i].kind;
+    // A new buffer may have the handle of one that was freed.
+    if (kind != Kind::Buffer && kernel.held[i] == dispatch.words[i])
+      continue;
+    kernel.held[i].reset();
+    checkOpenCL(api().clSetKernelArg(kernel.handle.get(), i,
+                                     kind == Kind::Int32 ? 4 : 8,
                                      &dispatch.words[i]),
                 "pass an argument");
+    kernel.held[i] = dispatch.words[i];
   }
   checkOpenCL(api().clEnqueueNDRangeKernel(
                   queueOf(dispatch.stream), kernel.handle.get(), 1, nullptr,
                   &threads, &kernel.groupSize, 0, nullptr, nullptr),
               "launch a kernel");
-  checkOpenCL(api().clFlush(queueOf(dispatch.stream)), "launch a kernel");
+}
+
+void OpenCLCode::launchAll(std::span<const Dispatch> dispatches) {
+  DriverActivity activity;
+  std::scoped_lock guard(launching);
+  for (const Dispatch &dispatch : dispatches)
+    enqueue(dispatch);
+  checkOpenCL(api().clFlush(queueOf(dispatches.front().stream)),
+              "launch a kernel");
 }
 
 class OpenCLDevice final : public Device {
