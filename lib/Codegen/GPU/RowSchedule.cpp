@@ -114,8 +114,9 @@ Schedule forRows(Candidate &c) {
     schedule.threads = lookBackGroupSize;
     schedule.steps = perThread / schedule.width;
     schedule.groupSize = lookBackGroupSize;
-    schedule.minBlocks =
-        minBlocksFor(c, c.features.work <= lightWork ? lookBackBlocks : 0);
+    bool isLight = c.features.work <= lightWork &&
+                   c.features.loops.back().tupleBytes <= accessBytes;
+    schedule.minBlocks = minBlocksFor(c, isLight ? lookBackBlocks : 0);
     return schedule;
   }
 

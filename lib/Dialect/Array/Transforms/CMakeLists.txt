@@ -2,7 +2,7 @@ arrjit_passes()
 arrjit_component(ArrjitArrayTransforms MLIR
   SOURCES Fusion/Budget.cpp Fusion/Checks.cpp Fusion/Emit.cpp Fusion/Fuse.cpp
     Fusion/Group.cpp Fusion/Indexing.cpp Fusion/Outputs.cpp Fusion/Rows.cpp
-    Fusion/Summary.cpp
+    Fusion/Summary.cpp Fusion/Uses.cpp
     TimeBlocking/BlockTime.cpp TimeBlocking/Builders.cpp
     TimeBlocking/Dependences.cpp TimeBlocking/FusedSteps.cpp
     TimeBlocking/SkewedTiles.cpp TimeBlocking/Stencil.cpp

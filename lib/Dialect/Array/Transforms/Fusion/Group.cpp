@@ -10,6 +10,7 @@
 #include "Outputs.h"
 #include "Rows.h"
 #include "Summary.h"
+#include "Uses.h"
 #include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include <map>
@@ -19,6 +20,23 @@ using namespace mlir;
 using namespace arrjit::array;
 
 namespace arrjit::fusion {
+
+struct OpenGroup {
+  Group *group = nullptr;
+  size_t position = 0;
+  bool onlyTemporaries = true;
+  bool onHost = false;
+  /// Whether it is a scatter whose stores one thread makes in order.
+  bool isSerial = false;
+  Parameters parameters;
+  /// What the reductions that have been placed in it may take.
+  size_t localBytes = 0;
+  std::vector<Footprint> reads;
+  /// Pairs of outputs that are known to be apart, by the first's offset from
+  /// the start of the second, and their sizes. Rows of one array repeat these.
+  std::unordered_map<Expr, std::pair<int64_t, int64_t>> apart;
+};
+
 namespace {
 
 /// Instructions an element that a trip through memory is taken to be worth.
@@ -38,57 +56,10 @@ constexpr int64_t manyElements = 1 << 20;
 constexpr llvm::StringLiteral tooManyArguments =
     "one kernel cannot take more arguments";
 
-using IndexSet = std::vector<unsigned>;
-
-struct OpenGroup {
-  Group *group = nullptr;
-  size_t position = 0;
-  bool onlyTemporaries = true;
-  bool onHost = false;
-  /// Whether it is a scatter whose stores one thread makes in order.
-  bool isSerial = false;
-  Parameters parameters;
-  /// What the reductions that have been placed in it may take.
-  size_t localBytes = 0;
-  std::vector<Footprint> reads;
-  /// Pairs of outputs that are known to be apart, by the first's offset from
-  /// the start of the second, and their sizes. Rows of one array repeat these.
-  std::unordered_map<Expr, std::pair<int64_t, int64_t>> apart;
-};
-
-struct Use {
-  OpenGroup *owner = nullptr;
-  ExprList at;
-  /// The indices bound at each depth of loops, outer ones included.
-  std::vector<IndexSet> scopes;
-  /// Nonzero if the element is needed only under some condition.
-  unsigned branch = 0;
-  bool underScan = false;
-
-  bool operator==(const Use &) const = default;
-};
-
 struct Store {
   Footprint footprint;
   OpenGroup *owner = nullptr;
 };
-
-/// Whether two uses are one, or other lanes of one iteration.
-bool sharesIteration(const Use &a, const Use &b) {
-  return a.owner == b.owner && a.branch == b.branch &&
-         llvm::equal(a.at, b.at, [](const Expr &p, const Expr &q) {
-           return p == q || (p.constant() && q.constant());
-         });
-}
-
-size_t countEvaluations(ArrayRef<Use> uses) {
-  size_t count = 0;
-  for (auto [k, use] : llvm::enumerate(uses))
-    count += llvm::none_of(uses.take_front(k), [&use = use](const Use &other) {
-      return sharesIteration(use, other);
-    });
-  return count;
-}
 
 class Grouper {
 public:
