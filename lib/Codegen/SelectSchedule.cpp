@@ -3,6 +3,7 @@
 #include "arrjit/Codegen/Passes.h"
 #include "arrjit/Dialect/Kernel/Transforms/Privatize.h"
 #include "arrjit/Dialect/Kernel/Transforms/Spaces.h"
+#include "arrjit/Dialect/Kernel/Transforms/TailDuplication.h"
 
 using namespace mlir;
 using namespace arrjit::kernel;
@@ -103,6 +104,8 @@ void Selector::setSchedule(GridOp grid, Schedule schedule) {
                         !outlinedLoopAround(grid);
   grid.setScheduleAttr(ScheduleAttr::get(grid.getContext(), schedule));
   chosen.push_back(schedule);
+  if (!array::targetOf(grid).isGPU() && schedule.width == 1)
+    duplicateTailsOfChecks(grid);
 }
 
 SplitKernels Selector::split(LoopOp loop, const Split &parts, bool rows) {

@@ -8,7 +8,7 @@
 // The counter is the same in all lanes, so they are dense. A GPU's few threads come in small
 // groups, and each starts a round of steps with all of its loads.
 // CHECK-LABEL: "columns"
-// CPU: #kernel.schedule<width = 8>
+// CPU: #kernel.schedule<width = 16>
 // GPU: #kernel.schedule<skeleton = block_strided, steps = 16, block = 32>
 // EMIT-LABEL: "columns"
 // EMIT-COUNT-16: device.load invariant
@@ -69,5 +69,31 @@ array.program "ordered" attributes {sample = #sample} {
       kernel.yield %r : f64
     }
     kernel.store %sum, %y["0"] : f64
+  }
+}
+
+// In scalar code, the load after a check is copied to each of its sides.
+// CHECK-LABEL: "checked"
+// CPU:      scf.if %[[BAD:.*]] -> (i64) {
+// CPU:        kernel.load
+// CPU:      } else {
+// CPU-NEXT:   scf.if %[[BAD]] {
+// CPU:        kernel.load
+array.program "checked" attributes {sample = #sample} {
+  %x = array.argument 0 span "8*n0_0*n0_1"
+  %record = array.alloc "8" zeroed
+  kernel.grid ["i0"] below ["n0_1"] {
+    %zero = arith.constant 0 : i64
+    %one = arith.constant 1 : i64
+    %n = kernel.value "i0" : i64
+    %r = scf.for %t = %zero to %n step %one iter_args(%k = %n) -> i64 : i64 {
+      %bad = arith.cmpi slt, %k, %zero : i64
+      scf.if %bad {
+        kernel.report %record rank %n ()
+      }
+      %place = arith.select %bad, %zero, %k : i64
+      %next = kernel.load %x["8*x0"](%place) : i64
+      scf.yield %next : i64
+    }
   }
 }

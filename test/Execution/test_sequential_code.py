@@ -1,10 +1,10 @@
-"""Ordered reductions, counted loops, reports and scans that do not commute, from IR."""
+"""Ordered reductions, counted loops, reports and scans that do not commute."""
 
 import numpy as np
 import pytest
 
 import arrjit
-from harness import assert_same, on_cpu, on_gpus, random_array
+from harness import assert_same, check, check_error, on_cpu, on_gpus, random_array
 from written_ir import Program
 
 ZERO = ["0.0 : f64"]
@@ -275,3 +275,25 @@ def test_a_reduction_takes_a_tuple_of_mixed_types(target, schedule, axis):
     f, xor = np.float64(a % 100), np.bitwise_xor.reduce
     expected = f.sum(axis), a.min(axis), xor(a, axis), xor(marks, axis)
     assert_same(program.compile(target, schedule)(f, a, a, marks), expected)
+
+
+SPARSE_PRODUCT = """
+def f(starts, columns, x):
+    y = zeros(len(starts) - 1)
+    for row in range(len(y)):
+        for at in range(starts[row], starts[row + 1]):
+            y[row] += x[columns[at]]
+    return y
+"""
+
+
+@pytest.mark.parametrize("schedule", ["parallel", "parallel,width=8"])
+def test_rows_from_the_data_raise_their_first_error(schedule):
+    rng, options = np.random.default_rng(0), {"schedule": schedule}
+    starts = np.append(0, np.cumsum(rng.integers(0, 30, 200)))
+    columns, x = rng.integers(-50, 50, starts[-1]), floats(50)
+    check("cpu", SPARSE_PRODUCT, starts, columns, x, options=options)
+    for indices, bad in [(columns[:1500], 1500), (columns, -51)]:
+        columns[[1700, 1701, 2000]] = -51, 60, 70
+        match = f"index {bad} is out"
+        check_error("cpu", SPARSE_PRODUCT, starts, indices, x, match=match, options=options)

@@ -137,13 +137,18 @@ void chooseStores(Candidate &c, Schedule &schedule) {
     schedule.buffered = c.env.guardEstimate(le(cacheLine, bytes));
 }
 
-/// For a map whose lanes each run a long loop in order.
-unsigned narrowForLoops(Candidate &c, unsigned width) {
+/// For a kernel whose lanes each run a long loop in order.
+unsigned widthForLoops(Candidate &c, unsigned width) {
   const KernelFeatures &features = c.features;
   if (features.hasCountedLoop
           ? features.gathers
           : features.costAlongLoops < features.costAlongGrid)
     width = std::min(width, mostWalkedRows);
+  // A light loop has registers to spare for more chains of additions.
+  else if (features.sequentialWork <= c.target.vectorRegisters / 2 &&
+           width < maxWidth && !features.hasUpdate &&
+           c.env.guardEstimate(le(fewVectors * width, features.grid.back())))
+    width *= 2;
   // An ordered sum waits for each addition, so lanes gain more than threads.
   while (features.hasCountedLoop && width > 1 &&
          c.env.guardEstimate(lt(product(features.grid), fewVectors * width)))
@@ -177,8 +182,8 @@ unsigned chooseWidth(Candidate &c, const Schedule &chosen) {
   width = std::min(width, maxWidth);
   if (c.features.hasUpdate)
     width = std::min(width, mostUpdateLanes);
-  if (c.features.isSequential && chosen.skeleton == Skeleton::Map)
-    width = narrowForLoops(c, width);
+  if (c.features.isSequential && !rows)
+    width = widthForLoops(c, width);
   if (rows || (c.features.grid.size() == 1 && c.features.loops.empty()))
     return width;
   // On a short axis, narrow vectors overlap. A long reduction seldom stores, so

@@ -2,6 +2,7 @@
 
 #include "Common/Operations.h"
 #include "Common/OutlinedLoop.h"
+#include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -184,6 +185,9 @@ KernelFunction::KernelFunction(kernel::GridOp grid, FunctionOpInterface empty)
       builder(empty) {
   if (!target.isGPU())
     addCPUArguments(empty);
+  // With no lanes, a counted loop is as the user wrote it.
+  if (!target.isGPU() && schedule.width == 1 && kernel::hasCountedLoop(grid))
+    empty->setAttr(DeviceDialect::outlinedLoopName, builder.getUnitAttr());
   if (config.polls)
     empty->setAttr(DeviceDialect::pollsName, builder.getUnitAttr());
   if (isInGroup(*this) ? grid.getIndices().empty() : !schedule.gridStride)

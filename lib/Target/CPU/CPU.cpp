@@ -7,6 +7,7 @@
 #include "Link/Pointers.h"
 #include "Passes.h"
 
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/Object/ObjectFile.h"
 
 using namespace llvm;
@@ -59,6 +60,27 @@ Value *lowerLanes(Builder &b, CallInst &original) {
       [&](ArrayRef<Value *> lane) { return call.callScalar(b, lane); });
 }
 
+/// On a CPU only the report of an error takes an atomic maximum. Its loops
+/// would look hot, and take the registers of the code around them.
+void markReportsUnlikely(Function &function) {
+  auto isMaximum = [](const Instruction &instruction) {
+    const auto *atomic = dyn_cast<AtomicRMWInst>(&instruction);
+    return atomic && atomic->getOperation() == AtomicRMWInst::UMax;
+  };
+  MDBuilder weights(function.getContext());
+  for (BasicBlock &block : function) {
+    auto *branch = dyn_cast<BranchInst>(block.getTerminator());
+    if (!branch || !branch->isConditional() ||
+        none_of(*branch->getSuccessor(0), isMaximum) ||
+        isa<Constant>(branch->getCondition()))
+      continue;
+    for (User *user : branch->getCondition()->users())
+      if (auto *alike = dyn_cast<BranchInst>(user))
+        alike->setMetadata(LLVMContext::MD_prof,
+                           weights.createUnlikelyBranchWeights());
+  }
+}
+
 class CPUBackend final : public Backend {
 public:
   explicit CPUBackend(const TargetInfo &target)
@@ -76,6 +98,7 @@ public:
         continue;
       function.addFnAttr("prefer-vector-width", bits);
       function.addFnAttr("min-legal-vector-width", bits);
+      markReportsUnlikely(function);
     }
     rewriteCalls(module, lanesPrefix, lowerLanes);
     inlineFunctions(module, *targetMachine);

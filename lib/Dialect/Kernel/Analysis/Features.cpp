@@ -51,11 +51,11 @@ bool isSequential(Operation *op) {
 }
 
 /// Whether lanes would walk rows of their own, in step, through a loop that one
-/// lane alone would spend waiting for the float that it carries.
+/// lane alone would spend waiting for the value that it carries.
 bool walksBesideChain(Access access, scf::ForOp loop, const Expr &lane) {
   access.offset = 0;
   return stepOf(access, lane) == 0 && countOf(loop) &&
-         llvm::any_of(loop.getResultTypes(), llvm::IsaPred<FloatType>);
+         loop.getNumResults() > 0 && recordsIn(loop).empty();
 }
 
 void addAccesses(GridOp grid, const TargetInfo &target,
@@ -150,7 +150,9 @@ KernelFeatures featuresOf(GridOp grid, const TargetInfo &target,
     features.hasElementLoop |= isa<scf::ForOp, scf::WhileOp>(op);
     features.hasCountedLoop |= isa<scf::ForOp>(op);
     features.isSequential |= isSequential(op);
-    if (isSequential(loopAround(op)))
+    // Tests are mostly those of checks, which cost a branch little.
+    if (isSequential(loopAround(op)) &&
+        !(op->getNumResults() == 1 && op->getResult(0).getType().isInteger(1)))
       features.sequentialWork += costOf(op);
     features.hasInnerLoop |= isa<LoopOp>(op) && op->getParentOfType<LoopOp>();
     features.hasLookBack |= isa<LookBackOp>(op);

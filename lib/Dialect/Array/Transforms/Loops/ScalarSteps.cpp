@@ -423,10 +423,11 @@ void Scalarizer::Run::writeLoop(Operation *loop) {
     auto op =
         scf::ForOp::create(at, none, count, one, first,
                            [](OpBuilder &, Location, Value, ValueRange) {});
-    op->setAttr(kernel::tripsAttrName,
-                kernel::ExprAttr::get(
-                    at.getContext(),
-                    max(context.pool.estimate(tripCount(counted)), 1)));
+    // Of a count from the data, nothing is known but a constant.
+    if (Expr trips = context.pool.estimate(tripCount(counted));
+        !trips.constant())
+      op->setAttr(kernel::tripsAttrName,
+                  kernel::ExprAttr::get(at.getContext(), max(trips, 1)));
     at.setInsertionPointToEnd(op.getBody());
     enter(op.getRegionIterArgs());
     state.numbers[keyOf(counted.getInduction())] =
