@@ -203,7 +203,8 @@ def _judge_call(
         return Verdict("refused", getattr(error, "message", str(error)))
     except arrjit.Error as error:
         if refusal and case.is_nest and not _is_same_error(error, refusal):
-            return Verdict("wrong error", f"{error!r}, not {refusal!r}")
+            kinds = f"{type(error).__name__} for {type(refusal).__name__}"
+            return Verdict(f"another {kinds}", f"{error.message}; Python has: {refusal}")
         # Any other program with several faults may report another one first.
         if refusal and isinstance(error, (*USER_ERRORS, AssertionError)):
             return Verdict("same")

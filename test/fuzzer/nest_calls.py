@@ -97,11 +97,7 @@ class NestCase(Nest):
             strides = self.pick(["0, S", "S, 0", "S, S", "2 * S, S"]) if axes == "nm" else "0,"
             strides = strides.replace("S", "pool.itemsize")
             shape = shape if axes == "nm" else f"({shape},)"
-            return (
-                shared
-                | call
-                | {name: f"np.lib.stride_tricks.as_strided(pool, {shape}, ({strides}))"}
-            )
+            return shared | call | {name: f"np.ndarray({shape}, pool.dtype, pool, 0, ({strides}))"}
         others = [x for x in alike if AXES[x] == axes and x not in (name, "a")]
         pooled = {
             x: f"pool{self.pick(POOLED).replace('S', size)}.reshape({shape})"

@@ -33,21 +33,23 @@ class Nest(Subscripts):
         """For each statement, its cost and the axes of the loops around it."""
         self.stores_rows = self.is_vouched = False
         self.kinds: dict[Callable[[], Lines], float] = {
-            self.temporary: 2,
+            self.temporary: 1,
             self.branch: 2,
             self.leave: 0.7,
             self.accumulate: 3,
             self.induction: 1,
-            self.extreme: 2,
+            self.extreme: 3,
             self.last_value: 1,
             self.compact: 0.7,
             self.histogram: 1.5,
             self.scratch: 1.5,
             self.swap: 0.2,
         }
-        # Most statements keep a loop in order, so each program has only a few kinds.
-        for kind in self.kinds:
-            self.kinds[kind] *= self.pick([0, 0, 1, 3])
+        # One statement may keep a whole loop in order, so a program has one kind, or a few.
+        if self.chance(0.5):
+            self.kinds = {self.rng.choices(list(self.kinds), list(self.kinds.values()))[0]: 20}
+        else:
+            self.kinds = {kind: n * self.pick([0, 0, 1, 3]) for kind, n in self.kinds.items()}
         self.kinds |= {self.store: 6, self.fail: 20 * self.fault_rate}
 
     def fresh(self, prefix: str) -> str:
@@ -69,7 +71,9 @@ class Nest(Subscripts):
             for x in arrays
             if len(own := x.axes.replace("w", "nm")) == len(axes) and self.fits(own, axes)
         ]
-        array = self.pick(suited if suited and self.chance(0.85) else arrays)
+        if not self.chance(self.feedback):
+            suited = [x for x in suited if x not in self.stored] or suited
+        array = self.pick(suited if suited and self.chance(0.95) else arrays)
         self.stored.append(array)
         return array
 
@@ -90,7 +94,9 @@ class Nest(Subscripts):
         self.stores_rows = True
         axis = "n" if self.counters and self.counters[-1].axis == "m" else "m"
         arrays = self.having(self.outputs, axis)
-        array = self.pick([x for x in arrays if len(x.axes) == 2] * 3 + arrays)
+        array = self.pick(
+            [x for x in arrays if len(x.axes) == 2 and x not in self.stored] * 4 + arrays
+        )
         self.stored.append(array)
         if self.chance(0.12):
             return [f"{self.row(array, axis, [':'])}[{self.mask(axis)}] = {self.leaf(False)}"]
