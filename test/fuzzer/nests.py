@@ -259,6 +259,11 @@ class Nest(Subscripts):
         return [f"if {self.rare_condition()}:", "    break", *self.store()]
 
     def fail(self) -> Lines:
+        if self.chance(0.3):
+            # Its subscripts are in range, since either of a statement's two errors may come first.
+            root = [f"math.sqrt(x[{self.plain('n')}] + 4)"] * ("float" in self.dtypes["y"])
+            value = self.pick([f"7 // (int(p[{self.plain('n')}]) % 5)", *root])
+            return [f"y[{self.plain('n')}] = {value}"]
         message, test = repr(self.fresh("fault ")), self.rare_condition()
         if self.chance(0.4):
             return [f"assert not {test}, {message}"]

@@ -249,9 +249,6 @@ class Subscripts(Choices):
     def value(self, is_float: bool, depth: int = 1) -> str:
         if self.chance(self.array_rate / 2):
             return self.reduction(is_float)
-        if self.chance(self.fault_rate / 2):
-            root = [f"math.sqrt({self.leaf(True)} + 4)"] * is_float
-            return self.pick([f"7 // (int({self.leaf(False)}) % 5)", *root])
         if depth == 0 or self.chance(0.3):
             return self.leaf(is_float)
         x, y = self.value(is_float, depth - 1), self.leaf(is_float)
