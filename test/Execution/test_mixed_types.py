@@ -178,6 +178,14 @@ def test_a_result_that_cannot_hold_an_integer_is_refused(target):
         function(np.array([2**60 + 1, 0]))
 
 
+@pytest.mark.parametrize("wide", [np.int32, np.float64])
+def test_a_stored_number_must_fit_on_its_own_path(target, wide):
+    text = "def f(a, b):\n for i in range(len(a)):\n  a[i] = b[i] if i % 2 else 1"
+    a, b = np.zeros(20, np.int16), np.array([-45927, 7] * 10, wide)
+    check(target, text, a, b)
+    check_error(target, text, a, b[::-1].copy())
+
+
 CONVERSIONS = [
     "u.astype(float64) > 1",
     "u.astype(int64)",

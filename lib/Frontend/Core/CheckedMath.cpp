@@ -180,18 +180,26 @@ Value checkedOperator(Context &c, std::string_view name, const Value &a,
 }
 
 Value checkedItem(Context &c, const Value &value, const DType &dtype) {
-  const auto *array = value.as<Array>();
+  auto mayNotFit = [&](const Value &number) {
+    const auto *array = number.as<Array>();
+    if (!isSingle(number) || isWeak(number) || (array && !array->isScalar))
+      return false;
+    DType own = typeOf(number)->dtype;
+    return !own.isRecord() && !isComplex(own.scalar()) &&
+           promote(own.scalar(), dtype.scalar()) != dtype.scalar();
+  };
   if (dtype.isRecord() || !isSigned(dtype.scalar()) || !isSingle(value) ||
-      isWeak(value) || isUnion(value) || (array && !array->isScalar))
+      llvm::none_of(casesOf(value),
+                    [&](const Case &each) { return mayNotFit(each.number); }))
     return value;
-  DType own = typeOf(value)->dtype;
-  if (own.isRecord() || isComplex(own.scalar()) ||
-      promote(own.scalar(), dtype.scalar()) == dtype.scalar())
-    return value;
-  return mapValues(c, {value}, [&](const Values &x) {
-    return Values{Element::of(
-        checkedInteger(c, toElement(c, x[0]).scalars[0], dtype.scalar()))};
-  })[0];
+  return forEachCase(c, {value}, [&](const Values &number) {
+    if (!mayNotFit(number[0]))
+      return number[0];
+    return mapValues(c, number, [&](const Values &x) {
+      return Values{Element::of(
+          checkedInteger(c, toElement(c, x[0]).scalars[0], dtype.scalar()))};
+    })[0];
+  });
 }
 
 Scalar checkedInteger(Context &c, const Scalar &number, ScalarKind kind) {
