@@ -50,6 +50,11 @@ INDEPENDENT = {
         for p in range(len(a)):
             out[p, abs(a[p, p:]).astype(int)] = a[p, p:]
     """,
+    "mask": """
+        for p in range(len(a)):
+            chosen = a[p][a[p] > 0]
+            out[p, : len(chosen)] = chosen
+    """,
     "branches": """
         for p in range(len(a)):
             if a[p, 0] > 0:
@@ -255,6 +260,22 @@ def test_a_long_scan_starts_afresh_in_each_iteration():
     """
     check("cpu", text, np.arange(100_000), 20)
     assert "native loop" in explained("cpu", text, np.arange(100_000), 20)
+
+
+def test_only_the_side_that_is_taken_can_fail():
+    text = """
+        def f(steps, start):
+            x = start + int(steps[0])
+            for step in steps:
+                x = x * 4 if step else x - 1
+            return x
+    """
+    steps = np.zeros(99, np.uint8)
+    check("cpu", text, steps, 2**62)
+    steps[50] = 1
+    check("cpu", text, steps, -(2**60))
+    with pytest.raises(OverflowError):
+        compiled("cpu", text)(steps, 2**62)
 
 
 LONG = """

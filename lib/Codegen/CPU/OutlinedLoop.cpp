@@ -27,32 +27,8 @@ constexpr int64_t mostWorkToCall = 1 << 16;
 constexpr int64_t bytesOfNumber = 16;
 /// The bytes of one allocation on the stack, and of all.
 constexpr int64_t largestOnStack = 1 << 10, mostOnStack = 16 << 10;
-/// A kernel of no more work can run for less than a mispredicted branch costs.
-constexpr int64_t lightWork = 16;
-
-bool isNumber(Value buffer) {
-  return buffer.getDefiningOp<AllocOp>() &&
-         (liesInKernel(buffer) ||
-          spanOf(buffer).constant().value_or(INT64_MAX) <= bytesOfNumber);
-}
-
-/// Whether the step only does a little with the loop's own numbers, and so can
-/// do no harm after a check has failed.
-bool isLight(Operation *step) {
-  if (auto fetch = dyn_cast<FetchOp>(step))
-    return isNumber(fetch.getBuffer()) && fetch.getOffset().constant();
-  if (auto alloc = dyn_cast<AllocOp>(step))
-    return isNumber(alloc);
-  auto grid = dyn_cast<kernel::GridOp>(step);
-  if (!grid)
-    return isa<CheckOp, AssignOp, IfOp>(step);
-  int64_t work = 0;
-  grid.walk([&](Operation *op) { work += kernel::costOf(op); });
-  return isPoint(grid) && work <= lightWork && kernel::callsIn(grid).empty() &&
-         llvm::all_of(kernel::accessesIn(grid), [](const kernel::Access &each) {
-           return isNumber(each.buffer) && each.offset.constant();
-         });
-}
+/// Both sides of a branch of no more work cost less than a misprediction.
+constexpr int64_t lightWork = 32;
 
 class CPULoopEmitter final : public LoopEmitter {
 public:
@@ -65,11 +41,14 @@ public:
   std::vector<Parameter> emit();
 
 private:
+  bool mayBorrow(Value buffer);
   Value pointerTo(Value buffer) override;
   void writeStep(Operation *step) override;
   void write(WhileOp loop) override;
   void writeInStrips(WhileOp loop, const Expr &counter);
   void write(IfOp branch) override;
+  bool isLight(IfOp branch);
+  void writeBothSides(IfOp branch);
   void write(kernel::GridOp grid) override;
   void launch(WhileOp loop);
   /// Through the runtime, unless the call is null or says that it is short.
@@ -86,16 +65,21 @@ private:
   llvm::MapVector<Value, Value> borrowed;
 };
 
-Value CPULoopEmitter::pointerTo(Value buffer) {
-  if (Value copy = borrowed.lookup(buffer))
-    return copy;
+bool CPULoopEmitter::mayBorrow(Value buffer) {
   auto alloc = buffer.getDefiningOp<AllocOp>();
   int64_t bytes = alloc ? alloc.getBytes().constant().value_or(-1) : -1;
   // Other threads may store into the rest of a buffer that a unit writes.
-  if (bytes <= 0 || bytes > bytesOfNumber || nest.root->isAncestor(alloc) ||
-      holdersOf(buffer).size() > 1 ||
-      (root.getParallel() && written.contains(buffer)))
+  return bytes > 0 && bytes <= bytesOfNumber && !root->isAncestor(alloc) &&
+         holdersOf(buffer).size() == 1 &&
+         !(root.getParallel() && written.contains(buffer));
+}
+
+Value CPULoopEmitter::pointerTo(Value buffer) {
+  if (!mayBorrow(buffer))
     return LoopEmitter::pointerTo(buffer);
+  if (Value copy = borrowed.lookup(buffer))
+    return copy;
+  int64_t bytes = spanOf(buffer).immediate(0);
   Value copy = builder.scratch(bytes);
   return borrowed[buffer] = builder.atEntry([&] {
     builder.copy(copy, outsidePointer(buffer), number(bytes));
@@ -180,26 +164,84 @@ void CPULoopEmitter::writeStep(Operation *step) {
     LoopEmitter::writeStep(step);
 }
 
-/// A branch that follows the data is mispredicted, and LLVM makes selects of it
-/// only if no side can leave. So a light one has its checks after it, where
-/// those of both sides are first tested at once.
-void CPULoopEmitter::write(IfOp branch) {
-  bool defers = wanted == Steps::All;
-  Expr allHold = 1;
-  kernel::forEachStepIn(branch, [&](Operation *step) {
-    defers = defers && isLight(step);
-    if (auto check = dyn_cast<CheckOp>(step); check && defers)
-      allHold = both(allHold, ne(check.getCondition(), 0));
+/// Whether it only does a little with the loop's own numbers, and so can do no
+/// harm on the wrong side, or after a check has failed.
+bool CPULoopEmitter::isLight(IfOp branch) {
+  auto isNumber = [&](Value buffer, const Expr &offset) {
+    return offset.constant() &&
+           (mayBorrow(buffer) ||
+            (root->isAncestor(buffer.getDefiningOp()) && liesInKernel(buffer) &&
+             (branch->isAncestor(buffer.getDefiningOp()) ||
+              spanOf(buffer).immediate(0) <= bytesOfNumber)));
+  };
+  int64_t work = 0;
+  WalkResult walk = branch.walk([&](Operation *op) {
+    bool isHarmless =
+        isPure(op) ||
+        isa<IfOp, AllocOp, AssignOp, CheckOp, kernel::GridOp, scf::IfOp>(op);
+    if (std::optional<kernel::Access> access = kernel::Access::of(op))
+      isHarmless =
+          access->positions.empty() && isNumber(access->buffer, access->offset);
+    else if (auto fetch = dyn_cast<FetchOp>(op))
+      isHarmless = isNumber(fetch.getBuffer(), fetch.getOffset());
+    else if (auto grid = dyn_cast<kernel::GridOp>(op))
+      isHarmless = isPoint(grid);
+    else if (op->getParentOfType<kernel::GridOp>())
+      work += kernel::costOf(op);
+    return isHarmless && work <= lightWork ? WalkResult::advance()
+                                           : WalkResult::interrupt();
   });
-  if (!defers || allHold.is(1))
+  return !walk.wasInterrupted();
+}
+
+/// Runs one side after the other, and selects what they have set.
+void CPULoopEmitter::writeBothSides(IfOp branch) {
+  SmallVector<std::pair<Value, Type>> places;
+  for (const Expr &variable : kernel::variablesSetIn(branch))
+    places.emplace_back(slots.at(variable), word);
+  for (const kernel::Access &access : kernel::accessesIn(branch))
+    if (access.writes() && !branch->isAncestor(access.buffer.getDefiningOp()))
+      places.emplace_back(
+          at(pointerTo(access.buffer), access.offset.immediate(0)),
+          access.type.isInteger(1) ? builder.getI8Type() : access.type);
+  auto read = [&] {
+    return llvm::map_to_vector(places, [&](auto place) {
+      return builder.load(place.second, place.first, 1);
+    });
+  };
+  auto put = [&](ValueRange values) {
+    for (auto [place, value] : llvm::zip(places, values))
+      builder.store(value, place.first, 1);
+  };
+  Value condition = holds(branch.getCondition());
+  Values before = read();
+  writeBlock(branch.getThenRegion().front());
+  Values taken = read();
+  put(before);
+  writeBlock(branch.getElseRegion().front());
+  put(builder.select(condition, taken, read()));
+}
+
+/// A branch that follows the data is mispredicted, and LLVM makes selects of it
+/// only if no side can leave. So a light one with checks becomes selects here,
+/// and the checks of both sides are first tested at once.
+void CPULoopEmitter::write(IfOp branch) {
+  if (wanted == Steps::AllButChecks)
+    return writeBothSides(branch);
+  Expr allHold = 1;
+  if (wanted == Steps::All && isLight(branch))
+    branch.walk([&](CheckOp check) {
+      allHold = both(allHold, ne(check.getCondition(), 0));
+    });
+  if (allHold.is(1))
     return writeBranch(branch, holds(branch.getCondition()), newBlock());
-  // The other side's faults have not happened.
+  // The side that is not taken has no faults.
   branch.walk([&](FetchOp fetch) {
     set(slots.at(Expr::leaf(ExprKind::Variable, fetch.getVariable())),
         number(0));
   });
   llvm::SaveAndRestore turn(wanted, Steps::AllButChecks);
-  writeBranch(branch, holds(branch.getCondition()), newBlock());
+  writeBothSides(branch);
   Block *failing = newBlock(), *after = newBlock();
   branchTo(holds(allHold), after, failing, {1 << 20, 1});
   enter(failing);

@@ -150,13 +150,19 @@ Value LoopEmitter::ownMemory(AllocOp alloc) {
                     target.isGPU() ? 16 : 8);
   auto type = builder.getType<device::ArrayType>(word, bytes / 8);
   return builder.atEntry([&]() -> Value {
+    if (spaceOf(alloc, target) == device::Space::Local) {
+      Value array = device::LocalOp::create(builder, type);
+      return device::ElementOp::create(
+          builder, builder.pointerType(device::Space::Local), array, number(0));
+    }
     // SPIR-V takes no count of elements, even a constant one.
-    if (spaceOf(alloc, target) != device::Space::Local)
-      return device::StackOp::create(builder, builder.pointerType(), type, 1,
-                                     /*alignment=*/target.isGPU() ? 16 : 64);
-    Value array = device::LocalOp::create(builder, type);
-    return device::ElementOp::create(
-        builder, builder.pointerType(device::Space::Local), array, number(0));
+    Value stack =
+        device::StackOp::create(builder, builder.pointerType(), type, 1,
+                                /*alignment=*/target.isGPU() ? 16 : 64);
+    // A number that is not set yet may be read on a side that is not taken.
+    for (int64_t offset = 0; offset < bytes && bytes <= 16; offset += 8)
+      set(at(stack, offset), number(0));
+    return stack;
   });
 }
 

@@ -35,7 +35,9 @@ Array compact(Context &c, const Array &array, unsigned axis,
   // known not to be negative, so that `[:]` keeps it as an extent.
   Array total = toArray(c, compute(c, "sum", {keep}, counter),
                         integerKind(bitWidth(kind), /*isSigned=*/false));
-  Expr count = maxNow(c, c.fetch(total, keep.shape[0]), 0);
+  Expr count = c.fetch(total, keep.shape[0]);
+  // An outlined loop needs a bound on the size of the result.
+  c.env.limit(count, 0, keep.shape[0]);
   Array ranks = compute(c, "cumsum", {keep}, counter);
   Array result =
       uninitialized(c, array.dtype, splice(array.shape, axis, 1, {count}),
