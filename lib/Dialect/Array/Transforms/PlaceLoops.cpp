@@ -69,12 +69,10 @@ bool canRunOnHost(WhileOp loop) {
   return !walk.wasInterrupted();
 }
 
-class Placer {
+class Placer : kernel::LoopChooser {
 public:
   Placer(ProgramOp program, ShapeEnvironment &env)
-      : program(program), overrides(overridesOf(program)), env(env),
-        typical(program, LoopCosts::Case::Typical, env),
-        worst(program, LoopCosts::Case::Worst, env) {}
+      : LoopChooser(program, env), program(program) {}
 
   void visit(Block &block);
 
@@ -86,9 +84,6 @@ private:
   bool outweighsCopies(WhileOp loop);
 
   ProgramOp program;
-  const kernel::Overrides &overrides;
-  ShapeEnvironment &env;
-  LoopCosts typical, worst;
 };
 
 Expr Placer::iterationsAtOnce(Operation *step) {

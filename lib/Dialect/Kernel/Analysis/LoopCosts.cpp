@@ -1,5 +1,6 @@
 #include "arrjit/Dialect/Kernel/Analysis/LoopCosts.h"
 
+#include "arrjit/Dialect/Array/IR/ProgramState.h"
 #include "arrjit/Dialect/Kernel/Analysis/Accesses.h"
 #include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
@@ -108,5 +109,12 @@ Expr LoopCosts::ofBlock(Block &block, Price price) {
   }
   return min(total, saturated);
 }
+
+LoopChooser::LoopChooser(ProgramOp program, ShapeEnvironment &guarded)
+    : unguarded(optionsOf(program).isOnlyVariant ? std::optional(guarded)
+                                                 : std::nullopt),
+      overrides(overridesOf(program)), env(unguarded ? *unguarded : guarded),
+      typical(program, LoopCosts::Case::Typical, env),
+      worst(program, LoopCosts::Case::Worst, env) {}
 
 } // namespace arrjit::kernel

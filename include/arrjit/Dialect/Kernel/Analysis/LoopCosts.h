@@ -53,6 +53,25 @@ private:
   ShapeEnvironment &env;
 };
 
+/// What a pass needs to choose how loops run. Every choice is right, so none is
+/// worth a guard where no other variant could take the calls that it refuses.
+class LoopChooser {
+  std::optional<ShapeEnvironment> unguarded;
+
+protected:
+  LoopChooser(array::ProgramOp program, ShapeEnvironment &guarded);
+
+  /// Whether the condition holds in every call that this variant serves.
+  bool isSure(const Expr &condition) {
+    return unguarded ? condition.is(1) : env.guard(condition);
+  }
+
+  const Overrides &overrides;
+  /// For choices alone: what is proved in it may not hold.
+  ShapeEnvironment &env;
+  LoopCosts typical, worst;
+};
+
 } // namespace arrjit::kernel
 
 #endif // ARRJIT_DIALECT_KERNEL_ANALYSIS_LOOPCOSTS_H
