@@ -364,6 +364,12 @@ def test_a_portable_module_has_no_host_loop():
     assert ".entry" in compiled("cuda", HASH).emit("ptx", data)
 
 
+@pytest.mark.parametrize("driver", ["cpu", "cuda"])
+def test_a_stored_plan_takes_any_count(driver):
+    f = compiled(driver, "def f(x, n):\n for _ in range(n):\n  x[0] = x[0] * x[1] % 7")
+    assert f.emit("plan", whole(9), 1000) == f.emit("plan", whole(9), 10**6)
+
+
 @pytest.mark.parametrize("word", ["resident", "host"])
 def test_a_word_that_no_loop_takes(target, word):
     with pytest.raises(arrjit.Error, match=f"no loop of this program can take .*'{word}'"):

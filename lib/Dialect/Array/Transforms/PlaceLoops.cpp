@@ -106,7 +106,7 @@ bool Placer::hasParallelWork(WhileOp loop) {
     if (std::optional<Expr> elements = elementsOf(step))
       most = max(most, worst.valueOf(*elements, step));
   });
-  return !env.guard(
+  return !isSure(
       both(le(most, fewElements), le(iterationsAtOnce(loop), fewIterations)));
 }
 
@@ -135,8 +135,9 @@ void Placer::visit(Block &block) {
         (overrides.host || (!hasParallelWork(loop) && outweighsCopies(loop)))) {
       loop.setHost(true);
       hasPlaced = true;
-      addRemark(program, {"this loop runs on the host, which is faster than "
-                          "one thread of the GPU",
+      addRemark(program, {overrides.host ? "this loop runs on the host"
+                                         : "this loop runs on the host, since "
+                                           "it has no work for a GPU's threads",
                           kernel::sourceLocation(loop.getLoc())});
     } else if (isa<IfOp>(op) || (loop && !kernel::canRunInParallel(loop))) {
       for (Region &region : op.getRegions())

@@ -41,13 +41,10 @@ bool forcesKernels(const Overrides &o) {
          o.privatized == true;
 }
 
-class Grouper {
+class Grouper : LoopChooser {
 public:
   Grouper(ProgramOp program, ShapeEnvironment &env)
-      : target(targetOf(program)), overrides(overridesOf(program)),
-        isOnlyVariant(optionsOf(program).isOnlyVariant), env(env),
-        typical(program, LoopCosts::Case::Typical, env),
-        worst(program, LoopCosts::Case::Worst, env) {}
+      : LoopChooser(program, env), target(targetOf(program)), guarded(env) {}
 
   void visit(Block &block);
 
@@ -61,15 +58,11 @@ private:
   bool beatsLaunches(WhileOp loop, bool isParallel);
   unsigned mostThreads(WhileOp loop);
   unsigned chooseGroupSize(WhileOp loop, bool isParallel);
-  bool endsWithin(const Expr &time, int64_t most);
   void markBounded(WhileOp loop);
   bool group(WhileOp loop);
 
   const TargetInfo &target;
-  const Overrides &overrides;
-  bool isOnlyVariant;
-  ShapeEnvironment &env;
-  LoopCosts typical, worst;
+  ShapeEnvironment &guarded;
 };
 
 Expr Grouper::largestStatement(WhileOp loop, LoopCosts &costs) {
@@ -102,7 +95,7 @@ bool Grouper::beatsLaunches(WhileOp loop, bool isParallel) {
                     le(inGroup, min(atOnce, target.processors) * launched));
   // One group must not be left with arrays that turn out to be large.
   return !launched.is(0) &&
-         (isParallel ? env.guardEstimate(gains) : env.guard(gains));
+         (isParallel ? env.guardEstimate(gains) : isSure(gains));
 }
 
 /// Every reduction and scan of the loop has local memory of its own.
@@ -138,8 +131,8 @@ unsigned Grouper::chooseGroupSize(WhileOp loop, bool isParallel) {
   auto fillsDevice = [&](int64_t threads) {
     return le(manyIterations * threads * target.processors, trips);
   };
-  if (env.guard(le(largestStatement(loop, worst),
-                   select(fillsDevice(size), size, fewElements))))
+  if (isSure(le(largestStatement(loop, worst),
+                select(fillsDevice(size), size, fewElements))))
     return 1;
   // Each thread repeats the host's expressions and waits at each barrier, so
   // those of a large group must have several elements to repay that.
@@ -151,12 +144,6 @@ unsigned Grouper::chooseGroupSize(WhileOp loop, bool isParallel) {
   while (size < most && env.guardEstimate(lt(enoughFor(size), elements)))
     size *= 2;
   return size;
-}
-
-/// A guard is not worth the calls that it would refuse, if no other variant can
-/// be compiled.
-bool Grouper::endsWithin(const Expr &time, int64_t most) {
-  return isOnlyVariant ? le(time, most).is(1) : env.guard(le(time, most));
 }
 
 void Grouper::markBounded(WhileOp loop) {
@@ -174,10 +161,10 @@ void Grouper::markBounded(WhileOp loop) {
   if (loop.getParallel())
     rounds = ceilDiv(rounds, manyIterations * target.processors);
   loop.setBounded(
-      endsWithin(rounds * worst.ofIteration(loop, price), longestLaunch));
+      isSure(le(rounds * worst.ofIteration(loop, price), longestLaunch)));
   loop.getBodyRegion().walk([&](WhileOp inner) {
     inner.setBounded(loop.getBounded() ||
-                     endsWithin(worst.ofLoop(inner, price), longestInnerLoop));
+                     isSure(le(worst.ofLoop(inner, price), longestInnerLoop)));
   });
 }
 
@@ -187,7 +174,7 @@ bool Grouper::group(WhileOp loop) {
       (forcesKernels(overrides) || (!isParallel && overrides.resident) ||
        !beatsLaunches(loop, isParallel)))
     return false;
-  if (std::optional<StringRef> obstacle = outline(loop, env)) {
+  if (std::optional<StringRef> obstacle = outline(loop, guarded)) {
     remarkOn(loop,
              "this loop runs in order and launches each statement, since " +
                  *obstacle);

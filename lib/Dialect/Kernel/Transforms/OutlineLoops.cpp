@@ -34,18 +34,17 @@ Expr cyclesOf(Operation *step, LoopCosts &costs) {
                                                           : 1);
 }
 
-class Outliner {
+class Outliner : LoopChooser {
 public:
   Outliner(ProgramOp program, ShapeEnvironment &env)
-      : overrides(overridesOf(program)), env(env),
-        costs(program, LoopCosts::Case::Typical, env) {}
+      : LoopChooser(program, env), guarded(env) {}
 
   void visit(Block &block);
 
 private:
   Expr cyclesOfLoop(WhileOp loop) {
-    return costs.ofLoop(loop,
-                        [&](Operation *step) { return cyclesOf(step, costs); });
+    return typical.ofLoop(
+        loop, [&](Operation *step) { return cyclesOf(step, typical); });
   }
   bool isSmall(GridOp grid);
   bool gainsFromOutlining(WhileOp loop);
@@ -54,9 +53,7 @@ private:
   void makeParallel(WhileOp loop);
   void chooseInside(Operation *step);
 
-  const Overrides &overrides;
-  ShapeEnvironment &env;
-  LoopCosts costs;
+  ShapeEnvironment &guarded;
 };
 
 bool Outliner::isSmall(GridOp grid) {
@@ -82,16 +79,16 @@ bool Outliner::gainsFromOutlining(WhileOp loop) {
 /// Whether the loop has few iterations, and most of their time goes to kernels
 /// and loops that can each keep more threads busy.
 bool Outliner::hasBetterUseForThreads(WhileOp loop) {
-  Expr trips = costs.tripsOf(loop);
+  Expr trips = typical.tripsOf(loop);
   auto isLarge = [&](const Expr &cycles) {
     return lt(trips * cyclesPerTask, cycles);
   };
-  Expr shared = costs.ofIteration(loop, [&](Operation *step) -> Expr {
-    Expr cycles = cyclesOf(step, costs);
+  Expr shared = typical.ofIteration(loop, [&](Operation *step) -> Expr {
+    Expr cycles = cyclesOf(step, typical);
     for (auto inner = step->getParentOfType<WhileOp>(); inner != loop;
          inner = inner->getParentOfType<WhileOp>())
       if (canRunInParallel(inner))
-        return cycles * both(lt(trips, costs.tripsOf(inner)),
+        return cycles * both(lt(trips, typical.tripsOf(inner)),
                              isLarge(cyclesOfLoop(inner)));
     auto grid = dyn_cast<GridOp>(step);
     return grid && !grid.getIndices().empty() ? cycles * isLarge(cycles) : 0;
@@ -130,8 +127,8 @@ void Outliner::makeParallel(WhileOp loop) {
                                   : ceilDiv(cyclesPerTask, max(1, cycles))));
   loop.setOutlined(true);
   loop.getBodyRegion().walk([](WhileOp inner) { inner.setParallel(false); });
-  remarkOn(loop,
-           "this loop's iterations run in parallel, on the CPU's threads");
+  remarkOn(loop, "this loop's iterations run in parallel, on as many of the "
+                 "CPU's threads as they can keep busy");
 }
 
 /// Gives the threads to the outermost loops under `step` that gain from them.
@@ -153,7 +150,7 @@ void Outliner::visit(Block &block) {
     if (auto loop = dyn_cast<WhileOp>(op); loop && !targetAt(loop).isGPU()) {
       bool isParallel = takesThreads(loop, /*isNested=*/false);
       if (isParallel || loop.getHost() || gainsFromOutlining(loop)) {
-        std::optional<StringRef> obstacle = outline(loop, env);
+        std::optional<StringRef> obstacle = outline(loop, guarded);
         if (!obstacle) {
           isParallel ? makeParallel(loop) : chooseInside(loop);
           continue;

@@ -51,7 +51,8 @@ std::optional<StringRef> findLimitOfGPU(WhileOp loop, const Variables &own) {
     else if (!part.constant() && (isLacking || part.operands().empty()))
       values.insert(part);
   };
-  size_t words = 0;
+  // For its state, and for sharing its iterations out.
+  size_t words = 12;
   loop->walk([&](Operation *op) {
     forEachValue(op, [&](const Expr &expr) { expr.walk(visit); });
     for (Value operand : op->getOperands())
