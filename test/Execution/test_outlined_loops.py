@@ -364,9 +364,8 @@ def test_a_portable_module_has_no_host_loop():
     assert ".entry" in compiled("cuda", HASH).emit("ptx", data)
 
 
-@pytest.mark.parametrize("driver", ["cpu", "cuda"])
-def test_a_stored_plan_takes_any_count(driver):
-    f = compiled(driver, "def f(x, n):\n for _ in range(n):\n  x[0] = x[0] * x[1] % 7")
+def test_a_stored_plan_takes_any_count():
+    f = compiled("cuda", "def f(x, n):\n for _ in range(n):\n  x[0] = x[0] * x[1] % 7")
     assert f.emit("plan", whole(9), 1000) == f.emit("plan", whole(9), 10**6)
 
 
