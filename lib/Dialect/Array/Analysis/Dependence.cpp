@@ -176,7 +176,8 @@ public:
 private:
   Expr renameVariable(const Expr &original) override;
   Expr resolve(const Expr &bound);
-  void addPath(LinearSystem &system, Operation *op, Instance &instance);
+  void addPath(LinearSystem &system, const MemoryAccess &access,
+               Instance &instance);
 
   DependenceTest &test;
   const MemoryAccess &a, &b;
@@ -214,17 +215,16 @@ Expr DependenceTest::Query::renameVariable(const Expr &original) {
   return made;
 }
 
-/// Takes the conditions on counters alone. One on data may be dropped later, as
-/// when a store moves out of an inner loop.
-void DependenceTest::Query::addPath(LinearSystem &system, Operation *op,
+/// Leaves out the branches inside a loop in which the access does not move,
+/// since scalar replacement may take it out of that loop, and so from under
+/// them.
+void DependenceTest::Query::addPath(LinearSystem &system,
+                                    const MemoryAccess &access,
                                     Instance &instance) {
-  VariableSet data = test.inner;
-  for (Operation *around = op; around; around = around->getParentOp())
-    if (auto loop = dyn_cast<ForOp>(around))
-      data.erase(loop.getInduction());
-  for (; op != test.loop; op = op->getParentOp())
+  for (Operation *op = access.op; op != test.loop; op = op->getParentOp())
     if (auto branch = dyn_cast<IfOp>(op->getParentOp());
-        branch && !usesAny(branch.getCondition(), data))
+        branch && usesAny(access.offset,
+                          variablesSetUnder(branch->getParentOfType<ForOp>())))
       system.addCondition(instance.of(branch.getCondition()),
                           op->getParentRegion() == &branch.getThenRegion());
 }
@@ -242,8 +242,8 @@ bool DependenceTest::Query::areApartByAxes() {
   LinearSystem system(pool);
   for (const Expr &gap : gaps)
     system.addZero(gap);
-  addPath(system, a.op, first);
-  addPath(system, b.op, *this);
+  addPath(system, a, first);
+  addPath(system, b, *this);
   for (const Expr &expr : nonNegative)
     system.addNonNegative(expr);
   return system.isEmpty(test.effort);
@@ -297,12 +297,16 @@ bool DependenceTest::haveOneLayout(const MemoryAccess &a,
   return !usesAny(layout.offset, inner) && hasDistinctElements(a, pool.env);
 }
 
-/// Whether it is the counter times a constant, plus what does not vary.
+/// Whether it is the counter times a step, plus what does not vary. A step that
+/// only the run can tell must end the loop if it is 0, as that of a `range`
+/// does.
 bool DependenceTest::goesWithCounter(const Expr &subscript) const {
   Expr counter = ForOp(loop).getInduction();
   std::optional<Expr> step = subscript.coefficient(counter);
-  return step && step->constant() && !step->is(0) &&
-         !varies(subscript - *step * counter);
+  if (!step || step->is(0) || varies(*step) ||
+      varies(subscript - *step * counter))
+    return false;
+  return step->constant() || le(tripCount(loop).replace(*step, 0), 1).is(1);
 }
 
 bool DependenceTest::mayMeet(const MemoryAccess &a, const MemoryAccess &b,

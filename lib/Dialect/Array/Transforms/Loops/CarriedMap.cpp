@@ -387,6 +387,11 @@ void CarriedMap::addReduction(Batch &batch, ArrayRef<const Part *> reduced) {
                 [&](ImplicitLocOpBuilder &in, ValueRange a, ValueRange b) {
                   return combineAll(in, a, b, true);
                 });
+  // This is how a matrix product is marked, which then takes its terms by FMA.
+  if (!isOrdered && optionsOf(loop->getParentOfType<ProgramOp>()).fastmath)
+    reduce.walk([](arith::AddFOp sum) {
+      sum.setFastmath(arith::FastMathFlags::contract);
+    });
   Values last = reduce.getResults();
   if (!isOrdered) {
     size_t count = starts.size();

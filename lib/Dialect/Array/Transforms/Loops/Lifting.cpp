@@ -239,7 +239,7 @@ bool Lifter::batchSteps(ForOp loop, std::vector<CarriedMap> &maps) {
 
 Lifter::Outcome Lifter::tryToLift(ForOp loop, bool isNested, bool liftsInner,
                                   bool &hasLiftedInner, std::string &note) {
-  promoteElements(loop, context);
+  promoteElements(loop, context, /*mayCopy=*/!isNested && options.mayCopy);
   Independence ties = Independence::of(loop, context, reordersUpdates);
   note = ties.obstacle;
   // A CPU's thread does better to make the updates of its own iterations.
@@ -268,9 +268,11 @@ Lifter::Outcome Lifter::tryToLift(ForOp loop, bool isNested, bool liftsInner,
       inner.push_back(op);
   });
   for (Operation *op : inner) {
-    context.notes.try_emplace(
-        op->getLoc(),
-        "this loop runs in order, inside each iteration of a parallel loop");
+    StringRef reason = StringRef(context.notes[op->getLoc()]).split(':').second;
+    context.note(
+        op,
+        "this loop runs in order, inside each iteration of a parallel loop" +
+            (reason.empty() ? "" : ":" + reason.str()));
     if (auto counted = dyn_cast<ForOp>(op))
       promoteElements(counted, context);
   }

@@ -11,6 +11,8 @@ struct LiftOptions {
   /// Whether the loop could be marked `parallel` instead. That suits it better
   /// if lifting would leave long, independent inner loops to run in order.
   bool hasAlternative = false;
+  /// Whether to copy an array whose elements are read and later overwritten.
+  bool mayCopy = false;
 };
 
 /// Replaces a loop and those inside it, or leaves it as it was and notes why.

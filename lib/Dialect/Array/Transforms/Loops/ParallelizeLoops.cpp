@@ -29,6 +29,9 @@ constexpr int64_t longStatement = 64;
 /// The elements of a statement in one of a CPU's strips, and the work of a loop
 /// that is worth cutting into them.
 constexpr int64_t cpuStrip = 512, leastStripWork = 1 << 18;
+constexpr int64_t costlyIteration = 32;
+/// The iterations of a parallel loop that keep a CPU or a GPU busy.
+constexpr int64_t enoughTasks = 64, enoughGroups = 1 << 14;
 /// The passes over a body are not all linear in its size.
 constexpr int64_t largestBody = 4000;
 
@@ -56,6 +59,54 @@ bool accumulates(ForOp loop) {
   });
 }
 
+/// The loop that is all of a nest's body, if its iterations are independent too
+/// and could not be lifted, and the device needs more than the nest has.
+ForOp nextToCoalesce(ArrayRef<ForOp> nest, LoopContext &context) {
+  Block &body = *ForOp(nest.back()).getBody();
+  auto inner = body.getOperations().size() == 2 ? dyn_cast<ForOp>(body.front())
+                                                : nullptr;
+  if (!inner || !inner.getLower().is(0) ||
+      !ForOp(nest.front()).getLower().is(0) ||
+      usesAny(inner.getUpper(), variablesSetUnder(nest.front())))
+    return nullptr;
+  ExprList counts;
+  for (ForOp each : nest)
+    counts.push_back(each.getUpper());
+  bool hasArrays =
+      llvm::any_of(memoryAccessesIn(inner), [](const MemoryAccess &access) {
+        return !isTiny(access.shape);
+      });
+  int64_t enough = context.target.isGPU() ? enoughGroups : enoughTasks;
+  if (!hasArrays ||
+      !context.env.guardEstimate(lt(cappedProduct(counts), enough)) ||
+      !context.env.guard(lt(inner.getUpper(), INT32_MAX)) ||
+      !context.env.guard(lt(cappedProduct(counts), INT32_MAX)))
+    return nullptr;
+  return Independence::of(inner, context).isComplete ? inner : nullptr;
+}
+
+/// Gives one loop over all the iterations of a nest. Each of the old loops then
+/// has a single one, and so its counter keeps its range.
+ForOp coalesce(MutableArrayRef<ForOp> nest, VariablePool &pool) {
+  if (nest.size() == 1)
+    return nest.front();
+  Expr count = 1;
+  for (ForOp each : nest)
+    count = count * extentOf(each, pool.env);
+  ImplicitLocOpBuilder at = before(nest.front());
+  ForOp all = makeLoop(at, pool.makeCounter(count), count);
+  nest.front()->moveBefore(all.getNext());
+  Expr rest = all.getInduction();
+  for (ForOp each : llvm::reverse(nest)) {
+    Expr length = each.getUpper(),
+         own = each == nest.front() ? rest : mod(rest, length);
+    rest = floorDiv(rest, length);
+    each.setLower(own);
+    each.setUpper(own + 1);
+  }
+  return all;
+}
+
 class Planner {
 public:
   explicit Planner(LoopContext &context)
@@ -80,14 +131,27 @@ bool Planner::runInParallel(ForOp &loop, const Independence &ties) {
   bool prefersMark = overrides.lift ? !*overrides.lift
                                     : mayMark && !context.target.isGPU() &&
                                           hasLongStatements(loop, context);
-  if (!prefersMark && liftLoop(loop, context, {mayMark && !overrides.lift}))
+  // On a CPU, the copy costs as much as a light loop.
+  bool mayCopy =
+      !ties.obstacle.empty() &&
+      (context.target.isGPU() ||
+       context.isWorthwhile(workOf(loop, context.pool) -
+                                costlyIteration *
+                                    context.pool.estimate(tripCount(loop)),
+                            0));
+  if (!prefersMark &&
+      liftLoop(loop, context, {mayMark && !overrides.lift, mayCopy}))
     return hasLifted = true;
   if (!mayMark)
     return false;
-  loop.setParallel(hasMarked = true);
-  context.note(loop, "the iterations of this loop are independent");
+  SmallVector<ForOp> nest = {loop};
+  while (ForOp inner = nextToCoalesce(nest, context))
+    nest.push_back(inner);
+  for (ForOp each : nest)
+    context.note(each, "the iterations of this loop are independent");
+  coalesce(nest, context.pool).setParallel(hasMarked = true);
   llvm::SaveAndRestore inside(isInsideParallel, true);
-  visit(*loop.getBody());
+  visit(*nest.back().getBody());
   return true;
 }
 

@@ -62,11 +62,11 @@ public:
 
   /// Says whether it has changed an access.
   bool promoteOne();
+  void copyOverwritten();
 
 private:
   bool keepInvariant(const MemoryAccess &store);
   bool forwardToNext(const MemoryAccess &store);
-  bool isUnderCounters(Operation *op);
 
   ForOp loop;
   LoopContext &context;
@@ -74,24 +74,12 @@ private:
   std::vector<MemoryAccess> accesses;
 };
 
-/// A test of a loop around this one may have relied on such a condition.
-bool Promoter::isUnderCounters(Operation *op) {
-  VariableSet data = variablesSetUnder(loop);
-  loop->walk([&](ForOp each) { data.erase(each.getInduction()); });
-  for (op = op->getParentOp(); op != loop; op = op->getParentOp())
-    if (auto branch = dyn_cast<IfOp>(op);
-        branch && !usesAny(branch.getCondition(), data))
-      return true;
-  return false;
-}
-
 bool Promoter::keepInvariant(const MemoryAccess &store) {
   auto isInvariant = [&](const Expr &expr) {
     return !test.varies(expr.at(ExprList(store.shape.size())));
   };
   if (!llvm::all_of(store.subscripts->exprs, isInvariant) ||
-      !isInvariant(store.offset) || isUnderCounters(store.op) ||
-      !isAlwaysInRange(store, context.pool) ||
+      !isInvariant(store.offset) || !isAlwaysInRange(store, context.pool) ||
       !hasDistinctElements(store, context.env))
     return false;
   SmallVector<Operation *> group;
@@ -158,6 +146,66 @@ bool Promoter::promoteOne() {
            !fitsRegisters(store.buffer, loop.getOperation()) &&
            (keepInvariant(store) || forwardToNext(store));
   });
+}
+
+/// Gives a copy from before the loop to the loads that only later iterations
+/// overwrite, as in `a[i] = a[i + 1]`.
+void Promoter::copyOverwritten() {
+  Expr counter = loop.getInduction();
+  DenseMap<std::pair<Value, Attribute>, Value> copies;
+  auto isFirst = [&](Operation *a, Operation *b) {
+    return loop.getBody()->findAncestorOpInBlock(*a)->isBeforeInBlock(
+        loop.getBody()->findAncestorOpInBlock(*b));
+  };
+  for (const MemoryAccess &load : accesses) {
+    if (!isa<ReadOp>(load.op) || load.op->hasAttr("swapped") ||
+        !load.subscripts || test.isPrivate(load.buffer) ||
+        loop->isAncestor(load.buffer.getDefiningOp()) ||
+        fitsRegisters(load.buffer, loop.getOperation()))
+      continue;
+    const kernel::Layout &layout = load.subscripts->layout.getValue();
+    auto stores =
+        llvm::make_filter_range(accesses, std::mem_fn(&MemoryAccess::writes));
+    if (test.varies(layout.offset.at(layout.shape)) ||
+        test.varies(sum(layout.shape)) ||
+        llvm::none_of(stores,
+                      [&](const MemoryAccess &store) {
+                        return test.mayMeetLater(load, store);
+                      }) ||
+        llvm::any_of(stores,
+                     [&](const MemoryAccess &store) {
+                       return test.mayMeetLater(store, load) ||
+                              (!isFirst(load.op, store.op) &&
+                               test.mayMeet(store, load,
+                                            DependenceTest::Bounds{
+                                                counter, counter, counter}));
+                     }) ||
+        // A short loop over a large array would spend its time on the copy.
+        !context.isWorthwhile(
+            4 * workOf(loop, context.pool) - cappedProduct(layout.shape), 0))
+      continue;
+    auto read = cast<ReadOp>(load.op);
+    kernel::Layout dense{layout.shape, 0};
+    for (auto [axis, extent] : llvm::enumerate(layout.shape))
+      dense.offset = dense.offset * extent + load.bytes * Expr::index(axis);
+    Type type = read.getType().getElementType();
+    Value &copy = copies[{
+        load.buffer, ArrayAttr::get(type.getContext(), {load.subscripts->layout,
+                                                        TypeAttr::get(type)})}];
+    if (!copy) {
+      ImplicitLocOpBuilder at = before(loop);
+      copy = AllocOp::create(at, load.bytes * product(layout.shape), false,
+                             "a parallel loop overwrites what it reads");
+      WriteOp::create(at,
+                      ReadOp::create(at, ArrayType::get(type, layout.shape),
+                                     load.buffer, layout.offset),
+                      copy, dense.offset);
+    }
+    read.getBufferMutable().assign(copy);
+    kernel::Subscripts{kernel::LayoutAttr::get(type.getContext(), dense),
+                       load.subscripts->exprs}
+        .setOn(read);
+  }
 }
 
 /// Whether a step writes all of an array with this layout, and reads none of
@@ -244,13 +292,15 @@ void hoistTable(InitializeOp table) {
 
 } // namespace
 
-void promoteElements(ForOp loop, LoopContext &context) {
+void promoteElements(ForOp loop, LoopContext &context, bool mayCopy) {
   if (!loop.getReferences().empty() || loop.getStep() != 1 ||
       hasOpaqueEffects(loop))
     return;
   Promoter promoter(loop, context);
   while (promoter.promoteOne()) {
   }
+  if (mayCopy)
+    promoter.copyOverwritten();
 }
 
 void privatizeArrays(LoopContext &context) {

@@ -8,8 +8,9 @@
 namespace arrjit::array::loops {
 
 /// Scalar replacement. An element that every iteration changes, or that one
-/// stores and the next loads, becomes a number that the loop carries.
-void promoteElements(ForOp loop, LoopContext &context);
+/// stores and the next loads, becomes a number that the loop carries. With
+/// `mayCopy`, what a later iteration overwrites is read from a copy.
+void promoteElements(ForOp loop, LoopContext &context, bool mayCopy = false);
 
 /// Moves into a loop each scratch array that an iteration fills before it uses
 /// it, and out of all loops each constant table.
