@@ -82,6 +82,24 @@ bool areInterleaved(const Expr &gap, int64_t firstBytes, int64_t secondBytes) {
   return firstBytes <= phase && phase + secondBytes <= period;
 }
 
+/// Adds parts that are all 0 just when `gap` is. With `i * n + j` for
+/// subscripts, they are the gaps in i and in j.
+void delinearize(const Expr &gap, ShapeEnvironment &env, ExprList &parts) {
+  for (const Term &term : gap.terms()) {
+    for (const Expr &length : term.factors) {
+      if (length.hasVariables() || !term.expr().hasVariables())
+        continue;
+      std::optional<Expr> rows = gap.coefficient(length);
+      Expr rest = rows ? gap - *rows * length : Expr();
+      if (rows && env.guard(lt(rest, length)) && env.guard(lt(-length, rest))) {
+        delinearize(*rows, env, parts);
+        return delinearize(rest, env, parts);
+      }
+    }
+  }
+  parts.push_back(gap);
+}
+
 void addAccess(Operation *op, std::vector<MemoryAccess> &accesses) {
   auto add = [&](Value buffer, bool writes, const Expr &offset,
                  const Expr &bytes, ArrayRef<Expr> shape) {
@@ -233,7 +251,7 @@ bool DependenceTest::Query::areApartByAxes() {
   ExprList gaps;
   for (auto [p, q] : llvm::zip(a.subscripts->exprs, b.subscripts->exprs)) {
     Expr here = first.of(p);
-    gaps.push_back(of(q) - here);
+    delinearize(of(q) - here, pool.env, gaps);
   }
   if (llvm::any_of(gaps, [&](const Expr &gap) {
         return pool.env.decide(eq(gap, 0)) == false;

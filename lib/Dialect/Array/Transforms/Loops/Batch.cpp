@@ -76,8 +76,32 @@ Expr Batch::liveIn(ArrayRef<Expr> shape,
   Expr live = 1;
   for (auto [axis, length] : llvm::enumerate(shape))
     if (isRagged(length) && (!axes || llvm::is_contained(*axes, axis)))
-      live = both(live, shift(lt(Expr::index(axis), length), shape.size()));
+      live = both(live, shift(leadOf(length).is(0)
+                                  ? lt(Expr::index(axis), length)
+                                  : le(leadOf(length), Expr::index(axis)),
+                              shape.size()));
   return live;
+}
+
+/// The padding at the start of an axis.
+Expr Batch::leadOf(const Expr &length) const {
+  return length.coefficient(counter) == Expr(-1) ? bounds.at(length) - length
+                                                 : 0;
+}
+
+/// Makes a step's indices count from the start of the padding.
+void Batch::align(Operation *step, ArrayRef<Expr> shape) const {
+  ExprList own = indexRange(0, shape.size());
+  for (auto [index, length] : llvm::zip(own, shape))
+    index = index - leadOf(length);
+  if (auto view = dyn_cast<ViewOp>(step)) {
+    ExprList map = view.getMap().vec();
+    for (auto [index, length] : llvm::zip(map, shapeOf(view.getInput())))
+      index = index.at(own) + leadOf(length);
+    view.setMap(map);
+  } else if (own != indexRange(0, shape.size())) {
+    rewriteIndices(step, own);
+  }
 }
 
 Expr Batch::shift(const Expr &expr, size_t rank) const {
@@ -282,7 +306,11 @@ void Batch::addView(ViewOp view) {
 }
 
 void Batch::addChoose(ChooseOp choose) {
-  bool varies = anyVaries(choose.getInputs()) || usesAny(choose, {counter});
+  bool varies =
+      anyVaries(choose.getInputs()) ||
+      llvm::any_of(choose.getConditions(), [&](const Expr &condition) {
+        return condition.uses(counter);
+      });
   ExprList conditions;
   for (const Expr &condition : choose.getConditions())
     conditions.push_back(varies ? shift(condition, choose.getType().getRank())
@@ -367,11 +395,17 @@ bool Batch::addOther(Operation *step) {
                                                    });
                              })))
     return false;
-  bool varies = anyVaries(step->getOperands()) || canFail(step);
+  bool isLed =
+      scan && !leadOf(shapeOf(scan.getResult(0))[scan.getAxis()]).is(0);
+  bool varies = anyVaries(step->getOperands()) || canFail(step) || isLed;
   Values operands;
   for (auto [number, array] : llvm::enumerate(step->getOperands()))
     operands.push_back(operand(array, varies && number + ranks.size() <
                                                     step->getNumOperands()));
+  if (isLed)
+    for (auto [terms, identity] : llvm::zip(operands, scan.getIdentities()))
+      terms = selectOr(at, liveIn(shapeOf(scan.getResult(0))), terms,
+                       cast<TypedAttr>(identity));
   Operation *made = copy(step, operands, varies);
   if (scan)
     cast<ScanOp>(made).setAxis(scan.getAxis() + varies);
@@ -383,10 +417,13 @@ bool Batch::add(Operation *step) {
   if (auto alloc = dyn_cast<AllocOp>(step))
     return addAlloc(alloc);
   auto map = dyn_cast<MapOp>(step);
-  bool isPossible =
-      pad(map                         ? map.getShape()
-          : step->getNumResults() > 0 ? shapeOf(step->getResult(0))
-                                      : ArrayRef<Expr>());
+  ExprList shape = map ? map.getShape().vec()
+                       : shapeOf(isa<WriteOp>(step) ? step->getOperand(0)
+                                                    : step->getResult(0))
+                             .vec();
+  bool isPossible = pad(shape);
+  if (isPossible)
+    align(step, shape);
   forEachUse(step, [&](const Expr &expr) {
     isPossible &= !expr.uses(counter) || suitsIndices(expr);
   });

@@ -1,8 +1,10 @@
 // The steps of a loop's body for all its iterations at once: each array gets a
 // first axis, of iterations.
 //
-// An extent that changes with the counter is padded to its bound. The elements
-// past its end hold anything, and reach no store, reduction or fault.
+// An extent that changes with the counter is padded to its bound: at the start
+// if it shrinks, as that of `a[i:]` does, and else at the end. Either way, a
+// triangle lies where it does in the whole matrix. Padding holds anything, and
+// reaches no store, reduction or fault.
 
 #ifndef ARRJIT_LIB_DIALECT_ARRAY_TRANSFORMS_LOOPS_BATCH_H
 #define ARRJIT_LIB_DIALECT_ARRAY_TRANSFORMS_LOOPS_BATCH_H
@@ -40,6 +42,8 @@ private:
   bool isRagged(const Expr &length) const { return length.uses(counter); }
   Expr liveIn(llvm::ArrayRef<Expr> shape,
               std::optional<llvm::ArrayRef<int64_t>> axes = std::nullopt) const;
+  Expr leadOf(const Expr &length) const;
+  void align(Operation *step, llvm::ArrayRef<Expr> shape) const;
   Expr shift(const Expr &expr, size_t rank) const;
   void shiftAccess(Operation *op, size_t rank);
   bool anyVaries(ValueRange originals) const;

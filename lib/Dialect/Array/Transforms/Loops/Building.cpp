@@ -128,6 +128,26 @@ void substituteUnder(Operation *root,
                  substitute(range->greatest, values));
 }
 
+void rewriteIndices(Operation *step, ArrayRef<Expr> values) {
+  auto move = [&](const Expr &expr) { return expr.at(values); };
+  step->walk([&](Operation *op) {
+    // A layout's own indices are not the step's.
+    if (std::optional<kernel::Subscripts> subscripts =
+            kernel::Subscripts::of(op)) {
+      llvm::transform(subscripts->exprs, subscripts->exprs.begin(), move);
+      subscripts->setOn(op);
+    } else if (auto choose = dyn_cast<ChooseOp>(op)) {
+      choose.setConditions(llvm::map_to_vector(choose.getConditions(), move));
+    } else if (auto read = dyn_cast<ReadOp>(op)) {
+      read.setOffset(move(read.getOffset()));
+    } else if (auto write = dyn_cast<WriteOp>(op)) {
+      write.setOffset(move(write.getOffset()));
+    } else {
+      kernel::rewriteExprs(op, move);
+    }
+  });
+}
+
 Expr extentOf(ForOp loop, ShapeEnvironment &env) {
   Expr count = tripCount(loop);
   return env.guard(le(0, count)) ? count : max(count, 0);

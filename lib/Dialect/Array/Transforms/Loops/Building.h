@@ -50,6 +50,8 @@ void moveSteps(ForOp from, Operation *place);
 void substituteUnder(Operation *root,
                      const std::unordered_map<Expr, Expr> &values,
                      VariablePool &pool);
+/// Puts `values[k]` for index k of a read, write, map or choose.
+void rewriteIndices(Operation *step, llvm::ArrayRef<Expr> values);
 /// The loop's iterations, and 0 if it has none.
 Expr extentOf(ForOp loop, ShapeEnvironment &env);
 

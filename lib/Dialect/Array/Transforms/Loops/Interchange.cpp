@@ -195,24 +195,9 @@ void Slicer::slice(const Expr &start, const Expr &length) {
       map.setShape(narrowed(map.getShape()));
     if (isa<ViewOp>(step))
       continue;
-    // A layout's own indices are not the step's.
-    Expr index = Expr::index(axis);
-    auto move = [&](const Expr &expr) {
-      return expr.replace(index, index + start);
-    };
-    step->walk([&](Operation *op) {
-      if (std::optional<kernel::Subscripts> subscripts =
-              kernel::Subscripts::of(op)) {
-        llvm::transform(subscripts->exprs, subscripts->exprs.begin(), move);
-        subscripts->setOn(op);
-      } else if (auto choose = dyn_cast<ChooseOp>(op)) {
-        choose.setConditions(llvm::map_to_vector(choose.getConditions(), move));
-      } else if (auto read = dyn_cast<ReadOp>(op)) {
-        read.setOffset(move(read.getOffset()));
-      } else {
-        kernel::rewriteExprs(op, move);
-      }
-    });
+    ExprList moved = indexRange(0, axis + 1);
+    moved.back() = moved.back() + start;
+    rewriteIndices(step, moved);
   }
 }
 

@@ -25,7 +25,7 @@ constexpr int64_t cpuTemporaryBytes = 1 << 26, gpuTemporaryBytes = 1 << 30;
 constexpr int64_t longForLanes = 16, longForGroup = 64;
 /// Terms this costly are worth computing apart from the sum that takes them in
 /// order.
-constexpr int64_t costlyTerm = 32;
+constexpr int64_t costlyTerm = 20;
 
 bool isUsedOutside(const Expr &carried, ForOp loop, LoopContext &context) {
   bool isUsed = false;
