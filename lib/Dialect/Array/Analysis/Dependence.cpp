@@ -16,7 +16,7 @@ namespace arrjit::array {
 namespace {
 
 /// A system takes about a tenth of a millisecond.
-constexpr int systemsPerLoop = 48;
+constexpr int systemsPerLoop = 160;
 /// Above the number of any real variable.
 constexpr int64_t firstSecond = 1 << 28;
 

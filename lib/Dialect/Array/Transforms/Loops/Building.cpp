@@ -223,6 +223,13 @@ Expr cappedProduct(ArrayRef<Expr> factors) {
   return total;
 }
 
+Expr workOfIteration(ForOp loop, const VariablePool &pool) {
+  ExprList parts;
+  for (Operation &step : *loop.getBody())
+    parts.push_back(workOf(&step, pool));
+  return sum(parts);
+}
+
 Expr workOf(Operation *step, const VariablePool &pool) {
   if (isa<ViewOp, AllocOp, NextOp, AssignOp, ReferenceOp>(step))
     return 0;

@@ -72,6 +72,7 @@ int64_t costUnder(Operation *root);
 Expr cappedProduct(llvm::ArrayRef<Expr> factors);
 /// Roughly the instructions that a step takes.
 Expr workOf(Operation *step, const VariablePool &pool);
+Expr workOfIteration(ForOp loop, const VariablePool &pool);
 
 } // namespace arrjit::array::loops
 

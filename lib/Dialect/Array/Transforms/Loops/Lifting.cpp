@@ -239,8 +239,11 @@ bool Lifter::batchSteps(ForOp loop, std::vector<CarriedMap> &maps) {
 
 Lifter::Outcome Lifter::tryToLift(ForOp loop, bool isNested, bool liftsInner,
                                   bool &hasLiftedInner, std::string &note) {
-  promoteElements(loop, context, /*mayCopy=*/!isNested && options.mayCopy);
-  Independence ties = Independence::of(loop, context, reordersUpdates);
+  Independence ties;
+  if (isNested || !options.isIndependent) {
+    promoteElements(loop, context, /*mayCopy=*/!isNested && options.mayCopy);
+    ties = Independence::of(loop, context, reordersUpdates);
+  }
   note = ties.obstacle;
   // A CPU's thread does better to make the updates of its own iterations.
   if (!ties.obstacle.empty() || (ties.hasUpdates && isNested &&
@@ -256,8 +259,7 @@ Lifter::Outcome Lifter::tryToLift(ForOp loop, bool isNested, bool liftsInner,
   llvm::SaveAndRestore updates(allowsUpdates, allowsUpdates || ties.hasUpdates);
   llvm::SaveAndRestore reorders(reordersUpdates,
                                 reordersUpdates || loop.getVouched());
-  Expr perIteration = floorDiv(workOf(loop, context.pool),
-                               max(context.pool.estimate(tripCount(loop)), 1));
+  Expr perIteration = workOfIteration(loop, context.pool);
 
   hasLiftedInner = liftsInner && liftInnerLoops(*loop.getBody());
   if (options.hasAlternative && leavesParallelWork(loop))

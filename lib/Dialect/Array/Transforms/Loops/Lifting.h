@@ -13,6 +13,8 @@ struct LiftOptions {
   bool hasAlternative = false;
   /// Whether to copy an array whose elements are read and later overwritten.
   bool mayCopy = false;
+  /// Whether its iterations are already known to be independent.
+  bool isIndependent = false;
 };
 
 /// Replaces a loop and those inside it, or leaves it as it was and notes why.

@@ -29,11 +29,23 @@ constexpr int64_t longStatement = 64;
 /// The elements of a statement in one of a CPU's strips, and the work of a loop
 /// that is worth cutting into them.
 constexpr int64_t cpuStrip = 512, leastStripWork = 1 << 18;
-constexpr int64_t costlyIteration = 32;
+/// The work that repays waking a CPU's threads, and an iteration's that repays
+/// a copy.
+constexpr int64_t leastThreadWork = 1 << 15, costlyIteration = 32;
 /// The iterations of a parallel loop that keep a CPU or a GPU busy.
 constexpr int64_t enoughTasks = 64, enoughGroups = 1 << 14;
 /// The passes over a body are not all linear in its size.
 constexpr int64_t largestBody = 4000;
+
+constexpr const char *tooSmall =
+    "this loop runs in order: it has too little work to share";
+
+/// Whether each iteration stores to the same places, as a sum of arrays does.
+bool accumulates(ForOp loop) {
+  return llvm::all_of(memoryAccessesIn(loop), [&](const MemoryAccess &access) {
+    return !access.writes || !access.offset.uses(loop.getInduction());
+  });
+}
 
 /// Whether a CPU's threads do best to take whole iterations as they are.
 bool hasLongStatements(ForOp loop, LoopContext &context) {
@@ -45,18 +57,14 @@ bool hasLongStatements(ForOp loop, LoopContext &context) {
       gainsFromAxis |= contract.getProductShape().size() > 1;
     else
       gainsFromAxis |= isComposite(op);
+    // So may be the sums that an inner loop makes of them.
+    if (auto inner = dyn_cast<ForOp>(op); inner && inner != loop)
+      gainsFromAxis |= accumulates(inner);
     if (auto read = dyn_cast<ReadOp>(op))
       longest = max(longest, cappedProduct(shapeOf(read)));
   });
   return !gainsFromAxis &&
          context.env.guardEstimate(le(longStatement, longest));
-}
-
-/// Whether each iteration stores to the same places, as a sum of arrays does.
-bool accumulates(ForOp loop) {
-  return llvm::all_of(memoryAccessesIn(loop), [&](const MemoryAccess &access) {
-    return !access.writes || !access.offset.uses(loop.getInduction());
-  });
 }
 
 /// The loop that is all of a nest's body, if its iterations are independent too
@@ -132,18 +140,20 @@ bool Planner::runInParallel(ForOp &loop, const Independence &ties) {
                                     : mayMark && !context.target.isGPU() &&
                                           hasLongStatements(loop, context);
   // On a CPU, the copy costs as much as a light loop.
-  bool mayCopy =
-      !ties.obstacle.empty() &&
-      (context.target.isGPU() ||
-       context.isWorthwhile(workOf(loop, context.pool) -
-                                costlyIteration *
-                                    context.pool.estimate(tripCount(loop)),
-                            0));
+  bool mayCopy = !ties.obstacle.empty() &&
+                 (context.target.isGPU() ||
+                  context.isWorthwhile(workOfIteration(loop, context.pool),
+                                       costlyIteration));
   if (!prefersMark &&
       liftLoop(loop, context, {mayMark && !overrides.lift, mayCopy}))
     return hasLifted = true;
-  if (!mayMark)
+  if (!mayMark ||
+      !(context.target.isGPU() ||
+        context.isWorthwhile(workOf(loop, context.pool), leastThreadWork))) {
+    if (mayMark)
+      context.note(loop, tooSmall);
     return false;
+  }
   SmallVector<ForOp> nest = {loop};
   while (ForOp inner = nextToCoalesce(nest, context))
     nest.push_back(inner);
@@ -184,10 +194,7 @@ void Planner::visit(ForOp loop, bool mayDistribute) {
                                       context.target.isGPU() ? leastGPUWork
                                                              : leastCPUWork);
   if (!isLarge) {
-    loop.walk([&](ForOp each) {
-      context.note(each,
-                   "this loop runs in order: it has too little work to share");
-    });
+    loop.walk([&](ForOp each) { context.note(each, tooSmall); });
     return;
   }
   if (size > largestBody) {
@@ -198,7 +205,8 @@ void Planner::visit(ForOp loop, bool mayDistribute) {
   Independence ties = Independence::of(loop, context);
   if (!ties.obstacle.empty())
     context.note(loop, "this loop runs in order: " + ties.obstacle);
-  if (!runInParallel(loop, ties) && !restructure(loop, mayDistribute))
+  if (!runInParallel(loop, ties) &&
+      (ties.isComplete || !restructure(loop, mayDistribute)))
     visit(*loop.getBody());
 }
 

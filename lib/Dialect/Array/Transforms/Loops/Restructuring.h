@@ -12,10 +12,10 @@ namespace arrjit::array::loops {
 /// dependence. Gives them, or nothing if that would free no work worth having.
 llvm::SmallVector<ForOp> distribute(ForOp loop, LoopContext &context);
 
-/// For two scalar loops over a table whose cells need their neighbours: runs
+/// For two loops over a table whose cells need their neighbours: runs
 /// the tiles of each anti-diagonal in parallel, and on a GPU the cells of a
 /// tile's.
-bool runAsWavefront(ForOp loop, LoopContext &context);
+bool runAsWavefront(ForOp &loop, LoopContext &context);
 
 } // namespace arrjit::array::loops
 

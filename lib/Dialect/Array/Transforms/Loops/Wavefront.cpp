@@ -12,36 +12,120 @@ namespace arrjit::array::loops {
 namespace {
 
 /// A CPU's tile takes some tens of microseconds. A GPU's has a thread to a row.
-constexpr int64_t cpuTile = 128, gpuTile = 256;
+constexpr int64_t cpuTile = 128, heavyCPUTile = 32, gpuTile = 256;
+/// A cell with this much work, such as an inner loop, needs no neighbours to
+/// hide a GPU's launch.
+constexpr int64_t heavyCell = 128;
 /// With shorter sides, too few tiles or cells lie on one diagonal.
-constexpr int64_t shortestSide = 400;
+constexpr int64_t shortestSide = 400, shortestHeavySide = 96;
 constexpr int64_t greatestSkew = 2;
-
-/// The loop that ends the body, if all before it only reads what the nest
-/// leaves alone, and so may be repeated for each tile or cell.
-ForOp innerLoopOf(ForOp loop, ArrayRef<MemoryAccess> contested) {
-  auto inner = dyn_cast_if_present<ForOp>(loop.getNext()->getPrevNode());
-  if (!inner)
-    return nullptr;
-  DenseSet<Value> changedInside;
-  for (const MemoryAccess &access : contested)
-    if (access.writes && inner->isAncestor(access.op))
-      changedInside.insert(access.buffer);
-  for (const MemoryAccess &access : contested)
-    if (!inner->isAncestor(access.op) &&
-        (!loop->isAncestor(access.buffer.getDefiningOp()) ||
-         changedInside.contains(access.buffer)))
-      return nullptr;
-  for (Value buffer : changedInside)
-    if (loop->isAncestor(buffer.getDefiningOp()) &&
-        !inner->isAncestor(buffer.getDefiningOp()))
-      return nullptr;
-  return inner;
-}
 
 bool isPlain(ForOp loop) {
   return loop.getVariables().empty() && loop.getReferences().empty() &&
          !loop.getCondition() && loop.getStep() == 1 && loop.getLower().is(0);
+}
+
+/// Some columns of a row: an inner loop, or other steps as a single column.
+struct Segment {
+  SmallVector<Operation *> steps;
+  ForOp loop;
+  Expr length = 1;
+};
+
+/// Whether nothing passes from the segment to another but through shared
+/// memory.
+bool isSelfContained(const Segment &segment, ForOp row) {
+  auto isOwn = [&](Operation *op) {
+    return llvm::is_contained(segment.steps,
+                              row.getBody()->findAncestorOpInBlock(*op));
+  };
+  VariableSet set;
+  for (Operation *step : segment.steps) {
+    set.merge(variablesSetUnder(step));
+    if (!llvm::all_of(
+            llvm::concat<Value>(step->getOperands(), step->getResults()),
+            [&](Value value) {
+              return value.getDefiningOp() == step
+                         ? llvm::all_of(value.getUsers(), isOwn)
+                         : !isa<ArrayType>(value.getType()) ||
+                               isOwn(value.getDefiningOp());
+            }))
+      return false;
+    for (const MemoryAccess &access : memoryAccessesIn(step))
+      if (Operation *source = access.buffer.getDefiningOp();
+          access.writes && row->isAncestor(source) && !isOwn(source))
+        return false;
+  }
+  return llvm::none_of(*row.getBody(), [&](Operation &step) {
+    return !isOwn(&step) && usesAny(&step, set);
+  });
+}
+
+/// The row's steps from the first that touches what the nest writes. Those
+/// before it may be repeated for each tile or cell.
+std::vector<Segment> segmentsOf(ForOp row, ArrayRef<MemoryAccess> contested,
+                                ShapeEnvironment &env) {
+  Operation *first = row.getNext();
+  for (const MemoryAccess &access : llvm::reverse(contested))
+    if (!row->isAncestor(access.buffer.getDefiningOp()))
+      first = row.getBody()->findAncestorOpInBlock(*access.op);
+  VariableSet others = variablesSetUnder(row);
+  others.erase(row.getInduction());
+  std::vector<Segment> segments;
+  for (Operation *step = first; step != row.getNext();
+       step = step->getNextNode()) {
+    if (auto loop = dyn_cast<ForOp>(step);
+        loop && isPlain(loop) && !usesAny(loop.getUpper(), others))
+      segments.push_back({{step}, loop, extentOf(loop, env)});
+    else if (segments.empty() || segments.back().loop)
+      segments.push_back({{step}});
+    else
+      segments.back().steps.push_back(step);
+  }
+  bool isPossible =
+      llvm::any_of(segments,
+                   [](const Segment &segment) { return segment.loop; }) &&
+      llvm::all_of(segments, [&](const Segment &segment) {
+        return isSelfContained(segment, row);
+      });
+  return isPossible ? segments : std::vector<Segment>();
+}
+
+/// A branch with no `else`. Its steps go before the op that this gives, which
+/// must then be erased.
+Operation *openBranch(Operation *place, const Expr &condition) {
+  ImplicitLocOpBuilder at = before(place);
+  auto branch = IfOp::create(at, condition);
+  branch.getElseRegion().emplaceBlock();
+  at.setInsertionPointToEnd(&branch.getThenRegion().emplaceBlock());
+  return NextOp::create(at, ArrayRef<Expr>(), ValueRange());
+}
+
+/// Gives one loop over the columns of all the segments.
+ForOp joinSegments(ForOp row, ArrayRef<Segment> segments, const Expr &length,
+                   VariablePool &pool) {
+  if (segments.size() == 1)
+    return segments.front().loop;
+  ImplicitLocOpBuilder at = before(row.getNext());
+  at.setLoc(row.getLoc());
+  ForOp columns = makeLoop(at, pool.makeCounter(length), length);
+  Expr own = columns.getInduction();
+  for (Segment segment : segments) {
+    Operation *end = openBranch(columns.getNext(),
+                                both(le(0, own), lt(own, segment.length)));
+    if (segment.loop) {
+      moveSteps(segment.loop, end);
+      substituteUnder(end->getParentOp(), {{segment.loop.getInduction(), own}},
+                      pool);
+      segment.loop.erase();
+    } else {
+      for (Operation *step : segment.steps)
+        step->moveBefore(end);
+    }
+    end->erase();
+    own = own - segment.length;
+  }
+  return columns;
 }
 
 std::optional<int64_t> findSkew(ForOp rows, ForOp columns,
@@ -78,29 +162,23 @@ struct Tile {
   Expr top, left, height, width;
 };
 
-/// The cells of each anti-diagonal become one statement.
-void runByDiagonals(ForOp rows, ForOp columns, const Tile &tile, int64_t skew,
-                    LoopContext &context) {
+/// Gives the loop over the cells of one anti-diagonal.
+ForOp runByDiagonals(ForOp rows, ForOp columns, const Tile &tile, int64_t skew,
+                     VariablePool &pool) {
   ImplicitLocOpBuilder at = before(rows);
   Expr steps = tile.height + tile.width - 1;
-  ForOp diagonals = makeLoop(at, context.pool.makeCounter(steps), steps);
+  ForOp diagonals = makeLoop(at, pool.makeCounter(steps), steps);
   Diagonal cells(diagonals.getInduction(), tile.height, tile.width);
   at.setInsertionPoint(diagonals.getNext());
-  ForOp along =
-      makeLoop(at, context.pool.makeCounter(cells.count), cells.count);
+  ForOp along = makeLoop(at, pool.makeCounter(cells.count), cells.count);
   Expr row = cells.start + along.getInduction(), i = tile.top + row;
   Expr j = tile.left + diagonals.getInduction() - row - skew * i;
 
   Operation *place = along.getNext();
   if (Expr length = columns.getUpper();
-      skew != 0 || length.uses(rows.getInduction())) {
-    at.setInsertionPoint(place);
-    auto exists = IfOp::create(at, both(le(0, columns.getInduction()),
-                                        lt(columns.getInduction(), length)));
-    exists.getElseRegion().emplaceBlock();
-    at.setInsertionPointToEnd(&exists.getThenRegion().emplaceBlock());
-    place = NextOp::create(at, ArrayRef<Expr>(), ValueRange());
-  }
+      skew != 0 || length.uses(rows.getInduction()))
+    place = openBranch(place, both(le(0, columns.getInduction()),
+                                   lt(columns.getInduction(), length)));
   std::unordered_map<Expr, Expr> values = {{rows.getInduction(), i},
                                            {columns.getInduction(), j}};
   moveSteps(columns, columns);
@@ -109,67 +187,90 @@ void runByDiagonals(ForOp rows, ForOp columns, const Tile &tile, int64_t skew,
   rows.erase();
   if (place != along.getNext())
     place->erase();
-  substituteUnder(along, values, context.pool);
-  liftLoop(along, context);
+  substituteUnder(along, values, pool);
+  return along;
+}
+
+/// Puts the loop inside a parallel one over the tiles of each anti-diagonal.
+Tile cutIntoTiles(ForOp loop, const Expr &width, int64_t side,
+                  VariablePool &pool) {
+  Expr height = loop.getUpper(), down = ceilDiv(height, side),
+       across = ceilDiv(width, side);
+  ImplicitLocOpBuilder at = before(loop);
+  ForOp diagonals =
+      makeLoop(at, pool.makeCounter(down + across - 1), down + across - 1);
+  Diagonal diagonal(diagonals.getInduction(), down, across);
+  at.setInsertionPoint(diagonals.getNext());
+  ForOp tiles = makeLoop(at, pool.makeCounter(diagonal.count), diagonal.count);
+  tiles.setParallel(true);
+  loop->moveBefore(tiles.getNext());
+  Expr row = diagonal.start + tiles.getInduction();
+  Expr top = side * row, left = side * (diagonals.getInduction() - row);
+  return {top, left, min(side, height - top), min(side, width - left)};
 }
 
 } // namespace
 
-bool runAsWavefront(ForOp loop, LoopContext &context) {
-  if (context.overrides.wavefront == false || !isPlain(loop) ||
-      loop.getOps<ForOp>().empty() || canFail(loop) || hasOpaqueEffects(loop))
+bool runAsWavefront(ForOp &loop, LoopContext &context) {
+  const kernel::Overrides &overrides = context.overrides;
+  if (overrides.wavefront == false || !isPlain(loop) ||
+      loop.getOps<ForOp>().empty() || canFail(loop) || hasOpaqueEffects(loop) ||
+      loop.walk([](ReferenceOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
     return false;
   std::optional<std::vector<MemoryAccess>> contested =
       contestedAccesses(loop, context.env);
-  ForOp inner = contested ? innerLoopOf(loop, *contested) : nullptr;
-  if (!inner || !isPlain(inner))
-    return false;
-  bool isScalar =
-      !loop.walk([](Operation *op) {
-             return isa<ArrayDialect>(op->getDialect()) &&
-                            (isa<ReferenceOp>(op) || !hasTinyArrays(op))
-                        ? WalkResult::interrupt()
-                        : WalkResult::advance();
-           })
-           .wasInterrupted();
-  VariableSet others = variablesSetUnder(loop);
-  others.erase(loop.getInduction());
-  Expr height = loop.getUpper(), length = inner.getUpper();
+  std::vector<Segment> segments =
+      contested ? segmentsOf(loop, *contested, context.env)
+                : std::vector<Segment>();
+  Expr height = loop.getUpper(), length = 0;
+  SmallVector<Location> places = {loop.getLoc()};
+  for (Segment &segment : segments) {
+    length = length + segment.length;
+    if (segment.loop)
+      places.push_back(segment.loop.getLoc());
+  }
   std::optional<Expr> longest =
       length.uses(loop.getInduction())
           ? context.env.upperBound(length, loop.getInduction().immediate(0))
           : length;
-  if (!isScalar || usesAny(length, others) || !longest)
+  if (segments.empty() || !longest)
     return false;
-  if (context.overrides.wavefront != true &&
-      (!context.isWorthwhile(min(height, *longest), shortestSide) ||
-       Independence::of(inner, context).isComplete))
+  Expr perCell = 0;
+  for (Segment &segment : segments)
+    if (segment.loop)
+      perCell = max(perCell, workOfIteration(segment.loop, context.pool));
+  bool isHeavy = context.env.guardEstimate(le(heavyCell, perCell));
+  // Rows whose cells are all independent are better taken whole.
+  auto needsOrder = [&](const Segment &segment) {
+    return segment.loop && !Independence::of(segment.loop, context).isComplete;
+  };
+  if (overrides.wavefront != true &&
+      (!context.isWorthwhile(min(height, *longest),
+                             isHeavy ? shortestHeavySide : shortestSide) ||
+       llvm::none_of(segments, needsOrder)))
     return false;
-  std::optional<int64_t> skew = findSkew(loop, inner, *contested, context);
+
+  Attempt attempt(loop, context);
+  ForOp inner = joinSegments(loop, segments, length, context.pool);
+  contested = contestedAccesses(loop, context.env);
+  std::optional<int64_t> skew =
+      findSkew(loop, inner, contested.value(), context);
   if (!skew)
     return false;
-
-  int64_t side = context.overrides.tile.value_or(
-      context.target.isGPU() ? gpuTile : cpuTile);
-  Expr width = *longest + *skew * (height - 1), down = ceilDiv(height, side),
-       across = ceilDiv(width, side);
-  ImplicitLocOpBuilder at = before(loop);
-  ForOp diagonals = makeLoop(at, context.pool.makeCounter(down + across - 1),
-                             down + across - 1);
-  Diagonal diagonal(diagonals.getInduction(), down, across);
-  at.setInsertionPoint(diagonals.getNext());
-  ForOp tiles =
-      makeLoop(at, context.pool.makeCounter(diagonal.count), diagonal.count);
-  tiles.setParallel(true);
-  loop->moveBefore(tiles.getNext());
-  Expr row = diagonal.start + tiles.getInduction();
-  Tile tile{side * row, side * (diagonals.getInduction() - row)};
-  tile.height = min(side, height - tile.top);
-  tile.width = min(side, width - tile.left);
-
-  Location places[] = {loop.getLoc(), inner.getLoc()};
-  if (context.target.isGPU()) {
-    runByDiagonals(loop, inner, tile, *skew, context);
+  attempt.commit();
+  bool isGPU = context.target.isGPU(),
+       isTiled = !isGPU || !isHeavy || overrides.tile;
+  int64_t side = overrides.tile.value_or(isGPU     ? gpuTile
+                                         : isHeavy ? heavyCPUTile
+                                                   : cpuTile);
+  Expr width = *longest + *skew * (height - 1);
+  Tile tile = isTiled ? cutIntoTiles(loop, width, side, context.pool)
+                      : Tile{0, 0, height, width};
+  if (isGPU) {
+    ForOp along = runByDiagonals(loop, inner, tile, *skew, context.pool);
+    if (!liftLoop(along, context, {.isIndependent = true}))
+      along.setParallel(!isTiled);
   } else {
     Expr left = tile.left - *skew * loop.getInduction();
     loop.setLower(tile.top);
@@ -178,8 +279,10 @@ bool runAsWavefront(ForOp loop, LoopContext &context) {
     inner.setUpper(min(length, left + side));
   }
   for (Location place : places)
-    context.notes[place] = "this loop runs as a wavefront, in tiles of " +
-                           std::to_string(side) + " x " + std::to_string(side);
+    context.notes[place] = "this loop runs as a wavefront" +
+                           (isTiled ? ", in tiles of " + std::to_string(side) +
+                                          " x " + std::to_string(side)
+                                    : "");
   return true;
 }
 
