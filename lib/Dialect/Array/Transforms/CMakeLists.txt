@@ -10,6 +10,7 @@ arrjit_component(ArrjitArrayTransforms MLIR
     PlaceLoops.cpp ReduceMasks.cpp ReleaseBuffers.cpp RemoveDeadCode.cpp
     Rewrites.cpp SelectRoutines.cpp
     Loops/Batch.cpp Loops/Building.cpp Loops/CarriedMap.cpp Loops/Counters.cpp
+    Loops/CountedLoops.cpp Loops/Deciding.cpp
     Loops/Distribution.cpp Loops/ErrorRecord.cpp Loops/ExprExpander.cpp
     Loops/Flattening.cpp Loops/Independence.cpp Loops/Interchange.cpp
     Loops/Lifting.cpp Loops/LoopContext.cpp Loops/ParallelizeLoops.cpp

@@ -6,10 +6,12 @@ include "arrjit/Dialect/Array/IR/ProgramPass.td"
 def SimplifySteps : ProgramPass<"array-simplify-steps"> {
   let summary = "Removes the variables and branches that a program's loops do not need";
   let description = [{
-    A branch that only fails becomes a check. Variables that are constant or dead
+    A branch that only fails becomes a check, and a `while` that only counts an
+    `array.for`. Variables that are constant or dead
     go, and so do the branches that those decide. A variable that only takes small
     steps gets a range, which removes its checks, and one that takes the same step
-    in each iteration is written in terms of the counter.
+    in each iteration is written in terms of the counter. Under a condition on a
+    counter, the checks that it makes needless go.
   }];
 }
 

@@ -1,5 +1,7 @@
 #include "Counters.h"
 
+#include "Deciding.h"
+
 using namespace mlir;
 
 namespace arrjit::array::loops {
@@ -86,6 +88,9 @@ MaybeInterval RangeFinder::excess(const Expr &expr, const Expr &base) {
     return std::nullopt;
   if (expr == base)
     return Interval{0, 0};
+  // This only keeps a sum from being taken apart.
+  if (expr.kind() == ExprKind::Max && expr.operands()[0].is(INT64_MIN))
+    return excess(expr.operands()[1], base);
   if (expr.kind() == ExprKind::Select)
     return hull(excess(expr.operands()[1], base),
                 excess(expr.operands()[2], base));
@@ -170,46 +175,6 @@ VariableSet RangeFinder::run() {
   return limited;
 }
 
-/// Folds the comparisons, minima and maxima that the ranges decide.
-class Decider {
-public:
-  Decider(ShapeEnvironment &env, const VariableSet &limited)
-      : env(env), limited(limited) {}
-
-  Expr operator()(const Expr &expr) {
-    if (expr.operands().empty() || !usesAny(expr, limited))
-      return expr;
-    if (auto found = known.find(expr); found != known.end())
-      return found->second;
-    ExprList operands;
-    for (const Expr &operand : expr.operands())
-      operands.push_back((*this)(operand));
-    Expr folded = fold(Expr::get(expr.kind(), std::move(operands)));
-    return known[expr] = folded;
-  }
-
-private:
-  Expr fold(const Expr &expr) {
-    using enum ExprKind;
-    std::span<const Expr> x = expr.operands();
-    if (!expr.isHost() || !expr.hasVariables())
-      return expr;
-    if (llvm::is_contained({Lt, AddOverflows, SubOverflows, MulOverflows},
-                           expr.kind()))
-      if (std::optional<bool> truth = env.decide(expr))
-        return *truth;
-    if (expr.kind() == Min || expr.kind() == Max)
-      for (int least : {0, 1})
-        if (x.size() == 2 && env.guard(le(x[least], x[1 - least])))
-          return x[expr.kind() == Min ? least : 1 - least];
-    return expr;
-  }
-
-  ShapeEnvironment &env;
-  const VariableSet &limited;
-  std::unordered_map<Expr, Expr> known;
-};
-
 /// Writes the loop's induction variables in terms of its counter. Only one with
 /// a range is sure not to wrap.
 void substituteInductions(ForOp loop, ProgramOp program, ShapeEnvironment &env,
@@ -279,8 +244,7 @@ void simplifyCounters(ProgramOp program, ShapeEnvironment &env) {
   // This forgets the questions that had no answer before.
   storeEnvironment(program, env);
   env = loadEnvironment(program);
-  Decider decider(env, limited);
-  rewriteUses(program, decider);
+  foldDecided(program, env, limited);
 }
 
 } // namespace arrjit::array::loops

@@ -7,6 +7,10 @@
 
 namespace arrjit::array::loops {
 
+/// Makes an `array.for` of each `while` that only counts up or down to a bound.
+/// Says whether there was any.
+bool raiseCountedLoops(ProgramOp program, VariablePool &pool);
+
 /// Gives a range to each variable that a loop changes only by small steps, and
 /// puts a closed form for one whose step is always the same. Then removes the
 /// checks and clamps that have become needless.

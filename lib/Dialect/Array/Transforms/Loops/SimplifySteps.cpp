@@ -3,6 +3,7 @@
 // constant or unused, and would hide that a loop's iterations are independent.
 
 #include "Counters.h"
+#include "Deciding.h"
 #include "arrjit/Dialect/Array/Transforms/Passes.h"
 #include "arrjit/Dialect/Array/Transforms/Rewrites.h"
 
@@ -242,6 +243,23 @@ struct SimplifySteps : impl::SimplifyStepsBase<SimplifySteps> {
       return;
     loops::simplify(program, env);
     loops::simplifyCounters(program, env);
+    // An inner loop's bound may be an outer one's count, which needs its range
+    // first.
+    while (true) {
+      VariablePool pool(env, unusedVariable(program, env));
+      if (!loops::raiseCountedLoops(program, pool))
+        break;
+      renumberVariables(program, env);
+      loops::simplify(program, env);
+      loops::simplifyCounters(program, env);
+    }
+    ShapeEnvironment::State state = env.state();
+    VariablePool pool(env, unusedVariable(program, env));
+    loops::foldAlongPaths(program, pool);
+    // The narrower ranges were only for that.
+    state.guards = env.guards();
+    program.setEnvironmentAttr(EnvironmentAttr::get(&getContext(), state));
+    env = loadEnvironment(program);
     loops::simplify(program, env);
   }
 };
