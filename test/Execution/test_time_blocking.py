@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from harness import LAYOUTS, check, compiled, random_array
+from harness import LAYOUTS, assert_same, check, compiled, random_array, reference
 
 import arrjit
 
@@ -35,6 +35,21 @@ STYLES = {
     "new arrays": program(
         ["new = u.copy()", f"new[1:-1, 1:-1] = {average('u')} - v[1:-1, 1:-1]", "u, v = new, u"],
         after="v[0] = 7; return u, v",
+    ),
+    "a name that is used afterwards": program(
+        ["new = u.copy()", f"new[1:-1, 1:-1] = {average('u')}", "u = new"], after="return new"
+    ),
+    "scalar loops": program(
+        [
+            "for i in range(1, len(u) - 1):",
+            "    for j in range(1, u.shape[1] - 1):",
+            "        v[i, j] = 0.25 * (u[i - 1, j] + u[i + 1, j] + u[i, j - 1] + u[i, j + 1])",
+            "        w[i, j] += v[i, j] * u[i, j]",
+            "for j in range(u.shape[1]):",
+            "    v[0, j] = v[1, j]",
+            "    v[-1, j] = v[-2, j]",
+            "u, v = v, u",
+        ]
     ),
     "zeros": program(
         ["change = zeros_like(u)", f"change[1:-1, 1:-1] = {average('u')}", "u -= change"]
@@ -70,8 +85,8 @@ def grids(shape=(45, 52), dtype=np.float32):
     return [random_array(shape, dtype, seed) for seed in range(3)]
 
 
-def forced(steps=2):
-    return {"schedule": f"time_steps={steps},tile=7"}
+def forced():
+    return {"schedule": "time_steps=2,tile=7"}
 
 
 def is_blocked(target, text, *args, **options):
@@ -80,7 +95,9 @@ def is_blocked(target, text, *args, **options):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_each_style_is_blocked(target, style):
-    check(target, STYLES[style], *grids(), 17, options=forced())
+    # The loop along a border is lifted only if it is long.
+    shape = (12, 2100) if style == "scalar loops" else (45, 52)
+    check(target, STYLES[style], *grids(shape), 9, options=forced())
 
 
 @pytest.mark.parametrize("style", ["swapped arguments", "new arrays"])
@@ -129,14 +146,14 @@ def test_arguments_that_overlap_are_not_blocked(target):
     check(target, text, u[1:], u[:-1], u, 9, options=options)
 
 
-@pytest.mark.parametrize("shape", [(2500, 4000)])
-def test_a_large_grid_is_blocked_unasked(target, shape):
-    text, (u, v) = STYLES["swapped copies"], (random_array(shape, seed=k) for k in range(2))
+def test_a_large_grid_is_blocked_unasked(target):
+    text = STYLES["swapped copies"]
+    u, v = np.random.default_rng(0).random((2, 2200, 4000), np.float32)
     assert is_blocked(target, text, u, v, 0, 11)
     assert not is_blocked(target, text, u, v, 0, 11, schedule="time_steps=1")
     assert not is_blocked(target, text, u, v, 0, 3)
     assert not is_blocked(target, text, u[:99], v[:99], 0, 11)
-    check(target, text, u, v, 0, 11)
+    assert_same(compiled(target, text)(u, v, 0, 11), reference(text)(u, v, 0, 11))
 
 
 class Generator:

@@ -120,6 +120,8 @@ std::optional<StringRef> outline(WhileOp loop, ShapeEnvironment &env) {
 }
 
 void remarkOn(WhileOp loop, const Twine &text) {
+  if (isa<UnknownLoc>(loop.getLoc()))
+    return;
   addRemark(loop->getParentOfType<ProgramOp>(),
             {text.str(), sourceLocation(loop.getLoc())});
 }

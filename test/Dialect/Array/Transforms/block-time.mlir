@@ -4,7 +4,7 @@
 
 // A CPU's blocks have two phases of parallel bands, whose tiles take both steps
 // of the period in place. The loop itself keeps an odd last step.
-// CHECK: this loop is blocked in time: each tile
+// CHECK: this loop is blocked in time: the threads share its tiles
 // CHECK-LABEL: "swap"
 // CHECK:      %[[A:.*]] = array.alloc
 // CHECK-NEXT: %[[B:.*]] = array.alloc

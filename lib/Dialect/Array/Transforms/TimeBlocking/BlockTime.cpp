@@ -34,7 +34,8 @@ Value copyOf(Value buffer, const Field &field, NestBuilder &builder) {
 void block(const Stencil &stencil, Blocking &blocking, ShapeEnvironment &env) {
   ForOp loop = stencil.loop;
   NestBuilder builder(loop, env);
-  Expr steps = blocking.share(loop.getUpper() - loop.getLower());
+  Expr steps = blocking.share(loop.getUpper() - loop.getLower() -
+                              int64_t{stencil.keepsLastStep});
   Expr isTaken = lt(0, steps);
   Clock start{loop, loop.getLower()};
   ExprList variables;

@@ -135,17 +135,16 @@ Value MapBuilder::evaluate(const Statement &statement, Type type,
                              read.getSwapped()));
       continue;
     }
-    Block &code = *cast<MapOp>(node.op).getBody();
     IRMapping mapping;
-    for (auto [argument, input] : llvm::zip(code.getArguments(), node.inputs))
-      mapping.map(argument, values[input.first][input.second]);
-    for (Operation &op : code.without_terminator())
-      inside.clone(op, mapping)->walk([&](Operation *copy) {
+    for (auto [parameter, input] : llvm::zip(node.parameters, node.inputs))
+      mapping.map(parameter, values[input.first][input.second]);
+    for (Operation *op : node.code)
+      inside.clone(*op, mapping)->walk([&](Operation *copy) {
         if (kernel::Subscripts::of(copy))
           kernel::Subscripts::removeFrom(copy);
         kernel::rewriteExprs(copy, place);
       });
-    for (Value result : code.getTerminator()->getOperands())
+    for (Value result : node.results)
       results.push_back(mapping.lookup(result));
   }
   return values.empty() ? zero(type) : values.back()[statement.result];

@@ -64,15 +64,17 @@ struct Part {
 /// Whether the code can be run where its value is not needed, and at once by
 /// all of a thread's points.
 bool isStraight(const Node &node) {
-  auto map = dyn_cast_if_present<MapOp>(node.op);
-  return !map || !map.getBodyRegion()
-                      .walk([](Operation *op) {
-                        return isa<scf::WhileOp, scf::ForOp, kernel::LoadOp,
-                                   kernel::CallOp>(op)
-                                   ? WalkResult::interrupt()
-                                   : WalkResult::advance();
-                      })
-                      .wasInterrupted();
+  auto visit = [](Operation *op) {
+    auto load = dyn_cast<kernel::LoadOp>(op);
+    bool isRegular =
+        !load || (isa<MapOp>(op->getParentOp()) && load.getPositions().empty());
+    return isRegular && !isa<scf::WhileOp, scf::ForOp, kernel::CallOp>(op)
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  };
+  return llvm::none_of(node.code, [&](Operation *op) {
+    return op->walk(visit).wasInterrupted();
+  });
 }
 
 class FusedSteps final : public Blocking {

@@ -94,7 +94,8 @@ public:
   ExprList write(NestBuilder &builder, const Expr &steps, const Clock &start,
                  ArrayRef<Value> homes) override;
   std::string describe() const override {
-    return "each tile takes several steps while it is in the cache";
+    return "the threads share its tiles, each of which takes several steps "
+           "while it is in the cache";
   }
 
 private:
@@ -257,15 +258,17 @@ ExprList SkewedTiles::write(NestBuilder &builder, const Expr &steps,
 void SkewedTiles::writeBlock(NestBuilder &builder, std::vector<Band> bands,
                              const Expr &periods, const Clock &start) {
   SmallVector<ForOp> loops;
-  auto open = [&](const Expr &count) {
-    Expr counter = builder.newCounter(count);
+  // The kernels' schedules are chosen for a tile in the middle of a band.
+  auto open = [&](const Expr &count, bool isTypicalFirst = false) {
+    Expr counter =
+        builder.newCounter(count, isTypicalFirst ? 0 : floorDiv(count, 2));
     loops.push_back(builder.open(counter, count));
     return counter;
   };
   int64_t phases = int64_t{1} << llvm::count_if(bands, [](const Band &band) {
                      return !band.count.is(1);
                    });
-  Expr phase = open(phases), tasks = 1;
+  Expr phase = open(phases, /*isTypicalFirst=*/true), tasks = 1;
   for (Band &band : bands) {
     if (!band.count.is(1))
       band.isSeam = Expr::get(ExprKind::And, {floorDiv(phase, phases /= 2), 1});
@@ -274,6 +277,8 @@ void SkewedTiles::writeBlock(NestBuilder &builder, std::vector<Band> bands,
 
   Expr task = open(tasks);
   loops.back().setParallel(true);
+  // It is no loop of the program's, for `explain` to remark on.
+  loops.back()->setLoc(builder.getUnknownLoc());
   for (Band &band : llvm::reverse(bands)) {
     Expr count = band.count - band.isSeam;
     Expr number = &band == bands.data() ? task : mod(task, count);

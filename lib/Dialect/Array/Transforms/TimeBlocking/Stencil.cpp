@@ -31,22 +31,75 @@ bool changesIn(ForOp loop, ArrayRef<Expr> exprs) {
   return llvm::any_of(exprs, [&](auto &e) { return changesIn(loop, e); });
 }
 
-bool isPlain(ForOp loop, Operation *op) {
+/// A read or a write, or a load or a store of a map, seen alike.
+struct Access {
+  Operation *op = nullptr;
+  Value buffer;
+  Type type;
+  ArrayRef<Expr> shape;
+  bool isSwapped = false, writes = false;
+  /// Whether it is made at each index, at a place that no data decides.
+  bool isRegular = true;
+};
+
+SmallVector<Access> accessesIn(ForOp loop) {
+  SmallVector<Access> accesses;
+  for (Operation &op : *loop.getBody()) {
+    if (auto read = dyn_cast<ReadOp>(op))
+      accesses.push_back({read, read.getBuffer(), typeOf(read).getElementType(),
+                          shapeOf(read), read.getSwapped()});
+    if (auto write = dyn_cast<WriteOp>(op))
+      accesses.push_back({write, write.getBuffer(),
+                          typeOf(write.getInput()).getElementType(),
+                          shapeOf(write.getInput()), write.getSwapped(), true});
+    if (auto map = dyn_cast<MapOp>(op))
+      for (const kernel::Access &each : kernel::accessesIn(map))
+        accesses.push_back(
+            {each.op, each.buffer, each.type, map.getShape(), each.swapped,
+             each.writes(),
+             each.op->getParentOp() == map && each.positions.empty()});
+  }
+  return accesses;
+}
+
+bool isPlain(ForOp loop, Operation &op) {
   if (auto alloc = dyn_cast<AllocOp>(op))
     return !changesIn(loop, alloc.getBytes());
-  if (auto write = dyn_cast<WriteOp>(op))
-    return write.getSubscripts() && !changesIn(loop, write.getOffset());
-  if (isa<MapOp>(op))
-    return op->getNumResults() > 0 && wouldOpBeTriviallyDead(op) &&
-           llvm::none_of(kernel::callsIn(op),
-                         std::mem_fn(&kernel::CallOp::isPinned));
-  return isa<ReadOp, ViewOp, NextOp>(op);
+  auto map = dyn_cast<MapOp>(op);
+  if (!map)
+    return isa<ReadOp, WriteOp, ViewOp, NextOp>(op);
+  return llvm::all_of(map.getBody()->without_terminator(),
+                      [](Operation &inner) {
+                        return isa<kernel::StoreOp>(inner) ||
+                               wouldOpBeTriviallyDead(&inner);
+                      }) &&
+         llvm::none_of(kernel::callsIn(map),
+                       std::mem_fn(&kernel::CallOp::isPinned));
+}
+
+/// The ops of a block that some of its values need, in order.
+SmallVector<Operation *> sliceOf(Block &block, ValueRange values) {
+  DenseSet<Operation *> needed;
+  for (Value value : values)
+    needed.insert(value.getDefiningOp());
+  SmallVector<Operation *> slice;
+  for (Operation &op : llvm::reverse(block)) {
+    if (!needed.contains(&op))
+      continue;
+    slice.push_back(&op);
+    op.walk([&](Operation *user) {
+      for (Value operand : user->getOperands())
+        needed.insert(operand.getDefiningOp());
+    });
+  }
+  return llvm::to_vector(llvm::reverse(slice));
 }
 
 class Analyzer {
 public:
   Analyzer(ForOp loop, ShapeEnvironment &env)
-      : stencil{loop}, loop(loop), fields(stencil.fields), env(env) {}
+      : stencil{loop}, loop(loop), accesses(accessesIn(loop)),
+        fields(stencil.fields), env(env) {}
 
   std::optional<Stencil> run();
 
@@ -56,20 +109,22 @@ private:
   void addField(Value buffer);
   SmallVector<unsigned> cycleOf(unsigned field) const;
   bool findFields();
-  bool setLayout(Operation *access, Value buffer, Type type, bool isSwapped);
-  bool findLayouts();
+  bool setLayout(const Access &access);
   bool liesInOrder(Field &field);
   bool findOrder();
   bool areBuffersApart();
 
   bool addStatements();
-  bool addStatement(WriteOp write);
+  bool addStatement(const Access &store);
   std::optional<Element> addElement(Statement &statement, Value array,
                                     const ExprList &at);
-  Use useOf(const Statement &statement, ReadOp read, const ExprList &at);
+  bool addMap(Statement &statement, MapOp map, const ExprList &at,
+              ValueRange results);
+  void addUse(Statement &statement, Operation *read, const ExprList &at);
 
   Stencil stencil;
   ForOp loop;
+  SmallVector<Access> accesses;
   std::vector<Field> &fields;
   ShapeEnvironment &env;
   DenseMap<Value, unsigned> numbers;
@@ -96,20 +151,27 @@ SmallVector<unsigned> Analyzer::cycleOf(unsigned field) const {
 }
 
 bool Analyzer::findFields() {
-  for (Value reference : loop.getReferences())
-    addField(reference);
   DenseSet<Value> written, passed;
-  for (Operation &op : *loop.getBody()) {
-    if (isa<AllocOp>(op))
-      addField(op.getResult(0));
-    if (auto write = dyn_cast<WriteOp>(op)) {
-      addField(write.getBuffer());
-      written.insert(write.getBuffer());
-    }
+  for (Value reference : loop.getReferences()) {
+    if (llvm::any_of(reference.getUsers(), [&](Operation *user) {
+          return loop->isProperAncestor(user);
+        }))
+      addField(reference);
+    else
+      stencil.keepsLastStep = true;
   }
+  for (AllocOp alloc : loop.getOps<AllocOp>())
+    addField(alloc);
+  for (const Access &access : accesses)
+    if (access.writes) {
+      addField(access.buffer);
+      written.insert(access.buffer);
+    }
   for (auto [reference, first, source] :
        llvm::zip(loop.getReferences(), loop.getInitialBuffers(),
                  loop.getNext().getBuffers())) {
+    if (!numbers.contains(reference))
+      continue;
     bool isOwn = llvm::is_contained(loop.getReferences(), source) ||
                  source.getParentBlock() == loop.getBody();
     if (first == reference || !isOwn || !passed.insert(source).second)
@@ -141,14 +203,16 @@ bool Analyzer::findFields() {
 }
 
 /// The fields that share memory must see it alike.
-bool Analyzer::setLayout(Operation *access, Value buffer, Type type,
-                         bool isSwapped) {
+bool Analyzer::setLayout(const Access &access) {
+  Value buffer = access.buffer;
+  Type type = access.type;
   if (!numbers.contains(buffer)) {
     constants.insert(buffer);
     return true;
   }
-  std::optional<Subscripts> subscripts = Subscripts::of(access);
-  if (!subscripts || isSwapped || changesIn(loop, subscripts->exprs))
+  std::optional<Subscripts> subscripts = Subscripts::of(access.op);
+  if (!subscripts || !access.isRegular || access.isSwapped ||
+      changesIn(loop, subscripts->exprs))
     return false;
   const kernel::Layout &layout = subscripts->layout.getValue();
   const Field &field = fields[numbers.at(buffer)];
@@ -166,22 +230,6 @@ bool Analyzer::setLayout(Operation *access, Value buffer, Type type,
          llvm::equal(layout.shape, field.layout.shape, areEqual) &&
          llvm::all_of(byIndices(layout.offset - field.layout.offset),
                       [&](auto &part) { return areEqual(part.second, 0); });
-}
-
-bool Analyzer::findLayouts() {
-  return llvm::all_of(*loop.getBody(), [&](Operation &op) {
-    if (auto read = dyn_cast<ReadOp>(op))
-      return setLayout(read, read.getBuffer(), read.getType().getElementType(),
-                       read.getSwapped());
-    if (auto write = dyn_cast<WriteOp>(op))
-      return setLayout(write, write.getBuffer(),
-                       typeOf(write.getInput()).getElementType(),
-                       write.getSwapped());
-    return llvm::all_of(kernel::accessesIn(&op), [&](auto &load) {
-      constants.insert(load.buffer);
-      return !numbers.contains(load.buffer);
-    });
-  });
 }
 
 /// Whether each axis steps over all that the faster ones cover, so that no two
@@ -230,11 +278,16 @@ bool Analyzer::areBuffersApart() {
   });
 }
 
-Use Analyzer::useOf(const Statement &statement, ReadOp read,
-                    const ExprList &at) {
-  Use use{numbers.at(read.getBuffer()), versions.at(read)};
+/// Adds the node for a read or a load of a field.
+void Analyzer::addUse(Statement &statement, Operation *read,
+                      const ExprList &at) {
+  statement.nodes.push_back(
+      {.use = static_cast<unsigned>(statement.uses.size())});
+  Use &use = statement.uses.emplace_back(
+      Use{numbers.at(read->getOperand(0)), versions.at(read)});
   const Box &box = statement.box;
-  for (auto [axis, subscript] : llvm::enumerate(read.getSubscripts().value())) {
+  ExprList subscripts = Subscripts::of(read).value().exprs;
+  for (auto [axis, subscript] : llvm::enumerate(subscripts)) {
     Expr place = subscript.at(at), lower = 0,
          upper = fields[use.field].layout.shape[axis];
     Expr gap = place - (box.isFlat(axis) ? box.lower[axis] : Expr::index(axis));
@@ -254,7 +307,33 @@ Use Analyzer::useOf(const Statement &statement, ReadOp read,
     use.box.lower.push_back(lower);
     use.box.upper.push_back(upper);
   }
-  return use;
+}
+
+/// Adds the node that gives some values of a map's body, after those it needs.
+bool Analyzer::addMap(Statement &statement, MapOp map, const ExprList &at,
+                      ValueRange results) {
+  Node node{.op = map, .at = at, .results = results};
+  for (auto [input, argument] :
+       llvm::zip(map.getInputs(), map.getBody()->getArguments())) {
+    std::optional<Element> element = addElement(statement, input, at);
+    if (!element)
+      return false;
+    node.parameters.push_back(argument);
+    node.inputs.push_back(*element);
+  }
+  for (Operation *op : sliceOf(*map.getBody(), results)) {
+    if (auto load = dyn_cast<kernel::LoadOp>(op);
+        load && numbers.contains(load.getBuffer())) {
+      node.parameters.push_back(load);
+      node.inputs.emplace_back(statement.nodes.size(), 0);
+      addUse(statement, load, at);
+      continue;
+    }
+    node.code.push_back(op);
+    op->walk([&](Operation *part) { statement.work += kernel::costOf(part); });
+  }
+  statement.nodes.push_back(std::move(node));
+  return statement.nodes.size() <= mostNodes;
 }
 
 std::optional<Analyzer::Element>
@@ -272,37 +351,29 @@ Analyzer::addElement(Statement &statement, Value array, const ExprList &at) {
   if (auto found = nodes.find(key); found != nodes.end())
     return Element(found->second, result);
 
-  Node node{op, at};
   if (auto map = dyn_cast<MapOp>(op)) {
-    for (Value input : map.getInputs()) {
-      std::optional<Element> element = addElement(statement, input, at);
-      if (!element)
-        return std::nullopt;
-      node.inputs.push_back(*element);
-    }
-    map.getBodyRegion().walk(
-        [&](Operation *inner) { statement.work += kernel::costOf(inner); });
-  } else if (auto read = cast<ReadOp>(op); numbers.contains(read.getBuffer())) {
-    node = {.use = static_cast<unsigned>(statement.uses.size())};
-    statement.uses.push_back(useOf(statement, read, at));
+    if (!addMap(statement, map, at,
+                map.getBody()->getTerminator()->getOperands()))
+      return std::nullopt;
+  } else if (numbers.contains(op->getOperand(0))) {
+    addUse(statement, op, at);
+  } else {
+    statement.nodes.push_back({op, at});
   }
-  if (statement.nodes.size() >= mostNodes)
-    return std::nullopt;
-  statement.nodes.push_back(std::move(node));
   return Element(nodes[key] = statement.nodes.size() - 1, result);
 }
 
 /// Each subscript must be fixed, or go up in steps of 1 with an axis of the
 /// value that no other follows.
-bool Analyzer::addStatement(WriteOp write) {
-  Statement statement{write.getLoc(), numbers.at(write.getBuffer())};
-  ArrayRef<Expr> shape = shapeOf(write.getInput());
+bool Analyzer::addStatement(const Access &store) {
+  Statement statement{store.op->getLoc(), numbers.at(store.buffer)};
+  ArrayRef<Expr> shape = store.shape;
+  ExprList subscripts = Subscripts::of(store.op).value().exprs;
   ExprList indices = indexRange(0, shape.size()), at(shape.size());
   for (auto [index, extent] : llvm::zip(indices, shape))
     if (extent.is(1))
       index = 0;
-  for (auto [axis, subscript] :
-       llvm::enumerate(write.getSubscripts().value())) {
+  for (auto [axis, subscript] : llvm::enumerate(subscripts)) {
     Expr lower = subscript.at(ExprList(shape.size())), extent = 1;
     if (Expr index = subscript.at(indices) - lower; !index.is(0)) {
       if (index.kind() != ExprKind::Index || !at[index.immediate(0)].is(0))
@@ -319,17 +390,24 @@ bool Analyzer::addStatement(WriteOp write) {
     if (index.is(0) && !extent.is(1))
       return false;
   nodes.clear();
-  std::optional<Element> value = addElement(statement, write.getInput(), at);
-  if (!value)
+  Value value = store.op->getOperand(0);
+  if (auto map = dyn_cast<MapOp>(store.op->getParentOp())) {
+    if (!addMap(statement, map, at, value))
+      return false;
+  } else if (std::optional<Element> last = addElement(statement, value, at)) {
+    statement.result = last->second;
+  } else {
     return false;
-  statement.result = value->second;
+  }
   stencil.statements.push_back(std::move(statement));
-  return true;
+  return stencil.statements.size() <= mostStatements;
 }
 
+/// The indices of a map that stores are independent, so each of its stores can
+/// be a statement.
 bool Analyzer::addStatements() {
-  return llvm::all_of(*loop.getBody(), [&](Operation &op) {
-    versions[&op] = stencil.statements.size();
+  const Access *next = accesses.begin();
+  for (Operation &op : *loop.getBody()) {
     if (auto alloc = dyn_cast<AllocOp>(op); alloc && alloc.getZeroed()) {
       unsigned number = numbers.at(alloc);
       stencil.statements.push_back(
@@ -337,15 +415,19 @@ bool Analyzer::addStatements() {
            number,
            {ExprList(stencil.rank()), fields[number].layout.shape}});
     }
-    auto write = dyn_cast<WriteOp>(op);
-    return !write ||
-           (stencil.statements.size() < mostStatements && addStatement(write));
-  });
+    for (; next != accesses.end() && op.isAncestor(next->op); ++next) {
+      versions[next->op] = stencil.statements.size();
+      if (next->writes && !addStatement(*next))
+        return false;
+    }
+  }
+  return true;
 }
 
 std::optional<Stencil> Analyzer::run() {
-  if (!findFields() || !findLayouts() || !findOrder() || !areBuffersApart() ||
-      !addStatements())
+  if (!findFields() ||
+      !llvm::all_of(accesses, [&](auto &each) { return setLayout(each); }) ||
+      !findOrder() || !areBuffersApart() || !addStatements())
     return std::nullopt;
   return std::move(stencil);
 }
@@ -385,18 +467,18 @@ int64_t Stencil::bytesOfCoefficients() const {
 std::optional<Expr> bytesSweptBy(ForOp loop) {
   if (loop.getCondition() || loop.getParallel() || loop.getStep() != 1)
     return std::nullopt;
+  if (!llvm::all_of(*loop.getBody(),
+                    [&](Operation &op) { return isPlain(loop, op); }))
+    return std::nullopt;
   llvm::MapVector<Value, Expr> largest;
-  for (Operation &op : *loop.getBody()) {
-    if (!isPlain(loop, &op))
+  for (const Access &access : accessesIn(loop)) {
+    std::optional<Subscripts> place = Subscripts::of(access.op);
+    if (changesIn(loop, access.shape) ||
+        (access.writes &&
+         (!place || !access.isRegular || changesIn(loop, place->offset()))))
       return std::nullopt;
-    if (!isa<ReadOp, WriteOp>(op))
-      continue;
-    Footprint part = isa<ReadOp>(op) ? Footprint::of(cast<ReadOp>(op))
-                                     : Footprint::of(cast<WriteOp>(op));
-    if (changesIn(loop, part.shape))
-      return std::nullopt;
-    Expr &bytes = largest[part.buffer];
-    bytes = max(bytes, part.bytes * product(part.shape));
+    Expr &bytes = largest[access.buffer];
+    bytes = max(bytes, kernel::bytesOf(access.type) * product(access.shape));
   }
   return sum(llvm::to_vector(llvm::make_second_range(largest)));
 }

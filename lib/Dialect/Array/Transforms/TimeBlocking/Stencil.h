@@ -54,9 +54,13 @@ struct Node {
   /// A map, or the read of an array that is no field. Null for a use.
   mlir::Operation *op = nullptr;
   ExprList at;
-  /// For each input of a map, an earlier node and the number of its result.
-  llvm::SmallVector<std::pair<unsigned, unsigned>, 2> inputs;
   unsigned use = 0;
+  /// Of a map: the ops that give `results` from `parameters`, which are its
+  /// arguments and its loads of fields.
+  llvm::SmallVector<mlir::Operation *> code;
+  llvm::SmallVector<mlir::Value, 2> parameters, results;
+  /// For each parameter, an earlier node and the number of its result.
+  llvm::SmallVector<std::pair<unsigned, unsigned>, 2> inputs;
 };
 
 /// Sets a field at each point of a box.
@@ -78,6 +82,9 @@ struct Stencil {
   std::vector<Statement> statements;
   /// Every field has its memory back after this many steps.
   int64_t period = 1;
+  /// Whether the loop sets references that only the code after it uses. They
+  /// are no fields, so the loop must be left its last step.
+  bool keepsLastStep = false;
   /// From the axis with the longest stride to that with the shortest.
   llvm::SmallVector<unsigned, 3> order;
 
