@@ -176,7 +176,7 @@ def test_a_counted_loop_can_be_stopped():
 
 def first_negative(program):
     """A copy of argument 0 that reports its negative elements, and a step that gives the first."""
-    program.add('%record = array.alloc "32" zeroed')
+    program.add('%record = array.alloc "72" zeroed')
     body = """%zero = arith.constant 0 : i64
         %bad = arith.cmpi slt, %e0, %zero : i64
         scf.if %bad {
@@ -188,16 +188,17 @@ def first_negative(program):
 
 
 def give_record(program):
-    program.give(program.define(["i64"], ["4"], 'array.read %record["8*i0"] : <i64 ["4"]>'))
+    program.give(program.define(["i64"], ["9"], 'array.read %record["8*i0"] : <i64 ["9"]>'))
 
 
 def reported(record):
-    """The rank and the value."""
-    pieces = [(int(word) & (1 << 22) - 1) << 22 * k for k, word in enumerate(record[1:])]
-    return (1 << 42) - 1 - int(record[0]), np.uint64(sum(pieces)).astype(np.int64)
+    """The rank and the value, from words of 64 bits or, if they fill the record, of 32."""
+    bits, piece, count = (32, 4, 16) if record[-1] else (64, 22, 3)
+    words = record[1:].view(f"u{bits // 8}")[:count]
+    value = sum((int(word) & (1 << piece) - 1) << piece * k for k, word in enumerate(words))
+    return (1 << bits - piece) - 1 - int(record[0]), np.uint64(value).astype(np.int64)
 
 
-@pytest.mark.targets("cpu", "cuda")
 @pytest.mark.parametrize("use", ["before", "after", "part", "never"])
 def test_a_record_has_the_report_of_least_rank(target, use):
     program = Program(("i64", 1))
@@ -213,14 +214,6 @@ def test_a_record_has_the_report_of_least_rank(target, use):
         assert not function(x)[0 if use == "after" else -1].any()
         x[[1, size - 4, size - 3]] = -5, -(1 << 50), -(1 << 60) - 9
         assert reported(function(x)[0 if use == "after" else -1]) == (2, x[-3])
-
-
-@pytest.mark.targets("opencl")
-def test_a_report_needs_wide_atomics(target):
-    program = Program(("i64", 1))
-    program.give(first_negative(program))
-    with pytest.raises(arrjit.Error, match="needs 64-bit atomics"):
-        program.compile(target).emit("spirv", np.arange(9))
 
 
 # Composes maps y -> a*y + b, and keeps the last marked float.

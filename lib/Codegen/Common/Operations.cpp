@@ -1,7 +1,5 @@
 #include "Common/Operations.h"
 
-#include "arrjit/Dialect/Kernel/IR/Record.h"
-
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -77,25 +75,30 @@ Value floorQuotient(VectorBuilder &builder, Value x, Value y) {
   return builder.select(isSpecial, builder.mul(x, y), floored);
 }
 
-void emitReport(VectorBuilder &builder, Value record, Value rank,
-                ValueRange values) {
-  using namespace kernel::record;
-  Type word = builder.getI64Type();
-  auto raise = [&](int64_t offset, Value to) -> Value {
-    return device::AtomicOp::create(
-        builder, word, device::AtomicKind::UnsignedMax,
-        builder.offsetBy(record, builder.integer(offset, word)), to);
+void emitReport(VectorBuilder &builder, const kernel::RecordLayout &layout,
+                Value record, Value rank, ValueRange values) {
+  Type word = builder.getIntegerType(layout.wordBits);
+  auto number = [&](int64_t value) {
+    return builder.integer(value, builder.getI64Type());
   };
-  Value tag = builder.sub(builder.integer(rankLimit, word), rank);
-  builder.when(builder.less(raise(0, tag), tag), [&] {
-    Value above = builder.shiftLeft(tag, pieceBits);
-    for (int64_t k = 0; k < std::ssize(values); ++k)
-      for (int64_t piece = 0; piece < piecesPerValue; ++piece)
-        raise(offsetOf(k, piece),
-              builder.bitOr(
-                  above, builder.bitAnd(
-                             builder.shiftRight(values[k], piece * pieceBits),
-                             (int64_t{1} << pieceBits) - 1)));
+  auto raise = [&](Value offset, Value to) {
+    Value old = device::AtomicOp::create(
+        builder, word, device::AtomicKind::UnsignedMax,
+        builder.offsetBy(record, offset), builder.resize(to, word));
+    return builder.resize(old, builder.getI64Type(), /*isSigned=*/false);
+  };
+  Value tag = builder.sub(number(layout.rankLimit()), rank);
+  builder.when(builder.less(raise(number(0), tag), tag), [&] {
+    Value above = builder.shiftLeft(tag, layout.pieceBits);
+    builder.loop(number(0), number(layout.pieces()), 1, [&](Value piece) {
+      Value shift = builder.mul(piece, layout.pieceBits);
+      Value place = builder.mul(piece, layout.wordBits / 8);
+      for (int64_t k = 0; k < std::ssize(values); ++k)
+        raise(builder.add(place, layout.offsetOf(k)),
+              builder.bitOr(above,
+                            builder.bitAnd(builder.shiftRight(values[k], shift),
+                                           layout.pieceMask())));
+    });
   });
 }
 

@@ -4,6 +4,7 @@
 #define ARRJIT_LIB_CODEGEN_COMMON_OPERATIONS_H
 
 #include "Common/VectorBuilder.h"
+#include "arrjit/Dialect/Kernel/IR/Record.h"
 #include "arrjit/Support/ExprKind.h"
 
 namespace arrjit::codegen {
@@ -15,8 +16,8 @@ Value floorQuotient(VectorBuilder &builder, Value x, Value y);
 Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands);
 
 /// What `kernel.report` does, for one lane.
-void emitReport(VectorBuilder &builder, Value record, Value rank,
-                ValueRange values);
+void emitReport(VectorBuilder &builder, const kernel::RecordLayout &layout,
+                Value record, Value rank, ValueRange values);
 
 } // namespace arrjit::codegen
 

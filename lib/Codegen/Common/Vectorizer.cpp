@@ -4,7 +4,6 @@
 #include "Common/Operations.h"
 #include "Common/Reductions.h"
 #include "arrjit/Dialect/Kernel/IR/ElementCode.h"
-#include "arrjit/Dialect/Kernel/IR/Record.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -226,14 +225,15 @@ void Vectorizer::emitAccess(Operation *op, const LaneContext &context) {
 
 void Vectorizer::emitReport(kernel::ReportOp op, const LaneContext &context) {
   Values tuple = lookup(op->getOperands().drop_front());
+  kernel::RecordLayout layout(function.target);
   // The greatest rank changes nothing in a record.
   if (Value enabled = builder.both(context.mask, context.live))
     tuple[0] = builder.select(
         enabled, tuple[0],
-        builder.integer(kernel::record::rankLimit, builder.getI64Type()));
+        builder.integer(layout.rankLimit(), builder.getI64Type()));
   tuple = bestLane(builder, tuple, arith::CmpIPredicate::slt);
-  codegen::emitReport(builder, function.pointerTo(op.getRecord()), tuple[0],
-                      ValueRange(tuple).drop_front());
+  codegen::emitReport(builder, layout, function.pointerTo(op.getRecord()),
+                      tuple[0], ValueRange(tuple).drop_front());
 }
 
 Values Vectorizer::fit(Values values, ValueRange receivers,

@@ -55,13 +55,6 @@ struct CheckTypes : impl::CheckTypesBase<CheckTypes> {
     program.walk([](GridOp grid) {
       if (!array::targetOf(grid).hasFloat64)
         refuseFloat64(grid);
-      if (array::targetOf(grid).isGPU() && !array::targetOf(grid).hasAtomics64)
-        grid.walk([](ReportOp report) {
-          throw Error(ErrorKind::NotImplemented,
-                      "'kernel.report' needs 64-bit atomics, which this device "
-                      "lacks",
-                      sourceLocation(report.getLoc()));
-        });
     });
   }
 };

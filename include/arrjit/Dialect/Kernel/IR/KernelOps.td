@@ -270,7 +270,7 @@ def Kernel_ReportOp : Kernel_Op<"report", [MemoryEffects<[MemWrite]>]> {
   let description = [{
     This is how iterations that run at once agree on the first to fail. Of equal
     ranks, the first to arrive stays, so a report may be repeated. The record
-    starts as zeros, and `Record.h` has its layout. A GPU needs 64-bit atomics.
+    starts as zeros, and `Record.h` has its layout.
 
     ```mlir
     kernel.report %record rank %iteration (%check, %index)

@@ -1,39 +1,55 @@
 // The layout of the record of a `kernel.report`.
 //
-// Every word is an int64 that only ever rises, by an atomic maximum. The first
-// is a tag, which is greater for a lesser rank. Each value follows in pieces,
-// with the tag above each piece. So the least rank wins all its words, and no
-// thread waits for a lock.
+// Every word only ever rises, by an atomic maximum. The first is a tag, which
+// is greater for a lesser rank. Each value follows in pieces, with the tag
+// above each piece. So the least rank wins all its words, and no thread waits
+// for a lock.
 
 #ifndef ARRJIT_DIALECT_KERNEL_IR_RECORD_H
 #define ARRJIT_DIALECT_KERNEL_IR_RECORD_H
 
+#include "arrjit/Support/TargetInfo.h"
 #include "arrjit/Symbolic/Expr.h"
 
-namespace arrjit::kernel::record {
+#include "llvm/ADT/STLFunctionalExtras.h"
 
-constexpr int64_t pieceBits = 22, piecesPerValue = 3;
-/// The tag is this less the rank, which must be below it.
-constexpr int64_t rankLimit = (int64_t{1} << (64 - pieceBits)) - 1;
+namespace arrjit::kernel {
 
-/// The byte of a piece, the lowest first, of value `k`.
-constexpr int64_t offsetOf(int64_t k, int64_t piece = 0) {
-  return 8 * (1 + piecesPerValue * k + piece);
-}
+struct RecordLayout {
+  /// Words are as wide as the target's atomics.
+  explicit RecordLayout(const TargetInfo &target)
+      : wordBits(target.isGPU() && !target.hasAtomics64 ? 32 : 64),
+        pieceBits(wordBits == 64 ? 22 : 4) {}
 
-constexpr int64_t bytesFor(int64_t values) { return offsetOf(values); }
+  int64_t pieces() const { return (64 + pieceBits - 1) / pieceBits; }
+  int64_t pieceMask() const { return (int64_t{1} << pieceBits) - 1; }
+  /// The tag is this less the rank, which must be below it.
+  int64_t rankLimit() const {
+    return (int64_t{1} << (wordBits - pieceBits)) - 1;
+  }
+  /// The first byte of value `k`, whose lowest piece comes first.
+  int64_t offsetOf(int64_t k) const { return 8 + k * pieces() * wordBits / 8; }
 
-/// A value, from the words of its pieces.
-inline Expr valueOf(std::span<const Expr> words) {
-  Expr value = 0;
-  for (size_t k = words.size(); k-- > 0;)
-    value = Expr::get(
-        ExprKind::Or,
-        {Expr::get(ExprKind::Shl, {value, pieceBits}),
-         Expr::get(ExprKind::And, {words[k], (int64_t{1} << pieceBits) - 1})});
-  return value;
-}
+  /// Value `k`, if `fetch` gives the 8 bytes at an offset.
+  Expr valueOf(int64_t k, llvm::function_ref<Expr(int64_t)> fetch) const {
+    Expr value = 0;
+    int64_t shift = 0;
+    for (int64_t offset = offsetOf(k); offset < offsetOf(k + 1); offset += 8) {
+      Expr words = fetch(offset);
+      for (int64_t bit = 0; bit < 64; bit += wordBits, shift += pieceBits) {
+        Expr piece = Expr::get(
+            ExprKind::And,
+            {Expr::get(ExprKind::Shr, {words, bit}), pieceMask()});
+        value = Expr::get(ExprKind::Or,
+                          {value, Expr::get(ExprKind::Shl, {piece, shift})});
+      }
+    }
+    return value;
+  }
 
-} // namespace arrjit::kernel::record
+  int64_t wordBits, pieceBits;
+};
+
+} // namespace arrjit::kernel
 
 #endif // ARRJIT_DIALECT_KERNEL_IR_RECORD_H

@@ -1,7 +1,5 @@
 #include "ErrorRecord.h"
 
-#include "arrjit/Dialect/Kernel/IR/Record.h"
-
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -35,7 +33,8 @@ int64_t numberOf(kernel::ReportOp report) {
 
 } // namespace
 
-ErrorRecord::ErrorRecord(Operation *place, VariablePool &pool) : pool(pool) {
+ErrorRecord::ErrorRecord(Operation *place, VariablePool &pool)
+    : pool(pool), layout(targetOf(place->getParentOfType<ProgramOp>())) {
   ImplicitLocOpBuilder at = before(place);
   record = AllocOp::create(at, Expr(), /*zeroed=*/true, "");
 }
@@ -134,7 +133,7 @@ bool ErrorRecord::rankWithin(ForOp loop) {
   std::optional<Expr> trips = env.upperBound(tripCount(loop), 0);
   auto count = static_cast<int64_t>(steps.size());
   if (!isBounded || !trips ||
-      !env.guard(lt(*trips, floorDiv(kernel::record::rankLimit / count, span))))
+      !env.guard(lt(*trips, floorDiv(layout.rankLimit() / count, span))))
     return false;
   IntegerAttr group = Builder(loop.getContext()).getI64IntegerAttr(groups++);
   Expr iteration = loop.getInduction() - loop.getLower();
@@ -157,13 +156,8 @@ void ErrorRecord::raiseFirst(ImplicitLocOpBuilder &at, size_t values) {
   branch.getElseRegion().emplaceBlock();
   at.setInsertionPointToEnd(&branch.getThenRegion().emplaceBlock());
   ExprList reported;
-  for (size_t k = 0; k < values; ++k) {
-    ExprList words;
-    for (int64_t piece = 0; piece < kernel::record::piecesPerValue; ++piece)
-      words.push_back(
-          fetch(kernel::record::offsetOf(static_cast<int64_t>(k), piece)));
-    reported.push_back(kernel::record::valueOf(words));
-  }
+  for (size_t k = 0; k < values; ++k)
+    reported.push_back(layout.valueOf(static_cast<int64_t>(k), fetch));
   llvm::SmallDenseSet<int64_t> used;
   for (Operation *user : record->getUsers())
     if (auto report = dyn_cast<kernel::ReportOp>(user))
@@ -204,7 +198,7 @@ void ErrorRecord::finish(ImplicitLocOpBuilder at) {
     }
     return record.erase();
   }
-  record.setBytes(kernel::record::bytesFor(static_cast<int64_t>(values)));
+  record.setBytes(layout.offsetOf(static_cast<int64_t>(values)));
   // A failure ends the call, so the loops in order around this need only one.
   for (Operation *around = record->getParentOp(); !isa<ProgramOp>(around);
        around = around->getParentOp()) {

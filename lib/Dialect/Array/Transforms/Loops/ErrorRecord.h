@@ -6,6 +6,7 @@
 #define ARRJIT_LIB_DIALECT_ARRAY_TRANSFORMS_LOOPS_ERRORRECORD_H
 
 #include "Building.h"
+#include "arrjit/Dialect/Kernel/IR/Record.h"
 
 namespace arrjit::array::loops {
 
@@ -42,6 +43,7 @@ private:
   void raiseFirst(ImplicitLocOpBuilder &at, size_t values);
 
   VariablePool &pool;
+  kernel::RecordLayout layout;
   AllocOp record;
   std::vector<Message> messages;
   int64_t groups = 0;

@@ -249,11 +249,6 @@ Lifter::Outcome Lifter::tryToLift(ForOp loop, bool isNested, bool liftsInner,
   if (!ties.obstacle.empty() || (ties.hasUpdates && isNested &&
                                  !allowsUpdates && !context.target.isGPU()))
     return Outcome::FailedForGood;
-  if (canFail(loop) && context.target.isGPU() && !context.target.hasAtomics64) {
-    note =
-        "the device has no 64-bit atomics, with which to find its first error";
-    return Outcome::FailedForGood;
-  }
   for (const Update &update : ties.updates)
     update.convert();
   llvm::SaveAndRestore updates(allowsUpdates, allowsUpdates || ties.hasUpdates);
