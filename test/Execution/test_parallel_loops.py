@@ -319,7 +319,9 @@ def test_the_error_is_that_of_the_first_failing_iteration(target, form, statemen
     k[1500], k[1501:] = 77, -88
     text = program("o, x, k", f"for i in range(3000):\n    {statement}")
     options = {"schedule": form}
-    check_error(target, text, np.zeros(3000), reals(9), k, match=FAILING[statement], options=options)
+    check_error(
+        target, text, np.zeros(3000), reals(9), k, match=FAILING[statement], options=options
+    )
 
 
 def test_a_count_that_overflows(target):
@@ -340,7 +342,9 @@ def test_prange_vouches_for_indices_and_frees_a_sum(target):
 
 def test_prange_does_not_outweigh_a_sure_dependence(target):
     text = program("a", "for i in prange(2, len(a)):\n    a[i] += a[i - 2]")
-    check(target, text, reals(200), names={"prange": range}, options={"schedule": "parallel,optional"})
+    check(
+        target, text, reals(200), names={"prange": range}, options={"schedule": "parallel,optional"}
+    )
 
 
 def test_a_small_loop_stays_in_order(target):
