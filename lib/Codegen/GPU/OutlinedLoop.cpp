@@ -60,25 +60,37 @@ private:
   }
   void onlyIf(Value condition, function_ref<void()> body);
   void barrier();
+  void closeSide(int64_t barriersBefore);
 
   unsigned groupSize, unitsPerGroup;
   /// Holds the point that the unit is on its way back to.
   Value destination;
   /// Those that have been written.
-  int64_t points = 0;
+  int64_t points = 0, barriers = 0;
 };
 
 void GPULoopEmitter::barrier() {
-  if (groupSize > 1)
-    mlir::gpu::BarrierOp::create(builder)->setAttr(device::globalBarrierName,
-                                                   builder.getUnitAttr());
+  if (groupSize == 1)
+    return;
+  mlir::gpu::BarrierOp::create(builder)->setAttr(device::globalBarrierName,
+                                                 builder.getUnitAttr());
+  ++barriers;
+}
+
+/// A side of a branch that has a barrier also ends with one. PoCL would
+/// otherwise take the last test of a thread's number in it for uniform.
+void GPULoopEmitter::closeSide(int64_t barriersBefore) {
+  if (barriers > barriersBefore)
+    barrier();
 }
 
 void GPULoopEmitter::onlyIf(Value condition, function_ref<void()> body) {
   Block *inside = newBlock(), *after = newBlock();
   branchTo(condition, inside, after);
   enter(inside);
+  int64_t before = barriers;
   body();
+  closeSide(before);
   goTo(after);
   enter(after);
 }
@@ -95,6 +107,7 @@ void GPULoopEmitter::writeBlock(Block &block) {
       return gpu::pointsIn(&step) > 0;
     });
   };
+  int64_t before = barriers;
   Block::iterator next = block.begin();
   auto writeUpTo = [&](Block::iterator end) {
     for (; next != end; ++next)
@@ -109,6 +122,8 @@ void GPULoopEmitter::writeBlock(Block &block) {
       onlyIf(staysWithin(count), [&] { writeUpTo(std::next(next)); });
   }
   writeUpTo(block.end());
+  if (isa<IfOp>(block.getParentOp()))
+    closeSide(before);
 }
 
 void GPULoopEmitter::suspend(WhileOp loop, int64_t point) {
@@ -184,6 +199,7 @@ void GPULoopEmitter::write(kernel::GridOp grid) {
             ? pointerTo(each.buffer)
             : builder.resize(evaluate(each.value),
                              callee.getArgument(arguments.size()).getType()));
+  callee->walk([&](mlir::gpu::BarrierOp) { ++barriers; });
   func::CallOp::create(builder, cast<func::FuncOp>(*callee), arguments);
   if (!state.resumes)
     return;
