@@ -13,6 +13,7 @@ suites:
   nests     programs written with loops, beside Numba with prange and their whole-array twins
   programs  thirty more in other styles, beside Numba, or from a GPU beside NumPy
   products  matrix products and factorisations, beside NumPy or CuPy
+  library   sorts, transforms and linear algebra, beside NumPy and SciPy, or CuPy and PyTorch
   memory    the process's size over many calls and many distinct expressions
 
 modes, on the CPU:
@@ -23,6 +24,7 @@ examples:
   tools/dev exec python tools/bench --json cpu.json
   tools/dev exec python tools/bench --workloads triad --elements 1e3,1e4,1e5,1e6 --modes fresh
   tools/dev exec python tools/bench --suites nests,programs --only 'gram|crc'
+  tools/dev exec python tools/bench --suites library --only 'sorting: .*median'
   tools/dev gpu-run bench --targets cuda,opencl --peers cupy,jax --rounds 3
 """
 
@@ -37,6 +39,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import library
 import nests
 import session
 from catalogue import EXTRA, STANDARD, WORKLOADS
@@ -60,7 +63,7 @@ NO_DISK_CACHES = {
 }
 CPU_SUITES = ("footprint", "calls")
 COMPILING_SUITES = ("compile", "growth", "compiling", "memory")
-SUITES = ("speed", "compile", "overhead", *session.ALONE, *nests.SUITES)
+SUITES = ("speed", "compile", "overhead", "library", *session.ALONE, *nests.SUITES)
 # Where Numba keeps what it compiles, when that is not what is measured.
 NUMBA_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "arrjit-dev/numba")
 GROUPS = {"standard": list(STANDARD), "extra": list(EXTRA), "all": list(WORKLOADS)}
@@ -87,7 +90,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "tools/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    peers = dict.fromkeys(peer.name for peer in CPU_PEERS + GPU_PEERS)
+    peers = dict.fromkeys(peer.name for peer in [*CPU_PEERS, library.Scipy, *GPU_PEERS])
     add = parser.add_argument
     add("--suites", type=some_of(SUITES), default="speed")
     add("--modes", type=some_of(ENVIRONMENTS), default="fresh,reused")
@@ -104,7 +107,7 @@ def parse_options() -> argparse.Namespace:
         type=lambda text: list(map(count, text.split(","))),
         help="sizes (default: 2^24 on the CPU, 2^27 on a GPU)",
     )
-    add("--only", default="", metavar="REGEX", help="the names to run in nests and programs")
+    add("--only", default="", metavar="REGEX", help="the rows of nests, programs or library")
     add("--limit", type=count, help="seconds for each of those (default: 90, or 10 on a GPU)")
     add("--rounds", type=count, default=7, help="timings of each side (default: 7)")
     add("--fastmath", action="store_true", help="add a column for arrjit with fastmath")

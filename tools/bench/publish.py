@@ -332,7 +332,17 @@ def nests_table(suite: str, *targets: str) -> Callable[[Results], str]:
     return write
 
 
+def library_table(*targets: str) -> Callable[[Results], str]:
+    def cells(row: Row) -> list[str]:
+        ratios = (row["advantage"].get(f"arrjit-{target}") for target in targets)
+        return [f"`{row['workload']}`", *(f"{ratio:.2f}" if ratio else "" for ratio in ratios)]
+
+    headings = ["Program", *(f"Best peer / {target}" for target in targets)]
+    return lambda results: table(headings, map(cells, results.rows("library")))
+
+
 PIECES = {
+    "library": library_table("cpu"),
     "nests": nests_table("nests", "cpu"),
     "programs": nests_table("programs", "cpu"),
     "ratios": ratios_table("loops", "products", "calls"),
@@ -344,6 +354,7 @@ PIECES = {
     "headline": headline,
 }
 GPU_PIECES = {
+    "gpu_library": library_table("cuda", "opencl"),
     "gpu_nests": nests_table("nests", "cuda", "opencl"),
     "gpu_programs": nests_table("programs", "cuda", "opencl"),
     "gpu_ratios": ratios_table("loops", "products"),

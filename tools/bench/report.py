@@ -81,6 +81,19 @@ def print_nests(rows: Iterable[Row], columns: list[Column]) -> list[Row]:
     return done
 
 
+def print_library(rows: Iterable[Row], ours: list[str]) -> list[Row]:
+    done = []
+    for row in rows:
+        done.append(row)
+        peers = [side for side in row["seconds"] if side not in ours]
+        row["advantage"] = {side: advantage(row, side, peers) for side in ours}
+        ratios = " ".join(f"{ratio:.2f}" if ratio else "-" for ratio in row["advantage"].values())
+        times = ", ".join(f"{side} {time_cell(row, side, 1e-3)}" for side in row["seconds"])
+        print(f"{ratios:>6}  {row['workload']}  (ms: {times})", flush=True)
+        print_errors(row)
+    return done
+
+
 def print_figures(rows: Iterable[Row], key: str, form: str) -> list[Row]:
     done = []
     for row in rows:

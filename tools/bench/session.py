@@ -7,6 +7,7 @@ import calls
 import compiling
 import costs
 import growth
+import library
 import loops
 import nests
 import products
@@ -52,6 +53,9 @@ def run(suite: str, mode: str, targets: list[str], options: argparse.Namespace) 
     ours = [Arrjit(target, fastmath=False) for target in targets]
     if options.fastmath and suite not in ALONE:
         ours += [Arrjit(target, fastmath=True) for target in targets]
+    if suite == "library":
+        cases = library.measure(ours, options.peers, options.only, options.rounds)
+        return about | {"rows": report.print_library(cases, [side.name for side in ours])}
     peers = [] if suite in ALONE else open_peers(on_gpu, options.peers)
     if suite == "compile":
         peers = [peer for peer in peers if peer.compiles]
