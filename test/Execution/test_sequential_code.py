@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import arrjit
 from harness import assert_same, check, check_error, on_cpu, on_gpus, random_array
 from written_ir import Program
 

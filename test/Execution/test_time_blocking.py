@@ -4,9 +4,9 @@ import random
 
 import numpy as np
 import pytest
-from harness import LAYOUTS, assert_same, check, compiled, random_array, reference
 
 import arrjit
+from harness import LAYOUTS, assert_same, check, compiled, random_array, reference
 
 BLOCKED = "blocked in time"
 

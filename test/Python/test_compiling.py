@@ -1,6 +1,7 @@
 """Compiling is parallel and can be stopped. `should_stop` tells a test that it is under way."""
 
 import json
+import shutil
 import signal
 import subprocess
 import textwrap
@@ -51,6 +52,7 @@ def test_the_code_does_not_depend_on_the_threads(driver, threads):
     assert len(plans) == 1
 
 
+@pytest.mark.skipif(not shutil.which("spirv-val"), reason="no spirv-val")
 def test_joined_code_is_one_module(tmp_path):
     plan = json.loads(arrjit.compile(WIDE).f.emit("plan", MATRIX))
     (path := tmp_path / "code").write_bytes(bytes.fromhex(plan["code"]))

@@ -1,4 +1,4 @@
-# RUN: arrjit compile %s 'x=zeros(1000000)' n=3 --emit=plan | FileCheck %s
+# RUN: arrjit compile %s 'x=zeros(1000000)' n=3 --schedule noparallel --emit=plan | FileCheck %s
 
 # A loop is a jump past its end, its steps, and a jump back to its test.
 # CHECK: "steps"

@@ -20,8 +20,11 @@ struct Lattice {
 
   Expr bound(Expr (*pick)(const Expr &, const Expr &)) const {
     Expr total = start;
+    // An extent that shrinks with a counter may reach 0.
     for (auto [stride, extent] : llvm::zip(strides, extents))
-      total = total + pick(0, stride * (extent - 1));
+      total =
+          total + pick(0, stride * (extent.hasVariables() ? max(extent - 1, 0)
+                                                          : extent - 1));
     return total;
   }
   Expr begin() const { return bound(min); }

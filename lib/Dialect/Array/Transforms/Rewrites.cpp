@@ -106,6 +106,12 @@ ScalarKind kindOf(Type scalar, bool isUnsigned) {
   }
 }
 
+bool isLikely(ProgramOp program, ShapeEnvironment &env, const Expr &condition) {
+  return optionsOf(program).isOnlyVariant
+             ? ShapeEnvironment(env).guardEstimate(condition)
+             : env.guardEstimate(condition);
+}
+
 void forwardBuffer(Value buffer) {
   if (!addressOf(buffer).is(0))
     return;

@@ -1,4 +1,4 @@
-// What the passes that replace composite ops share.
+// What the passes that rewrite steps share.
 
 #ifndef ARRJIT_DIALECT_ARRAY_TRANSFORMS_REWRITES_H
 #define ARRJIT_DIALECT_ARRAY_TRANSFORMS_REWRITES_H
@@ -14,6 +14,10 @@ ScalarKind kindOf(mlir::Type scalar, bool isUnsigned = false);
 /// Spares a copy of a buffer that only reads will use from now on. If a new
 /// allocation starts as its copy, the buffer takes that one's place.
 void forwardBuffer(mlir::Value buffer);
+
+/// For a choice that is right either way. It becomes a guard only if another
+/// variant could take the calls that this would refuse.
+bool isLikely(ProgramOp program, ShapeEnvironment &env, const Expr &condition);
 
 /// A number above those of all the variables so far.
 unsigned unusedVariable(ProgramOp program, const ShapeEnvironment &env);

@@ -112,7 +112,7 @@ bool fitsMemory(llvm::iterator_range<Block::iterator> steps,
                          kernel::bytesOf(typeOf(result).getElementType()),
                      1024);
   }
-  return context.env.guardEstimate(le(kibibytes, allowed));
+  return context.isLikely(le(kibibytes, allowed));
 }
 
 class Lifter {
@@ -214,7 +214,7 @@ bool Lifter::leavesParallelWork(ForOp loop) {
   int64_t enough = context.target.isGPU() ? longForGroup : longForLanes;
   return loop.getBodyRegion()
       .walk([&](ForOp inner) {
-        return context.env.guardEstimate(le(enough, tripCount(inner))) &&
+        return context.isLikely(le(enough, tripCount(inner))) &&
                        Independence::of(inner, context).isComplete
                    ? WalkResult::interrupt()
                    : WalkResult::advance();

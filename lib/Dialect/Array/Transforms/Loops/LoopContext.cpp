@@ -1,8 +1,14 @@
 #include "LoopContext.h"
 
+#include "arrjit/Dialect/Array/Transforms/Rewrites.h"
+
 using namespace mlir;
 
 namespace arrjit::array::loops {
+
+bool LoopContext::isLikely(const Expr &condition) const {
+  return array::isLikely(program, env, condition);
+}
 
 Attempt::Attempt(ForOp &loop, LoopContext &context)
     : loop(loop), context(context), block(loop->getBlock()),

@@ -16,10 +16,10 @@ struct LoopContext {
   void note(Operation *loop, std::string text) {
     notes[loop->getLoc()] = std::move(text);
   }
+  bool isLikely(const Expr &condition) const;
   /// Whether `estimate` reaches `enough`, or the overrides say to act as if.
   bool isWorthwhile(const Expr &estimate, int64_t enough) const {
-    return overrides.parallel == true ||
-           env.guardEstimate(le(enough, estimate));
+    return overrides.parallel == true || isLikely(le(enough, estimate));
   }
 
   ProgramOp program;

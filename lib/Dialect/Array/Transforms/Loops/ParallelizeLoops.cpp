@@ -63,8 +63,7 @@ bool hasLongStatements(ForOp loop, LoopContext &context) {
     if (auto read = dyn_cast<ReadOp>(op))
       longest = max(longest, cappedProduct(shapeOf(read)));
   });
-  return !gainsFromAxis &&
-         context.env.guardEstimate(le(longStatement, longest));
+  return !gainsFromAxis && context.isLikely(le(longStatement, longest));
 }
 
 /// The loop that is all of a nest's body, if its iterations are independent too
@@ -85,8 +84,7 @@ ForOp nextToCoalesce(ArrayRef<ForOp> nest, LoopContext &context) {
         return !isTiny(access.shape);
       });
   int64_t enough = context.target.isGPU() ? enoughGroups : enoughTasks;
-  if (!hasArrays ||
-      !context.env.guardEstimate(lt(cappedProduct(counts), enough)) ||
+  if (!hasArrays || !context.isLikely(lt(cappedProduct(counts), enough)) ||
       !context.env.guard(lt(inner.getUpper(), INT32_MAX)) ||
       !context.env.guard(lt(cappedProduct(counts), INT32_MAX)))
     return nullptr;

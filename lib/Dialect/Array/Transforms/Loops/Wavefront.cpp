@@ -240,7 +240,7 @@ bool runAsWavefront(ForOp &loop, LoopContext &context) {
   for (Segment &segment : segments)
     if (segment.loop)
       perCell = max(perCell, workOfIteration(segment.loop, context.pool));
-  bool isHeavy = context.env.guardEstimate(le(heavyCell, perCell));
+  bool isHeavy = context.isLikely(le(heavyCell, perCell));
   // Rows whose cells are all independent are better taken whole.
   auto needsOrder = [&](const Segment &segment) {
     return segment.loop && !Independence::of(segment.loop, context).isComplete;

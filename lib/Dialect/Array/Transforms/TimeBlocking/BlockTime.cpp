@@ -1,6 +1,7 @@
 #include "Blocking.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 #include "arrjit/Dialect/Array/Transforms/Passes.h"
+#include "arrjit/Dialect/Array/Transforms/Rewrites.h"
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -88,9 +89,9 @@ bool tryToBlock(ForOp loop, ProgramOp program, ShapeEnvironment &env) {
   int64_t cacheBytes = int64_t{target.cacheBytes} * (target.isGPU() ? 2 : 1);
   if (!bytes || !env.hasSample() ||
       (!isForced(overrides) &&
-       !env.guardEstimate(
-           both(lt(cacheBytes, *bytes),
-                le(fewestSteps, loop.getUpper() - loop.getLower())))))
+       !isLikely(loop->getParentOfType<ProgramOp>(), env,
+                 both(lt(cacheBytes, *bytes),
+                      le(fewestSteps, loop.getUpper() - loop.getLower())))))
     return false;
   std::optional<Stencil> stencil = analyze(loop, env);
   if (!stencil)
