@@ -627,6 +627,10 @@ ARRJIT_API int64_t arrjit_launch(void (*kernel)(const int64_t *, int64_t,
 ARRJIT_API int64_t arrjit_host_op(int64_t op, int64_t a, int64_t b);
 ARRJIT_API void *arrjit_acquire_guard(void);
 ARRJIT_API void arrjit_release_guard(void *guard);
+ARRJIT_API void arrjit_routine_eig(const void *call);
+ARRJIT_API void arrjit_routine_eigh(const void *call);
+ARRJIT_API void arrjit_routine_qr(const void *call);
+ARRJIT_API void arrjit_routine_svd(const void *call);
 ARRJIT_API void arrjit_routine_sort(const void *call);
 
 /* ---- The disk cache ----------------------------------------------------- */

@@ -23,6 +23,7 @@ namespace arrjit {
 
 void addKernelPasses(OpPassManager &passes) {
   OpPassManager &program = passes.nest<array::ProgramOp>();
+  program.addPass(array::createOrderProducts());
   program.addPass(array::createReduceMasks());
   program.addPass(array::createEliminateFaults());
   program.addPass(array::createRemoveDeadCode());

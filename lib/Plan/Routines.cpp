@@ -5,6 +5,29 @@
 #include <algorithm>
 
 namespace arrjit::plan {
+namespace {
+
+bool acceptsFactorization(Routine routine, std::span<const DType> dtypes) {
+  using enum ScalarKind;
+  if (dtypes.empty() || dtypes[0].scalar() < Float32)
+    return false;
+  DType own = dtypes[0];
+  bool isSingle = own == Float32 || own == Complex64;
+  DType real = isSingle ? Float32 : Float64;
+  DType complex = isSingle ? Complex64 : Complex128;
+  std::vector<DType> all = {own, real, own};
+  if (routine == Routine::Eig)
+    all = {own, complex, complex};
+  else if (routine == Routine::QR)
+    all = {own, own, own};
+  else if (routine == Routine::SVD)
+    all.push_back(own);
+  if (dtypes.size() == 2)
+    all.resize(2);
+  return std::ranges::equal(dtypes, all);
+}
+
+} // namespace
 
 std::optional<Routine> parseRoutine(std::string_view name) {
   const auto *found = std::ranges::find(routineNames, name);
@@ -19,6 +42,11 @@ bool accepts(Routine routine, std::span<const DType> dtypes, size_t sizes) {
       }))
     return false;
   switch (routine) {
+  case Routine::Eig:
+  case Routine::Eigh:
+  case Routine::QR:
+  case Routine::SVD:
+    return sizes == 4 && acceptsFactorization(routine, dtypes);
   case Routine::Sort:
     return sizes == 2 &&
            (dtypes.size() == 1 ||

@@ -10,6 +10,8 @@ arrjit_component(ArrjitRuntime
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/GraphCache.cpp
     CUDA/Streams.cpp
+    Library/Eig.cpp Library/Eigh.cpp Library/Matrices.cpp Library/QR.cpp
+    Library/SVD.cpp
     Library/Sort.cpp Library/Table.cpp
     OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp
   LINKS ArrjitPlan Threads::Threads ${CMAKE_DL_LIBS})
@@ -19,3 +21,5 @@ target_compile_definitions(ArrjitRuntime PRIVATE
 
 # Only headers: OpenCL's loader is opened at run time.
 arrjit_use_headers(ArrjitRuntime ARRJIT_OPENCL_INCLUDE_DIR CL/cl.h)
+arrjit_use_headers(ArrjitRuntime ARRJIT_EIGEN_INCLUDE_DIR
+  eigen3/signature_of_eigen3_matrix_library)

@@ -140,3 +140,43 @@ def test_bits_do_not_depend_on_the_threads(extents):
         arrjit.set_num_threads(0)
     assert_same(*results)
     np.testing.assert_allclose(results[0], a.astype(np.float64) @ b, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "shapes"),
+    [
+        ("ij,jk,kl", [(9, 30), (30, 20), (20, 5)]),
+        ("bi,ij,bj->b", [(40, 9), (9, 11), (40, 11)]),
+        ("iij,jk,l,->lk", [(5, 5, 7), (7, 6), (8,), ()]),
+        ("...ij,...jk,km->...mi", [(5, 1, 6, 7), (3, 7, 8), (8, 9)]),
+        ("pi,qj,ijkl,rk,sl->pqrs", [(5, 6), (5, 6), (6, 6, 6, 6), (5, 6), (5, 6)]),
+        ("ab,bc,cd,de,ef,fg,gh,ha->", [(5, 6), (6, 5)] * 4),
+        ("ij,jk,kl", [(5, 0), (0, 6), (6, 7)]),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.int8, np.complex128])
+def test_einsum_in_any_order(subscripts, shapes, dtype):
+    arrays = {f"x{k}": whole(shape, dtype, k) for k, shape in enumerate(shapes)}
+    text = f"einsum('{subscripts}', {', '.join(arrays)}, optimize='greedy') + 0"
+    check("cpu", text, **arrays)
+
+
+def test_each_call_gets_an_order_that_suits_it():
+    function = compiled("cpu", "def f(a, b, c): return linalg.multi_dot([a, b, c]) + 0")
+    # The other order would need 80 GB.
+    n = 100_000
+    for extents in [(5, n, 6, n), (n, 6, n, 5)]:
+        a, b, c = (whole(extents[k : k + 2], np.float64, k) for k in range(3))
+        assert_same(function(a, b, c, memory_limit=1 << 26), np.linalg.multi_dot([a, b, c]) + 0)
+
+
+def test_a_long_chain():
+    extents = [9, 5, 30, 7, 7, 12, 6, 20, 5, 8]
+    a = [whole(extents[k : k + 2], np.int64, k) for k in range(9)]
+    arrays = {f"x{k}": factor for k, factor in enumerate([a[0][0], *a[1:]])}
+    check("cpu", f"linalg.multi_dot([{', '.join(arrays)}])", **arrays)
+
+
+def test_floats_keep_their_order_unless_asked():
+    a, b = np.full((5, 5), np.inf), np.tri(5) - 0.1
+    assert np.isnan(check("cpu", "einsum('ij,jk,kl->', a, b, b)", a=a, b=b))

@@ -157,7 +157,7 @@ def test_errors(target):
 
 
 @pytest.mark.targets("cpu")
-@pytest.mark.parametrize("name", ["np.polyfit", "np.linalg.svd"])
+@pytest.mark.parametrize("name", ["np.polyfit", "np.loadtxt"])
 def test_a_function_that_we_lack_is_named(target, name):
     with pytest.raises(arrjit.Error, match=name.split(".")[-1]) as error:
         compiled(target, f"def f(x):\n    return {name}(x)")(V)

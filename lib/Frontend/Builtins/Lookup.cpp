@@ -73,8 +73,7 @@ std::string suggestion(llvm::StringRef name,
 /// Names that would otherwise be taken for slips.
 bool isMissingFromNumPy(llvm::StringRef name) {
   constexpr llvm::StringLiteral names =
-      "polyfit insert nanmedian unstack dsplit load save loadtxt "
-      "linalg.pinv linalg.eig linalg.eigh linalg.svd linalg.qr linalg.lstsq";
+      "polyfit insert nanmedian unstack dsplit load save loadtxt";
   return llvm::is_contained(llvm::split(names, ' '), name);
 }
 
@@ -136,6 +135,12 @@ Value moduleMember(Context &c, const Module &module, const std::string &name) {
 }
 
 Value builtinMember(Context &c, const Value &object, const std::string &name) {
+  if (const auto *tuple = object.as<Tuple>()) {
+    size_t position = 0;
+    for (llvm::StringRef field : llvm::split(tuple->fields, ' '))
+      if (++position <= tuple->items().size() && field == name)
+        return tuple->items()[position - 1];
+  }
   std::vector<std::string> candidates;
   if (std::optional<std::string> owner = ownerOf(object)) {
     std::string path = *owner + "." + name;

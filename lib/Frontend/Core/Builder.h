@@ -187,6 +187,10 @@ public:
   /// Gives the factors and the signs.
   std::pair<ComponentArrays, ComponentArrays> lu(const ComponentArrays &matrix);
   ComponentArrays cholesky(const ComponentArrays &matrix);
+  /// Gives the first factor or all, each with its shape.
+  std::vector<std::pair<ComponentArrays, Exprs>>
+  factorize(const std::string &routine, const ComponentArrays &matrix,
+            bool hasVectors, bool isFull);
 
   // The host's steps.
   void check(const Expr &condition, const Message &message);

@@ -95,4 +95,23 @@ ComponentArrays Builder::cholesky(const ComponentArrays &matrix) {
   return partsOf(op.getResults(), matrix[0].kind);
 }
 
+std::vector<std::pair<ComponentArrays, Exprs>>
+Builder::factorize(const std::string &routine, const ComponentArrays &matrix,
+                   bool hasVectors, bool isFull) {
+  Inserter at(*this, programLevel);
+  llvm::SmallVector<mlir::Value> parts = unwrap(matrix);
+  llvm::SmallVector<mlir::Type> types;
+  for (const auto &factor :
+       array::FactorizeOp::getFactorTypes(routine, parts, isFull))
+    if (types.empty() || hasVectors)
+      types.append(factor);
+  auto op = array::FactorizeOp::create(at, at.location, types, routine, parts,
+                                       isFull);
+  std::vector<std::pair<ComponentArrays, Exprs>> factors;
+  for (mlir::ValueRange factor : op.getFactors())
+    factors.emplace_back(partsOf(factor, matrix[0].kind),
+                         array::shapeOf(factor[0]).vec());
+  return factors;
+}
+
 } // namespace arrjit::frontend

@@ -142,6 +142,8 @@ struct Tuple {
   bool isList;
   /// The count before this one.
   uint64_t serial;
+  /// A named tuple's names for its items, separated by spaces.
+  std::string_view fields;
 };
 
 /// `start:stop:step`, any of which may be None, or a `range` of integers.

@@ -153,6 +153,62 @@ LogicalResult CholeskyOp::verify() {
   return verifySameTypes(*this, getResults(), getMatrix());
 }
 
+SmallVector<SmallVector<Type, 2>>
+FactorizeOp::getFactorTypes(StringRef routine, ValueRange matrix, bool isFull) {
+  ArrayType type = typeOf(matrix[0]);
+  auto factor = [&](size_t parts, const ExprList &own) {
+    ExprList shape = type.getShape().drop_back(2).vec();
+    llvm::append_range(shape, own);
+    return SmallVector<Type, 2>(parts,
+                                ArrayType::get(type.getElementType(), shape));
+  };
+  size_t parts = matrix.size();
+  Expr m = type.getShape().end()[-2], n = type.getShape().back();
+  Expr k = m == n ? n : min(m, n), inner = isFull ? m : k;
+  if (routine == "qr")
+    return {factor(parts, {inner, n}), factor(parts, {m, inner})};
+  if (routine == "svd")
+    return {factor(1, {k}), factor(parts, {m, inner}),
+            factor(parts, {isFull ? n : k, n})};
+  if (routine == "eigh" && m == n)
+    return {factor(1, {n}), factor(parts, {n, n})};
+  if (routine == "eig" && m == n)
+    return {factor(2, {n}), factor(2, {n, n})};
+  return {};
+}
+
+SmallVector<ValueRange> FactorizeOp::getFactors() {
+  SmallVector<ValueRange> factors;
+  ValueRange rest = getResults();
+  for (ArrayRef<Type> parts :
+       getFactorTypes(getRoutine(), getMatrix(), getFull())) {
+    if (rest.empty())
+      break;
+    factors.push_back(rest.take_front(parts.size()));
+    rest = rest.drop_front(parts.size());
+  }
+  return factors;
+}
+
+LogicalResult FactorizeOp::verify() {
+  if (failed(verifyFloats(*this, getMatrix())))
+    return failure();
+  if (shapeOf(getMatrix()[0]).size() < 2)
+    return emitOpError("needs matrices");
+  auto factors = getFactorTypes(getRoutine(), getMatrix(), getFull());
+  if (factors.empty())
+    return emitOpError("has no routine ")
+           << getRoutineAttr() << " for such matrices";
+  SmallVector<Type> all;
+  for (ArrayRef<Type> parts : factors)
+    llvm::append_range(all, parts);
+  if (!llvm::equal(getResultTypes(), all) &&
+      !llvm::equal(getResultTypes(), factors.front()))
+    return emitOpError("needs the first factor, or results of the types ")
+           << all;
+  return success();
+}
+
 LogicalResult LibraryCallOp::verify() {
   std::optional<plan::Routine> routine = plan::parseRoutine(getRoutine());
   if (!routine)

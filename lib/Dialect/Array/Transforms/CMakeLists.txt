@@ -8,7 +8,7 @@ arrjit_component(ArrjitArrayTransforms MLIR
     TimeBlocking/SkewedTiles.cpp TimeBlocking/Stencil.cpp
     EliminateFaults.cpp HoistChecks.cpp LowerLoops.cpp PlaceCalls.cpp
     PlaceLoops.cpp ReduceMasks.cpp ReleaseBuffers.cpp RemoveDeadCode.cpp
-    Rewrites.cpp SelectRoutines.cpp
+    OrderProducts.cpp Rewrites.cpp SelectRoutines.cpp
     Loops/Batch.cpp Loops/Building.cpp Loops/CarriedMap.cpp Loops/Counters.cpp
     Loops/CountedLoops.cpp Loops/Deciding.cpp
     Loops/Distribution.cpp Loops/ErrorRecord.cpp Loops/ExprExpander.cpp

@@ -45,11 +45,12 @@ std::optional<Call> callFor(Operation *op, const TargetInfo &target) {
   return std::nullopt;
 }
 
-/// Writes an array in C order to a new buffer.
-WriteOp writeDense(ImplicitLocOpBuilder &at, Value array,
-                   ShapeEnvironment &env) {
-  ArrayType type = typeOf(array);
-  Expr bytes = kernel::bytesOf(type.getElementType()), offset, overflows;
+/// A new buffer for an array in C order, whose elements have so many `parts`;
+/// and the offset of each element.
+std::pair<Value, Expr> allocateDense(ImplicitLocOpBuilder &at, ArrayType type,
+                                     int64_t parts, ShapeEnvironment &env) {
+  Expr bytes = parts * kernel::bytesOf(type.getElementType()), offset,
+       overflows;
   for (size_t axis = type.getRank(); axis-- > 0;) {
     const Expr &extent = type.getShape()[axis];
     if (!extent.is(1))
@@ -65,7 +66,80 @@ WriteOp writeDense(ImplicitLocOpBuilder &at, Value array,
         ArrayRef<Expr>());
   Value buffer = AllocOp::create(at, bytes, /*zeroed=*/false,
                                  "a routine of the library works on it");
+  return {buffer, offset};
+}
+
+WriteOp writeDense(ImplicitLocOpBuilder &at, Value array,
+                   ShapeEnvironment &env) {
+  auto [buffer, offset] = allocateDense(at, typeOf(array), 1, env);
   return WriteOp::create(at, array, buffer, offset);
+}
+
+/// The matrix and each factor have a buffer, with a complex one's parts side by
+/// side.
+void replace(FactorizeOp op, ShapeEnvironment &env) {
+  ImplicitLocOpBuilder at(op.getLoc(), op);
+  Type element = typeOf(op.getResult(0)).getElementType();
+  int64_t bytes = kernel::bytesOf(element);
+  ScalarKind complex =
+      element.isF32() ? ScalarKind::Complex64 : ScalarKind::Complex128;
+  SmallVector<ValueRange> arrays = op.getFactors();
+  arrays.insert(arrays.begin(), op.getMatrix());
+  SmallVector<Value> buffers;
+  SmallVector<Attribute> dtypes;
+  ExprList offsets;
+  for (ValueRange parts : arrays) {
+    auto [buffer, offset] =
+        allocateDense(at, typeOf(parts[0]), std::ssize(parts), env);
+    buffers.push_back(buffer);
+    offsets.push_back(offset);
+    dtypes.push_back(at.getStringAttr(
+        DType(parts.size() == 2 ? complex : kindOf(element)).str()));
+  }
+  auto forEachPart = [&](size_t array, auto visit) {
+    for (int64_t k = 0; k < std::ssize(arrays[array]); ++k)
+      visit(arrays[array][k], buffers[array], offsets[array] + k * bytes);
+  };
+  forEachPart(0, [&](Value part, Value buffer, const Expr &offset) {
+    WriteOp::create(at, part, buffer, offset);
+  });
+  ArrayRef<Expr> shape = shapeOf(op.getMatrix()[0]);
+  ExprList sizes = {product(shape.drop_back(2)), shape.end()[-2], shape.back(),
+                    op.getFull()};
+  LibraryCallOp::create(at, op.getRoutine(), buffers, at.getArrayAttr(dtypes),
+                        ArrayRef(sizes));
+  for (size_t array = 1; array < arrays.size(); ++array)
+    forEachPart(array, [&](Value part, Value buffer, const Expr &offset) {
+      part.replaceAllUsesWith(
+          ReadOp::create(at, part.getType(), buffer, offset));
+    });
+  op.erase();
+  llvm::for_each(llvm::drop_begin(buffers), forwardBuffer);
+}
+
+/// Only a routine can compute these, so no override keeps them from it.
+bool replaceFactorizations(ProgramOp program, ShapeEnvironment &env) {
+  const Options &options = optionsOf(program);
+  bool hasAny = false;
+  for (Block *block : stepBlocks(program))
+    for (FactorizeOp op :
+         llvm::make_early_inc_range(block->getOps<FactorizeOp>())) {
+      if (isOpTriviallyDead(op))
+        continue;
+      if (!options.libraryCalls ||
+          (!options.hostCalls && targetOf(program).isGPU()))
+        throw Error(
+            ErrorKind::NotImplemented,
+            "this needs the routine '" + op.getRoutine().str() +
+                (options.libraryCalls
+                     ? "', which runs on the host, but host calls are off"
+                     : "', which only arrjit's runtime has: emit an object or "
+                       "a plan"),
+            kernel::sourceLocation(op.getLoc()));
+      replace(op, env);
+      hasAny = true;
+    }
+  return hasAny;
 }
 
 void replace(Operation *op, const Call &call, ShapeEnvironment &env) {
@@ -92,13 +166,13 @@ struct SelectRoutines : impl::SelectRoutinesBase<SelectRoutines> {
     const TargetInfo &target = targetOf(program);
     const Options &options = optionsOf(program);
     const kernel::Overrides &overrides = overridesOf(program);
+    bool isTaken = replaceFactorizations(program, env);
     SmallVector<Operation *> candidates;
     if (options.libraryCalls && (options.hostCalls || !target.isGPU()))
       for (Block *block : stepBlocks(program))
         llvm::copy_if(llvm::make_pointer_range(*block),
                       std::back_inserter(candidates), isComposite);
 
-    bool isTaken = false;
     for (Operation *op : candidates) {
       std::optional<Call> call = callFor(op, target);
       if (!call || isOpTriviallyDead(op) ||

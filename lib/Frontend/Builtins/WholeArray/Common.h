@@ -28,9 +28,6 @@ Section sortingSection();
 Section decompositionSection();
 Section compositeSection();
 
-/// `dot`, for a product that may be regrouped with its like.
-Value chainedDot(Context &c, const Call &call);
-
 //===----------------------------------------------------------------------===//
 // Arguments
 //===----------------------------------------------------------------------===//
@@ -47,6 +44,8 @@ Array toLine(Context &c, const Call &call, const std::string &parameter);
 /// One of `choices`.
 std::string toChoice(Context &c, const Call &call, std::string_view parameter,
                      const std::vector<std::string> &choices);
+/// Whether einsum's `optimize` is true, or names a method or a path.
+bool optimizes(Context &c, const Call &call);
 /// The `dtype` argument, if there is one.
 DType dtypeOr(Context &c, const Call &call, const DType &fallback);
 /// An array and its `axis` argument. With None, the array is flattened.

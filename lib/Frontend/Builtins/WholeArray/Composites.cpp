@@ -76,17 +76,40 @@ Value cholesky(Context &c, const Call &call) {
   return fromComponents(a.dtype, a.shape, factor);
 }
 
+Value factorize(Context &c, const Call &call) {
+  const std::string &routine = *call["routine"].as<std::string>();
+  Array a = toArray(c, call["a"]);
+  Expr rows = a.shape.end()[-2], columns = a.shape.back();
+  ComponentArrays matrix =
+      routine.starts_with("eig") ? square(c, a) : toComponents(c, a);
+  Values factors;
+  for (auto [parts, shape] :
+       c.builder.factorize(routine, matrix, toFlag(c, call["vectors"]),
+                           toFlag(c, call["full"]))) {
+    ScalarKind kind = parts[0].kind;
+    Array factor = fromComponents(
+        parts.size() == 2 ? promote(kind, ScalarKind::Complex64) : kind, shape,
+        parts);
+    for (Expr &extent : shape)
+      if (extent == min(rows, columns))
+        extent = minNow(c, rows, columns);
+    factors.emplace_back(
+        fromComponents(factor.dtype, shape, spelt(c, factor, shape)));
+  }
+  return Tuple(factors);
+}
+
 } // namespace
 
 // No program can spell these names. Prelude.cpp gives its own files the prefix.
 Section compositeSection() {
   return {"",
-          {{"<ops>.chained_dot", "a, b", chainedDot},
-           {"<ops>.sort", "arrays, ranks", sort},
+          {{"<ops>.sort", "arrays, ranks", sort},
            {"<ops>.fft", "a, inverse", fft},
            {"<ops>.irfft", "a, n", irfft},
            {"<ops>.solve", "a, b", solve},
            {"<ops>.lu", "a", lu},
+           {"<ops>.factorize", "routine, a, vectors, full", factorize},
            {"<ops>.cholesky", "a", cholesky}}};
 }
 

@@ -26,8 +26,7 @@ void addArrays(const Value &value, std::vector<Array> &arrays, size_t depth) {
 bool hasOpenOrder(Context &c, const Call &call,
                   const std::vector<Array> &inputs) {
   if (call.name == "einsum")
-    return inputs.size() > 1 && call.has("optimize") &&
-           (!call["optimize"].is<Host>() || toFlag(c, call["optimize"]));
+    return inputs.size() > 1 && optimizes(c, call);
   return call.name == "block" && llvm::any_of(inputs, [](const Array &input) {
            return !llvm::is_sorted(orderLike(input));
          });

@@ -224,14 +224,17 @@ const llvm::StringMap<Rule> &rules() {
     llvm::StringMap<Rule> byName;
     for (const auto &[names, rule] :
          std::initializer_list<std::pair<llvm::StringRef, Rule>>{
-             {"take compress select choose tensordot", inCOrder},
+             {"take compress select choose tensordot linalg.tensordot",
+              inCOrder},
              {"fft.fft fft.ifft fft.rfft fft.irfft fft.fft2 fft.ifft2 "
               "fft.fftn fft.ifftn nan_to_num unwrap",
               likeOperand},
              {"packbits unpackbits", inFortranOrC},
              {"dot inner", ofDot},
              {"matmul linalg.matmul linalg.solve", stacked({2, 2})},
-             {"linalg.inv linalg.det linalg.slogdet linalg.cholesky",
+             {"linalg.inv linalg.det linalg.slogdet linalg.cholesky "
+              "linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh "
+              "linalg.svd linalg.svdvals",
               stacked({2})},
              {"vecdot linalg.vecdot", stacked({1, 1})},
              {"matvec", stacked({2, 1})},

@@ -17,9 +17,10 @@ struct Factor {
   Axes axes;
 };
 
-/// Multiplies over `shape`, and sums all but the first `kept` axes.
+/// Multiplies over `shape`, and sums all but the first `kept` axes. If it
+/// `isChained`, the factors may be taken a pair at a time.
 Array contract(Context &c, const Call &call, const std::vector<Factor> &factors,
-               const Exprs &shape, size_t kept) {
+               const Exprs &shape, size_t kept, bool isChained = false) {
   ScalarKind kind = ScalarKind::Bool;
   for (const Factor &factor : factors)
     kind = promote(kind, numberKind(c, call, factor.array));
@@ -40,7 +41,7 @@ Array contract(Context &c, const Call &call, const std::vector<Factor> &factors,
   Exprs result = splice(shape, kept, shape.size() - kept);
   Array sums = fromComponents(
       sum, result,
-      c.builder.contract(components, axes, sum, result, call.has("chained")));
+      c.builder.contract(components, axes, sum, result, isChained));
   return scalarIfRankZero(copy(c, toArray(c, sums, kind)));
 }
 
@@ -126,6 +127,38 @@ Value matmul(Context &c, const Call &call) {
   Exprs core = {a.shape[a.rank() - 2], b.shape.back(), a.shape.back()};
   return contract(c, call, {batched(a, 0, 2), batched(b, 2, 1)},
                   splice(core, 0, 0, batch), batch.size() + 2);
+}
+
+Value multiDot(Context &c, const Call &call) {
+  Values arrays = toItems(c, call["arrays"]);
+  if (arrays.size() < 2)
+    c.fail(ErrorKind::Value, "Expecting at least two arrays.");
+  if (arrays.size() == 2)
+    return c.call("dot", arrays);
+  std::vector<Factor> factors;
+  for (const Value &value : arrays) {
+    Array array = toArray(c, value);
+    bool isEnd = factors.empty() || factors.size() + 1 == arrays.size();
+    if (array.rank() != 2 && (array.rank() != 1 || !isEnd))
+      c.fail(ErrorKind::Value,
+             "LinAlgError: " + std::to_string(array.rank()) +
+                 "-dimensional array given. Array must be two-dimensional");
+    factors.push_back({array, Axes(array.rank())});
+  }
+  Exprs shape;
+  if (Factor &first = factors.front(); first.array.rank() == 2)
+    shape.push_back(first.array.shape[0]);
+  if (Factor &last = factors.back(); last.array.rank() == 2) {
+    last.axes[1] = shape.size();
+    shape.push_back(last.array.shape[1]);
+  }
+  size_t kept = shape.size();
+  for (auto [left, right] : llvm::zip(factors, llvm::drop_begin(factors))) {
+    requireAligned(c, call, left.array, left.array.rank() - 1, right.array, 0);
+    left.axes.back() = right.axes.front() = shape.size();
+    shape.push_back(left.array.shape.back());
+  }
+  return contract(c, call, factors, shape, kept, /*isChained=*/true);
 }
 
 Value vdot(Context &c, const Call &call) {
@@ -296,8 +329,14 @@ Value einsum(Context &c, const Call &call) {
   for (const Factor &factor : factors)
     spread.push_back(placeAxes(factor.array, shape, factor.axes));
   size_t kept = equation.output.size();
+  // Only floats can tell one order from another, and only at an infinity.
+  bool isChained =
+      optimizes(c, call) || c.options.fastmath ||
+      llvm::all_of(operands, [&](const Array &operand) {
+        return categoryOf(numberKind(c, call, operand)) <= Category::Integer;
+      });
   return scalarIfRankZero(
-      copy(c, contract(c, call, factors, shape, kept),
+      copy(c, contract(c, call, factors, shape, kept, isChained),
            restricted(commonOrder(spread), axisRange(0, kept))));
 }
 
@@ -322,13 +361,31 @@ Value extremeSize(Context &c, const Call &call, const Value &sizes,
                  {"initial", largest ? integer(0) : Value()}});
 }
 
-/// The largest or smallest sum of magnitudes in a column or a row.
+/// The largest or smallest singular value, or sum of magnitudes in a column or
+/// a row; or the sum of the singular values.
 Value matrixNorm(Context &c, const Call &call, const Array &x) {
   Axes axes = toAxes(c, call["axis"], x.rank());
+  const auto *name = call["ord"].as<std::string>();
   double order = call["ord"].is<Host>() ? toOrder(c, call["ord"]) : 0;
-  if (axes.size() != 2 || (std::abs(order) != 1 && !std::isinf(order)))
-    c.fail(ErrorKind::NotImplemented,
-           "linalg.norm() of a matrix takes the orders 'fro', 1 and inf");
+  bool isNuclear = name && *name == "nuc";
+  if (axes.size() != 2)
+    c.fail(ErrorKind::Value, "Improper number of dimensions to norm.");
+  if (isNuclear || std::abs(order) == 2) {
+    Axes last = otherAxes(axes, x.rank());
+    llvm::append_range(last, axes);
+    Array values = compute(c, "linalg.svdvals", {permute(x, last)});
+    // They lie along the first of the two axes, for the caller's reduction.
+    last.pop_back();
+    Exprs shape = x.shape;
+    shape[axes[0]] = values.shape.back();
+    shape[axes[1]] = 1;
+    values = placeAxes(values, shape, last);
+    return isNuclear ? c.call("sum", {values, call["axis"]},
+                              {{"keepdims", call["keepdims"]}})
+                     : extremeSize(c, call, values, order > 0);
+  }
+  if (std::abs(order) != 1 && !std::isinf(order))
+    c.fail(ErrorKind::Value, "Invalid norm order for matrices.");
   Value sums = c.call(
       "sum",
       {c.call("absolute", {x}), integer(axes[std::isinf(order) ? 1 : 0])},
@@ -369,10 +426,9 @@ Value norm(Context &c, const Call &call) {
 
 } // namespace
 
-Value chainedDot(Context &c, const Call &call) {
-  Call chained{"dot", call.bound};
-  chained.bound.emplace_back("chained", Host::boolean(1));
-  return dotWith(1)(c, chained);
+bool optimizes(Context &c, const Call &call) {
+  return call.has("optimize") &&
+         (!call["optimize"].is<Host>() || toFlag(c, call["optimize"]));
 }
 
 Section productSection() {
@@ -392,7 +448,10 @@ Section productSection() {
         },
         "Sums products over pairs of axes."},
        {"einsum", "subscripts, *operands, out=None, optimize=False", einsum,
-        "Sums products as the subscripts say, in one loop nest."},
+        "Sums products as the subscripts say. Any true `optimize` lets arrjit "
+        "choose the order."},
+       {"linalg.multi_dot", "arrays, *, out=None", multiDot,
+        "The product of several arrays, in a cheap order."},
        {"outer linalg.outer", "a, b, out=None",
         [](Context &c, const Call &call) {
           return pairwise(c, "multiply", flattened(toArray(c, call["a"])),
@@ -416,8 +475,7 @@ Section productSection() {
         },
         "The sum of a diagonal."},
        {"linalg.norm", "x, ord=None, axis=None, keepdims=False", norm,
-        "A vector norm of any order, or a matrix's of order 'fro', 1 or "
-        "inf."}}};
+        "The norm of a vector or a matrix."}}};
 }
 
 } // namespace arrjit::frontend

@@ -295,3 +295,33 @@ array.program "f" {
   // expected-error @+1 {{has other operands than its routine takes}}
   array.library_call "sort"(%x) ["<c8"] sizes ["1", "3"]
 }
+
+// -----
+
+!wide = !array.of<f32 ["2", "3"]>
+array.program "f" {
+  %x = array.alloc "96"
+  %a = array.read %x["12*i0 + 4*i1"] : !wide
+  // expected-error @+1 {{has no routine "eigh" for such matrices}}
+  %w = array.factorize "eigh" %a : (!wide) -> !wide
+}
+
+// -----
+
+!wide = !array.of<f32 ["2", "3"]>
+array.program "f" {
+  %x = array.alloc "96"
+  %a = array.read %x["12*i0 + 4*i1"] : !wide
+  // expected-error @+1 {{needs the first factor, or results of the types}}
+  %r:2 = array.factorize "qr" %a : (!wide) -> (!wide, !wide)
+}
+
+// -----
+
+!line = !array.of<f32 ["3"]>
+array.program "f" {
+  %x = array.alloc "96"
+  %a = array.read %x["4*i0"] : !line
+  // expected-error @+1 {{needs matrices}}
+  %s = array.factorize "svd" %a : (!line) -> !line
+}

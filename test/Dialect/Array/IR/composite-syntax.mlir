@@ -40,6 +40,8 @@ array.program "f" {
   %lu:3 = array.lu %a, %a : (!square, !square) -> (!square, !square, !number)
   // CHECK: array.cholesky %[[A]] : (
   %u = array.cholesky %a : (!square) -> !square
+  // CHECK: array.factorize "qr" full %[[A]] : (
+  %qr:2 = array.factorize "qr" full %a : (!square) -> (!square, !square)
 
   // CHECK: %[[T:.*]] = array.alloc
   %t = array.alloc "4*n0_0"

@@ -34,7 +34,8 @@ inline llvm::ArrayRef<Expr> shapeOf(mlir::Value array) {
 
 /// Whether it is one of CompositeOps.td's ops on arrays.
 inline bool isComposite(mlir::Operation *op) {
-  return llvm::isa<ContractOp, SortOp, FFTOp, SolveOp, LUOp, CholeskyOp>(op);
+  return llvm::isa<ContractOp, SortOp, FFTOp, SolveOp, LUOp, CholeskyOp,
+                   FactorizeOp>(op);
 }
 
 /// The program's own block and those of its control flow, inner ones first.

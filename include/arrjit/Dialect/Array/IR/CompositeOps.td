@@ -20,8 +20,9 @@ def Array_ContractOp : Array_CompositeOp<"contract", [Pure]> {
 
     A factor has the result's element type, or is an f16 or a bf16 where that is
     f32. Integers wrap, and i1 takes `and` for the product and `or` for the sum.
-    Float terms may be grouped in any way, and joined by FMA. Where one op with
-    `chained` is a factor of another, the two may be regrouped as one.
+    Float terms may be grouped in any way, and joined by FMA. With `chained`,
+    the factors may also be multiplied and summed a pair at a time, although an
+    infinity may then stand where a NaN would.
 
     ```mlir
     %c = array.contract %a, %b along [[0, 2], [2, 1]]
@@ -157,6 +158,32 @@ def Array_CholeskyOp : Array_CompositeOp<"cholesky", [MemoryEffects<[MemWrite]>]
   let arguments = (ins Variadic<Array_ArrayType>:$matrix);
   let results = (outs Variadic<Array_ArrayType>:$results);
   let assemblyFormat = "$matrix" # signature;
+}
+
+def Array_FactorizeOp : Array_CompositeOp<"factorize", [Pure]> {
+  let summary = "A factorisation that only the runtime's library computes";
+  let description = [{
+    It has no decomposition. `routine` is `qr`, `svd`, `eigh` or `eig`, whose
+    factors docs/formats.md lists. The results are the first of those, or all.
+    With `full`, the orthogonal factors are square.
+
+    ```mlir
+    %w, %v = array.factorize "eigh" %a : (!array.of<f64 ["3", "3"]>)
+        -> (!array.of<f64 ["3"]>, !array.of<f64 ["3", "3"]>)
+    ```
+  }];
+  let arguments = (ins StrAttr:$routine, Variadic<Array_ArrayType>:$matrix,
+                       UnitAttr:$full);
+  let results = (outs Variadic<Array_ArrayType>:$results);
+  let assemblyFormat = "$routine (`full` $full^)? $matrix" # signature;
+  let extraClassDeclaration = [{
+    /// The types of the parts of each factor. An unknown routine has none.
+    static ::llvm::SmallVector<::llvm::SmallVector<::mlir::Type, 2>>
+    getFactorTypes(::llvm::StringRef routine, ::mlir::ValueRange matrix,
+                   bool isFull);
+    /// The results, factor by factor.
+    ::llvm::SmallVector<::mlir::ValueRange> getFactors();
+  }];
 }
 
 def Array_LibraryCallOp

@@ -39,6 +39,14 @@ def SelectRoutines : ProgramPass<"array-select-routines"> {
   }];
 }
 
+def OrderProducts : ProgramPass<"array-order-products"> {
+  let summary = "Turns a chained product into pairwise ones, in a cheap order";
+  let description = [{
+    The cost is the count of multiplications, which it guards. For up to six
+    factors it tries every order that has no needless outer product.
+  }];
+}
+
 def ReduceMasks : ProgramPass<"array-reduce-masks"> {
   let summary = "Reduces a whole array under a mask, in place of a selection from it";
   let description = [{
