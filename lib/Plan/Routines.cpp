@@ -48,10 +48,13 @@ bool accepts(Routine routine, std::span<const DType> dtypes, size_t sizes) {
   case Routine::SVD:
     return sizes == 4 && acceptsFactorization(routine, dtypes);
   case Routine::Sort:
-    return sizes == 2 &&
-           (dtypes.size() == 1 ||
-            (dtypes.size() == 2 && dtypes[1] == ScalarKind::Int64)) &&
-           dtypes[0].scalar() < ScalarKind::Complex64;
+    // Keys, perhaps values, and an array of ranks for each size after two.
+    return sizes >= 2 &&
+           (dtypes.size() == sizes - 1 || dtypes.size() == sizes) &&
+           dtypes[0].scalar() < ScalarKind::Complex64 &&
+           std::ranges::all_of(
+               dtypes.subspan(1),
+               [](const DType &dtype) { return dtype == ScalarKind::Int64; });
   }
   return false;
 }

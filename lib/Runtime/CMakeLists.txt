@@ -13,12 +13,17 @@ arrjit_component(ArrjitRuntime
     Library/Eig.cpp Library/Eigh.cpp Library/Matrices.cpp Library/QR.cpp
     Library/SVD.cpp
     Library/Sort.cpp Library/Table.cpp
+    Library/Sort/Keys.cpp Library/Sort/Network.cpp Library/Sort/Pairs.cpp
+    Library/Sort/Quicksort.cpp Library/Sort/Vectors.cpp
     OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp
   LINKS ArrjitPlan Threads::Threads ${CMAKE_DL_LIBS})
 # The routines are functions of the C API.
 target_compile_definitions(ArrjitRuntime PRIVATE
   $<IF:$<BOOL:${WIN32}>,ARRJIT_STATIC,ARRJIT_BUILDING>)
 
+arrjit_use_headers(ArrjitRuntime ARRJIT_HIGHWAY_INCLUDE_DIR hwy/highway.h)
+# Highway includes one of our sources by its path.
+target_include_directories(ArrjitRuntime PRIVATE Library)
 # Only headers: OpenCL's loader is opened at run time.
 arrjit_use_headers(ArrjitRuntime ARRJIT_OPENCL_INCLUDE_DIR CL/cl.h)
 arrjit_use_headers(ArrjitRuntime ARRJIT_EIGEN_INCLUDE_DIR

@@ -14,8 +14,8 @@ from harness import FLOATS, INTEGERS, assert_same, check, compiled, is_float, ra
 from systems import System, output
 
 BOTH = "def f(a): return sort(a), argsort(a)"
-# Rows for insertion, for one thread each, and for all threads.
-SHAPES = [(0, 5), (3, 1), (40, 12), (9, 97), (1, 1000), (5, 40_001), (2, 140_001)]
+# Rows for a lane each, for one thread each, and for all threads.
+SHAPES = [(0, 5), (3, 1), (700, 12), (9, 97), (1, 1000), (4, 40_001), (1, 270_001)]
 
 
 def awkward(shape, dtype):
@@ -40,6 +40,67 @@ def test_the_routine_sorts_stably(dtype):
     function = compiled("cpu", BOTH, schedule="library")
     for shape in SHAPES:
         assert_stable(function, awkward(shape, dtype))
+
+
+def patterns(n):
+    """Keys that lead a quicksort astray, or that agree in all but a few bits."""
+    rng, ramp = np.random.default_rng(0), np.arange(n)
+    few = rng.integers(0, 3, n)
+    clustered = rng.integers(0, 1000, n) + (few << 61)
+    nearly_equal = np.where(ramp % 50_000 == 7, ramp, np.iinfo(np.int64).min)
+    runs = rng.integers(0, 9, n) + (rng.integers(0, n // 5, n) << 44)
+    spread = rng.integers(0, 1 << 16, n) << 9
+    return [ramp, -ramp, ramp % 256, 0 * ramp, few, clustered, nearly_equal, runs, spread]
+
+
+def test_patterns_of_keys():
+    function = compiled("cpu", BOTH)
+    for a in patterns(100_000):
+        assert_stable(function, a)
+        assert_stable(function, a.reshape(-1, 2000))
+
+
+SELECT = "def f(a, k): return partition(a, k), argpartition(a, k)"
+
+
+def assert_selects(function, a, ranks):
+    values, order = function(a, np.array(ranks))
+    expected = np.sort(a, stable=True)
+    assert_same(np.sort(order), np.broadcast_to(np.arange(a.shape[-1]), a.shape))
+    for actual in (values, np.take_along_axis(a, order, -1)):
+        assert actual[..., ranks].tobytes() == expected[..., ranks].tobytes(), (a.shape, ranks)
+        cuts = sorted(rank % a.shape[-1] for rank in ranks)
+        pieces = [np.sort(piece, stable=True) for piece in np.split(actual, cuts, -1)]
+        assert np.array_equal(np.concatenate(pieces, -1), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.uint64, np.float16])
+def test_selection(dtype):
+    function = compiled("cpu", SELECT)
+    for shape in [(3, 9), (20, 300), (3, 5000), (1, 140_001)]:
+        n = shape[-1]
+        for ranks in ([0], [n // 2], [n // 3, -1, n // 3 + 1, 2]):
+            assert_selects(function, awkward(shape, dtype), ranks)
+
+
+def test_selection_among_patterns():
+    function = compiled("cpu", SELECT)
+    for a in patterns(100_000):
+        assert_selects(function, a, [5, 60_000])
+        assert_selects(function, a[:3000], list(range(0, 3000, 150)))
+
+
+def test_a_selection_does_not_sort_and_does_not_depend_on_the_threads():
+    function, a = compiled("cpu", SELECT), random_array((2, 150_000))
+    before, results = arrjit.get_num_threads(), []
+    try:
+        for threads in (1, 3):
+            arrjit.set_num_threads(threads)
+            results.append(function(a, 50_000))
+    finally:
+        arrjit.set_num_threads(before)
+    assert_same(*results)
+    assert (np.diff(results[0][0]) < 0).mean() > 0.3
 
 
 @pytest.mark.parametrize("schedule", ["library", "nolibrary"])
@@ -77,10 +138,10 @@ def test_among_loops_and_stores(schedule):
 
 
 def test_it_heeds_the_limits_of_a_call():
-    function, a = compiled("cpu", "def f(a): return sort(a)"), random_array(1 << 23, np.float64)
+    function, a = compiled("cpu", "def f(a): return argsort(a)"), random_array(1 << 23, np.float64)
     function(a[:9])
     with pytest.raises(MemoryError):
-        function(a, memory_limit=3 * a.nbytes // 2)
+        function(a, memory_limit=5 * a.nbytes // 2)
     # The copy before the sort is too short to be asked about, so the routine must be.
     asked = []
     with pytest.raises(arrjit.CancelledError):

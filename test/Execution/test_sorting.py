@@ -30,6 +30,7 @@ def test_every_length_sorts_stably(target):
         "partition(a, 4)[..., 4], take_along_axis(a, argpartition(a, -2, 0), 0)[-2]",
         "lexsort((a[0, 0], a[1, 0] > 0))",
         "union1d(a[0], a[1, :1]), intersect1d(a[0, 0], a[1]), setdiff1d(a[0, 0], a[1, 0])",
+        "setxor1d(a[0, 0], a[1, 0]), isin(a, a[1], invert=True), isin(a, a[a > 9])",
         "median(nan_to_num(a)), median(a)",
         "median(nan_to_num(a) + arange(30), (0, 2), keepdims=True)",
         "quantile(nan_to_num(a), 0.3), quantile(a, [0.2, 0.5], 0)",
@@ -38,6 +39,70 @@ def test_every_length_sorts_stably(target):
 )
 def test_against_numpy(text):
     check("cpu", text, a=with_ties((5, 3, 30)), atol=1e-5)
+
+
+def complex_with_ties(shape):
+    z = np.empty(shape, np.complex64)
+    z.real, z.imag = with_ties(shape), np.flip(with_ties(shape))
+    z.flat[::29] = complex(np.nan, np.nan)
+    return z
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sort(z, 0).view(float32), argsort(z, stable=True), lexsort(z)",
+        "unique(z[z == z], return_counts=True)[1], len(unique(z)), partition(z[0], 3)[3]",
+        "searchsorted(sort(z[0]), z), searchsorted(sort(z[0]), z.real, 'right')",
+        "isin(z, z[1]), isin(z.real, z[1].real + 0j), median(nan_to_num(z), 1)",
+    ],
+)
+def test_complex_numbers(text):
+    check("cpu", text, z=complex_with_ties((6, 40)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8, np.uint64, bool, np.complex64])
+def test_descending(dtype):
+    """As in NumPy 2.5: still stable, and still with NaN last."""
+    text = "def f(a): return sort(a, descending=True), a.argsort(descending=True)"
+    a = np.array([1, 0, 127, -128, 1, np.nan, -0.0, 0])
+    a = (
+        a.astype(dtype)
+        if np.dtype(dtype).kind in "fc"
+        else np.nan_to_num(a).astype(int).astype(dtype)
+    )
+    keys = a.real.tolist()
+    order = sorted(range(len(a)), key=lambda k: (keys[k] != keys[k], -keys[k]))
+    values, indices = compiled("cpu", text)(a)
+    assert (indices.tolist(), values.tobytes()) == (order, a[order].tobytes())
+
+
+@pytest.mark.parametrize(
+    ("own", "theirs"), [(np.int64, np.int64), (np.uint64, np.int64), (np.int16, np.int8)]
+)
+def test_membership_of_integers(own, theirs):
+    function = compiled("cpu", "def f(a, b): return isin(a, b)")
+    least, greatest = np.iinfo(theirs).min, np.iinfo(theirs).max
+    near = np.arange(-50, 50)
+    a = np.concatenate([near, near + 256, least + 50 + near, greatest - 49 + near]).astype(own)
+    # The first three take a table, and the last a search.
+    for b in (near[::3], least + 50 + near[::2], greatest - 49 + near[1::2], a[::7]):
+        b = b.astype(theirs)
+        assert function(a, b).tolist() == [x in b.tolist() for x in a.tolist()]
+
+
+def test_membership_on_any_target(target):
+    a = random_array((7, 30), np.int32) % 90
+    check(target, "isin(a, a[2])", a=a)
+
+
+@pytest.mark.parametrize("text", ["median(a)", "percentile(a, 30)", "partition(a, 1)[1]"])
+def test_one_variant_selects_from_any_length(text):
+    function = compiled("cpu", f"def f(a): return {text}")
+    for n in (64, 65, 100, 129, 1000):
+        a = random_array(n, np.float64)
+        assert_same(function(a), eval(f"np.{text}"), atol=1e-12)
+    assert function.compilations == 1
 
 
 def test_in_place():

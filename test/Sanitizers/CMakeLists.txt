@@ -42,7 +42,7 @@ foreach(kind address thread)
   set_target_properties(${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${library} SYSTEM PRIVATE
-    ${ARRJIT_EIGEN_INCLUDE_DIR} ${ARRJIT_OPENCL_INCLUDE_DIR})
+    $<TARGET_PROPERTY:ArrjitRuntime,INCLUDE_DIRECTORIES>)
   target_link_libraries(${library} PRIVATE nlohmann_json::nlohmann_json)
   target_compile_options(${library} PUBLIC ${flags} -O0 -gline-tables-only)
   target_link_options(${library} PUBLIC ${flags})

@@ -1,20 +1,33 @@
-# Sorting, and what is built on it.
+# Sorting and selection, and the statistics that are built on them.
 
 def size_of(shape):
     return shape[0] * size_of(shape[1:]) if shape else 1
 
+def order_of_reals(a, ranks):
+    return ops.sort((a, broadcast_to(arange(a.shape[-1]), a.shape)), ranks)[1]
+
+# By real parts and then imaginary ones, but with all that hold a NaN last.
+def order_of_complex(a):
+    order = order_of_reals(a.imag, ())
+    for key in (a.real, isnan(a)):
+        by_key = order_of_reals(take_along_axis(key, order, -1), ())
+        order = take_along_axis(order, by_key, -1)
+    return order
+
 # Sorts at least the positions in `ranks`, or all if there are none.
 def selected(a, axis, gives_order, ranks):
     a = asarray(a)
-    if a.dtype.kind == "c" or a.dtype.kind == "V":
-        raise TypeError("only real numbers can be sorted")
+    if a.dtype.kind == "V":
+        raise TypeError("only numbers can be sorted")
     if axis is None:
         a, axis = a.ravel(), 0
     a = moveaxis(a, axis, -1)
-    if not gives_order:
-        return moveaxis(ops.sort((a,), ranks)[0], -1, axis)
-    _, order = ops.sort((a, broadcast_to(arange(a.shape[-1]), a.shape)), ranks)
-    return ascontiguousarray(moveaxis(order, -1, axis))
+    if gives_order:
+        order = order_of_complex(a) if a.dtype.kind == "c" else order_of_reals(a, ranks)
+        return ascontiguousarray(moveaxis(order, -1, axis))
+    if a.dtype.kind == "c":
+        return moveaxis(take_along_axis(a, order_of_complex(a), -1), -1, axis)
+    return moveaxis(ops.sort((a,), ranks)[0], -1, axis)
 
 def sorted_along(a, axis, gives_order):
     return selected(a, axis, gives_order, ())
@@ -30,38 +43,27 @@ def check_kind(kind):
     if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
         raise ValueError("kind must be 'quicksort', 'mergesort', 'heapsort' or 'stable'")
 
-def sort(a, axis, kind, stable):
-    check_kind(kind)
-    return in_order_of(a, sorted_along(a, axis, False))
+# Reverses the order of numbers, and is its own inverse. A NaN stays one.
+def mirrored(a, descending):
+    a = asarray(a)
+    if not descending or a.dtype.kind == "V":
+        return a
+    return ~a if a.dtype.kind in ("b", "i", "u") else -a
 
-def sort_in_place(a, axis, kind, stable):
-    check_kind(kind)
-    a[...] = sorted_along(a, axis, False)
+def sorted_values(a, axis, descending):
+    return mirrored(sorted_along(mirrored(a, descending), axis, False), descending)
 
-def argsort(a, axis, kind, stable):
+def sort(a, axis, kind, stable, descending):
     check_kind(kind)
-    return sorted_along(a, axis, True)
+    return in_order_of(a, sorted_values(a, axis, descending))
 
-def unique(ar, return_index, return_inverse, return_counts):
-    ar = asarray(ar)
-    if return_index or return_inverse:
-        # The method marks its result as a permutation, for the store below.
-        order = ar.ravel().argsort()
-        values = ar.ravel()[order]
-    else:
-        values = sorted_along(ar, None, False)
-    is_new = ones(len(values), bool)
-    is_new[1:] = (values[1:] != values[:-1]) & (values[:-1] == values[:-1])
-    results = [values[is_new]]
-    if return_index:
-        results.append(order[is_new])
-    if return_inverse:
-        inverse = empty(len(values), int64)
-        inverse[order] = cumsum(is_new) - 1
-        results.append(inverse.reshape(ar.shape))
-    if return_counts:
-        results.append(diff(append(flatnonzero(is_new), len(values))))
-    return tuple(results) if len(results) > 1 else results[0]
+def sort_in_place(a, axis, kind, stable, descending):
+    check_kind(kind)
+    a[...] = sorted_values(a, axis, descending)
+
+def argsort(a, axis, kind, stable, descending):
+    check_kind(kind)
+    return sorted_along(mirrored(a, descending), axis, True)
 
 # The elements that `axis` names, along the first axis.
 def gathered(a, axis):
@@ -108,6 +110,8 @@ def interpolated(values, q):
 
 def quantile(a, q, axis, keepdims):
     a, q = asarray(a), q if isscalar(q) else asarray(q)
+    if a.dtype.kind == "c":
+        raise TypeError("a must be an array of real numbers")
     if ndim(q) > 2:
         raise ValueError("q must have at most two dimensions")
     if not all((q >= 0) & (q <= 1)):
@@ -140,25 +144,3 @@ def lexsort(keys, axis):
         by_key = sorted_along(take_along_axis(asarray(key), order, axis), axis, True)
         order = take_along_axis(order, by_key, axis)
     return ascontiguousarray(order)
-
-def distinct(a):
-    return unique(a, False, False, False)
-
-def is_among(values, others):
-    others = sorted_along(others, None, False)
-    found = searchsorted(others, values, "right") > searchsorted(others, values)
-    return found & (values == values)
-
-def union1d(a, b):
-    return distinct(concatenate((ravel(a), ravel(b))))
-
-def intersect1d(a, b):
-    values = distinct(a)
-    return values[is_among(values, b)].astype(result_type(values, asarray(b)))
-
-def setdiff1d(a, b):
-    values, b = distinct(a), ravel(b)
-    if values.dtype.kind in ("i", "u") and b.dtype.kind == ("i" if values.dtype.kind == "u" else "u"):
-        # Their common type may be a float, which would take neighbours for equal.
-        b = b[b.astype(values.dtype) == b].astype(values.dtype)
-    return values[~is_among(values, b)]

@@ -1,241 +1,107 @@
-// A stable sort of dense rows: by insertion if they are short, and otherwise a
-// least-significant-digit radix sort.
+// The routine `sort`: reads its operands, and shares the rows among threads.
 
-#include "RoutineCall.h"
+#include "Sort/Stable.h"
 
-#include <algorithm>
-#include <limits>
-#include <utility>
-
-namespace arrjit::runtime {
+namespace arrjit::runtime::sorting {
 namespace {
 
-/// The elements that are worth a task of their own.
-constexpr int64_t blockLength = 1 << 15;
-/// One thread sorts such a row in its cache, and in a few milliseconds.
-constexpr int64_t longestUnshared = 1 << 17;
-/// Insertion is faster up to this many elements for each byte of a key.
-constexpr int64_t shortPerByte = 12;
+/// Short rows are taken together, as about this many elements, which stay in
+/// the first cache. They come in multiples of the most lanes of a vector.
+constexpr int64_t batchLength = 1 << 12, mostLanes = 16;
+/// The batches of a task share their scratch memory.
+constexpr int64_t taskLength = 1 << 14;
+/// One thread sorts such a row in a few milliseconds.
+constexpr int64_t longestUnshared = 1 << 18;
+/// With fewer rows to a thread, some threads would be idle for long.
+constexpr int64_t rowsPerThread = 4;
 
-/// For each value of a digit, how many elements have it, or where they go.
-using Histogram = std::array<int64_t, 256>;
+/// The sizes after the first two count the ranks in each of the last buffers.
+size_t rankArraysOf(const RoutineCall &call) { return call.sizes.size() - 2; }
 
-/// Gives an element's bits as an unsigned number of the same order.
-template <typename Word> struct IntegerOrder {
-  Word signBit;
-
-  Word operator()(Word bits) const { return bits ^ signBit; }
-};
-
-/// The same, with the two zeros equal, and all NaNs equal and last.
-template <typename Word> struct FloatOrder {
-  Word infinity;
-
-  Word operator()(Word bits) const {
-    constexpr int signShift = std::numeric_limits<Word>::digits - 1;
-    constexpr Word signBit = Word{1} << signShift;
-    // Masks in place of branches, since signs cannot be predicted.
-    Word magnitude = bits & (signBit - 1), negative = -(bits >> signShift);
-    Word key = signBit + ((magnitude ^ negative) - negative);
-    return key | -static_cast<Word>(magnitude > infinity);
-  }
-};
-
-template <typename Word, typename Order> class Sorter {
-public:
-  Sorter(const RoutineCall &call, Order order)
-      : call(call), order(order), rows(call.sizes[0]), length(call.sizes[1]) {}
-
-  void run() const;
-
-private:
-  static constexpr int64_t longestShort = shortPerByte * sizeof(Word);
-
-  /// Keys, and the values that they carry or null.
-  struct Elements {
-    Word *keys;
-    int64_t *values;
-
-    Elements after(int64_t first) const {
-      return {keys + first, values ? values + first : nullptr};
-    }
-  };
-
-  void sortByInsertion(Elements row) const;
-  /// `forEachBlock` runs its argument for each histogram, with the range of
-  /// elements that it is for.
-  void sortByRadix(Elements row, Elements spare,
-                   std::span<Histogram> histograms, auto forEachBlock) const;
-  void scatter(Elements from, int64_t count, int shift, Histogram &places,
-               Elements to) const;
-
-  const RoutineCall &call;
-  Order order;
-  int64_t rows, length;
-};
-
-template <typename Word, typename Order>
-void Sorter<Word, Order>::sortByInsertion(Elements row) const {
-  struct Entry {
-    Word key;
-    uint8_t position;
-  };
-  std::array<Entry, longestShort> sorted;
-  for (int64_t next = 0; next < length; ++next) {
-    Word key = order(row.keys[next]);
-    int64_t place = next;
-    for (; place > 0 && key < sorted[place - 1].key; --place)
-      sorted[place] = sorted[place - 1];
-    sorted[place] = {key, static_cast<uint8_t>(next)};
-  }
-  auto permute = [&]<typename T>(T *elements) {
-    std::array<T, longestShort> old;
-    std::copy_n(elements, length, old.begin());
-    for (int64_t place = 0; place < length; ++place)
-      elements[place] = old[sorted[place].position];
-  };
-  permute(row.keys);
-  if (row.values)
-    permute(row.values);
+std::vector<int64_t> ranksOf(const RoutineCall &call) {
+  int64_t length = call.sizes[1];
+  std::vector<int64_t> ranks;
+  auto arrays = call.arrays.last(rankArraysOf(call));
+  for (size_t k = 0; k < arrays.size(); ++k)
+    for (int64_t rank : std::span(reinterpret_cast<const int64_t *>(arrays[k]),
+                                  std::max<int64_t>(call.sizes[2 + k], 0)))
+      if (-length <= rank && rank < length)
+        ranks.push_back(rank < 0 ? rank + length : rank);
+  std::ranges::sort(ranks);
+  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
+  return ranks;
 }
 
-/// Turns counts into the place of each block's first element with each digit.
-/// False if one digit has them all, so that nothing would move.
-bool findPlaces(std::span<Histogram> histograms, int64_t length) {
-  int64_t place = 0;
-  for (size_t digit = 0; digit < Histogram().size(); ++digit) {
-    int64_t first = place;
-    for (Histogram &histogram : histograms)
-      place += std::exchange(histogram[digit], place);
-    if (place - first == length)
-      return false;
-  }
-  return true;
-}
-
-template <typename Word, typename Order>
-void Sorter<Word, Order>::scatter(Elements from, int64_t count, int shift,
-                                  Histogram &places, Elements to) const {
-  // A copy, which no store can alias.
-  Order keyOf = order;
-  for (int64_t k = 0; k < count; ++k) {
-    Word bits = from.keys[k];
-    int64_t place = places[static_cast<uint8_t>(keyOf(bits) >> shift)]++;
-    to.keys[place] = bits;
-    if (from.values)
-      to.values[place] = from.values[k];
-  }
-}
-
-template <typename Word, typename Order>
-void Sorter<Word, Order>::sortByRadix(Elements row, Elements spare,
-                                      std::span<Histogram> histograms,
-                                      auto forEachBlock) const {
-  Elements from = row, to = spare;
-  for (int shift = 0; shift < std::numeric_limits<Word>::digits; shift += 8) {
-    forEachBlock([&](Histogram &counts, int64_t first, int64_t count) {
-      counts = {};
-      Order keyOf = order;
-      for (Word bits : std::span(from.keys + first, count))
-        ++counts[static_cast<uint8_t>(keyOf(bits) >> shift)];
-    });
-    if (!findPlaces(histograms, length))
-      continue;
-    forEachBlock([&](Histogram &places, int64_t first, int64_t count) {
-      scatter(from.after(first), count, shift, places, to);
-    });
-    std::swap(from, to);
-  }
-  if (from.keys == row.keys)
-    return;
-  forEachBlock([&](Histogram &, int64_t first, int64_t count) {
-    std::copy_n(from.keys + first, count, row.keys + first);
-    if (row.values)
-      std::copy_n(from.values + first, count, row.values + first);
-  });
-}
-
-template <typename Word, typename Order> void Sorter<Word, Order>::run() const {
+template <typename T> void sortAs(const RoutineCall &call, Order<T> order) {
+  int64_t rows = call.sizes[0], length = call.sizes[1];
   if (rows <= 0 || length <= 1)
     return;
-  bool carries = call.arrays.size() > 1;
-  Elements all{reinterpret_cast<Word *>(call.arrays[0]),
-               carries ? reinterpret_cast<int64_t *>(call.arrays[1]) : nullptr};
-  int64_t rowsPerTask = std::max<int64_t>(blockLength / length, 1);
-  if (length <= longestShort)
-    return call.inParallel(rows, rowsPerTask, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row)
-        sortByInsertion(all.after(row * length));
-    });
-
-  bool sharesRows = length > longestUnshared ||
-                    (length > blockLength && rows < int64_t{threadCount()});
-  int64_t spareLength = sharesRows ? length : rows * length;
-  Allocation keys = call.allocate(spareLength * sizeof(Word));
-  Allocation values =
-      carries ? call.allocate(spareLength * sizeof(int64_t)) : Allocation();
-  Elements spare{static_cast<Word *>(keys.start().handle),
-                 static_cast<int64_t *>(values.start().handle)};
-  if (!sharesRows)
-    return call.inParallel(rows, rowsPerTask, [&](int64_t begin, int64_t end) {
-      Histogram only;
-      for (int64_t row = begin; row < end; ++row)
-        sortByRadix(all.after(row * length), spare.after(begin * length),
-                    {&only, 1}, [&](auto work) { work(only, 0, length); });
-    });
-
-  std::vector<Histogram> histograms((length + blockLength - 1) / blockLength);
-  auto forEachBlock = [&](auto work) {
-    call.inParallel(std::ssize(histograms), 1, [&](int64_t begin, int64_t end) {
-      for (int64_t block = begin; block < end; ++block)
-        work(histograms[block], block * blockLength,
-             std::min(blockLength, length - block * blockLength));
-    });
+  std::vector<int64_t> ranks = ranksOf(call);
+  auto sortRows = [&](Team &team, int64_t first, int64_t count) {
+    Rows<T> keys{reinterpret_cast<T *>(call.arrays[0]) + first * length, count,
+                 length, order, ranks};
+    if (call.arrays.size() == 1 + rankArraysOf(call))
+      return sortKeys(team, keys);
+    sortPairs(team, keys,
+              reinterpret_cast<int64_t *>(call.arrays[1]) + first * length);
   };
-  for (int64_t row = 0; row < rows; ++row)
-    sortByRadix(all.after(row * length), spare, histograms, forEachBlock);
+
+  Team all(call);
+  if (length > longestUnshared ||
+      (length > blockLength && rows < rowsPerThread * all.size() &&
+       rows % all.size() != 0)) {
+    for (int64_t row = 0; row < rows; ++row)
+      sortRows(all, row, 1);
+    return;
+  }
+  int64_t batch = std::max<int64_t>(batchLength / length, 1);
+  if (batch > mostLanes)
+    batch -= batch % mostLanes;
+  int64_t task = batch * std::max<int64_t>(taskLength / (batch * length), 1);
+  auto runTask = [&](int64_t number) {
+    Team alone;
+    int64_t end = std::min((number + 1) * task, rows);
+    for (int64_t row = number * task; row < end; row += batch)
+      sortRows(alone, row, std::min(batch, end - row));
+  };
+  if (rows * length <= batchLength)
+    return runTask(0);
+  all.forEach((rows + task - 1) / task, runTask);
 }
 
-template <typename Word> void sortIntegers(const RoutineCall &call, bool sign) {
-  auto signBit = static_cast<Word>(static_cast<Word>(sign)
-                                   << (std::numeric_limits<Word>::digits - 1));
-  Sorter<Word, IntegerOrder<Word>>(call, {signBit}).run();
-}
-
-template <typename Word>
-void sortFloats(const RoutineCall &call, Word infinity) {
-  Sorter<Word, FloatOrder<Word>>(call, {infinity}).run();
+template <typename T> void sortIntegers(const RoutineCall &call, bool sign) {
+  sortAs(call, sign ? Order<T>() : Order<T>::ofUnsigned());
 }
 
 void sort(const RoutineCall &call) {
   using enum ScalarKind;
   switch (ScalarKind kind = call.dtypes[0].scalar()) {
   case Float16:
-    return sortFloats<uint16_t>(call, 0x7c00);
+    return sortAs(call, Order<int16_t>::ofFloat(0x7c00));
   case BFloat16:
-    return sortFloats<uint16_t>(call, 0x7f80);
+    return sortAs(call, Order<int16_t>::ofFloat(0x7f80));
   case Float32:
-    return sortFloats<uint32_t>(call, 0x7f800000);
+    return sortAs(call, Order<int32_t>::ofFloat(0x7f800000));
   case Float64:
-    return sortFloats<uint64_t>(call, 0x7ff0000000000000);
+    return sortAs(call, Order<int64_t>::ofFloat(0x7ff0000000000000));
   case Int64:
   case UInt64:
-    return sortIntegers<uint64_t>(call, kind == Int64);
+    return sortIntegers<int64_t>(call, kind == Int64);
   case Int32:
   case UInt32:
-    return sortIntegers<uint32_t>(call, kind == Int32);
+    return sortIntegers<int32_t>(call, kind == Int32);
   case Int16:
   case UInt16:
-    return sortIntegers<uint16_t>(call, kind == Int16);
+    return sortIntegers<int16_t>(call, kind == Int16);
   default:
-    return sortIntegers<uint8_t>(call, kind == Int8);
+    return sortIntegers<int8_t>(call, kind == Int8);
   }
 }
 
 } // namespace
-} // namespace arrjit::runtime
+} // namespace arrjit::runtime::sorting
 
 void arrjit_routine_sort(const void *call) {
-  arrjit::runtime::sort(
+  arrjit::runtime::sorting::sort(
       *static_cast<const arrjit::runtime::RoutineCall *>(call));
 }

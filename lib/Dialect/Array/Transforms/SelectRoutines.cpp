@@ -11,9 +11,6 @@ namespace arrjit::array {
 
 namespace {
 
-/// Merges that are compiled for one length beat the routine up to about this.
-constexpr int64_t longestMerged = 1024;
-
 /// A call that would do an op's work.
 struct Call {
   plan::Routine routine;
@@ -28,10 +25,11 @@ struct Call {
 Call callFor(SortOp sort, const TargetInfo &target) {
   ArrayRef<Expr> shape = shapeOf(sort.getKeys());
   Call call{.routine = plan::Routine::Sort,
-            .arrays = sort.getMoved(),
+            .arrays = sort.getOperands(),
             .sizes = {product(shape.drop_back()), shape.back()},
-            .gains = !target.isGPU() && shape.back().constant().value_or(
-                                            INT64_MAX) > longestMerged};
+            .gains = !target.isGPU()};
+  for (Value ranks : sort.getRanks())
+    call.sizes.push_back(product(shapeOf(ranks)));
   for (Value array : call.arrays)
     call.dtypes.emplace_back(
         kindOf(typeOf(array).getElementType(),

@@ -48,7 +48,8 @@ void markIndices(Context &c, const Call &call, const Array &result) {
                  result.rank() == 1 ? 0
                                     : toAxis(c, call["axis"], result.rank()));
   // Two signed values may be one place, as -1 and the last index are.
-  else if (isOneOf(call, {"unique", "union1d", "intersect1d", "setdiff1d"}) &&
+  else if (isOneOf(call, {"unique", "union1d", "intersect1d", "setdiff1d",
+                          "setxor1d"}) &&
            result.rank() == 1 && isUnsigned(result.dtype.scalar()) &&
            !call.has("axis"))
     markDistinct(c, result, 0);

@@ -1,16 +1,30 @@
 // Searching sorted arrays, and what is built on that.
 
 #include "Core/RealMath.h"
+#include "Prelude/Prelude.h"
 #include "Selection.h"
 
 namespace arrjit::frontend {
 namespace {
+
+/// With so few elements on either side, `isin` compares every pair.
+constexpr int64_t fewCompared = 16;
 
 /// `a < b` in sorted order, where NaN is last.
 Scalar sortsBefore(const Scalar &a, const Scalar &b) {
   if (a.kind == ScalarKind::Bool)
     return ~a & b;
   return isFloat(a.kind) ? ~(a >= b) & ~isNan(a) : a < b;
+}
+
+/// The same for one or two parts. Complex numbers that hold a NaN are last.
+Scalar sortsBefore(const Scalars &a, const Scalars &b) {
+  Scalar before = sortsBefore(a[0], b[0]);
+  if (a.size() == 1)
+    return before;
+  before = before | (~sortsBefore(b[0], a[0]) & sortsBefore(a[1], b[1]));
+  Scalar aIsNan = isNan(a[0]) | isNan(a[1]), bIsNan = isNan(b[0]) | isNan(b[1]);
+  return select(aIsNan ^ bIsNan, bIsNan, before);
 }
 
 /// Unlike a ufunc, a search does not follow its operand's order in memory.
@@ -22,28 +36,35 @@ Array inCOrder(Context &c, const Array &result) {
 Array countBefore(Context &c, const Array &sorted, const Array &values,
                   bool orEqual) {
   ScalarKind kind = widened(commonDType(c, {sorted, values}).scalar());
-  if (isComplex(kind))
-    c.fail(ErrorKind::Type, "cannot search among complex numbers");
-  Array table = view(sorted, values.shape, {Expr::operand(0)});
-  return mapArrays(c, values.shape, {values}, [&](const Elements &x) {
-    Scalar value = cast(x[0].scalars[0], kind);
-    Region body(c.builder);
-    body.addArgument(ScalarKind::Bool);
-    Scalar first = body.addArgument(ScalarKind::Int64);
-    Scalar count = body.addArgument(ScalarKind::Int64);
-    Scalars next;
-    body.append([&] {
-      Scalar half = count >> 1, middle = first + half;
-      Scalar probe = cast(load(c, Place{table, {middle}}).scalars[0], kind);
-      Scalar passed =
-          orEqual ? ~sortsBefore(value, probe) : sortsBefore(probe, value);
-      Scalar left = select(passed, count - half - 1, half);
-      next = {left > 0, select(passed, middle + 1, first), left};
-    });
-    Scalar all = c.builder.value(sorted.shape[0]);
-    return Elements{Element::of(
-        c.builder.loop({all > 0, c.builder.value(0), all}, body, next)[1])};
-  })[0];
+  auto withParts = [&](const Array &array) {
+    return isComplex(kind) ? toArray(c, array, kind) : array;
+  };
+  auto partsOf = [&](Element element) {
+    for (Scalar &part : element.scalars)
+      part = cast(part, realKind(kind));
+    return element.scalars;
+  };
+  Array table = view(withParts(sorted), values.shape, {Expr::operand(0)});
+  return mapArrays(
+      c, values.shape, {withParts(values)}, [&](const Elements &x) {
+        Scalars value = partsOf(x[0]);
+        Region body(c.builder);
+        body.addArgument(ScalarKind::Bool);
+        Scalar first = body.addArgument(ScalarKind::Int64);
+        Scalar count = body.addArgument(ScalarKind::Int64);
+        Scalars next;
+        body.append([&] {
+          Scalar half = count >> 1, middle = first + half;
+          Scalars probe = partsOf(load(c, Place{table, {middle}}));
+          Scalar passed =
+              orEqual ? ~sortsBefore(value, probe) : sortsBefore(probe, value);
+          Scalar left = select(passed, count - half - 1, half);
+          next = {left > 0, select(passed, middle + 1, first), left};
+        });
+        Scalar all = c.builder.value(sorted.shape[0]);
+        return Elements{Element::of(
+            c.builder.loop({all > 0, c.builder.value(0), all}, body, next)[1])};
+      })[0];
 }
 
 Value searchsorted(Context &c, const Call &call) {
@@ -108,6 +129,8 @@ Value interp(Context &c, const Call &call) {
 
 /// A NaN among the edges counts as out of order.
 Array ascending(Context &c, const Array &edges) {
+  if (isComplex(laneKind(edges.dtype)))
+    c.fail(ErrorKind::Type, "`bins` must be real numbers");
   Array before =
       remapAxis(edges, 0, edges.shape[0], max(Expr::index(0) - 1, 0));
   return checked(
@@ -124,10 +147,22 @@ Value digitize(Context &c, const Call &call) {
 
 Value isin(Context &c, const Call &call) {
   Array element = toArray(c, call["element"]);
-  Value pairs =
-      c.call("equal", {insertAxes(element, axisRange(element.rank(), 1)),
-                       flattened(toArray(c, call["test_elements"]))});
-  return copy(c, compute(c, "any", {pairs, integer(-1)}));
+  Array others = flattened(toArray(c, call["test_elements"]));
+  if (call.has("kind"))
+    toChoice(c, call, "kind", {"sort", "table"});
+  Value found;
+  if (element.dtype.isRecord() || others.dtype.isRecord() ||
+      c.env.guard(le(others.shape[0], fewCompared)) ||
+      c.env.guard(le(product(element.shape), fewCompared))) {
+    Array column = insertAxes(element, axisRange(element.rank(), 1));
+    found = c.call("any", {c.call("equal", {column, others}), integer(-1)});
+  } else {
+    found = Prelude("Sets.arr")("is_among")(
+        c, {call.name, {{"values", element}, {"others", others}}});
+  }
+  if (toFlag(c, call["invert"]))
+    found = c.call("logical_not", {found});
+  return copy(c, toArray(c, found));
 }
 
 Array evenEdges(Context &c, const Call &call, const Array &a) {
@@ -251,8 +286,11 @@ Section searchSection() {
             histogram, "The counts and the edges of bins."},
            {"digitize", "x, bins, right=False", digitize,
             "The bin of each value. The edges must ascend."},
-           {"isin", "element, test_elements", isin,
-            "Whether each element is in a set. It compares every pair."}}};
+           {"isin",
+            "element, test_elements, assume_unique=False, invert=False, *, "
+            "kind=None",
+            isin,
+            "Whether each element is in a set. Every `kind` gives the same."}}};
 }
 
 } // namespace arrjit::frontend

@@ -7,8 +7,10 @@ namespace arrjit::frontend {
 namespace {
 
 /// A median is a network of about n log² n comparisons in straight-line code.
-/// This allows a window of 11 x 11. A larger one is sorted.
+/// This allows a window of 11 x 11. A larger one takes a selection.
 constexpr int64_t maxMedianWindow = 128;
+/// So many windows repay compiling a network for a size that is not constant.
+constexpr int64_t manyWindows = 1 << 14;
 
 //===----------------------------------------------------------------------===//
 // Filters
@@ -75,6 +77,7 @@ Value median(Context &c, const Call &call) {
     const Expr &extent = a.shape[axis];
     // An extent may be surely short, and yet known only to the run.
     if (!c.env.peek(extent) ||
+        (!extent.constant() && !c.env.guard(le(manyWindows, product(kept)))) ||
         !c.env.guard(le(extent, maxMedianWindow / count)) ||
         !c.env.guard(lt(0, extent)))
       return Prelude("Sorting.arr")("median")(c, call);
@@ -220,8 +223,7 @@ Section statisticsSection() {
            {"correlate", "a, v, mode='valid'", convolution(true),
             "The cross-correlation of two 1-D arrays."},
            {"median", "a, axis=None, out=None, *, keepdims=False", median,
-            "The median. Up to 128 elements fuse, and each count is compiled "
-            "anew."},
+            "The median."},
            {"polyval", "p, x", polyval,
             "A polynomial's values. Each degree is compiled anew."},
            {"ptp", "a, axis=None, out=None, keepdims=False", ptp,
