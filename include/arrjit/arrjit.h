@@ -632,6 +632,7 @@ ARRJIT_API void arrjit_routine_eigh(const void *call);
 ARRJIT_API void arrjit_routine_qr(const void *call);
 ARRJIT_API void arrjit_routine_svd(const void *call);
 ARRJIT_API void arrjit_routine_sort(const void *call);
+ARRJIT_API void arrjit_routine_fft(const void *call);
 
 /* ---- The disk cache ----------------------------------------------------- */
 

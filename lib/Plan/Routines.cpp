@@ -27,6 +27,16 @@ bool acceptsFactorization(Routine routine, std::span<const DType> dtypes) {
   return std::ranges::equal(dtypes, all);
 }
 
+/// One complex array, or a real one and its spectrum in either order.
+bool areOfTransform(std::span<const DType> dtypes) {
+  using enum ScalarKind;
+  auto are = [&](std::initializer_list<DType> wanted) {
+    return std::ranges::is_permutation(dtypes, wanted);
+  };
+  return are({Complex64}) || are({Complex128}) || are({Float32, Complex64}) ||
+         are({Float64, Complex128});
+}
+
 } // namespace
 
 std::optional<Routine> parseRoutine(std::string_view name) {
@@ -47,6 +57,8 @@ bool accepts(Routine routine, std::span<const DType> dtypes, size_t sizes) {
   case Routine::QR:
   case Routine::SVD:
     return sizes == 4 && acceptsFactorization(routine, dtypes);
+  case Routine::FFT:
+    return sizes == 6 && areOfTransform(dtypes);
   case Routine::Sort:
     // Keys, perhaps values, and an array of ranks for each size after two.
     return sizes >= 2 &&

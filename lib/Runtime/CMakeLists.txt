@@ -12,6 +12,8 @@ arrjit_component(ArrjitRuntime
     CUDA/Streams.cpp
     Library/Eig.cpp Library/Eigh.cpp Library/Matrices.cpp Library/QR.cpp
     Library/SVD.cpp
+    Library/FFT.cpp Library/Fourier/Kernels.cpp Library/Fourier/Tables.cpp
+    Library/Fourier/Transform.cpp
     Library/Sort.cpp Library/Table.cpp
     Library/Sort/Keys.cpp Library/Sort/Network.cpp Library/Sort/Pairs.cpp
     Library/Sort/Quicksort.cpp Library/Sort/Vectors.cpp

@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
 arrjit_component(ArrjitSupport
-  SOURCES DType.cpp DTypeText.cpp Error.cpp ExprKind.cpp Fork.cpp Prototypes.cpp
-    PythonLiteral.cpp TargetInfo.cpp
+  SOURCES DType.cpp DTypeText.cpp Error.cpp ExprKind.cpp Fork.cpp Fourier.cpp
+    Prototypes.cpp PythonLiteral.cpp TargetInfo.cpp
   LINKS Threads::Threads)

@@ -18,6 +18,8 @@ enum class Lock : uint8_t {
   Types,
   Streams,
   Pool,
+  /// The tables of recent Fourier transforms.
+  Transforms,
   Expressions
 };
 

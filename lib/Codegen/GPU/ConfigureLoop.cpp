@@ -3,6 +3,7 @@
 
 #include "GPU/OutlinedLoop.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
+#include "arrjit/Dialect/Array/IR/Hints.h"
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -106,6 +107,12 @@ void configureLoop(WhileOp loop, ShapeEnvironment &env) {
   int64_t room =
       isGroup ? kernel::targetAt(loop).localMemoryBytes / 4 : mostOnStack;
   loop.walk([&](AllocOp alloc) {
+    // A loop that is made for its tile has nothing else in local memory.
+    if (alloc->removeAttr(tileThreadsAttrName) && isGroup &&
+        alloc->getParentOp() == loop) {
+      int64_t all = kernel::targetAt(loop).localMemoryBytes;
+      return putInKernel(alloc, device::Space::Local, all, all);
+    }
     // Atomics and C functions take only global memory.
     if (!outlastsLaunch(alloc) &&
         llvm::all_of(alloc->getUsers(),

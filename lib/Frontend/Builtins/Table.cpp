@@ -40,8 +40,12 @@ Value parseDefault(Context &c, llvm::StringRef text) {
     return None{};
   if (text == "True" || text == "False")
     return Host::boolean(text == "True");
-  if (text == "()")
-    return Tuple({});
+  if (text.consume_front("(") && text.consume_back(")")) {
+    Values items;
+    for (; !text.empty(); text = text.split(',').second)
+      items.push_back(parseDefault(c, text.split(',').first));
+    return Tuple(items);
+  }
   if (text.starts_with("'") || text.starts_with("\""))
     return text.drop_front().drop_back().str();
   if (int64_t integer = 0; !text.getAsInteger(10, integer))

@@ -180,7 +180,8 @@ public:
                            ScalarKind sum, const Exprs &shape, bool isChained);
   /// The first of `moved` has the keys.
   ComponentArrays sort(ComponentArrays moved, const ComponentArrays &ranks);
-  ComponentArrays fft(const ComponentArrays &input, bool isInverse,
+  ComponentArrays fft(const ComponentArrays &input, unsigned axis,
+                      bool isInverse, const std::optional<Expr> &scale,
                       ScalarKind result, const Exprs &shape);
   ComponentArrays solve(const ComponentArrays &matrix,
                         const ComponentArrays &right);

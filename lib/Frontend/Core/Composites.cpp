@@ -59,13 +59,17 @@ ComponentArrays Builder::sort(ComponentArrays moved,
   return moved;
 }
 
-ComponentArrays Builder::fft(const ComponentArrays &input, bool isInverse,
+ComponentArrays Builder::fft(const ComponentArrays &input, unsigned axis,
+                             bool isInverse, const std::optional<Expr> &scale,
                              ScalarKind result, const Exprs &shape) {
   Inserter at(*this, programLevel);
   auto op = array::FFTOp::create(
       at, at.location,
       partTypes(at, isComplex(result) ? 2 : 1, realKind(result), shape),
-      unwrap(input), isInverse);
+      unwrap(input), isInverse,
+      axis + 1 < shape.size() ? at.getI32IntegerAttr(static_cast<int32_t>(axis))
+                              : nullptr,
+      scale ? kernel::ExprAttr::get(context, *scale) : nullptr);
   return partsOf(op.getResults(), realKind(result));
 }
 

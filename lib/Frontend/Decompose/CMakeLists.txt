@@ -1,4 +1,5 @@
 arrjit_passes()
 arrjit_component(ArrjitDecompose MLIR
-  SOURCES Decompose.cpp
+  SOURCES Decompose.cpp InlinedArray.cpp
+    Fourier/Butterflies.cpp Fourier/MixedRadix.cpp Fourier/RootTable.cpp
   LINKS ArrjitArrayTransforms ArrjitInterpreter)

@@ -3,11 +3,13 @@
 
 #include "Builtins/WholeArray/UfuncReductions.h"
 #include "Core/Inserter.h"
+#include "Fourier/MixedRadix.h"
 #include "Interpreter/Interpreter.h"
 #include "Prelude/Prelude.h"
 
 #include "arrjit/Dialect/Array/Transforms/Rewrites.h"
 #include "arrjit/Frontend/Decompose/Passes.h"
+#include "arrjit/Support/Fourier.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -77,6 +79,7 @@ private:
   Builder builder;
   Interpreter c;
   unsigned firstVariable;
+  fft::RootTable roots{c, program};
   /// What the builder's positions point to.
   std::set<std::string> files;
   /// The buffers in which decompositions have left their results.
@@ -167,14 +170,26 @@ Values Decomposer::decompose(array::SortOp op) {
 
 Values Decomposer::decompose(array::FFTOp op) {
   Array input = arrayOf(op.getInput());
-  if (op.getInput().size() == 1)
-    return run("Stockham.arr", "from_real", {{"a", input}});
-  if (op.getNumResults() == 1)
-    return run(
-        "Stockham.arr", "to_real",
-        {{"a", input}, {"n", integer(array::shapeOf(op.getResult(0)).back())}});
+  Expr length = op.getLength();
+  Value size = None{};
+  if (std::optional<int64_t> n = c.env.peek(length);
+      n && *n > 0 && *n <= fft::longestPlanned && c.env.guard(eq(length, *n))) {
+    if (fourier::largestPrimeFactor(*n) <= fft::largestRadix)
+      return {fft::decomposeMixedRadix(c, roots, op, input, *n)};
+    size = integer(fourier::convolutionLength(*n));
+  }
+  Value scale = None{};
+  if (std::optional<Expr> factor = op.getScale())
+    scale = Host{.kind = ScalarKind::Float64, .re = *factor};
+  bool isReal = op.getNumOperands() != op.getNumResults();
   return run("Stockham.arr", "transform",
-             {{"a", input}, {"is_inverse", Host::boolean(op.getInverse())}});
+             {{"a", input},
+              {"n", integer(length)},
+              {"axis", integer(op.getTransformedAxis())},
+              {"is_inverse", Host::boolean(op.getInverse())},
+              {"is_real", Host::boolean(isReal)},
+              {"scale", scale},
+              {"size", size}});
 }
 
 Values Decomposer::decompose(array::SolveOp op) {
@@ -192,6 +207,7 @@ Values Decomposer::decompose(array::CholeskyOp op) {
 }
 
 void Decomposer::finish() {
+  roots.finish();
   llvm::for_each(resultBuffers, array::forwardBuffer);
   for (const auto &[text, position] : c.remarks)
     array::addRemark(program, {text, position.location()});

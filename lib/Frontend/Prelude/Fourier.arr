@@ -1,80 +1,198 @@
-# Fourier transforms.
+# Fourier transforms: NumPy's, and SciPy's names for them.
 
-# The array with `axis` last, and cut or padded to n.
+# The array, cut or padded to n along the axis.
 def fitted(a, n, axis):
-    a = moveaxis(a, axis, -1)
     if n is None:
         return a
-    return pad(a[..., :n], ((0, 0),) * (a.ndim - 1) + ((0, max(n - a.shape[-1], 0)),))
+    a = moveaxis(a, axis, -1)
+    if n <= a.shape[-1]:
+        return moveaxis(a[..., :n], -1, axis)
+    return moveaxis(pad(a, ((0, 0),) * (a.ndim - 1) + ((0, n - a.shape[-1]),)), -1, axis)
 
-def check(n, norm):
-    if norm not in (None, "backward", "ortho", "forward"):
-        raise ValueError('norm must be "backward", "ortho" or "forward"')
+# How many times the result is divided by the root of its length n.
+def scaling(n, norm, is_inverse):
     if n < 1:
         raise ValueError("Invalid number of FFT data points")
+    if norm not in (None, "backward", "ortho", "forward"):
+        raise ValueError('norm must be "backward", "ortho" or "forward"')
+    if norm == "ortho":
+        return 1
+    return 2 if is_inverse != (norm == "forward") else 0
 
 def as_complex(a):
     return asarray(a, result_type(asarray(a).dtype, 1j))
 
-# Puts the last axis of a transform of length n back, and scales it.
-def finished(a, n, axis, norm, is_inverse):
-    a = moveaxis(a, -1, axis)
-    if norm == "ortho":
-        return a / n ** 0.5
-    return a / n if is_inverse != (norm == "forward") else a
+# The three kinds of transform along one axis.
 
-def transform(a, n, axis, norm, is_inverse):
-    check(shape(a)[axis] if n is None else n, norm)
-    a = fitted(a, n, axis)
-    return finished(ops.fft(a, is_inverse), a.shape[-1], axis, norm, is_inverse)
+def of_complex(a, n, axis, norm, is_inverse):
+    roots = scaling(shape(a)[axis] if n is None else n, norm, is_inverse)
+    return ops.fft(fitted(as_complex(a), n, axis), axis, is_inverse, roots)
 
-def fft(a, n, axis, norm):
-    return transform(as_complex(a), n, axis, norm, False)
-
-def ifft(a, n, axis, norm):
-    return transform(as_complex(a), n, axis, norm, True)
-
-def rfft(a, n, axis, norm):
+def from_real(a, n, axis, norm, is_inverse):
+    roots = scaling(shape(a)[axis] if n is None else n, norm, is_inverse)
     if iscomplexobj(a):
-        raise TypeError("rfft() takes real numbers")
-    return transform(as_complex(a).real, n, axis, norm, False)
+        raise TypeError("this Fourier transform takes real numbers")
+    a = asarray(a, as_complex(a).real.dtype)
+    spectrum = ops.fft(fitted(a, n, axis), axis, False, roots)
+    return conj(spectrum) if is_inverse else spectrum
 
-def irfft(a, n, axis, norm):
+def to_real(a, n, axis, norm, is_inverse):
     n = 2 * (shape(a)[axis] - 1) if n is None else n
-    check(n, norm)
-    a = ops.irfft(fitted(as_complex(a), n // 2 + 1, axis), n)
-    return finished(a, a.shape[-1], axis, norm, True).copy()
+    roots = scaling(n, norm, is_inverse)
+    a = as_complex(a) if is_inverse else conj(as_complex(a))
+    return ops.irfft(fitted(a, n // 2 + 1, axis), n, axis, roots)
+
+# The same along several axes, of which the last is the real one.
 
 def each_axis(a, s, axes):
     if axes is None:
         axes = range(-(ndim(a) if s is None else len(s)), 0)
-    return [(axes[k], None if s is None else s[k]) for k in range(len(axes))]
+    if s is None:
+        return [(axis, None) for axis in axes]
+    if len(s) != len(axes):
+        raise ValueError("Shape and axes have different lengths.")
+    return [(axis, shape(a)[axis] if n is not None and n == -1 else n) for axis, n in zip(axes, s)]
+
+def of_complex_n(a, sizes, norm, is_inverse):
+    for axis, n in reversed(sizes):
+        a = of_complex(a, n, axis, norm, is_inverse)
+    return asarray(a)
+
+def from_real_n(a, sizes, norm, is_inverse):
+    others = [(axis, shape(a)[axis] if n is None else n) for axis, n in sizes[:-1]]
+    axis, n = sizes[-1]
+    return of_complex_n(from_real(a, n, axis, norm, is_inverse), others, norm, is_inverse)
+
+def to_real_n(a, sizes, norm, is_inverse):
+    axis, n = sizes[-1]
+    return to_real(of_complex_n(a, sizes[:-1], norm, is_inverse), n, axis, norm, is_inverse)
+
+# NumPy's
+
+def fft(a, n, axis, norm):
+    return of_complex(a, n, axis, norm, False)
+
+def ifft(a, n, axis, norm):
+    return of_complex(a, n, axis, norm, True)
+
+def rfft(a, n, axis, norm):
+    return from_real(a, n, axis, norm, False)
+
+def ihfft(a, n, axis, norm):
+    return from_real(a, n, axis, norm, True)
+
+# Real 16-bit floats keep their type, although the transform is in float32.
+def in_type_of(a, signal):
+    return asarray(signal, result_type(asarray(a).real.dtype, 1.0))
+
+def irfft(a, n, axis, norm):
+    return in_type_of(a, to_real(a, n, axis, norm, True))
+
+def hfft(a, n, axis, norm):
+    return in_type_of(a, to_real(a, n, axis, norm, False))
 
 def fftn(a, s, axes, norm):
-    for axis, n in reversed(each_axis(a, s, axes)):
-        a = fft(a, n, axis, norm)
-    return a
+    return of_complex_n(a, each_axis(a, s, axes), norm, False)
 
 def ifftn(a, s, axes, norm):
-    for axis, n in reversed(each_axis(a, s, axes)):
-        a = ifft(a, n, axis, norm)
-    return a
+    return of_complex_n(a, each_axis(a, s, axes), norm, True)
 
-def fft2(a, s, axes, norm):
-    return fftn(a, s, (-2, -1) if axes is None else axes, norm)
+def rfftn(a, s, axes, norm):
+    return from_real_n(a, each_axis(a, s, axes), norm, False)
 
-def ifft2(a, s, axes, norm):
-    return ifftn(a, s, (-2, -1) if axes is None else axes, norm)
+def irfftn(a, s, axes, norm):
+    sizes = each_axis(a, s, axes)
+    signal = to_real_n(a, sizes, norm, True)
+    return in_type_of(a, signal) if len(sizes) == 1 else signal
 
-def fftfreq(n, d):
+# SciPy's
+
+def check_options(workers, plan):
+    if workers is not None and workers == 0:
+        raise ValueError("workers must not be zero")
+    if plan is not None:
+        raise NotImplementedError("a precomputed plan is not supported")
+
+def listed(values):
+    return (values,) if values is not None and isscalar(values) else values
+
+def distinct_axes(x, s, axes, is_real):
+    sizes = each_axis(x, listed(s), listed(axes))
+    if is_real and len(sizes) == 0:
+        raise ValueError("at least 1 axis must be transformed")
+    for k in range(len(sizes)):
+        if not -ndim(x) <= sizes[k][0] < ndim(x):
+            raise ValueError("axes exceeds dimensionality of input")
+        for axis, _ in sizes[:k]:
+            if (axis - sizes[k][0]) % ndim(x) == 0:
+                raise ValueError("all axes must be unique")
+    return sizes
+
+def scipy_fft(x, n, axis, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return of_complex(x, n, axis, norm, False)
+
+def scipy_fftn(x, s, axes, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return of_complex_n(x, distinct_axes(x, s, axes, False), norm, False)
+
+def scipy_ifft(x, n, axis, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return of_complex(x, n, axis, norm, True)
+
+def scipy_ifftn(x, s, axes, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return of_complex_n(x, distinct_axes(x, s, axes, False), norm, True)
+
+def scipy_rfft(x, n, axis, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return from_real(x, n, axis, norm, False)
+
+def scipy_rfftn(x, s, axes, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return from_real_n(x, distinct_axes(x, s, axes, True), norm, False)
+
+def scipy_ihfft(x, n, axis, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return from_real(x, n, axis, norm, True)
+
+def scipy_ihfftn(x, s, axes, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return from_real_n(x, distinct_axes(x, s, axes, True), norm, True)
+
+def scipy_irfft(x, n, axis, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return to_real(x, n, axis, norm, True)
+
+def scipy_irfftn(x, s, axes, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return to_real_n(x, distinct_axes(x, s, axes, True), norm, True)
+
+def scipy_hfft(x, n, axis, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return to_real(x, n, axis, norm, False)
+
+def scipy_hfftn(x, s, axes, norm, overwrite_x, workers, plan):
+    check_options(workers, plan)
+    return to_real_n(x, distinct_axes(x, s, axes, True), norm, False)
+
+# Frequencies
+
+def check_device(device):
+    if device not in (None, "cpu"):
+        raise ValueError('device must be "cpu"')
+
+def fftfreq(n, d, device):
+    check_device(device)
     return ((arange(n) + n // 2) % n - n // 2) * (1.0 / (n * d))
 
-def rfftfreq(n, d):
+def rfftfreq(n, d, device):
+    check_device(device)
     return arange(n // 2 + 1) * (1.0 / (n * d))
 
 def shifted(x, axes, sign):
     x = array(x)
-    for axis, _ in each_axis(x, None, (axes,) if isscalar(axes) else axes):
+    for axis, _ in each_axis(x, None, listed(axes)):
         x = roll(x, sign * (x.shape[axis] // 2), axis)
     return x
 

@@ -1,4 +1,5 @@
-# The decomposition of `array.fft`.
+# The decomposition of `array.fft` for the lengths that Decompose/Fourier does not
+# take: one with a large prime factor, or one that only the run will tell.
 
 # Stockham's transform of each row, whose length is a power of two.
 def by_halving(x):
@@ -17,29 +18,35 @@ def by_halving(x):
         run *= 2
     return x
 
-# Bluestein's: a convolution with a chirp, which can be padded to any length.
-def by_chirp(x):
+# Bluestein's: a convolution with a chirp, padded to a size that `forward` takes.
+def by_chirp(x, size, forward):
     lines, n = x.shape
-    size = 1
-    while size < 2 * n - 1:
-        size *= 2
     chirp = exp(arange(n) ** 2 % (2 * n) * (-1j * pi / n)).astype(x.dtype)
     padded = zeros((lines + 1, size), x.dtype)
     padded[1:, :n] = x * chirp
     padded[0, :n] = conj(chirp)
     padded[0, size - n + 1:] = conj(chirp[:0:-1])
-    spectra = by_halving(padded)
-    return conj(by_halving(conj(spectra[1:] * spectra[0]))[:, :n]) * chirp / size
+    spectra = forward(padded)
+    return conj(forward(conj(spectra[1:] * spectra[0]))[:, :n]) * chirp / size
 
-def transform(a, is_inverse):
-    n = a.shape[-1]
-    rows = (conj(a) if is_inverse else a).reshape(-1, n)
-    rows = by_halving(rows) if n & (n - 1) == 0 else by_chirp(rows)
-    return (conj(rows) if is_inverse else rows).reshape(a.shape)
+def of_rows(x, size):
+    if size is not None:
+        return by_chirp(x, size, lambda rows: ops.fft(rows, 1, False, 0))
+    n = x.shape[1]
+    if n & (n - 1) == 0:
+        return by_halving(x)
+    size = 1
+    while size < 2 * n - 1:
+        size *= 2
+    return by_chirp(x, size, by_halving)
 
-def from_real(a):
-    return transform(a.astype(result_type(a.dtype, 1j)), False)[..., :a.shape[-1] // 2 + 1]
-
-def to_real(a, n):
-    whole = concatenate((a, conj(a[..., 1:(n + 1) // 2][..., ::-1])), -1)
-    return transform(whole, True).real
+# `size` is that of the convolution, or None if the length n is not known.
+def transform(a, n, axis, is_inverse, is_real, scale, size):
+    a = moveaxis(a, axis, -1).astype(result_type(a.dtype, 1j))
+    if is_real and is_inverse:
+        a = concatenate((a, conj(a[..., 1:(n + 1) // 2][..., ::-1])), -1)
+    rows = of_rows((conj(a) if is_inverse else a).reshape(-1, n), size)
+    a = (conj(rows) if is_inverse else rows).reshape(a.shape[:-1] + (n,))
+    if is_real:
+        a = a.real if is_inverse else a[..., :n // 2 + 1]
+    return moveaxis(a if scale is None else a * scale, -1, axis)

@@ -33,7 +33,8 @@ def prange(*bounds: int) -> range:
 
 def is_module(value: object) -> bool:
     """Whether it is a module that has built-ins, or leads to one."""
-    return isinstance(value, types.ModuleType) and value.__name__ in (*_PREFIXES, "numpy.lib")
+    others = "numpy.lib", "scipy.fft"
+    return isinstance(value, types.ModuleType) and value.__name__ in (*_PREFIXES, *others)
 
 
 def _package_of(value: object) -> str:
@@ -42,7 +43,8 @@ def _package_of(value: object) -> str:
         module = value.__globals__.get("__name__")
     elif isinstance(value, types.ModuleType):
         module = value.__name__
-    elif isinstance(value, type | types.BuiltinFunctionType):
+    # SciPy's transforms are objects of uarray, which dispatches them.
+    elif isinstance(value, type | types.BuiltinFunctionType) or type(value).__module__ == "uarray":
         module = value.__module__
     else:
         module = type(value).__module__
@@ -82,6 +84,11 @@ def name_of(value: object) -> str | None:
     if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gamma", "gammaln"):
         is_scipy_s = value is getattr(sys.modules.get("scipy.special"), value.__name__, None)
         return f"np.{value.__name__}" if is_scipy_s else None
+    if (transforms := sys.modules.get("scipy.fft")) and _package_of(value) == "scipy":
+        if value is transforms:
+            return "np.scipy.fft"
+        if value is vars(transforms).get(name := getattr(value, "__name__", "")):
+            return f"np.scipy.fft.{name}"
     if isinstance(value, np.generic):
         return None
     if known := _names().get(id(value)):

@@ -103,6 +103,15 @@ LogicalResult SortOp::verify() {
   return verifySameTypes(*this, getResults(), getMoved());
 }
 
+unsigned FFTOp::getTransformedAxis() {
+  return getAxis().value_or(typeOf(getResult(0)).getRank() - 1);
+}
+
+Expr FFTOp::getLength() {
+  return shapeOf(getInverse() ? getResult(0)
+                              : getInput()[0])[getTransformedAxis()];
+}
+
 LogicalResult FFTOp::verify() {
   if (failed(verifyFloats(*this, getInput())) ||
       failed(verifyFloats(*this, getResults())))
@@ -114,10 +123,13 @@ LogicalResult FFTOp::verify() {
     return emitOpError("needs a complex spectrum");
   ArrayType type = typeOf(signal[0]);
   ExprList shape = type.getShape().vec();
-  if (shape.empty())
+  if (getAxis().value_or(0) >= shape.size())
     return emitOpError("needs an axis");
-  if (signal.size() == 1)
-    shape.back() = floorDiv(shape.back(), 2) + 1;
+  if (!getScale().value_or(0).isHost())
+    return emitOpError("has a scale that the host cannot compute");
+  if (Expr &extent = shape[getAxis().value_or(shape.size() - 1)];
+      signal.size() == 1)
+    extent = floorDiv(extent, 2) + 1;
   if (Type wanted = ArrayType::get(type.getElementType(), shape);
       spectrum[0].getType() != wanted)
     return emitOpError("needs a spectrum of the type ") << wanted;

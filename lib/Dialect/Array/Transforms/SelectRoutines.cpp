@@ -73,16 +73,16 @@ WriteOp writeDense(ImplicitLocOpBuilder &at, Value array,
   return WriteOp::create(at, array, buffer, offset);
 }
 
-/// The matrix and each factor have a buffer, with a complex one's parts side by
-/// side.
-void replace(FactorizeOp op, ShapeEnvironment &env) {
-  ImplicitLocOpBuilder at(op.getLoc(), op);
-  Type element = typeOf(op.getResult(0)).getElementType();
+/// For a routine that reads the first of `arrays` and writes the rest, or else
+/// replaces it by the op's results. Each has a buffer, with a complex one's
+/// parts side by side.
+void replace(Operation *op, StringRef routine, ArrayRef<ValueRange> arrays,
+             ArrayRef<Expr> sizes, ShapeEnvironment &env) {
+  ImplicitLocOpBuilder at(op->getLoc(), op);
+  Type element = typeOf(op->getResult(0)).getElementType();
   int64_t bytes = kernel::bytesOf(element);
   ScalarKind complex =
       element.isF32() ? ScalarKind::Complex64 : ScalarKind::Complex128;
-  SmallVector<ValueRange> arrays = op.getFactors();
-  arrays.insert(arrays.begin(), op.getMatrix());
   SmallVector<Value> buffers;
   SmallVector<Attribute> dtypes;
   ExprList offsets;
@@ -94,25 +94,43 @@ void replace(FactorizeOp op, ShapeEnvironment &env) {
     dtypes.push_back(at.getStringAttr(
         DType(parts.size() == 2 ? complex : kindOf(element)).str()));
   }
-  auto forEachPart = [&](size_t array, auto visit) {
-    for (int64_t k = 0; k < std::ssize(arrays[array]); ++k)
-      visit(arrays[array][k], buffers[array], offsets[array] + k * bytes);
-  };
-  forEachPart(0, [&](Value part, Value buffer, const Expr &offset) {
-    WriteOp::create(at, part, buffer, offset);
-  });
+  for (int64_t k = 0; k < std::ssize(arrays[0]); ++k)
+    WriteOp::create(at, arrays[0][k], buffers[0], offsets[0] + k * bytes);
+  LibraryCallOp::create(at, routine, buffers, at.getArrayAttr(dtypes), sizes);
+  size_t firstOutput = arrays.size() > 1 ? 1 : 0;
+  ResultRange::iterator result = op->result_begin();
+  for (size_t array = firstOutput; array < arrays.size(); ++array)
+    for (int64_t k = 0; k < std::ssize(arrays[array]); ++k, ++result)
+      (*result).replaceAllUsesWith(ReadOp::create(
+          at, (*result).getType(), buffers[array], offsets[array] + k * bytes));
+  op->erase();
+  llvm::for_each(llvm::drop_begin(buffers, firstOutput), forwardBuffer);
+}
+
+void replace(FactorizeOp op, ShapeEnvironment &env) {
+  SmallVector<ValueRange> arrays = op.getFactors();
+  arrays.insert(arrays.begin(), op.getMatrix());
   ArrayRef<Expr> shape = shapeOf(op.getMatrix()[0]);
-  ExprList sizes = {product(shape.drop_back(2)), shape.end()[-2], shape.back(),
-                    op.getFull()};
-  LibraryCallOp::create(at, op.getRoutine(), buffers, at.getArrayAttr(dtypes),
-                        ArrayRef(sizes));
-  for (size_t array = 1; array < arrays.size(); ++array)
-    forEachPart(array, [&](Value part, Value buffer, const Expr &offset) {
-      part.replaceAllUsesWith(
-          ReadOp::create(at, part.getType(), buffer, offset));
-    });
-  op.erase();
-  llvm::for_each(llvm::drop_begin(buffers), forwardBuffer);
+  replace(op, op.getRoutine(), arrays,
+          {product(shape.drop_back(2)), shape.end()[-2], shape.back(),
+           op.getFull()},
+          env);
+}
+
+void replace(FFTOp op, const Options &options, ShapeEnvironment &env) {
+  SmallVector<ValueRange> arrays = {op.getInput()};
+  if (op.getNumOperands() != op.getNumResults())
+    arrays.push_back(op.getResults());
+  ArrayRef<Expr> shape = shapeOf(op.getResult(0));
+  unsigned axis = op.getTransformedAxis();
+  // NumPy computes an unscaled transform of float32 in float64.
+  bool isWidened =
+      !op.getScale() && !options.fastmath && !options.defaultFloat32;
+  replace(op, routineName(plan::Routine::FFT), arrays,
+          {product(shape.take_front(axis)), op.getLength(),
+           product(shape.drop_front(axis + 1)), op.getInverse(),
+           op.getScale().value_or(Expr::real(1)), isWidened},
+          env);
 }
 
 /// Only a routine can compute these, so no override keeps them from it.
@@ -171,7 +189,15 @@ struct SelectRoutines : impl::SelectRoutinesBase<SelectRoutines> {
         llvm::copy_if(llvm::make_pointer_range(*block),
                       std::back_inserter(candidates), isComposite);
 
-    for (Operation *op : candidates) {
+    // Last first, so that a buffer can take the place of the next call's.
+    for (Operation *op : llvm::reverse(candidates)) {
+      if (auto fft = dyn_cast<FFTOp>(op);
+          fft && !isOpTriviallyDead(op) &&
+          overrides.library.value_or(!target.isGPU())) {
+        replace(fft, options, env);
+        isTaken = true;
+        continue;
+      }
       std::optional<Call> call = callFor(op, target);
       if (!call || isOpTriviallyDead(op) ||
           !overrides.library.value_or(call->gains) ||

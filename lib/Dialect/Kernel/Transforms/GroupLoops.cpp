@@ -1,4 +1,5 @@
 #include "Outlining.h"
+#include "arrjit/Dialect/Array/IR/Hints.h"
 #include "arrjit/Dialect/Kernel/Analysis/Accesses.h"
 #include "arrjit/Dialect/Kernel/Analysis/Limits.h"
 #include "arrjit/Dialect/Kernel/Transforms/Passes.h"
@@ -39,6 +40,15 @@ bool forcesKernels(const Overrides &o) {
   return o.skeleton || o.width || o.threads || o.steps || o.columns ||
          o.minBlocks || o.split == true || o.lookBack == true ||
          o.privatized == true;
+}
+
+/// The threads that should share an iteration, if the loop was made for a
+/// group.
+std::optional<unsigned> threadsForTile(WhileOp loop) {
+  for (AllocOp alloc : loop.getOps<AllocOp>())
+    if (auto threads = alloc->getAttrOfType<IntegerAttr>(tileThreadsAttrName))
+      return threads.getInt();
+  return std::nullopt;
 }
 
 class Grouper : LoopChooser {
@@ -127,6 +137,8 @@ unsigned Grouper::chooseGroupSize(WhileOp loop, bool isParallel) {
                ? 1
                : std::clamp(*overrides.threads, target.hasShuffles ? size : 1,
                             most);
+  if (std::optional<unsigned> threads = threadsForTile(loop))
+    return std::clamp(*threads, size, most);
   Expr trips = isParallel ? typical.tripsOf(loop) : 1;
   auto fillsDevice = [&](int64_t threads) {
     return le(manyIterations * threads * target.processors, trips);
@@ -170,7 +182,7 @@ void Grouper::markBounded(WhileOp loop) {
 
 bool Grouper::group(WhileOp loop) {
   bool isParallel = canRunInParallel(loop);
-  if (!isForced(isParallel) &&
+  if (!isForced(isParallel) && !threadsForTile(loop) &&
       (forcesKernels(overrides) || (!isParallel && overrides.resident) ||
        !beatsLaunches(loop, isParallel)))
     return false;

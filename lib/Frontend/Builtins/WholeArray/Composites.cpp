@@ -30,26 +30,47 @@ Value sort(Context &c, const Call &call) {
   return Tuple(arrays);
 }
 
+/// The op takes the axes as they lie in memory, and so does its result. That is
+/// divided `roots` times by the root of the signal's length.
+Array transformed(Context &c, const Call &call, const Array &a, unsigned axis,
+                  const Expr &length, bool isInverse, ScalarKind kind,
+                  const Expr &extent) {
+  std::optional<Expr> scale;
+  if (int64_t roots = toConstant(c, call["roots"], "a transform's norm")) {
+    Expr divisor = Expr::get(ExprKind::FFromInt, {length});
+    if (roots == 1)
+      divisor = Expr::get(ExprKind::FSqrt, {divisor});
+    scale = Expr::get(ExprKind::FDiv, {Expr::real(1), divisor});
+  }
+  Axes order = orderLike(a);
+  Array input = permute(a, order);
+  unsigned place = llvm::find(order, axis) - order.begin();
+  Exprs shape = splice(input.shape, place, 1, {extent});
+  Array result = fromComponents(kind, shape,
+                                c.builder.fft(toComponents(c, input), place,
+                                              isInverse, scale, kind, shape));
+  return copy(c, placeAxes(result, splice(a.shape, axis, 1, {extent}), order),
+              order);
+}
+
 Value fft(Context &c, const Call &call) {
   Array a = toArray(c, call["a"]);
-  ScalarKind kind = promote(a.dtype.scalar(), ScalarKind::Complex64);
-  Exprs shape = a.shape;
-  if (!isComplex(a.dtype.scalar()))
-    shape.back() = floorDiv(shape.back(), 2) + 1;
-  return fromComponents(kind, shape,
-                        c.builder.fft(toComponents(c, a),
-                                      toFlag(c, call["inverse"]), kind, shape));
+  unsigned axis = toAxis(c, call["axis"], a.rank());
+  Expr length = a.shape[axis];
+  return transformed(c, call, a, axis, length, toFlag(c, call["inverse"]),
+                     promote(a.dtype.scalar(), ScalarKind::Complex64),
+                     isComplex(a.dtype.scalar()) ? length
+                                                 : floorDiv(length, 2) + 1);
 }
 
 Value irfft(Context &c, const Call &call) {
   Array a = toArray(c, call["a"]);
-  ScalarKind kind = realKind(a.dtype.scalar());
-  Exprs shape = a.shape, half = a.shape;
-  shape.back() = toInteger(c, call["n"]);
-  half.back() = floorDiv(shape.back(), 2) + 1;
-  return fromComponents(
-      kind, shape,
-      c.builder.fft(spelt(c, a, half), /*isInverse=*/true, kind, shape));
+  unsigned axis = toAxis(c, call["axis"], a.rank());
+  Expr length = toInteger(c, call["n"]);
+  // The number of bins may have been spelt in another way.
+  a = sliceAxis(a, axis, 0, floorDiv(length, 2) + 1);
+  return transformed(c, call, a, axis, length, /*isInverse=*/true,
+                     realKind(a.dtype.scalar()), length);
 }
 
 Value solve(Context &c, const Call &call) {
@@ -105,8 +126,8 @@ Value factorize(Context &c, const Call &call) {
 Section compositeSection() {
   return {"",
           {{"<ops>.sort", "arrays, ranks", sort},
-           {"<ops>.fft", "a, inverse", fft},
-           {"<ops>.irfft", "a, n", irfft},
+           {"<ops>.fft", "a, axis, inverse, roots", fft},
+           {"<ops>.irfft", "a, n, axis, roots", irfft},
            {"<ops>.solve", "a, b", solve},
            {"<ops>.lu", "a", lu},
            {"<ops>.factorize", "routine, a, vectors, full", factorize},

@@ -5,25 +5,67 @@
 
 namespace arrjit::frontend {
 
+namespace {
+
+/// A transform along one axis, and the two like it along several.
+struct Family {
+  const char *name, *meaning;
+  /// Whether NumPy has those two. SciPy has all.
+  bool hasGrids;
+};
+
+constexpr Family families[] = {
+    {"fft", "The discrete Fourier transform.", true},
+    {"ifft", "Its inverse.", true},
+    {"rfft", "Half the transform of real numbers.", true},
+    {"irfft", "Its inverse.", true},
+    {"hfft", "The real transform of a Hermitian signal, given half of it.",
+     false},
+    {"ihfft", "Its inverse.", false}};
+
+void addFamily(Section &section, const Family &family, bool isSciPy) {
+  std::string name = family.name;
+  auto add = [&](const std::string &suffix, const std::string &sizes,
+                 const std::string &meaning) {
+    std::string function = name + (suffix.empty() ? "" : "n");
+    Prelude in("Fourier.arr");
+    if (isSciPy)
+      section.rows.push_back(
+          {"scipy.fft." + name + suffix,
+           "x, " + sizes +
+               ", norm=None, overwrite_x=False, workers=None, *, plan=None",
+           in("scipy_" + function), meaning});
+    else
+      section.rows.push_back({"fft." + name + suffix,
+                              "a, " + sizes + ", norm=None, out=None",
+                              in(function), meaning});
+  };
+  add("", "n=None, axis=-1",
+      isSciPy ? "As NumPy's, with a result in C order." : family.meaning);
+  if (!isSciPy && !family.hasGrids)
+    return;
+  add("2", "s=None, axes=(-2,-1)", "`" + name + "` along two axes.");
+  add("n", "s=None, axes=None", "`" + name + "` along every axis.");
+}
+
+} // namespace
+
 Section fourierSection() {
   Prelude in("Fourier.arr");
-  const char *line = "a, n=None, axis=-1, norm=None, out=None";
-  const char *grid = "a, s=None, axes=None, norm=None, out=None";
-  return {
+  Section section = {
       "Fourier transforms",
-      {{"fft.fft", line, in("fft"), "The discrete Fourier transform."},
-       {"fft.ifft", line, in("ifft"), "Its inverse."},
-       {"fft.rfft", line, in("rfft"), "Half the transform of real numbers."},
-       {"fft.irfft", line, in("irfft"), "Its inverse."},
-       {"fft.fft2", grid, in("fft2"), "The transform along the last two axes."},
-       {"fft.ifft2", grid, in("ifft2"), "Its inverse."},
-       {"fft.fftn", grid, in("fftn"), "The transform along every axis."},
-       {"fft.ifftn", grid, in("ifftn"), "Its inverse."},
-       {"fft.fftfreq", "n, d=1.0", in("fftfreq"), "The frequencies of `fft`."},
-       {"fft.rfftfreq", "n, d=1.0", in("rfftfreq"), "Those of `rfft`."},
-       {"fft.fftshift", "x, axes=None", in("fftshift"),
+      {{"fft.fftfreq scipy.fft.fftfreq", "n, d=1.0, device=None", in("fftfreq"),
+        "The frequencies of `fft`."},
+       {"fft.rfftfreq scipy.fft.rfftfreq", "n, d=1.0, device=None",
+        in("rfftfreq"), "Those of `rfft`."},
+       {"fft.fftshift scipy.fft.fftshift", "x, axes=None", in("fftshift"),
         "Moves frequency zero to the middle."},
-       {"fft.ifftshift", "x, axes=None", in("ifftshift"), "Moves it back."}}};
+       {"fft.ifftshift scipy.fft.ifftshift", "x, axes=None", in("ifftshift"),
+        "Moves it back."}}};
+  for (bool isSciPy : {false, true})
+    for (const Family &family : families)
+      addFamily(section, family, isSciPy);
+  return section;
 }
 
 } // namespace arrjit::frontend

@@ -226,9 +226,7 @@ const llvm::StringMap<Rule> &rules() {
          std::initializer_list<std::pair<llvm::StringRef, Rule>>{
              {"take compress select choose tensordot linalg.tensordot",
               inCOrder},
-             {"fft.fft fft.ifft fft.rfft fft.irfft fft.fft2 fft.ifft2 "
-              "fft.fftn fft.ifftn nan_to_num unwrap",
-              likeOperand},
+             {"nan_to_num unwrap", likeOperand},
              {"packbits unpackbits", inFortranOrC},
              {"dot inner", ofDot},
              {"matmul linalg.matmul linalg.solve", stacked({2, 2})},
@@ -286,7 +284,11 @@ AxisOrder orderOfGather(const Array &array, const Axes &picked,
 
 std::optional<AxisOrder> orderByRule(Context &c, const Call &call,
                                      const Array &result) {
-  auto found = rules().find(call.name);
+  llvm::StringRef name = call.name;
+  if (name.contains("fft.") && !name.ends_with("shift"))
+    return name.starts_with("scipy.") ? inCOrder(c, call, result)
+                                      : likeOperand(c, call, result);
+  auto found = rules().find(name);
   return found == rules().end() ? std::nullopt : found->second(c, call, result);
 }
 

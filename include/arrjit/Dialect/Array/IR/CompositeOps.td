@@ -83,10 +83,12 @@ def Array_SortOp : Array_CompositeOp<"sort", [Pure, AttrSizedOperandSegments]> {
 }
 
 def Array_FFTOp : Array_CompositeOp<"fft", [Pure]> {
-  let summary = "The discrete Fourier transform along the last axis";
+  let summary = "The discrete Fourier transform along one axis";
   let description = [{
-    Neither direction is scaled, and the length n must be positive. The elements
-    are f32 or f64.
+    The axis is the last unless the op names another, and its length n must be
+    positive. The elements are f32 or f64. Neither direction is scaled, except by
+    `scale`, which is a double of the host's. It is fastest if the input lies in
+    C order.
 
     The forward transform may take a real array, and then gives the first
     n / 2 + 1 elements of the spectrum. The inverse may take those and give a real
@@ -95,11 +97,22 @@ def Array_FFTOp : Array_CompositeOp<"fft", [Pure]> {
     ```mlir
     %re, %im = array.fft %x : (!array.of<f32 ["8"]>)
         -> (!array.of<f32 ["5"]>, !array.of<f32 ["5"]>)
+    %y = array.fft inverse %re, %im along 0 times "fdiv(ffromint(1), ffromint(8))"
+        : (!array.of<f32 ["5"]>, !array.of<f32 ["5"]>) -> !array.of<f32 ["8"]>
     ```
   }];
-  let arguments = (ins Variadic<Array_ArrayType>:$input, UnitAttr:$inverse);
+  let arguments = (ins Variadic<Array_ArrayType>:$input, UnitAttr:$inverse,
+                       OptionalAttr<I32Attr>:$axis,
+                       OptionalAttr<Kernel_ExprAttr>:$scale);
   let results = (outs Variadic<Array_ArrayType>:$results);
-  let assemblyFormat = "(`inverse` $inverse^)? $input" # signature;
+  let assemblyFormat = [{
+    (`inverse` $inverse^)? $input (`along` $axis^)? (`times` $scale^)?
+  }] # signature;
+  let extraClassDeclaration = [{
+    unsigned getTransformedAxis();
+    /// That of the signal.
+    Expr getLength();
+  }];
 }
 
 // The factorisations take square matrices of f32 or f64, real or complex. Those

@@ -15,6 +15,9 @@ constexpr llvm::StringLiteral unstoppedAttrName = "unstopped";
 /// Marks a map that stores the slices of its inputs at which the first, a mask
 /// along one axis, is true. It holds the shape that they make.
 constexpr llvm::StringLiteral compactsAttrName = "compacts";
+/// Marks an allocation of a parallel loop as a tile that suits a GPU's local
+/// memory. It holds the number of threads that should share an iteration.
+constexpr llvm::StringLiteral tileThreadsAttrName = "tile_threads";
 
 } // namespace arrjit::array
 
