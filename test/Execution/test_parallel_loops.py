@@ -324,6 +324,69 @@ def test_the_error_is_that_of_the_first_failing_iteration(target, form, statemen
     )
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "o[i] = t[k[i]] + a[i].sum()",
+        "t[k[i]] += a[i].sum()",
+        "for j in range(k[i]):\n        o[i] += a[i, j]",
+    ],
+)
+def test_nothing_goes_on_after_a_bad_index(target, statement):
+    k = np.arange(300) % 40
+    k[77] = 10**12
+    text = program("o, t, k, a", f"for i in range(len(a)):\n    {statement}")
+    args = np.zeros(300, int), np.zeros(40, int), k, np.ones((300, 40), int)
+    check_error(target, text, *args, options={"schedule": "parallel"})
+
+
+def test_a_huge_range_fails_at_once(target):
+    text = program("a, n", "for i in range(n):\n    a[i] = i")
+    check_error(target, text, np.zeros(5000), 10**12)
+
+
+def test_an_error_ends_the_call(target):
+    body = "for i in range(len(x)):\n    assert x[i] >= 0\no[:] = 0"
+    o = np.ones(9)
+    with pytest.raises(AssertionError):
+        compiled(target, program("o, x", body), schedule="parallel")(o, 5 - np.arange(99))
+    assert o.all()
+
+
+def test_two_factorisations_fail_in_turn(target):
+    body = "for i in range(len(a)):\n    o[i] = linalg.inv(a[i]) + linalg.cholesky(b[i])"
+    o, a, b = np.tile(np.eye(2), (3, 200, 1, 1))
+    a[150], b[7] = 0, -1
+    options = {"schedule": "parallel,optional"}
+    check_error(target, program("o, a, b", body), o, a, b, match="definite", options=options)
+
+
+def test_an_iteration_that_stores_nothing_undoes_nothing():
+    text = """
+        def f(o, m, a):
+            for i in prange(len(a)):
+                for j in range(a.shape[1]):
+                    if m[i]:
+                        o[i % 2] = o[i % 2] * 0.5 + a[i, j]
+    """
+    m = np.isin(np.arange(4000), [1000, 3001])
+    check("cpu", text, np.zeros(2), m, random_array((4000, 40), float), names={"prange": range})
+
+
+def test_a_loop_on_the_host_inside_one_of_short_steps(target):
+    text = """
+        def f(q, a, n):
+            for i in range(n):
+                a[i] = 1
+                for j in range(n):
+                    if i % 2 == 0:
+                        if i > 1:
+                            if q[j] > n:
+                                raise ValueError("too large")
+    """
+    check(target, text, np.zeros(150, int), np.zeros((150, 150)), 150)
+
+
 def test_a_count_that_overflows(target):
     text = program("a", "total = 0\nfor v in a:\n    total += int(v)\nreturn total")
     function = compiled(target, text, schedule="parallel")

@@ -156,13 +156,12 @@ bool hasDistinctElements(const MemoryAccess &access, ShapeEnvironment &env) {
     return true;
   const kernel::Layout &layout = access.subscripts->layout.getValue();
   SmallVector<std::pair<Expr, Expr>> axes;
-  for (auto [axis, extent] :
-       llvm::reverse(llvm::to_vector(llvm::enumerate(layout.shape)))) {
+  for (size_t axis = layout.shape.size(); axis-- > 0;) {
     std::optional<Expr> stride = layout.offset.coefficient(Expr::index(axis));
     if (!stride || !stride->isHost())
       return false;
     axes.emplace_back(env.peek(*stride).value_or(0) < 0 ? -*stride : *stride,
-                      extent);
+                      layout.shape[axis]);
   }
   if (llvm::all_of(axes, [&](auto &axis) { return env.peek(axis.first); }))
     std::ranges::sort(axes, [&](auto &a, auto &b) {

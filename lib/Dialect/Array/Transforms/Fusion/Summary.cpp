@@ -106,7 +106,8 @@ void summariseReduction(Operation *reduction, Summary &summary) {
   }
 
   size_t rank = shapeOf(reduction->getOperand(0)).size();
-  for (int64_t axis : llvm::reverse(reducedAxes(reduction))) {
+  SmallVector<int64_t> axes = reducedAxes(reduction);
+  for (int64_t axis : llvm::reverse(axes)) {
     uint64_t below = (uint64_t{1} << axis) - 1;
     summary.chosenAxes &= ~(below + 1);
     if (static_cast<size_t>(axis) + 2 >= rank)

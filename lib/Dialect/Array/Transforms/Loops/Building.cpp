@@ -193,6 +193,25 @@ bool canFail(Operation *root) {
       .wasInterrupted();
 }
 
+std::optional<std::pair<Expr, Expr>> checkedLimit(ForOp loop) {
+  VariableSet changing = variablesSetUnder(loop);
+  const Expr &counter = loop.getInduction();
+  ExprList tests;
+  for (CheckOp check : loop.getOps<CheckOp>())
+    tests.push_back(check.getCondition());
+  for (size_t k = 0; k < tests.size(); ++k) {
+    Expr test = tests[k];
+    if (test.kind() == ExprKind::And)
+      llvm::append_range(tests, test.operands());
+    if (test.kind() != ExprKind::Lt)
+      continue;
+    Expr start = test.operands()[0] - counter, limit = test.operands()[1];
+    if (!usesAny(start, changing) && !usesAny(limit, changing))
+      return std::pair(start + loop.getLower(), limit);
+  }
+  return std::nullopt;
+}
+
 bool suitsIndices(const Expr &expr) {
   using enum ExprKind;
   bool suits = true;

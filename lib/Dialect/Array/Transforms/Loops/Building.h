@@ -63,6 +63,9 @@ bool hasTinyArrays(Operation *op);
 std::vector<ExprList> pointsOf(llvm::ArrayRef<Expr> shape);
 /// Whether it or anything under it may make the call fail.
 bool canFail(Operation *root);
+/// The two sides of a check `a < b` in each iteration, where `a` grows with the
+/// counter and nothing else changes. `a` is that of the first iteration.
+std::optional<std::pair<Expr, Expr>> checkedLimit(ForOp loop);
 /// Whether a kernel could compute it with indices in place of its variables.
 bool suitsIndices(const Expr &expr);
 /// The instructions of the element code under `root`, with each loop's counted

@@ -1,7 +1,5 @@
 #include "ErrorRecord.h"
 
-#include "mlir/IR/Matchers.h"
-
 using namespace mlir;
 
 namespace arrjit::array::loops {
@@ -125,11 +123,11 @@ bool ErrorRecord::rankWithin(ForOp loop) {
       span = max(span, bound.value_or(1));
     });
   }
-  if (steps.empty())
-    return true;
   // A factorisation's own fault has no rank.
-  if (llvm::any_of(*loop.getBody(), llvm::IsaPred<SolveOp, CholeskyOp>))
-    return false;
+  auto unranked =
+      llvm::count_if(*loop.getBody(), llvm::IsaPred<SolveOp, CholeskyOp>);
+  if (steps.empty() || unranked > 0)
+    return steps.empty() && unranked <= 1;
   std::optional<Expr> trips = env.upperBound(tripCount(loop), 0);
   auto count = static_cast<int64_t>(steps.size());
   if (!isBounded || !trips ||
@@ -176,27 +174,13 @@ void ErrorRecord::raiseFirst(ImplicitLocOpBuilder &at, size_t values) {
 }
 
 void ErrorRecord::finish(ImplicitLocOpBuilder at) {
-  SmallVector<kernel::ReportOp> reports;
+  if (record->use_empty())
+    return record.erase();
   size_t values = 0;
   for (Operation *user : record->getUsers()) {
-    reports.push_back(cast<kernel::ReportOp>(user));
-    values = std::max(values, reports.back().getValues().size());
+    values = std::max(values, cast<kernel::ReportOp>(user).getValues().size());
     user->removeAttr(spanName);
     user->removeAttr(groupName);
-  }
-  // If every iteration would say the same, it does not matter which is first.
-  if (values <= 1 && llvm::all_equal(llvm::map_range(reports, numberOf))) {
-    for (kernel::ReportOp report : reports) {
-      const Message &message = messages[numberOf(report)];
-      ExprList details;
-      for (const std::optional<Expr> &detail : message.details)
-        details.push_back(detail.value());
-      ImplicitLocOpBuilder inside = before(report);
-      kernel::FaultOp::create(inside, message.kind, message.text, details,
-                              report.getValues().front());
-      report.erase();
-    }
-    return record.erase();
   }
   record.setBytes(layout.offsetOf(static_cast<int64_t>(values)));
   // A failure ends the call, so the loops in order around this need only one.

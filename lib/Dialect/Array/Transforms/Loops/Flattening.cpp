@@ -176,9 +176,10 @@ bool Flattener::run() {
               return !llvm::is_contained(steps, user);
             }))
           return false;
-  for (ArrayRef<Operation *> steps : runs)
-    if (!steps.empty())
-      scalarizer.replace(steps);
+  if (runs.back().empty())
+    runs.pop_back();
+  for (const auto &steps : runs)
+    scalarizer.replace(steps, /*isLast=*/&steps == &runs.back());
   forwardWrites(loop);
   eraseDeadSteps(body);
   eraseDeadSteps(body);

@@ -12,6 +12,7 @@
 #include "Promotion.h"
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -254,6 +255,8 @@ Lifter::Outcome Lifter::tryToLift(ForOp loop, bool isNested, bool liftsInner,
   llvm::SaveAndRestore updates(allowsUpdates, allowsUpdates || ties.hasUpdates);
   llvm::SaveAndRestore reorders(reordersUpdates,
                                 reordersUpdates || loop.getVouched());
+  context.lifting.push_back(loop.getInduction());
+  llvm::scope_exit leave([&] { context.lifting.pop_back(); });
   Expr perIteration = workOfIteration(loop, context.pool);
 
   hasLiftedInner = liftsInner && liftInnerLoops(*loop.getBody());

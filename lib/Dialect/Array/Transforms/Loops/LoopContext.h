@@ -28,6 +28,8 @@ struct LoopContext {
   const TargetInfo &target;
   const kernel::Overrides &overrides;
   llvm::MapVector<mlir::Location, std::string> notes;
+  /// The counters of the loops that are being lifted.
+  ExprList lifting;
 };
 
 /// Puts a loop back as it was, unless it is committed. Whatever replaces the

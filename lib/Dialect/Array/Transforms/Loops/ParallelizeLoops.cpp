@@ -195,6 +195,15 @@ void Planner::visit(ForOp loop, bool mayDistribute) {
     loop.walk([&](ForOp each) { context.note(each, tooSmall); });
     return;
   }
+  // In parallel, it would first go through all the iterations after that one.
+  if (auto sides = checkedLimit(loop);
+      sides && !sides->first.hasVariables() &&
+      !tripCount(loop).hasVariables() && !sides->second.hasVariables() &&
+      context.isLikely(
+          lt(sides->second - sides->first, floorDiv(tripCount(loop), 2)))) {
+    context.note(loop, "this loop runs in order: it will fail early");
+    return;
+  }
   if (size > largestBody) {
     context.note(loop,
                  "this loop runs in order: its body is too long to analyse");

@@ -65,6 +65,7 @@ public:
   void copyOverwritten();
 
 private:
+  bool mayWriteBack(const MemoryAccess &store);
   bool keepInvariant(const MemoryAccess &store);
   bool forwardToNext(const MemoryAccess &store);
 
@@ -74,13 +75,37 @@ private:
   std::vector<MemoryAccess> accesses;
 };
 
+/// The element is stored after the loop even if the loop stored nothing. That
+/// must not undo what another iteration of a parallel loop around it stores.
+bool Promoter::mayWriteBack(const MemoryAccess &store) {
+  if (store.op->getParentOp() == loop && !loop.getCondition() &&
+      context.env.guard(lt(0, tripCount(loop))))
+    return true;
+  for (auto outer = loop->getParentOfType<ForOp>();
+       outer && !outer->isAncestor(store.buffer.getDefiningOp());
+       outer = outer->getParentOfType<ForOp>()) {
+    const Expr &counter = outer.getInduction();
+    if (!outer.getParallel() && !llvm::is_contained(context.lifting, counter))
+      continue;
+    VariableSet changing = variablesSetUnder(outer);
+    auto isOwn = [&](const Expr &subscript) {
+      int64_t step =
+          subscript.coefficient(counter).value_or(0).constant().value_or(0);
+      return step != 0 && !usesAny(subscript - step * counter, changing);
+    };
+    if (llvm::none_of(store.subscripts->exprs, isOwn))
+      return false;
+  }
+  return true;
+}
+
 bool Promoter::keepInvariant(const MemoryAccess &store) {
   auto isInvariant = [&](const Expr &expr) {
     return !test.varies(expr.at(ExprList(store.shape.size())));
   };
   if (!llvm::all_of(store.subscripts->exprs, isInvariant) ||
       !isInvariant(store.offset) || !isAlwaysInRange(store, context.pool) ||
-      !hasDistinctElements(store, context.env))
+      !hasDistinctElements(store, context.env) || !mayWriteBack(store))
     return false;
   SmallVector<Operation *> group;
   for (const MemoryAccess &other : accesses) {

@@ -12,7 +12,7 @@ namespace arrjit::array::loops {
 class Scalarizer::Run {
 public:
   Run(Scalarizer &owner, llvm::ArrayRef<Operation *> steps);
-  void write();
+  void write(bool isLast);
 
 private:
   /// A number in registers: a buffer and an offset, or null and the number of a
@@ -59,7 +59,7 @@ private:
   void forget(Value buffer);
   void forgetStoresOf(Operation *step);
   bool canMoveAccessesOut();
-  void finish();
+  void finish(bool isLast);
 
   // ScalarSteps.cpp
   void write(Operation *step);
@@ -76,6 +76,7 @@ private:
   void writeSide(mlir::Region &region, Side &side);
   llvm::SmallVector<kernel::StoreOp> takeCommonStores(Side (&sides)[2]);
   Values join(Value condition, Side (&sides)[2]);
+  Value countUntilFailure(ForOp loop, Value count);
   void writeLoop(Operation *loop);
   llvm::SmallVector<Key> carriedBy(Operation *loop);
   void assign(llvm::ArrayRef<Expr> targets, llvm::ArrayRef<Expr> values);

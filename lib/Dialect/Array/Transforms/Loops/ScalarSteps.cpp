@@ -366,6 +366,24 @@ SmallVector<Scalarizer::Run::Key> Scalarizer::Run::carriedBy(Operation *loop) {
   return llvm::to_vector(keys);
 }
 
+/// An `scf.for` cannot end early, and a count from bad data may be huge.
+Value Scalarizer::Run::countUntilFailure(ForOp loop, Value count) {
+  std::optional<std::pair<Expr, Expr>> sides = checkedLimit(loop);
+  if (!sides)
+    return count;
+  Value start = expand(sides->first, at.getI64Type()),
+        limit = expand(sides->second, at.getI64Type());
+  Value passing = arith::SubIOp::create(
+      at, arith::MaxSIOp::create(at, start, limit), start);
+  Value fails = arith::CmpIOp::create(
+      at, arith::CmpIPredicate::ult, passing,
+      arith::MaxSIOp::create(at, count, zero(at, at.getI64Type())));
+  return arith::SelectOp::create(
+      at, fails,
+      arith::AddIOp::create(at, passing, constant(at, at.getI64IntegerAttr(1))),
+      count);
+}
+
 void Scalarizer::Run::writeLoop(Operation *loop) {
   auto counted = dyn_cast<ForOp>(loop);
   Type word = at.getI64Type();
@@ -418,7 +436,8 @@ void Scalarizer::Run::writeLoop(Operation *loop) {
           count = expand(tripCount(counted), word);
     // After a failed check, a count from the data may be anything.
     if (usesAny(tripCount(counted), owner.variables))
-      count = at.createOrFold<arith::SelectOp>(get(aliveKey()), count, none);
+      count = at.createOrFold<arith::SelectOp>(
+          get(aliveKey()), countUntilFailure(counted, count), none);
     Value lower = expand(counted.getLower(), word);
     auto op =
         scf::ForOp::create(at, none, count, one, first,

@@ -115,8 +115,8 @@ bool Scalarizer::accepts(Operation *step) const {
               .wasInterrupted();
 }
 
-void Scalarizer::replace(ArrayRef<Operation *> steps) {
-  Run(*this, steps).write();
+void Scalarizer::replace(ArrayRef<Operation *> steps, bool isLast) {
+  Run(*this, steps).write(isLast);
 }
 
 Scalarizer::Run::Run(Scalarizer &owner, ArrayRef<Operation *> steps)
@@ -157,7 +157,8 @@ Value Scalarizer::Run::initial(const Key &key) {
   auto top = ImplicitLocOpBuilder::atBlockBegin(map.getLoc(), map.getBody());
   auto [buffer, number] = key;
   if (key == aliveKey())
-    return constant(top, top.getBoolAttr(true));
+    return owner.alive ? input(owner.alive)
+                       : constant(top, top.getBoolAttr(true));
   if (!buffer) {
     auto found = owner.passed.find(variable(number));
     return found == owner.passed.end() ? zero(top, top.getI64Type())
@@ -329,7 +330,7 @@ bool Scalarizer::Run::canMoveAccessesOut() {
          });
 }
 
-void Scalarizer::Run::finish() {
+void Scalarizer::Run::finish(bool isLast) {
   // Each value that leaves the map, and what is done with its array.
   Values leaving;
   std::vector<std::function<void(Value)>> uses;
@@ -347,6 +348,8 @@ void Scalarizer::Run::finish() {
       give(value, [this, buffer, number](Value array) {
         WriteOp::create(outside, array, buffer, Expr(number));
       });
+    else if (key == aliveKey() && !isLast)
+      give(value, [this](Value array) { owner.alive = array; });
     else if (!buffer && key != aliveKey() &&
              usedLater.contains(variable(number)))
       give(value, [this, number](Value array) {
@@ -398,10 +401,10 @@ void Scalarizer::Run::finish() {
     use(result);
 }
 
-void Scalarizer::Run::write() {
+void Scalarizer::Run::write(bool isLast) {
   for (Operation *step : steps)
     write(step);
-  finish();
+  finish(isLast);
   // What is not in registers needs memory for the whole iteration.
   SmallVector<AllocOp> allocations;
   for (Operation *step : steps)

@@ -22,7 +22,7 @@ public:
   bool accepts(Operation *step) const;
   /// Replaces neighbouring steps by a map of rank 0, with reads before it and
   /// writes after. Only arrays of rank 0 may be used past them.
-  void replace(llvm::ArrayRef<Operation *> steps);
+  void replace(llvm::ArrayRef<Operation *> steps, bool isLast);
 
   /// Those that the body sets.
   VariableSet variables;
@@ -35,6 +35,8 @@ private:
   ErrorRecord &errors;
   /// The arrays in which earlier runs have left variables.
   std::unordered_map<Expr, Value> passed;
+  /// Whether the iteration has passed their checks, if they had any.
+  Value alive;
 };
 
 } // namespace arrjit::array::loops
