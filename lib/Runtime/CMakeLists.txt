@@ -9,7 +9,7 @@ arrjit_component(ArrjitRuntime
     GuardedMemory.cpp HostSteps.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/GraphCache.cpp
-    CUDA/Streams.cpp
+    CUDA/HostCopies.cpp CUDA/Streams.cpp
     Library/Eig.cpp Library/Eigh.cpp Library/Matrices.cpp Library/QR.cpp
     Library/SVD.cpp
     Library/FFT.cpp Library/Fourier/Kernels.cpp Library/Fourier/Tables.cpp

@@ -187,3 +187,9 @@ def test_a_scalar_must_fit_a_signed_item_in_element_code(target):
     assert out.tolist() == [-128, 127]
     with pytest.raises(OverflowError, match="128"):
         function(out, np.array([0, 128]))
+
+
+@pytest.mark.parametrize("words", [1024, 1025, 4 << 20, (6 << 20) + 3])
+def test_host_arrays_around_the_sizes_at_which_copies_go_in_pieces(target, words):
+    x = np.arange(words, dtype=np.int32)
+    np.testing.assert_array_equal(compiled(target, "def f(x): return x[::-1] + 1")(x), x[::-1] + 1)

@@ -2,11 +2,11 @@
 
 #include "CUDADriver.h"
 #include "GraphCache.h"
+#include "HostCopies.h"
 #include "Streams.h"
 
 #include "arrjit/Support/Scratch.h"
 
-#include <cstring>
 #include <limits>
 
 namespace arrjit::runtime {
@@ -162,14 +162,9 @@ struct GraphResources {
 class CUDADevice final : public Device {
 public:
   CUDADevice(const DeviceInfo &info, Handle context)
-      : Device(info, context, 0, gpuPoolLimit(info)), streams(context) {}
-  ~CUDADevice() override {
-    pool.empty();
-    if (!pinned || api().isInherited())
-      return;
-    RelaxedScope scope(context);
-    api().cuMemFreeHost(pinned);
-  }
+      : Device(info, context, 0, gpuPoolLimit(info)), streams(context),
+        hostCopies(context) {}
+  ~CUDADevice() override { pool.empty(); }
 
   using Device::resolve;
   Stream resolve(Stream stream) override {
@@ -213,29 +208,13 @@ public:
 
   void upload(Pointer to, const void *from, int64_t bytes,
               Stream stream) override {
-    ContextScope(context).run("copy to the device", [&] {
-      Status status =
-          api().cuMemcpyHtoDAsync(to.address(), from, bytes, stream);
-      return status == success ? api().cuStreamSynchronize(stream) : status;
-    });
+    hostCopies.upload(to.address(), static_cast<const char *>(from), bytes,
+                      stream);
   }
 
   void download(void *to, Pointer from, int64_t bytes, Stream stream) override {
     streams.awaitGraphs(stream);
-    // A few bytes come sooner through pinned memory. No thread waits for that.
-    std::unique_lock guard(usingPinned, std::defer_lock);
-    bool isPinned = bytes <= pinnedBytes && guard.try_lock();
-    if (isPinned && !pinned)
-      RelaxedScope(context).run("allocate pinned memory", [&] {
-        return api().cuMemAllocHost(&pinned, pinnedBytes);
-      });
-    ContextScope(context).run("copy from the device", [&] {
-      Status status = api().cuMemcpyDtoHAsync(isPinned ? pinned : to,
-                                              from.address(), bytes, stream);
-      return status == success ? api().cuStreamSynchronize(stream) : status;
-    });
-    if (isPinned)
-      std::memcpy(to, pinned, bytes);
+    hostCopies.download(static_cast<char *>(to), from.address(), bytes, stream);
   }
 
   std::unique_ptr<Code> load(const plan::Plan &plan, const Loader &) override {
@@ -301,11 +280,8 @@ public:
   }
 
 private:
-  static constexpr int64_t pinnedBytes = 4096;
-
   Streams streams;
-  void *pinned = nullptr;
-  std::mutex usingPinned;
+  HostCopies hostCopies;
 };
 
 } // namespace
