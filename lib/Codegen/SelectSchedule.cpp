@@ -260,6 +260,8 @@ void Selector::checkOverrides() const {
           "buffered");
   require(overrides.privatized != true || has(&Schedule::privatized, true),
           "privatized");
+  require(overrides.triangle != true || has(&Schedule::triangle, true),
+          "triangle");
   requireNumber("width", overrides.width, &Schedule::width);
   if (!hasGroupOfThreads)
     requireNumber("threads", overrides.threads, &Schedule::threads);

@@ -21,11 +21,13 @@ struct MatrixInstruction {
 };
 
 /// For each type, the best comes first.
-constexpr MatrixInstruction mmaInstructions[] = {{80, "float16", 16, 8, 16},
-                                                 {75, "float16", 16, 8, 8},
-                                                 {80, "bfloat16", 16, 8, 16},
-                                                 {90, "float64", 16, 8, 4},
-                                                 {80, "float64", 8, 8, 4}};
+constexpr MatrixInstruction mmaInstructions[] = {
+    {80, "float16", 16, 8, 16},  {75, "float16", 16, 8, 8},
+    {80, "bfloat16", 16, 8, 16}, {80, "float32", 16, 8, 8},
+    {90, "float64", 16, 8, 4},   {80, "float64", 8, 8, 4}};
+
+/// Other chips have so few float64 units that plain FMA is as fast.
+constexpr unsigned withFastFloat64[] = {80, 90, 100};
 
 std::vector<MatrixShape> mmaShapes(llvm::StringRef arch) {
   unsigned capability = 0;
@@ -33,7 +35,9 @@ std::vector<MatrixShape> mmaShapes(llvm::StringRef arch) {
   arch.consumeInteger(10, capability);
   std::vector<MatrixShape> shapes;
   for (const auto &[first, dtype, rows, columns, depth] : mmaInstructions)
-    if (capability >= first)
+    if (capability >= first &&
+        (llvm::StringRef(dtype) != "float64" ||
+         llvm::is_contained(withFastFloat64, capability)))
       shapes.push_back({dtype, rows, columns, depth});
   return shapes;
 }

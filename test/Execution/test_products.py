@@ -3,6 +3,7 @@
 The floats are mostly small whole numbers, so that their sums are exact in any order.
 """
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -90,6 +91,65 @@ def test_other_forms(target, text, shapes):
     a, b = whole(shapes[0]), whole(shapes[1], seed=1)
     assert products_in(compiled(target, text, **TILED), a, b) == 1
     check(target, text, a, b, options=TILED)
+
+
+def takes_matrix_instructions(target, dtype, **options):
+    a = whole((32, 32), dtype)
+    return "matrix" in str(compiled(target, "def f(a, b): return a @ b", **options).explain(a, a))
+
+
+@pytest.mark.targets("cuda", "opencl")
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32, np.float64])
+@pytest.mark.parametrize("words", ["width=1", "width=2,split", "width=4", "width=2,grid_stride"])
+def test_matrix_instructions(target, dtype, words):
+    options = {"fastmath": dtype is np.float32}
+    if not takes_matrix_instructions(target, dtype, **options):
+        pytest.skip("the device has no such instruction")
+    text = "def f(a, b, c): return a @ b + c"
+    # OpenCL leaves too little local memory for the largest tile.
+    words += ",optional" if target == "opencl" else ""
+    function = compiled(target, text, schedule=f"matrix,{words}", **options)
+    for extents in (272, 136, 520), (131, 67, 259):
+        a, b = operands(*extents, np.float32)
+        # Padding must not turn the last row and column into NaNs.
+        a[-1], b[:, -1] = abs(a[-1]) + 1, abs(b[:, -1]) + 1
+        a[-1, -1], b[-1] = np.inf, 1
+        c = whole(extents[-1], dtype)
+        expected = (a @ b).astype(dtype) + c
+        for orders in "CC", "FF":
+            given = [x.astype(dtype, order) for x, order in zip((a, b), orders, strict=True)]
+            actual = function(*given, c, **{"grid": 3} if "grid" in words else {})
+            np.testing.assert_array_equal(actual.astype(float), expected.astype(float))
+
+
+def test_float32_is_rounded_to_tf32_only_under_fastmath(target):
+    assert not takes_matrix_instructions(target, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("a.T @ a", (70, 301)),
+        ("(a - a[:, :1]) @ (a - a[:, :1]).T + a[:, :1] - 2 * a[:, 1]", (272, 72)),
+        ("a.mT @ a", (3, 130, 37)),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_symmetric_product_computes_one_triangle(target, text, shape, dtype):
+    for schedule in "triangle", "triangle,split":
+        check(target, f"0 + ({text})", a=whole(shape, dtype), options={"schedule": schedule})
+
+
+def test_a_triangle_updates_each_element_once(target):
+    text = "def f(c, a): c += a @ a.T"
+    check(target, text, whole((90, 90)), whole((90, 40)), options={"schedule": "triangle"})
+
+
+@pytest.mark.parametrize("text", ["a @ a", "a @ b.T", "a[1:] @ a[:-1].T", "(a + 1) @ (a + 2).T"])
+def test_other_products_are_no_triangles(text):
+    function = compiled("cpu", f"def f(a, b): return {text}", schedule="triangle")
+    with pytest.raises(ValueError, match="triangle"):
+        function(whole((40, 40)), whole((40, 40), seed=1))
 
 
 def test_the_work_around_it_fuses(target):

@@ -28,7 +28,7 @@ std::string_view formatTitle(CodeFormat format);
 
 /// A subgroup multiplies `rows` x `depth` by `depth` x `columns` elements.
 struct MatrixShape {
-  /// Of the factors, as NumPy names it.
+  /// Of the factors, as NumPy names it. A float32 is rounded to TF32.
   std::string dtype;
   unsigned rows = 0, columns = 0, depth = 0;
 };

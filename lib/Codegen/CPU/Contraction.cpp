@@ -4,7 +4,7 @@
 
 #include "Common/Contraction.h"
 #include "CPU/Emitter.h"
-#include "CPU/Memory.h"
+#include "CPU/Panel.h"
 
 #include <deque>
 
@@ -16,8 +16,6 @@ namespace {
 
 /// More rows would need more address arithmetic than they save loads.
 constexpr int64_t maxRegisterRows = 12;
-/// The lanes in which rows are copied, which may run over by as many.
-constexpr unsigned maxCopyWidth = 16;
 /// Terms that are worth waking a thread for.
 constexpr int64_t termsPerTask = 400'000;
 
@@ -29,8 +27,24 @@ constexpr int64_t fewResults = 1 << 15;
 /// and the loop is then cut into at most so many parts, of at least this
 /// length.
 constexpr int64_t maxParts = 32, minPartLength = 2048;
-/// More elements than a tile has.
-constexpr int64_t largestTile = 1 << 14;
+/// From this many results on, the copies cost more than a cold stack does, so
+/// the tiles are large and the blocks this many steps deep.
+constexpr int64_t manyResults = 1 << 17;
+constexpr unsigned deepSteps = 8;
+/// Large tiles lose rows until there are this many to share out, but keep this
+/// many register tiles.
+constexpr int64_t fewestTiles = 16, fewestRegisterTiles = 4;
+
+/// The bytes of stack for a tile with its copies, and for the columns' copy.
+struct Scratch {
+  int64_t all, columns;
+};
+
+/// A calling thread may have as little as 512 KiB.
+Scratch scratchOf(const Schedule &schedule) {
+  return schedule.steps < deepSteps ? Scratch{64 << 10, 32 << 10}
+                                    : Scratch{384 << 10, 96 << 10};
+}
 
 /// Two registers of columns let each broadcast row feed two instructions.
 unsigned chooseWidth(Candidate &c, const ContractionFeatures &features) {
@@ -41,13 +55,21 @@ unsigned chooseWidth(Candidate &c, const ContractionFeatures &features) {
   return doubles ? 2 * lanes : lanes;
 }
 
-std::optional<Schedule> chooseSchedule(Candidate &c,
+unsigned chooseSteps(Candidate &c, const ContractionFeatures &features) {
+  if (c.env.guardEstimate(le(features.rows, fewRows)))
+    return 2;
+  return c.env.guardEstimate(lt(features.rows * features.columns, manyResults))
+             ? 4
+             : deepSteps;
+}
+
+std::optional<Schedule> chooseSchedule(Candidate &c, const Contraction &,
                                        const ContractionFeatures &features) {
   return Schedule{.skeleton = Skeleton::Contraction,
                   .width = c.overrides.width ? *c.overrides.width
                                              : chooseWidth(c, features),
-                  .steps = c.overrides.steps.value_or(
-                      c.env.guardEstimate(le(features.rows, fewRows)) ? 2 : 4)};
+                  .steps = c.overrides.steps ? *c.overrides.steps
+                                             : chooseSteps(c, features)};
 }
 
 std::pair<Expr, Expr> chooseParts(const Candidate &,
@@ -58,12 +80,16 @@ std::pair<Expr, Expr> chooseParts(const Candidate &,
 }
 
 std::optional<Match> match(Candidate &c) {
-  return matchContraction(
-      c, {.minSide = 4, .schedule = chooseSchedule, .parts = chooseParts});
+  return matchContraction(c, {.skeleton = Skeleton::Contraction,
+                              .minSide = 4,
+                              .minTriangle = 48,
+                              .schedule = chooseSchedule,
+                              .parts = chooseParts});
 }
 
 void configureOps(Configurator &c) {
-  configureUnits(c, largestTile / c.schedule.width);
+  // A result takes at least four bytes.
+  configureUnits(c, scratchOf(c.schedule).all / 4 / c.schedule.width);
 }
 
 /// The extents of the copies and the tile.
@@ -102,58 +128,20 @@ Blocking blockingOf(const Contraction &contraction, const Schedule &schedule,
   auto multipleOf = [](int64_t unit, int64_t most) {
     return std::max(most / unit, int64_t{1}) * unit;
   };
-  int64_t half = scratchBytes / 2;
-  blocking.steps =
-      multipleOf(termsPerBlock, std::min(termsPerBlock * schedule.steps,
-                                         half / (width * blocking.rightBytes)));
-  blocking.columns =
-      multipleOf(width, half / (blocking.steps *
+  Scratch scratch = scratchOf(schedule);
+  blocking.steps = multipleOf(
+      termsPerBlock, std::min(termsPerBlock * schedule.steps,
+                              scratch.columns / (width * blocking.rightBytes)));
+  blocking.columns = multipleOf(
+      width, scratch.columns / (blocking.steps *
                                 std::max(blocking.rightBytes, stateBytes / 2)));
   int64_t left =
-      scratchBytes - blocking.columns * blocking.steps * blocking.rightBytes -
+      scratch.all - blocking.columns * blocking.steps * blocking.rightBytes -
       blocking.registerRows * blocking.leftPitch() * blocking.leftBytes;
   blocking.rows =
       multipleOf(blocking.registerRows, left / (blocking.columns * stateBytes));
   return blocking;
 }
-
-/// Stack memory with an array of `size` elements for each of some values.
-struct Panel {
-  VectorBuilder &builder;
-  Value base;
-  int64_t size;
-  SmallVector<Type> types;
-
-  Values addressesAt(Value position) const {
-    Values addresses;
-    int64_t start = 0;
-    for (Type type : types) {
-      int64_t bytes = bytesOf(type);
-      addresses.push_back(builder.offsetBy(
-          base, builder.add(builder.mul(position, bytes), start)));
-      start += bytes * size;
-    }
-    return addresses;
-  }
-  Values get(Value position, unsigned width) const {
-    Values values = addressesAt(position);
-    for (auto [value, type] : llvm::zip(values, types))
-      value = builder.reload(laneType(type, width), value);
-    return values;
-  }
-  void set(Value position, ValueRange values) const {
-    for (auto [address, value] : llvm::zip(addressesAt(position), values))
-      builder.spill(value, address);
-  }
-  /// So that padding holds no subnormal numbers, which may be slow.
-  void clear(Value position, int64_t count, unsigned width) const {
-    Values zeros;
-    for (Type type : types)
-      zeros.push_back(builder.zero(laneType(type, width)));
-    builder.loop(position, builder.add(position, count), width,
-                 [&](Value at) { set(at, zeros); });
-  }
-};
 
 SmallVector<Type> scalarTypesOf(ValueRange values) {
   SmallVector<Type> types;
@@ -162,26 +150,12 @@ SmallVector<Type> scalarTypesOf(ValueRange values) {
   return types;
 }
 
-/// Some points of a space, by their numbers in C order.
-struct Range {
-  Space space;
-  Value from, to;
-};
-
-/// The points of a Range that differ only in the last index.
-struct Segment {
-  Expr index;
-  Value first, last;
-  /// From a value of the index to the point's position in the Range.
-  Value shift;
-};
-
 class ContractionEmitter {
 public:
   explicit ContractionEmitter(KernelFunction &function)
       : function(function), builder(function.builder),
         width(function.schedule.width), memory(makeMemory(function)),
-        contraction(contractionOf(function)),
+        copier(function, *memory), contraction(contractionOf(function)),
         blocking(blockingOf(contraction, function.schedule, function.target)),
         leftCopy(builder.scratch(blocking.registerRows * blocking.leftPitch() *
                                  blocking.leftBytes)),
@@ -191,8 +165,6 @@ public:
   Work emit();
 
 private:
-  using Place = function_ref<Value(Value outer, Value inner)>;
-
   void emitTile(const LaneContext &context, const Range &rows,
                 const Range &columns);
   void reduceTile(const Contraction::Reduction &reduction,
@@ -205,15 +177,6 @@ private:
   void addRegisterTile(const Contraction::Reduction &reduction,
                        RegisterTile &registers, const Panel &tile, Value top,
                        Value column, Value steps);
-  void copy(const Contraction::Side &side, const Panel &panel,
-            const LaneContext &context, const Range &outer, const Range &inner,
-            unsigned lanes, Place place);
-  void forEachSegment(
-      const Range &range, const LaneContext &context,
-      function_ref<void(const LaneContext &, const Segment &)> visit);
-  void forEachVector(const Segment &run, const LaneContext &context,
-                     unsigned lanes,
-                     function_ref<void(const LaneContext &, Value)> visit);
   void prefetch(const Contraction::Side &side, const LaneContext &context,
                 const Expr &index, int64_t count);
   void prefetchAhead(const Contraction::Reduction &reduction,
@@ -240,79 +203,11 @@ private:
   VectorBuilder &builder;
   unsigned width;
   std::unique_ptr<Memory> memory;
+  PanelCopier copier;
   Contraction contraction;
   Blocking blocking;
   Value leftCopy, rightCopy;
 };
-
-void ContractionEmitter::forEachSegment(
-    const Range &range, const LaneContext &context,
-    function_ref<void(const LaneContext &, const Segment &)> visit) {
-  const Expr &index = range.space.indices.back();
-  if (range.space.size() == 1)
-    return visit(context, {index, range.from, range.to,
-                           builder.sub(number(0), range.from)});
-  Space outer = range.space.withoutLast();
-  Value extent = function.index(range.space.extents.back(), context);
-  Value last = builder.binary<arith::DivUIOp>(builder.sub(range.to, 1), extent);
-  builder.loop(builder.binary<arith::DivUIOp>(range.from, extent),
-               builder.add(last, 1), 1, [&](Value run) {
-                 Value start = builder.mul(run, extent);
-                 visit(function.atPoint(context, outer, run),
-                       {index, builder.max(builder.sub(range.from, start), 0),
-                        builder.min(builder.sub(range.to, start), extent),
-                        builder.sub(start, range.from)});
-               });
-}
-
-/// `visit` also gets the position of lane 0.
-void ContractionEmitter::forEachVector(
-    const Segment &run, const LaneContext &context, unsigned lanes,
-    function_ref<void(const LaneContext &, Value)> visit) {
-  Value count = builder.bitAnd(builder.sub(run.last, run.first), lanes - 1);
-  Value rest = builder.sub(run.last, count);
-  builder.loop(run.first, rest, lanes, [&](Value i) {
-    visit(context.withLanes(run.index, i, lanes), builder.add(i, run.shift));
-  });
-  if (lanes == 1)
-    return;
-  builder.when(builder.less(rest, run.last), [&] {
-    LaneContext partial = context.withLanes(run.index, rest, lanes);
-    Type small = builder.getI32Type();
-    partial.count = count;
-    partial.mask =
-        builder.less(builder.iota(small, lanes), builder.resize(count, small));
-    visit(partial, builder.add(rest, run.shift));
-  });
-}
-
-/// Computes a side's factors into a panel that is dense along `inner`. What
-/// lies the other way is read in its own order, an element at a time.
-void ContractionEmitter::copy(const Contraction::Side &side, const Panel &panel,
-                              const LaneContext &context, const Range &outer,
-                              const Range &inner, unsigned lanes, Place place) {
-  bool isDense = side.isDenseAlong(inner.space.indices.back());
-  bool turns = !isDense && side.isDenseAlong(outer.space.indices.back());
-  auto copyRuns = [&](const LaneContext &both, const Segment &slow,
-                      const Segment &fast) {
-    forEachVector(slow, both, 1, [&](const LaneContext &line, Value a) {
-      forEachVector(fast, line, isDense ? lanes : 1,
-                    [&](const LaneContext &points, Value b) {
-                      panel.set(turns ? place(b, a) : place(a, b),
-                                emitFactors(function, *memory, side, points));
-                    });
-    });
-  };
-  forEachSegment(outer, context,
-                 [&](const LaneContext &withOuter, const Segment &outerRun) {
-                   forEachSegment(
-                       inner, withOuter,
-                       [&](const LaneContext &both, const Segment &innerRun) {
-                         copyRuns(both, turns ? innerRun : outerRun,
-                                  turns ? outerRun : innerRun);
-                       });
-                 });
-}
 
 /// Each vector of columns has all its steps together.
 Value ContractionEmitter::inRightPanel(Value step, Value column) {
@@ -403,24 +298,39 @@ void ContractionEmitter::prefetchAhead(const Contraction::Reduction &reduction,
   const Expr &step = steps.indices.front();
   const Expr &across = columns.space.indices.front();
   Value next = builder.add(first, blocking.steps);
+  Value left = builder.add(columns.from, column),
+        down = builder.sub(top, rows.from);
   if (reduction.right.isDenseAlong(across))
-    forShare(rows, builder.sub(top, rows.from), blocking.registerRows,
-             blocking.steps, [&](Value k) {
-               LaneContext at =
-                   context.with(across, builder.add(columns.from, column));
-               prefetch(reduction.right, at.with(step, builder.add(next, k)),
-                        across, width);
-             });
-  if (!reduction.left.isDenseAlong(step))
-    return;
+    forShare(rows, down, blocking.registerRows, blocking.steps, [&](Value k) {
+      prefetch(reduction.right,
+               context.with(across, left).with(step, builder.add(next, k)),
+               across, width);
+    });
+  else if (reduction.right.isDenseAlong(step))
+    forShare(rows, down, blocking.registerRows, width, [&](Value k) {
+      prefetch(reduction.right,
+               context.with(across, builder.add(left, k)).with(step, next),
+               step, blocking.steps);
+    });
+
   Value below = builder.add(top, blocking.registerRows);
   Value isInside = builder.less(below, rows.to);
-  LaneContext at = context.with(step, builder.select(isInside, first, next));
-  forShare(columns, column, width, blocking.registerRows, [&](Value row) {
-    row = builder.add(builder.select(isInside, below, rows.from), row);
-    prefetch(reduction.left, function.atPoint(at, rows.space, row), step,
-             blocking.steps);
-  });
+  Value nextRow = builder.select(isInside, below, rows.from),
+        nextStep = builder.select(isInside, first, next);
+  if (reduction.left.isDenseAlong(step))
+    forShare(columns, column, width, blocking.registerRows, [&](Value k) {
+      prefetch(reduction.left,
+               function.atPoint(context.with(step, nextStep), rows.space,
+                                builder.add(nextRow, k)),
+               step, blocking.steps);
+    });
+  else if (reduction.left.isDenseAlong(rows.space.indices.back()))
+    forShare(columns, column, width, blocking.steps, [&](Value k) {
+      prefetch(reduction.left,
+               function.atPoint(context.with(step, builder.add(nextStep, k)),
+                                rows.space, nextRow),
+               rows.space.indices.back(), 2 * blocking.registerRows);
+    });
 }
 
 /// `visit` also gets the position of lane 0 in the tile.
@@ -428,18 +338,18 @@ void ContractionEmitter::forEachResult(
     const LaneContext &context, const Range &rows, const Range &columns,
     function_ref<void(const LaneContext &, Value)> visit) {
   auto visitRow = [&](const LaneContext &line, Value row) {
-    forEachSegment(columns, line,
-                   [&](const LaneContext &, const Segment &across) {
-                     forEachVector(across, line, width,
-                                   [&](const LaneContext &lanes, Value column) {
-                                     visit(lanes, inTile(row, column));
-                                   });
-                   });
+    copier.forEachSegment(
+        columns, line, [&](const LaneContext &, const Segment &across) {
+          copier.forEachVector(across, line, width,
+                               [&](const LaneContext &lanes, Value column) {
+                                 visit(lanes, inTile(row, column));
+                               });
+        });
   };
-  forEachSegment(rows, context,
-                 [&](const LaneContext &outer, const Segment &down) {
-                   forEachVector(down, outer, 1, visitRow);
-                 });
+  copier.forEachSegment(rows, context,
+                        [&](const LaneContext &outer, const Segment &down) {
+                          copier.forEachVector(down, outer, 1, visitRow);
+                        });
 }
 
 void ContractionEmitter::reduceTile(const Contraction::Reduction &reduction,
@@ -474,18 +384,24 @@ void ContractionEmitter::reduceTile(const Contraction::Reduction &reduction,
   builder.loop(number(0), depth, blocking.steps, [&](Value first) {
     Range steps{space, first,
                 builder.min(builder.add(first, blocking.steps), depth)};
-    copy(reduction.right, right, context, steps, columns, width,
-         [&](Value step, Value column) { return inRightPanel(step, column); });
+    copier.copy(
+        reduction.right, right, context, steps, columns, width,
+        [&](Value step, Value column) { return inRightPanel(step, column); });
     builder.loop(rows.from, rows.to, blocking.registerRows, [&](Value top) {
       Value bottom = builder.add(top, blocking.registerRows);
       builder.when(builder.less(rows.to, bottom),
                    [&] { left.clear(number(0), left.size, lanes); });
-      copy(reduction.left, left, context,
-           {rows.space, top, builder.min(bottom, rows.to)}, steps, lanes,
-           [&](Value row, Value step) {
-             return builder.add(builder.mul(row, blocking.leftPitch()), step);
-           });
-      builder.loop(number(0), across, width, [&](Value column) {
+      copier.copy(reduction.left, left, context,
+                  {rows.space, top, builder.min(bottom, rows.to)}, steps, lanes,
+                  [&](Value row, Value step) {
+                    return builder.add(builder.mul(row, blocking.leftPitch()),
+                                       step);
+                  });
+      Value start = number(0);
+      if (function.schedule.triangle)
+        start = builder.bitAnd(builder.max(builder.sub(top, columns.from), 0),
+                               -int64_t{width});
+      builder.loop(start, across, width, [&](Value column) {
         prefetchAhead(reduction, context, rows, columns, first, top, column);
         addRegisterTile(reduction, registers, tile, builder.sub(top, rows.from),
                         column, builder.sub(steps.to, first));
@@ -524,14 +440,20 @@ Work ContractionEmitter::emit() {
     Expr index, size, total;
   };
   Space units = contraction.batch;
-  auto cut = [&](const Space &space, int64_t most, int64_t unit) {
+  auto cut = [&](const Space &space, const Expr &most, int64_t unit) {
     Expr total = product(space.extents);
     Expr even = ceilDiv(total, max(1, ceilDiv(total, most)));
     Expr size = unit * max(1, ceilDiv(even, unit));
     units.insert(units.size(), space.indices.back(), ceilDiv(total, size));
     return Cut{space, units.indices.back(), size, total};
   };
-  Cut down = cut(contraction.rows, blocking.rows, blocking.registerRows);
+  Expr allRows =
+      product(units.extents) * product(contraction.rows.extents) *
+      ceilDiv(product(contraction.columns.extents), blocking.columns);
+  Expr mostRows =
+      min(blocking.rows, max(fewestRegisterTiles * blocking.registerRows,
+                             floorDiv(allRows, fewestTiles)));
+  Cut down = cut(contraction.rows, mostRows, blocking.registerRows);
   Cut across = cut(contraction.columns, blocking.columns, width);
 
   FunctionOpInterface entry = builder.function();
@@ -544,7 +466,13 @@ Work ContractionEmitter::emit() {
           along.space, from,
           builder.min(builder.add(from, size), function.index(along.total))};
     };
-    emitTile(context, rangeOf(down), rangeOf(across));
+    Range rows = rangeOf(down), columns = rangeOf(across);
+    Value isNeeded;
+    if (function.schedule.triangle) {
+      rows.to = builder.min(rows.to, columns.to);
+      isNeeded = builder.less(rows.from, rows.to);
+    }
+    builder.when(isNeeded, [&] { emitTile(context, rows, columns); });
   });
 
   Expr count = product(units.extents), terms = 0;

@@ -6,8 +6,6 @@ using namespace arrjit::kernel;
 namespace arrjit::codegen::cpu {
 namespace {
 
-/// Shuffles are cheapest when they stay within this much of a register.
-constexpr int64_t groupBytes = 16;
 /// Runs a multiple of this apart share so few cache sets that they would push
 /// one another out before they were used.
 constexpr int64_t crowdedStride = 2048;
@@ -18,7 +16,38 @@ unsigned blockColumns(const Schedule &schedule, const TargetInfo &target,
       {schedule.width, 16, target.vectorBytes / access.bytes()});
 }
 
+/// Transposes the squares that lie side by side in some vectors, by
+/// interleaving their two halves again and again.
+Values transposeSquares(VectorBuilder &builder, Values vectors) {
+  unsigned side = vectors.size(), lanes = widthOf(vectors);
+  for (unsigned round = 1; round < side; round *= 2) {
+    Values mixed;
+    for (unsigned k = 0; k < side; ++k)
+      mixed.push_back(builder.shuffle(
+          vectors[k / 2], vectors[k / 2 + side / 2], lanes, [&](unsigned lane) {
+            return lane % 2 * lanes + lane / side * side + k % 2 * (side / 2) +
+                   lane % side / 2;
+          }));
+    vectors = mixed;
+  }
+  return vectors;
+}
+
 } // namespace
+
+Values transposeRuns(VectorBuilder &builder, ValueRange runs) {
+  unsigned side = widthOf(runs);
+  if (side == 1)
+    return {builder.fromLanes(runs)};
+  Values vectors;
+  for (unsigned k = 0; k < side; ++k) {
+    Values own;
+    for (size_t lane = k; lane < runs.size(); lane += side)
+      own.push_back(runs[lane]);
+    vectors.push_back(builder.concatenate(own));
+  }
+  return transposeSquares(builder, vectors);
+}
 
 void Tile::configure(Configurator &c, Operation *op, const Expr &height,
                      const Axis &across) {
@@ -70,22 +99,6 @@ Value Tile::place(Value row, Value column) {
       line, builder.mul(builder.sub(column, left), access.bytes()));
 }
 
-/// Transposes the squares that lie side by side in `side` vectors, by
-/// interleaving their two halves log2(side) times.
-Values Tile::transposed(Values vectors) {
-  for (unsigned round = 1; round < side; round *= 2) {
-    Values mixed;
-    for (unsigned k = 0; k < side; ++k)
-      mixed.push_back(builder.shuffle(
-          vectors[k / 2], vectors[k / 2 + side / 2], lanes, [&](unsigned lane) {
-            return lane % 2 * lanes + lane / side * side + k % 2 * (side / 2) +
-                   lane % side / 2;
-          }));
-    vectors = mixed;
-  }
-  return vectors;
-}
-
 void Tile::transferBlock(const LaneContext &context, Value row, Value column,
                          bool inward) {
   Type stored = memory.storedType(access);
@@ -93,22 +106,18 @@ void Tile::transferBlock(const LaneContext &context, Value row, Value column,
     return inMemory(context, row, builder.add(column, k));
   };
   Values vectors;
-  for (unsigned k = 0; k < side; ++k) {
-    if (!inward) {
-      vectors.push_back(builder.load(laneType(stored, lanes),
-                                     place(builder.add(row, k), column), 1));
-      continue;
-    }
-    Values runs;
-    for (unsigned lane = k; lane < lanes; lane += side)
-      runs.push_back(builder.load(laneType(stored, side), run(lane), 1));
-    vectors.push_back(side == 1 ? builder.fromLanes(runs)
-                                : builder.concatenate(runs));
+  if (inward) {
+    for (unsigned k = 0; k < lanes; ++k)
+      vectors.push_back(builder.load(laneType(stored, side), run(k), 1));
+    for (auto [k, vector] : llvm::enumerate(transposeRuns(builder, vectors)))
+      builder.store(vector, place(builder.add(row, k), column), 1);
+    return;
   }
-  vectors = transposed(vectors);
-  for (unsigned k = 0; inward && k < side; ++k)
-    builder.store(vectors[k], place(builder.add(row, k), column), 1);
-  for (unsigned k = 0; !inward && k < lanes; ++k) {
+  for (unsigned k = 0; k < side; ++k)
+    vectors.push_back(builder.load(laneType(stored, lanes),
+                                   place(builder.add(row, k), column), 1));
+  vectors = transposeSquares(builder, vectors);
+  for (unsigned k = 0; k < lanes; ++k) {
     Value vector = vectors[k % side];
     builder.store(
         builder.shuffle(vector, vector, side,

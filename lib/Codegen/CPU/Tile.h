@@ -9,6 +9,13 @@
 
 namespace arrjit::codegen::cpu {
 
+/// Shuffles are cheapest when they stay within this much of a register.
+constexpr int64_t groupBytes = 16;
+
+/// Takes equal runs of a few elements, and gives a vector for each element,
+/// with a lane for each run. There are at least as many runs as elements.
+Values transposeRuns(VectorBuilder &builder, ValueRange runs);
+
 class Tile {
 public:
   struct Axis {
@@ -45,7 +52,7 @@ private:
   void transfer(const LaneContext &context, bool inward);
   void transferBlock(const LaneContext &context, Value row, Value column,
                      bool inward);
-  Values transposed(Values vectors);
+
   Value inMemory(const LaneContext &context, Value row, Value column);
   Value place(Value row, Value column);
 

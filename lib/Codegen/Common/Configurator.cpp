@@ -138,7 +138,8 @@ Configurator::Configurator(GridOp grid, ShapeEnvironment &env)
     config.positiveDivisors = findPositiveDivisors(grid, env);
   });
   // A contraction sums in blocks of its own.
-  if (schedule.skeleton == Skeleton::Contraction)
+  if (schedule.skeleton == Skeleton::Contraction ||
+      schedule.skeleton == Skeleton::Matrix)
     return;
   grid.walk([&](LoopOp loop) {
     if (!loop.isOrdered() && hasFloatSum(loop) &&

@@ -10,6 +10,8 @@ namespace {
 
 /// Fewer terms than this in one matrix take less time than setting up tiles.
 constexpr int64_t minTerms = 2048;
+/// With fewer steps, a result is computed sooner than it is stored transposed.
+constexpr int64_t minTriangleDepth = 256;
 
 /// Puts last the index along which the work outside the loops is cheapest.
 void orderForStores(GridOp grid) {
@@ -40,11 +42,16 @@ std::optional<Match> chooseTiles(Candidate &c,
       both(le(minTermsInAnyOrder, features.depth),
            le(minTerms, features.rows * features.columns * features.depth));
   std::optional<Schedule> schedule =
-      c.wants(Skeleton::Contraction, both(isWide, isLarge))
-          ? heuristics.schedule(c, features)
+      c.wants(heuristics.skeleton, both(isWide, isLarge))
+          ? heuristics.schedule(c, *contraction, features)
           : std::nullopt;
   if (!schedule)
     return std::nullopt;
+  schedule->triangle =
+      c.overrides.triangle != false && contraction->isSymmetric() &&
+      (c.overrides.triangle ||
+       c.env.guardEstimate(both(le(heuristics.minTriangle, features.rows),
+                                le(minTriangleDepth, features.depth))));
   if (contraction->reductions.size() > 1 ||
       contraction->reductions.front().loop.isOrdered())
     return Match{*schedule};
@@ -52,6 +59,29 @@ std::optional<Match> chooseTiles(Candidate &c,
   return Match{*schedule,
                c.splitIf(isShortOfWork, features.depth,
                          {c.overrides.split ? forcedPartLength : length})};
+}
+
+void emitPoint(KernelFunction &function, Memory &memory,
+               const Contraction &contraction, ValueRange results,
+               const LaneContext &context) {
+  Vectorizer vectorizer(function, memory);
+  for (const Contraction::Reduction &reduction : contraction.reductions) {
+    vectorizer.supply(reduction.loop,
+                      results.take_front(reduction.loop->getNumResults()));
+    results = results.drop_front(reduction.loop->getNumResults());
+  }
+  vectorizer.emit(*function.grid.getBody(), context);
+}
+
+LaneContext exchanged(LaneContext context, const Expr &a, const Expr &b) {
+  auto exchange = [&](Expr &index) {
+    index = index == a ? b : index == b ? a : index;
+  };
+  for (auto &[index, value] : context.indices)
+    exchange(index);
+  if (context.laneIndex)
+    exchange(*context.laneIndex);
+  return context;
 }
 
 } // namespace
@@ -91,13 +121,20 @@ Values emitFactors(KernelFunction &function, Memory &memory,
 void emitEpilogue(KernelFunction &function, Memory &memory,
                   const Contraction &contraction, ValueRange results,
                   const LaneContext &context) {
-  Vectorizer vectorizer(function, memory);
-  for (const Contraction::Reduction &reduction : contraction.reductions) {
-    vectorizer.supply(reduction.loop,
-                      results.take_front(reduction.loop->getNumResults()));
-    results = results.drop_front(reduction.loop->getNumResults());
-  }
-  vectorizer.emit(*function.grid.getBody(), context);
+  if (!function.schedule.triangle)
+    return emitPoint(function, memory, contraction, results, context);
+  VectorBuilder &builder = function.builder;
+  const Expr &row = contraction.rows.indices.front(),
+             &column = contraction.columns.indices.front();
+  auto emitWhere = [&](const Expr &condition, const LaneContext &point) {
+    Value mask = builder.both(
+        context.mask, function.value(condition, context, builder.getI1Type()));
+    builder.when(builder.any(mask), [&] {
+      emitPoint(function, memory, contraction, results, point.under(mask));
+    });
+  };
+  emitWhere(le(row, column), context);
+  emitWhere(lt(row, column), exchanged(context, row, column));
 }
 
 RegisterTile::RegisterTile(KernelFunction &function, Memory &memory,

@@ -14,9 +14,13 @@ using kernel::ContractionFeatures;
 
 /// A target's choice for a kernel that has the form of a contraction.
 struct ContractionHeuristics {
+  Skeleton skeleton;
   /// With fewer rows or columns, too little is reused to pay for the copying.
   int64_t minSide;
-  std::optional<Schedule> (*schedule)(Candidate &, const ContractionFeatures &);
+  /// A smaller symmetric product has too few tiles below its diagonal to gain.
+  int64_t minTriangle;
+  std::optional<Schedule> (*schedule)(Candidate &, const Contraction &,
+                                      const ContractionFeatures &);
   /// What makes a shortage of work, and how long a part of the loop would be.
   std::pair<Expr, Expr> (*parts)(const Candidate &, const ContractionFeatures &,
                                  const Schedule &);
@@ -34,6 +38,8 @@ Values emitFactors(KernelFunction &function, Memory &memory,
                    const Contraction::Side &side, const LaneContext &context);
 
 /// Writes the grid's body, given the results of its loops one after another.
+/// In a triangle it leaves out the points below the diagonal, and gives each
+/// the results of its mirror image.
 void emitEpilogue(KernelFunction &function, Memory &memory,
                   const Contraction &contraction, ValueRange results,
                   const LaneContext &context);

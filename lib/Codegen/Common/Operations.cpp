@@ -75,6 +75,34 @@ Value floorQuotient(VectorBuilder &builder, Value x, Value y) {
   return builder.select(isSpecial, builder.mul(x, y), floored);
 }
 
+/// Half a unit further from zero, the dividend gives a quotient that is farther
+/// from any integer than the roundings can move it.
+Value quotientByFloats(VectorBuilder &builder, Value x, Value y,
+                       bool isSigned) {
+  Type integer = scalarTypeOf(x);
+  bool isShort = integer.getIntOrFloatBitWidth() <= 16;
+  Type real = isShort ? builder.getF32Type() : builder.getF64Type();
+  auto toReal = [&](Value value) -> Value {
+    Type type = laneType(real, widthOf(value));
+    if (isSigned)
+      return arith::SIToFPOp::create(builder, type, value);
+    return arith::UIToFPOp::create(builder, type, value);
+  };
+  Value dividend = toReal(x),
+        half = builder.constant(builder.getFloatAttr(real, 0.5));
+  if (isSigned)
+    half = builder.binary<math::CopySignOp>(half, dividend);
+  Value quotient = builder.binary<arith::MulFOp>(
+      builder.binary<arith::AddFOp>(dividend, half),
+      builder.binary<arith::DivFOp>(
+          builder.constant(builder.getFloatAttr(real, 1)), toReal(y)));
+  Type words = laneType(builder.getI32Type(), widthOf(quotient));
+  if (isSigned || isShort)
+    return builder.resize(arith::FPToSIOp::create(builder, words, quotient),
+                          integer);
+  return arith::FPToUIOp::create(builder, words, quotient);
+}
+
 void emitReport(VectorBuilder &builder, const kernel::RecordLayout &layout,
                 Value record, Value rank, ValueRange values) {
   Type word = builder.getIntegerType(layout.wordBits);

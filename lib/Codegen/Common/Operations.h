@@ -19,6 +19,10 @@ Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands);
 void emitReport(VectorBuilder &builder, const kernel::RecordLayout &layout,
                 Value record, Value rank, ValueRange values);
 
+/// The truncated quotients of integers of up to 32 bits, which vectors can take
+/// only as floats. No divisor is 0, and no quotient overflows.
+Value quotientByFloats(VectorBuilder &builder, Value x, Value y, bool isSigned);
+
 } // namespace arrjit::codegen
 
 #endif // ARRJIT_LIB_CODEGEN_COMMON_OPERATIONS_H

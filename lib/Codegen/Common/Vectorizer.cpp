@@ -5,6 +5,7 @@
 #include "Common/Reductions.h"
 #include "arrjit/Dialect/Kernel/IR/ElementCode.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -163,6 +164,12 @@ Values Vectorizer::emitArithmetic(Operation *op, const LaneContext &context) {
     operands[1] = builder.select(context.mask, operands[1],
                                  builder.integer(1, scalarTypeOf(operands[1])));
   unsigned width = widthOf(operands);
+  // LLVM multiplies for a constant divisor, and otherwise takes lanes in turn.
+  if (isa<arith::DivSIOp, arith::DivUIOp>(op) && width > 1 &&
+      !function.target.isGPU() && !matchPattern(operands[1], m_Constant()) &&
+      kernel::bytesOf(op->getResult(0).getType()) <= 4)
+    return {quotientByFloats(builder, operands[0], operands[1],
+                             isa<arith::DivSIOp>(op))};
   operands = builder.widen(operands, width);
   Operation *copy = builder.insert(op->cloneWithoutRegions());
   copy->setOperands(operands);

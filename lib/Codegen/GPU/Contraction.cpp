@@ -3,8 +3,7 @@
 // steps pass through local memory, while those of the next few are being
 // loaded.
 
-#include "Common/Contraction.h"
-#include "GPU/Emitter.h"
+#include "GPU/Contraction.h"
 
 using namespace mlir;
 using namespace arrjit::kernel;
@@ -20,7 +19,7 @@ constexpr int64_t widestRead = 16;
 
 /// With fewer rows or columns, too little is reused to pay for the copying.
 constexpr int64_t minSide = 8;
-constexpr int64_t minPartLength = 256;
+
 /// The registers that a thread gives to results. Plain float64 sums gain from
 /// twice as many, though fewer threads then run at once.
 constexpr int64_t resultBytes = 256;
@@ -53,7 +52,7 @@ unsigned chooseWidth(Candidate &c, const ContractionFeatures &features) {
   return width;
 }
 
-std::optional<Schedule> chooseSchedule(Candidate &c,
+std::optional<Schedule> chooseSchedule(Candidate &c, const Contraction &,
                                        const ContractionFeatures &features) {
   // The steps of all the loop's indices may be counted in 32 bits.
   if (c.target.maxGroupSize < groupSize ||
@@ -62,6 +61,9 @@ std::optional<Schedule> chooseSchedule(Candidate &c,
   Schedule schedule{.skeleton = Skeleton::Contraction, .groupSize = groupSize};
   schedule.width = c.overrides.width ? std::min(*c.overrides.width, 8U)
                                      : chooseWidth(c, features);
+  // A few registers over the limit would leave a processor with one group.
+  if (schedule.width == 8 && features.registerBytes == 4)
+    schedule.minBlocks = minBlocksFor(c, 2);
   schedule.steps =
       std::min(c.overrides.steps.value_or(schedule.width == 8 ? 8 : 16), 16U);
   auto fits = [&] {
@@ -80,14 +82,13 @@ std::optional<Schedule> chooseSchedule(Candidate &c,
 std::pair<Expr, Expr> chooseParts(const Candidate &c,
                                   const ContractionFeatures &features,
                                   const Schedule &schedule) {
-  Expr tiles = countTiles(features, schedule.width);
-  Expr even = ceilDiv(features.depth * tiles, 2 * int64_t{c.target.processors});
-  return {lt(tiles, c.target.processors),
-          minPartLength * max(1, ceilDiv(even, minPartLength))};
+  return partsOfProduct(c, features.depth,
+                        countTiles(features, schedule.width));
 }
 
 std::optional<Match> match(Candidate &c) {
-  return matchContraction(c, {minSide, chooseSchedule, chooseParts});
+  return matchContraction(c, {Skeleton::Contraction, minSide, minTriangle,
+                              chooseSchedule, chooseParts});
 }
 
 /// The rows or the columns of the group's tile.
@@ -266,7 +267,9 @@ ContractionEmitter::emitReduction(const Contraction::Reduction &reduction,
   FactorTile left(function, memory, reduction.left, rows, space, thread);
   FactorTile right(function, memory, reduction.right, columns, space, thread);
   RegisterTile registers(function, memory, reduction, corner, width, width);
-  Value depth = function.index(product(space.extents), corner);
+  Value depth =
+      depthOfTile(function, reduction, corner, rows.origin,
+                  builder.add(columns.origin, threadsPerSide * width));
   Value zero = builder.zero(depth.getType());
   int64_t steps = function.schedule.steps;
   auto joined = [](Values first, ValueRange second) {
@@ -386,6 +389,25 @@ Work emit(KernelFunction &function) {
 }
 
 } // namespace
+
+std::pair<Expr, Expr> partsOfProduct(const Candidate &c, const Expr &depth,
+                                     const Expr &tiles) {
+  Expr even = ceilDiv(depth * tiles, 2 * int64_t{c.target.processors});
+  return {lt(tiles, c.target.processors),
+          minPartLength * max(1, ceilDiv(even, minPartLength))};
+}
+
+Value depthOfTile(KernelFunction &function,
+                  const Contraction::Reduction &reduction,
+                  const LaneContext &corner, Value top, Value right) {
+  VectorBuilder &builder = function.builder;
+  Value depth =
+      function.index(product(Space::of(reduction.loop).extents), corner);
+  return function.schedule.triangle
+             ? builder.select(builder.less(top, right), depth,
+                              builder.zero(depth.getType()))
+             : depth;
+}
 
 const Strategy contractionStrategy = {Skeleton::Contraction, match,
                                       configureScalars, emit};

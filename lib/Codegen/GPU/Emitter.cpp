@@ -8,12 +8,11 @@ namespace {
 
 /// What divides the address of a thread's first lane, less its constant.
 unsigned vectorAlignmentOf(const Access &access, const Expr &lane,
-                           Configurator &c) {
+                           unsigned width, Configurator &c) {
   if (!isDenseStep(stepOf(access, lane).value_or(0), access.bytes()))
     return 1;
   Expr origin = access.offset - constantPart(access.offset);
-  return alignmentOf(access.buffer,
-                     origin.replace(lane, lane * c.schedule.width),
+  return alignmentOf(access.buffer, origin.replace(lane, lane * width),
                      access.bytes(), accessBytes, c.env);
 }
 
@@ -29,8 +28,10 @@ void configureAccesses(Configurator &c, const std::optional<Expr> &gridLane) {
       if (lane && c.schedule.width > 1) {
         Access interior = access;
         interior.offset = assuming(access.offset, borders);
-        config.vectorAlignment = vectorAlignmentOf(access, *lane, c);
-        config.interiorAlignment = vectorAlignmentOf(interior, *lane, c);
+        config.vectorAlignment =
+            vectorAlignmentOf(access, *lane, c.schedule.width, c);
+        config.interiorAlignment =
+            vectorAlignmentOf(interior, *lane, c.schedule.width, c);
       }
       config.aligned = (config.vectorAlignment >= bytes &&
                         constantPart(access.offset) % bytes == 0) ||
@@ -41,6 +42,13 @@ void configureAccesses(Configurator &c, const std::optional<Expr> &gridLane) {
 }
 
 void configureScalars(Configurator &c) { configureAccesses(c, std::nullopt); }
+
+void configureVector(Configurator &c, const Access &access, const Expr &lane,
+                     unsigned width) {
+  configure(access, [&](AccessConfig &config) {
+    config.vectorAlignment = vectorAlignmentOf(access, lane, width, c);
+  });
+}
 
 Value Emitter::isOutside(const LaneContext &context) {
   Expr inside = 1;

@@ -14,6 +14,9 @@ namespace arrjit::codegen::gpu {
 void configureAccesses(Configurator &c, const std::optional<Expr> &gridLane);
 /// The same where they are not.
 void configureScalars(Configurator &c);
+/// Finds the alignment of an access whose `width` lanes run along `lane`.
+void configureVector(Configurator &c, const kernel::Access &access,
+                     const Expr &lane, unsigned width);
 
 class Emitter {
 protected:

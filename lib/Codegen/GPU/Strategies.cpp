@@ -137,8 +137,8 @@ unsigned sequentialSteps(Candidate &c) {
 }
 
 const Strategy *const restricted[] = {&serialStrategy, &scalarStrategy};
-const Strategy *const beforeSplitting[] = {&contractionStrategy,
-                                           &stagedStrategy, &coarsenedStrategy};
+const Strategy *const beforeSplitting[] = {
+    &matrixStrategy, &contractionStrategy, &stagedStrategy, &coarsenedStrategy};
 const Strategy *const afterSplitting[] = {
     &rowStrategy, &tiledStrategy, &mapStrategy, &coarsenedColumnsStrategy,
     &blockStridedStrategy};

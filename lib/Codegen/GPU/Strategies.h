@@ -10,9 +10,9 @@
 namespace arrjit::codegen::gpu {
 
 extern const StrategyTable strategies;
-extern const Strategy serialStrategy, scalarStrategy, contractionStrategy,
-    stagedStrategy, coarsenedStrategy, rowStrategy, tiledStrategy, mapStrategy,
-    coarsenedColumnsStrategy, blockStridedStrategy;
+extern const Strategy serialStrategy, scalarStrategy, matrixStrategy,
+    contractionStrategy, stagedStrategy, coarsenedStrategy, rowStrategy,
+    tiledStrategy, mapStrategy, coarsenedColumnsStrategy, blockStridedStrategy;
 
 /// The widest access that a thread can make.
 constexpr unsigned accessBytes = 16;

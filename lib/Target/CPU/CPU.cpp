@@ -98,6 +98,9 @@ public:
         continue;
       function.addFnAttr("prefer-vector-width", bits);
       function.addFnAttr("min-legal-vector-width", bits);
+      // A tile is larger than a guard page, which it must not step over.
+      if (!module.getTargetTriple().isOSWindows())
+        function.addFnAttr("probe-stack", "inline-asm");
       markReportsUnlikely(function);
     }
     rewriteCalls(module, lanesPrefix, lowerLanes);

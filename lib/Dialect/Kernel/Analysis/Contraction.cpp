@@ -1,5 +1,7 @@
 #include "arrjit/Dialect/Kernel/Analysis/Contraction.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -161,7 +163,46 @@ bool suitsTiles(const Contraction::Reduction &reduction) {
          llvm::none_of(loop.getResults(), isMask);
 }
 
+/// Compares what is computed from a row with what is computed from a column.
+struct Mirror {
+  bool matches(Value left, Value right) {
+    if (left == right || !compared.insert({left, right}).second)
+      return true;
+    Operation *a = left.getDefiningOp(), *b = right.getDefiningOp();
+    if (!a || !b || a->getName() != b->getName() ||
+        left.getType() != right.getType() || a->getNumResults() != 1 ||
+        a->getNumRegions() > 0 || isa<BufferType>(left.getType()))
+      return false;
+    OwningOpRef<Operation *> turned = a->clone();
+    rewriteExprs(*turned,
+                 [&](const Expr &expr) { return expr.replace(row, column); });
+    return turned->getAttrDictionary() == b->getAttrDictionary() &&
+           llvm::equal(a->getOperands(), b->getOperands(),
+                       [&](Value x, Value y) { return matches(x, y); });
+  }
+
+  Expr row, column;
+  DenseSet<std::pair<Value, Value>> compared;
+};
+
 } // namespace
+
+bool Contraction::isPlainProduct() const {
+  const Reduction &first = reductions.front();
+  return reductions.size() == 1 && first.contracts &&
+         first.loop->getNumResults() == 1 && first.pairing.size() == 1 &&
+         isa<arith::MulFOp>(first.pairing.front()) &&
+         LoopOp(first.loop).getBody()->getTerminator()->getOperand(0) ==
+             first.pairing.front()->getResult(0) &&
+         first.left.factors.size() == 1 && first.right.factors.size() == 1;
+}
+
+bool Contraction::isSymmetric() const {
+  const Reduction &first = reductions.front();
+  return isPlainProduct() && rows.extents == columns.extents &&
+         Mirror{rows.indices.front(), columns.indices.front()}.matches(
+             first.left.factors.front(), first.right.factors.front());
+}
 
 int64_t Contraction::Side::bytes() const {
   int64_t total = 0;

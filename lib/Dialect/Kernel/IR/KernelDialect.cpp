@@ -23,7 +23,8 @@ ARRJIT_FIELDS(kernel::Schedule) {
   f("min_blocks", &T::minBlocks); f("streaming", &T::streaming);
   f("buffered", &T::buffered); f("privatized", &T::privatized);
   f("grid_stride", &T::gridStride); f("full", &T::full);
-  f("in_registers", &T::inRegisters);
+  f("in_registers", &T::inRegisters); f("triangle", &T::triangle);
+  f("instruction", &T::instruction);
 }
 ARRJIT_FIELDS(kernel::Overrides) {
   f("skeleton", &T::skeleton); f("width", &T::width); f("threads", &T::threads);
@@ -33,12 +34,13 @@ ARRJIT_FIELDS(kernel::Overrides) {
   f("grid_stride", &T::gridStride); f("library", &T::library);
   f("parallel", &T::parallel); f("lift", &T::lift); f("wavefront", &T::wavefront);
   f("resident", &T::resident); f("host", &T::host); f("time_steps", &T::timeSteps);
-  f("tile", &T::tile); f("optional", &T::isOptional);
+  f("tile", &T::tile); f("triangle", &T::triangle); f("optional", &T::isOptional);
 }
 ARRJIT_FIELDS(kernel::GridConfig) {
   f("index_bits", &T::indexBits); f("positive_divisors", &T::positiveDivisors);
   f("overlaps_tail", &T::overlapsTail); f("buffers_rows", &T::buffersRows);
-  f("polls", &T::polls);
+  f("polls", &T::polls); f("whole_left", &T::wholeLeft);
+  f("whole_right", &T::wholeRight); f("whole_results", &T::wholeResults);
 }
 ARRJIT_FIELDS(kernel::LoopConfig) {
   f("lanes", &T::lanes); f("unrolled", &T::unrolled); f("reordered", &T::reordered);

@@ -32,6 +32,7 @@ constexpr std::pair<llvm::StringLiteral, std::optional<bool> Overrides::*>
                   {"streaming", &Overrides::streaming},
                   {"buffered", &Overrides::buffered},
                   {"privatized", &Overrides::privatized},
+                  {"triangle", &Overrides::triangle},
                   {"library", &Overrides::library},
                   {"parallel", &Overrides::parallel},
                   {"lift", &Overrides::lift},
@@ -116,7 +117,8 @@ std::string Schedule::str() const {
        {std::pair(" streaming", streaming), std::pair(" buffered", buffered),
         std::pair(" privatized", privatized),
         std::pair(" grid_stride", gridStride), std::pair(" full", full),
-        std::pair(" in_registers", inRegisters)})
+        std::pair(" in_registers", inRegisters),
+        std::pair(" triangle", triangle)})
     if (isOn)
       text += name;
   return text;

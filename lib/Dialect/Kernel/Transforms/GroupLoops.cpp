@@ -39,7 +39,7 @@ constexpr int64_t muchWider = 8;
 bool forcesKernels(const Overrides &o) {
   return o.skeleton || o.width || o.threads || o.steps || o.columns ||
          o.minBlocks || o.split == true || o.lookBack == true ||
-         o.privatized == true;
+         o.privatized == true || o.triangle == true;
 }
 
 /// The threads that should share an iteration, if the loop was made for a
@@ -49,6 +49,15 @@ std::optional<unsigned> threadsForTile(WhileOp loop) {
     if (auto threads = alloc->getAttrOfType<IntegerAttr>(tileThreadsAttrName))
       return threads.getInt();
   return std::nullopt;
+}
+
+/// One group would run a loop over tiles in order, and outside local memory.
+bool holdsTiles(WhileOp loop) {
+  auto find = [](WhileOp inner) {
+    return threadsForTile(inner) ? WalkResult::interrupt()
+                                 : WalkResult::advance();
+  };
+  return loop.getBodyRegion().walk(find).wasInterrupted();
 }
 
 class Grouper : LoopChooser {
@@ -172,7 +181,9 @@ void Grouper::markBounded(WhileOp loop) {
   Expr rounds = worst.tripsOf(loop);
   if (loop.getParallel())
     rounds = ceilDiv(rounds, manyIterations * target.processors);
+  // A tile would not outlast a launch, and is no more work than any kernel's.
   loop.setBounded(
+      threadsForTile(loop) ||
       isSure(le(rounds * worst.ofIteration(loop, price), longestLaunch)));
   loop.getBodyRegion().walk([&](WhileOp inner) {
     inner.setBounded(loop.getBounded() ||
@@ -182,6 +193,8 @@ void Grouper::markBounded(WhileOp loop) {
 
 bool Grouper::group(WhileOp loop) {
   bool isParallel = canRunInParallel(loop);
+  if (!isParallel && !isForced(isParallel) && holdsTiles(loop))
+    return false;
   if (!isForced(isParallel) && !threadsForTile(loop) &&
       (forcesKernels(overrides) || (!isParallel && overrides.resident) ||
        !beatsLaunches(loop, isParallel)))

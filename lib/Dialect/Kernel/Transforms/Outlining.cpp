@@ -33,6 +33,8 @@ std::optional<StringRef> findForeignStep(WhileOp loop) {
       reason = "it changes an array that starts as a literal";
     else if (isa<GridOp>(step) && targetAt(loop).isGPU() && runsOnHost(step))
       reason = "it makes a host call";
+    else if (auto inner = dyn_cast<WhileOp>(step); inner && inner.getHost())
+      reason = "a loop inside it runs on the host";
   });
   return reason;
 }

@@ -229,6 +229,29 @@ def Device_IntrinsicOp : Device_Op<"intrinsic", [Pure]> {
       "$kind operands attr-dict `:` functional-type(operands, results)";
 }
 
+def Device_MatrixMultiplyOp
+    : Device_Op<"matrix_multiply", [AttrSizedOperandSegments]> {
+  let summary = "A subgroup's matrix multiply-accumulate";
+  let description = [{
+    `dtype` and `shape` are one of the target's `matrix_shapes`. All the
+    subgroup's threads take part, each with its fragments as PTX's `mma` lays
+    them out. Factors of under 64 bits are packed in i32s.
+
+    ```mlir
+    %r:2 = device.matrix_multiply "float64" [8, 8, 4] (%a) (%b) (%s0, %s1)
+        : (f64, f64, f64, f64) -> (f64, f64)
+    ```
+  }];
+  let arguments = (ins StrAttr:$dtype, DenseI32ArrayAttr:$shape,
+                       Variadic<AnyType>:$left, Variadic<AnyType>:$right,
+                       Variadic<AnyFloat>:$sums);
+  let results = (outs Variadic<AnyFloat>:$results);
+  let assemblyFormat = [{
+    $dtype $shape ` ` `(` $left `)` ` ` `(` $right `)` ` ` `(` $sums `)` attr-dict `:`
+    functional-type(operands, results)
+  }];
+}
+
 def Device_MathOp : Device_Op<"math", [Pure]> {
   let summary = "A `kernel.math` for each lane";
   let arguments = (ins StrAttr:$function, Variadic<AnyType>:$inputs);

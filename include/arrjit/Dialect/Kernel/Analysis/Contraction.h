@@ -46,6 +46,11 @@ struct Contraction {
   llvm::SmallVector<Reduction, 1> reductions;
 
   static std::optional<Contraction> of(GridOp grid);
+
+  /// Whether it is one sum of products of two factors, as `array.contract`'s.
+  bool isPlainProduct() const;
+  /// Whether the sum is the same with the row and the column exchanged.
+  bool isSymmetric() const;
 };
 
 /// What the choice of its tiles depends on.

@@ -37,9 +37,9 @@ struct RecordLayout {
     for (int64_t offset = offsetOf(k); offset < offsetOf(k + 1); offset += 8) {
       Expr words = fetch(offset);
       for (int64_t bit = 0; bit < 64; bit += wordBits, shift += pieceBits) {
-        Expr piece = Expr::get(
-            ExprKind::And,
-            {Expr::get(ExprKind::Shr, {words, bit}), pieceMask()});
+        Expr piece =
+            Expr::get(ExprKind::And,
+                      {Expr::get(ExprKind::Shr, {words, bit}), pieceMask()});
         value = Expr::get(ExprKind::Or,
                           {value, Expr::get(ExprKind::Shl, {piece, shift})});
       }

@@ -37,6 +37,8 @@ enum class Skeleton : uint8_t {
   Column,
   /// Tiles of a matrix product, whose factors are copied and reused.
   Contraction,
+  /// GPU: the same, by a subgroup's matrix instructions.
+  Matrix,
   /// Each thread takes one element at a time, for the sake of a C function.
   Scalar,
   /// One lane of one thread runs everything, in order.
@@ -45,7 +47,7 @@ enum class Skeleton : uint8_t {
 
 constexpr auto skeletonNames = std::to_array<std::string_view>(
     {"map", "block_strided", "coarsened", "coarsened_columns", "tiled",
-     "staged", "row", "column", "contraction", "scalar", "serial"});
+     "staged", "row", "column", "contraction", "matrix", "scalar", "serial"});
 
 struct Schedule {
   Skeleton skeleton = Skeleton::Map;
@@ -77,6 +79,11 @@ struct Schedule {
   bool full = false;
   /// GPU rows: the steps cover the row, so it can stay in registers.
   bool inRegisters = false;
+  /// A symmetric product computes the results on and above the diagonal, and
+  /// also finishes their mirror images.
+  bool triangle = false;
+  /// Matrix: its place among the target's `matrixShapes`.
+  unsigned instruction = 0;
 
   /// For `explain`, such as "row width=4 threads=64 steps=4 in_registers".
   std::string str() const;
@@ -86,7 +93,8 @@ struct Schedule {
 struct Overrides {
   std::optional<Skeleton> skeleton;
   std::optional<unsigned> width, threads, steps, columns, minBlocks;
-  std::optional<bool> split, lookBack, streaming, buffered, privatized;
+  std::optional<bool> split, lookBack, streaming, buffered, privatized,
+      triangle;
   /// Whether ops go to the runtime's library where it has a routine for them.
   std::optional<bool> library;
   /// Whether a program's loops run in parallel at any size, or at none.
@@ -127,6 +135,9 @@ struct GridConfig {
   bool buffersRows = false;
   /// CPU: one unit may take so long that its loops must ask whether to stop.
   bool polls = false;
+  /// Matrix: the lanes of the left factors, of the right ones and of the
+  /// results are neighbours, and never pass the end of their axis.
+  bool wholeLeft = false, wholeRight = false, wholeResults = false;
 };
 
 struct LoopConfig {
