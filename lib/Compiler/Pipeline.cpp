@@ -38,7 +38,9 @@ void addKernelPasses(OpPassManager &passes) {
   program.addPass(array::createLowerLoops());
   program.addPass(array::createPlaceLoops());
   program.addPass(array::createFuse());
+  program.addPass(array::createPredicateStores());
   program.addPass(kernel::createNormalizeSpaces());
+  program.addPass(array::createShortCircuit());
   program.addPass(kernel::createGroupLoops());
   program.addPass(codegen::createSelectSchedule());
   program.addPass(kernel::createOutlineLoops());

@@ -10,8 +10,9 @@ namespace {
 
 using enum ScalarKind;
 
-/// Each multiplication adds a rounding, so higher powers go to the library.
-constexpr int largestMultipliedPower = 8;
+/// Each multiplication adds a rounding, so higher powers keep their errors
+/// apart, and the highest go to the library.
+constexpr int largestMultipliedPower = 8, largestCompensatedPower = 64;
 
 Scalar asUnsigned(const Scalar &x) {
   return bitcast(x, integerKind(bitWidth(x.kind), false));
@@ -89,6 +90,50 @@ Scalar integerPower(const Scalar &base, const Scalar &exponent) {
         return {select((x[2] & 1) != 0, x[0] * x[1], x[0]), x[1] * x[1],
                 x[2] >> 1};
       })[0];
+}
+
+/// A float, and what the roundings of its products have lost.
+struct Compensated {
+  Scalar value;
+  std::optional<Scalar> error;
+
+  Compensated operator*(const Compensated &other) const {
+    Scalar product = value * other.value;
+    Scalar lost = exact(Exact::Fma, {value, other.value, -product});
+    if (error)
+      lost = exact(Exact::Fma, {*error, other.value, lost});
+    if (other.error)
+      lost = exact(Exact::Fma, {value, *other.error, lost});
+    return {product, lost};
+  }
+};
+
+Scalar positivePower(const Scalar &base, int count) {
+  if (count <= largestMultipliedPower)
+    return multiplyOut(base, count);
+  auto [value, error] = multiplyOut(Compensated{base}, count);
+  return select(isFinite(value), copySign(value + error.value(), value), value);
+}
+
+std::optional<int> wholeExponent(const Scalar &exponent, int largest) {
+  std::optional<double> constant = exponent.real();
+  if (!constant || *constant != std::trunc(*constant) ||
+      std::abs(*constant) > largest)
+    return std::nullopt;
+  return static_cast<int>(*constant);
+}
+
+Scalar powerAmong(const Scalar &base, const Scalar &exponent,
+                  std::span<const double> usual) {
+  if (usual.empty())
+    return libm("pow", {base, exponent});
+  Builder &builder = *base.builder;
+  Region matched(builder), other(builder);
+  Scalar first, rest;
+  matched.append([&] { first = power(base, like(base, usual.front())); });
+  other.append([&] { rest = powerAmong(base, exponent, usual.subspan(1)); });
+  return builder.branch(exponent == usual.front(), matched, {first}, other,
+                        {rest})[0];
 }
 
 Scalar logAdd(const Scalar &a, const Scalar &b, const char *exponential,
@@ -195,11 +240,7 @@ Scalar reciprocal(const Scalar &x) {
 }
 
 std::optional<int> smallExponent(const Scalar &exponent) {
-  std::optional<double> constant = exponent.real();
-  if (!constant || *constant != std::trunc(*constant) ||
-      std::abs(*constant) > largestMultipliedPower)
-    return std::nullopt;
-  return static_cast<int>(*constant);
+  return wholeExponent(exponent, largestMultipliedPower);
 }
 
 Scalar power(const Scalar &base, const Scalar &exponent) {
@@ -207,13 +248,13 @@ Scalar power(const Scalar &base, const Scalar &exponent) {
     return integerPower(base, exponent);
   if (exponent.real() == 0.5)
     return sqrt(base);
-  std::optional<int> count = smallExponent(exponent);
+  std::optional<int> count = wholeExponent(exponent, largestCompensatedPower);
   if (!count)
     return libm("pow", {base, exponent});
   if (count == 0)
     return like(base, 1);
   if (count > 0)
-    return multiplyOut(base, *count);
+    return positivePower(base, *count);
   if (count == -1)
     return 1 / base;
   // A large base is scaled, or its power would overflow where the result is
@@ -221,8 +262,13 @@ Scalar power(const Scalar &base, const Scalar &exponent) {
   int bits = (FloatFormat(base.kind).fractionBits + 1) / -*count + 1;
   Scalar isLarge = abs(base) > 1;
   return select(isLarge, like(base, std::ldexp(1, bits * *count)), 1) /
-         multiplyOut(select(isLarge, base * std::ldexp(1, -bits), base),
-                     -*count);
+         positivePower(select(isLarge, base * std::ldexp(1, -bits), base),
+                       -*count);
+}
+
+Scalar powerByScalar(const Scalar &base, const Scalar &exponent) {
+  static constexpr double usual[] = {2, 0.5, 3, -1, 1};
+  return powerAmong(base, exponent, usual);
 }
 
 Scalar shiftLeft(const Scalar &a, const Scalar &count) {

@@ -50,6 +50,9 @@ Scalar truncatedRemainder(const Scalar &a, const Scalar &b);
 Scalar reciprocal(const Scalar &x);
 /// A negative integer exponent gives 1.
 Scalar power(const Scalar &base, const Scalar &exponent);
+/// The same for floats, where all elements share an exponent that is no
+/// constant. The usual ones then give what their constants do.
+Scalar powerByScalar(const Scalar &base, const Scalar &exponent);
 /// A constant that is a small enough integer to multiply out as an exponent.
 std::optional<int> smallExponent(const Scalar &exponent);
 

@@ -8,7 +8,8 @@ arrjit_component(ArrjitArrayTransforms MLIR
     TimeBlocking/SkewedTiles.cpp TimeBlocking/Stencil.cpp
     EliminateFaults.cpp HoistChecks.cpp LowerLoops.cpp PlaceCalls.cpp
     PlaceLoops.cpp ReduceMasks.cpp ReleaseBuffers.cpp RemoveDeadCode.cpp
-    OrderProducts.cpp Rewrites.cpp SelectRoutines.cpp
+    OrderProducts.cpp PredicateStores.cpp Rewrites.cpp SelectRoutines.cpp
+    ShortCircuit.cpp
     Loops/Batch.cpp Loops/Building.cpp Loops/CarriedMap.cpp Loops/Counters.cpp
     Loops/CountedLoops.cpp Loops/Deciding.cpp
     Loops/Distribution.cpp Loops/ErrorRecord.cpp Loops/ExprExpander.cpp

@@ -4,6 +4,7 @@
 #include "Core/Arrays.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
+#include "Core/RealMath.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -240,7 +241,12 @@ Scalars Application::prepare(const Values &numbers) const {
 
 Values Application::emit(const Values &numbers) const {
   const Lowering &lowering = isComplex(kind) ? row.complex : row.real;
-  Scalars flat = lowering.emit(prepare(numbers));
+  Scalars flat = prepare(numbers);
+  if ((row.rule & Exponent) && isFloat(kind) && !isSingle(operands[0]) &&
+      isSingle(operands[1]) && !flat[1].real())
+    flat = {powerByScalar(flat[0], flat[1])};
+  else
+    flat = lowering.emit(flat);
   Values results;
   auto next = flat.begin();
   for (char letter : outputs) {

@@ -114,6 +114,24 @@ def PlaceLoops : ProgramPass<"array-place-loops"> {
   }];
 }
 
+def PredicateStores : ProgramPass<"array-predicate-stores"> {
+  let summary = "Puts a costly store under a mask in a branch, on a CPU";
+  let description = [{
+    `a[m] = f(a[m])` reaches it as a kernel that stores a choice between a new
+    value and the old one. A vector with no true lane then skips its loads too.
+  }];
+  let dependentDialects = ["mlir::scf::SCFDialect"];
+}
+
+def ShortCircuit : ProgramPass<"array-short-circuit"> {
+  let summary = "Stops a long `any` or `all` once its result is known, on a CPU";
+  let description = [{
+    The reduction becomes a loop over pieces of growing length, so its time is
+    in proportion to the position that decides it. The spaces must have been
+    normalised. A GPU would lose more by waiting for each piece.
+  }];
+}
+
 def Fuse : ProgramPass<"array-fuse"> {
   let summary = "Turns array values into kernels";
   let description = [{
