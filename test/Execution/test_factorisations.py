@@ -212,7 +212,7 @@ def test_in_loops():
 
 def test_the_limits_of_a_call():
     function = compiled("cpu", "def f(a): return linalg.svdvals(a)")
-    a = random_array((2000, 20, 20), np.float64)
+    a = np.broadcast_to(random_array((40, 40), np.float64), (10_000, 40, 40))
     function(a[:9])
     asked = []
     with pytest.raises(arrjit.CancelledError):

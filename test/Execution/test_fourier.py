@@ -108,7 +108,7 @@ def test_a_gpu_takes_one_kernel_to_an_axis(driver):
     text = "def f(x, h): return np.fft.irfft2(np.fft.rfft2(2 * x + 1) * h)"
     steps = steps_of(driver, text, np.ones((60, 200), "f"), np.ones((60, 101), "F"))
     assert steps.count("launch") == 4
-    assert set(steps) <= {"allocate", "initialize", "launch", "release", "check"}
+    assert set(steps) <= {"allocate", "initialize", "launch", "release", "check", "assign"}
 
 
 def test_a_cpu_transforms_in_the_result_s_memory():

@@ -1,5 +1,7 @@
 """Factorisations against NumPy's, at sizes on either side of their blocks."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ def definite(shape, dtype):
 @pytest.mark.parametrize("dtype", [np.float64, np.complex128])
 def test_solve(target, dtype):
     function = compiled(target, "def f(a, b): return linalg.solve(a, b)")
-    for n in (2, 32, 33, 70) if target == "cpu" else (35,):
+    for n in (2, 32, 33, 70, 300) if target == "cpu" else (165,):
         a, b = random_array((n, n), dtype), random_array((n, 9), dtype, 1)
         a[0, 0] = 0  # Fails without pivoting.
         assert_same(function(a, b), np.linalg.solve(a, b), atol=1e-10)
@@ -22,10 +24,46 @@ def test_solve(target, dtype):
 
 def test_cholesky(target):
     function = compiled(target, "def f(a): return linalg.cholesky(a)")
-    for n in (2, 64, 65, 150) if target == "cpu" else (70,):
+    for n in (2, 64, 65, 300) if target == "cpu" else (165,):
         a = definite((n, n), np.float64)
         a[0, -1] = np.nan  # Only the lower triangle is read.
         assert_same(function(a), np.linalg.cholesky(a), atol=1e-9)
+
+
+@pytest.mark.parametrize(("n", "dtype"), [(1, float), (3, complex), (5, float), (12, float)])
+@pytest.mark.parametrize(
+    "text",
+    ["linalg.inv(a)", "linalg.solve(a, a[..., :2] + 1)", "linalg.det(a)", "linalg.cholesky(p)"],
+)
+def test_stacks(target, text, n, dtype):
+    a = random_array((3, 23, n, n), dtype) + 9 * np.eye(n)
+    a = np.take_along_axis(a, random_array((3, 23, n, 1)).argsort(2), 2) / 9
+    arrays = {"p": definite(a.shape, dtype)} if "p" in text else {"a": a}
+    check(target, text, atol=1e-9, **arrays)
+
+
+@pytest.mark.parametrize("shape", [(70, 70), (140, 37, 37)])
+def test_determinants_of_several_panels(target, shape):
+    check(target, "tuple(linalg.slogdet(a))", a=random_array(shape, np.float64), atol=1e-9)
+
+
+def test_a_complex_factor_of_several_panels(target):
+    check(target, "linalg.cholesky(p)", p=definite((2, 45, 45), np.complex128), atol=1e-9)
+
+
+@pytest.mark.parametrize("driver", ["cuda", "opencl"])
+@pytest.mark.parametrize("text", ["linalg.inv(a)", "linalg.cholesky(a)"])
+def test_the_host_waits_only_for_a_gpu_s_verdict(driver, text):
+    plan = json.loads(compiled(driver, f"def f(a): return {text}").emit("plan", np.eye(300)))
+    assert [step["step"] for step in plan["steps"]].count("fetch") == 1
+
+
+@pytest.mark.parametrize("n", [3, 12])
+def test_one_singular_matrix_fails_the_stack(target, n):
+    a = np.tile(np.eye(n), (70, 1, 1))
+    a[41, 1] = a[41, 2]
+    with pytest.raises(np.linalg.LinAlgError, match="Singular"):
+        compiled(target, "def f(a): return linalg.inv(a)")(a)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,65 @@ def test_every_length_sorts_stably(target):
         assert_same(function(a), (np.sort(a), np.argsort(a, stable=True)), what=str(n))
 
 
+def of_any_bits(shape, dtype):
+    """With many ties, and every kind of zero and NaN."""
+    rng = np.random.default_rng(0)
+    if dtype is bool:
+        return rng.random(shape) < 0.5
+    values = np.frombuffer(rng.bytes(500 * np.dtype(dtype).itemsize), dtype).copy()
+    if values.dtype.kind == "f":
+        values[:6] = 0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf
+    else:
+        values[:2] = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return rng.choice(values, shape)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.float16, np.float32, np.uint32, np.float64])
+@pytest.mark.parametrize(
+    "shapes",
+    [[(300, 3), (37, 100), (5, 129), (3, 2048)], [(2, 2049), (3, 9001)]],
+    ids=["short", "long"],
+)
+def test_rows_keep_their_bits_and_their_ties(target, dtype, shapes):
+    function = compiled(target, "def f(a): return sort(a), argsort(a)")
+    for shape in shapes:
+        a = of_any_bits(shape, dtype)
+        order = np.argsort(a, stable=True)
+        values, indices = function(a)
+        assert_same(indices, order, what=str(shape))
+        assert values.tobytes() == np.take_along_axis(a, order, -1).tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_selection_in_long_rows(target, dtype):
+    function = compiled(target, "def f(a, k): return argpartition(a, k)")
+    for a in of_any_bits((3, 9001), dtype), random_array((3, 9001), dtype):
+        places = np.array([4500, 0, -1, 4501, 77])
+        order = function(a, places)
+        assert (np.sort(order) == np.arange(9001)).all()
+        ranks = np.unique(a, return_inverse=True)[1].reshape(a.shape)
+        moved = np.take_along_axis(ranks, order, -1)
+        for place in places % 9001:
+            assert (moved[:, :place] <= moved[:, place, None]).all()
+            assert (moved[:, place:] >= moved[:, place, None]).all()
+
+
+def test_quantiles_of_a_long_row(target):
+    check(
+        target, "median(a), percentile(a, [5, 50, 95])", a=random_array(10_000, float), atol=1e-12
+    )
+
+
+@pytest.mark.parametrize("count", [0, 1, 9000])
+def test_a_length_that_only_the_run_tells(target, count):
+    check(target, "sort(a[a < k])", a=np.arange(10_000)[::-1].copy(), k=count)
+
+
+@pytest.mark.parametrize("shape", [(0, 5), (5, 0), (0, 3000)])
+def test_nothing_to_sort(target, shape):
+    check(target, "sort(a)", a=np.zeros(shape))
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -101,6 +101,16 @@ union1d({t}, {u})
 intersect1d({t}, {u})
 setdiff1d({t}, {u} + 1)
 coarse(np.fft.fft({t}[..., :12], axis=-1) / 64)
+coarse(np.fft.rfft({t}, axis={axis}) / 64)
+coarse(np.fft.irfft(np.fft.rfft({t}, axis={axis}), {t}.shape[{axis}], {axis}) / 4)
+coarse(np.fft.ifft(np.fft.fft({t}, axis={axis}), axis={axis}) / 4)
+({t}.mT @ {t})[..., :40, :40]
+({t} @ {t}.mT)[..., :40, :40]
+({t}[..., :99] @ {t}[..., :99].mT) + {t}[..., :1]
+take(partition({t}, {i} % {t}.shape[{axis}], {axis}), {i} % {t}.shape[{axis}], {axis}) + 0
+coarse(linalg.inv({t}[..., :{i} + 4, :{i} + 4] + 128 * flip(eye({i} + 4), 0)) * 64)
+coarse(linalg.solve({t}[..., :13, :13] + 128 * flip(eye(13), 0), {t}[..., :13, :2]) * 8)
+coarse(linalg.solve({t}[..., :37, :37] + 512 * flip(eye(37), 0), {t}[..., :37, :]) * 32)
 np.fft.fftshift({x})
 linalg.matrix_power(astype({x}, int32), {i} % 4)
 asfortranarray({x})

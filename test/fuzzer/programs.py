@@ -124,10 +124,12 @@ class Generator(Expressions):
             return ""
         skeletons = "map row row column column tiled block_strided staged serial"
         skeletons += " coarsened coarsened_columns"
-        skeletons += 12 * " contraction" * ("@" in body)
+        skeletons += 8 * " contraction matrix" * ("@" in body)
         words = [
             self.word(skeletons) * self.chance(0.7),
             self.word("split split nosplit") * self.chance(0.4),
+            "triangle" * self.chance(0.5),
+            "nolibrary" * self.chance(0.3),
             "lookback" * self.chance(0.3),
             "streaming" * self.chance(0.25),
             "buffered" * self.chance(0.25),

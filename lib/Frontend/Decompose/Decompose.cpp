@@ -6,6 +6,9 @@
 #include "Fourier/MixedRadix.h"
 #include "Interpreter/Interpreter.h"
 #include "Prelude/Prelude.h"
+#include "SmallMatrices.h"
+#include "Sort/Sort.h"
+#include "TiledMatrices.h"
 
 #include "arrjit/Dialect/Array/Transforms/Rewrites.h"
 #include "arrjit/Frontend/Decompose/Passes.h"
@@ -55,6 +58,19 @@ Array spread(mlir::ValueRange parts, const Exprs &shape, const Axes &axes) {
   return arrayOf(reads);
 }
 
+/// The dependence analysis has run by now, and the prelude's word is enough.
+void trustPrange(array::ForOp loop) {
+  if (loop.getVouched() && loop.getVariables().empty() &&
+      loop.getReferences().empty())
+    loop.setParallel(true);
+}
+
+bool isInParallelLoop(mlir::Operation *op) {
+  auto loop = llvm::dyn_cast_if_present<array::ForOp>(op);
+  return op &&
+         ((loop && loop.getParallel()) || isInParallelLoop(op->getParentOp()));
+}
+
 class Decomposer {
 public:
   Decomposer(array::ProgramOp program, ShapeEnvironment &env);
@@ -79,6 +95,8 @@ private:
   Builder builder;
   Interpreter c;
   unsigned firstVariable;
+  /// Whether the block runs on a GPU whose groups no loop around it has taken.
+  bool hasGroups = false;
   fft::RootTable roots{c, program};
   /// What the builder's positions point to.
   std::set<std::string> files;
@@ -103,15 +121,20 @@ void Decomposer::decomposeIn(mlir::Block &block) {
   llvm::scope_exit afterError(
       [&] { block.getOperations().splice(block.end(), rest.getOperations()); });
   builder.appendTo(block);
+  hasGroups = c.target.isGPU() && !isInParallelLoop(block.getParentOp());
   while (!rest.empty()) {
     mlir::Operation *op = &rest.front();
     if (!array::isComposite(op)) {
       op->moveBefore(&block, block.end());
       continue;
     }
+    mlir::Operation *last = block.empty() ? nullptr : &block.back();
     if (!isOpTriviallyDead(op))
       replace(op);
     op->erase();
+    for (mlir::Operation &added : llvm::make_range(
+             last ? ++last->getIterator() : block.begin(), block.end()))
+      added.walk(trustPrange);
   }
 }
 
@@ -163,6 +186,12 @@ Values Decomposer::decompose(array::SortOp op) {
   Values arrays = {arrayOf(op.getKeys(), op.getIsUnsigned())};
   for (mlir::Value carried : op.getCarried())
     arrays.emplace_back(arrayOf(carried));
+  Values ranks;
+  for (mlir::Value places : op.getRanks())
+    ranks.emplace_back(arrayOf(places));
+  if (std::optional<Values> sorted =
+          hasGroups ? sorting::sortByGroups(c, arrays, ranks) : std::nullopt)
+    return *sorted;
   Expr lines = product(array::shapeOf(op.getKeys()).drop_back());
   return run("MergeSort.arr", "merge_sort",
              {{"arrays", Tuple(arrays)}, {"lines", integer(lines)}});
@@ -193,17 +222,38 @@ Values Decomposer::decompose(array::FFTOp op) {
 }
 
 Values Decomposer::decompose(array::SolveOp op) {
-  return run("Factorisations.arr", "solve",
-             {{"a", arrayOf(op.getMatrix())}, {"b", arrayOf(op.getRight())}});
+  Array a = arrayOf(op.getMatrix()), b = arrayOf(op.getRight());
+  if (std::optional<int64_t> n = smallSide(c, a);
+      n && c.env.guard(lt(0, b.shape.back())))
+    return {solveSmall(c, a, b, *n)};
+  if (hasGroups && tiled::canFactor(c)) {
+    tiled::LU lu = tiled::lu(c, a, b);
+    return run("Factorisations.arr", "unless_singular",
+               {{"factors", lu.factors}, {"x", lu.solution}});
+  }
+  return run("Factorisations.arr", "solve", {{"a", a}, {"b", b}});
 }
 
 Values Decomposer::decompose(array::LUOp op) {
-  return run("Factorisations.arr", "lu", {{"a", arrayOf(op.getMatrix())}});
+  Array a = arrayOf(op.getMatrix());
+  if (std::optional<int64_t> n = smallSide(c, a))
+    return factorSmall(c, a, *n);
+  if (hasGroups && tiled::canFactor(c)) {
+    tiled::LU lu = tiled::lu(c, a, std::nullopt);
+    return run("Factorisations.arr", "with_sign",
+               {{"factors", lu.factors}, {"pivots", lu.pivots}});
+  }
+  return run("Factorisations.arr", "lu", {{"a", a}});
 }
 
 Values Decomposer::decompose(array::CholeskyOp op) {
-  return run("Factorisations.arr", "cholesky",
-             {{"a", arrayOf(op.getMatrix())}});
+  Array a = arrayOf(op.getMatrix());
+  if (std::optional<int64_t> n = smallSide(c, a))
+    return {choleskySmall(c, a, *n)};
+  if (hasGroups && tiled::canFactor(c))
+    return run("Factorisations.arr", "if_definite",
+               {{"u", tiled::cholesky(c, a)}});
+  return run("Factorisations.arr", "cholesky", {{"a", a}});
 }
 
 void Decomposer::finish() {

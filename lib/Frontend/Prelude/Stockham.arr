@@ -1,11 +1,18 @@
 # The decomposition of `array.fft` for the lengths that Decompose/Fourier does not
 # take: one with a large prime factor, or one that only the run will tell.
 
+# exp(-2 pi i k / n). Whole quarter turns are exact, and leave a small angle.
+def roots_of_unity(k, n):
+    quarters = (4 * k + n // 2) // n
+    root = exp((4 * k - quarters * n) * (-0.5j * pi / n))
+    root = where(quarters % 2 == 1, root * -1j, root)
+    return where(quarters % 4 >= 2, -root, root)
+
 # Stockham's transform of each row, whose length is a power of two.
 def by_halving(x):
     lines, n = x.shape
     half = n // 2
-    roots = exp(arange(half) * (-2j * pi / n)).astype(x.dtype)
+    roots = roots_of_unity(arange(half), n).astype(x.dtype)
     x, spare = x.copy(), empty((lines, n), x.dtype)
     run = 1
     while run < n:
@@ -21,7 +28,7 @@ def by_halving(x):
 # Bluestein's: a convolution with a chirp, padded to a size that `forward` takes.
 def by_chirp(x, size, forward):
     lines, n = x.shape
-    chirp = exp(arange(n) ** 2 % (2 * n) * (-1j * pi / n)).astype(x.dtype)
+    chirp = roots_of_unity(arange(n) ** 2 % (2 * n), 2 * n).astype(x.dtype)
     padded = zeros((lines + 1, size), x.dtype)
     padded[1:, :n] = x * chirp
     padded[0, :n] = conj(chirp)

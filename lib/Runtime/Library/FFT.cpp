@@ -2,10 +2,16 @@
 
 #include "Fourier/Transform.h"
 
+#include "arrjit/Support/Fourier.h"
+
 #include <bit>
 
 namespace arrjit::runtime::fft {
 namespace {
+
+/// A larger one's butterflies are long sums, which float32 would round more
+/// than NumPy does.
+constexpr int64_t largestSinglePrime = 31;
 
 template <typename T>
 void runIn(const RoutineCall &call, const Request &request) {
@@ -26,7 +32,9 @@ void run(const RoutineCall &call) {
                   .isReal = isReal,
                   .isInverse = isReal ? input >= Complex64 : call.sizes[3] != 0,
                   .scale = std::bit_cast<double>(call.sizes[4])};
-  if (isSingle && call.sizes[5] == 0)
+  if (isSingle && call.sizes[5] == 0 &&
+      fourier::largestPrimeFactor(std::max<int64_t>(request.length, 1)) <=
+          largestSinglePrime)
     runIn<float>(call, request);
   else
     runIn<double>(call, request);

@@ -51,10 +51,10 @@ array.program "sort" attributes {
   }
 }
 
-// The roots of unity are computed in the program's default float.
+// The roots of unity are a table, so the device needs no float64.
 // CHECK-LABEL: "fft"
 // CHECK-NOT: f64
-// CHECK: kernel.math "{{cos|sin}}"(%{{.*}}) : (f32) -> f32
+// CHECK: because "it holds a transform's roots of unity"
 // CHECK-NOT: f64
 array.program "fft" attributes {options = #array.options<default_float32 = true>} {
   %x = array.argument 0 span "256"

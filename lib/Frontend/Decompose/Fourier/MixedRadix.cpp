@@ -11,8 +11,8 @@
 #include "MixedRadix.h"
 
 #include "../InlinedArray.h"
+#include "../Tiles.h"
 #include "Builtins/WholeArray/Common.h"
-#include "Core/Inserter.h"
 
 #include "arrjit/Dialect/Array/Transforms/Rewrites.h"
 #include "arrjit/Support/Fourier.h"
@@ -72,8 +72,6 @@ private:
   }
   /// A temporary of the complex transform's size.
   std::pair<Source, Sink> newTemporary();
-  void forEach(const Expr &count,
-               const std::function<void(const Expr &)> &body);
   Source sourceFor(const InlinedArray &input);
   Sink sinkFor(const Buffer &result);
   /// Writes bins k and `length` - k, where k is the position's row.
@@ -172,7 +170,7 @@ Decomposition::TileLoop::startsOf(const Expr &sequence) const {
 void Decomposition::TileLoop::forEachInTile(
     int64_t items, bool isDenseRow,
     const std::function<void(Expr, Expr)> &body) {
-  whole.forEach(width * items, [&](const Expr &index) {
+  forEachIndex(c, width * items, [&](const Expr &index) {
     if (isDenseRow)
       body(floorDiv(index, items), mod(index, items));
     else
@@ -237,14 +235,11 @@ void Decomposition::TileLoop::writeStage(size_t stage, const Expr &sequence,
 }
 
 void Decomposition::TileLoop::writeTile() {
-  tile = c.builder.alloc(width * pitch * whole.elementBytes, /*zeroed=*/false,
-                         "it holds a tile of a Fourier transform");
   auto threads = static_cast<int64_t>(
       std::bit_ceil<uint64_t>(width * pass.length / radices[0]));
-  Inserter at(c.builder, Inserter::Level::Program);
-  unwrap(tile).getDefiningOp()->setDiscardableAttr(
-      array::tileThreadsAttrName,
-      at.getI64IntegerAttr(std::min(threads, mostThreads)));
+  tile = allocateTile(c, width * pitch * whole.elementBytes,
+                      std::min(threads, mostThreads),
+                      "it holds a tile of a Fourier transform");
   for (size_t stage = 0; stage < radices.size(); ++stage)
     forEachInTile(pass.length / radices[stage],
                   stage + 1 < radices.size() ? readsRows : writesRows,
@@ -271,20 +266,15 @@ void Decomposition::TileLoop::writeTile() {
 void Decomposition::TileLoop::write() {
   if (radices.size() == 1 && !pass.mirrors) {
     width = 1;
-    return whole.forEach(sequences, [&](const Expr &sequence) {
+    return forEachIndex(c, sequences, [&](const Expr &sequence) {
       first = sequence;
       writeStage(0, 0, 0);
     });
   }
-  Expr tiles = ceilDiv(sequences, width);
-  Expr counter = c.newVariable(floorDiv(tiles, 2));
-  c.env.limit(counter, 0, tiles - 1);
-  first = counter * width;
-  Steps body(c.builder);
-  body.append([&] { writeTile(); });
-  c.builder.forSteps({counter, 0, tiles}, 1, {}, body, {});
-  llvm::cast<array::ForOp>(unwrap(tile).getDefiningOp()->getParentOp())
-      .setParallel(true);
+  forEachTile(c, ceilDiv(sequences, width), [&](const Expr &number) {
+    first = number * width;
+    writeTile();
+  });
 }
 
 Decomposition::Decomposition(Context &c, RootTable &roots, array::FFTOp op,
@@ -301,14 +291,6 @@ Decomposition::Decomposition(Context &c, RootTable &roots, array::FFTOp op,
   innerShape = shape.drop_front(op.getTransformedAxis() + 1);
   outer = product(outerShape);
   inner = product(innerShape);
-}
-
-void Decomposition::forEach(const Expr &count,
-                            const std::function<void(const Expr &)> &body) {
-  c.builder.map({count}, {}, [&](const Scalars &) {
-    body(Expr::index(0));
-    return Scalars();
-  });
 }
 
 std::pair<Source, Sink> Decomposition::newTemporary() {
@@ -434,7 +416,7 @@ Array Decomposition::run(const Array &input) {
     done *= own;
   }
   if (Exprs shape = {outer, length / 2 + 1, inner}; mirrors)
-    forEach(product(shape), [&](const Expr &index) {
+    forEachIndex(c, product(shape), [&](const Expr &index) {
       Exprs at = splitIndex(index, shape);
       mirror(source, {at[0], at[1], at[2]}, sink);
     });
