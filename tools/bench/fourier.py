@@ -1,12 +1,10 @@
 """The suite `library`: Fourier transforms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from catalogue import Array
-from library_case import Case
-
-Maker = Callable[[np.random.Generator], list[Array]]
+from library_case import Case, Maker
 
 # The vorticity of a fluid in a periodic square: Heun's method, with six transforms to a slope.
 SOLVER = """

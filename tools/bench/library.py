@@ -7,8 +7,12 @@ import importlib
 import re
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+import cliffs
+import fourier
+import matrices
 import numpy as np
 import sorting
 from catalogue import Array
@@ -20,7 +24,10 @@ import arrjit
 
 # Each gives its cases, for a GPU or for the CPU.
 FAMILIES: list[Callable[[bool], Iterator[Case]]] = [
+    matrices.cases,
     sorting.cases,
+    fourier.cases,
+    cliffs.cases,
 ]
 # The threads of OpenBLAS and of SciPy's FFT keep a core busy for a while after each call.
 COOLING_SECONDS = 0.25
@@ -55,11 +62,9 @@ def define(text: str, count: int, names: dict[str, Any]) -> Function:
 
 
 def parts(array: Array) -> Array:
-    """As one line of real numbers, of a type that count_mismatches has a tolerance for."""
+    """As one line of real numbers."""
     line = array.ravel()
-    if line.dtype.kind == "c":
-        return line.view(line.real.dtype)
-    return line.astype(np.float32) if line.dtype == np.float16 else line
+    return line.view(line.real.dtype)
 
 
 def describe(case: Case, arguments: list[Any]) -> str:
@@ -78,13 +83,18 @@ def measure_case(
         if text := case.peers.get(peer.name, case.text if type(peer) in (Side, Cupy) else None):
             functions[peer] = define(text, count, names)
     for side in ours:
-        functions[side] = arrjit.compile(program(case.text, count), fastmath=side.fastmath).f
+        function = arrjit.compile(program(case.text, count), fastmath=side.fastmath).f
+        functions[side] = partial(function, target=side.device) if case.on_host else function
 
     timers, errors, expected = {}, {}, None
     for each, function in functions.items():
         try:
-            given = [each.load(a) if isinstance(a, np.ndarray) else a for a in arguments]
-            results = case.comparable([each.fetch(r) for r in as_list(function(*given))])
+            given = [
+                each.load(a) if isinstance(a, np.ndarray) and not case.on_host else a
+                for a in arguments
+            ]
+            results = as_list(function(*given))
+            results = case.comparable(results if case.on_host else [*map(each.fetch, results)])
             expected = expected or results
             for actual, wanted in zip(results, expected, strict=True):
                 if wrong := count_mismatches(parts(actual), parts(wanted)):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from catalogue import Array
 
+Maker = Callable[[np.random.Generator], list[Array]]
+
 
 @dataclass
 class Case:
@@ -20,3 +22,5 @@ class Case:
     comparable: Callable[[list[Array]], list[Array]] = list
     # In place of `text`, in the table.
     title: str = ""
+    # The arguments and results are NumPy arrays, so a GPU's time includes the copies.
+    on_host: bool = False

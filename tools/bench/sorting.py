@@ -1,12 +1,9 @@
 """The suite `library`: sorting, selection and sets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-from catalogue import Array
-from library_case import Case
-
-Maker = Callable[[np.random.Generator], list[Array]]
+from library_case import Case, Maker
 
 
 def normal(*shape: int, dtype: type[np.floating] = np.float32) -> Maker:

@@ -25,7 +25,7 @@ OUTRUN = 2
 ROUNDS_FOR_ALL = 5
 # Errors allowed, relative to the largest value, by the size of a float. NumPy's own float32 sums
 # along a slow axis are only about this good.
-TOLERANCES = {4: 1e-3, 8: 1e-9}
+TOLERANCES = {2: 4e-3, 4: 1e-3, 8: 1e-9}
 # A peer that contracts multiplies and adds may break an argmin's near-ties differently.
 PEER_MISMATCHES = 1e-4
 # A peer's results are checked at every this-many elements, which saves most of a GPU run's time.
