@@ -373,3 +373,14 @@ def test_a_costly_condition_is_kept_between_two_passes_over_a_row(target, shape)
     text = f"{pick}\ndef f(a, b): v = g(a, b); return v - max(v, -1, keepdims=True)"
     a, b = np.random.default_rng(0).integers(1, 10, (2, *shape)).astype(float)
     check(target, text, a, b, entry="f")
+
+
+@pytest.mark.parametrize("number", ["inf", "2.0"])
+def test_a_float_or_an_integer_times_true(target, number):
+    text = f"""
+        @elementwise
+        def f(x):
+            p = {number} if x > 0 else int64(x)
+            return p * True
+    """
+    assert compiled(target, text)(np.array([1.0, -3.0])).tolist() == [float(number), -3.0]

@@ -274,7 +274,8 @@ std::optional<DType> sharedType(Context &c, std::string_view name,
         return std::nullopt;
       dtype = type.dtype;
       hasIntegerPair |=
-          isInteger(first.dtype.scalar()) && isInteger(second.dtype.scalar());
+          isInteger(dtype->scalar()) ||
+          (isInteger(first.dtype.scalar()) && isInteger(second.dtype.scalar()));
     }
   }
   if (!dtype)
