@@ -6,6 +6,8 @@
 #include <eigen3/Eigen/Eigenvalues>
 
 #include <numeric>
+#include <optional>
+#include <random>
 
 namespace arrjit::runtime {
 namespace {
@@ -94,6 +96,93 @@ private:
   std::vector<double> scales;
 };
 
+/// Eigen drops a subdiagonal element only if it is small beside the diagonal,
+/// which may never happen among eigenvalues near zero. Adding this moves them.
+constexpr double offset = 0.73908513321516064;
+
+template <typename T> Matrix<T> withOffset(Matrix<T> a) {
+  for (Index k = 0; k < a.rows(); ++k)
+    a.coeffRef(k, k) += offset;
+  return a;
+}
+
+void normalise(Complex *vector, Index n) {
+  scaleToOne(vector, n);
+  Eigen::Map<Vector<Complex>> x(vector, n);
+  x *= phaseOf(vector, n) / x.norm();
+}
+
+/// Eigen's vectors can be wrong or overflow for repeated eigenvalues, and
+/// balancing can cost them their accuracy. This finds those, and replaces each
+/// by a step of inverse iteration.
+class VectorCheck {
+public:
+  explicit VectorCheck(Matrix<Complex> matrix)
+      : a(std::move(matrix)), n(a.rows()), probe(randomVector()),
+        image(a.adjoint() * probe), size(a.norm()) {}
+
+  void mend(Complex value, Complex *vector, bool isReal) {
+    constexpr double tolerance = 64 * epsilon, worstTolerance = 1e-9;
+    double error = errorOf(value, vector);
+    for (int tries = 0; tries < 3 && error > tolerance; ++tries) {
+      Vector<Complex> other = iterate(value);
+      normalise(other.data(), n);
+      if (isReal)
+        other = Vector<Complex>(other.real().normalized());
+      if (double own = errorOf(value, other.data()); own < error) {
+        error = own;
+        std::copy_n(other.data(), n, vector);
+      }
+    }
+    if (error > worstTolerance)
+      throw FactorizationFailed();
+  }
+
+private:
+  static constexpr double epsilon = std::numeric_limits<double>::epsilon();
+
+  Vector<Complex> randomVector() {
+    Vector<Complex> x(n);
+    for (Complex &element : x)
+      element = std::polar(1.0, static_cast<double>(random()));
+    return x;
+  }
+
+  /// Estimates the residual from one direction of it, relative to the matrix.
+  double errorOf(Complex value, const Complex *vector) const {
+    Eigen::Map<const Vector<Complex>> x(vector, n);
+    double error = std::abs(image.dot(x) - value * probe.dot(x));
+    if (std::isnan(error))
+      return std::numeric_limits<double>::infinity();
+    return error == 0 ? 0 : error / size;
+  }
+
+  /// Solves `(a - value) x = b` for a random b, up to a factor.
+  Vector<Complex> iterate(Complex value) {
+    if (!schur)
+      schur.emplace(withOffset(a));
+    if (schur->info() != Eigen::Success)
+      throw FactorizationFailed();
+    const Matrix<Complex> &t = schur->matrixT();
+    Vector<Complex> x = randomVector();
+    for (Index k = n; k-- > 0;) {
+      Complex pivot = t.coeff(k, k) - offset - value;
+      x[k] /= std::abs(pivot) < epsilon * size ? epsilon * size : pivot;
+      x.head(k) -= t.col(k).head(k) * x[k];
+      scaleToOne(x.data(), n);
+    }
+    return schur->matrixU() * x;
+  }
+
+  Matrix<Complex> a;
+  Index n;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): results must repeat.
+  std::minstd_rand random;
+  Vector<Complex> probe, image;
+  double size;
+  std::optional<Eigen::ComplexSchur<Matrix<Complex>>> schur;
+};
+
 template <typename T, typename Solver> void eig(const Factorization &f) {
   Index n = f.rows;
   if (n == 0)
@@ -102,18 +191,28 @@ template <typename T, typename Solver> void eig(const Factorization &f) {
   double scale = scaleToOne(a.data(), a.size());
   if (std::isnan(scale))
     throw FactorizationFailed();
-  Balancing<T> balancing(a);
-  Solver solver(a, f.hasVectors);
-  if (solver.info() != Eigen::Success)
+  Matrix<T> balanced = a;
+  Balancing<T> balancing(balanced);
+  Solver solver(balanced, f.hasVectors);
+  bool hasOffset = solver.info() != Eigen::Success;
+  double inner = hasOffset ? scaleToOne(balanced.data(), a.size()) : 1;
+  if (hasOffset && solver.compute(withOffset(balanced), f.hasVectors).info() !=
+                       Eigen::Success)
     throw FactorizationFailed();
-  f.store<Complex>(0, scale * solver.eigenvalues());
+  Vector<Complex> values = solver.eigenvalues();
+  if (hasOffset)
+    for (Complex &value : values)
+      value = inner * (value - offset);
+  f.store<Complex>(0, scale * values);
   if (!f.hasVectors)
     return;
   Matrix<Complex> vectors = balancing.undo(solver.eigenvectors());
+  VectorCheck check(a.template cast<Complex>());
   for (Index column = 0; column < n; ++column) {
     Complex *vector = &vectors.coeffRef(0, column);
-    scaleToOne(vector, n);
-    vectors.col(column) *= phaseOf(vector, n) / vectors.col(column).norm();
+    normalise(vector, n);
+    check.mend(values[column], vector,
+               std::is_same_v<T, double> && values[column].imag() == 0);
   }
   f.store(1, vectors);
 }
@@ -125,5 +224,5 @@ void arrjit_routine_eig(const void *call) {
   using namespace arrjit::runtime;
   factorizeEach(call,
                 {eig<double, Eigen::EigenSolver<Matrix<double>>>,
-                 eig<Complex, Eigen::ComplexEigenSolver<Matrix<Complex>>>, 12});
+                 eig<Complex, Eigen::ComplexEigenSolver<Matrix<Complex>>>, 16});
 }

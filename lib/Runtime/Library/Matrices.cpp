@@ -41,6 +41,40 @@ void markFailed(const RoutineCall &call, int64_t number) {
     *reinterpret_cast<double *>(first) = NAN;
 }
 
+[[gnu::always_inline]] inline void rotate(double *__restrict x, Index xStep,
+                                          double *__restrict y, Index yStep,
+                                          Index count, double c, double s) {
+  for (Index k = 0; k < count; ++k) {
+    double first = x[k * xStep], second = y[k * yStep];
+    x[k * xStep] = c * first + s * second;
+    y[k * yStep] = c * second - s * first;
+  }
+}
+
+// On Windows, GCC does not align the stack for wider vectors.
+#if defined(__x86_64__) && !defined(_WIN32)
+#define ARRJIT_WIDE_VECTORS
+[[gnu::target("avx2")]] void rotateBy4(double *x, double *y, Index count,
+                                       double c, double s) {
+  rotate(x, 1, y, 1, count, c, s);
+}
+
+[[gnu::target("avx512f")]] void rotateBy8(double *x, double *y, Index count,
+                                          double c, double s) {
+  rotate(x, 1, y, 1, count, c, s);
+}
+#endif
+
+void rotateDense(double *x, double *y, Index count, double c, double s) {
+#ifdef ARRJIT_WIDE_VECTORS
+  if (__builtin_cpu_supports("avx512f"))
+    return rotateBy8(x, y, count, c, s);
+  if (__builtin_cpu_supports("avx2"))
+    return rotateBy4(x, y, count, c, s);
+#endif
+  rotate(x, 1, y, 1, count, c, s);
+}
+
 } // namespace
 
 template <typename T> Matrix<T> Factorization::load() const {
@@ -104,7 +138,7 @@ void factorizeEach(const void *given, const Factorizer &factorizer) {
 
 template <typename T> double scaleToOne(T *elements, Index count) {
   std::span parts(reinterpret_cast<double *>(elements),
-                  count * (sizeof(T) / sizeof(double)));
+                  count * (std::is_same_v<T, Complex> ? 2 : 1));
   double largest = 0;
   for (double part : parts) {
     if (!std::isfinite(part))
@@ -168,3 +202,14 @@ template void reflect(const Matrix<Complex> &, const Vector<Complex> &, Index,
                       Matrix<Complex> &);
 
 } // namespace arrjit::runtime
+
+void Eigen::internal::apply_rotation_in_the_plane_selector<
+    double, double, Eigen::Dynamic, 0, false>::run(double *x, Index xStep,
+                                                   double *y, Index yStep,
+                                                   Index count, double c,
+                                                   double s) {
+  if (xStep == 1 && yStep == 1)
+    arrjit::runtime::rotateDense(x, y, count, c, s);
+  else
+    arrjit::runtime::rotate(x, xStep, y, yStep, count, c, s);
+}

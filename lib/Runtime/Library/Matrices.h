@@ -28,6 +28,16 @@ struct FactorizationFailed {};
 // The caller's thread may have a small stack.
 #define EIGEN_STACK_ALLOCATION_LIMIT 16384
 #include <eigen3/Eigen/Core>
+#include <eigen3/Eigen/Jacobi>
+
+/// Plane rotations are most of the work of `eigh`. Eigen's have only the
+/// vectors that every processor has, and these the widest that this one has.
+template <>
+struct Eigen::internal::apply_rotation_in_the_plane_selector<
+    double, double, Eigen::Dynamic, 0, false> {
+  static void run(double *x, Index xStep, double *y, Index yStep, Index count,
+                  double c, double s);
+};
 
 namespace arrjit::runtime {
 
