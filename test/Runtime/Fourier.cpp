@@ -18,7 +18,7 @@ using Exact = std::complex<long double>;
 template <typename Stored, typename T>
 double errorOf(const Kernels<T> &kernels, Request request) {
   int64_t n = request.length, inner = request.inner;
-  std::mt19937 random;
+  std::mt19937 random; // NOLINT(bugprone-random-generator-seed)
   std::normal_distribution<Stored> normal;
   std::vector<std::complex<Stored>> given(request.outer * n * inner);
   for (std::complex<Stored> &number : given)

@@ -11,6 +11,7 @@
 namespace arrjit::runtime::sorting {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
 template <typename T> class SortVectors : public testing::Test {
 protected:
   static constexpr T infinity =

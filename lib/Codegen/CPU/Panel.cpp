@@ -103,7 +103,7 @@ void PanelCopier::copy(const Contraction::Side &side, const Panel &panel,
                     });
     });
   };
-  auto copySegments = [&](const LaneContext &both, Segment along,
+  auto copySegments = [&](const LaneContext &both, const Segment &along,
                           Segment across) {
     if (!turns)
       return copyRuns(both, along, across);

@@ -75,6 +75,7 @@ std::vector<Complex> butterfly(Context &c, const std::vector<Complex> &inputs) {
   std::vector<std::vector<Complex>> rows(radix);
   for (int64_t j = 0; j < span; ++j) {
     std::vector<Complex> column;
+    column.reserve(radix);
     for (int64_t t = 0; t < radix; ++t)
       column.push_back(inputs[t * span + j]);
     column = butterfly(c, column);

@@ -208,6 +208,7 @@ void Decomposition::TileLoop::writeStage(size_t stage, const Expr &sequence,
   };
 
   std::vector<Complex> values;
+  values.reserve(radix);
   for (int64_t t = 0; t < radix; ++t)
     values.push_back(
         stage > 0 ? loadComplex(c, tile, byteOf(t), whole.kind)

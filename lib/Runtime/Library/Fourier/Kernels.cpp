@@ -42,14 +42,14 @@ constexpr int vectorBytes = 16;
 ARRJIT_BEGIN_TARGET("avx2,fma")
 namespace avx2 {
 constexpr int vectorBytes = 32;
-#include "Kernels.inc"
+#include "Kernels.inc" // NOLINT(readability-duplicate-include)
 } // namespace avx2
 ARRJIT_END_TARGET
 
 ARRJIT_BEGIN_TARGET("avx512f,avx2,fma")
 namespace avx512 {
 constexpr int vectorBytes = 64;
-#include "Kernels.inc"
+#include "Kernels.inc" // NOLINT(readability-duplicate-include)
 } // namespace avx512
 ARRJIT_END_TARGET
 #endif

@@ -276,9 +276,9 @@ void privatize(AllocOp alloc, ShapeEnvironment &env) {
   kernel::LayoutAttr layout;
   for (Operation *user : users) {
     std::optional<kernel::Subscripts> subscripts = kernel::Subscripts::of(user);
-    if (!subscripts ||
-        subscripts->layout != (layout ? layout : layout = subscripts->layout))
+    if (!subscripts || (layout && subscripts->layout != layout))
       return;
+    layout = subscripts->layout;
   }
   // The innermost loop that has all of them.
   auto loop = users.front()->getParentOfType<ForOp>();

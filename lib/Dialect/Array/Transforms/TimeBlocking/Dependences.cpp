@@ -184,6 +184,7 @@ std::vector<std::optional<Skew>> skewsOf(ArrayRef<Sweep> sweeps, size_t rank,
       reaches.push_back(b < a ? reaches[b * sweeps.size() + a]
                               : reachBetween(sweeps[a], sweeps[b], rank, env));
   std::vector<std::optional<Skew>> skews;
+  skews.reserve(rank);
   for (size_t axis = 0; axis < rank; ++axis)
     skews.push_back(skewOf(reaches, sweeps.size(), axis));
   return skews;
