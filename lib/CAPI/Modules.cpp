@@ -136,7 +136,7 @@ arrjit_status arrjit_call(arrjit_function *function,
                           arrjit_results **results, arrjit_error **error) {
   return withCall(function, arguments, count, options, error,
                   [&](Function &self, Call &call) {
-                    runtime::Results made = self.variantFor(call)->run(call);
+                    runtime::Results made = self.run(call);
                     if (results)
                       *results = made.release();
                   });

@@ -24,14 +24,25 @@ struct EntryInfo {
   std::vector<plan::Remark> remarks;
 };
 
+/// What an earlier attempt at typing has learnt too late.
+struct Lessons {
+  bool needsExactOrder = false;
+  bool hasEffectsInLoops = false;
+};
+
+struct HasEffectsInLoops {};
+
 class Entry {
 public:
   Entry(const CompileRequest &request, const ast::Function &definition,
-        Builder &builder, ShapeEnvironment &env, bool exactOrder)
+        Builder &builder, ShapeEnvironment &env, const Lessons &lessons)
       : request(request), definition(definition),
         c(builder, env, request.options) {
     c.target = request.target;
-    c.orderUse.isExact = exactOrder;
+    c.orderUse.isExact = lessons.needsExactOrder;
+    c.speculation.mayRestartInLoops = !lessons.hasEffectsInLoops;
+    if (request.predictions)
+      c.speculation.predictions = &*request.predictions;
   }
 
   EntryInfo build();
@@ -166,6 +177,8 @@ EntryInfo Entry::build() {
   // The outs come after this, and are the caller's to choose.
   if (request.protectArguments)
     refuseStores(arrays);
+  if (c.speculation.mayRepeatEffects())
+    throw HasEffectsInLoops();
   info.results = emitResults(c,
                              info.returnsTuple   ? result.as<Tuple>()->items()
                              : result.is<None>() ? Values{}
@@ -177,10 +190,10 @@ EntryInfo Entry::build() {
 }
 
 EntryInfo buildEntry(const CompileRequest &request, ShapeEnvironment &env,
-                     mlir::ModuleOp module, bool exactOrder) {
+                     mlir::ModuleOp module, const Lessons &lessons) {
   const ast::Function &definition = request.program->entry(request.entry);
   Builder builder(module, definition.name);
-  Entry entry(request, definition, builder, env, exactOrder);
+  Entry entry(request, definition, builder, env, lessons);
   try {
     return entry.build();
   } catch (Error &error) {
@@ -219,21 +232,23 @@ void describe(array::ProgramOp program, const CompileRequest &request,
 } // namespace
 
 /// Typing starts again when it learns something too late for the ops that it
-/// has written: that two extents are equal, or that the order in memory
-/// matters.
+/// has written: that two extents are equal, or one of the Lessons.
 mlir::OwningOpRef<mlir::ModuleOp> importProgram(const CompileRequest &request,
                                                 mlir::MLIRContext &context) {
   ShapeEnvironment env(request.sample ? replaySample(*request.sample)
                                       : nullptr);
-  for (bool exactOrder = false;; env.restart()) {
+  for (Lessons lessons;; env.restart()) {
     mlir::OwningOpRef<mlir::ModuleOp> module =
         mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
     size_t unified = env.unified();
     EntryInfo info;
     try {
-      info = buildEntry(request, env, *module, exactOrder);
+      info = buildEntry(request, env, *module, lessons);
     } catch (const NeedsExactOrder &) {
-      exactOrder = true;
+      lessons.needsExactOrder = true;
+      continue;
+    } catch (const HasEffectsInLoops &) {
+      lessons.hasEffectsInLoops = true;
       continue;
     }
     if (env.unified() != unified)

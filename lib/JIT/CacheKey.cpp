@@ -86,6 +86,10 @@ std::string cacheKey(const CompileRequest &request, const std::string &file,
   addTarget(key, request.target);
   addOptions(key, request.options);
   key.add(request.protectArguments, request.returnViews);
+  Predictions predictions = request.predictions.value_or(Predictions());
+  key.add(predictions.size());
+  for (const auto &[place, prediction] : predictions)
+    key.add(place, prediction);
   // A plan names files in its messages.
   key.add(file, request.ir != nullptr);
   if (request.ir) {

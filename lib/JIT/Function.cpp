@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 namespace arrjit::jit {
 
@@ -50,33 +51,63 @@ void checkLaunchShape(const Call &call, bool isStored) {
 
 } // namespace
 
-Ref<Executable> Function::variantFor(Call &call) {
+runtime::Results Function::run(Call &call) {
+  Variant variant = variantFor(call, nullptr);
+  std::set<std::string> missed;
+  while (true) {
+    try {
+      return variant.executable->run(call);
+    } catch (const Error &error) {
+      if (error.kind != ErrorKind::Internal ||
+          !error.message.starts_with(misprediction))
+        throw;
+      std::string place = error.message.substr(misprediction.size());
+      Predictions next = std::move(variant.predictions);
+      if (!missed.insert(place).second)
+        next[place] = Prediction::Both;
+      else if (next.erase(place) == 0)
+        next[place] = Prediction::Complex;
+      variant = variantFor(call, &next);
+    }
+  }
+}
+
+Function::Variant Function::variantFor(Call &call, const Predictions *wanted) {
   if (call.options.block || call.options.grid)
     checkLaunchShape(call, module.storedPlan.has_value());
-  if (Ref<Executable> found = find(call))
-    return found;
+  if (std::optional<Variant> found = find(call, wanted))
+    return std::move(*found);
   call.supervisor.willBlock();
   Supervision supervision = supervisionOf(call.supervisor);
   std::shared_ptr<std::recursive_timed_mutex> mutex = buildMutex(hashOf(call));
   std::unique_lock guard(*mutex, std::defer_lock);
   supervision.waitUntil(
       [&](std::chrono::milliseconds time) { return guard.try_lock_for(time); });
-  if (Ref<Executable> found = find(call))
-    return found;
-  Ref<Executable> built = build(call, supervision);
-  insert({hashOf(call), built});
+  if (std::optional<Variant> found = find(call, wanted))
+    return std::move(*found);
+  Variant built{hashOf(call), {}, wanted ? *wanted : Predictions()};
+  built.executable = build(call, built.predictions, supervision);
+  insert(built);
   return built;
 }
 
-Ref<Executable> Function::find(const Call &call) {
+std::optional<Function::Variant> Function::find(const Call &call,
+                                                const Predictions *wanted) {
+  auto suits = [wanted](const Predictions &predictions) {
+    return wanted ? predictions == *wanted
+                  : std::ranges::none_of(predictions, [](const auto &each) {
+                      return each.second == Prediction::Both;
+                    });
+  };
   auto guard = lock(Lock::Variants, this);
   auto found = std::ranges::find_if(variants, [&](const Variant &variant) {
-    return variant.hash == hashOf(call) && variant.executable->serves(call);
+    return variant.hash == hashOf(call) && suits(variant.predictions) &&
+           variant.executable->serves(call);
   });
   if (found == variants.end())
-    return {};
+    return std::nullopt;
   std::rotate(variants.begin(), found, found + 1);
-  return variants.front().executable;
+  return variants.front();
 }
 
 void Function::insert(Variant variant) {
@@ -108,10 +139,12 @@ Function::buildMutex(uint64_t hash) {
 }
 
 Ref<Executable> Function::build(const Call &call,
+                                const Predictions &predictions,
                                 const Supervision &supervision) {
   if (module.storedPlan)
     return runtime::loadStored(*module.storedPlan, call, loader());
   CompileRequest asked = request(&call, targetOf(*call.device));
+  asked.predictions = predictions;
   DiskCache cache;
   std::string key =
       cache.isOn() ? cacheKey(asked, module.file, call.device->info) : "";

@@ -22,9 +22,10 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
   file = parsing.file;
   parsing.expressionOnly = given.expression_only != 0;
   parsing.isBuiltin = [&](std::string_view name) {
+    std::string head(name.substr(0, name.find('.')));
     return isBuiltinName(name) &&
            !(given.is_variable &&
-             given.is_variable(given.context, std::string(name).c_str()));
+             given.is_variable(given.context, head.c_str()));
   };
   program = std::make_shared<Program>(text, parsing);
   for (const ast::Function *entry : program->entries()) {

@@ -92,12 +92,12 @@ def test_eigh_reads_one_triangle(dtype):
 
 
 @pytest.mark.parametrize("dtype", TYPES)
-def test_eig_is_always_complex(dtype):
+def test_eig(dtype):
     function = compiled("cpu", "def f(a): return *linalg.eig(a), linalg.eigvals(a)")
     for shape in [(3, 5, 5), (1, 60, 60), (3, 1, 1)]:
         a = random_array(shape, dtype)
         w, v, alone = function(a)
-        assert w.dtype == v.dtype == np.result_type(dtype, np.complex64)
+        assert w.dtype == v.dtype == np.linalg.eigvals(a).dtype
         assert_same(alone, w)
         scale = 10 * abs(w).max()
         assert_near(a @ v, v * w[..., None, :], scale)
@@ -107,10 +107,24 @@ def test_eig_is_always_complex(dtype):
         assert_near(gaps.min(-2), np.zeros(w.shape), scale)
 
 
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_eig_of_repeated_eigenvalues_and_uneven_scales(dtype):
+    function = compiled("cpu", "def f(a): return linalg.eig(a)")
+    rng = np.random.default_rng(0)
+    stacks = [rng.integers(-1, 2, (20_000, n, n)) for n in (3, 4)]
+    stacks += [rng.normal(size=(20, n, n)) * np.logspace(0, -200, n) for n in (2, 4, 9)]
+    stacks += [np.array([[1, 1e-40], [1, 1e-40]]), np.tri(30).T, np.eye(30, k=1)]
+    stacks += [np.ones((n, n)) for n in (26, 40, 64)] + [np.indices((42, 42)).sum(0) % 2]
+    for a in stacks:
+        w, v = function(a.astype(dtype))
+        assert abs(a @ v - v * w[..., None, :]).max() < 1e-12
+        assert_near(np.linalg.norm(v, axis=-2), np.ones(w.shape))
+
+
 def test_eig_balances():
     function = compiled("cpu", "def f(a): return linalg.eig(a)")
     # A triangular matrix's eigenvalues are exact, however sensitive.
-    assert_same(function(np.tri(9))[0], np.ones(9, complex))
+    assert_same(function(np.tri(9))[0], np.ones(9))
     a, scales = random_array((9, 9), np.float64), 1e3 ** np.arange(9)
     a += a.T
     graded = a * scales[:, None] / scales

@@ -4,6 +4,7 @@
 #define ARRJIT_FRONTEND_REQUEST_H
 
 #include "arrjit/Support/Options.h"
+#include "arrjit/Support/Predictions.h"
 #include "arrjit/Support/TargetInfo.h"
 #include "arrjit/Symbolic/ShapeEnvironment.h"
 
@@ -35,6 +36,8 @@ struct CompileRequest {
   bool isEmitted = false;
   /// Whether arrjit's runtime will run the plan, and so has the routines.
   bool libraryCalls = true;
+  /// Without these, whatever may be complex is.
+  std::optional<Predictions> predictions;
 };
 
 } // namespace arrjit

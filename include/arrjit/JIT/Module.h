@@ -6,6 +6,7 @@
 #include "arrjit/Runtime/Executable.h"
 #include "arrjit/Runtime/Links.h"
 #include "arrjit/Support/Options.h"
+#include "arrjit/Support/Predictions.h"
 
 #include <deque>
 #include <map>
@@ -39,8 +40,11 @@ public:
       : module(module), name(std::move(name)),
         parameters(std::move(parameters)) {}
 
-  /// The variant that serves `call`, compiled now if there is none.
-  Ref<runtime::Executable> variantFor(runtime::Call &call);
+  runtime::Results run(runtime::Call &call);
+  /// The variant that `call` would try first, compiled now if there is none.
+  Ref<runtime::Executable> variantFor(runtime::Call &call) {
+    return variantFor(call, nullptr).executable;
+  }
 
   Explanation explain(runtime::Call &call);
   /// See arrjit_emit.
@@ -55,12 +59,17 @@ private:
   struct Variant {
     uint64_t hash;
     Ref<runtime::Executable> executable;
+    Predictions predictions;
   };
 
-  Ref<runtime::Executable> find(const runtime::Call &call);
+  /// Without `wanted`, the latest that checks all its predictions will do.
+  Variant variantFor(runtime::Call &call, const Predictions *wanted);
+  std::optional<Variant> find(const runtime::Call &call,
+                              const Predictions *wanted);
   void insert(Variant variant);
   std::shared_ptr<std::recursive_timed_mutex> buildMutex(uint64_t hash);
   Ref<runtime::Executable> build(const runtime::Call &call,
+                                 const Predictions &predictions,
                                  const Supervision &supervision);
   /// Null if the plan does not serve the call.
   Ref<runtime::Executable> load(plan::Plan plan, const runtime::Call &call,

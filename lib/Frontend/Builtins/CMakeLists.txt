@@ -3,6 +3,7 @@ arrjit_component(ArrjitBuiltins MLIR
     Elementwise/ComplexMath.cpp
     Elementwise/ElementFunctions.cpp
     Elementwise/LocalArrays.cpp
+    Elementwise/Special.cpp
     Elementwise/TypeFunctions.cpp
     Elementwise/UfuncTable.cpp
     Elementwise/Ufuncs.cpp
@@ -13,6 +14,7 @@ arrjit_component(ArrjitBuiltins MLIR
     Python/PythonFunctions.cpp
     Python/PythonNumbers.cpp
     Table.cpp
+    WholeArray/Applying.cpp
     WholeArray/Common.cpp
     WholeArray/Composites.cpp
     WholeArray/Decompositions.cpp
@@ -25,6 +27,7 @@ arrjit_component(ArrjitBuiltins MLIR
     WholeArray/Making.cpp
     WholeArray/MemoryOrder.cpp
     WholeArray/OrderRules.cpp
+    WholeArray/Polynomials.cpp
     WholeArray/Products.cpp
     WholeArray/Random.cpp
     WholeArray/Reductions.cpp
@@ -34,6 +37,7 @@ arrjit_component(ArrjitBuiltins MLIR
     WholeArray/Shifts.cpp
     WholeArray/Sorting.cpp
     WholeArray/Statistics.cpp
+    WholeArray/Strides.cpp
     WholeArray/Subscripts.cpp
     WholeArray/UfuncReductions.cpp
     WholeArray/Views.cpp

@@ -17,11 +17,10 @@ namespace {
 bool hasRow(std::string_view name) { return builtinTable().contains(name); }
 
 std::optional<Module> findModule(std::string_view name) {
-  if (name == "np" || name == "numpy" || name == "arrjit" ||
-      name == "scipy.special")
+  if (name == "np" || name == "numpy" || name == "arrjit")
     return Module{};
   if (name == "math" || name == "linalg" || name == "builtins" ||
-      name == "scipy" || name == "numba")
+      name == "scipy" || name == "numba" || name == "fft" || name == "random")
     return Module{std::string(name) + "."};
   return std::nullopt;
 }
@@ -73,7 +72,7 @@ std::string suggestion(llvm::StringRef name,
 /// Names that would otherwise be taken for slips.
 bool isMissingFromNumPy(llvm::StringRef name) {
   constexpr llvm::StringLiteral names =
-      "polyfit insert nanmedian unstack dsplit load save loadtxt";
+      "broadcast nditer resize tolist load save loadtxt";
   return llvm::is_contained(llvm::split(names, ' '), name);
 }
 
@@ -86,6 +85,9 @@ std::optional<std::string> ownerOf(const Value &object) {
   if (const auto *list = object.as<Tuple>();
       list ? list->isList : isPackedList(object))
     return "list";
+  if (const auto *function = object.as<Function>();
+      function && function->elementwise)
+    return "elementwise";
   if (const auto *builtin = object.as<BuiltinRef>())
     return ufuncName(builtin->name) ? "ufunc" : builtin->name;
   return std::nullopt;
@@ -127,7 +129,8 @@ Value moduleMember(Context &c, const Module &module, const std::string &name) {
   std::string hint = isMissingFromNumPy(path)
                          ? ""
                          : suggestion(name, namesAfter(module.prefix));
-  if (module.prefix.empty() || module.prefix == "linalg.")
+  if (module.prefix.empty() || module.prefix == "linalg." ||
+      module.prefix == "fft." || module.prefix == "random.")
     path = "numpy." + path;
   if (hint.empty())
     c.fail(ErrorKind::NotImplemented, "'" + path + "' is not supported");
@@ -182,6 +185,12 @@ bool hasArrayAttribute(const std::string &name) {
 
 bool arrjit::isBuiltinName(std::string_view name) {
   using namespace frontend;
+  // These are far more often variables. A script still has the built-in where
+  // it only calls it, or takes a module's function.
+  constexpr llvm::StringLiteral common =
+      "step clamp poly roots insert require i0 kaiser callable fft random";
+  if (llvm::is_contained(llvm::split(common, ' '), llvm::StringRef(name)))
+    return false;
   std::string text(name);
   return hasRow(text) || hasRow(text + "[]") || hasRow("builtins." + text) ||
          pythonType(name) || DType::fromName(name) || findModule(name);

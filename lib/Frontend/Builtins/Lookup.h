@@ -15,6 +15,7 @@ Section localArrayFunctions();
 Section pythonFunctions();
 Section pythonNumberFunctions();
 Section mathFunctions();
+std::vector<Section> specialSections();
 /// Views, making, joining, reductions, scans, gathers and scatters.
 std::vector<Section> wholeArraySections();
 

@@ -96,6 +96,11 @@ Value storeIntoOut(Context &c, const Call &call, const Value &result) {
       continue;
     if (!out.is<Array>() || out.as<Array>()->isScalar)
       c.fail(ErrorKind::Type, "'out' must be an array, not " + describe(out));
+    if (call.has("casting")) {
+      const DType &dtype = out.as<Array>()->dtype;
+      requireCast(c, toArray(c, value).dtype, dtype, call["casting"]);
+      value = castTo(c, value, dtype);
+    }
     storeResult(c, *out.as<Array>(), value, call.name);
     value = out;
   }
@@ -179,6 +184,7 @@ const std::vector<Section> &builtinSections() {
   static const std::vector<Section> sections = [] {
     std::vector<Section> all = ufuncSections();
     all.push_back(elementFunctions());
+    llvm::append_range(all, specialSections());
     for (Section &section : all)
       runCaseByCase(section);
     all.push_back(typeFunctions());

@@ -22,7 +22,7 @@ arrjit_component(ArrjitFrontendCore MLIR
     RealMath.cpp
     Records.cpp
     Scalar.cpp
-    Steps.cpp
+    Speculation.cpp Steps.cpp
     Stores.cpp
     Types.cpp
     UnionType.cpp

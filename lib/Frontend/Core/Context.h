@@ -3,6 +3,7 @@
 #ifndef ARRJIT_LIB_FRONTEND_CORE_CONTEXT_H
 #define ARRJIT_LIB_FRONTEND_CORE_CONTEXT_H
 
+#include "Speculation.h"
 #include "Value.h"
 
 #include "arrjit/Support/Options.h"
@@ -108,6 +109,7 @@ public:
 
   TargetInfo target;
   OrderUse orderUse;
+  Speculation speculation;
   std::vector<DType> argumentVectors;
   std::vector<std::pair<std::string, ast::Position>> remarks;
   /// Whether the element code being written runs only for some elements.

@@ -178,6 +178,33 @@ void requireSameKind(Context &c, const Value &result, const DType &output,
                               " with casting rule 'same_kind'");
 }
 
+bool canCast(Context &c, const DType &from, const DType &to,
+             const Value &rule) {
+  const auto *text = rule.as<std::string>();
+  std::string name = text ? *text : rule.is<None>() ? "same_kind" : "";
+  bool areNumbers = !from.isRecord() && !to.isRecord();
+  if (name == "no" || name == "unsafe")
+    return name == "unsafe" || from == to;
+  if (name == "safe" && areNumbers)
+    return promote(from.scalar(), to.scalar()) == to.scalar();
+  if (name == "same_kind" && areNumbers)
+    return castsSameKind(from.scalar(), to.scalar());
+  if (name != "equiv" && name != "safe" && name != "same_kind")
+    c.fail(
+        ErrorKind::Value,
+        "casting must be one of 'no', 'equiv', 'safe', 'same_kind', 'unsafe'");
+  return nativeOrder(from) == nativeOrder(to);
+}
+
+void requireCast(Context &c, const DType &from, const DType &to,
+                 const Value &rule) {
+  if (!canCast(c, from, to, rule))
+    c.fail(ErrorKind::Type,
+           "cannot cast from " + from.name() + " to " + to.name() +
+               " with casting rule '" +
+               (rule.is<None>() ? "same_kind" : *rule.as<std::string>()) + "'");
+}
+
 void requireLocalSize(Context &c, const DType &dtype,
                       const std::vector<int64_t> &shape) {
   auto size = static_cast<double>(scalarCount(dtype));

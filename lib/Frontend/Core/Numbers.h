@@ -36,6 +36,11 @@ DType strengthen(Context &c, const Type &type);
 /// Raises NumPy's error for an output that a same_kind cast does not reach.
 void requireSameKind(Context &c, const Value &result, const DType &output,
                      std::string_view operation);
+/// numpy.can_cast, for a rule such as 'safe'. None is 'same_kind'.
+bool canCast(Context &c, const DType &from, const DType &to, const Value &rule);
+/// Raises NumPy's error where that is false.
+void requireCast(Context &c, const DType &from, const DType &to,
+                 const Value &rule);
 /// Raises an error if element code cannot hold this many scalars.
 void requireLocalSize(Context &c, const DType &dtype,
                       const std::vector<int64_t> &shape);

@@ -28,6 +28,15 @@ void checkOrderUse(Context &c) {
     throw NeedsExactOrder();
 }
 
+void requireExactOrder(Context &c, const Array &array) {
+  if (longAxes(array) > 1 && array.storage->orderIs == OrderIs::Guessed)
+    c.fail(ErrorKind::NotImplemented,
+           "the order in memory that NumPy would give this array is not known. "
+           "Give it one with .copy()");
+  c.orderUse.hasReshaped = c.orderUse.hasStored = true;
+  checkOrderUse(c);
+}
+
 Array inOrderIfSeen(Context &c, const Array &array, const AxisOrder &order) {
   if (c.builder.caller || liesInOrder(array, order))
     return array;

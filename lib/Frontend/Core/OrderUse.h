@@ -14,6 +14,8 @@ bool liesInOrder(const Array &array, const AxisOrder &order);
 
 /// Call it after changing `c.orderUse`.
 void checkOrderUse(Context &c);
+/// For what shows the array's strides.
+void requireExactOrder(Context &c, const Array &array);
 
 /// Gives an array NumPy's order, though its own is faster to compute, if the
 /// program could tell. That is known only at the end, so the program is first

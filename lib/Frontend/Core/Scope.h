@@ -17,6 +17,8 @@ struct Scope {
   Scope *caller = nullptr;
   /// Lists and local arrays with a lower number are from before the call.
   uint64_t firstMemory = Tuple::count();
+  /// Whether it is a file of the prelude, or lies within one.
+  bool isPrelude = parent && parent->isPrelude;
 };
 
 } // namespace arrjit::frontend

@@ -190,6 +190,9 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
             : value;
   }
   llvm::SaveAndRestore inside(scope, &inner);
+  // A built-in may call back the program, which answers for its own lines.
+  llvm::SaveAndRestore blame(builder.caller,
+                             inner.isPrelude ? builder.caller : std::nullopt);
   {
     callStack.push_back(&definition);
     llvm::scope_exit returned([&] { callStack.pop_back(); });

@@ -13,6 +13,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -198,6 +199,7 @@ bool Interpreter::writeLoop(const Loop &loop, int64_t done, Value entered,
     }
 
   openLoops.push_back(&open);
+  llvm::SaveAndRestore deeper(speculation.loopDepth, speculation.loopDepth + 1);
   llvm::scope_exit closed([&] { openLoops.pop_back(); });
   for (bool changed = true; changed;) {
     changed = writeBody(loop, open);

@@ -79,11 +79,9 @@ const ast::Statement *wrapScript(ast::Arena &arena, ast::Block body,
   ast::Function &function = arena.functions.emplace_back();
   function.name = Program::scriptEntry;
   function.position = body.front()->position;
-  function.parameters = parser::freeNames(body);
-  if (options.isBuiltin)
-    std::erase_if(function.parameters, [&](const ast::Parameter &parameter) {
-      return options.isBuiltin(parameter.name);
-    });
+  function.parameters = parser::freeNames(body, [&](std::string_view name) {
+    return options.isBuiltin && options.isBuiltin(name);
+  });
   if (const auto *last = body.back()->as<ast::Evaluate>())
     body.back() =
         makeStatement(arena, body.back()->position, ast::Return{last->value});

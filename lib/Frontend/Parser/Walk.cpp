@@ -279,15 +279,23 @@ void parser::checkDepth(const Expression *expression) {
   walk(expression, checkLevel);
 }
 
-std::vector<Parameter> parser::freeNames(const Block &block) {
+std::vector<Parameter>
+parser::freeNames(const Block &block,
+                  const std::function<bool(std::string_view)> &isBuiltin) {
   std::vector<Parameter> names;
   Scopes scopes(block);
   walk(block, [&](const Visit &node) {
     scopes.enter(node);
+    if (const auto *access = node.inExpression<Attribute>())
+      if (const auto *owner = access->object->as<Name>();
+          owner && !scopes.isBound(owner->id) &&
+          isBuiltin(owner->id + "." + access->name))
+        return false;
     const auto *name = node.inExpression<Name>();
     if (name && node.role == Role::Value && !scopes.isBound(name->id)) {
       scopes.bindAtTop(name->id);
-      names.push_back({name->id, node.expression->position});
+      if (!isBuiltin(name->id))
+        names.push_back({name->id, node.expression->position});
     }
     return true;
   });

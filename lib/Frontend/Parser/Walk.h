@@ -13,7 +13,9 @@ void checkDepth(const ast::Expression *expression);
 
 /// A parameter for each name that is read before it is bound, other than to be
 /// called.
-std::vector<ast::Parameter> freeNames(const ast::Block &block);
+std::vector<ast::Parameter>
+freeNames(const ast::Block &block,
+          const std::function<bool(std::string_view)> &isBuiltin);
 
 } // namespace arrjit::parser
 

@@ -26,6 +26,23 @@ def vsplit(ary, sections):
         raise ValueError("vsplit only works on arrays of 2 or more dimensions")
     return split(ary, sections, 0)
 
+def dsplit(ary, sections):
+    if ndim(ary) < 3:
+        raise ValueError("dsplit only works on arrays of 3 or more dimensions")
+    return split(ary, sections, 2)
+
+def unstack(x, axis):
+    if ndim(x) == 0:
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(moveaxis(x, axis, 0))
+
+def rollaxis(a, axis, start):
+    rank = moveaxis(a, axis, 0).ndim
+    if not -rank <= start <= rank:
+        raise ValueError("start is out of bounds")
+    start = start + rank if start < 0 else start
+    return moveaxis(a, axis, start - 1 if axis % rank < start else start)
+
 def resize(a, shape):
     a, result = ravel(a), zeros(shape, asarray(a).dtype)
     if a.size == 0 or result.size == 0:
@@ -47,6 +64,56 @@ def delete(arr, obj, axis):
     keep = ones(arr.shape[axis], bool)
     keep[list(obj) if isinstance(obj, tuple) else obj] = False
     return compress(keep, arr, axis)
+
+def insert_at(arr, place, values, axis, is_scalar):
+    rows = moveaxis(arr, axis, 0)
+    values = array(values, arr.dtype, ndmin=arr.ndim)
+    # After a single index, the values' first axis counts what is inserted.
+    values = moveaxis(moveaxis(values, 0, axis) if is_scalar else values, axis, 0)
+    values = broadcast_to(values, values.shape[:1] + rows.shape[1:])
+    return moveaxis(concatenate((rows[:place], values, rows[place:])), 0, axis)
+
+def insert_among(arr, places, values, axis):
+    count = arr.shape[axis] + len(places)
+    order = argsort(places)
+    places[order] += arange(len(places))
+    is_old = ones(count, bool)
+    is_old[places] = False
+    result = empty(arr.shape[:axis] + (count,) + arr.shape[axis + 1:], arr.dtype)
+    result[(slice(None),) * axis + (places,)] = values
+    result[(slice(None),) * axis + (is_old,)] = arr
+    return result
+
+def insert(arr, obj, values, axis):
+    arr = asarray(arr) if axis is not None else ravel(arr)
+    n = len(moveaxis(arr, axis or 0, 0))
+    axis = (axis or 0) % arr.ndim
+    places = arange(n)[obj] if isinstance(obj, slice) else asarray(obj)
+    if places.ndim > 1:
+        raise ValueError("index array argument obj to insert must be one dimensional or scalar")
+    if places.dtype.kind == "b" and places.ndim == 1:
+        places = flatnonzero(places)
+    if places.dtype.kind not in ("i", "u") and places.size > 0:
+        raise TypeError("insert() takes integer indices")
+    if isinstance(obj, int):
+        if not -n <= obj <= n:
+            raise IndexError("the index of insert() is out of bounds")
+        return insert_at(arr, obj, values, axis, True)
+    places = places.astype(int64)
+    if any((places < -n) | (places > n)):
+        raise IndexError("an index of insert() is out of bounds")
+    if places.size == 1:
+        return insert_at(arr, places.item(), values, axis, places.ndim == 0)
+    return insert_among(arr, where(places < 0, places + n, places), values, axis)
+
+def trim_zeros(filt, trim):
+    if trim not in ("fb", "bf", "f", "b"):
+        raise ValueError("trim must be 'f', 'b' or 'fb'")
+    if not isinstance(filt, ndarray) or filt.ndim != 1:
+        raise NotImplementedError("trim_zeros() takes a 1-D array")
+    places, n = arange(len(filt)), len(filt)
+    start = int(where(filt != 0, places, n).min(initial=n)) if trim != "b" else 0
+    return filt[start:int(where(filt != 0, places + 1, 0).max(initial=0)) if trim != "f" else n]
 
 def diagflat(v, k):
     return diag(ravel(v), k)
@@ -91,8 +158,13 @@ def blackman(M):
 def bartlett(M):
     return window(M, lambda t: 1 - abs(t))
 
-def ediff1d(ary):
-    return ravel(ary)[1:] - ravel(ary)[:-1]
+def ediff1d(ary, to_end, to_begin):
+    flat = ravel(ary)
+    parts = [ravel(part) for part in (to_begin, flat[1:] - flat[:-1], to_end) if part is not None]
+    for part in parts:
+        if not can_cast(part.dtype, flat.dtype, "same_kind"):
+            raise TypeError("to_begin and to_end must cast to the array's dtype by the same_kind rule")
+    return concatenate([part.astype(flat.dtype) for part in parts]) if len(parts) > 1 else parts[0]
 
 def matvec(x1, x2):
     if ndim(x1) < 2:
@@ -117,48 +189,40 @@ def putmask(a, mask, values):
     mask = logical_and(reshape(mask, a.shape), len(values) > 0)
     a[...] = where(mask, resize(values, a.shape), a)
 
-def choose(a, choices):
+def within(index, count, mode):
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError("mode must be 'raise', 'wrap' or 'clip'")
+    index = index.astype(int64)
+    return index if mode == "raise" else index % count if mode == "wrap" else clip(index, 0, count - 1)
+
+def choose(a, choices, mode):
     a = asarray(a)
     if a.dtype.kind not in ("b", "i", "u"):
         raise TypeError("choose() takes integers to choose by")
-    if any((a < 0) | (a >= len(choices))):
+    a = within(a, len(choices), mode)
+    if mode == "raise" and any((a < 0) | (a >= len(choices))):
         raise ValueError("invalid entry in choice array")
     result = select([a == k for k in range(len(choices))], choices, choices[-1])
     return result if result.ndim else result[()]
 
-def ravel_multi_index(multi_index, dims):
+def ravel_multi_index(multi_index, dims, mode, order):
+    if order not in ("C", "F"):
+        raise ValueError("only 'C' or 'F' order is permitted")
     if len(multi_index) != len(dims):
         raise ValueError("multi_index must have one array for each dimension")
     flat, count = int64(0), 1.0
-    for axis in range(len(dims)):
+    for axis in range(len(dims)) if order == "C" else reversed(range(len(dims))):
         index = asarray(multi_index[axis])
         if index.dtype.kind not in ("b", "i", "u"):
             raise TypeError("only int indices permitted")
         count *= float(dims[axis])
         if count >= 2.0 ** 63:
             raise ValueError("invalid dims: the array would be too big")
+        index = within(index, int(dims[axis]), mode[axis] if isinstance(mode, (tuple, list)) else mode)
         if any((index < 0) | (index >= dims[axis])):
             raise ValueError("invalid entry in coordinates array")
-        flat = flat * int(dims[axis]) + index.astype(int64)
+        flat = flat * int(dims[axis]) + index
     return flat
-
-def histogram2d(x, y, bins, range, density, weights):
-    flat, edges = 0, []
-    if len(x) != len(y):
-        raise ValueError("x and y must have the same length.")
-    is_pair = not isscalar(bins) and len(bins) == 2
-    for axis, values in enumerate(stack((x, y))):
-        ends = None if range is None else range[axis]
-        edge = histogram(values if ends is None else zeros(0), bins[axis] if is_pair else bins, ends)[1]
-        slot = searchsorted(edge, values, "right") - (values == edge[-1])
-        flat = flat * (len(edge) + 1) + slot
-        edges.append(edge)
-    counts = zeros((len(edges[0]) + 1, len(edges[1]) + 1))
-    add.at(counts.ravel(), flat, 1.0 if weights is None else weights)
-    counts = counts[1:-1, 1:-1]
-    if density:
-        counts = counts / outer(diff(edges[0]), diff(edges[1])) / counts.sum()
-    return counts, edges[0], edges[1]
 
 def from_slice(item):
     return mgrid[item] if isinstance(item, slice) else item
@@ -238,10 +302,115 @@ def packbits(a, axis, bitorder):
         return (bits << bit_places(bitorder)).sum(-1, uint8)
     return along(a, axis, pack)
 
-def unpackbits(a, axis, bitorder):
+def unpackbits(a, axis, count, bitorder):
     def unpack(bytes):
         if bytes.dtype != uint8:
             raise TypeError("Expected an input array of unsigned byte data type")
         bits = bytes[..., None] >> bit_places(bitorder) & 1
-        return bits.reshape(bytes.shape[:-1] + (8 * bytes.shape[-1],))
+        total = 8 * bytes.shape[-1]
+        bits = bits.reshape(bytes.shape[:-1] + (total,))
+        if count is None:
+            return bits
+        if count < -total:
+            raise ValueError("-count larger than number of elements")
+        return pad(bits[..., :count], ((0, 0),) * (bits.ndim - 1) + ((0, max(count - total, 0)),))
     return along(a, axis, unpack)
+
+def byteswap(a, inplace):
+    if a.dtype.kind == "V":
+        raise NotImplementedError("byteswap() takes numbers")
+    size = a.dtype.itemsize // (2 if a.dtype.kind == "c" else 1)
+    bytes = a.flatten().view(uint8).reshape(-1, size)
+    result = a if inplace else empty_like(a)
+    result[...] = bytes[:, ::-1].flatten().view(a.dtype).reshape(a.shape)
+    return result
+
+def cumulative(running, identity, x, axis, dtype, include_initial):
+    x = atleast_1d(x)
+    if axis is None and x.ndim > 1:
+        raise ValueError("For arrays which have more than one dimension ``axis`` argument is required.")
+    result = running(x, axis or 0, dtype)
+    if not include_initial:
+        return result
+    widths = [(int(k == (axis or 0) % x.ndim), 0) for k in range(x.ndim)]
+    return pad(result, widths, constant_values=identity)
+
+def cumulative_sum(x, axis, dtype, include_initial):
+    return cumulative(cumsum, 0, x, axis, dtype, include_initial)
+
+def cumulative_prod(x, axis, dtype, include_initial):
+    return cumulative(cumprod, 1, x, axis, dtype, include_initial)
+
+def geomspace(start, stop, num, endpoint, dtype, axis):
+    start, stop = asarray(start), asarray(stop)
+    if any(start == 0) or any(stop == 0):
+        raise ValueError("Geometric sequence cannot include zero")
+    kind = result_type(start, stop, 1.0, zeros(0, dtype))
+    turn = sign(start.astype(kind))
+    start, stop = start / turn, stop / turn
+    points = logspace(log10(start), log10(stop), num, endpoint, dtype=kind)
+    if endpoint:
+        points[-1:] = stop
+    points[:1] = start
+    return moveaxis(points * turn, 0, axis).astype(kind if dtype is None else dtype)
+
+def array_equiv(a1, a2):
+    fits = True
+    for m, n in zip(reversed(shape(a1)), reversed(shape(a2))):
+        fits = fits and (m == n or m == 1 or n == 1)
+    return bool(all(equal(a1, a2))) if fits else False
+
+def asarray_chkfinite(a, dtype, order):
+    a = asarray(a, dtype, order)
+    if not all(isfinite(a)):
+        raise ValueError("array must not contain infs or NaNs")
+    return a
+
+def require(a, dtype, requirements):
+    order = None
+    for flag in requirements or ():
+        if flag in ("C", "C_CONTIGUOUS", "CONTIGUOUS"):
+            order = "C"
+        elif flag in ("F", "F_CONTIGUOUS", "FORTRAN"):
+            order = "F"
+        elif flag not in ("E", "ENSUREARRAY"):
+            raise NotImplementedError("require() takes only an order as a requirement")
+    return asarray(a, dtype, order)
+
+def real_if_close(a, tol):
+    a = asarray(a)
+    if a.dtype.kind != "c":
+        return a
+    bound = finfo(a.dtype).eps * tol if tol > 1 else tol
+    return a.real if ops.predict_real(lambda: all(abs(a.imag) < bound)) else a
+
+def compress_method(a, condition, axis):
+    return compress(condition, a, axis)
+
+def periodic(x, xp, fp, period):
+    if period == 0:
+        raise ValueError("period must be a non-zero value")
+    if shape(xp) != shape(fp):
+        raise ValueError("fp and xp are not of the same length")
+    period = abs(period)
+    x, xp = [asarray(each, zeros(0).dtype) % period for each in (x, xp)]
+    order = argsort(xp)
+    xp, fp = xp[order], asarray(fp)[order]
+    return interp(x, concatenate((xp[-1:] - period, xp, xp[:1] + period)), pad(fp, 1, "wrap"))
+
+# The covariance of rows whose columns count `fweights` times, with the importance `aweights`.
+def weighted_covariance(rows, ddof, fweights, aweights):
+    weights = ones(rows.shape[1])
+    for given in (fweights, aweights):
+        if given is not None:
+            if shape(given) != weights.shape:
+                raise ValueError("incompatible numbers of samples and weights")
+            if any(asarray(given) < 0):
+                raise ValueError("weights cannot be negative")
+            weights = weights * given
+    if fweights is not None and any(fweights != rint(fweights)):
+        raise TypeError("fweights must be integer")
+    centre, total = average(rows, 1, weights, True)
+    freedom = total[0].real - (ddof if aweights is None else ddof * (weights * aweights).sum() / total[0].real)
+    gaps = rows - centre[:, None]
+    return gaps @ (gaps * weights).conj().T / maximum(freedom, 0)

@@ -129,9 +129,12 @@ def eigvalsh(a, UPLO):
     return of_hermitian(a, UPLO, False)[0]
 
 def of_general(a, vectors):
-    factors, failed = iterate("eig", square(a), vectors, False)
+    a = square(a)
+    factors, failed = iterate("eig", a, vectors, False)
     if failed:
         raise LinAlgError("Array must not contain infs or NaNs, or eigenvalues did not converge")
+    if a.dtype.kind != "c" and ops.predict_real(lambda: all(factors[0].imag == 0)):
+        return tuple([factor.real for factor in factors])
     return factors
 
 def eig(a):

@@ -14,7 +14,7 @@ namespace arrjit::frontend {
 struct Prelude::Parsed {
   std::string_view text;
   std::optional<Program> program;
-  Scope scope{.variables = {{"ops", Module{"<ops>."}}}};
+  Scope scope{.variables = {{"ops", Module{"<ops>."}}}, .isPrelude = true};
   std::once_flag once;
 
   const Value &find(const std::string &name) {
@@ -40,15 +40,20 @@ Prelude::Prelude(std::string_view file) {
 
 std::function<Value(Context &, const Call &)>
 Prelude::operator()(std::string function) const {
-  return [parsed = parsed, function = std::move(function)](Context &c,
-                                                           const Call &call) {
-    Arguments arguments;
+  return [file = *this, function = std::move(function)](Context &c,
+                                                        const Call &call) {
+    Values arguments;
     for (const auto &[name, value] : call.bound)
       if (name != "out")
-        arguments.positional.push_back(value);
-    llvm::SaveAndRestore blame(c.builder.caller, {c.builder.where()});
-    return c.invoke(parsed->find(function), std::move(arguments));
+        arguments.push_back(value);
+    return file.call(c, function, std::move(arguments));
   };
+}
+
+Value Prelude::call(Context &c, const std::string &function,
+                    Values arguments) const {
+  llvm::SaveAndRestore blame(c.builder.caller, {c.builder.where()});
+  return c.invoke(parsed->find(function), {std::move(arguments)});
 }
 
 } // namespace arrjit::frontend

@@ -19,6 +19,9 @@ public:
   std::function<Value(Context &, const Call &)>
   operator()(std::string function) const;
 
+  /// Calls one of its functions.
+  Value call(Context &c, const std::string &function, Values arguments) const;
+
 private:
   struct Parsed;
   Parsed *parsed;

@@ -78,7 +78,7 @@ def restore_axes(result, a, axis, keepdims, leading):
         return result[()]
     return result.reshape(leading + any(a, axis, keepdims=True).shape)
 
-def median(a, axis, keepdims):
+def median(a, axis, overwrite_input, keepdims):
     a = asarray(a)
     values = gathered(a, axis)
     n = len(values)
@@ -87,56 +87,133 @@ def median(a, axis, keepdims):
     middle = where(any(isnan(values[-1:]), 0), nan, middle)
     return restore_axes(middle, a, axis, keepdims, ())
 
-# Gives the quantiles along the first axis, and the last of the sorted values.
-def interpolated(values, q):
-    last = len(values) - 1
-    if asarray(q).dtype.kind in ("b", "i", "u"):
-        place = int64(q) * last
-        values = selected(values, 0, False, (place, -1))
-        return take(values, place, 0), values[-1]
-    place = q * last
-    if isinstance(q, float) and not isinstance(q, float64):
-        # A Python float leaves the type of the values alone.
-        below = min(int(place), last)
-        t = place - below
-    else:
-        below = minimum(place.astype(int64), last)
-        t = (place - floor(place)).reshape(shape(q) + (1,) * (values.ndim - 1))
-    above = minimum(below + 1, last)
-    values = selected(values, 0, False, (below, above, -1))
-    low, high = take(values, below, 0), take(values, above, 0)
-    gap = high - low
-    return where(t < 0.5, low + gap * t, high - gap * (1 - t)), values[-1]
+# The values along the first axis in order, and how many of them are not NaN.
+def sorted_numbers(a, axis):
+    values = sorted_along(gathered(a, axis), 0, False)
+    if len(values) == 0:
+        values = full((1,) + values.shape[1:], nan, values.dtype)
+    return values, maximum(count_nonzero(~isnan(values), 0), 1)
 
-def quantile(a, q, axis, keepdims):
-    a, q = asarray(a), q if isscalar(q) else asarray(q)
+def item_at(values, places):
+    lines = values.reshape(len(values), size_of(values.shape[1:]))
+    flat = places.reshape(size_of(places.shape[:places.ndim - values.ndim + 1]), lines.shape[1])
+    return take_along_axis(lines, flat, 0).reshape(places.shape)
+
+def nanmedian(a, axis, overwrite_input, keepdims):
+    a = asarray(a)
+    if a.dtype.kind not in ("f", "c"):
+        return median(a, axis, overwrite_input, keepdims)
+    values, n = sorted_numbers(a, axis)
+    middle = stack((item_at(values, (n - 1) // 2), item_at(values, n // 2)))
+    return restore_axes(where(n % 2 == 1, middle[0], middle.mean(0)), a, axis, keepdims, ())
+
+# Where among n sorted values a method puts the quantile q (Hyndman and Fan), and whether it
+# may lie between two.
+def place_of(q, n, method):
+    if method == "linear":
+        return (n - 1) * q, asarray(q).dtype.kind == "f"
+    if method in ("lower", "higher", "nearest"):
+        return (floor if method == "lower" else ceil if method == "higher" else rint)((n - 1) * q), False
+    if method == "midpoint":
+        return (floor((n - 1) * q) + ceil((n - 1) * q)) / 2, True
+    if method == "inverted_cdf":
+        return ceil(n * q - 1), False
+    if method == "averaged_inverted_cdf":
+        return (ceil(n * q - 1) + floor(n * q - 1) + 1) / 2, True
+    if method == "closest_observation":
+        return rint(n * q) - 1, False
+    if method == "interpolated_inverted_cdf":
+        return n * q + 0.0 - 1, True
+    for name, a in (("hazen", 1 / 2), ("weibull", 0.0), ("median_unbiased", 1 / 3), ("normal_unbiased", 3 / 8)):
+        if method == name:
+            return n * q + (a + q * (1 - a - a)) - 1, True
+    raise ValueError("this is not one of the methods of quantile()")
+
+def is_python_number(q):
+    return isinstance(q, (int, float)) and not isinstance(q, float64)
+
+def between(low, high, t, q):
+    gap = high - low
+    # A Python number leaves the type of the values alone.
+    kind = result_type(gap, 1.0 if is_python_number(q) else t)
+    return where(t < 0.5, low + gap * t.astype(kind), high - gap * (1 - t).astype(kind))
+
+def neighbours(place, n):
+    below = clip(floor(place).astype(int64), 0, n - 1)
+    return below, where(place < 0, 0, minimum(below + 1, n - 1))
+
+# Gives the quantiles along the first axis, and the last of the sorted values.
+def interpolated(values, q, method):
+    place, is_between = place_of(q, len(values), method)
+    below, above = neighbours(place, len(values))
+    values = selected(values, 0, False, (below, above, -1) if is_between else (below, -1))
+    low = take(values, below, 0)
+    if not is_between:
+        return low, values[-1]
+    t = reshape(place - floor(place), shape(q) + (1,) * (values.ndim - 1))
+    return between(low, take(values, above, 0), t, q), values[-1]
+
+def checked_fractions(a, q):
+    q = q if isscalar(q) else asarray(q)
     if a.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
     if ndim(q) > 2:
         raise ValueError("q must have at most two dimensions")
     if not all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
-    result, last = interpolated(gathered(a, axis), q)
+    return q
+
+def quantile(a, q, axis, overwrite_input, method, keepdims):
+    a = asarray(a)
+    result, last = interpolated(gathered(a, axis), checked_fractions(a, q), method)
     result = where(isnan(last), last, result).astype(result.dtype)
     return restore_axes(result, a, axis, keepdims, shape(q))
 
-def percentile(a, q, axis, keepdims):
-    return quantile(a, q / 100 if ndim(q) == 0 else asarray(q) / 100, axis, keepdims)
+def nanquantile(a, q, axis, overwrite_input, method, keepdims):
+    a = asarray(a)
+    if a.dtype.kind != "f":
+        return quantile(a, q, axis, overwrite_input, method, keepdims)
+    q = checked_fractions(a, q)
+    values, n = sorted_numbers(a, axis)
+    fractions = reshape(q, shape(q) + (1,) * n.ndim)
+    place, is_between = place_of(fractions, n.astype(fractions.dtype), method)
+    below, above = neighbours(place, n)
+    result = item_at(values, below)
+    if is_between:
+        result = between(result, item_at(values, above), place - floor(place), q)
+    return restore_axes(result, a, axis, keepdims, shape(q))
+
+def hundredths(q):
+    return q / 100 if ndim(q) == 0 else asarray(q) / 100
+
+def percentile(a, q, axis, overwrite_input, method, keepdims):
+    return quantile(a, hundredths(q), axis, overwrite_input, method, keepdims)
+
+def nanpercentile(a, q, axis, overwrite_input, method, keepdims):
+    return nanquantile(a, hundredths(q), axis, overwrite_input, method, keepdims)
 
 def check_rank(a, kth, axis):
     if asarray(kth).dtype.kind not in ("i", "u"):
         raise TypeError("Partition index must be integer")
     n = size(a) if axis is None else shape(a)[axis]
-    if any((asarray(kth) < -n) | (asarray(kth) >= n)):
+    if n > 0 and any((asarray(kth) < -n) | (asarray(kth) >= n)):
         raise ValueError("kth is out of bounds")
 
 def partition(a, kth, axis):
     check_rank(a, kth, axis)
     return in_order_of(a, selected(a, axis, False, (asarray(kth),)))
 
+def partition_in_place(a, kth, axis):
+    a[...] = partition(a, kth, axis)
+
 def argpartition(a, kth, axis):
     check_rank(a, kth, axis)
     return selected(a, axis, True, (asarray(kth),))
+
+def sort_complex(a):
+    values = sorted_along(a, -1, False)
+    is_narrow = values.dtype.kind in ("i", "u") and values.dtype.itemsize <= 2
+    return values.astype(complex64 if is_narrow else values.dtype if values.dtype.kind == "c" else complex128)
 
 def lexsort(keys, axis):
     order = sorted_along(keys[0], axis, True)

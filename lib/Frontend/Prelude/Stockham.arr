@@ -51,6 +51,8 @@ def of_rows(x, size):
 def transform(a, n, axis, is_inverse, is_real, scale, size):
     a = moveaxis(a, axis, -1).astype(result_type(a.dtype, 1j))
     if is_real and is_inverse:
+        bins = arange(a.shape[-1])
+        a = where((bins == 0) | (2 * bins == n), a.real, a)
         a = concatenate((a, conj(a[..., 1:(n + 1) // 2][..., ::-1])), -1)
     rows = of_rows((conj(a) if is_inverse else a).reshape(-1, n), size)
     a = (conj(rows) if is_inverse else rows).reshape(a.shape[:-1] + (n,))

@@ -17,6 +17,58 @@ from arrjit._translate import ExternFunction, PythonFunction, source_of, transla
 Decorator = Callable[[Callable[..., Any]], Function]
 
 
+def _reduce(f: Any, array: Any, axis: Any, dtype: Any, keepdims: Any, initial: Any) -> Any:
+    return f.reduce(array, axis, dtype, None, keepdims, initial)
+
+
+def _accumulate(f: Any, array: Any, axis: Any, dtype: Any) -> Any:
+    return f.accumulate(array, axis, dtype)
+
+
+def _outer(f: Any, a: Any, b: Any) -> Any:
+    return f.outer(a, b)
+
+
+def _at(f: Any, a: Any, indices: Any, b: Any) -> None:
+    f.at(a, indices, b)
+
+
+class Elementwise(Function):
+    """A function of one element, with a ufunc's methods. They take the keywords of a call too."""
+
+    _options: Options
+
+    def _method(self, body: Callable[..., Any]) -> Function:
+        if (method := self._adapted.get(body)) is None:
+            method = self._adapted[body] = jit(functools.partial(body, self), **self._options)
+        return method
+
+    def reduce(
+        self,
+        array: Any,
+        axis: int | None = 0,
+        dtype: Any = None,
+        *,
+        keepdims: bool = False,
+        initial: Any = None,
+        **call: Any,
+    ) -> Any:
+        """Folds the function along an axis, from left to right."""
+        return self._method(_reduce)(array, axis, dtype, keepdims, initial, **call)
+
+    def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, **call: Any) -> Any:
+        """The running results of `reduce`."""
+        return self._method(_accumulate)(array, axis, dtype, **call)
+
+    def outer(self, a: Any, b: Any, **call: Any) -> Any:
+        """Applies the function to every pair of elements."""
+        return self._method(_outer)(a, b, **call)
+
+    def at(self, a: Any, indices: Any, b: Any = None, **call: Any) -> None:
+        """Updates `a[indices]`, once for each repeat, in order."""
+        self._method(_at)(a, indices, b, **call)
+
+
 def _wrap(
     given: Callable[..., Any], is_elementwise: bool, static: Iterable[str], options: Options
 ) -> Function:
@@ -29,11 +81,13 @@ def _wrap(
     static = {static} if isinstance(static, str) else set(static)
     for name in static - {arg.arg for arg in parameters(source.node)}:
         raise _errors.TypeError(f"static names {name!r}, which {function.__name__}() does not take")
-    compiled = Function(
+    compiled = (Elementwise if is_elementwise else Function)(
         lambda: translate_function(empty, definition, static), options.get("target")
     )
     functools.update_wrapper(compiled, function, updated=())
     compiled._definition = definition
+    if isinstance(compiled, Elementwise):
+        compiled._options = options
     if isinstance(given, types.FunctionType):
         compiled._bind = lambda instance: _wrap(
             types.MethodType(given, instance), is_elementwise, static, options

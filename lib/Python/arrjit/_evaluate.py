@@ -124,8 +124,14 @@ def _read(key: str | Source) -> _Expression:
     chains, called = _syntax.attribute_chains(source.text), _syntax.called_names(source.text)
     methods = _foreign.torch_methods_of_script(source.text, chains)
     plain = function_of(Program(source, "expression", methods=methods), None, module)
-    names = dict.fromkeys(module.built_ins, False) | called
-    owners = {chain.partition(".")[0] for chain in chains} & {*names, *plain.parameters}
+    parts = [chain.partition(".") for chain in chains]
+    ufuncs = [
+        name
+        for name, _, method in parts
+        if method in _library.UFUNC_METHODS and name in plain.parameters
+    ]
+    names = dict.fromkeys([*module.built_ins, *ufuncs], False) | called
+    owners = {name for name, _, _ in parts} & {*names, *plain.parameters}
     return _Expression(
         plain,
         tuple(names.items()),

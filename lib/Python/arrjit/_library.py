@@ -12,6 +12,9 @@ import numpy as np
 # NumPy's own copy of most of its names, which a patch of `np` leaves alone.
 _CORE = vars(importlib.import_module("numpy._core"))
 
+UFUNC_METHODS = "reduce", "accumulate", "outer", "at"
+"""Those that an `elementwise` function has too."""
+
 _PREFIXES = {
     "numpy": "np",
     "numpy.linalg": "np.linalg",
@@ -33,7 +36,7 @@ def prange(*bounds: int) -> range:
 
 def is_module(value: object) -> bool:
     """Whether it is a module that has built-ins, or leads to one."""
-    others = "numpy.lib", "scipy.fft"
+    others = "numpy.lib", "scipy.fft", "scipy.special"
     return isinstance(value, types.ModuleType) and value.__name__ in (*_PREFIXES, *others)
 
 
@@ -57,6 +60,9 @@ def is_original(module: types.ModuleType, name: str, value: object) -> bool:
         return value is _CORE[name]
     if module is math and not callable(value):
         return repr(value) == repr(getattr(cmath, name, ...))
+    if module.__name__ == "scipy.special" and isinstance(value, np.ufunc):
+        # Its ufuncs have no module, and `digamma` is called `psi`.
+        return _name_in_scipy(value) is not None and value.__name__ in (name, "psi")
     if _package_of(value) != _package_of(module):
         return False
     return not callable(value) or getattr(value, "__name__", name) == name
@@ -77,18 +83,25 @@ def _names() -> dict[int, tuple[str, object]]:
     return names
 
 
+def _name_in_scipy(value: object) -> str | None:
+    if not (_package_of(value) == "scipy" or isinstance(value, np.ufunc)):
+        return None
+    name = getattr(value, "__name__", "")
+    for path in ("scipy.fft", "scipy.special"):
+        if module := sys.modules.get(path):
+            if value is module:
+                return path
+            if value is vars(module).get(name):
+                return f"{path}.{name}"
+    return None
+
+
 def name_of(value: object) -> str | None:
     """The program's name for a module or a function of NumPy, SciPy or Python, or `prange`."""
     if value is prange or value is getattr(sys.modules.get("numba"), "prange", prange):
         return "np.prange"
-    if isinstance(value, np.ufunc) and value.__name__ in ("erf", "erfc", "gamma", "gammaln"):
-        is_scipy_s = value is getattr(sys.modules.get("scipy.special"), value.__name__, None)
-        return f"np.{value.__name__}" if is_scipy_s else None
-    if (transforms := sys.modules.get("scipy.fft")) and _package_of(value) == "scipy":
-        if value is transforms:
-            return "np.scipy.fft"
-        if value is vars(transforms).get(name := getattr(value, "__name__", "")):
-            return f"np.scipy.fft.{name}"
+    if name := _name_in_scipy(value):
+        return f"np.{name}"
     if isinstance(value, np.generic):
         return None
     if known := _names().get(id(value)):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from arrjit import _errors, _foreign, _library
+from arrjit import _core, _errors, _foreign, _library
 from arrjit._bytecode import mangled
 from arrjit._program import Guard
 from arrjit._sources import FunctionSource
@@ -136,6 +136,11 @@ class OuterValues:
                 not is_named_item
                 and _is_plain(value)
                 and not self.is_patched(value, rest[position:])
+            ):
+                break
+            if (
+                isinstance(value, _core.Callable)
+                and getattr(step, "attr", "") in _library.UFUNC_METHODS
             ):
                 break
             if is_attribute == isinstance(value, dict):

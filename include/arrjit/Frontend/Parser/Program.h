@@ -25,7 +25,10 @@ struct ParseOptions {
   /// statements renames and renumbers the lines after it.
   std::string file = "<program>";
   /// Says which free names of a script are not its parameters. A host answers
-  /// false for a built-in name that its caller's variable shadows.
+  /// false for a built-in name that its caller's variable shadows. For `a.b` it
+  /// is asked
+  /// of both "a.b" and "a".
+
   std::function<bool(std::string_view)> isBuiltin;
   /// Refuses anything but one expression.
   bool expressionOnly = false;

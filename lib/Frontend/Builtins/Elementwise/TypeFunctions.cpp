@@ -34,6 +34,12 @@ Value asType(Context &c, const Call &call) {
   Value value =
       isUnion(call["a"]) ? call["a"] : toOperand(c, call["a"], "'astype'");
   DType dtype = toDType(c, call["dtype"]);
+  if (call.has("casting"))
+    requireCast(c, dtypeOf(c, value), dtype, call["casting"]);
+  if (const auto *order = call["order"].as<std::string>();
+      (!order || *order != "K") && !isSingle(value))
+    return c.call("asarray", {value, Type{dtype}, call["order"]},
+                  {{"copy", toFlag(c, call["copy"]) ? call["copy"] : None{}}});
   bool hasMemory =
       isUnion(value) ? !isSingle(value) : value.is<Array>() || !isSingle(value);
   if (!toFlag(c, call["copy"]) && hasMemory && dtypeOf(c, value) == dtype)
@@ -283,7 +289,8 @@ Section typeFunctions() {
   using F = const FloatFormat &;
   return {
       "Types and shapes",
-      {{"astype .astype()", "a, dtype, *, copy=True", asType,
+      {{"astype .astype()",
+        "a, dtype, order='K', casting=None, subok=True, copy=True", asType,
         "Converts, as calling a type does: `float32(a)`. On vectors, a scalar "
         "type is for each lane.",
         true},
@@ -300,6 +307,13 @@ Section typeFunctions() {
           return commonType(c, toItems(c, call["types"]));
         },
         "The type that promotion gives.", true},
+       {"can_cast", "from_, to, casting='safe'",
+        [](Context &c, const Call &call) {
+          return Host::boolean(canCast(c, dtypeOf(c, call["from_"]),
+                                       toDType(c, call["to"]),
+                                       call["casting"]));
+        },
+        "Whether a rule allows the cast.", true},
        property(
            "shape .shape",
            [](Context &, V a) { return integerTuple(shapeOf(a)); },
@@ -310,12 +324,14 @@ Section typeFunctions() {
              return Host::integer(std::ssize(shapeOf(a)));
            },
            "The number of axes."),
-       property(
-           "size .size",
-           [](Context &, V a) -> Value {
-             return Host::integer(product(shapeOf(a)));
-           },
-           "The number of elements."),
+       {"size .size", "a, axis=None",
+        [](Context &c, const Call &call) {
+          Value extents = integerTuple(shapeOf(numbersOf(c, call)));
+          return call.has("axis")
+                     ? c.itemAt(extents, call["axis"])
+                     : Host::integer(product(toIntegers(c, extents)));
+        },
+        "The number of elements, or an extent.", true},
        property(
            ".dtype dtype.type",
            [](Context &c, V a) -> Value { return Type{dtypeOf(c, a)}; },

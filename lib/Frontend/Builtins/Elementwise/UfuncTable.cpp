@@ -38,7 +38,8 @@ UfuncGroup arithmetic() {
        {"fmod", "TT->T", Reals, truncatedRemainder, nullptr,
         "The remainder with the sign of `x1`."},
        {"power pow", "TT->T", Reals | Exponent, power, complex::power,
-        "`x1 ** x2`. A constant integer power from -8 to 8 is multiplied out."},
+        "`x1 ** x2`. A constant integer power from -64 to 64 is multiplied "
+        "out."},
        {"float_power", "TT->T", Floats | Double, power, complex::power,
         "The power, in double precision."},
        {"negative", "T->T", Reals | NoBools, [](S x) { return -x; },
@@ -242,12 +243,50 @@ UfuncGroup floatingPoint() {
         "`x1 * 2**x2`."}}};
 }
 
+/// `wrapped` is a sum or a difference of `a`, which `rises` or else falls.
+Scalar saturated(S a, S wrapped, S rises) {
+  Scalar most =
+      a.builder->value(static_cast<int64_t>(maximumOf(a.kind)), a.kind);
+  Scalar least = a.builder->value(minimumOf(a.kind), a.kind);
+  return select(rises, select(wrapped < a, most, wrapped),
+                select(wrapped > a, least, wrapped));
+}
+
+Scalar clamp(S x, S low, S high) {
+  Scalar raised = select(x > low, x, low);
+  return select(raised > high, high, raised);
+}
+
+UfuncGroup shading() {
+  return {"Images and shaders",
+          {{"clamp", "TTT->T", Reals, clamp, nullptr,
+            "Limits `x1` to between `x2` and `x3`. Unlike `clip`, it gives "
+            "`x2` for a NaN."},
+           {"step", "TT->T", Floats | DefaultFloat,
+            [](S edge, S x) { return convert(~(x < edge), x.kind); }, nullptr,
+            "0 where `x2` is below the edge `x1`, and otherwise 1."},
+           {"smoothstep", "TTT->T", Floats | DefaultFloat,
+            [](S from, S to, S x) {
+              Scalar t =
+                  clamp((x - from) / (to - from), like(x, 0), like(x, 1));
+              return t * t * (3 - 2 * t);
+            },
+            nullptr,
+            "A cubic that goes from 0 to 1 as `x3` goes from `x1` to `x2`."},
+           {"add_sat", "TT->T", Integers | NoBools,
+            [](S a, S b) { return saturated(a, a + b, b > 0); }, nullptr,
+            "`x1 + x2`, held to the type's range."},
+           {"sub_sat", "TT->T", Integers | NoBools,
+            [](S a, S b) { return saturated(a, a - b, b < 0); }, nullptr,
+            "`x1 - x2`, likewise."}}};
+}
+
 } // namespace
 
 const std::vector<UfuncGroup> &ufuncGroups() {
   static const std::vector<UfuncGroup> groups = {
-      arithmetic(),  exponentials(), trigonometry(),
-      comparisons(), bits(),         floatingPoint()};
+      arithmetic(), exponentials(),  trigonometry(), comparisons(),
+      bits(),       floatingPoint(), shading()};
   return groups;
 }
 

@@ -90,14 +90,19 @@ Application::Application(Context &c, const Ufunc &row, const Call &call)
     if (letter == 'l' && promote(type.dtype.scalar(), Int64) != Int64)
       failTypes();
   }
+  std::vector<Type> given = types;
   if (call.has("dtype") && !(row.rule & Comparison)) {
     DType dtype = toDType(c, call["dtype"]);
-    if (!castsSameKind(resultType(c, types).dtype.scalar(), laneKind(dtype)) &&
+    if (!call.has("casting") &&
+        !castsSameKind(resultType(c, types).dtype.scalar(), laneKind(dtype)) &&
         !llvm::all_of(types, [](const Type &type) { return type.weak; }))
       failTypes();
     types = {{laneKind(dtype)}};
   }
   kind = pickKind();
+  for (const Type &type : given)
+    if (call.has("casting") && !type.weak)
+      requireCast(c, type.dtype, kind, call["casting"]);
   if (call.has("dtype") &&
       kindOf(outputs[0]) != laneKind(toDType(c, call["dtype"])))
     c.fail(ErrorKind::Type, "'" + name + "' cannot give a result of " +
@@ -282,7 +287,10 @@ Value applyUfunc(Context &c, const Ufunc &row, const Call &call) {
         laneKind(toArray(c, call["where"]).dtype) != Bool)
       c.fail(ErrorKind::Type,
              "'where=' takes bools, not " + describe(call["where"]));
-    requireSameKind(c, results[0], dtype, call.name);
+    if (call.has("casting"))
+      requireCast(c, toArray(c, results[0]).dtype, dtype, call["casting"]);
+    else
+      requireSameKind(c, results[0], dtype, call.name);
     return c.call("where", {call["where"], castTo(c, results[0], dtype), out});
   }
   return results.size() == 1 ? results[0] : Tuple(results);
@@ -310,7 +318,8 @@ std::vector<Section> ufuncSections() {
       for (size_t position = 0; position < row.signature.find('-'); ++position)
         parameters += parameterName(row, position) + ", ";
       sections.back().rows.push_back(
-          {row.names, parameters + "out=None, *, where=None, dtype=None",
+          {row.names,
+           parameters + "out=None, *, where=None, dtype=None, casting=None",
            [&row](Context &c, const Call &call) {
              return applyUfunc(c, row, call);
            },

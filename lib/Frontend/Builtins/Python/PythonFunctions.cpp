@@ -127,6 +127,13 @@ Section pythonFunctions() {
           });
         },
         "For element types, `ndarray`, `slice`, `tuple` and `list`.", true},
+       {"builtins.callable", "object",
+        [](Context &, K call) {
+          const Value &x = call["object"];
+          return Host::boolean(x.is<Function>() || x.is<BuiltinRef>() ||
+                               x.is<Type>() || x.is<Extern>());
+        },
+        "Whether it is a function or a type.", true},
        {"isscalar", "element",
         [](Context &c, K call) {
           const Value &x = call["element"];

@@ -274,6 +274,15 @@ Value roundNumber(Context &c, const Value &number, const Call &call) {
                      : roundInteger(c, toWhole(number), -digits);
 }
 
+/// One integer counts through all the elements.
+Value elementAt(Context &c, const Value &a, const Values &index) {
+  if (index.empty())
+    return a;
+  if (index.size() > 1 || index[0].is<Tuple>())
+    return c.itemAt(a, index.size() > 1 ? Tuple(index) : index[0]);
+  return c.itemAt(shapeOf(a).size() == 1 ? a : c.call(".flat", {a}), index[0]);
+}
+
 Value item(Context &c, Value value) {
   if (const auto *array = value.as<Array>();
       array && !c.builder.inElementCode()) {
@@ -326,12 +335,13 @@ Section pythonNumberFunctions() {
         },
         "Of a single number. Without `ndigits`, a Python integer.", true,
         takesOneNumber},
-       {".item()", "a",
+       {".item()", "a, *index",
         [](Context &c, K call) {
-          return forEachCase(c, {call["a"]},
-                             [&](X x) { return item(c, x[0]); });
+          return forEachCase(
+              c, {elementAt(c, call["a"], toItems(c, call["index"]))},
+              [&](X x) { return item(c, x[0]); });
         },
-        "The one element, as a Python scalar.", true}}};
+        "An element, or the only one, as a Python scalar.", true}}};
 }
 
 } // namespace arrjit::frontend

@@ -8,11 +8,12 @@
 namespace arrjit::frontend {
 
 std::vector<Section> wholeArraySections() {
-  return {viewSection(),       reshapeSection(),       makingSection(),
-          joiningSection(),    shiftSection(),         reductionSection(),
-          productSection(),    linearAlgebraSection(), fourierSection(),
-          gatherSection(),     searchSection(),        sortingSection(),
-          statisticsSection(), decompositionSection(), randomSection(),
+  return {viewSection(),      reshapeSection(),       strideSection(),
+          makingSection(),    joiningSection(),       shiftSection(),
+          reductionSection(), productSection(),       linearAlgebraSection(),
+          fourierSection(),   gatherSection(),        searchSection(),
+          sortingSection(),   statisticsSection(),    polynomialSection(),
+          applyingSection(),  decompositionSection(), randomSection(),
           compositeSection()};
 }
 
@@ -364,6 +365,16 @@ Element selectElement(const Scalar &condition, Element a, const Element &b) {
 }
 
 Value integer(const Expr &value) { return Host::integer(value); }
+
+decltype(Builtin::run) withFields(decltype(Builtin::run) run,
+                                  std::string_view fields) {
+  return [run = std::move(run), fields](Context &c, const Call &call) {
+    Value result = run(c, call);
+    if (auto *tuple = std::get_if<Tuple>(&result.form))
+      tuple->fields = fields;
+    return result;
+  };
+}
 
 Value unsignedIfBig(Context &c, const Value &value) {
   const auto *host = value.as<Host>();

@@ -27,6 +27,9 @@ Section fourierSection();
 Section sortingSection();
 Section decompositionSection();
 Section compositeSection();
+Section polynomialSection();
+Section applyingSection();
+Section strideSection();
 
 //===----------------------------------------------------------------------===//
 // Arguments
@@ -109,6 +112,8 @@ Array reshaped(const Array &array, const Exprs &shape);
 Array flattened(const Array &array);
 /// Whether NumPy would call the array C-contiguous.
 Expr contiguity(Context &c, const Array &array);
+/// Whether it is contiguous in Fortran's order, and not in C's.
+bool isOnlyFortran(Context &c, const Array &array);
 /// The array if it is, or else a copy that is.
 Array contiguous(Context &c, const Array &array);
 
@@ -155,6 +160,9 @@ ScalarKind widened(ScalarKind kind);
 DType commonDType(Context &c, const std::vector<Array> &arrays);
 Element selectElement(const Scalar &condition, Element a, const Element &b);
 Value integer(const Expr &value);
+/// Has a row give a named tuple, where it gives a tuple.
+decltype(Builtin::run) withFields(decltype(Builtin::run) run,
+                                  std::string_view fields);
 /// Makes a uint64 of a Python integer that is no int64, as NumPy does.
 Value unsignedIfBig(Context &c, const Value &value);
 

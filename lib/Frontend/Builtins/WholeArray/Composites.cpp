@@ -120,6 +120,12 @@ Value factorize(Context &c, const Call &call) {
   return Tuple(factors);
 }
 
+/// `test` is a function that says whether the values are real.
+Value predictReal(Context &c, const Call &call) {
+  return Host::boolean(c.speculation.predictReal(
+      c, [&] { return toInteger(c, c.invoke(call["test"], {})); }));
+}
+
 } // namespace
 
 // No program can spell these names. Prelude.cpp gives its own files the prefix.
@@ -131,7 +137,8 @@ Section compositeSection() {
            {"<ops>.solve", "a, b", solve},
            {"<ops>.lu", "a", lu},
            {"<ops>.factorize", "routine, a, vectors, full", factorize},
-           {"<ops>.cholesky", "a", cholesky}}};
+           {"<ops>.cholesky", "a", cholesky},
+           {"<ops>.predict_real", "test", predictReal}}};
 }
 
 } // namespace arrjit::frontend

@@ -199,6 +199,9 @@ Value compress(Context &c, const Call &call) {
 
 Value unravelIndex(Context &c, const Call &call) {
   Exprs shape = toShape(c, call["shape"]);
+  bool isFortran = toChoice(c, call, "order", {"C", "F"}) == "F";
+  if (isFortran)
+    std::ranges::reverse(shape);
   Array positions =
       toArray(c, toIntegerArray(c, call, "indices"), ScalarKind::Int64);
   Value outside =
@@ -209,7 +212,10 @@ Value unravelIndex(Context &c, const Call &call) {
                       {ErrorKind::Value,
                        "an index is out of bounds for array with size {}",
                        {product(shape)}});
-  return toColumns(c, unravel(c, positions, shape), /*areDistinct=*/false);
+  std::vector<Array> columns = unravel(c, positions, shape);
+  if (isFortran)
+    std::ranges::reverse(columns);
+  return toColumns(c, columns, /*areDistinct=*/false);
 }
 
 //===----------------------------------------------------------------------===//
@@ -222,7 +228,10 @@ Value copyto(Context &c, const Call &call) {
   if (typeOf(source)->weak)
     source = castTo(c, source,
                     resultType(c, {{target.dtype}, *typeOf(source)}).dtype);
-  requireSameKind(c, source, target.dtype, call.name);
+  if (call.has("casting"))
+    requireCast(c, toArray(c, source).dtype, target.dtype, call["casting"]);
+  else
+    requireSameKind(c, source, target.dtype, call.name);
   if (const auto *mask = call["where"].as<Array>();
       mask && laneKind(mask->dtype) != ScalarKind::Bool)
     c.fail(ErrorKind::Type, "'where=' takes bools, not " + describe(*mask));
@@ -247,10 +256,15 @@ Value fillDiagonal(Context &c, const Call &call) {
   if (a.rank() != 2)
     c.fail(ErrorKind::Value,
            "fill_diagonal() takes a matrix, not " + describe(a));
-  store(c,
-        view(a, {minNow(c, a.shape[0], a.shape[1])},
-             {Expr::index(0), Expr::index(0)}),
-        call["val"]);
+  const Expr &rows = a.shape[0], &columns = a.shape[1];
+  Expr at = Expr::index(0), count = minNow(c, rows, columns);
+  Exprs map = {at, at};
+  // After the last column, a wrapped diagonal skips a row and starts again.
+  if (toFlag(c, call["wrap"])) {
+    count = floorDiv(rows * columns + columns, columns + 1);
+    map = splitIndex(at * (columns + 1), a.shape);
+  }
+  store(c, view(a, {count}, map), call["val"]);
   return None();
 }
 
@@ -288,11 +302,12 @@ Section gatherSection() {
         "The indices of the true elements, as rows."},
        {"compress", "condition, a, axis=None, out=None", compress,
         "The slices along an axis for which a condition is true."},
-       {"unravel_index", "indices, shape", unravelIndex,
+       {"unravel_index", "indices, shape, order='C'", unravelIndex,
         "Turns flat indices into an index for each axis."},
-       {"copyto", "dst, src, *, where=None", copyto, "Stores a whole array."},
+       {"copyto", "dst, src, casting=None, where=None", copyto,
+        "Stores a whole array."},
        {".fill()", "a, value", fill, "Stores one value everywhere."},
-       {"fill_diagonal", "a, val", fillDiagonal,
+       {"fill_diagonal", "a, val, wrap=False", fillDiagonal,
         "Stores into the diagonal of a matrix."}}};
 }
 

@@ -15,40 +15,33 @@ Section linearAlgebraSection() {
                   {{"a", call["a"]}, {"result", scalarIfRankZero(product)}}};
     return in("rounded_like")(c, rounding);
   };
-  auto named = [in](const std::string &function, std::string_view fields) {
-    return [run = in(function), fields](Context &c, const Call &call) {
-      Value result = run(c, call);
-      if (auto *tuple = std::get_if<Tuple>(&result.form))
-        tuple->fields = fields;
-      return result;
-    };
-  };
   return {
       "Linear algebra",
       {{"linalg.solve", "a, b", in("solve"),
         "Solves `a @ x = b`, by LU factorisation with partial pivoting."},
        {"linalg.inv", "a", in("inv"), "The inverse of a matrix."},
        {"linalg.det", "a", det, "The determinant."},
-       {"linalg.slogdet", "a", named("slogdet", "sign logabsdet"),
+       {"linalg.slogdet", "a", withFields(in("slogdet"), "sign logabsdet"),
         "The determinant's sign, and the logarithm of its magnitude."},
        {"linalg.cholesky", "a, *, upper=False", in("cholesky"),
         "The Cholesky factor of a positive definite matrix."},
        {"linalg.matrix_power", "a, n", in("matrix_power"),
         "An integer power of a matrix."},
-       {"linalg.qr", "a, mode='reduced'", named("qr", "Q R"),
+       {"linalg.qr", "a, mode='reduced'", withFields(in("qr"), "Q R"),
         "The QR factorisation, in any mode but 'raw'."},
        {"linalg.svd", "a, full_matrices=True, compute_uv=True, hermitian=False",
-        named("svd", "U S Vh"), "The singular value decomposition."},
+        withFields(in("svd"), "U S Vh"), "The singular value decomposition."},
        {"linalg.svdvals", "x", in("svdvals"),
         "The singular values, largest first."},
-       {"linalg.eigh", "a, UPLO='L'", named("eigh", "eigenvalues eigenvectors"),
+       {"linalg.eigh", "a, UPLO='L'",
+        withFields(in("eigh"), "eigenvalues eigenvectors"),
         "The ascending eigenvalues of a Hermitian matrix, and its "
         "eigenvectors."},
        {"linalg.eigvalsh", "a, UPLO='L'", in("eigvalsh"),
         "Only the eigenvalues."},
-       {"linalg.eig", "a", named("eig", "eigenvalues eigenvectors"),
-        "The eigenvalues and eigenvectors of any square matrix. Both are "
-        "always complex."},
+       {"linalg.eig", "a", withFields(in("eig"), "eigenvalues eigenvectors"),
+        "The eigenvalues and eigenvectors of any square matrix. Of a real "
+        "matrix, they are real if all the eigenvalues are."},
        {"linalg.eigvals", "a", in("eigvals"), "Only the eigenvalues."},
        {"linalg.lstsq", "a, b, rcond=None", in("lstsq"),
         "The least-squares solution, its residuals, the rank and the singular "

@@ -30,15 +30,35 @@ Array asArray(Context &c, const Call &call, const Value &value) {
 
 /// The order of a new array that is modelled on `model`.
 AxisOrder orderFor(Context &c, const Call &call, const Array &model) {
-  std::string order = toChoice(c, call, "order", {"C", "F", "K"});
+  std::string order = toChoice(c, call, "order", {"C", "F", "A", "K"});
   Axes axes = axisRange(0, model.rank());
-  if (order == "F")
+  if (order == "F" || (order == "A" && isOnlyFortran(c, model)))
     return {axes.rbegin(), axes.rend()};
   return order == "K" ? orderLike(model) : axes;
 }
 
 Array copyInOrder(Context &c, const Call &call, const Array &array) {
   return copy(c, array, orderFor(c, call, array));
+}
+
+/// Copies `source`, which was made of `given`, as `order` and `copy` ask.
+Array asOrdered(Context &c, Call call, const Value &given, Array source) {
+  for (auto &[name, value] : call.bound)
+    if (name == "order" && value.is<None>())
+      value = std::string("K");
+  std::string order = toChoice(c, call, "order", {"C", "F", "A", "K"});
+  if (call.has("copy") && toFlag(c, call["copy"]))
+    return copyInOrder(c, call, source);
+  if (order == "C")
+    source = contiguous(c, source);
+  else if (order == "F")
+    source = compute(c, "transpose",
+                     {contiguous(c, compute(c, "transpose", {source}))});
+  if (const auto *own = given.as<Array>();
+      call.has("copy") && !(own && own->storage == source.storage))
+    c.fail(ErrorKind::Value,
+           "Unable to avoid copy while creating an array as requested.");
+  return source;
 }
 
 Value array(Context &c, const Call &call) {
@@ -50,9 +70,10 @@ Value array(Context &c, const Call &call) {
   }
   // A long list has just been given memory of its own.
   if (call["object"].is<Tuple>() && source.storage->isAllocation &&
-      toChoice(c, call, "order", {"C", "F", "K"}) != "F" && isWhole(source))
+      toChoice(c, call, "order", {"C", "F", "A", "K"}) != "F" &&
+      isWhole(source))
     return source;
-  return toFlag(c, call["copy"]) ? copyInOrder(c, call, source) : source;
+  return asOrdered(c, call, call["object"], source);
 }
 
 Value ascontiguousarray(Context &c, const Call &call) {
@@ -373,11 +394,12 @@ Section makingSection() {
   const std::string modelled = "dtype=None, order='K', *, shape=None";
   return {
       "Making arrays",
-      {{"array", "object, dtype=None, *, copy=True, order='K', ndmin=0", array,
-        "A new array, from an array or from nested lists."},
-       {"asarray asanyarray", "a, dtype=None",
+      {{"array",
+        "object, dtype=None, *, copy=True, order='K', subok=False, ndmin=0",
+        array, "A new array, from an array or from nested lists."},
+       {"asarray asanyarray", "a, dtype=None, order=None, *, copy=None",
         [](Context &c, const Call &call) -> Value {
-          return asArray(c, call, call["a"]);
+          return asOrdered(c, call, call["a"], asArray(c, call, call["a"]));
         },
         "The same, but an array of the right type is not copied."},
        {"ascontiguousarray", "a, dtype=None", ascontiguousarray,

@@ -51,7 +51,8 @@ void markIndices(Context &c, const Call &call, const Array &result) {
   else if (isOneOf(call, {"unique", "union1d", "intersect1d", "setdiff1d",
                           "setxor1d"}) &&
            result.rank() == 1 && isUnsigned(result.dtype.scalar()) &&
-           !call.has("axis"))
+           !call.has("axis") &&
+           !(call.has("assume_unique") && toFlag(c, call["assume_unique"])))
     markDistinct(c, result, 0);
 }
 
@@ -63,7 +64,7 @@ Array settle(Context &c, const Call &call, const std::vector<Array> &inputs,
                 input.storage->buffer == result.storage->buffer);
       })) {
     result.isConverted = true;
-    result.isView |= isOneOf(call, {"view", "rot90"});
+    result.isView |= isOneOf(call, {"view", "rot90", "rollaxis", "trim_zeros"});
     return result;
   }
   bool readOnly = result.readOnly;
@@ -90,9 +91,13 @@ Value runInOrder(Context &c, const Builtin &row, const Call &call) {
   std::vector<Array> inputs;
   for (const Value &value : llvm::make_second_range(call.bound))
     addArrays(value, inputs, call.name == "block" ? limits::rank : 1);
-  bool reshapes = isOneOf(call, {"reshape", "ravel", "ascontiguousarray",
-                                 "asfortranarray", "view"}) &&
-                  !inputs.empty() && longAxes(inputs[0]) > 1;
+  bool mayNotCopy =
+      isOneOf(call, {"asarray", "asanyarray", "array", "astype"}) &&
+      namesOrder(call);
+  bool reshapes =
+      (mayNotCopy || isOneOf(call, {"reshape", "ravel", "ascontiguousarray",
+                                    "asfortranarray", "require", "view"})) &&
+      !inputs.empty() && longAxes(inputs[0]) > 1;
   bool isGuess = reshapes && inputs[0].storage->orderIs == OrderIs::Guessed;
   if (reshapes) {
     c.orderUse.hasReshaped = true;

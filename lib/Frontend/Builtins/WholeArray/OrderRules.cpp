@@ -81,7 +81,12 @@ Order ofTriangle(Context &c, const Call &call, const Array &result) {
 
 /// A C array of vectors, whose last axis is then moved.
 Order ofCross(Context &c, const Call &call, const Array &result) {
-  unsigned axis = toAxis(c, call["axis"], result.rank());
+  // Vectors of two elements give no axis.
+  if (result.rank() <
+      std::max(operand(c, call, 0).rank(), operand(c, call, 1).rank()))
+    return inCOrder(c, call, result);
+  unsigned axis =
+      toAxis(c, call[call.has("axis") ? "axis" : "axisc"], result.rank());
   AxisOrder order = otherAxes({axis}, result.rank());
   order.push_back(axis);
   return order;
@@ -227,7 +232,7 @@ const llvm::StringMap<Rule> &rules() {
              {"take compress select choose tensordot linalg.tensordot",
               inCOrder},
              {"nan_to_num unwrap", likeOperand},
-             {"packbits unpackbits", inFortranOrC},
+             {"packbits unpackbits insert", inFortranOrC},
              {"dot inner", ofDot},
              {"matmul linalg.matmul linalg.solve", stacked({2, 2})},
              {"linalg.inv linalg.det linalg.slogdet linalg.cholesky "

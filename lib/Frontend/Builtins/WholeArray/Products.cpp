@@ -107,8 +107,18 @@ Value tensordot(Context &c, const Call &call) {
   return sumPairs(c, call, a, ofA, b, ofB);
 }
 
+/// An operand, converted to the call's `dtype` if it has one.
+Array operandOf(Context &c, const Call &call, const Value &value) {
+  Array array = toArray(c, value);
+  if (!call.has("dtype"))
+    return array;
+  DType dtype = toDType(c, call["dtype"]);
+  requireCast(c, array.dtype, dtype, call["casting"]);
+  return toArray(c, array, dtype);
+}
+
 Value matmul(Context &c, const Call &call) {
-  Array a = toArray(c, call["x1"]), b = toArray(c, call["x2"]);
+  Array a = operandOf(c, call, call["x1"]), b = operandOf(c, call, call["x2"]);
   if (a.rank() == 0 || b.rank() == 0)
     c.fail(ErrorKind::Value, "matmul: an operand is a scalar; use * instead");
   if (a.rank() == 1 || b.rank() <= 2)
@@ -153,7 +163,18 @@ Value multiDot(Context &c, const Call &call) {
     shape.push_back(last.array.shape[1]);
   }
   size_t kept = shape.size();
+  ScalarKind kind = ScalarKind::Bool;
+  for (const Factor &factor : factors)
+    kind = promote(kind, numberKind(c, call, factor.array));
   for (auto [left, right] : llvm::zip(factors, llvm::drop_begin(factors))) {
+    if (ScalarKind own =
+            promote(left.array.dtype.scalar(), right.array.dtype.scalar());
+        own != kind && categoryOf(own) <= Category::Integer &&
+        bitWidth(own) < 64)
+      c.fail(ErrorKind::NotImplemented,
+             "in multi_dot(), a product of " + std::string(scalarName(own)) +
+                 " would wrap in some orders and not in others: convert the "
+                 "arrays to one dtype");
     requireAligned(c, call, left.array, left.array.rank() - 1, right.array, 0);
     left.axes.back() = right.axes.front() = shape.size();
     shape.push_back(left.array.shape.back());
@@ -199,14 +220,26 @@ Value kron(Context &c, const Call &call) {
 
 Value cross(Context &c, const Call &call) {
   Values operands;
-  for (const char *name : {"a", "b"}) {
-    Array x = compute(c, "moveaxis", {call[name], call["axis"], integer(-1)});
-    requireEqual(c, x.shape.back(), 3,
-                 {ErrorKind::Value,
-                  "cross() takes vectors of 3 elements, not {}",
-                  {x.shape.back()}});
-    operands.emplace_back(x);
+  for (std::string name : {"a", "b"})
+    operands.push_back(
+        c.call("moveaxis",
+               {call[name], call[call.has("axis") ? "axis" : "axis" + name],
+                integer(-1)}));
+  if (llvm::all_of(operands, [&](const Value &x) {
+        return c.env.guard(eq(shapeOf(x).back(), 2));
+      })) {
+    auto part = [&](size_t operand, int64_t k) {
+      const Array &x = *operands[operand].as<Array>();
+      return fixAxis(x, x.rank() - 1, k);
+    };
+    return c.call("subtract", {c.call("multiply", {part(0, 0), part(1, 1)}),
+                               c.call("multiply", {part(0, 1), part(1, 0)})});
   }
+  for (const Value &x : operands)
+    requireEqual(c, shapeOf(x).back(), 3,
+                 {ErrorKind::Value,
+                  "cross() takes vectors of 3 elements, or two of 2, not {}",
+                  {shapeOf(x).back()}});
   auto turned = [&](size_t operand, int64_t by) {
     const Array &x = *operands[operand].as<Array>();
     return remapAxis(x, x.rank() - 1, 3,
@@ -215,7 +248,8 @@ Value cross(Context &c, const Call &call) {
   Value result =
       c.call("subtract", {c.call("multiply", {turned(0, 1), turned(1, 2)}),
                           c.call("multiply", {turned(0, 2), turned(1, 1)})});
-  return c.call("moveaxis", {result, integer(-1), call["axis"]});
+  return c.call("moveaxis", {result, integer(-1),
+                             call[call.has("axis") ? "axis" : "axisc"]});
 }
 
 //===----------------------------------------------------------------------===//
@@ -280,18 +314,50 @@ Equation parseEquation(Context &c, std::string text,
   return equation;
 }
 
+/// The letters for a list of numbers, which sort as the letters do.
+std::string lettersOf(Context &c, const Value &list) {
+  std::string letters;
+  for (const Value &label : toItems(c, list)) {
+    if (label.is<Ellipsis>()) {
+      letters += "...";
+      continue;
+    }
+    int64_t number = toConstant(c, label, "a subscript");
+    if (number < 0 || number >= 52)
+      c.fail(ErrorKind::Value,
+             "subscript is not within the valid range [0, 52)");
+    letters +=
+        static_cast<char>(number < 26 ? 'A' + number : 'a' + number - 26);
+  }
+  return letters;
+}
+
+/// Takes the subscripts first, or a list of them after each operand.
+std::pair<std::string, Values> subscriptsOf(Context &c, const Call &call) {
+  Values rest = toItems(c, call["operands"]), operands;
+  if (const auto *text = call["subscripts"].as<std::string>())
+    return {*text, rest};
+  rest.insert(rest.begin(), call["subscripts"]);
+  std::string text;
+  for (size_t k = 0; k + 1 < rest.size(); k += 2) {
+    operands.push_back(rest[k]);
+    text += (k > 0 ? "," : "") + lettersOf(c, rest[k + 1]);
+  }
+  if (rest.size() % 2 == 1)
+    text += "->" + lettersOf(c, rest.back());
+  return {text, operands};
+}
+
 Value einsum(Context &c, const Call &call) {
-  const auto *text = call["subscripts"].as<std::string>();
-  if (!text)
-    c.fail(ErrorKind::Type, "einsum() takes its subscripts as a string");
+  auto [text, given] = subscriptsOf(c, call);
   std::vector<Array> operands;
-  for (const Value &operand : toItems(c, call["operands"]))
-    operands.push_back(toArray(c, operand));
+  for (const Value &operand : given)
+    operands.push_back(operandOf(c, call, operand));
   // The type of `out` is promoted with the operands'.
-  if (const auto *out = call["out"].as<Array>())
+  if (const auto *out = call["out"].as<Array>(); out && !call.has("dtype"))
     for (Array &operand : operands)
       operand = toArray(c, operand, commonDType(c, {operand, *out}));
-  Equation equation = parseEquation(c, *text, operands);
+  Equation equation = parseEquation(c, text, operands);
 
   std::string labels = equation.output;
   std::map<char, std::vector<Exprs>> extents;
@@ -434,7 +500,8 @@ bool optimizes(Context &c, const Call &call) {
 Section productSection() {
   return {
       "Products",
-      {{"matmul linalg.matmul", "x1, x2, out=None", matmul,
+      {{"matmul linalg.matmul", "x1, x2, out=None, *, dtype=None, casting=None",
+        matmul,
         "The matrix product, `x1 @ x2`, of matrices or stacks of them."},
        {"dot .dot()", "a, b, out=None", dotWith(1), "The dot product."},
        {"inner", "a, b", dotWith(0), "Sums products over the last axes."},
@@ -447,7 +514,10 @@ Section productSection() {
           return c.call("asarray", {tensordot(c, call)});
         },
         "Sums products over pairs of axes."},
-       {"einsum", "subscripts, *operands, out=None, optimize=False", einsum,
+       {"einsum",
+        "subscripts, *operands, out=None, dtype=None, casting=None, "
+        "optimize=False",
+        einsum,
         "Sums products as the subscripts say. Any true `optimize` lets arrjit "
         "choose the order."},
        {"linalg.multi_dot", "arrays, *, out=None", multiDot,
@@ -465,8 +535,10 @@ Section productSection() {
         },
         "Applies the ufunc to every pair of elements."},
        {"kron", "a, b", kron, "The Kronecker product."},
-       {"cross linalg.cross", "a, b, *, axis=-1", cross,
-        "The cross product along an axis of extent 3."},
+       {"cross linalg.cross", "a, b, axisa=-1, axisb=-1, axisc=-1, axis=None",
+        cross,
+        "The cross product along an axis of extent 3, or its last part for an "
+        "extent of 2."},
        {"trace .trace()", "a, offset=0, axis1=0, axis2=1, dtype=None, out=None",
         [](Context &c, const Call &call) {
           Value diagonal = c.call("diagonal", {call["a"], call["offset"],

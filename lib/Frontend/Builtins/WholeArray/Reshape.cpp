@@ -156,8 +156,18 @@ Exprs completeShape(Context &c, const Expr &size, Exprs shape) {
   return shape;
 }
 
+void requireSortedStrides(Context &c, const Array &a) {
+  requireExactOrder(c, a);
+  if (longAxes(a) > 1 && a.storage->orderIs == OrderIs::Varying)
+    c.fail(ErrorKind::NotImplemented,
+           "order='A' and 'K' need an array whose order in memory is known "
+           "when the program is compiled");
+}
+
 bool inFortranOrder(Context &c, const Call &call) {
-  return toChoice(c, call, "order", {"C", "F"}) == "F";
+  std::string order = toChoice(c, call, "order", {"C", "F", "A"});
+  return order == "F" ||
+         (order == "A" && isOnlyFortran(c, toArray(c, call["a"])));
 }
 
 Array transposedIf(Context &c, bool transposed, const Array &array) {
@@ -197,14 +207,22 @@ Array viewIfContiguous(Context &c, const Array &array, const Array &view) {
                     });
 }
 
+/// The array with its axes in the order that they are to be read.
+Array inReadingOrder(Context &c, const Call &call) {
+  Array a = toArray(c, call["a"]);
+  if (toChoice(c, call, "order", {"C", "F", "A", "K"}) != "K")
+    return transposedIf(c, inFortranOrder(c, call), a);
+  requireSortedStrides(c, a);
+  return permute(a, commonOrder({a}));
+}
+
 Value ravel(Context &c, const Call &call) {
-  Array a = transposedIf(c, inFortranOrder(c, call), toArray(c, call["a"]));
+  Array a = inReadingOrder(c, call);
   return viewIfContiguous(c, a, flattened(a));
 }
 
 Value flatten(Context &c, const Call &call) {
-  return copy(c, flattened(transposedIf(c, inFortranOrder(c, call),
-                                        toArray(c, call["a"]))));
+  return copy(c, flattened(inReadingOrder(c, call)));
 }
 
 Value squeeze(Context &c, const Call &call) {
@@ -237,8 +255,12 @@ Value expandDims(Context &c, const Call &call) {
 
 auto withRank(size_t rank) {
   return [rank](Context &c, const Call &call) -> Value {
-    Array a = atLeast(toArray(c, call["a"]), std::min<size_t>(rank, 2));
-    return a.rank() < rank ? insertAxes(a, {2}) : a;
+    Values arrays = toItems(c, call["arys"]);
+    for (Value &each : arrays) {
+      Array a = atLeast(toArray(c, each), std::min<size_t>(rank, 2));
+      each = a.rank() < rank ? insertAxes(a, {2}) : a;
+    }
+    return arrays.size() == 1 ? arrays[0] : Tuple(arrays);
   };
 }
 
@@ -270,6 +292,13 @@ Expr contiguity(Context &c, const Array &array) {
   return condition;
 }
 
+bool isOnlyFortran(Context &c, const Array &array) {
+  requireSortedStrides(c, array);
+  return toFlag(
+      c, Host::boolean(both(contiguity(c, compute(c, "transpose", {array})),
+                            negate(contiguity(c, array)))));
+}
+
 Array contiguous(Context &c, const Array &array) {
   return viewIfContiguous(c, array, array);
 }
@@ -297,9 +326,9 @@ Section reshapeSection() {
            {"squeeze .squeeze()", "a, axis=None", squeeze,
             "Drops axes of extent 1."},
            {"expand_dims", "a, axis", expandDims, "Adds axes of extent 1."},
-           {"atleast_1d", "a", withRank(1), "Adds an axis to a scalar."},
-           {"atleast_2d", "a", withRank(2), "Adds leading axes up to two."},
-           {"atleast_3d", "a", withRank(3), "Adds axes up to three."}}};
+           {"atleast_1d", "*arys", withRank(1), "Adds an axis to a scalar."},
+           {"atleast_2d", "*arys", withRank(2), "Adds leading axes up to two."},
+           {"atleast_3d", "*arys", withRank(3), "Adds axes up to three."}}};
 }
 
 } // namespace arrjit::frontend

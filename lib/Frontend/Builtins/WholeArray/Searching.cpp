@@ -71,7 +71,13 @@ Value searchsorted(Context &c, const Call &call) {
   Array values = toArray(c, call["v"]);
   numberKind(c, call, values);
   bool isRight = toChoice(c, call, "side", {"left", "right"}) == "right";
-  return inCOrder(c, countBefore(c, toLine(c, call, "a"), values, isRight));
+  Array sorted = toLine(c, call, "a");
+  if (call.has("sorter")) {
+    requireEqual(c, toLine(c, call, "sorter").shape[0], sorted.shape[0],
+                 {ErrorKind::Value, "sorter.size must equal a.size"});
+    sorted = compute(c, "take", {sorted, call["sorter"]});
+  }
+  return inCOrder(c, countBefore(c, sorted, values, isRight));
 }
 
 /// Real values between two points. Where one is infinite, NumPy tries the line
@@ -86,6 +92,10 @@ Scalar between(const Scalar &x, const ScalarPair &xs, const ScalarPair &ys) {
 }
 
 Value interp(Context &c, const Call &call) {
+  if (call.has("period"))
+    return Prelude("Decompositions.arr")
+        .call(c, "periodic",
+              {call["x"], call["xp"], call["fp"], call["period"]});
   ScalarKind real = c.defaultFloat();
   Array x = toArray(c, toArrayUpTo(c, call, "x", Category::Float), real);
   toArrayUpTo(c, call, "xp", Category::Float);
@@ -128,7 +138,8 @@ Value interp(Context &c, const Call &call) {
 }
 
 /// A NaN among the edges counts as out of order.
-Array ascending(Context &c, const Array &edges) {
+Array ascending(Context &c, const Array &edges,
+                std::string error = "`bins` must increase monotonically") {
   if (isComplex(laneKind(edges.dtype)))
     c.fail(ErrorKind::Type, "`bins` must be real numbers");
   Array before =
@@ -136,13 +147,23 @@ Array ascending(Context &c, const Array &edges) {
   return checked(
       c, edges,
       compute(c, "logical_not", {c.call("less_equal", {before, edges})}),
-      {ErrorKind::Value, "`bins` must increase monotonically"});
+      {ErrorKind::Value, std::move(error)});
 }
 
 Value digitize(Context &c, const Call &call) {
   Array x = toArrayUpTo(c, call, "x", Category::Float);
-  Array bins = ascending(c, toLine(c, call, "bins"));
-  return inCOrder(c, countBefore(c, bins, x, !toFlag(c, call["right"])));
+  Array bins = toLine(c, call, "bins"), flipped = compute(c, "flip", {bins});
+  Expr count = bins.shape[0], ends = minNow(c, count, 1);
+  Value descends =
+      c.call("any", {c.call("greater", {sliceAxis(bins, 0, 0, ends),
+                                        sliceAxis(flipped, 0, 0, ends)})});
+  bins = ascending(c, compute(c, "where", {descends, flipped, bins}),
+                   "`bins` must be monotonically increasing or decreasing");
+  Array before = countBefore(c, bins, x, !toFlag(c, call["right"]));
+  return scalarIfRankZero(inCOrder(
+      c, compute(c, "where",
+                 {descends, c.call("subtract", {integer(count), before}),
+                  before})));
 }
 
 Value isin(Context &c, const Call &call) {
@@ -157,8 +178,7 @@ Value isin(Context &c, const Call &call) {
     Array column = insertAxes(element, axisRange(element.rank(), 1));
     found = c.call("any", {c.call("equal", {column, others}), integer(-1)});
   } else {
-    found = Prelude("Sets.arr")("is_among")(
-        c, {call.name, {{"values", element}, {"others", others}}});
+    found = Prelude("Sets.arr").call(c, "is_among", {element, others});
   }
   if (toFlag(c, call["invert"]))
     found = c.call("logical_not", {found});
@@ -166,7 +186,14 @@ Value isin(Context &c, const Call &call) {
 }
 
 Array evenEdges(Context &c, const Call &call, const Array &a) {
-  Expr bins = toInteger(c, call["bins"]);
+  if (call["bins"].is<std::string>() && call.has("weights"))
+    c.fail(ErrorKind::Type,
+           "the number of bins cannot be estimated for weighted data");
+  Expr bins = toInteger(
+      c, call["bins"].is<std::string>()
+             ? Prelude("Histograms.arr")
+                   .call(c, "bin_count", {a, call["bins"], call["range"]})
+             : call["bins"]);
   c.require(lt(0, bins),
             {ErrorKind::Value, "`bins` must be positive, when an integer"});
   Values range = {integer(0), integer(1)};
@@ -245,18 +272,19 @@ Value histogram(Context &c, const Call &call) {
   }
   weights = flattened(broadcastTo(c, weights, a.shape));
   a = flattened(a);
-  Array edges = isSingle(call["bins"]) ? evenEdges(c, call, a)
-                                       : ascending(c, toLine(c, call, "bins"));
+  bool isEven = isSingle(call["bins"]) || call["bins"].is<std::string>();
+  Array edges =
+      isEven ? evenEdges(c, call, a) : ascending(c, toLine(c, call, "bins"));
   c.require(lt(1, edges.shape[0]),
             {ErrorKind::Value, "a histogram needs at least two edges"});
   Expr bins = edges.shape[0] - 1;
 
   // Two more bins take what is out of range. The last real one is closed.
-  Array slots = compute(
-      c, "where",
-      {c.call("equal", {a, fixAxis(edges, 0, bins)}), integer(bins),
-       isSingle(call["bins"]) ? countEvenEdges(c, edges, a)
-                              : countBefore(c, edges, a, /*orEqual=*/true)});
+  Array slots =
+      compute(c, "where",
+              {c.call("equal", {a, fixAxis(edges, 0, bins)}), integer(bins),
+               isEven ? countEvenEdges(c, edges, a)
+                      : countBefore(c, edges, a, /*orEqual=*/true)});
   // A bin takes its terms one by one, so floats add up in the widest type.
   ScalarKind kind = numberKind(c, call, weights);
   Array counts = filled(c, {bins + 2}, integer(0),
@@ -277,20 +305,29 @@ Value histogram(Context &c, const Call &call) {
 } // namespace
 
 Section searchSection() {
-  return {"Searching and binning",
-          {{"searchsorted .searchsorted()", "a, v, side='left'", searchsorted,
-            "Where values would go in a sorted array."},
-           {"interp", "x, xp, fp, left=None, right=None", interp,
-            "Linear interpolation between points with ascending `xp`."},
-           {"histogram", "a, bins=10, range=None, density=False, weights=None",
-            histogram, "The counts and the edges of bins."},
-           {"digitize", "x, bins, right=False", digitize,
-            "The bin of each value. The edges must ascend."},
-           {"isin",
-            "element, test_elements, assume_unique=False, invert=False, *, "
-            "kind=None",
-            isin,
-            "Whether each element is in a set. Every `kind` gives the same."}}};
+  Prelude in("Histograms.arr");
+  return {
+      "Searching and binning",
+      {{"searchsorted .searchsorted()", "a, v, side='left', sorter=None",
+        searchsorted, "Where values would go in a sorted array."},
+       {"interp", "x, xp, fp, left=None, right=None, period=None", interp,
+        "Linear interpolation between points with ascending `xp`."},
+       {"histogram", "a, bins=10, range=None, density=False, weights=None",
+        histogram, "The counts and the edges of bins."},
+       {"histogram_bin_edges", "a, bins=10, range=None, weights=None",
+        in("histogram_bin_edges"), "Only the edges."},
+       {"histogram2d", "x, y, bins=10, range=None, density=False, weights=None",
+        in("histogram2d"), "The counts of pairs, and the edges of each axis."},
+       {"histogramdd",
+        "sample, bins=10, range=None, density=False, weights=None",
+        in("histogramdd"), "The same for any number of variables."},
+       {"digitize", "x, bins, right=False", digitize,
+        "The bin of each value. The edges ascend or descend."},
+       {"isin",
+        "element, test_elements, assume_unique=False, invert=False, *, "
+        "kind=None",
+        isin,
+        "Whether each element is in a set. Every `kind` gives the same."}}};
 }
 
 } // namespace arrjit::frontend

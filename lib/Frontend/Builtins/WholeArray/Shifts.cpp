@@ -1,6 +1,7 @@
 // Padding, rolling and differences: arrays read at a shifted index.
 
 #include "Common.h"
+#include "Prelude/Prelude.h"
 
 #include <array>
 #include <numeric>
@@ -27,6 +28,8 @@ Values toCount(Context &c, const Value &value, size_t count,
 std::vector<Ends<Value>> toPairs(Context &c, const Call &call,
                                  const std::string &parameter, size_t rank) {
   Value value = call[parameter];
+  if (value.is<None>())
+    return std::vector<Ends<Value>>(rank);
   if (isSingle(value) || toItems(c, value).empty() ||
       isSingle(toItems(c, value)[0]))
     value = Tuple({value});
@@ -104,10 +107,34 @@ Array padWithConstants(Context &c, const Call &call, const Array &interior,
   return choose(c, conditions, arrays);
 }
 
+/// For the modes whose borders are not just read from somewhere.
+Array padWithComputed(Context &c, const Call &call, const Array &a,
+                      const std::string &mode) {
+  auto pairsOf = [&](const std::string &parameter) {
+    Values pairs;
+    for (const Ends<Value> &ends : toPairs(c, call, parameter, a.rank()))
+      pairs.emplace_back(Tuple({ends[0], ends[1]}));
+    return Tuple(pairs);
+  };
+  return toArray(c,
+                 Prelude("Borders.arr")
+                     .call(c, "padded",
+                           {a, pairsOf("pad_width"), mode,
+                            pairsOf(mode == "linear_ramp" ? "end_values"
+                                                          : "stat_length")}));
+}
+
 Value pad(Context &c, const Call &call) {
   Array a = toArray(c, call["array"]);
-  std::string mode = toChoice(
-      c, call, "mode", {"constant", "edge", "reflect", "symmetric", "wrap"});
+  std::string mode =
+      toChoice(c, call, "mode",
+               {"constant", "edge", "reflect", "symmetric", "wrap",
+                "linear_ramp", "maximum", "minimum", "mean", "median"});
+  bool isOdd = toChoice(c, call, "reflect_type", {"even", "odd"}) == "odd";
+  bool isComputed =
+      mode == "reflect" || mode == "symmetric"
+          ? isOdd
+          : mode != "constant" && mode != "edge" && mode != "wrap";
   std::vector<Overhang> axes;
   Exprs shape, map;
   for (const Ends<Value> &widths : toPairs(c, call, "pad_width", a.rank())) {
@@ -128,7 +155,8 @@ Value pad(Context &c, const Call &call) {
     map.push_back(mode == "constant" ? axis.at
                                      : indexWithBorder(c, axis, mode));
   }
-  Array padded = view(copy(c, a), shape, map);
+  Array padded = isComputed ? padWithComputed(c, call, a, mode)
+                            : view(copy(c, a), shape, map);
   if (mode == "constant")
     padded = padWithConstants(c, call, padded, axes);
   // NumPy gives C's order unless the array is contiguous in Fortran's.
@@ -211,8 +239,7 @@ Value gradientAlong(Context &c, const Array &f, unsigned axis,
   c.require(lt(1, extent),
             {ErrorKind::Value,
              "gradient() needs at least two elements along an axis"});
-  if (!isSingle(spacing))
-    c.fail(ErrorKind::NotImplemented, "gradient() takes only an even spacing");
+
   Expr at = Expr::index(axis);
   Expr hasNext = inside(extent - 2 - at), hasPrevious = inside(at - 1);
   Value rise =
@@ -232,11 +259,23 @@ Value gradient(Context &c, const Call &call) {
     f = toArray(c, f, c.defaultFloat());
   Axes axes = toAxes(c, call["axis"], f.rank());
   Values spacings = toItems(c, call["spacing"]);
+  if (spacings.size() == 1 && axes.size() > 1 && !isSingle(spacings[0]))
+    c.fail(ErrorKind::Type, "gradient() takes coordinates for each axis");
   spacings = toCount(c, spacings.empty() ? integer(1) : call["spacing"],
                      axes.size(), "the spacing");
   Values slopes;
-  for (unsigned axis : axes)
-    slopes.push_back(gradientAlong(c, f, axis, spacings[slopes.size()]));
+  int64_t edgeOrder = toConstant(c, call["edge_order"], "edge_order");
+  if (edgeOrder != 1 && edgeOrder != 2)
+    c.fail(ErrorKind::Value, "'edge_order' must be 1 or 2");
+  for (auto [axis, spacing] : llvm::zip_equal(axes, spacings)) {
+    Value slope =
+        isSingle(spacing) ? gradientAlong(c, f, axis, spacing) : None{};
+    if (edgeOrder == 2 || !isSingle(spacing))
+      slope = Prelude("Borders.arr")
+                  .call(c, "slopes",
+                        {f, integer(axis), spacing, integer(edgeOrder), slope});
+    slopes.push_back(slope);
+  }
   return slopes.size() == 1 ? slopes[0] : Tuple(slopes);
 }
 
@@ -261,19 +300,21 @@ Value trapezoid(Context &c, const Call &call) {
 } // namespace
 
 Section shiftSection() {
-  return {
-      "Padding and shifting",
-      {{"pad", "array, pad_width, mode='constant', *, constant_values=0", pad,
-        "Adds a border. The modes are constant, edge, reflect, symmetric "
-        "and wrap."},
-       {"roll", "a, shift, axis=None", roll,
-        "Shifts elements, bringing those that fall off back in."},
-       {"diff", "a, n=1, axis=-1, prepend=None, append=None", diff,
-        "The differences between neighbours."},
-       {"gradient", "f, *spacing, axis=None", gradient,
-        "Slopes along evenly spaced axes."},
-       {"trapezoid", "y, x=None, dx=1.0, axis=-1", trapezoid,
-        "The integral by the trapezoidal rule."}}};
+  return {"Padding and shifting",
+          {{"pad",
+            "array, pad_width, mode='constant', *, constant_values=0, "
+            "end_values=0, stat_length=None, reflect_type='even'",
+            pad,
+            "Adds a border. The modes are constant, edge, reflect, symmetric, "
+            "wrap, linear_ramp, maximum, minimum, mean and median."},
+           {"roll", "a, shift, axis=None", roll,
+            "Shifts elements, bringing those that fall off back in."},
+           {"diff", "a, n=1, axis=-1, prepend=None, append=None", diff,
+            "The differences between neighbours."},
+           {"gradient", "f, *spacing, axis=None, edge_order=1", gradient,
+            "Slopes, from a spacing or the coordinates along each axis."},
+           {"trapezoid", "y, x=None, dx=1.0, axis=-1", trapezoid,
+            "The integral by the trapezoidal rule."}}};
 }
 
 } // namespace arrjit::frontend

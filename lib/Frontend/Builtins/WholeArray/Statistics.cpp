@@ -102,15 +102,6 @@ Value median(Context &c, const Call &call) {
   return toFlag(c, call["keepdims"]) ? insertAxes(result, axes) : result;
 }
 
-Value polyval(Context &c, const Call &call) {
-  Array x = toArray(c, call["x"]), p = toLine(c, call, "p");
-  int64_t terms = toConstant(c, integer(p.shape[0]), "the degree");
-  Value y = c.call("zeros_like", {x});
-  for (int64_t k = 0; k < terms; ++k)
-    y = c.call("add", {c.call("multiply", {y, x}), fixAxis(p, 0, k)});
-  return y;
-}
-
 //===----------------------------------------------------------------------===//
 // Summaries
 //===----------------------------------------------------------------------===//
@@ -127,8 +118,17 @@ Value ptp(Context &c, const Call &call) {
 
 Value average(Context &c, const Call &call) {
   Array a = toArray(c, call["a"]);
+  auto answer = [&](const Value &mean, const Value &total) -> Value {
+    if (!toFlag(c, call["returned"]))
+      return mean;
+    return Tuple(
+        {mean, scalarIfRankZero(compute(c, "full_like", {mean, total}))});
+  };
   if (!call.has("weights"))
-    return reduceLike(c, call, "mean", a);
+    return answer(
+        reduceLike(c, call, "mean", a),
+        integer(product(without(
+            a.shape, otherAxes(toAxes(c, call["axis"], a.rank()), a.rank())))));
   Array weights = toArray(c, call["weights"]);
   ScalarKind kind =
       promote(numberKind(c, call, a), numberKind(c, call, weights));
@@ -147,9 +147,10 @@ Value average(Context &c, const Call &call) {
   total = checked(
       c, total, compute(c, "equal", {total, integer(0)}),
       {ErrorKind::ZeroDivision, "Weights sum to zero, can't be normalized"});
-  return c.call(
-      "divide",
-      {reduceLike(c, call, "sum", c.call("multiply", {a, weights})), total});
+  return answer(c.call("divide", {reduceLike(c, call, "sum",
+                                             c.call("multiply", {a, weights})),
+                                  total}),
+                total);
 }
 
 /// The covariance matrix, with its divisor less `ddof`.
@@ -168,6 +169,11 @@ Array covariance(Context &c, const Call &call, const Expr &ddof) {
         toArray(c, group, promote(group.dtype.scalar(), c.defaultFloat())));
   }
   Array rows = compute(c, "vstack", {Tuple(groups)});
+  if (call.has("fweights") || call.has("aweights"))
+    return toArray(c, Prelude("Decompositions.arr")
+                          .call(c, "weighted_covariance",
+                                {rows, integer(ddof), call["fweights"],
+                                 call["aweights"]}));
   Array gaps =
       compute(c, "subtract",
               {rows, insertAxes(compute(c, "mean", {rows, integer(1)}), {1})});
@@ -210,7 +216,13 @@ Value arrayEqual(Context &c, const Call &call) {
     shared.push_back(minNow(c, a.shape[axis], b.shape[axis]));
   }
   Exprs map = indexRange(0, shared.size());
-  Value equal = c.call("equal", {view(a, shared, map), view(b, shared, map)});
+  a = view(a, shared, map);
+  b = view(b, shared, map);
+  Value equal = c.call("equal", {a, b});
+  if (toFlag(c, call["equal_nan"]))
+    equal = c.call("logical_or",
+                   {equal, c.call("logical_and", {c.call("isnan", {a}),
+                                                  c.call("isnan", {b})})});
   return c.call("logical_and", {Host::boolean(same), c.call("all", {equal})});
 }
 
@@ -222,21 +234,23 @@ Section statisticsSection() {
             "The convolution of two 1-D arrays."},
            {"correlate", "a, v, mode='valid'", convolution(true),
             "The cross-correlation of two 1-D arrays."},
-           {"median", "a, axis=None, out=None, *, keepdims=False", median,
-            "The median."},
-           {"polyval", "p, x", polyval,
-            "A polynomial's values. Each degree is compiled anew."},
+           {"median",
+            "a, axis=None, out=None, overwrite_input=False, keepdims=False",
+            median, "The median."},
            {"ptp", "a, axis=None, out=None, keepdims=False", ptp,
             "The largest element less the smallest."},
-           {"average", "a, axis=None, weights=None, *, keepdims=False", average,
-            "The weighted mean."},
-           {"cov", "x, y=None, rowvar=True, bias=False, ddof=None", cov,
-            "The covariance matrix."},
+           {"average",
+            "a, axis=None, weights=None, returned=False, *, keepdims=False",
+            average, "The weighted mean."},
+           {"cov",
+            "x, y=None, rowvar=True, bias=False, ddof=None, fweights=None, "
+            "aweights=None",
+            cov, "The covariance matrix."},
            {"corrcoef", "x, y=None, rowvar=True", corrcoef,
             "The correlation matrix."},
            {"allclose", "a, b, rtol=1e-05, atol=1e-08, equal_nan=False",
             allclose, "Whether `isclose` holds everywhere."},
-           {"array_equal", "a1, a2", arrayEqual,
+           {"array_equal", "a1, a2, equal_nan=False", arrayEqual,
             "Whether two arrays have the same shape and elements."}}};
 }
 
