@@ -229,3 +229,10 @@ def test_it_heeds_the_limits_of_a_call():
     function, a = transform("cpu", "fft"), np.ones((1, 1 << 21), np.complex128)
     with pytest.raises(MemoryError):
         function(a, memory_limit=3 * a.nbytes // 2)
+
+
+@pytest.mark.parametrize("length", [8, 37, 74])
+def test_irfft_ignores_the_imaginary_parts_of_real_bins(target, length):
+    a = np.ones(length // 2 + 1, complex)
+    a.imag[[0, -1] if length % 2 == 0 else 0] = 1e20
+    check(target, f"np.fft.irfft(a, {length})", a=a, atol=1e-14, options=KERNELS)
