@@ -441,6 +441,9 @@ typedef struct arrjit_module_options {
    * NumPy. Otherwise each is dense, writable and has memory of its own, as it
    * always has in emitted code. */
   int32_t return_views;
+  /* Has `eig` and `eigvals` give real numbers where a real matrix's eigenvalues
+   * are real, as NumPy did before 2.5. */
+  int32_t real_eigenvalues;
 } arrjit_module_options;
 
 /* Parses `size` bytes of UTF-8 or UTF-16. Text that ends in an expression or

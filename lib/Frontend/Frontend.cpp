@@ -41,6 +41,7 @@ public:
     c.target = request.target;
     c.orderUse.isExact = lessons.needsExactOrder;
     c.speculation.mayRestartInLoops = !lessons.hasEffectsInLoops;
+    c.speculation.realEigenvalues = request.realEigenvalues;
     if (request.predictions)
       c.speculation.predictions = &*request.predictions;
   }

@@ -85,7 +85,8 @@ std::string cacheKey(const CompileRequest &request, const std::string &file,
   key.add(runtime::buildIdentity(), device.model, device.driverVersion);
   addTarget(key, request.target);
   addOptions(key, request.options);
-  key.add(request.protectArguments, request.returnViews);
+  key.add(request.protectArguments, request.returnViews,
+          request.realEigenvalues);
   Predictions predictions = request.predictions.value_or(Predictions());
   key.add(predictions.size());
   for (const auto &[place, prediction] : predictions)

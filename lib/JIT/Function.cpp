@@ -212,7 +212,8 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
                          .target = std::move(target),
                          .options = module.options,
                          .protectArguments = module.protectArguments,
-                         .returnViews = module.returnViews};
+                         .returnViews = module.returnViews,
+                         .realEigenvalues = module.realEigenvalues};
   if (sample) {
     if (int32_t block = sample->options.block)
       request.options.forcedSchedule += ",block=" + std::to_string(block);

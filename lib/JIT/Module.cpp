@@ -12,6 +12,7 @@ namespace arrjit::jit {
 Module::Module(std::string_view text, const arrjit_module_options &given)
     : protectArguments(given.protect_arguments || given.expression_only),
       returnViews(given.return_views != 0),
+      realEigenvalues(given.real_eigenvalues != 0),
       options{.fastmath = given.fastmath != 0,
               .defaultFloat32 = given.default_float32 != 0,
               .forcedSchedule = given.schedule ? given.schedule : ""},

@@ -29,7 +29,7 @@ Module parseModule(const nb::bytes &text, const char *fileName,
                    const std::vector<Link> &links, Names variables,
                    const char *schedule, bool expressionOnly,
                    bool protectArguments, bool fastmath, bool defaultFloat32,
-                   bool hostCalls, bool isIR) {
+                   bool hostCalls, bool isIR, bool realEigenvalues) {
   std::vector<arrjit_link> linkViews;
   linkViews.reserve(links.size());
   for (const auto &[path, name, address] : links)
@@ -56,6 +56,7 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   options.expression_only = expressionOnly;
   options.protect_arguments = protectArguments;
   options.return_views = true;
+  options.real_eigenvalues = realEigenvalues;
   options.fastmath = fastmath;
   options.default_float32 = defaultFloat32;
   options.no_host_calls = !hostCalls;

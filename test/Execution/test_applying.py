@@ -19,7 +19,8 @@ def test_values(target):
         piecewise(t, [t < 0, t > 3], [negative, lambda x: x - x.max(), 7])
         piecewise(v, v > 99, [lambda x: x.max(), 1.5]), piecewise(2.0, [False, True], [1, square])
         add.reduceat(v, [0, 4, 4, 30, 2]), maximum.reduceat(t, array([3, 0, 2]), 2)
-        add.reduceat(v > 0, v[:3] + 9), multiply.reduceat(v, [38], dtype=float64), add.reduceat(v, [])
+        add.reduceat(v > 0, v[:3] + 9), multiply.reduceat(v, [38], dtype=float64)
+        add.reduceat(v, [])
         mask_indices(4, triu, 1), fromiter((2 * x for x in v[:5]), float32, 3)
     """
     check_values(target, lines, **DATA)

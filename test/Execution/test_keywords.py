@@ -17,6 +17,8 @@ DATA = {
 }
 DATA["n"][3] = np.nan
 
+pytestmark = pytest.mark.filterwarnings("ignore:All-NaN slice", "ignore:Mean of empty slice")
+
 EXACT = {
     "insert": """
         insert(v, 2, 9), insert(v, -1, [1, 2]), insert(m, 1, 5), insert(m, 6, m[:, 0], 1)
@@ -28,7 +30,8 @@ EXACT = {
         trim_zeros(0 * k), trim_zeros(0 * k, "b"), trim_zeros(k[:0])
     """,
     "axes": """
-        tuple(dsplit(t, 2)), unstack(t, axis=1), rollaxis(t, 2), rollaxis(t, 0, 3), rollaxis(t, 1, -1)
+        tuple(dsplit(t, 2)), unstack(t, axis=1), rollaxis(t, 2), rollaxis(t, 0, 3)
+        rollaxis(t, 1, -1)
         atleast_2d(v, 3), size(t, -1), t.item(17), t.item(1, 2, 3), t.item((0, 1, -1)), v.item(-2)
         unravel_index(k, (2, 3), "F"), ravel_multi_index((k, k), (3, 2), ("clip", "wrap"), "F")
         k.choose((v[:6], 1), mode="wrap"), choose(k - 1, (7, 8), mode="clip"), m.compress(k > 1, 1)
@@ -36,12 +39,13 @@ EXACT = {
     "casting": """
         can_cast(int16, float32), can_cast(int32, float32), can_cast(float64, float16, "same_kind")
         t.astype(float32, casting="safe"), add(m, m, dtype=int8, casting="unsafe")
-        matmul(t, t[0].T, dtype=float32), einsum("ijk->k", t, dtype=int64), einsum(t, [..., 27, 1], [1, ...])
+        matmul(t, t[0].T, dtype=float32), einsum("ijk->k", t, dtype=int64)
+        einsum(t, [..., 27, 1], [1, ...])
         einsum(m, [30, 0], k, [0]), t.byteswap(), (m * 1j).byteswap().view(int32)
     """,
     "differences": """
         ediff1d(k, 9, [7, 8]), cumulative_sum(t, axis=-2, include_initial=True), cumulative_prod(k)
-        cumulative_prod(m[:, :3], axis=1, include_initial=True), cross(m[:, :2], m[0, :2])
+        cumulative_prod(m[:, :3], axis=1, include_initial=True)
         cross(t[0, :, :3], t[1, :, 1:], axisb=0, axisc=0)
         unpackbits(k.astype(uint8), count=-3), unpackbits(t.astype(uint8), 1, 30)
     """,
@@ -57,13 +61,16 @@ EXACT = {
         nanmedian(n, 0, keepdims=True), nanmedian(t, (0, 2)), nanmedian(n[:, :0], 1)
     """,
     "borders": """
-        pad(t, 1, "mean"), pad(m, (2, 1), "median", stat_length=3), pad(t, 1, "maximum", stat_length=(1, 2))
+        pad(t, 1, "mean"), pad(m, (2, 1), "median", stat_length=3)
+        pad(t, 1, "maximum", stat_length=(1, 2))
         pad(k, 3, "minimum"), pad(t, (1, 4), "linear_ramp", end_values=(5, -4))
         pad(m, 3, "reflect", reflect_type="odd"), pad(k, (6, 0), "symmetric", reflect_type="odd")
     """,
     "polynomials": """
-        polyadd(v, k), polysub(k[:2], v), polymul(k[1:], m[0]), polyder(v), polyder(k, 2), polyder([3])
-        polyint(k), polyint(v, 2, [1, 2]), polydiv([1, -3, 2, 5], [1, -1]), polydiv(k[:2], [2, 1, 1])
+        polyadd(v, k), polysub(k[:2], v), polymul(k[1:], m[0]), polyder(v), polyder(k, 2)
+        polyder([3])
+        polyint(k), polyint(v, 2, [1, 2]), polydiv([1, -3, 2, 5], [1, -1])
+        polydiv(k[:2], [2, 1, 1])
     """,
 }
 ROUNDED = {
@@ -73,11 +80,13 @@ ROUNDED = {
     """,
     "weights": """
         average(m, 1, k, True), average(t, (0, 1), returned=True), average(v, returned=True)
-        cov(m, fweights=k), cov(m, aweights=k / 3, ddof=0), cov(m[0], m[1], fweights=k, aweights=k + 1)
+        cov(m, fweights=k), cov(m, aweights=k / 3, ddof=0)
+        cov(m[0], m[1], fweights=k, aweights=k + 1)
         geomspace(1, 1000, 4), geomspace(-2, [-8, -32], 3, False, axis=1), geomspace(1j, 16j, 5)
     """,
     "histograms": """
-        histogram(x, "auto"), histogram(t, "fd"), histogram(x, "sturges", (0, 2)), histogram(x[:0], "sqrt")
+        histogram(x, "auto"), histogram(t, "fd"), histogram(x, "sturges", (0, 2))
+        histogram(x[:0], "sqrt")
         histogram(x, "doane")[0], histogram(x, "scott")[0], histogram_bin_edges(x, "rice")
         histogramdd(x.reshape(-1, 4), (2, 3, 1, 2), density=True)[0], histogramdd([x, -x], 3)[1][1]
     """,
@@ -100,17 +109,23 @@ def test_rounded_values(target, group):
     check_values(target, ROUNDED[group], **DATA, ulps=16, atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    "method",
-    """linear lower higher nearest midpoint inverted_cdf averaged_inverted_cdf closest_observation
-    interpolated_inverted_cdf hazen weibull median_unbiased normal_unbiased""".split(),
-)
+METHODS = """linear lower higher nearest midpoint inverted_cdf averaged_inverted_cdf
+    closest_observation interpolated_inverted_cdf hazen weibull median_unbiased normal_unbiased"""
+
+
+@pytest.mark.parametrize("method", METHODS.split())
 def test_quantile_methods(method):
     lines = f"""
         quantile(t, arange(17) / 16, 2, method="{method}"), percentile(m, 37.5, method="{method}")
-        nanquantile(n[:3], arange(9) / 8, 1, method="{method}"), nanpercentile(n, 30, 1, method="{method}")
+        nanquantile(n[:3], arange(9) / 8, 1, method="{method}")
+        nanpercentile(n, 30, 1, method="{method}")
     """
     check_values("cpu", lines, **DATA, ulps=2)
+
+
+def test_the_cross_product_in_a_plane():
+    a = np.array([[1, 2], [3, 5]])
+    assert compiled("cpu", "cross(a, [7, 11])")(a=a).tolist() == [-3, -2]
 
 
 def test_stores():
@@ -121,7 +136,8 @@ def test_stores():
         v.partition(2); r = v[2]; v.sort(); return r
         asarray(m, order="C")[0] = 1; asarray(m.T, order="C")[1] = 2; asarray(m, copy=True)[2] = 3
         array(m.T, order="F", copy=None)[1] = 4; m.astype(float32, "F", copy=False)[3] = 5
-        require(m, requirements="F")[0] = 1; require(m, float32, ["C"])[1] = 2; m.T.ravel("K")[7] = 3
+        require(m, requirements="F")[0] = 1; require(m, float32, ["C"])[1] = 2
+        m.T.ravel("K")[7] = 3
     """
     check_effects("cpu", lines, **DATA)
 

@@ -240,3 +240,9 @@ def test_a_long_chain():
 def test_floats_keep_their_order_unless_asked():
     a, b = np.full((5, 5), np.inf), np.tri(5) - 0.1
     assert np.isnan(check("cpu", "einsum('ij,jk,kl->', a, b, b)", a=a, b=b))
+
+
+def test_multi_dot_refuses_a_product_that_would_wrap_in_one_order():
+    a = np.full((2, 2), 100, np.int8)
+    with pytest.raises(NotImplementedError, match="one dtype"):
+        compiled("cpu", "linalg.multi_dot([a, a, a * 1.0])")(a=a)

@@ -31,6 +31,14 @@ def erfcinv(c):
     return mp.findroot(lambda x: mp.log(mp.erfc(x) / c), start)
 
 
+def lower(a, x):
+    return mp.gammainc(a, 0, x, regularized=True)
+
+
+def upper(a, x):
+    return mp.gammainc(a, x, regularized=True)
+
+
 def betainc(a, b, x):
     return mp.betainc(a, b, 0, x, regularized=True)
 
@@ -44,31 +52,83 @@ ACCURACY = [
     case("expit", lambda x: 1 / (1 + mp.exp(-x)), [between(-700, 40)]),
     case("log_expit", lambda x: -mp.log1p(mp.exp(-x)), [between(-700, 700)]),
     case("logit", lambda p: mp.log(p / (1 - p)), [between(0, 1)], [between(0.4999, 0.5001)]),
-    case("rel_entr", lambda x, y: x * mp.log(x / y), [between(1, 1.1)] * 2, [powers(-200, 200)] * 2),
+    case(
+        "rel_entr", lambda x, y: x * mp.log(x / y), [between(1, 1.1)] * 2, [powers(-200, 200)] * 2
+    ),
     case("ndtr", mp.ncdf, [between(-37, 9)], relative=4e-13),
-    case("log_ndtr", lambda x: mp.log(mp.ncdf(x)), [between(-300, 0)], [between(-2, 8)], relative=3e-14),
+    case(
+        "log_ndtr",
+        lambda x: mp.log(mp.ncdf(x)),
+        [between(-300, 0)],
+        [between(-2, 8)],
+        relative=3e-14,
+    ),
     case("erfcx", lambda x: mp.exp(x * x) * mp.erfc(x), [between(-26, 30)], [powers(-3, 5)]),
     case("erfinv", mp.erfinv, [between(-1, 1)], [powers(-300, 0)]),
     case("erfcinv", erfcinv, [between(0, 2)], [powers(-300, 0)]),
     case("ndtri", lambda p: -mp.sqrt(2) * erfcinv(2 * p), [between(0, 1)], [powers(-300, 0)]),
     case("digamma", mp.digamma, [between(-30, 30)], [powers(-9, 9)], absolute=4e-15),
-    case("beta", mp.beta, [between(-9, 20)] * 2, [powers(-3, 2)] * 2, [between(0, 9), powers(1, 9)], relative=2e-13),
+    case(
+        "beta",
+        mp.beta,
+        [between(-9, 20)] * 2,
+        [powers(-3, 2)] * 2,
+        [between(0, 9), powers(1, 9)],
+        relative=2e-13,
+    ),
     case("betaln", lambda a, b: mp.log(mp.beta(a, b)), [powers(-3, 9)] * 2, absolute=2e-14),
-    case("binom", mp.binomial, [whole(0, 900), whole(0, 120)], [between(-9, 50)] * 2, relative=2e-13),
-    case("gammainc", lambda a, x: mp.gammainc(a, 0, x, regularized=True), [powers(-4, 2)] * 2, [between(900, 1100)] * 2, relative=2e-13),
-    case("gammaincc", lambda a, x: mp.gammainc(a, x, regularized=True), [powers(-9, 2)] * 2, [whole(200_000, 203_000)] * 2, relative=2e-13),
-    case("betainc", betainc, [powers(-1, 2), powers(-1, 2), between(0, 1)], [between(1, 5), powers(5, 6), powers(-7, -5)], relative=4e-13),
+    case(
+        "binom", mp.binomial, [whole(0, 900), whole(0, 120)], [between(-9, 50)] * 2, relative=2e-13
+    ),
+    case("gammainc", lower, [powers(-4, 2)] * 2, [between(900, 1100)] * 2, relative=2e-13),
+    case("gammaincc", upper, [powers(-9, 2)] * 2, [whole(200_000, 203_000)] * 2, relative=2e-13),
+    case(
+        "betainc",
+        betainc,
+        [powers(-1, 2), powers(-1, 2), between(0, 1)],
+        [between(1, 5), powers(5, 6), powers(-7, -5)],
+        relative=4e-13,
+    ),
     case("zeta", mp.zeta, [between(1, 40), powers(-2, 1)], [between(1, 4), powers(0, 6)]),
     case("zeta", mp.zeta, [between(-40, 40)], [between(-1, 1)], relative=2e-13),
     case("j0", mp.j0, [between(-40, 40)], [powers(-5, 12)], absolute=2e-15),
     case("j1", mp.j1, [between(-40, 40)], [powers(-5, 12)], absolute=2e-15),
-    case("jv", mp.besselj, [between(-9, 60), between(0, 90)], [whole(-200, 200), between(-300, 300)], relative=2e-13, absolute=4e-15),
+    case(
+        "jv",
+        mp.besselj,
+        [between(-9, 60), between(0, 90)],
+        [whole(-200, 200), between(-300, 300)],
+        relative=2e-13,
+        absolute=4e-15,
+    ),
     case("i0", lambda x: mp.besseli(0, x), [between(-30, 30)], [between(0, 713)]),
-    case("iv", mp.besseli, [between(0, 60), between(0, 90)], [between(-9, 0), between(0, 1)], relative=2e-13),
-    case("ive", lambda v, x: mp.besseli(v, x) * mp.exp(-x), [between(0, 9), powers(-3, 9)], relative=2e-13),
-    case("kv", mp.besselk, [between(-60, 60), between(0, 90)], [between(0, 2), powers(-30, 1)], relative=2e-13),
-    case("kve", lambda v, x: mp.besselk(v, x) * mp.exp(x), [between(0, 9), powers(-3, 9)], relative=2e-13),
-]  # fmt: skip
+    case(
+        "iv",
+        mp.besseli,
+        [between(0, 60), between(0, 90)],
+        [between(-9, 0), between(0, 1)],
+        relative=2e-13,
+    ),
+    case(
+        "ive",
+        lambda v, x: mp.besseli(v, x) * mp.exp(-x),
+        [between(0, 9), powers(-3, 9)],
+        relative=2e-13,
+    ),
+    case(
+        "kv",
+        mp.besselk,
+        [between(-60, 60), between(0, 90)],
+        [between(0, 2), powers(-30, 1)],
+        relative=2e-13,
+    ),
+    case(
+        "kve",
+        lambda v, x: mp.besselk(v, x) * mp.exp(x),
+        [between(0, 9), powers(-3, 9)],
+        relative=2e-13,
+    ),
+]
 
 
 def function_of(target, name, count):
@@ -90,15 +150,15 @@ def test_accuracy(target, row):
 EDGES = [-np.inf, -3, -2.5, -1, -0.5, 0, 0.25, 1, 2, 3.5, 40, np.inf, np.nan]
 NAMES = """erf erfc gammaln log1p expm1 exp2 cbrt expit log_expit logit exprel xlogy xlog1py entr
     rel_entr kl_div huber ndtr log_ndtr ndtri erfcx erfinv erfcinv loggamma gammasgn psi gammainc
-    gammaincc beta betaln betainc binom jv j0 j1 iv i0 i1 i0e i1e kv k0 k1 kve""".split()
-# SciPy's values for these are not their limits where an argument is not finite, and change between its releases.
-UNSETTLED = "gammaln beta betaln binom jv iv kv kve".split()
+    gammaincc beta betaln betainc binom jv j0 j1 iv i0 i1 i0e i1e kv k0 k1 kve"""
+# SciPy's values for these are not their limits where an argument is not finite.
+UNSETTLED = "gammaln beta betaln binom jv iv kv kve"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES.split())
 def test_edges(name):
     theirs = getattr(special, name)
-    edges = [x for x in EDGES if np.isfinite(x) or name not in UNSETTLED]
+    edges = [x for x in EDGES if np.isfinite(x) or name not in UNSETTLED.split()]
     arguments = np.array(list(itertools.product(edges, repeat=theirs.nin))).T
     with np.errstate(all="ignore"):
         expected = theirs(*arguments)

@@ -247,8 +247,7 @@ def test_evaluate_calls_the_caller_s_functions():
 
 
 def test_evaluate_refuses_what_it_cannot_call():
-    special = pytest.importorskip("scipy.special")
-    for variables in ({"exp": special.expit}, {"exp": 1.4}):
+    for variables in ({"exp": importlib.import_module("cmath").exp}, {"exp": 1.4}):
         with pytest.raises(TypeError, match="the caller's 'exp'"):
             arrjit.evaluate("exp(x)", {"x": X, **variables})
     with pytest.raises(TypeError, match="module cmath"):

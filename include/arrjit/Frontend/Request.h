@@ -31,6 +31,7 @@ struct CompileRequest {
   /// See the fields of these names in arrjit_module_options.
   bool protectArguments = false;
   bool returnViews = false;
+  bool realEigenvalues = false;
   /// Whether the code is emitted, and so runs where no other variant can be
   /// compiled.
   bool isEmitted = false;

@@ -108,6 +108,7 @@ public:
   std::string file;
   bool protectArguments = false;
   bool returnViews = false;
+  bool realEigenvalues = false;
   CompileOptions options;
   /// Before the functions, so that it outlives their code.
   runtime::Links links;

@@ -23,6 +23,8 @@ public:
 
   /// Null for code that has no other variant to turn to.
   const Predictions *predictions = nullptr;
+  /// Whether `eig` is among the functions that predict.
+  bool realEigenvalues = false;
   bool mayRestartInLoops = true;
   /// What the caller could see twice: stores into these, and impure calls.
   std::vector<Buffer> arguments;

@@ -133,7 +133,8 @@ def of_general(a, vectors):
     factors, failed = iterate("eig", a, vectors, False)
     if failed:
         raise LinAlgError("Array must not contain infs or NaNs, or eigenvalues did not converge")
-    if a.dtype.kind != "c" and ops.predict_real(lambda: all(factors[0].imag == 0)):
+    may_be_real = ops.real_eigenvalues and a.dtype.kind != "c"
+    if may_be_real and ops.predict_real(lambda: all(factors[0].imag == 0)):
         return tuple([factor.real for factor in factors])
     return factors
 

@@ -93,6 +93,9 @@ def roots(p):
     companion = eye(last - first, k=-1, dtype=p.dtype)
     companion[:1] = -p[first + 1:last + 1] / p[first:first + 1]
     found = linalg.eigvals(companion)
+    may_be_real = not ops.real_eigenvalues and p.dtype.kind != "c"
+    if may_be_real and ops.predict_real(lambda: all(found.imag == 0)):
+        found = found.real
     return pad(found, (0, int(any(p != 0)) * (len(p) - 1 - last)))
 
 def poly(zeros_or_matrix):

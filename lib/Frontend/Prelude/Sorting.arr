@@ -139,8 +139,8 @@ def between(low, high, t, q):
     return where(t < 0.5, low + gap * t.astype(kind), high - gap * (1 - t).astype(kind))
 
 def neighbours(place, n):
-    below = clip(floor(place).astype(int64), 0, n - 1)
-    return below, where(place < 0, 0, minimum(below + 1, n - 1))
+    below = floor(place).astype(int64)
+    return [minimum(maximum(each, 0), n - 1) for each in (below, below + 1)]
 
 # Gives the quantiles along the first axis, and the last of the sorted values.
 def interpolated(values, q, method):
@@ -150,7 +150,8 @@ def interpolated(values, q, method):
     low = take(values, below, 0)
     if not is_between:
         return low, values[-1]
-    t = reshape(place - floor(place), shape(q) + (1,) * (values.ndim - 1))
+    t = place - floor(place)
+    t = t.reshape(shape(q) + (1,) * (values.ndim - 1)) if ndim(q) else t
     return between(low, take(values, above, 0), t, q), values[-1]
 
 def checked_fractions(a, q):

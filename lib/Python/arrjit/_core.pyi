@@ -126,6 +126,7 @@ def parse_module(
     default_float32: bool,
     host_calls: bool,
     is_ir: bool,
+    real_eigenvalues: bool,
     /,
 ) -> Module: ...
 

@@ -14,6 +14,8 @@ from arrjit._links import Link, to_links
 # How many parsed programs `evaluate`, `jit` and unpickling keep, with their compiled code.
 CACHED_MODULES = 256
 
+_REAL_EIGENVALUES = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"
+
 
 class Options(TypedDict, total=False):
     """The keywords that `compile`, `expression`, `evaluate`, `jit` and `elementwise` share."""
@@ -69,6 +71,7 @@ class Source:
             self.default_float32,
             self.host_calls,
             self.is_ir,
+            _REAL_EIGENVALUES,
         )
 
 

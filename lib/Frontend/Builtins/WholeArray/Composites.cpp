@@ -138,7 +138,10 @@ Section compositeSection() {
            {"<ops>.lu", "a", lu},
            {"<ops>.factorize", "routine, a, vectors, full", factorize},
            {"<ops>.cholesky", "a", cholesky},
-           {"<ops>.predict_real", "test", predictReal}}};
+           {"<ops>.predict_real", "test", predictReal},
+           {"<ops>.real_eigenvalues", "=", [](Context &c, const Call &) {
+              return Host::boolean(c.speculation.realEigenvalues);
+            }}}};
 }
 
 } // namespace arrjit::frontend

@@ -40,8 +40,8 @@ Section linearAlgebraSection() {
        {"linalg.eigvalsh", "a, UPLO='L'", in("eigvalsh"),
         "Only the eigenvalues."},
        {"linalg.eig", "a", withFields(in("eig"), "eigenvalues eigenvectors"),
-        "The eigenvalues and eigenvectors of any square matrix. Of a real "
-        "matrix, they are real if all the eigenvalues are."},
+        "The eigenvalues and eigenvectors of any square matrix, [real or "
+        "complex](arrays.md#dtypes-that-depend-on-the-data)."},
        {"linalg.eigvals", "a", in("eigvals"), "Only the eigenvalues."},
        {"linalg.lstsq", "a, b, rcond=None", in("lstsq"),
         "The least-squares solution, its residuals, the rank and the singular "
