@@ -185,7 +185,25 @@ Value isin(Context &c, const Call &call) {
   return copy(c, toArray(c, found));
 }
 
-Array evenEdges(Context &c, const Call &call, const Array &a) {
+struct EvenEdges {
+  Array values;
+  /// What `linspace` made them of.
+  Array start, stop;
+
+  /// Computes some of them as `linspace` did, which is faster than a gather.
+  Array at(Context &c, const Value &places) const {
+    Value bins = integer(values.shape[0] - 1);
+    Value step = c.call("divide", {c.call("subtract", {stop, start}), bins});
+    Value edge = c.call(
+        "add",
+        {c.call("multiply", {toArray(c, places, start.dtype), step}), start});
+    return toArray(
+        c, c.call("where", {c.call("equal", {places, bins}), stop, edge}),
+        values.dtype);
+  }
+};
+
+EvenEdges evenEdges(Context &c, const Call &call, const Array &a) {
   if (call["bins"].is<std::string>() && call.has("weights"))
     c.fail(ErrorKind::Type,
            "the number of bins cannot be estimated for weighted data");
@@ -220,25 +238,27 @@ Array evenEdges(Context &c, const Call &call, const Array &a) {
   first = checked(c, first, compute(c, "logical_not", {usable}),
                   {ErrorKind::Value,
                    "the range of a histogram must be finite and in order"});
+  Array start = compute(c, "subtract", {first, margin}),
+        stop = compute(c, "add", {last, margin});
   Array edges =
-      compute(c, "linspace",
-              {c.call("subtract", {first, margin}),
-               c.call("add", {last, margin}), integer(bins + 1)},
+      compute(c, "linspace", {start, stop, integer(bins + 1)},
               {{"dtype", Type{asFloat(resultType(c, {bounds, {a.dtype}}))}}});
   Expr lower = min(Expr::index(0), bins - 1);
   Array isEmpty = compute(c, "greater_equal",
                           {remapAxis(edges, 0, bins + 1, lower),
                            remapAxis(edges, 0, bins + 1, lower + 1)});
-  return checked(c, edges, isEmpty,
-                 {ErrorKind::Value,
-                  "Too many bins for data range. Cannot create {} "
-                  "finite-sized bins.",
-                  {bins}});
+  return {checked(c, edges, isEmpty,
+                  {ErrorKind::Value,
+                   "Too many bins for data range. Cannot create {} "
+                   "finite-sized bins.",
+                   {bins}}),
+          start, stop};
 }
 
 /// How many evenly spaced edges are not above each value. The estimate can be
 /// off by one, so the edges themselves decide.
-Array countEvenEdges(Context &c, const Array &edges, const Array &values) {
+Array countEvenEdges(Context &c, const EvenEdges &even, const Array &values) {
+  const Array &edges = even.values;
   Expr bins = edges.shape[0] - 1;
   Array wide = toArray(c, edges, widened(edges.dtype.scalar()));
   Array first = fixAxis(wide, 0, 0);
@@ -252,7 +272,7 @@ Array countEvenEdges(Context &c, const Array &edges, const Array &values) {
                        integer(0), integer(bins - 1)});
   Array count = bin;
   for (int64_t side : {0, 1}) {
-    Array edge = gather(c, inRange(sliceAxis(edges, 0, side, bins), bin));
+    Array edge = even.at(c, c.call("add", {bin, integer(side)}));
     count = compute(c, "add", {count, c.call("less_equal", {edge, values})});
   }
   return count;
@@ -272,9 +292,10 @@ Value histogram(Context &c, const Call &call) {
   }
   weights = flattened(broadcastTo(c, weights, a.shape));
   a = flattened(a);
-  bool isEven = isSingle(call["bins"]) || call["bins"].is<std::string>();
-  Array edges =
-      isEven ? evenEdges(c, call, a) : ascending(c, toLine(c, call, "bins"));
+  std::optional<EvenEdges> even;
+  if (isSingle(call["bins"]) || call["bins"].is<std::string>())
+    even = evenEdges(c, call, a);
+  Array edges = even ? even->values : ascending(c, toLine(c, call, "bins"));
   c.require(lt(1, edges.shape[0]),
             {ErrorKind::Value, "a histogram needs at least two edges"});
   Expr bins = edges.shape[0] - 1;
@@ -283,8 +304,8 @@ Value histogram(Context &c, const Call &call) {
   Array slots =
       compute(c, "where",
               {c.call("equal", {a, fixAxis(edges, 0, bins)}), integer(bins),
-               isEven ? countEvenEdges(c, edges, a)
-                      : countBefore(c, edges, a, /*orEqual=*/true)});
+               even ? countEvenEdges(c, *even, a)
+                    : countBefore(c, edges, a, /*orEqual=*/true)});
   // A bin takes its terms one by one, so floats add up in the widest type.
   ScalarKind kind = numberKind(c, call, weights);
   Array counts = filled(c, {bins + 2}, integer(0),
