@@ -125,6 +125,22 @@ block([[{x}, {y}], [{y}, {x}]])
 r_[{x}, {y}]
 packbits({mask}, {axis})
 unpackbits(astype({x}, uint8), {axis})
+insert({x}, {i}, 1, {axis})
+insert({x}, [0, {i}, 0], take({x}, [0], {axis}), {axis})
+trim_zeros(ravel({t}))
+rollaxis({x}, {axis})
+cumulative_sum({t}, axis={axis}, include_initial=True)
+add.reduceat({t}, [0, {i} % {t}.shape[{axis}], 0], {axis})
+apply_along_axis(flip, {axis}, {x})
+piecewise({x}, [{mask}], [flip, 1])
+nanmedian(where({mask}, nan, {t}), {axis})
+nanquantile(where({mask}, nan, {t}), 0.25, {axis}, method='higher')
+unique({t}[..., :3], return_counts=True, axis=0)[{i} % 2]
+pad({t}, 1, 'maximum', stat_length=2) + 0
+polymul(ravel({t})[:9], ravel({u})[:5]) + 0
+digitize({x}, array([5, 0, -2]))
+asarray({x}, order='F')
+ravel({x}, 'K')
 """.strip().splitlines()
 
 STATEMENTS = """

@@ -22,7 +22,7 @@ def trimmed(p, counts):
     return p[int(where(counts, arange(len(p)), len(p) - 1).min()):]
 
 def polymul(a1, a2):
-    a1, a2 = coefficients(a1), coefficients(a2)
+    a1, a2 = [pad(p, (int(len(p) == 0), 0)) for p in (coefficients(a1), coefficients(a2))]
     return convolve(trimmed(a1, a1 != 0), trimmed(a2, a2 != 0))
 
 def polydiv(u, v):
