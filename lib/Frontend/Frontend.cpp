@@ -27,10 +27,15 @@ struct EntryInfo {
 /// What an earlier attempt at typing has learnt too late.
 struct Lessons {
   bool needsExactOrder = false;
-  bool hasEffectsInLoops = false;
+  Speculation::Mode dtypes = Speculation::Mode::Predicted;
 };
 
-struct HasEffectsInLoops {};
+bool holdsComplex(const Value &value) {
+  if (const auto *tuple = value.as<Tuple>())
+    return llvm::any_of(tuple->items(), holdsComplex);
+  std::optional<Type> type = typeOf(value);
+  return type && !type->dtype.isRecord() && isComplex(type->dtype.scalar());
+}
 
 class Entry {
 public:
@@ -40,13 +45,14 @@ public:
         c(builder, env, request.options) {
     c.target = request.target;
     c.orderUse.isExact = lessons.needsExactOrder;
-    c.speculation.mayRestartInLoops = !lessons.hasEffectsInLoops;
+    c.speculation.mode = lessons.dtypes;
     c.speculation.realEigenvalues = request.realEigenvalues;
     if (request.predictions)
       c.speculation.predictions = &*request.predictions;
   }
 
   EntryInfo build();
+  const Speculation &speculation() const { return c.speculation; }
 
 private:
   void readAnnotations();
@@ -178,8 +184,7 @@ EntryInfo Entry::build() {
   // The outs come after this, and are the caller's to choose.
   if (request.protectArguments)
     refuseStores(arrays);
-  if (c.speculation.mayRepeatEffects())
-    throw HasEffectsInLoops();
+  c.speculation.finish(holdsComplex(result));
   info.results = emitResults(c,
                              info.returnsTuple   ? result.as<Tuple>()->items()
                              : result.is<None>() ? Values{}
@@ -198,6 +203,7 @@ EntryInfo buildEntry(const CompileRequest &request, ShapeEnvironment &env,
   try {
     return entry.build();
   } catch (Error &error) {
+    entry.speculation().giveUp();
     if (error.location.line == 0)
       error.location = builder.position.location();
     if (error.sourceLine.empty())
@@ -248,8 +254,8 @@ mlir::OwningOpRef<mlir::ModuleOp> importProgram(const CompileRequest &request,
     } catch (const NeedsExactOrder &) {
       lessons.needsExactOrder = true;
       continue;
-    } catch (const HasEffectsInLoops &) {
-      lessons.hasEffectsInLoops = true;
+    } catch (const Speculation::Retype &next) {
+      lessons.dtypes = next.mode;
       continue;
     }
     if (env.unified() != unified)

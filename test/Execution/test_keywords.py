@@ -66,6 +66,12 @@ EXACT = {
         pad(k, 3, "minimum"), pad(t, (1, 4), "linear_ramp", end_values=(5, -4))
         pad(m, 3, "reflect", reflect_type="odd"), pad(k, (6, 0), "symmetric", reflect_type="odd")
     """,
+    "limits": """
+        pad([inf], 1, "reflect", reflect_type="odd"), size(t, (0, 2)), polymul(k[:0], k)
+        quantile([1, 2, 3, 4, inf], 0.7, method="averaged_inverted_cdf")
+        histogram(linspace(0.1, 0.4, 64).astype(float32), "sturges")
+        isnan(gradient([1, 2, nan, 4, 5], [0, 1, 2, 3, 5]))
+    """,
     "polynomials": """
         polyadd(v, k), polysub(k[:2], v), polymul(k[1:], m[0]), polyder(v), polyder(k, 2)
         polyder([3])
@@ -136,6 +142,7 @@ def test_stores():
         v.partition(2); r = v[2]; v.sort(); return r
         asarray(m, order="C")[0] = 1; asarray(m.T, order="C")[1] = 2; asarray(m, copy=True)[2] = 3
         array(m.T, order="F", copy=None)[1] = 4; m.astype(float32, "F", copy=False)[3] = 5
+        m[:, ::2].astype(float32, "A", copy=False)[0] = 6
         require(m, requirements="F")[0] = 1; require(m, float32, ["C"])[1] = 2
         m.T.ravel("K")[7] = 3
     """
@@ -153,6 +160,8 @@ def test_errors():
         quantile(v, 0.5, method="best")  # methods
         return digitize(x, [1, 3, 2])  # monotonically
         ediff1d(k, 0.5)  # same_kind
+        add(k, 1.5, dtype=int64, casting="same_kind")  # same_kind
+        einsum("i,i", v, v, dtype=float32)  # safe
         cumulative_sum(m)  # axis
         histogram(x, "best")  # 'auto'
         gradient(v[:2], edge_order=2)  # more elements
@@ -191,6 +200,11 @@ def test_a_rolling_window(target):
 def test_as_strided_stays_inside(arguments, message):
     with pytest.raises(ValueError, match=message):
         compiled("cpu", f"as_strided(v, {arguments})")(v=DATA["v"])
+
+
+def test_as_strided_does_not_step_along_an_axis_of_one_element():
+    with pytest.raises(ValueError, match="outside"):
+        compiled("cpu", "as_strided(m[:1, :2], (3,), m[:1, :2].strides[:1])")(m=DATA["m"])
 
 
 def test_shader_functions(target):

@@ -67,7 +67,7 @@ def test_a_later_store_is_made_once():
     "body",
     [
         "a *= 2\n    return values(a)",
-        "for k in range(int(a[1, 0]) + 9):\n        a *= 2 + 0 * abs(values(a))",
+        "for k in range(int(a[1, 0]) + 9):\n        a *= 2 + 0 * abs(values(a))\n    return a * 1j",
     ],
 )
 def test_a_store_is_never_repeated(body):
@@ -77,6 +77,20 @@ def test_a_store_is_never_repeated(body):
     with pytest.raises(NotImplementedError, match="a complex argument"):
         function(a)
     assert abs(a).max() <= 2
+
+
+def test_a_program_that_stores_and_shows_no_complex_result_takes_both():
+    text = """
+        def f(stack, radii):
+            for k in range(len(stack)):
+                radii[k] = abs(linalg.eigvals(stack[k])).max()
+    """
+    check("cpu", text, np.array([SYMMETRIC, ROTATION] * 3), np.zeros(6), ulps=4)
+
+
+def test_a_program_that_needs_complex_numbers():
+    text = "def f(p):\n    w = sort(roots(p))\n    w *= 1j\n    return w"
+    check("cpu", text, np.array([1.0, 0, 1]), atol=1e-15)
 
 
 def test_emitted_code_gives_complex_numbers():

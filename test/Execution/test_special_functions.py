@@ -195,6 +195,7 @@ def test_sums_and_counts(target):
             return (
                 s.logsumexp(a), s.logsumexp(a, 1, keepdims=True), s.logsumexp(a, 0, abs(b)),
                 *s.logsumexp(a, 1, b, return_sign=True), s.logsumexp([0, -40]),
+                s.logsumexp(float32(b), b=2), s.erf(b, dtype=float32), s.factorial([3, 4]),
                 s.softmax(a, 1), s.log_softmax(a, 0), s.factorial(n), s.comb(n, 3),
                 s.comb(n, 2, repetition=True), s.polygamma(1, abs(b)), i0(b), kaiser(9, 4.5),
                 kaiser(1, 2),
@@ -202,6 +203,30 @@ def test_sums_and_counts(target):
     """
     a, b = random_array((2, 5, 7), np.float64)
     check(target, text, a * 200, b, np.arange(-1, 12), names={"scipy": scipy}, ulps=64)
+
+
+@pytest.mark.parametrize(
+    ("name", "points"),
+    [
+        ("kv", [(1e-3, 1e-200), (1e-20, 1e-300), (0.01, 1e-170)]),
+        ("betainc", [(5, 1e-17, 0.99), (10, 1e-3, 0.99), (0.01, 0.05, 0.7), (1e300, 0.3, 0.5)]),
+        ("beta", [(np.inf, 2)]),
+        ("binom", [(1e-8, 100), (1e300, 0.5), (2.5, 70.25)]),
+        ("jv", [(1e9, 1e3)]),
+    ],
+)
+def test_extreme_parameters(name, points):
+    exact = {"kv": mp.besselk, "binom": mp.binomial}.get(name)
+    arguments = np.array(points, float).T
+    with mp.workdps(320):
+        expected = (
+            [float(exact(*each)) for each in points]
+            if exact
+            else getattr(special, name)(*arguments)
+        )
+    np.testing.assert_allclose(
+        function_of("cpu", name, len(arguments))(*arguments), expected, 1e-12
+    )
 
 
 def test_sums_of_infinities():
@@ -223,6 +248,8 @@ def test_refusals():
     for text, message in [
         ("scipy.special.psi(x * 1j)", "takes real numbers"),
         ("scipy.special.comb(x, 2, exact=True)", "integers of any size"),
+        ("scipy.special.jv(1e20 * x, 1e20)", "up to a million"),
+        ("scipy.special.zeta(2, 0.5 - 1e12 * x)", "minus a million"),
         ("scipy.special.hyp2f1(1, 2, 3, x)", "scipy.special.hyp2f1"),
     ]:
         with pytest.raises(NotImplementedError, match=message):

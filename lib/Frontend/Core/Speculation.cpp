@@ -13,8 +13,18 @@ bool Speculation::hasEffects() const {
 }
 
 bool Speculation::predictReal(Context &c, const std::function<Expr()> &isReal) {
-  if (!predictions)
+  if (!predictions || mode == Mode::ComplexIfUnseen || mode == Mode::Complex)
     return false;
+  if (mode == Mode::Real) {
+    c.require(isReal(),
+              {ErrorKind::NotImplemented,
+               "these values need a complex dtype, but a call that stores into "
+               "its arguments cannot start again with one: give eig(), "
+               "eigvals() or roots() a complex argument"});
+    return hasAssumedReal = true;
+  }
+  if (hasEffects())
+    throw Retype{Mode::ComplexIfUnseen};
   SourceLocation where = c.builder.where().location();
   std::string place = where.file + ":" + std::to_string(where.line) + ":" +
                       std::to_string(where.column);
@@ -24,18 +34,27 @@ bool Speculation::predictReal(Context &c, const std::function<Expr()> &isReal) {
   if (prediction == Prediction::Both)
     return false;
 
-  Message message{ErrorKind::Internal,
-                  std::string(misprediction) + escaped(place)};
-  if (hasEffects() || (loopDepth > 0 && !mayRestartInLoops))
-    message = {ErrorKind::NotImplemented,
-               "these values call for another dtype than was compiled, and a "
-               "call that has stored into its arguments cannot start again: "
-               "give eig(), eigvals() or roots() a complex argument"};
-  else
-    hasCheckInLoop |= loopDepth > 0;
   bool expectsReal = prediction == Prediction::Real;
-  c.require(expectsReal ? isReal() : negate(isReal()), message);
+  c.require(expectsReal ? isReal() : negate(isReal()),
+            {ErrorKind::Internal, std::string(misprediction) + escaped(place)});
+  hasCheckInLoop |= loopDepth > 0;
+  hasAssumedReal |= expectsReal;
   return expectsReal;
+}
+
+void Speculation::finish(bool hasComplexResult) const {
+  // A later statement of a loop comes before its next check.
+  if (hasCheckInLoop && hasEffects())
+    throw Retype{Mode::ComplexIfUnseen};
+  if (mode == Mode::ComplexIfUnseen && hasComplexResult)
+    throw Retype{Mode::Real};
+}
+
+void Speculation::giveUp() const {
+  if (mode == Mode::ComplexIfUnseen)
+    throw Retype{Mode::Real};
+  if (hasAssumedReal)
+    throw Retype{Mode::Complex};
 }
 
 } // namespace arrjit::frontend

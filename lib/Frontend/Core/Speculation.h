@@ -13,19 +13,37 @@ class Context;
 
 class Speculation {
 public:
+  /// Typing starts with the first of these. If one does not suit the program,
+  /// Retype is thrown.
+  enum class Mode : uint8_t {
+    /// A wrong prediction starts the call again, so no effect may precede it.
+    Predicted,
+    /// Suits a program that has no complex result to show the difference.
+    ComplexIfUnseen,
+    /// Complex values are an error.
+    Real,
+    /// For a program that does not type with real numbers.
+    Complex,
+  };
+
+  struct Retype {
+    Mode mode;
+  };
+
   /// Whether the result at this place is typed as real. `isReal` says what the
   /// data calls for, and is asked only if a check needs it.
   bool predictReal(Context &c, const std::function<Expr()> &isReal);
 
-  /// Whether a check that would start the call again may follow an effect,
-  /// which a later statement of its loop has.
-  bool mayRepeatEffects() const { return hasCheckInLoop && hasEffects(); }
+  /// To be called when the program has been typed.
+  void finish(bool hasComplexResult) const;
+  /// To be called when it could not be. Returns if no other mode would help.
+  void giveUp() const;
 
+  Mode mode = Mode::Predicted;
   /// Null for code that has no other variant to turn to.
   const Predictions *predictions = nullptr;
   /// Whether `eig` is among the functions that predict.
   bool realEigenvalues = false;
-  bool mayRestartInLoops = true;
   /// What the caller could see twice: stores into these, and impure calls.
   std::vector<Buffer> arguments;
   bool hasImpureCalls = false;
@@ -35,6 +53,7 @@ public:
 private:
   bool hasEffects() const;
 
+  bool hasAssumedReal = false;
   bool hasCheckInLoop = false;
 };
 

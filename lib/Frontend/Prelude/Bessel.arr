@@ -72,18 +72,24 @@ def first_kind(v, x):
         order, n = order - 1, n + 1
     return current
 
-def jv(v, x):
+def of_any_sign(v, x):
     is_whole = v == floor(v)
     if not (isfinite(v) and isfinite(x)) or (x < 0 and not is_whole):
         return float64(nan)
     value = first_kind(abs(v) if is_whole else v, abs(x))
     return -value if v % 2 == 1 and (x < 0) != (v < 0) else value
 
+def jv(v, x):
+    # A recurrence takes a step for each order.
+    if 1e6 < abs(v) < inf and abs(x) <= 25 + v * v / 2 and not (v > 0 and abs(x) < v / 2):
+        raise NotImplementedError("jv() takes orders up to a million")
+    return of_any_sign(v, x)
+
 def j0(x):
-    return jv(float64(0), x)
+    return of_any_sign(float64(0), x)
 
 def j1(x):
-    return jv(float64(1), x)
+    return of_any_sign(float64(1), x)
 
 # I and K are integrals of a bell curve through a saddle point, for which the trapezoidal rule
 # converges geometrically. This is the logarithm of its height for I, less x.
@@ -121,11 +127,13 @@ def decaying(v, x, damping):
     r = hypot(v, x)
     right = r / 2 + v / 2
     left, h, total = x * (x / right / 4), 0.6 / sqrt(r + 7), float64(1)
-    s, term = float64(0), float64(1)
-    while term > 1e-18 and s < 709:
+    s, term, log_left = float64(0), float64(1), 2 * log(x) - log(4 * right)
+    while term > 1e-18:
         s += h
         up, down = curvature(s), curvature(-s)
-        term = exp(-right * up - left * down) + exp(-right * down - left * up)
+        # `left` may have underflowed, and `up` overflowed.
+        far = left * up if s < 45 else exp(log_left + s)
+        term = exp(-right * up - left * down) + exp(-right * down - far)
         total += term
     return grown(total * h / 2, -height(v, x) - (x + damping))
 

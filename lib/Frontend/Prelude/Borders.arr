@@ -12,6 +12,8 @@ def border(a, width, mode, option):
         return linspace(option, a[0], width, endpoint=False, dtype=a.dtype)
     if mode in ("reflect", "symmetric"):
         skipped = int(mode == "reflect")
+        if len(a) == 1:
+            return broadcast_to(a, (width,) + a.shape[1:])
         if width + skipped > len(a):
             raise NotImplementedError("an odd reflection cannot be wider than its axis")
         return (2 * a[:1] - a[skipped:width + skipped][::-1]).astype(a.dtype)
@@ -31,7 +33,8 @@ def padded(a, widths, mode, options):
 # The slope at the first of three points that are these steps apart.
 def outermost(f, near, far):
     whole = near + far
-    return -(near + whole) / (near * whole) * f[0] + whole / (near * far) * f[1] - near / (far * whole) * f[2]
+    first = -(near + whole) / (near * whole) * f[0]
+    return first + whole / (near * far) * f[1] - near / (far * whole) * f[2]
 
 # `even` has the first-order slopes for an even spacing, or else is None.
 def slopes(f, axis, spacing, edge_order, even):
@@ -48,8 +51,9 @@ def slopes(f, axis, spacing, edge_order, even):
     steps = diff(asarray(spacing) * 1.0)
     column = steps.reshape((-1,) + (1,) * (f.ndim - 1))
     left, right = column[:-1], column[1:]
-    middle = where(left == right, 0, (right - left) / (left * right) * f[1:-1])
-    out[1:-1] = -right / (left * (left + right)) * f[:-2] + middle + left / (right * (left + right)) * f[2:]
+    middle = where(all(steps == steps[0]), 0, (right - left) / (left * right) * f[1:-1])
+    whole = left + right
+    out[1:-1] = -right / (left * whole) * f[:-2] + middle + left / (right * whole) * f[2:]
     if edge_order == 1:
         out[0], out[-1] = (f[1] - f[0]) / steps[0], (f[-1] - f[-2]) / steps[-1]
     else:

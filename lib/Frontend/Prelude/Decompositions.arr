@@ -411,6 +411,7 @@ def weighted_covariance(rows, ddof, fweights, aweights):
     if fweights is not None and any(fweights != rint(fweights)):
         raise TypeError("fweights must be integer")
     centre, total = average(rows, 1, weights, True)
-    freedom = total[0].real - (ddof if aweights is None else ddof * (weights * aweights).sum() / total[0].real)
+    total = total[0].real
+    freedom = total - (ddof if aweights is None else ddof * (weights * aweights).sum() / total)
     gaps = rows - centre[:, None]
     return gaps @ (gaps * weights).conj().T / maximum(freedom, 0)

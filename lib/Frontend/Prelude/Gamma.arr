@@ -47,6 +47,8 @@ def excess(d, ratio):
 def log_beta(a, b):
     low, high = minimum(a, b), maximum(a, b)
     total = low + high
+    if high == inf:
+        return -high
     if high < 10 or total < 10:
         return lgamma(low) + lgamma(high) - lgamma(total)
     common = stirling_error(high) - stirling_error(total) + (high - 0.5) * log1p(-low / total)
@@ -86,9 +88,14 @@ def binom(n, k):
             for count in range(1, int(k) + 1):
                 result = result * (n - (count - 1)) / count
             return result
-    if is_pole(1 + k) or is_pole(1 + n - k):
+    if is_pole(1 + k) or (is_pole(1 + n - k) and n % 1 == k % 1):
         return float64(0)
-    return 1 / ((n + 1) * beta(1 + n - k, 1 + k))
+    if n > -1 and k > n + 1:
+        # The reflection formula, in which no small n is rounded away.
+        sine = ops.sinpi(k) * ops.sinpi(0.5 - n) - ops.sinpi(0.5 - k % 2) * ops.sinpi(n)
+        return exp(log_beta(n + 1, k - n)) * sine / pi
+    factor = gammasgn(1 + n) * gammasgn(1 + k) * gammasgn(1 + n - k)
+    return factor * exp(-log_beta(1 + n - k, 1 + k) - log(abs(n + 1)))
 
 def require_inexact(exact):
     if exact:
@@ -103,7 +110,7 @@ def comb(N, k, exact, repetition):
 
 def factorial(n, exact):
     require_inexact(exact)
-    return where(n < 0, 0, gamma(n + float64(1)))[()]
+    return where(asarray(n) < 0, 0, gamma(asarray(n) + float64(1)))[()]
 
 # x**a exp(-x) / gamma(a).
 def gamma_density(a, x):
@@ -123,13 +130,17 @@ def gamma_by_expansion(a, x):
     return erfc(-z) / 2 - rest, erfc(z) / 2 + rest
 
 def lower_by_series(a, x):
-    term = total = 1 / a
+    term = total = float64(1)
     order = a
     while term > 1e-17 * total:
         order += 1
         term *= x / order
         total += term
-    return gamma_density(a, x) * total
+    return total * (exp(a * log(x) - x - lgamma(a + 1)) if a < 1 else gamma_density(a, x) / a)
+
+# lgamma(1 + a), less the effect of rounding that sum.
+def lgamma1p(a):
+    return lgamma(1 + a) - euler_gamma * (a - ((1 + a) - 1))
 
 # For a < 1 and x < 2, where the lower part may be nearly all.
 def upper_by_series(a, x):
@@ -137,7 +148,7 @@ def upper_by_series(a, x):
     for n in range(1, 26):
         term *= -x / n
         total += term / (a + n)
-    exponent = a * log(x) - (lgamma(1 + a) - euler_gamma * (a - ((1 + a) - 1)))
+    exponent = a * log(x) - lgamma1p(a)
     return -expm1(exponent) - exp(exponent) * a * total
 
 # Legendre's continued fraction, by Lentz's method.
@@ -187,6 +198,9 @@ def beta_density(a, b, x, y, gap):
 # DiDonato and Morris's continued fraction, which loses nothing where x is near 1.
 def beta_by_fraction(a, b, x, y):
     gap = a * y - b * x
+    density = beta_density(a, b, x, y, gap)
+    if density == 0:
+        return density
     value = a * (gap + 1) / (a + 1)
     c, d = value, float64(0)
     for m in range(1, 1000000):
@@ -196,8 +210,30 @@ def beta_by_fraction(a, b, x, y):
         c, d = denominator + numerator / c, 1 / (denominator + numerator * d)
         value *= c * d
         if not abs(c * d - 1) > 3e-16:
-            return beta_density(a, b, x, y, gap) / value
+            return density / value
     return float64(nan)
+
+# lgamma(b + a) - lgamma(b), for a small a.
+def lgamma_step(b, a):
+    total = float64(0)
+    while b < 10:
+        total, b = total - log1p(a / b), b + 1
+    middle = b + a / 2
+    rest = a * (digamma(middle) - log(middle) + 0.5 / middle)
+    if a > 1e-4:
+        rest = stirling_error(b + a) - stirling_error(b)
+    return total + (b - 0.5) * log1p(a / b) + a * (log(b + a) - 1) + rest
+
+# 1 - betainc, for a small a and x below the mean, where the difference would cancel.
+def beta_rest(a, b, x):
+    term, total = float64(1), float64(0)
+    for n in range(1, 100):
+        term *= (n - b) * x / n
+        total += term / (a + n)
+        if abs(term) < 1e-18:
+            break
+    exponent = a * log(x) + lgamma_step(b, a) - lgamma1p(a)
+    return -expm1(exponent) - exp(exponent) * a * total
 
 def betainc(a, b, x):
     if not (a >= 0 and b >= 0 and 0 <= x <= 1) or (a == b and (a == 0 or a == inf)):
@@ -208,6 +244,8 @@ def betainc(a, b, x):
         return float64(x == 1)
     is_upper = x > (a + 1) / (a + b + 2)
     a, b, x, y = (b, a, 1 - x, x) if is_upper else (a, b, x, 1 - x)
+    if is_upper and a < 0.1:
+        return beta_rest(a, b, x)
     part = beta_by_fraction(a, b, x, y)
     return 1 - part if is_upper else part
 
@@ -234,6 +272,8 @@ def zeta(x, q):
     if q is not None:
         if x == 1 or (x > 1 and is_pole(q)):
             return float64(inf)
+        if q < -1e6:
+            raise NotImplementedError("zeta() takes no q below minus a million")
         return sum_of_powers(x, q) if x > 1 and (q > 0 or x == floor(x)) else float64(nan)
     is_reflected = x < -0.5
     total = sum_of_powers(1 - x if is_reflected else x, float64(1))

@@ -1,7 +1,10 @@
 # Histograms of several variables, and the choice of bins from the data.
 
+def distance(low, high):
+    return high - low if asarray(low).dtype.kind == "f" else float(high) - float(low)
+
 def bin_width(a, method):
-    n, span = len(a), float(a.max()) - float(a.min())
+    n, span = len(a), distance(a.min(), a.max())
     if method == "sqrt":
         return span / sqrt(n)
     if method == "sturges":
@@ -21,17 +24,18 @@ def bin_width(a, method):
     raise ValueError("`bins` must be 'auto', 'doane', 'fd', 'rice', 'scott', 'sqrt' or 'sturges'")
 
 def bin_count(a, method, ends):
+    a = a.astype(uint8) if a.dtype.kind == "b" else a
     if ends is not None:
         a = a[(a >= ends[0]) & (a <= ends[1])]
     if len(a) == 0:
         return 1
     low, high = (a.min(), a.max()) if ends is None else ends
     width = bin_width(a, method)
-    if not (width > 0 and isfinite(high - low)):
+    if not (width > 0 and isfinite(distance(low, high))):
         return 1
     if a.dtype.kind != "f":
         width = maximum(width, 1)
-    return int(ceil((float(high) - float(low)) / width))
+    return int(ceil(distance(low, high) / width))
 
 def histogram_bin_edges(a, bins, range, weights):
     return histogram(a, bins, range, weights=weights)[1]

@@ -102,6 +102,7 @@ def poly(zeros_or_matrix):
     given = atleast_1d(zeros_or_matrix)
     if given.ndim > 2 or given.size == 0 or given.shape[0] != given.shape[-1]:
         raise ValueError("input must be non-empty, and 1d or a square 2d array.")
+    given = given.astype(float64) if given.dtype == float16 else given
     points = linalg.eigvals(given * (1 + 0j)) if given.ndim == 2 else given * 1.0
     p = zeros(len(points) + 1, points.dtype)
     p[0] = 1

@@ -124,7 +124,8 @@ def place_of(q, n, method):
         return rint(n * q) - 1, False
     if method == "interpolated_inverted_cdf":
         return n * q + 0.0 - 1, True
-    for name, a in (("hazen", 1 / 2), ("weibull", 0.0), ("median_unbiased", 1 / 3), ("normal_unbiased", 3 / 8)):
+    offsets = ("hazen", 1 / 2), ("weibull", 0.0), ("median_unbiased", 1 / 3), ("normal_unbiased", 3 / 8)
+    for name, a in offsets:
         if method == name:
             return n * q + (a + q * (1 - a - a)) - 1, True
     raise ValueError("this is not one of the methods of quantile()")
@@ -138,14 +139,15 @@ def between(low, high, t, q):
     kind = result_type(gap, 1.0 if is_python_number(q) else t)
     return where(t < 0.5, low + gap * t.astype(kind), high - gap * (1 - t).astype(kind))
 
-def neighbours(place, n):
+def neighbours(place, n, method):
     below = floor(place).astype(int64)
-    return [minimum(maximum(each, 0), n - 1) for each in (below, below + 1)]
+    above = ceil(place).astype(int64) if method == "averaged_inverted_cdf" else below + 1
+    return [minimum(maximum(each, 0), n - 1) for each in (below, above)]
 
 # Gives the quantiles along the first axis, and the last of the sorted values.
 def interpolated(values, q, method):
     place, is_between = place_of(q, len(values), method)
-    below, above = neighbours(place, len(values))
+    below, above = neighbours(place, len(values), method)
     values = selected(values, 0, False, (below, above, -1) if is_between else (below, -1))
     low = take(values, below, 0)
     if not is_between:
@@ -177,8 +179,10 @@ def nanquantile(a, q, axis, overwrite_input, method, keepdims):
     q = checked_fractions(a, q)
     values, n = sorted_numbers(a, axis)
     fractions = reshape(q, shape(q) + (1,) * n.ndim)
+    if fractions.dtype.kind != "f":
+        fractions = fractions.astype(int64)
     place, is_between = place_of(fractions, n.astype(fractions.dtype), method)
-    below, above = neighbours(place, n)
+    below, above = neighbours(place, n, method)
     result = item_at(values, below)
     if is_between:
         result = between(result, item_at(values, above), place - floor(place), q)

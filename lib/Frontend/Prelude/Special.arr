@@ -144,8 +144,9 @@ def real_floats(a):
 def logsumexp(a, axis, b, keepdims, return_sign):
     a = atleast_1d(real_floats(a))
     if b is not None:
-        a, b = broadcast_arrays(a, b if isscalar(b) and not isinstance(b, float64) else asarray(b))
-        a = where(b == 0, -inf, a.astype(result_type(a, b)))
+        kind = result_type(a, b if isscalar(b) else asarray(b))
+        a, b = broadcast_arrays(a.astype(kind), asarray(b, kind))
+        a = where(b == 0, -inf, a)
     top = a.max(axis, keepdims=True, initial=-inf)
     # The largest terms are counted apart, or a sum near 1 would lose the rest.
     rest, first = where(a == top, 0, exp(a - top)), (a == top).astype(a.dtype)

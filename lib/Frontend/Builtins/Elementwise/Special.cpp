@@ -60,7 +60,10 @@ Builtin special(Prelude file, llvm::StringRef names,
     for (const auto &[name, value] : call.bound)
       if (name != "out" && !value.is<None>())
         operands.push_back(toOperand(c, value, "'" + call.name + "'"));
-    ScalarKind kind = resultKind(c, call, operands, precision);
+    // Without its `q`, zeta is another of SciPy's ufuncs.
+    ScalarKind kind = resultKind(
+        c, call, operands,
+        operands.size() + 1 < call.bound.size() ? Matching : precision);
     return mapNumbers(c, operands, [&](Values x) {
       for (Value &number : x)
         number = toElement(c, number, precision == Native ? kind : Float64);
@@ -80,7 +83,8 @@ Value sameAsUfunc(Context &c, const Call &call) {
   // SciPy has no loops for integers or 16-bit floats.
   if (!isComplex(laneKind(typeOf(x)->dtype)))
     x = castTo(c, x, resultKind(c, call, {x}, Matching));
-  return c.call(llvm::StringRef(call.name).rsplit('.').second, {x});
+  return c.call(llvm::StringRef(call.name).rsplit('.').second, {x},
+                {call.bound.begin() + 1, call.bound.end()});
 }
 
 } // namespace
@@ -92,7 +96,8 @@ std::vector<Section> specialSections() {
       {{"scipy.special.erf scipy.special.erfc scipy.special.gamma "
         "scipy.special.gammaln scipy.special.log1p scipy.special.expm1 "
         "scipy.special.exp2 scipy.special.cbrt",
-        "x, out=None", sameAsUfunc, "The ufuncs of these names.", true},
+        "x, out=None, *, where=None, dtype=None", sameAsUfunc,
+        "The ufuncs of these names.", true},
        special(in, "expit", "x", Native, "The logistic function."),
        special(in, "log_expit", "x", Native, "Its logarithm."),
        special(in, "logit", "p", Native, "Its inverse."),

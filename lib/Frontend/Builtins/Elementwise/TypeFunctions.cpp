@@ -1,6 +1,7 @@
 // Casts, views as another type, and what a program can ask about types.
 
 #include "Builtins/Lookup.h"
+#include "Builtins/WholeArray/Common.h"
 #include "Core/Arrays.h"
 #include "Core/HostMath.h"
 #include "Core/Identity.h"
@@ -36,10 +37,13 @@ Value asType(Context &c, const Call &call) {
   DType dtype = toDType(c, call["dtype"]);
   if (call.has("casting"))
     requireCast(c, dtypeOf(c, value), dtype, call["casting"]);
-  if (const auto *order = call["order"].as<std::string>();
-      (!order || *order != "K") && !isSingle(value))
-    return c.call("asarray", {value, Type{dtype}, call["order"]},
+  if (std::string order = toChoice(c, call, "order", {"C", "F", "A", "K"});
+      order != "K" && !isSingle(value)) {
+    if (order == "A")
+      order = isOnlyFortran(c, toArray(c, value)) ? "F" : "C";
+    return c.call("asarray", {value, Type{dtype}, order},
                   {{"copy", toFlag(c, call["copy"]) ? call["copy"] : None{}}});
+  }
   bool hasMemory =
       isUnion(value) ? !isSingle(value) : value.is<Array>() || !isSingle(value);
   if (!toFlag(c, call["copy"]) && hasMemory && dtypeOf(c, value) == dtype)
@@ -326,10 +330,10 @@ Section typeFunctions() {
            "The number of axes."),
        {"size .size", "a, axis=None",
         [](Context &c, const Call &call) {
-          Value extents = integerTuple(shapeOf(numbersOf(c, call)));
-          return call.has("axis")
-                     ? c.itemAt(extents, call["axis"])
-                     : Host::integer(product(toIntegers(c, extents)));
+          Exprs shape = shapeOf(numbersOf(c, call));
+          Axes axes = toAxes(c, call["axis"], shape.size());
+          return Host::integer(
+              product(without(shape, otherAxes(axes, shape.size()))));
         },
         "The number of elements, or an extent.", true},
        property(

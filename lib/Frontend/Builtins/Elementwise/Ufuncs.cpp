@@ -101,7 +101,8 @@ Application::Application(Context &c, const Ufunc &row, const Call &call)
   }
   kind = pickKind();
   for (const Type &type : given)
-    if (call.has("casting") && !type.weak)
+    if (call.has("casting") &&
+        (!type.weak || categoryOf(type.dtype.scalar()) > categoryOf(kind)))
       requireCast(c, type.dtype, kind, call["casting"]);
   if (call.has("dtype") &&
       kindOf(outputs[0]) != laneKind(toDType(c, call["dtype"])))

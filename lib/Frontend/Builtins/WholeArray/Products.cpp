@@ -225,7 +225,7 @@ Value cross(Context &c, const Call &call) {
         c.call("moveaxis",
                {call[name], call[call.has("axis") ? "axis" : "axis" + name],
                 integer(-1)}));
-  if (llvm::all_of(operands, [&](const Value &x) {
+  if (call.name == "cross" && llvm::all_of(operands, [&](const Value &x) {
         return c.env.guard(eq(shapeOf(x).back(), 2));
       })) {
     auto part = [&](size_t operand, int64_t k) {
@@ -515,7 +515,7 @@ Section productSection() {
         },
         "Sums products over pairs of axes."},
        {"einsum",
-        "subscripts, *operands, out=None, dtype=None, casting=None, "
+        "subscripts, *operands, out=None, dtype=None, casting='safe', "
         "optimize=False",
         einsum,
         "Sums products as the subscripts say. Any true `optimize` lets arrjit "

@@ -54,6 +54,10 @@ Value asStrided(Context &c, const Call &call) {
     c.fail(ErrorKind::Value, "mismatch in length of strides and shape");
   materialize(c, x, "as_strided() steps through its memory");
 
+  // The stride that `.strides` gave such an axis may not be NumPy's, so a step
+  // along it must not reach the rest of the array.
+  if (longAxes(x) < x.rank())
+    whole = x;
   auto [low, high] = boundsOf(c, firstByte(x), shape, strides);
   auto [first, last] =
       boundsOf(c, firstByte(whole), whole.shape, byteStrides(whole));
