@@ -17,7 +17,6 @@ import arrjit
 FUNCTIONS = ("sin", "cos", "tanh", "exp", "abs", "sqrt", "log1p", "arctan", "square", "floor")
 PROGRAMS = {
     "one kernel": "2*x + sin(x)",
-    "fft2": "np.fft.fft2(x)",
     "10 centrings": "y = x\n"
     + "".join(f"y = {f}(y - (y * {k}).mean())\n" for k, f in enumerate(FUNCTIONS, 2))
     + "y",

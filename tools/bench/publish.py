@@ -25,6 +25,8 @@ ROOT = Path(__file__).parents[2]
 OURS = "arrjit-cpu"
 PEERS = {"numpy": "NumPy", "numexpr": "numexpr", "numba": "Numba", "jax": "JAX", "torch": "torch"}
 GPU_PEERS = {"cupy": "CuPy", "jax": "JAX", "torch": "torch"}
+# From this ratio up to 1, a result is within the noise.
+TIE = 0.9
 COLOURS = {"fresh": "#2b6cb0", "reused": "#dd8a2e"}
 
 
@@ -185,15 +187,25 @@ def machine(results: Results) -> str:
     return textwrap.fill(f"{run['devices']['cpu']}, {run['threads']} threads. Peers: {peers}.", 100)
 
 
-def headline(results: Results) -> str:
-    fresh, reused = (results.mean_ratio(mode) for mode in COLOURS)
-    peers = {peer for row in results.speed("fresh").values() for peer in row["seconds"]}
-    *others, last = (name for peer, name in PEERS.items() if peer in peers)
-    return textwrap.fill(
-        f"Over {len(results.speed('fresh'))} workloads on {results.runs[0]['threads']} CPU cores, "
-        f"arrjit is {fresh:.1f} times as fast as the best of {', '.join(others)} and {last} on "
-        f"each, or {reused:.1f} times when nobody pays for page faults (geometric means).",
-        100,
+def summary(ratios: Iterable[float]) -> str:
+    """A cell of the README's table."""
+    ratios = list(ratios)
+    losses = sum(each < TIE for each in ratios)
+    mean = statistics.geometric_mean(ratios)
+    return f"**{mean:.3g}**; {losses} of {len(ratios)} lose, least {min(ratios):.2f}"
+
+
+def loops_summary(suites: Sequence[str], peer: str, target: str) -> Callable[[Results], str]:
+    return lambda results: summary(
+        median(row, peer) / median(row, f"arrjit-{target}")
+        for suite in suites
+        for row in results.rows(suite)
+    )
+
+
+def library_summary(target: str) -> Callable[[Results], str]:
+    return lambda results: summary(
+        row["advantage"][f"arrjit-{target}"] for row in results.rows("library")
     )
 
 
@@ -351,7 +363,10 @@ PIECES = {
     "standard": standard_table,
     "extra": extra_table,
     "sizes": sizes_table,
-    "headline": headline,
+    "fresh_summary": lambda results: summary(map(ratio, results.speed("fresh").values())),
+    "reused_summary": lambda results: summary(map(ratio, results.speed("reused").values())),
+    "loops_summary": loops_summary(["nests", "programs"], "numba", "cpu"),
+    "library_summary": library_summary("cpu"),
 }
 GPU_PIECES = {
     "gpu_library": library_table("cuda", "opencl"),
@@ -361,6 +376,11 @@ GPU_PIECES = {
     "gpu_machine": gpu_machine,
     "gpu_goals": gpu_goals,
     "gpu": gpu_table,
+    "gpu_summary": lambda results: summary(
+        gpu_ratio(row) for row in results.rows("speed") if row["workload"] in STANDARD
+    ),
+    "gpu_loops_summary": loops_summary(["programs"], "numpy", "cuda"),
+    "gpu_library_summary": library_summary("cuda"),
 }
 
 
@@ -383,9 +403,11 @@ def main() -> None:
     written = {ROOT / "docs/performance.svg": pieces["chart"]} if "chart" in pieces else {}
     for page in (ROOT / "docs/performance.md", ROOT / "README.md"):
         written[page] = re.sub(
-            r"(<!-- bench:(\w+) -->).*?(<!-- /bench -->)",
+            r"(<!-- bench:(\w+) -->(\n?)).*?(<!-- /bench -->)",
             lambda found: (
-                f"{found[1]}\n{pieces[found[2]]}\n{found[3]}" if found[2] in pieces else found[0]
+                f"{found[1]}{pieces[found[2]]}{found[3]}{found[4]}"
+                if found[2] in pieces
+                else found[0]
             ),
             page.read_text(),
             flags=re.DOTALL,
