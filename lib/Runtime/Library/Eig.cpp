@@ -117,6 +117,7 @@ void normalise(Complex *vector, Index n) {
 /// by a step of inverse iteration.
 class VectorCheck {
 public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): results must repeat.
   explicit VectorCheck(Matrix<Complex> matrix)
       : a(std::move(matrix)), n(a.rows()), probe(randomVector()),
         image(a.adjoint() * probe), size(a.norm()) {}
@@ -176,7 +177,6 @@ private:
 
   Matrix<Complex> a;
   Index n;
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): results must repeat.
   std::minstd_rand random;
   Vector<Complex> probe, image;
   double size;
