@@ -236,7 +236,7 @@ private:
       steps *= 2;
     for (int64_t k = 1; k < steps; ++k)
       spare[k] = rootsFor(k, 1);
-    spare[0] = {};
+    spare[0] = C();
     for (int64_t start = 0; start < length; start += steps) {
       C coarse = rootsFor(start, 0);
       for (int64_t k = start; k < std::min(start + steps, length); ++k) {
