@@ -22,7 +22,8 @@ arrjit_component(ArrjitFrontendCore MLIR
     RealMath.cpp
     Records.cpp
     Scalar.cpp
-    Speculation.cpp Steps.cpp
+    Speculation.cpp
+    Steps.cpp
     Stores.cpp
     Types.cpp
     UnionType.cpp

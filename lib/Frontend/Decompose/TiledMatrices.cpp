@@ -32,11 +32,7 @@ struct Table {
             false,
             {convert(*more, Int64)}};
   }
-  ScalarKind kind() const {
-    return dtype == Complex64    ? Float32
-           : dtype == Complex128 ? Float64
-                                 : dtype.scalar();
-  }
+  ScalarKind kind() const { return realKind(dtype.scalar()); }
   int64_t parts() const { return dtype.size() / scalarSize(kind()); }
 
   Table from(const Expr &row, const Expr &column = 0) const {

@@ -28,9 +28,12 @@ Array asArray(Context &c, const Call &call, const Value &value) {
   return array.isScalar ? copy(c, array) : array;
 }
 
+std::string orderLetter(Context &c, const Call &call) {
+  return toChoice(c, call, "order", {"C", "F", "A", "K"});
+}
+
 /// The order of a new array that is modelled on `model`.
-AxisOrder orderFor(Context &c, const Call &call, const Array &model) {
-  std::string order = toChoice(c, call, "order", {"C", "F", "A", "K"});
+AxisOrder orderFor(Context &c, std::string_view order, const Array &model) {
   Axes axes = axisRange(0, model.rank());
   if (order == "F" || (order == "A" && isOnlyFortran(c, model)))
     return {axes.rbegin(), axes.rend()};
@@ -38,17 +41,15 @@ AxisOrder orderFor(Context &c, const Call &call, const Array &model) {
 }
 
 Array copyInOrder(Context &c, const Call &call, const Array &array) {
-  return copy(c, array, orderFor(c, call, array));
+  return copy(c, array, orderFor(c, orderLetter(c, call), array));
 }
 
 /// Copies `source`, which was made of `given`, as `order` and `copy` ask.
-Array asOrdered(Context &c, Call call, const Value &given, Array source) {
-  for (auto &[name, value] : call.bound)
-    if (name == "order" && value.is<None>())
-      value = std::string("K");
-  std::string order = toChoice(c, call, "order", {"C", "F", "A", "K"});
+Array asOrdered(Context &c, const Call &call, const Value &given,
+                Array source) {
+  std::string order = call.has("order") ? orderLetter(c, call) : "K";
   if (call.has("copy") && toFlag(c, call["copy"]))
-    return copyInOrder(c, call, source);
+    return copy(c, source, orderFor(c, order, source));
   if (order == "C")
     source = contiguous(c, source);
   else if (order == "F")
@@ -70,8 +71,7 @@ Value array(Context &c, const Call &call) {
   }
   // A long list has just been given memory of its own.
   if (call["object"].is<Tuple>() && source.storage->isAllocation &&
-      toChoice(c, call, "order", {"C", "F", "A", "K"}) != "F" &&
-      isWhole(source))
+      orderLetter(c, call) != "F" && isWhole(source))
     return source;
   return asOrdered(c, call, call["object"], source);
 }
@@ -118,9 +118,9 @@ auto filledLike(std::optional<int64_t> constant) {
         filled(c, call.has("shape") ? toShape(c, call["shape"]) : model.shape,
                constant ? integer(*constant) : call["fill_value"],
                dtypeOr(c, call, model.dtype));
-    return copy(
-        c, result,
-        orderFor(c, call, result.rank() == model.rank() ? model : result));
+    return copy(c, result,
+                orderFor(c, orderLetter(c, call),
+                         result.rank() == model.rank() ? model : result));
   };
 }
 
