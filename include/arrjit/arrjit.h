@@ -79,6 +79,8 @@ typedef struct arrjit_error {
   const char *source_line;
   /* "file:line:column: message", then the source line and a caret. */
   const char *formatted;
+  /* A line for each call that led to the place, innermost first. */
+  const char *calls;
 } arrjit_error;
 
 ARRJIT_API void arrjit_error_free(arrjit_error *error);
@@ -344,7 +346,9 @@ typedef enum arrjit_value_kind {
   ARRJIT_VALUE_COMPLEX = 6,
   /* A compile-time value, as program text: "None", "'edge'", "(0, 1)",
    * "float32", or an integer of any size. */
-  ARRJIT_VALUE_STATIC = 7
+  ARRJIT_VALUE_STATIC = 7,
+  /* One of the host's objects. See arrjit_host. */
+  ARRJIT_VALUE_OBJECT = 8
 } arrjit_value_kind;
 
 typedef struct arrjit_scalar {
@@ -361,6 +365,7 @@ typedef struct arrjit_value {
     double real;
     double parts[2]; /* COMPLEX: real, imaginary */
     const char *literal;
+    void *object;
   } as;
 } arrjit_value;
 
@@ -397,7 +402,154 @@ typedef struct arrjit_result_info {
 
 ARRJIT_API const arrjit_result_info *
 arrjit_results_info(const arrjit_results *results, size_t index);
+/* What the function returned, as a new object of the call's host, for you to
+ * release. NULL if the results above say it all. */
+ARRJIT_API void *arrjit_results_object(const arrjit_results *results);
 ARRJIT_API void arrjit_results_free(arrjit_results *results);
+
+/* ---- The host's objects ------------------------------------------------- */
+
+/* A call that has a host may reach the host's own functions, names, containers
+ * and instances. The compiler asks for each when the program reaches it. Later
+ * calls ask the same questions, and reuse the code if the answers are alike.
+ * The callbacks run on the calling thread. docs/bindings.md has an example. */
+
+/* About an object, and for some a key. */
+typedef enum arrjit_question {
+  /* The object itself: an argument, or the root. */
+  ARRJIT_ASK_SELF = 0,
+  /* What holds a function's outer name, or with no key the other names of a
+   * function or a module. */
+  ARRJIT_ASK_SCOPE = 1,
+  /* A name in such a scope, or in a class's own body. */
+  ARRJIT_ASK_NAME = 2,
+  /* An attribute as it is stored, in the object or its class. */
+  ARRJIT_ASK_ATTRIBUTE = 3,
+  /* An attribute that the host's code may compute. */
+  ARRJIT_ASK_COMPUTED = 4,
+  /* Whether that gives one object each time: a bool. With no object, whether
+   * a built-in class has the attribute: "list.sort". */
+  ARRJIT_ASK_IS_KEPT = 5,
+  ARRJIT_ASK_ITEM = 6,
+  ARRJIT_ASK_LENGTH = 7,
+  /* A tuple of a dictionary's keys, or of an instance's attributes. */
+  ARRJIT_ASK_KEYS = 8,
+  ARRJIT_ASK_CLASS = 9,
+  /* Whether the key, a class or a built-in class's name, derives from it. */
+  ARRJIT_ASK_IS_BASE = 10,
+  /* The default of a function's parameter. */
+  ARRJIT_ASK_DEFAULT = 11,
+  /* Its elements as an array. */
+  ARRJIT_ASK_VALUES = 12,
+  /* What it returns for the key, a tuple of arguments and one of keywords. */
+  ARRJIT_ASK_RESULT = 13,
+  /* The module of that name. The object, which imports it, may be NULL. */
+  ARRJIT_ASK_MODULE = 14
+} arrjit_question;
+
+/* It starts as zeros, which say that there is no such thing. All that it points
+ * to must last until the call returns. */
+typedef struct arrjit_answer {
+  void *object;
+  /* Equal for objects that have one description, for as long as the module
+   * lives. NULL for an array or a number that needs none. */
+  const void *identity;
+  /* Set for an array or a number, which becomes a hidden argument. */
+  arrjit_value value;
+  /* What results and `before_store` call that: the number after the outs. */
+  int32_t tag;
+  /* Whether an attribute is the class's, so that a function is a method. */
+  int32_t is_inherited;
+} arrjit_answer;
+
+typedef enum arrjit_object_kind {
+  /* It cannot be compiled: `status` and `text` are the error. */
+  ARRJIT_OBJECT_REFUSED = 0,
+  /* Its `value` says it all. */
+  ARRJIT_OBJECT_VALUE = 1,
+  /* `text` is its expression: "None", "'edge'", "np.linalg.norm". */
+  ARRJIT_OBJECT_CONSTANT = 2,
+  /* `text` has the lines of its `def` or `lambda`, as they were written. */
+  ARRJIT_OBJECT_FUNCTION = 3,
+  /* `text` is a program, whose function `name` is given the object and returns
+   * what stands for it. */
+  ARRJIT_OBJECT_MODEL = 4,
+  ARRJIT_OBJECT_TUPLE = 5,
+  ARRJIT_OBJECT_LIST = 6,
+  ARRJIT_OBJECT_DICTIONARY = 7,
+  ARRJIT_OBJECT_INSTANCE = 8,
+  /* `text`, if any, says why a program cannot make an instance. */
+  ARRJIT_OBJECT_CLASS = 9,
+  ARRJIT_OBJECT_MODULE = 10
+} arrjit_object_kind;
+
+/* It starts as zeros. Its strings must last until the next callback. */
+typedef struct arrjit_description {
+  arrjit_object_kind kind;
+  arrjit_status status;
+  /* Of the object, or of an instance's class. */
+  const char *name;
+  const char *text;
+  /* Where `text` starts, and the bytes of it that are a function. */
+  const char *file;
+  size_t line, begin, end;
+  /* The class whose private names a function uses. */
+  const char *owner;
+  /* Separated by spaces: a function's outer names that have scopes of their
+   * own, or the fields of a named tuple or of its class. */
+  const char *names;
+  /* Whether ARRJIT_ASK_COMPUTED may find what is not stored. */
+  int32_t computes;
+  /* Whether this holds only for this very object, whatever its identity. */
+  int32_t is_unique;
+} arrjit_description;
+
+/* Each has the operands that follow it, and gives an object. */
+typedef enum arrjit_action {
+  ARRJIT_MAKE_TUPLE = 0,       /* items */
+  ARRJIT_MAKE_LIST = 1,        /* items */
+  ARRJIT_MAKE_DICTIONARY = 2,  /* keys and values, in turn */
+  ARRJIT_MAKE_INSTANCE = 3,    /* class: one with no attributes */
+  ARRJIT_MAKE_NAMED_TUPLE = 4, /* class, items */
+  ARRJIT_MAKE_SLICE = 5,       /* start, stop, step */
+  ARRJIT_MAKE_RANGE = 6,       /* start, stop, step */
+  ARRJIT_MAKE_DTYPE = 7,       /* its text, or "bool", "int"... */
+  ARRJIT_MAKE_ITEMS = 8,       /* array, whether they are Python's numbers */
+  ARRJIT_MAKE_FIELD = 9,       /* "{:.3f}" or "%5d", value: a string */
+  ARRJIT_MAKE_TEXT = 10,       /* strings to join */
+  ARRJIT_SET_ATTRIBUTE = 11,   /* object, name, and a value unless it goes */
+  ARRJIT_SET_ITEM = 12,        /* dictionary, key, likewise */
+  ARRJIT_SET_NAME = 13,        /* scope, name, likewise */
+  ARRJIT_SET_ITEMS = 14,       /* list, all its items */
+  ARRJIT_SET_ELEMENTS = 15,    /* array, what to copy into it */
+  ARRJIT_APPEND = 16,          /* list, item */
+  ARRJIT_CALL = 17             /* function, tuple, dictionary */
+} arrjit_action;
+
+/* A callback that fails gives NULL or nonzero, and the call is then cancelled.
+ * What it gives is the library's to release, but for `find` and `intern`. */
+typedef struct arrjit_host {
+  size_t struct_size;
+  void *context;
+  /* What a declared function calls, or the scope of a script's names. */
+  void *root;
+  int (*find)(void *context, arrjit_question question, void *object, void *key,
+              arrjit_answer *answer);
+  /* Only while compiling. */
+  int (*describe)(void *context, void *object, arrjit_description *description);
+  /* The object for a Python literal. It must live as long as the module. */
+  void *(*intern)(void *context, const char *literal);
+  /* The object for a result. `base` is that of the result which it lies in. */
+  void *(*wrap)(void *context, const arrjit_results *results, size_t index,
+                void *base);
+  /* The object for a value in the middle of a run. It is a view of a writable
+   * array, and otherwise a copy. */
+  void *(*box)(void *context, const arrjit_value *value);
+  void *(*apply)(void *context, arrjit_action action, void *const *operands,
+                 size_t count);
+  void (*retain)(void *context, void *object);
+  void (*release)(void *context, void *object);
+} arrjit_host;
 
 /* ---- Modules ------------------------------------------------------------ */
 
@@ -469,6 +621,13 @@ ARRJIT_API arrjit_status arrjit_module_from_ir(
     const char *text, size_t size, const arrjit_module_options *options,
     arrjit_module **module, arrjit_error **error);
 
+/* Makes a module of one function, which passes its arguments on to the root of
+ * each call's host. `header` is such as "f(x, order: static, *rest, k=None)".
+ * `*rest` takes a tuple of the host's, and `**more` a dictionary. */
+ARRJIT_API arrjit_status
+arrjit_module_declare(const char *header, const arrjit_module_options *options,
+                      arrjit_module **module, arrjit_error **error);
+
 /* No call of its functions may be running. Results outlive it. */
 ARRJIT_API void arrjit_module_free(arrjit_module *module);
 
@@ -488,6 +647,10 @@ typedef struct arrjit_parameter {
   int32_t has_default;
   /* Declared static: a Python scalar given for it is compiled in. */
   int32_t is_static;
+  int32_t is_keyword_only;
+  /* 1 for `*rest` and 2 for `**more`. Either takes one of the host's objects.
+   */
+  int32_t stars;
 } arrjit_parameter;
 
 ARRJIT_API const char *arrjit_function_name(const arrjit_function *function);
@@ -521,14 +684,16 @@ typedef struct arrjit_call_options {
   double timeout_seconds;
   /* Asked about every 20 ms during either. Nonzero ends the call. */
   int (*should_stop)(void *context);
-  /* Called at most once, before the call compiles, waits for a device or starts
-   * long work. An interpreter releases its lock here. */
+  /* Called before the call compiles, waits for a device or starts long work:
+   * once, and again after the host's callbacks. An interpreter releases its
+   * lock here. */
   void (*before_blocking)(void *context);
   /* For the callbacks, which run on the calling thread. */
   void *context;
   /* Told, before anything runs, of each array that the call may store into.
    * Outs follow the parameters. */
   void (*before_store)(void *context, size_t argument);
+  const arrjit_host *host;
 } arrjit_call_options;
 
 /* Calls with an argument for each parameter, in order; any left off the end are
@@ -559,6 +724,8 @@ typedef struct arrjit_explanation {
   int32_t temporaries;
   /* By all the kernels, or -1 if that depends on the data. */
   int64_t bytes_moved;
+  /* Why the function was last compiled. Empty if it never was. */
+  const char *reason;
 } arrjit_explanation;
 
 /* Says what the call would do, without running it. */
@@ -602,6 +769,9 @@ typedef struct arrjit_emit_options {
   double timeout_seconds;
   int (*should_stop)(void *context);
   void *context;
+  /* Its numbers are compiled in, and its arrays follow the parameters. */
+  const arrjit_host *host;
+  void (*before_blocking)(void *context);
 } arrjit_emit_options;
 
 /* `kind` is "array", "kernel", "device", "passes", "llvm", "asm", "ptx",
@@ -636,6 +806,7 @@ ARRJIT_API void arrjit_routine_qr(const void *call);
 ARRJIT_API void arrjit_routine_svd(const void *call);
 ARRJIT_API void arrjit_routine_sort(const void *call);
 ARRJIT_API void arrjit_routine_fft(const void *call);
+ARRJIT_API void arrjit_routine_host(const void *call);
 
 /* ---- The disk cache ----------------------------------------------------- */
 

@@ -270,4 +270,8 @@ const arrjit_result_info *arrjit_results_info(const arrjit_results *results,
                                                : nullptr;
 }
 
+void *arrjit_results_object(const arrjit_results *results) {
+  return results ? results->object : nullptr;
+}
+
 void arrjit_results_free(arrjit_results *results) { delete results; }

@@ -1,16 +1,18 @@
 #include "Boundary.h"
 
+#include "arrjit/Support/Messages.h"
+
 namespace arrjit::capi {
 namespace {
 
 struct OwnedError : arrjit_error {
   Error error;
-  std::string text;
+  std::string text, calls;
 };
 
 /// For when there is no memory to make an error in.
 constinit arrjit_error outOfMemory = {
-    ARRJIT_ERROR_MEMORY, 0, 0, "out of memory", "", "", "out of memory"};
+    ARRJIT_ERROR_MEMORY, 0, 0, "out of memory", "", "", "out of memory", ""};
 
 /// Each of the two groups of statuses is in the order of ErrorKind.
 constexpr arrjit_status statusOf(ErrorKind kind) {
@@ -45,7 +47,12 @@ arrjit_status reportCurrentException(arrjit_error **error) noexcept {
     arrjit_status status = statusOf(caught.kind);
     if (!error)
       return status;
-    auto *owned = new OwnedError{{}, caught, caught.format()};
+    std::string calls = takeCalls(caught.message);
+    auto *owned =
+        new OwnedError{{},
+                       caught,
+                       caught.format() + (calls.empty() ? "" : "\n" + calls),
+                       calls};
     const Error &kept = owned->error;
     *error = owned;
     **error = {status,
@@ -54,7 +61,8 @@ arrjit_status reportCurrentException(arrjit_error **error) noexcept {
                kept.message.c_str(),
                kept.location.file.c_str(),
                kept.sourceLine.c_str(),
-               owned->text.c_str()};
+               owned->text.c_str(),
+               owned->calls.c_str()};
     return status;
   } catch (const std::bad_alloc &) {
     if (error)

@@ -3,20 +3,23 @@
 #include "Boundary.h"
 
 #include "arrjit/JIT/DiskCache.h"
-#include "arrjit/JIT/Module.h"
+#include "arrjit/JIT/Invocation.h"
 #include "arrjit/Plan/IO.h"
 
 using namespace arrjit;
 using namespace arrjit::capi;
 using jit::Function;
+using jit::Invocation;
 using jit::Module;
-using runtime::Call;
 
 namespace {
 
-/// A struct of the C interface, with the string that it points into.
-template <typename Struct> struct WithText : Struct {
+struct OwnedBytes : arrjit_bytes {
   std::string owned;
+};
+
+struct OwnedExplanation : arrjit_explanation {
+  jit::Explanation owned;
 };
 
 struct OwnedCacheInfo : arrjit_cache_info {
@@ -55,8 +58,11 @@ arrjit_status withCall(arrjit_function *handle, const arrjit_value *arguments,
     arrjit_call_options options = readOptions(given);
     if (count > 0)
       required(arguments, "arguments");
-    Call call(function.name, function.parameters, {arguments, count}, options);
-    body(function, call);
+    arrjit_host host;
+    if (options.host)
+      options.host = &(host = readOptions(options.host));
+    Invocation call(function, {arguments, count}, options);
+    body(call);
   });
 }
 
@@ -69,6 +75,17 @@ arrjit_status arrjit_module_create(const char *text, size_t size,
   return guarded(error, [&] {
     required(module, "module");
     *module = new Module(textOf(text, size), readOptions(options));
+  });
+}
+
+arrjit_status arrjit_module_declare(const char *header,
+                                    const arrjit_module_options *options,
+                                    arrjit_module **module,
+                                    arrjit_error **error) {
+  return guarded(error, [&] {
+    required(module, "module");
+    *module = new Module(Module::FromHeader(), required(header, "header"),
+                         readOptions(options));
   });
 }
 
@@ -134,12 +151,14 @@ arrjit_status arrjit_call(arrjit_function *function,
                           const arrjit_value *arguments, size_t count,
                           const arrjit_call_options *options,
                           arrjit_results **results, arrjit_error **error) {
-  return withCall(function, arguments, count, options, error,
-                  [&](Function &self, Call &call) {
-                    runtime::Results made = self.run(call);
-                    if (results)
-                      *results = made.release();
-                  });
+  return withCall(
+      function, arguments, count, options, error, [&](Invocation &call) {
+        runtime::Results made = call.run();
+        if (results)
+          *results = made.release();
+        else if (made->object)
+          options->host->release(options->host->context, made->object);
+      });
 }
 
 arrjit_status arrjit_infer(arrjit_function *function,
@@ -147,9 +166,9 @@ arrjit_status arrjit_infer(arrjit_function *function,
                            const arrjit_call_options *options,
                            arrjit_results **results, arrjit_error **error) {
   return withCall(function, arguments, count, options, error,
-                  [&](Function &self, Call &call) {
+                  [&](Invocation &call) {
                     required(results, "results");
-                    *results = self.variantFor(call)->infer(call).release();
+                    *results = call.infer().release();
                   });
 }
 
@@ -158,21 +177,21 @@ arrjit_status arrjit_explain(arrjit_function *function,
                              const arrjit_call_options *options,
                              arrjit_explanation **explanation,
                              arrjit_error **error) {
-  auto body = [&](Function &self, Call &call) {
+  auto body = [&](Invocation &call) {
     required(explanation, "explanation");
-    jit::Explanation found = self.explain(call);
-    auto *made = new WithText<arrjit_explanation>{
-        {nullptr, found.kernels, found.temporaries,
-         found.bytesMoved.value_or(-1)},
-        std::move(found.text)};
-    made->text = made->owned.c_str();
+    jit::Explanation found = call.explain();
+    auto *made = new OwnedExplanation{{}, std::move(found)};
+    const auto &[text, kernels, temporaries, bytesMoved, reason] = made->owned;
+    static_cast<arrjit_explanation &>(*made) = {
+        text.c_str(), kernels, temporaries, bytesMoved.value_or(-1),
+        reason.c_str()};
     *explanation = made;
   };
   return withCall(function, arguments, count, options, error, body);
 }
 
 void arrjit_explanation_free(arrjit_explanation *explanation) {
-  delete static_cast<WithText<arrjit_explanation> *>(explanation);
+  delete static_cast<OwnedExplanation *>(explanation);
 }
 
 arrjit_status arrjit_emit(arrjit_function *function, const char *kind,
@@ -180,8 +199,11 @@ arrjit_status arrjit_emit(arrjit_function *function, const char *kind,
                           arrjit_bytes **output, arrjit_error **error) {
   return withFunction(function, error, [&](Function &self) {
     required(output, "output");
-    auto *made = new WithText<arrjit_bytes>{
-        {}, self.emit(required(kind, "kind"), readOptions(options))};
+    arrjit_emit_options own = readOptions(options);
+    arrjit_host host;
+    if (own.host)
+      own.host = &(host = readOptions(own.host));
+    auto *made = new OwnedBytes{{}, self.emit(required(kind, "kind"), own)};
     made->data = made->owned.c_str();
     made->size = made->owned.size();
     *output = made;
@@ -189,7 +211,7 @@ arrjit_status arrjit_emit(arrjit_function *function, const char *kind,
 }
 
 void arrjit_bytes_free(arrjit_bytes *bytes) {
-  delete static_cast<WithText<arrjit_bytes> *>(bytes);
+  delete static_cast<OwnedBytes *>(bytes);
 }
 
 arrjit_status arrjit_cache_describe(arrjit_cache_info **info,

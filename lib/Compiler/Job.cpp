@@ -5,6 +5,7 @@
 #include "arrjit/Support/Locks.h"
 
 #include <cfenv>
+#include <condition_variable>
 #include <csignal>
 #include <future>
 #include <pthread.h>
@@ -21,9 +22,35 @@ constexpr std::chrono::milliseconds pollInterval(5);
 struct Job {
   unsigned threads = 1;
   std::atomic<bool> abandoned = false;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  /// What the job's thread waits for the caller to run.
+  std::packaged_task<void()> *request = nullptr;
+  bool isOver = false;
+
+  template <typename Change> void update(Change change) {
+    std::scoped_lock guard(mutex);
+    change();
+    changed.notify_all();
+  }
+
+  /// Runs one request, or waits for that long. Gives whether the job is over.
+  bool serve(std::chrono::milliseconds time) {
+    std::unique_lock guard(mutex);
+    changed.wait_for(guard, time, [&] { return isOver || request; });
+    if (!request)
+      return isOver;
+    guard.unlock();
+    unsigned generation = forkGeneration();
+    (*request)();
+    if (forkGeneration() == generation)
+      update([&] { request = nullptr; });
+    return false;
+  }
 };
 
-constinit thread_local const Job *currentJob = nullptr;
+constinit thread_local Job *currentJob = nullptr;
 
 using Task = std::function<void()>;
 
@@ -80,21 +107,38 @@ void runJob(const Supervision &supervision, std::function<void()> body) {
       });
   std::future<void> outcome = task->get_future();
   pthread_t thread;
-  if (int status = startThread(thread, [task] { (*task)(); }))
+  if (int status = startThread(thread, [job, task] {
+        (*task)();
+        job->update([&] { job->isOver = true; });
+      }))
     throw Error(ErrorKind::Memory, "could not start the compiler's thread: " +
                                        std::generic_category().message(status));
   unsigned generation = forkGeneration();
   try {
-    supervision.waitUntil([&](std::chrono::milliseconds time) {
-      return outcome.wait_for(time) == std::future_status::ready;
-    });
+    supervision.waitUntil(
+        [&](std::chrono::milliseconds time) { return job->serve(time); });
   } catch (...) {
-    job->abandoned = true;
-    if (forkGeneration() == generation)
+    if (forkGeneration() == generation) {
+      job->update([&] { job->abandoned = true; });
       pthread_detach(thread);
+    }
     throw;
   }
   pthread_join(thread, nullptr);
+  outcome.get();
+}
+
+void runOnCaller(const std::function<void()> &task) {
+  Job &job = *currentJob;
+  std::packaged_task<void()> request(task);
+  std::future<void> outcome = request.get_future();
+  job.update([&] { job.request = &request; });
+  {
+    WaitScope waiting;
+    std::unique_lock guard(job.mutex);
+    job.changed.wait(guard, [&] { return !job.request || job.abandoned; });
+  }
+  checkpoint();
   outcome.get();
 }
 

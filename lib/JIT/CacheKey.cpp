@@ -79,7 +79,8 @@ std::string digest(std::string_view bytes) {
                      /*LowerCase=*/true);
 }
 
-std::string cacheKey(const CompileRequest &request, const std::string &file,
+std::string cacheKey(const CompileRequest &request, const Signature &signature,
+                     const std::string &file,
                      const runtime::DeviceInfo &device) {
   Key key;
   key.add(runtime::buildIdentity(), device.model, device.driverVersion);
@@ -102,7 +103,7 @@ std::string cacheKey(const CompileRequest &request, const std::string &file,
     for (const ast::Parameter &parameter : entry.parameters)
       key.add(parameter.name);
   }
-  for (const auto &[kind, dtype, rank, literal] : request.signature.arguments)
+  for (const auto &[kind, dtype, rank, literal] : signature.arguments)
     key.add(kind, dtype.str(), rank, literal);
   return digest(key.text);
 }

@@ -1,7 +1,7 @@
 // Compiling a function to text or code, without loading it.
 
 #include "arrjit/Compiler/Compiler.h"
-#include "arrjit/JIT/Module.h"
+#include "arrjit/JIT/Invocation.h"
 #include "arrjit/Plan/IO.h"
 #include "arrjit/Target/Target.h"
 
@@ -135,15 +135,18 @@ std::string Function::emit(std::string_view kindName,
                                   .out_count = options.out_count,
                                   .timeout_seconds = options.timeout_seconds,
                                   .should_stop = options.should_stop,
-                                  .context = options.context};
+                                  .before_blocking = options.before_blocking,
+                                  .context = options.context,
+                                  .host = options.host};
   runtime::Supervisor supervisor(callOptions);
   Supervision supervision = supervisionOf(supervisor);
-  std::optional<runtime::Call> sample;
-  if (options.arguments)
-    sample.emplace(name, parameters,
-                   std::span(options.arguments, options.argument_count),
-                   callOptions);
-  CompileRequest asked = request(sample ? &*sample : nullptr, target);
+  if (module.isDeclared && !options.arguments)
+    throw Error(ErrorKind::Value, "a declared function needs a sample call");
+  Invocation sample(*this, {options.arguments, options.argument_count},
+                    callOptions);
+  CompileRequest asked = options.arguments
+                             ? sample.requestToEmit(target, !kind.stage)
+                             : request(nullptr, target);
   // Whoever runs emitted code takes each result for memory of its own.
   asked.returnViews = false;
   // The stages show what a call would run.

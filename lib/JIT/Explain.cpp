@@ -1,6 +1,6 @@
 // What a call would do, for people.
 
-#include "arrjit/JIT/Module.h"
+#include "Binding.h"
 
 #include <algorithm>
 #include <charconv>
@@ -32,10 +32,11 @@ std::string formatBytes(std::optional<int64_t> bytes) {
 
 class Explainer {
 public:
-  Explainer(const Module &module, const runtime::Executable &executable,
+  Explainer(const Module &module, const Variant &variant,
             const runtime::Call &call)
-      : module(module), plan(executable.plan), known(executable.predict(call)) {
-  }
+      : module(module), binding(variant.binding.get()),
+        plan(variant.executable->plan),
+        known(variant.executable->predict(call)) {}
 
   Explanation run(const std::string &where) {
     std::vector<size_t> loopStarts;
@@ -81,6 +82,12 @@ private:
 
   void add(const plan::LibraryCall &step) {
     result.bytesMoved.reset();
+    if (step.routine == plan::Routine::Host && binding) {
+      body += "on the host, in order: " +
+              binding->work.callbacks.at(known[step.sizes[0]].value()).name +
+              "\n";
+      return addLines({&step.location, 1});
+    }
     body += "library: " + routineName(step.routine);
     for (const DType &dtype : step.dtypes)
       body += (&dtype == step.dtypes.data() ? " of " : ", ") + dtype.name();
@@ -129,6 +136,7 @@ private:
   }
 
   const Module &module;
+  const Binding *binding;
   const plan::Plan &plan;
   std::vector<std::optional<int64_t>> known;
   size_t current = 0;
@@ -138,9 +146,12 @@ private:
 
 } // namespace
 
-Explanation Function::explain(runtime::Call &call) {
-  Ref<runtime::Executable> variant = variantFor(call);
-  return Explainer(module, *variant, call).run(call.device->info.name);
+Explanation Invocation::explain() {
+  select();
+  Explanation found =
+      Explainer(function.module, variant, *call).run(call->device->info.name);
+  found.reason = function.lastReason();
+  return found;
 }
 
 } // namespace arrjit::jit

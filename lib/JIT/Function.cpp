@@ -1,16 +1,15 @@
-// Finding, compiling and keeping a function's variants.
+// Finding and keeping a function's variants.
 
+#include "Binding.h"
 #include "ObjectLoader.h"
 
 #include "arrjit/Compiler/Compiler.h"
-#include "arrjit/JIT/DiskCache.h"
+
 #include "arrjit/JIT/Module.h"
 #include "arrjit/Runtime/Library.h"
 #include "arrjit/Runtime/Stored.h"
 
 #include <algorithm>
-#include <bit>
-#include <set>
 
 namespace arrjit::jit {
 
@@ -23,76 +22,17 @@ namespace {
 constexpr size_t maxVariants = 256;
 
 /// Tells apart the variants of one signature. The code holds the size of a
-/// group, but serves any number of them.
+/// group, but serves any number of them. With a host, a list is returned as
+/// one.
 uint64_t hashOf(const Call &call) {
-  return call.hash + 2 * static_cast<uint64_t>(call.options.block) +
-         (call.options.grid ? 1 : 0);
-}
-
-void checkLaunchShape(const Call &call, bool isStored) {
-  const runtime::DeviceInfo &device = call.device->info;
-  int64_t block = call.options.block, grid = call.options.grid;
-  if (!device.target.isGPU())
-    throw Error(ErrorKind::Value,
-                "block or grid was given, but the CPU has no launch shape");
-  if (isStored)
-    throw Error(
-        ErrorKind::Value,
-        "block or grid was given, but a loaded plan's launch shapes are fixed");
-  if (grid < 0)
-    throw Error(ErrorKind::Value,
-                "grid must be positive, not " + std::to_string(grid));
-  if (block < 0 || block > device.target.maxGroupSize)
-    throw Error(ErrorKind::Value,
-                "block must be from 1 to " +
-                    std::to_string(device.target.maxGroupSize) + " on " +
-                    device.name + ", not " + std::to_string(block));
+  return call.hash + 4 * static_cast<uint64_t>(call.options.block) +
+         (call.options.host ? 2 : 0) + (call.options.grid ? 1 : 0);
 }
 
 } // namespace
 
-runtime::Results Function::run(Call &call) {
-  Variant variant = variantFor(call, nullptr);
-  std::set<std::string> missed;
-  while (true) {
-    try {
-      return variant.executable->run(call);
-    } catch (const Error &error) {
-      if (error.kind != ErrorKind::Internal ||
-          !error.message.starts_with(misprediction))
-        throw;
-      std::string place = error.message.substr(misprediction.size());
-      Predictions next = std::move(variant.predictions);
-      if (!missed.insert(place).second)
-        next[place] = Prediction::Both;
-      else if (next.erase(place) == 0)
-        next[place] = Prediction::Complex;
-      variant = variantFor(call, &next);
-    }
-  }
-}
-
-Function::Variant Function::variantFor(Call &call, const Predictions *wanted) {
-  if (call.options.block || call.options.grid)
-    checkLaunchShape(call, module.storedPlan.has_value());
-  if (std::optional<Variant> found = find(call, wanted))
-    return std::move(*found);
-  call.supervisor.willBlock();
-  Supervision supervision = supervisionOf(call.supervisor);
-  std::shared_ptr<std::recursive_timed_mutex> mutex = buildMutex(hashOf(call));
-  std::unique_lock guard(*mutex, std::defer_lock);
-  supervision.waitUntil(
-      [&](std::chrono::milliseconds time) { return guard.try_lock_for(time); });
-  if (std::optional<Variant> found = find(call, wanted))
-    return std::move(*found);
-  Variant built{hashOf(call), {}, wanted ? *wanted : Predictions()};
-  built.executable = build(call, built.predictions, supervision);
-  insert(built);
-  return built;
-}
-
-std::optional<Function::Variant> Function::find(const Call &call,
-                                                const Predictions *wanted) {
+bool Function::find(const Call &call, const Binding *binding,
+                    const Predictions *wanted, Variant &found) {
   auto suits = [wanted](const Predictions &predictions) {
     return wanted ? predictions == *wanted
                   : std::ranges::none_of(predictions, [](const auto &each) {
@@ -100,25 +40,73 @@ std::optional<Function::Variant> Function::find(const Call &call,
                     });
   };
   auto guard = lock(Lock::Variants, this);
-  auto found = std::ranges::find_if(variants, [&](const Variant &variant) {
-    return variant.hash == hashOf(call) && suits(variant.predictions) &&
-           variant.executable->serves(call);
+  auto first = std::ranges::find_if(variants, [&](const Variant &variant) {
+    return variant.hash == hashOf(call) && variant.binding.get() == binding &&
+           suits(variant.predictions) && variant.executable->serves(call);
   });
-  if (found == variants.end())
-    return std::nullopt;
-  std::rotate(variants.begin(), found, found + 1);
-  return variants.front();
+  if (first == variants.end())
+    return false;
+  std::rotate(variants.begin(), first, first + 1);
+  found = variants.front();
+  return true;
 }
 
-void Function::insert(Variant variant) {
+Ref<Executable> Function::findAlike(const Call &call, const Variant &wanted) {
+  auto guard = lock(Lock::Variants, this);
+  for (const auto &[hash, executable, predictions, binding] : variants)
+    if (hash == hashOf(call) && binding &&
+        binding->text == wanted.binding->text &&
+        predictions == wanted.predictions && executable->serves(call))
+      return executable;
+  return {};
+}
+
+Variant Function::latest() {
+  auto guard = lock(Lock::Variants, this);
+  return variants.empty() ? Variant() : variants.front();
+}
+
+std::vector<std::shared_ptr<const Binding>> Function::bindings() {
+  auto guard = lock(Lock::Variants, this);
+  std::vector<std::shared_ptr<const Binding>> all;
+  for (const Variant &variant : variants)
+    if (std::ranges::count(all, variant.binding) == 0)
+      all.push_back(variant.binding);
+  return all;
+}
+
+void Function::insert(const Call &call, Variant variant, std::string why) {
   // Freed after the lock is released, since that may wait for a device.
   Variant evicted;
   auto guard = lock(Lock::Variants, this);
+  variant.hash = hashOf(call);
+  // Variants that share a binding are tried with one round of questions.
+  for (const Variant &other : variants)
+    if (variant.binding && other.binding &&
+        other.binding->text == variant.binding->text &&
+        other.binding->checks == variant.binding->checks)
+      variant.binding = other.binding;
   if (variants.size() == maxVariants) {
     evicted = std::move(variants.back());
     variants.pop_back();
   }
   variants.insert(variants.begin(), std::move(variant));
+  if (!why.empty())
+    reason = std::move(why);
+}
+
+std::string Function::lastReason() {
+  auto guard = lock(Lock::Variants, this);
+  return reason;
+}
+
+bool Function::hasChanged(const std::string &place, int64_t value) {
+  auto guard = lock(Lock::Variants, this);
+  std::optional<int64_t> &known =
+      integers.try_emplace(place, value).first->second;
+  if (known != value)
+    known.reset();
+  return !known;
 }
 
 /// Held while a variant of one signature is built, so that it is built once.
@@ -126,7 +114,8 @@ void Function::insert(Variant variant) {
 /// locks that `fork` takes, so a child, whose parent may have held it, makes
 /// its own.
 std::shared_ptr<std::recursive_timed_mutex>
-Function::buildMutex(uint64_t hash) {
+Function::buildMutex(const Call &call) {
+  uint64_t hash = hashOf(call);
   auto guard = lock(Lock::Variants, this);
   if (std::exchange(buildingGeneration, forkGeneration()) != forkGeneration())
     building.clear();
@@ -136,43 +125,6 @@ Function::buildMutex(uint64_t hash) {
   if (!mutex)
     building[hash] = mutex = std::make_shared<std::recursive_timed_mutex>();
   return mutex;
-}
-
-Ref<Executable> Function::build(const Call &call,
-                                const Predictions &predictions,
-                                const Supervision &supervision) {
-  if (module.storedPlan)
-    return runtime::loadStored(*module.storedPlan, call, loader());
-  CompileRequest asked = request(&call, targetOf(*call.device));
-  asked.predictions = predictions;
-  DiskCache cache;
-  std::string key =
-      cache.isOn() ? cacheKey(asked, module.file, call.device->info) : "";
-  Ref<Executable> executable;
-  cache.find(key, [&](plan::Plan plan, std::string_view driverBinary) {
-    executable = load(std::move(plan), call, driverBinary);
-    return static_cast<bool>(executable);
-  });
-  if (executable)
-    return executable;
-  while (true) {
-    try {
-      executable = load(compile(asked, supervision), call);
-      break;
-    } catch (const runtime::GroupTooLarge &error) {
-      // Only the driver knows what resources a kernel takes.
-      if (error.allowed == 0 || error.allowed >= asked.target.maxGroupSize)
-        throw;
-      asked.target.maxGroupSize = std::bit_floor(error.allowed);
-    }
-  }
-  if (!executable)
-    throw Error(ErrorKind::Internal,
-                "a variant does not serve the call that it was compiled for");
-  ++compilations;
-  if (cache.isOn())
-    cache.store(key, executable->plan, executable->driverBinary());
-  return executable;
 }
 
 Ref<Executable> Function::load(plan::Plan plan, const Call &call,
@@ -209,6 +161,7 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
   CompileRequest request{.program = module.program,
                          .ir = module.ir,
                          .entry = name,
+                         .isDeclared = module.isDeclared,
                          .target = std::move(target),
                          .options = module.options,
                          .protectArguments = module.protectArguments,

@@ -33,11 +33,19 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
     std::vector<arrjit_parameter> parameters;
     parameters.reserve(entry->parameters.size());
     for (const ast::Parameter &parameter : entry->parameters)
-      parameters.push_back({parameter.name.c_str(),
-                            parameter.defaultValue != nullptr,
-                            parameter.isStatic});
+      parameters.push_back(
+          {parameter.name.c_str(), parameter.defaultValue != nullptr,
+           parameter.isStatic, parameter.keywordOnly, parameter.stars});
     functions.emplace_back(*this, entry->name, std::move(parameters));
   }
+}
+
+Module::Module(FromHeader, std::string_view header,
+               const arrjit_module_options &given)
+    : Module("def " + std::string(header) + ": pass", given) {
+  if (program->statements().size() != 1 || program->isScript())
+    throw Error(ErrorKind::Syntax, "a header is a name and its parameters");
+  isDeclared = true;
 }
 
 Module::Module(FromIR, std::string_view text,
@@ -77,7 +85,23 @@ Function &Module::find(std::string_view name) {
 std::string Module::sourceLine(const SourceLocation &location) const {
   if (ir)
     return ir->sourceLine(location);
+  {
+    auto guard = lock(Lock::Variants, this);
+    if (auto found = hostLines.find({location.file, location.line});
+        found != hostLines.end())
+      return found->second;
+  }
   return program ? program->sourceLine(location) : std::string();
+}
+
+void Module::addSource(const std::string &name, size_t line,
+                       std::string_view text) {
+  auto guard = lock(Lock::Variants, this);
+  for (size_t start = 0; start < text.size(); ++line) {
+    size_t end = std::min(text.find('\n', start), text.size());
+    hostLines[{name, line}] = text.substr(start, end - start);
+    start = end + 1;
+  }
 }
 
 bool Module::isScript() const { return program && program->isScript(); }

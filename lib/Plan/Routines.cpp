@@ -47,6 +47,8 @@ std::optional<Routine> parseRoutine(std::string_view name) {
 }
 
 bool accepts(Routine routine, std::span<const DType> dtypes, size_t sizes) {
+  if (routine == Routine::Host)
+    return sizes > 0;
   if (std::ranges::any_of(dtypes, [](const DType &dtype) {
         return dtype.isRecord() || dtype.isSwapped();
       }))
@@ -67,6 +69,8 @@ bool accepts(Routine routine, std::span<const DType> dtypes, size_t sizes) {
            std::ranges::all_of(
                dtypes.subspan(1),
                [](const DType &dtype) { return dtype == ScalarKind::Int64; });
+  case Routine::Host:
+    break;
   }
   return false;
 }

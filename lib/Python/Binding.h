@@ -33,11 +33,14 @@ struct Hooks {
   nb::handle makeError;
   nb::handle dtypeText;
   nb::handle scalarDType;
-  nb::handle convertArgument;
+  nb::handle staticLiteral;
   nb::handle openDevice;
   nb::handle describeStream;
   nb::handle arrayType;
   nb::handle noteStore;
+  nb::handle apply;
+  nb::handle resultType;
+  nb::handle relink;
 };
 extern Hooks hooks;
 

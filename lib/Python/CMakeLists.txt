@@ -39,8 +39,8 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/arrjit)
 nanobind_add_module(arrjit-python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN arrjit
-  Arrays.cpp Call.cpp Core.cpp DLPack.cpp DTypes.cpp Devices.cpp Functions.cpp
-  Lists.cpp)
+  Actions.cpp Arrays.cpp Call.cpp Core.cpp DLPack.cpp DTypes.cpp Devices.cpp
+  Functions.cpp Host.cpp)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_sources(arrjit-python PRIVATE Finalization.cpp)
   target_link_options(arrjit-python PRIVATE LINKER:--wrap=__gxx_personality_v0)
@@ -58,7 +58,8 @@ set_target_properties(arrjit-python PROPERTIES
 
 # Links, so that an edit to the Python code needs no build.
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS arrjit/*.py arrjit/*.pyi arrjit/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS arrjit/*.py arrjit/*.pyi arrjit/*.arr
+  arrjit/py.typed)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC COPY_ON_ERROR)

@@ -23,6 +23,16 @@ Number positiveOption(nb::handle name, nb::handle object) {
   return number;
 }
 
+/// Turns a 0-d array into a scalar, if the result is one.
+nb::object scalarIfWanted(nb::object array, const arrjit_result_info &info) {
+  if (!info.is_scalar)
+    return array;
+  return stealOrThrow(
+      PyArray_Return(reinterpret_cast<PyArrayObject *>(array.release().ptr())));
+}
+
+} // namespace
+
 nb::object makePythonScalar(const arrjit_value &value) {
   switch (value.kind) {
   case ARRJIT_VALUE_BOOL:
@@ -37,59 +47,28 @@ nb::object makePythonScalar(const arrjit_value &value) {
   }
 }
 
-/// Gives None, one object or a tuple, as the program's `return` does. A result
-/// is made after its base, which `make` finds in the tuple that it is given.
-template <typename Make>
-nb::object gather(const arrjit_results *results, Make make) {
-  size_t count = arrjit_results_count(results);
-  if (!arrjit_results_is_tuple(results))
-    return count ? make(0, nb::handle()) : nb::none();
-  nb::object tuple = stealOrThrow(PyTuple_New(static_cast<Py_ssize_t>(count)));
-  for (bool hasBase : {false, true})
-    for (size_t i = 0; i < count; ++i)
-      if ((arrjit_results_info(results, i)->base >= 0) == hasBase)
-        PyTuple_SET_ITEM(tuple.ptr(), i, make(i, tuple).release().ptr());
-  return tuple;
-}
-
-/// Turns a 0-d array into a scalar, if the result is one.
-nb::object scalarIfWanted(nb::object array, const arrjit_result_info &info) {
-  if (!info.is_scalar)
-    return array;
-  return stealOrThrow(
-      PyArray_Return(reinterpret_cast<PyArrayObject *>(array.release().ptr())));
-}
-
-/// Whether a scalar may share bytes with an array in host memory.
-bool liesIn(const arrjit_scalar &scalar, const arrjit_value &value) {
-  if (value.kind != ARRJIT_VALUE_ARRAY || value.as.array.device)
-    return false;
-  const arrjit_view &view = value.as.array;
-  auto low = reinterpret_cast<intptr_t>(view.data) + view.offset;
-  auto high = low + arrjit_dtype_size(view.dtype);
-  for (int32_t axis = 0; axis < view.rank; ++axis)
-    (view.strides[axis] < 0 ? low : high) +=
-        view.strides[axis] * (view.shape[axis] - 1);
-  auto start = reinterpret_cast<intptr_t>(scalar.data);
-  return start < high && low < start + arrjit_dtype_size(scalar.dtype);
-}
-
-} // namespace
-
 void Values::reset(size_t newSize) {
   resize(newSize);
   for (size_t i = 0; i < size(); ++i)
     data()[i].kind = ARRJIT_VALUE_ABSENT;
 }
 
-Call::Call(const Entry &entry, nb::handle target)
+Call::Call(const Entry &entry, nb::handle target, nb::handle root)
     : entry(&entry), target(target) {
   sources.resize(entry.parameters.size());
   std::fill_n(sources.data(), sources.size(), Source{});
+  if (entry.takesObjects)
+    connectHost(root);
+}
+
+Call::~Call() {
+  for (size_t i = 0; i < temporaries.size(); ++i)
+    Py_DECREF(temporaries[i]);
 }
 
 nb::handle Call::keep(nb::object object) {
-  return temporaries.emplace_back(std::move(object));
+  temporaries.push(object.ptr());
+  return object.release();
 }
 
 void Call::refuse(const std::string &problem) const {
@@ -108,10 +87,7 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
     value.as.array = viewOfNumPy(handle);
   } else if (handle.type().is(hooks.arrayType) && nb::inst_ready(handle)) {
     value.kind = ARRJIT_VALUE_ARRAY;
-    const Array &array = *nb::inst_ptr<Array>(handle);
-    value.as.array = array.view();
-    if (array.observer)
-      observed.push_back({&value, array.observer});
+    value.as.array = nb::inst_ptr<Array>(handle)->view();
     returnsDeviceArrays = true;
   } else if (PyFloat_CheckExact(object)) {
     value.kind = ARRJIT_VALUE_FLOAT;
@@ -134,44 +110,49 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
     arrjit_view view = viewOfNumPy(array);
     value.kind = ARRJIT_VALUE_SCALAR;
     value.as.scalar = {view.dtype, view.data};
-    hasRecords |= PyArray_IsScalar(object, Void);
+
   } else {
     return false;
   }
   return true;
 }
 
-nb::handle Call::convert(arrjit_value &value, nb::handle object,
-                         bool isStatic) {
+nb::handle Call::convert(arrjit_value &value, nb::handle object, bool isStatic,
+                         bool isEmitting) {
   // The library compiles in a Python scalar by itself.
   bool needsLiteral = isStatic && !PyLong_CheckExact(object.ptr());
   if (!needsLiteral && convertPlain(value, object))
     return object;
-  nb::handle converted =
-      keep(hooks.convertArgument(object, isStatic, entry->methods));
-  if (converted.is(Py_NotImplemented)) {
+  if (roleOf(object) == Role::Lazy) {
     needsAdapting = true;
-    return converted;
+    return object;
   }
-  hasConverted = true;
-  if (!convertPlain(value, converted)) {
+  // Code that runs without Python has none of its objects.
+  nb::handle converted = nb::none();
+  if (isStatic)
+    converted = keep(hooks.staticLiteral(object));
+  else if (isEmitting || !entry->takesObjects)
+    converted = keep(entry->host.attr("without_objects")(object));
+  if (converted.is_none()) {
+    value = {ARRJIT_VALUE_OBJECT, {.object = object.ptr()}};
+  } else if (!convertPlain(value, converted)) {
     value.kind = ARRJIT_VALUE_STATIC;
     value.as.literal = nb::cast<const char *>(converted);
   }
   return converted;
 }
 
-bool Call::prepare(nb::handle function) {
-  if (std::any_of(
-          sources.data(), sources.data() + sources.size(),
-          [](Source s) { return s.given && PyList_CheckExact(s.given); }))
-    spreadLists(function);
+bool Call::prepare(bool isEmitting) {
   arguments.reset(sources.size());
-  for (size_t i = 0; i < sources.size() && !needsAdapting; ++i)
+  for (size_t i = 0; i < sources.size(); ++i)
     if (!isAbsent(i))
-      sources[i].array =
-          convert(arguments[i], sources[i].given, entry->parameters[i].isStatic)
-              .ptr();
+      sources[i].array = convert(arguments[i], sources[i].given,
+                                 entry->parameters[i].isStatic, isEmitting)
+                             .ptr();
+  for (size_t i = 0; i < sources.size(); ++i)
+    if (arguments[i].kind == ARRJIT_VALUE_SCALAR && entry->takesObjects &&
+        !isEmitting && PyArray_IsScalar(sources[i].given, Void))
+      sources[i].array = shareRecord(arguments[i], sources[i].given).ptr();
   return !needsAdapting;
 }
 
@@ -179,12 +160,18 @@ void Call::setOuts(nb::handle object) {
   out = object;
   bool isTuple = PyTuple_Check(out.ptr());
   outs.reset(isTuple ? nb::len(out) : 1);
+  outSources.resize(outs.size());
   for (size_t i = 0; i < outs.size(); ++i) {
-    nb::handle item = isTuple ? PyTuple_GET_ITEM(out.ptr(), i) : out;
-    if (item.is_none())
-      continue;
-    convert(outs[i], item, /*isStatic=*/false);
-    if (outs[i].kind != ARRJIT_VALUE_ARRAY && !needsAdapting)
+    nb::handle item = isTuple ? PyTuple_GET_ITEM(out.ptr(), i) : out,
+               array = item;
+    if (!item.is_none() && !convertPlain(outs[i], item)) {
+      if (!labelled)
+        labelled = nb::list();
+      array = keep(entry->host.attr("convert_out")(item, labelled));
+      convertPlain(outs[i], array);
+    }
+    outSources[i] = {item.ptr(), array.ptr()};
+    if (!item.is_none() && outs[i].kind != ARRJIT_VALUE_ARRAY)
       refuse(
           std::string("needs an array or a tuple of arrays for 'out', not ") +
           Py_TYPE(item.ptr())->tp_name);
@@ -194,14 +181,19 @@ void Call::setOuts(nb::handle object) {
 }
 
 void Call::setOption(nb::handle name, nb::handle object) {
+  if (!trySetOption(name, object))
+    refuse("got an unexpected keyword argument " + quoted(name));
+}
+
+bool Call::trySetOption(nb::handle name, nb::handle object) {
   static constexpr std::string_view names[] = {
       "out",  "target",       "stream",  "block",
       "grid", "memory_limit", "timeout", "should_stop"};
   std::string_view text = nb::cast<const char *>(name);
   if (std::ranges::find(names, text) == std::end(names))
-    refuse("got an unexpected keyword argument " + quoted(name));
+    return false;
   if (object.is_none())
-    return;
+    return true;
 
   if (text == "out") {
     setOuts(object);
@@ -223,10 +215,20 @@ void Call::setOption(nb::handle name, nb::handle object) {
   } else {
     refuse("needs a function for 'should_stop'");
   }
+  return true;
 }
 
 void Call::bind(PyObject *positional, PyObject *keywords) {
   size_t count = PyTuple_GET_SIZE(positional);
+  if (count > entry->positional && entry->positional < sources.size() &&
+      entry->parameters[entry->positional].stars == 1) {
+    count = entry->positional;
+    setArgument(count, keep(stealOrThrow(PyTuple_GetSlice(
+                           positional, static_cast<Py_ssize_t>(count),
+                           PY_SSIZE_T_MAX))));
+  }
+  if (count > 0 && entry->isMethod)
+    instance = PyTuple_GET_ITEM(positional, 0);
   if (count > entry->positional)
     refuse("takes " + std::to_string(entry->positional) +
            " positional arguments but " + std::to_string(count) +
@@ -241,63 +243,49 @@ void Call::bind(PyObject *positional, PyObject *keywords) {
     if (!PyUnicode_Check(name.ptr()))
       refuse("keywords must be strings");
     auto found = std::ranges::find_if(entry->parameters, [&](const auto &p) {
-      return p.name.is(name) ||
-             (!PyUnicode_CHECK_INTERNED(name.ptr()) && p.name.equal(name));
+      return p.stars == 0 &&
+             (p.name.is(name) ||
+              (!PyUnicode_CHECK_INTERNED(name.ptr()) && p.name.equal(name)));
     });
     size_t index = found - entry->parameters.begin();
-    if (index == entry->parameters.size())
-      setOption(name, item.second);
-    else if (index < count)
+    if (index < count)
       refuse("got multiple values for argument " + quoted(name));
-    else
+    if (index < sources.size()) {
       setArgument(index, item.second);
+    } else if (index == 0 || entry->parameters.back().stars != 2) {
+      setOption(name, item.second);
+    } else if (!trySetOption(name, item.second)) {
+      if (isAbsent(index - 1))
+        setArgument(index - 1, keep(nb::dict()));
+      nb::handle(sources[index - 1].given)[name] = item.second;
+    }
   }
 }
 
-void Call::bindDefaults(PyObject *defaults) {
-  if (PyDict_GET_SIZE(defaults) == 0)
-    return;
-  for (size_t i = 0; i < sources.size(); ++i)
-    if (isAbsent(i))
-      if (auto *value =
-              PyDict_GetItem(defaults, entry->parameters[i].name.ptr()))
-        setArgument(i, value);
+/// A record such as `a[0]` is a view, and a copy would miss the stores into
+/// `a`. A call on a device cannot be given `a`.
+nb::handle Call::shareRecord(arrjit_value &value, nb::handle record) {
+  if (returnsDeviceArrays || record.attr("base").is_none())
+    return record;
+  nb::handle array =
+      keep(stealOrThrow(PyArray_FromScalar(record.ptr(), nullptr)));
+  convertPlain(value, array);
+  value.as.array.flags |= ARRJIT_VIEW_READ_ONLY;
+  return array;
 }
 
-/// A record such as `a[0]` is a view. If `a` is an argument too, a copy of the
-/// record would miss the stores into it.
-void Call::shareRecords() {
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i].kind != ARRJIT_VALUE_SCALAR)
-      continue;
-    bool isShared = false;
-    for (size_t k = 0; k < arguments.size(); ++k)
-      isShared |= liesIn(arguments[i].as.scalar, arguments[k]);
-    if (!isShared)
-      continue;
-    nb::handle array =
-        keep(stealOrThrow(PyArray_FromScalar(sources[i].given, nullptr)));
-    convertPlain(arguments[i], array);
-    arguments[i].as.array.flags |= ARRJIT_VIEW_READ_ONLY;
-    sources[i].array = array.ptr();
-  }
+nb::handle Call::observerOf(nb::handle array) {
+  return array && array.type().is(hooks.arrayType)
+             ? nb::inst_ptr<Array>(array)->observer
+             : nb::handle();
 }
 
-/// This may run without the GIL.
-void Call::noteStore(size_t index) {
-  const arrjit_value &value = index < arguments.size()
-                                  ? arguments[index]
-                                  : outs[index - arguments.size()];
-  for (Observed &array : observed)
-    array.isStored |= array.value == &value;
-  if (index < arguments.size()) {
-    if (sources[index].given != sources[index].array)
-      storedInto.push_back(sources[index].given);
-  } else if (PyTuple_Check(out.ptr())) {
-    storedInto.push_back(PyTuple_GET_ITEM(out.ptr(), index - arguments.size()));
-  } else {
-    storedInto.push_back(out.ptr());
-  }
+Source Call::sourceOf(size_t number) {
+  if (number < sources.size())
+    return sources[number];
+  number -= sources.size();
+  return number < outs.size() ? outSources[number]
+                              : hidden[number - outs.size()];
 }
 
 void Call::openDevice() {
@@ -338,7 +326,7 @@ bool Call::shouldStop() {
 
 nb::object Call::makeViewOfArgument(const arrjit_view &view,
                                     const arrjit_result_info &info) {
-  auto [given, array] = sources[info.argument];
+  auto [given, array] = sourceOf(info.argument);
   if (!info.is_view && !info.is_converted)
     return nb::borrow(given);
   if (!info.is_view)
@@ -354,30 +342,52 @@ nb::object Call::makeViewOfArgument(const arrjit_view &view,
 }
 
 nb::object Call::makeResult(const arrjit_results *results, size_t index,
-                            nb::handle made) {
-  if (index < outs.size() && outs[index].kind == ARRJIT_VALUE_ARRAY)
-    return nb::borrow(PyTuple_Check(out.ptr())
-                          ? PyTuple_GET_ITEM(out.ptr(), index)
-                          : out.ptr());
+                            nb::handle base) {
   const arrjit_value &value = *arrjit_results_value(results, index);
+  if (isInferring && value.kind != ARRJIT_VALUE_ARRAY)
+    return nb::borrow(makePythonScalar(value).type());
+  if (isInferring)
+    return hooks.resultType(
+        makeTuple(value.as.array.shape, value.as.array.rank),
+        toNumPy(value.as.array.dtype));
+  if (index < outs.size() && outs[index].kind == ARRJIT_VALUE_ARRAY)
+    return nb::borrow(outSources[index].given);
   if (value.kind != ARRJIT_VALUE_ARRAY)
     return makePythonScalar(value);
   const arrjit_result_info &info = *arrjit_results_info(results, index);
   if (info.argument >= 0)
     return makeViewOfArgument(value.as.array, info);
-  nb::object base;
-  if (info.base >= 0)
-    base = nb::borrow(PyTuple_GET_ITEM(made.ptr(), info.base));
   if (base && !info.is_view)
-    return base;
+    return nb::borrow(base);
   arrjit_array *array = arrjit_results_array(results, index);
   if (returnsDeviceArrays)
     return makeDeviceArray(array);
   // A scalar is a copy, which does not keep the memory alive.
   return scalarIfWanted(base && PyArray_Check(base.ptr())
-                            ? makeNumPyView(value.as.array, std::move(base))
+                            ? makeNumPyView(value.as.array, nb::borrow(base))
                             : makeNumPyArray(array),
                         info);
+}
+
+/// Gives what the program's `return` does. A result is made after its base.
+nb::object Call::gather(const arrjit_results *results) {
+  if (void *whole = arrjit_results_object(results))
+    return nb::steal(static_cast<PyObject *>(whole));
+  size_t count = arrjit_results_count(results);
+  if (!arrjit_results_is_tuple(results))
+    return count ? makeResult(results, 0, {}) : nb::none();
+  nb::object tuple = stealOrThrow(PyTuple_New(static_cast<Py_ssize_t>(count)));
+  for (bool hasBase : {false, true})
+    for (size_t i = 0; i < count; ++i)
+      if (int32_t base = arrjit_results_info(results, i)->base;
+          (base >= 0) == hasBase)
+        PyTuple_SET_ITEM(
+            tuple.ptr(), i,
+            makeResult(results, i,
+                       hasBase ? PyTuple_GET_ITEM(tuple.ptr(), base) : nullptr)
+                .release()
+                .ptr());
+  return tuple;
 }
 
 void Call::supervise() {
@@ -393,7 +403,6 @@ void Call::supervise() {
 template <typename Function, typename... Arguments>
 void Call::stoppably(Function function, Arguments... given) {
   arrjit_error *error = nullptr;
-  releaseGIL();
   arrjit_status status = function(given..., &error);
   restoreGIL();
   Owned<arrjit_error, arrjit_error_free> failure(error);
@@ -406,15 +415,14 @@ void Call::stoppably(Function function, Arguments... given) {
 nb::object Call::run() {
   openDevice();
   supervise();
-  if (hasConverted || !observed.empty())
-    options.before_store = [](void *self, size_t index) {
-      static_cast<Call *>(self)->noteStore(index);
-    };
-  if (hasRecords)
-    shareRecords();
-
-  for (const Observed &array : observed)
-    array.observer.attr("before_use")();
+  // This may run without the GIL.
+  options.before_store = [](void *self, size_t number) {
+    static_cast<Call *>(self)->storedInto.push(number);
+  };
+  for (size_t number = 0;
+       returnsDeviceArrays && number < sources.size() + outs.size(); ++number)
+    if (nb::handle observer = observerOf(sourceOf(number).array))
+      observer.attr("before_use")();
   arrjit_results *results = nullptr;
   arrjit_error *error = nullptr;
   arrjit_status status =
@@ -424,36 +432,29 @@ nb::object Call::run() {
   OwnedResults owned(results);
   Owned<arrjit_error, arrjit_error_free> failure(error);
   // A call that fails may have launched kernels first.
-  for (const Observed &array : observed)
-    if (array.isStored)
-      array.observer.attr("after_store")();
-  for (PyObject *array : storedInto)
-    hooks.noteStore(nb::handle(array));
+  for (size_t i = 0; i < storedInto.size(); ++i) {
+    auto [given, array] = sourceOf(storedInto[i]);
+    if (nb::handle observer = observerOf(array))
+      observer.attr("after_store")();
+    if (given != array)
+      hooks.noteStore(nb::handle(given));
+  }
   if (interruption)
     throw std::move(*interruption);
   if (status != ARRJIT_OK)
     raiseError(failure.release());
-  return gather(results, [&](size_t i, nb::handle made) {
-    return makeResult(results, i, made);
-  });
+  return gather(results);
 }
 
 nb::object Call::infer() {
   openDevice();
   supervise();
+  isInferring = true;
   arrjit_results *results = nullptr;
   stoppably(arrjit_infer, entry->function, arguments.data(), arguments.size(),
             &options, &results);
   OwnedResults owned(results);
-  return gather(results, [&](size_t i, nb::handle) -> nb::object {
-    const arrjit_value &value = *arrjit_results_value(results, i);
-    if (value.kind != ARRJIT_VALUE_ARRAY)
-      return makePythonScalar(value);
-    nb::list type;
-    type.append(makeTuple(value.as.array.shape, value.as.array.rank));
-    type.append(toNumPy(value.as.array.dtype));
-    return type;
-  });
+  return gather(results);
 }
 
 nb::tuple Call::explain() {
@@ -464,7 +465,7 @@ nb::tuple Call::explain() {
             &options, &explanation);
   Owned<arrjit_explanation, arrjit_explanation_free> owned(explanation);
   return nb::make_tuple(owned->text, owned->kernels, owned->temporaries,
-                        owned->bytes_moved);
+                        owned->bytes_moved, owned->reason);
 }
 
 nb::bytes Call::emit(const char *kind) {
@@ -484,6 +485,9 @@ nb::bytes Call::emit(const char *kind) {
   emitOptions.timeout_seconds = options.timeout_seconds;
   emitOptions.should_stop = options.should_stop;
   emitOptions.context = options.context;
+  emitOptions.before_blocking = options.before_blocking;
+  emitOptions.host = options.host;
+  releaseGIL();
   arrjit_bytes *output = nullptr;
   stoppably(arrjit_emit, entry->function, kind, &emitOptions, &output);
   Owned<arrjit_bytes, arrjit_bytes_free> owned(output);

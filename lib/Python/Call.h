@@ -16,6 +16,7 @@ struct Entry {
   struct Parameter {
     nb::object name; ///< Interned.
     bool isStatic = false;
+    int stars = 0;
   };
 
   std::shared_ptr<arrjit_module> module;
@@ -23,15 +24,24 @@ struct Entry {
   std::vector<Parameter> parameters;
   /// How many of the parameters may be given by position.
   size_t positional = 0;
-  /// For the `convertArgument` hook.
-  nb::object methods = nb::none();
-  /// What `_spread_lists` has given, by the form of the call.
-  nb::dict spreads;
+  /// Whether a host may be asked, as for text but not for IR.
+  bool takesObjects = true;
+  /// Whether its first parameter is called `self`.
+  bool isMethod = false;
+  /// The module's Host of _host.py, and its roles by class.
+  nb::object host;
+  nb::dict roles;
 };
 
-/// A list of up to this many items is passed item by item, so that they may be
-/// extents or axes. Each length is compiled apart.
-constexpr size_t mostListItems = 16;
+/// How an object of some class is told from others. _host.py says more.
+enum class Role : uint8_t {
+  ByClass,
+  Unique,
+  Converted,
+  Modelled,
+  ArrayLike,
+  Lazy
+};
 
 /// One item for each argument. The usual few take no allocation.
 template <typename Item> class Items {
@@ -55,6 +65,27 @@ private:
   size_t count = 0;
 };
 
+/// The same, for a number of items that grows.
+template <typename Item> class Stack {
+public:
+  void push(Item item) {
+    if (count < few.size())
+      few[count] = item;
+    else
+      more.push_back(item);
+    ++count;
+  }
+  size_t size() const { return count; }
+  Item operator[](size_t index) const {
+    return index < few.size() ? few[index] : more[index - few.size()];
+  }
+
+private:
+  std::array<Item, 24> few;
+  std::vector<Item> more;
+  size_t count = 0;
+};
+
 /// Values that start out absent.
 class Values : public Items<arrjit_value> {
 public:
@@ -68,16 +99,22 @@ struct Source {
   PyObject *array;
 };
 
+/// Null if the mapping has no such key.
+nb::object lookUp(nb::handle mapping, nb::handle key);
+nb::object makePythonScalar(const arrjit_value &value);
+
 /// The objects that it is given must outlive it.
 class Call {
 public:
-  /// `target` is None, or what the `openDevice` hook takes.
-  Call(const Entry &entry, nb::handle target);
+  /// `target` is None, or what the `openDevice` hook takes. `root` is None, or
+  /// the root of an arrjit_host.
+  Call(const Entry &entry, nb::handle target, nb::handle root);
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+  ~Call();
 
   /// A keyword that names no parameter is an option. `keywords` may be null.
   void bind(PyObject *positional, PyObject *keywords);
-  /// Gives the parameters that are still absent their values in a dictionary.
-  void bindDefaults(PyObject *defaults);
   void setArgument(size_t index, nb::handle object) {
     sources[index].given = object.ptr();
   }
@@ -86,11 +123,11 @@ public:
   nb::handle keep(nb::object object);
   bool isAbsent(size_t index) { return !sources[index].given; }
   /// Converts the arguments, once all are set. Gives false if there is one,
-  /// such as a Dask array, to which the package must adapt the whole call.
-  bool prepare(nb::handle function);
+  /// a Dask array, to which the package must adapt the whole call.
+  bool prepare(bool isEmitting = false);
 
   nb::object run();
-  /// Like `run`, with a list of a shape and a dtype in place of each array.
+  /// Like `run`, with a type in place of each array and number.
   nb::object infer();
   /// Gives the fields of an arrjit_explanation.
   nb::tuple explain();
@@ -98,16 +135,21 @@ public:
 
 private:
   /// Gives the object that `value` describes.
-  nb::handle convert(arrjit_value &value, nb::handle object, bool isStatic);
+  nb::handle convert(arrjit_value &value, nb::handle object, bool isStatic,
+                     bool isEmitting);
   bool convertPlain(arrjit_value &value, nb::handle object);
-  void spreadLists(nb::handle function);
+  bool trySetOption(nb::handle name, nb::handle object);
   void setOuts(nb::handle object);
   void openDevice();
-  void shareRecords();
-  void noteStore(size_t index);
-  /// `made` holds the results so far, if they are a tuple.
+  /// Gives the object that `value` then describes.
+  nb::handle shareRecord(arrjit_value &value, nb::handle record);
+  static nb::handle observerOf(nb::handle array);
+  /// By the library's number: the parameters, the outs, and then the hidden.
+  Source sourceOf(size_t number);
+  nb::object gather(const arrjit_results *results);
+  /// `base` is the result that it lies in, if any.
   nb::object makeResult(const arrjit_results *results, size_t index,
-                        nb::handle made);
+                        nb::handle base);
   nb::object makeViewOfArgument(const arrjit_view &view,
                                 const arrjit_result_info &info);
   [[noreturn]] void refuse(const std::string &problem) const;
@@ -121,28 +163,41 @@ private:
   void restoreGIL();
   bool shouldStop();
 
+  // Host.cpp
+  Role roleOf(nb::handle object);
+  bool findValue(nb::handle given, nb::handle object, arrjit_answer &answer);
+  void findValues(PyObject *object, arrjit_answer &answer);
+  void classify(nb::handle object, bool isArgument, arrjit_answer &answer);
+  nb::object answerFor(arrjit_question question, PyObject *object,
+                       PyObject *key, arrjit_answer &answer);
+  void find(arrjit_question question, PyObject *object, PyObject *key,
+            arrjit_answer &answer);
+  void describe(PyObject *object, arrjit_description &description);
+
+  // Actions.cpp
+  template <typename Body> static void *guarded(void *context, Body body);
+  void connectHost(nb::handle root);
+
   const Entry *entry;
   Values arguments, outs;
-  Items<Source> sources;
+  Items<Source> sources, outSources;
+  Stack<Source> hidden;
+  arrjit_host host = ARRJIT_INIT(arrjit_host);
+  /// The argument that is a method's `self`, if any.
+  PyObject *instance = nullptr;
+  /// The labelled arrays so far, which must be aligned.
+  nb::object labelled;
   arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
   nb::handle target, out, stopCallback;
   Stream stream;
-  /// An argument or an out that has an Array::observer.
-  struct Observed {
-    const arrjit_value *value;
-    nb::object observer;
-    bool isStored = false;
-  };
-  std::vector<Observed> observed;
-  /// Converted arguments, which the values point into.
-  std::vector<nb::object> temporaries;
-  /// The converted arguments that the call stores into, as they were given.
-  std::vector<PyObject *> storedInto;
-  bool hasConverted = false, hasRecords = false, needsAdapting = false;
-  bool returnsDeviceArrays = false;
+  /// References to what the values point into.
+  Stack<PyObject *> temporaries;
+  /// The numbers of the arrays that the call stores into.
+  Stack<size_t> storedInto;
+  bool needsAdapting = false, returnsDeviceArrays = false, isInferring = false;
 
   PyThreadState *releasedThread = nullptr;
-  /// What a signal handler or `stopCallback` raised.
+  /// What a signal handler or a callback raised.
   std::optional<nb::python_error> interruption;
 };
 

@@ -29,10 +29,10 @@ void raiseError(arrjit_error *error) {
   Owned<arrjit_error, arrjit_error_free> owned(error);
   if (!error)
     throw std::bad_alloc();
-  raiseException(hooks.makeError(static_cast<int>(error->status),
-                                 decode(error->message), decode(error->file),
-                                 error->line, error->column,
-                                 decode(error->source_line)));
+  raiseException(
+      hooks.makeError(static_cast<int>(error->status), decode(error->message),
+                      decode(error->file), error->line, error->column,
+                      decode(error->source_line), decode(error->calls)));
 }
 
 static void installHooks(const nb::kwargs &given) {
@@ -40,10 +40,10 @@ static void installHooks(const nb::kwargs &given) {
   auto keep = [&](const char *name) {
     return nb::object(given[name]).release();
   };
-  hooks = {keep("make_error"),   keep("dtype_text"),
-           keep("scalar_dtype"), keep("convert_argument"),
-           keep("open_device"),  keep("describe_stream"),
-           keep("array_type"),   keep("note_store")};
+  hooks = {keep("make_error"),     keep("dtype_text"),  keep("scalar_dtype"),
+           keep("static_literal"), keep("open_device"), keep("describe_stream"),
+           keep("array_type"),     keep("note_store"),  keep("apply"),
+           keep("result_type"),    keep("relink")};
 }
 
 } // namespace arrjit::python

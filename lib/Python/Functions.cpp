@@ -7,7 +7,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <bit>
 
 using namespace nanobind::literals;
 
@@ -18,8 +17,7 @@ using Names = std::vector<std::string>;
 
 struct Module {
   std::shared_ptr<arrjit_module> handle;
-  /// The built-ins that a script uses as values.
-  Names builtIns;
+  bool isIR = false;
 };
 
 /// The fields of an arrjit_link.
@@ -27,9 +25,9 @@ using Link = std::tuple<std::string, std::string, uintptr_t>;
 
 Module parseModule(const nb::bytes &text, const char *fileName,
                    const std::vector<Link> &links, Names variables,
-                   const char *schedule, bool expressionOnly,
-                   bool protectArguments, bool fastmath, bool defaultFloat32,
-                   bool hostCalls, bool isIR, bool realEigenvalues) {
+                   const char *schedule, bool expressionOnly, bool fastmath,
+                   bool defaultFloat32, bool hostCalls, bool isIR,
+                   bool isHeader, bool realEigenvalues) {
   std::vector<arrjit_link> linkViews;
   linkViews.reserve(links.size());
   for (const auto &[path, name, address] : links)
@@ -41,20 +39,13 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   options.file_name = fileName;
   options.links = linkViews.data();
   options.link_count = linkViews.size();
-  struct FreeNames {
-    Names variables, builtIns;
-  } names{std::move(variables)};
-  options.context = &names;
-  options.is_variable = [](void *context, const char *name) -> int {
-    auto &known = *static_cast<FreeNames *>(context);
-    bool isVariable = std::ranges::count(known.variables, name) != 0;
-    if (!isVariable)
-      known.builtIns.emplace_back(name);
-    return isVariable;
+  options.context = &variables;
+  options.is_variable = [](void *known, const char *name) -> int {
+    return std::ranges::count(*static_cast<Names *>(known), name) != 0;
   };
   options.schedule = schedule;
   options.expression_only = expressionOnly;
-  options.protect_arguments = protectArguments;
+
   options.return_views = true;
   options.real_eigenvalues = realEigenvalues;
   options.fastmath = fastmath;
@@ -62,83 +53,39 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   options.no_host_calls = !hostCalls;
 
   arrjit_module *module = nullptr;
-  checked(isIR ? arrjit_module_from_ir : arrjit_module_create, text.c_str(),
-          text.size(), &options, &module);
-  return {{module, arrjit_module_free}, std::move(names.builtIns)};
+  if (isHeader)
+    checked(arrjit_module_declare, text.c_str(), &options, &module);
+  else
+    checked(isIR ? arrjit_module_from_ir : arrjit_module_create, text.c_str(),
+            text.size(), &options, &module);
+  return {{module, arrjit_module_free}, isIR};
 }
 
-Entry findEntry(const Module &module, const char *name, size_t keywordOnly) {
-  Entry entry{module.handle};
+Entry findEntry(const Module &module, const char *name, nb::object host) {
+  Entry entry{.module = module.handle, .takesObjects = !module.isIR};
+  entry.roles = nb::cast<nb::dict>(host.attr("roles"));
+  entry.host = std::move(host);
   checked(arrjit_module_find, module.handle.get(), name, &entry.function);
   for (size_t i = 0;
        const auto *parameter = arrjit_function_parameter(entry.function, i);
-       ++i)
+       ++i) {
     entry.parameters.push_back(
         {stealOrThrow(PyUnicode_InternFromString(parameter->name)),
-         parameter->is_static != 0});
-  entry.positional = entry.parameters.size() - keywordOnly;
+         parameter->is_static != 0, parameter->stars});
+    entry.positional += parameter->is_keyword_only ? 0 : 1;
+    entry.isMethod |= i == 0 && std::string_view(parameter->name) == "self";
+  }
   return entry;
 }
 
-/// Each look-up makes a new bound method, and a property may make a new number.
-bool isSameValue(PyObject *a, PyObject *b) {
-  if (a == b)
-    return true;
-  if (!a || !b || Py_TYPE(a) != Py_TYPE(b))
-    return false;
-  if (PyMethod_Check(a))
-    return PyMethod_GET_FUNCTION(a) == PyMethod_GET_FUNCTION(b) &&
-           PyMethod_GET_SELF(a) == PyMethod_GET_SELF(b);
-  if (PyFloat_CheckExact(a))
-    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(a)) ==
-           std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(b));
-  return PyLong_CheckExact(a) && PyObject_RichCompareBool(a, b, Py_EQ) == 1;
-}
-
-/// Whether the globals that a program uses are unchanged. _program.py describes
-/// the guards.
-bool guardsHold(PyObject *guards) {
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(guards); ++i) {
-    PyObject *guard = PyTuple_GET_ITEM(guards, i);
-    PyObject *holder = PyTuple_GET_ITEM(guard, 0);
-    PyObject *key = PyTuple_GET_ITEM(guard, 1);
-    PyObject *value = Py_SIZE(guard) > 2 ? PyTuple_GET_ITEM(guard, 2) : nullptr;
-    if (PyFunction_Check(holder) && key == Py_None) {
-      // Every program has these, so they bypass the look-up of attributes.
-      PyObject *now[] = {PyFunction_GET_CODE(holder),
-                         PyFunction_GET_DEFAULTS(holder),
-                         PyFunction_GET_KW_DEFAULTS(holder)};
-      for (size_t k = 0; k < std::size(now); ++k)
-        if ((now[k] ? now[k] : Py_None) != PyTuple_GET_ITEM(value, k))
-          return false;
-    } else if (PyDict_Check(holder) && key == Py_Ellipsis) {
-      if (PyDict_GET_SIZE(holder) != PyLong_AsSsize_t(value))
-        return false;
-    } else if (PyDict_Check(holder)) {
-      if (!isSameValue(PyDict_GetItemWithError(holder, key), value))
-        return false;
-    } else if (PyList_Check(holder)) {
-      PyObject **items = PySequence_Fast_ITEMS(holder);
-      PyObject **saved = PySequence_Fast_ITEMS(value);
-      if (!std::equal(items, items + Py_SIZE(holder), saved,
-                      saved + Py_SIZE(value)))
-        return false;
-    } else if (!isSameValue(nb::getattr(holder, key, nb::handle()).ptr(),
-                            value)) {
-      return false;
-    }
-  }
-  return true;
-}
-
 /// A call holds on to the tuple of these, which another thread may replace.
-enum StateItem : uint8_t { EntryItem, DefaultsItem, GuardsItem, TargetItem };
+enum StateItem : uint8_t { EntryItem, RootItem, TargetItem };
 
 struct Callable {
   nb::object state;
 };
 
-/// The state of a Callable, brought up to date.
+/// The state of a Callable, which is made when it is first needed.
 class State {
 public:
   explicit State(nb::handle self) {
@@ -146,7 +93,7 @@ public:
       throw nb::type_error("the function has not been initialised");
     nb::object &current = nb::inst_ptr<Callable>(self)->state;
     tuple = current;
-    if (!tuple || !guardsHold(item(GuardsItem)))
+    if (!tuple)
       current = tuple = self.attr("_resolve")();
   }
 
@@ -159,17 +106,33 @@ private:
   nb::object tuple;
 };
 
+/// A program may reach a C function that its module does not link yet. The
+/// package then makes another module, and the call starts again.
+template <typename Attempt>
+nb::object withLinks(nb::handle self, Attempt attempt) {
+  for (nb::object asked;;) {
+    try {
+      return attempt(State(self));
+    } catch (nb::python_error &error) {
+      if (!error.matches(hooks.relink))
+        throw;
+      asked = self.attr("_relink")(error.value(), asked ? asked : nb::tuple());
+      nb::inst_ptr<Callable>(self)->state.reset();
+    }
+  }
+}
+
 /// Gives NotImplemented for a call that the package must adapt.
 template <typename Action>
 nb::object withCall(nb::handle self, PyObject *positional, PyObject *keywords,
-                    Action action) {
-  State state(self);
-  Call call(state.entry(), state.item(TargetItem));
-  call.bind(positional, keywords);
-  call.bindDefaults(state.item(DefaultsItem));
-  if (!call.prepare(self))
-    return nb::borrow(Py_NotImplemented);
-  return action(call);
+                    Action action, bool isEmitting = false) {
+  return withLinks(self, [&](const State &state) -> nb::object {
+    Call call(state.entry(), state.item(TargetItem), state.item(RootItem));
+    call.bind(positional, keywords);
+    if (!call.prepare(isEmitting))
+      return nb::borrow(Py_NotImplemented);
+    return action(call);
+  });
 }
 
 /// This is the type's slot itself, which saves a method look-up and nanobind's
@@ -192,43 +155,41 @@ PyObject *callSlot(PyObject *self, PyObject *positional, PyObject *keywords) {
   return nullptr;
 }
 
-/// Null if the mapping has no such key.
-nb::object lookUp(nb::handle mapping, nb::handle key) {
-  if (PyDict_CheckExact(mapping.ptr()))
-    return nb::borrow(PyDict_GetItem(mapping.ptr(), key.ptr()));
-  PyObject *value = PyObject_GetItem(mapping.ptr(), key.ptr());
-  if (!value && PyErr_ExceptionMatches(PyExc_KeyError)) {
-    PyErr_Clear();
-    return {};
-  }
-  return stealOrThrow(value);
-}
-
+/// The scopes also give the names that are no parameters.
 nb::object callInScopes(nb::handle self, const nb::tuple &scopes,
                         const nb::dict &options) {
-  State state(self);
-  const Entry &entry = state.entry();
-  Call call(entry, state.item(TargetItem));
-  for (auto [name, value] : options)
-    call.setOption(name, value);
-  call.bindDefaults(state.item(DefaultsItem));
-  for (size_t i = 0; i < entry.parameters.size(); ++i) {
-    for (nb::handle scope : scopes)
+  return withLinks(self, [&](const State &state) {
+    const Entry &entry = state.entry();
+    Call call(entry, state.item(TargetItem), scopes);
+    for (auto [name, value] : options)
+      call.setOption(name, value);
+    for (size_t i = 0; i < entry.parameters.size(); ++i) {
+      for (nb::handle scope : scopes)
+        if (call.isAbsent(i))
+          if (nb::object value = lookUp(scope, entry.parameters[i].name))
+            call.setArgument(i, call.keep(std::move(value)));
       if (call.isAbsent(i))
-        if (nb::object value = lookUp(scope, entry.parameters[i].name))
-          call.setArgument(i, call.keep(std::move(value)));
-    if (call.isAbsent(i))
-      self.attr("_raise_undefined")(entry.parameters[i].name);
-  }
-  return call.prepare(self) ? call.run() : nb::borrow(Py_NotImplemented);
+        self.attr("_raise_undefined")(entry.parameters[i].name);
+    }
+    return call.prepare() ? call.run() : nb::borrow(Py_NotImplemented);
+  });
 }
 
-// Guards hold globals, which may hold the function, so the collector must see
-// them. The dictionary or cell in such a cycle is what breaks it.
+// The root has globals, which may hold the function, so the collector must see
+// it. The dictionary or cell in such a cycle is what breaks it.
 int traverseSlot(PyObject *self, visitproc visit, void *arg) {
   Py_VISIT(Py_TYPE(self));
   if (nb::inst_ready(self))
     Py_VISIT(nb::inst_ptr<Callable>(self)->state.ptr());
+  return 0;
+}
+
+int traverseEntry(PyObject *self, visitproc visit, void *arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (nb::inst_ready(self)) {
+    Py_VISIT(nb::inst_ptr<Entry>(self)->host.ptr());
+    Py_VISIT(nb::inst_ptr<Entry>(self)->roles.ptr());
+  }
   return 0;
 }
 
@@ -256,17 +217,20 @@ void bindCallable(nb::module_ &module) {
              return withCall(self, args.ptr(), keywords.ptr(),
                              [](Call &call) { return call.explain(); });
            })
-      .def("_emit",
-           [](nb::handle self, const char *kind, Args args, Keywords keywords) {
-             return withCall(self, args.ptr(), keywords.ptr(),
-                             [&](Call &call) { return call.emit(kind); });
-           });
+      .def("_emit", [](nb::handle self, const char *kind, Args args,
+                       Keywords keywords) {
+        return withCall(
+            self, args.ptr(), keywords.ptr(),
+            [&](Call &call) { return call.emit(kind); }, /*isEmitting=*/true);
+      });
 }
 
 } // namespace
 
 void bindFunctions(nb::module_ &module) {
-  nb::class_<Entry>(module, "Entry")
+  static PyType_Slot slots[] = {
+      {Py_tp_traverse, reinterpret_cast<void *>(traverseEntry)}, {0, nullptr}};
+  nb::class_<Entry>(module, "Entry", nb::type_slots(slots))
       .def_prop_ro("parameters",
                    [](const Entry &self) {
                      nb::list names;
@@ -274,26 +238,13 @@ void bindFunctions(nb::module_ &module) {
                        names.append(parameter.name);
                      return nb::tuple(names);
                    })
-      .def_prop_ro("static",
-                   [](const Entry &self) {
-                     nb::list names;
-                     for (const Entry::Parameter &parameter : self.parameters)
-                       if (parameter.isStatic)
-                         names.append(parameter.name);
-                     return nb::tuple(names);
-                   })
-      .def_prop_ro("is_script",
-                   [](const Entry &self) {
-                     return arrjit_module_is_script(self.module.get()) != 0;
-                   })
-      .def_rw("methods", &Entry::methods, nb::for_setter("value"_a.none()))
       .def_prop_ro("compilations", [](const Entry &self) {
         return arrjit_function_compilations(self.function);
       });
 
   nb::class_<Module>(module, "Module")
       .def("entry", findEntry)
-      .def_ro("built_ins", &Module::builtIns)
+
       .def_prop_ro("names", [](const Module &self) {
         Names names;
         while (auto *f =
@@ -304,7 +255,6 @@ void bindFunctions(nb::module_ &module) {
   module.def("parse_module", parseModule);
 
   bindCallable(module);
-  module.attr("MOST_LIST_ITEMS") = mostListItems;
 }
 
 } // namespace arrjit::python

@@ -14,7 +14,7 @@ arrjit_component(ArrjitRuntime
     Library/SVD.cpp
     Library/FFT.cpp Library/Fourier/Kernels.cpp Library/Fourier/Tables.cpp
     Library/Fourier/Transform.cpp
-    Library/Sort.cpp Library/Table.cpp
+    Library/Host.cpp Library/Sort.cpp Library/Table.cpp
     Library/Sort/Keys.cpp Library/Sort/Network.cpp Library/Sort/Pairs.cpp
     Library/Sort/Quicksort.cpp Library/Sort/Vectors.cpp
     OpenCL/OpenCLDevice.cpp OpenCL/OpenCLDriver.cpp

@@ -1,5 +1,7 @@
 #include "arrjit/Runtime/Call.h"
 
+#include "arrjit/Support/Binding.h"
+
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -135,6 +137,12 @@ void Call::bind(size_t index, const arrjit_value &value,
       throw Error(ErrorKind::Value, "its text is null");
     argument.kind = ArgumentKind::Static;
     argument.bytes = value.as.literal;
+    break;
+  case ARRJIT_VALUE_OBJECT:
+    if (!options.host)
+      throw Error(ErrorKind::Value, "it is an object, but there is no host");
+    argument.kind = ArgumentKind::Static;
+    argument.bytes = objectLiteral;
     break;
   default:
     throw Error(ErrorKind::Value, "its kind is unknown");

@@ -116,14 +116,18 @@ bool Executable::serves(const Call &call) const {
         (given.kind == ArgumentKind::Static && given.bytes != wanted.literal))
       return false;
   }
+  return !failedGuard(call);
+}
+
+std::optional<plan::ValueId> Executable::failedGuard(const Call &call) const {
   // Another executable may have had this address.
   call.guarded.owner = nullptr;
   Frame frame(*this, call, guardValues);
   for (plan::ValueId guard : plan.guards)
     if (!frame[guard])
-      return false;
+      return guard;
   frame.save();
-  return true;
+  return std::nullopt;
 }
 
 std::vector<std::optional<int64_t>>

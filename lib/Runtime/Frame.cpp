@@ -1,5 +1,7 @@
 #include "Frame.h"
 
+#include "arrjit/Support/Messages.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -67,21 +69,10 @@ void Executable::Frame::set(uint32_t variable, int64_t value) {
 
 void Executable::Frame::raise(const plan::Message &message,
                               int64_t reported) const {
-  std::string text;
-  auto next = message.values.begin();
-  for (std::string_view rest = message.text; !rest.empty();) {
-    if (rest.starts_with("{}") && next != message.values.end()) {
-      text += std::to_string(values[*next++]);
-      rest.remove_prefix(2);
-    } else if (std::string_view slot = "{value}"; rest.starts_with(slot)) {
-      text += std::to_string(reported);
-      rest.remove_prefix(slot.size());
-    } else {
-      text += rest.front();
-      bool doubled = rest.starts_with("{{") || rest.starts_with("}}");
-      rest.remove_prefix(doubled ? 2 : 1);
-    }
-  }
+  std::string text = fillMessage(
+      message.text, message.values.size(),
+      [&](size_t k) { return std::optional(values[message.values[k]]); },
+      reported);
   throw Error(message.kind, text, message.location);
 }
 

@@ -79,7 +79,8 @@ void Executable::Run::bindArguments() {
   if (call.options.before_store)
     for (const plan::Buffer &buffer : plan.buffers)
       if (buffer.argument >= 0 && buffer.written)
-        call.options.before_store(call.options.context, buffer.argument);
+        call.options.before_store(call.options.context,
+                                  call.publicNumber(buffer.argument));
 }
 
 void Executable::Run::stageArguments() {
@@ -421,7 +422,7 @@ void Executable::Run::collectArray(size_t index, plan::BufferId id,
     arrjit_view whole = given;
     whole.data = view.data;
     whole.offset = 0;
-    item.info.argument = buffer.argument;
+    item.info.argument = call.publicNumber(buffer.argument);
     item.info.is_view |= !isSameArray(view, whole);
     item.layout = place(given.first(), given.device, given.stream);
     return;

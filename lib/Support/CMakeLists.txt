@@ -2,5 +2,5 @@ find_package(Threads REQUIRED)
 
 arrjit_component(ArrjitSupport
   SOURCES DType.cpp DTypeText.cpp Error.cpp ExprKind.cpp Fork.cpp Fourier.cpp
-    Prototypes.cpp PythonLiteral.cpp TargetInfo.cpp
+    Messages.cpp Prototypes.cpp PythonLiteral.cpp TargetInfo.cpp
   LINKS Threads::Threads)

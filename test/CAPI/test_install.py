@@ -48,15 +48,22 @@ def test_the_command(prefix):
     assert "42" in output(prefix / "bin" / "arrjit", "run", "-e", "x * 2", "x=[21]")
 
 
-def test_c99_through_pkg_config(library, tmp_path):
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (EXAMPLES / "bessel.c", "2.0000\n1.7652\n1.2239\n"),
+        (EXAMPLES / "settings.c", "20.5, variants: 1\n30.5, variants: 1\n27, variants: 2\n"),
+    ],
+    ids=["bessel", "settings"],
+)
+def test_c99_through_pkg_config(library, tmp_path, source, expected):
     folder = library.parent
     flags = output(
         "pkg-config", "--cflags", "--libs", "arrjit", PKG_CONFIG_PATH=folder / "pkgconfig"
     )
     strict = ["-std=c99", "-pedantic", "-Wall", "-Werror"]
-    output("cc", *strict, EXAMPLES / "bessel.c", "-o", tmp_path / "bessel", *flags.split())
-    printed = output(tmp_path / "bessel", LD_LIBRARY_PATH=folder)
-    assert printed.split() == ["2.0000", "1.7652", "1.2239"]
+    output("cc", *strict, source, "-o", tmp_path / "host", *flags.split())
+    assert output(tmp_path / "host", LD_LIBRARY_PATH=folder, ARRJIT_CACHE_DIR="") == expected
 
 
 @pytest.fixture(scope="module")

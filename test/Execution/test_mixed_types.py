@@ -284,3 +284,40 @@ def test_default_float_keeps_float32(target):
 def test_arithmetic_on_constant_bounds_keeps_float32(target):
     text = "@elementwise\ndef f(v): return max(0, min(v * 2 - 0.5, 1)) * 3 + 0.5"
     check(target, text, np.float32([-1, 0.4, 0.6, 5]))
+
+
+@pytest.mark.parametrize("first", [1.0, -1.0])
+@pytest.mark.parametrize(
+    "made",
+    [
+        "np.asarray(p)",
+        "np.array(p)",
+        "np.array([p, p])",
+        "np.copy(p)",
+        "np.full(2, p)",
+        "np.atleast_1d(p)",
+        "np.zeros_like(p) + p",
+        "np.array([p, p]).reshape(1, 2).T[1]",
+    ],
+)
+def test_an_array_of_such_a_number_keeps_its_path_s_dtype(target, made, first):
+    body = f"""
+    p = np.int8(100) if x[0] > 0 else np.int64(100)
+    a = {made}
+    return np.sum(a + a)
+    """
+    assert_same_values(target, body, np.array([first]))
+
+
+@pytest.mark.parametrize("carried", ["pass", "for _ in range(int(x) + 2): a = a + a"])
+def test_a_local_array_keeps_its_path_s_dtype(target, carried):
+    text = f"""
+    @elementwise
+    def f(x):
+        a = np.array([np.int8(100)]) if x > 0 else np.array([np.int64(100)])
+        {carried}
+        return (a + a)[0]
+    """
+    x = np.array([1.0, -1.0, 0.5])
+    python = reference(text.replace("@elementwise", ""))
+    assert compiled(target, text)(x).tolist() == [python(each) for each in x]

@@ -81,12 +81,34 @@ struct Printer {
     std::vector<S> parameters;
     parameters.reserve(n.parameters.size());
     for (const Parameter &p : n.parameters)
-      parameters.push_back((p.keywordOnly ? "*" : "") + p.name +
+      parameters.push_back(S(p.stars, '^') + (p.keywordOnly ? "*" : "") + p.name +
                            (p.isStatic ? "!" : "") +
                            (p.annotation ? ":" + show(p.annotation) : "") +
                            (p.defaultValue ? "=" + show(p.defaultValue) : ""));
     return list(n.name, n.decorators, parameters, n.body);
   }
+  S operator()(const Dictionary &n) { return list("dict", n.keys, n.values); }
+  S operator()(const Formatted &n) {
+    S parts;
+    for (const auto &[text, field] : n.parts)
+      parts += field ? "{" + show(field) + text + "}" : text;
+    return "<" + parts + ">";
+  }
+  S operator()(const Unsupported &n) { return list("unsupported", n.items); }
+  S operator()(const Class &n) {
+    return list("class", n.bases, (*this)(*n.definition));
+  }
+  S operator()(const Try &n) {
+    S handlers;
+    for (const auto &[classNames, target, body] : n.handlers)
+      handlers += list("except", classNames, target, body);
+    return list("try", n.body, handlers, n.otherwise, n.last);
+  }
+  S operator()(const With &n) {
+    return list("with", n.context, n.target, n.body);
+  }
+  S operator()(const Delete &n) { return list("del", n.target); }
+  S operator()(const Yield &n) { return list("yield", n.value); }
   S operator()(const Lambda &n) { return (*this)(*n.function); }
   S operator()(const Def &n) { return (*this)(*n.function); }
   S operator()(const Evaluate &n) { return show(n.value); }
@@ -238,6 +260,30 @@ def f(x: unsigned char[:, 4], /, n: static = 2, *, k) -> None:
             "(at float32 (: _ _ 1))");
 }
 
+TEST(Parser, ReadsContainersAndClasses) {
+  expectExpressions({
+      {"{1: a, **b}", "(dict [1 _] [a b])"},
+      {"{a, b}", "(unsupported [a b])"},
+      {"f(**a)", "(call f [] =a)"},
+      {"f'{{{a + 1!r:>8}' ' b'", "<{{(+ a 1)!r:>8} b>"},
+  });
+  Program program(R"(
+class A(B):
+    def f(self, *rest):
+        try:
+            with a as b: yield b
+        except (m.E, F) as e:
+            del c[0]
+        finally:
+            g()
+def h(): pass
+)");
+  EXPECT_EQ(show(program.statements()[0]),
+            "(class [B] (A [] [] [(f [] [self ^rest] [(try [(with a b "
+            "[(yield b)])] (except [E F] e [(del (at c 0))]) [] "
+            "[(call g [])])])]))");
+}
+
 TEST(Parser, ListsEntries) {
   Program program("def f(): pass\ndef g(): pass\ndef f(x): pass\n");
   ASSERT_EQ(program.entries().size(), 2U);
@@ -297,16 +343,7 @@ TEST(Parser, NamesWhatIsWrong) {
 
 TEST(Parser, NamesWhatIsUnsupported) {
   expectErrors({
-      {"class A: pass", "1:1 classes are not"},
-      {"with a: b", "1:1 'with' is not"},
-      {"x = {1: 2}", "1:5 dictionaries"},
-      {"(a := 1)", "1:4 assignment expressions"},
       {"a && b", "1:3 '&&' is not an operator"},
-      {"f'{a}'", "1:1 f-strings"},
-      {"b'a'", "1:1 bytes"},
-      {"f(**a)", "1:3 '**' in a call"},
-      {"def f(*a): pass", "1:7 a '*' parameter"},
-      {"from . import a", "1:6 relative imports"},
       {"while a: b\nelse: break", "2:7 'break' outside a loop"},
       {"é − b", "1:3 invalid typographic minus sign U+2212: type -"},
       {"f(“a”)", "1:3 invalid typographic quote"},

@@ -42,6 +42,10 @@ auto resultOfJob(const Supervision &supervision, Body body) {
   return std::move(result->value());
 }
 
+/// From a job's own thread, runs `task` on the thread that waits for the job,
+/// and throws what it throws.
+void runOnCaller(const std::function<void()> &task);
+
 /// Shares the numbers below `count`, in order, among the current job's threads.
 /// Throws what the lowest of them threw.
 void parallelFor(size_t count, const std::function<void(size_t)> &body);

@@ -10,6 +10,7 @@
 
 namespace arrjit {
 
+class Binder;
 class Program;
 struct ProgramIR;
 
@@ -19,6 +20,8 @@ struct CompileRequest {
   std::shared_ptr<const Program> program;
   std::shared_ptr<const ProgramIR> ir;
   std::string entry;
+  /// Whether the entry is only a header, for the root of the call's host.
+  bool isDeclared = false;
   /// With `sample`, the types of that call's arguments. Without, the types come
   /// from `annotations` and the entry's own, and this is ignored.
   Signature signature;
@@ -39,6 +42,8 @@ struct CompileRequest {
   bool libraryCalls = true;
   /// Without these, whatever may be complex is.
   std::optional<Predictions> predictions;
+  /// Null if the call has no host.
+  std::shared_ptr<Binder> binder;
 };
 
 } // namespace arrjit

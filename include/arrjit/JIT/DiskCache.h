@@ -44,7 +44,8 @@ public:
 /// 32 hexadecimal digits that stand for `bytes`.
 std::string digest(std::string_view bytes);
 /// Covers all that the plan depends on, but for what its guards check.
-std::string cacheKey(const CompileRequest &request, const std::string &file,
+std::string cacheKey(const CompileRequest &request, const Signature &signature,
+                     const std::string &file,
                      const runtime::DeviceInfo &device);
 
 } // namespace arrjit::jit

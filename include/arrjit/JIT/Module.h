@@ -24,6 +24,8 @@ struct ProgramIR;
 namespace arrjit::jit {
 
 class Module;
+struct Binding;
+struct Check;
 
 struct Explanation {
   std::string text;
@@ -31,6 +33,15 @@ struct Explanation {
   int temporaries = 0;
   /// Nothing if it depends on the data.
   std::optional<int64_t> bytesMoved = 0;
+  std::string reason;
+};
+
+struct Variant {
+  uint64_t hash = 0;
+  Ref<runtime::Executable> executable;
+  Predictions predictions;
+  /// Null if it needs nothing of a host.
+  std::shared_ptr<const Binding> binding;
 };
 
 class Function : public arrjit_function {
@@ -40,13 +51,6 @@ public:
       : module(module), name(std::move(name)),
         parameters(std::move(parameters)) {}
 
-  runtime::Results run(runtime::Call &call);
-  /// The variant that `call` would try first, compiled now if there is none.
-  Ref<runtime::Executable> variantFor(runtime::Call &call) {
-    return variantFor(call, nullptr).executable;
-  }
-
-  Explanation explain(runtime::Call &call);
   /// See arrjit_emit.
   std::string emit(std::string_view kind, const arrjit_emit_options &options);
 
@@ -56,21 +60,25 @@ public:
   std::atomic<int64_t> compilations = 0;
 
 private:
-  struct Variant {
-    uint64_t hash;
-    Ref<runtime::Executable> executable;
-    Predictions predictions;
-  };
+  friend class Invocation;
+  friend class Recorder;
 
   /// Without `wanted`, the latest that checks all its predictions will do.
-  Variant variantFor(runtime::Call &call, const Predictions *wanted);
-  std::optional<Variant> find(const runtime::Call &call,
-                              const Predictions *wanted);
-  void insert(Variant variant);
-  std::shared_ptr<std::recursive_timed_mutex> buildMutex(uint64_t hash);
-  Ref<runtime::Executable> build(const runtime::Call &call,
-                                 const Predictions &predictions,
-                                 const Supervision &supervision);
+  bool find(const runtime::Call &call, const Binding *binding,
+            const Predictions *wanted, Variant &found);
+  /// The code of another variant whose host's answers were the same in words.
+  Ref<runtime::Executable> findAlike(const runtime::Call &call,
+                                     const Variant &wanted);
+  /// Empty if there is none.
+  Variant latest();
+  std::vector<std::shared_ptr<const Binding>> bindings();
+  /// `reason` is empty unless it had to be compiled.
+  void insert(const runtime::Call &call, Variant variant, std::string reason);
+  std::string lastReason();
+  /// Whether the host's integer at that place has ever had another value.
+  bool hasChanged(const std::string &place, int64_t value);
+  std::shared_ptr<std::recursive_timed_mutex>
+  buildMutex(const runtime::Call &call);
   /// Null if the plan does not serve the call.
   Ref<runtime::Executable> load(plan::Plan plan, const runtime::Call &call,
                                 std::string_view driverBinary = {}) const;
@@ -81,19 +89,25 @@ private:
                          const arrjit_emit_options &options, bool isHeader,
                          const Supervision &supervision) const;
 
-  // These three are guarded by Lock::Variants.
+  // These are guarded by Lock::Variants.
   /// The most recently used first.
   std::vector<Variant> variants;
   std::map<uint64_t, std::weak_ptr<std::recursive_timed_mutex>> building;
   unsigned buildingGeneration = 0;
+  std::string reason;
+  std::map<std::string, std::optional<int64_t>> integers;
 };
 
 class Module : public arrjit_module {
 public:
   struct FromIR {};
+  struct FromHeader {};
 
-  /// See arrjit_module_create, arrjit_module_from_ir and arrjit_module_load.
+  /// See arrjit_module_create, arrjit_module_declare, arrjit_module_from_ir and
+  /// arrjit_module_load.
   Module(std::string_view text, const arrjit_module_options &given);
+  Module(FromHeader, std::string_view header,
+         const arrjit_module_options &given);
   Module(FromIR, std::string_view text, const arrjit_module_options &given);
   Module(plan::Plan plan, const arrjit_module_options &given);
   ~Module();
@@ -102,10 +116,13 @@ public:
   Function &find(std::string_view name);
   /// Empty if the place is not in the program.
   std::string sourceLine(const SourceLocation &location) const;
+  /// Adds the lines of one of the host's functions.
+  void addSource(const std::string &name, size_t line, std::string_view text);
   bool isScript() const;
 
   /// What errors call the text.
   std::string file;
+  bool isDeclared = false;
   bool protectArguments = false;
   bool returnViews = false;
   bool realEigenvalues = false;
@@ -117,6 +134,10 @@ public:
   std::shared_ptr<const ProgramIR> ir;
   std::optional<plan::Plan> storedPlan;
   std::deque<Function> functions;
+
+private:
+  /// By file and line. Guarded by Lock::Variants.
+  std::map<std::pair<std::string, size_t>, std::string> hostLines;
 };
 
 /// What the compiler should know about a device.

@@ -21,6 +21,8 @@ struct arrjit_results {
 
   arrjit::Scratch<Item, 2> items;
   bool isTuple;
+  /// See arrjit_results_object.
+  void *object = nullptr;
 };
 
 namespace arrjit::runtime {
@@ -47,6 +49,9 @@ public:
   /// The value of a leaf that reads the arguments.
   int64_t read(ExprKind leaf, int64_t first, int64_t second) const;
   Signature signature() const;
+  int32_t publicNumber(int32_t argument) const {
+    return publicNumbers.empty() ? argument : publicNumbers[argument];
+  }
   /// "argument 'x'", or "out 1".
   std::string describe(size_t argument) const;
 
@@ -54,6 +59,8 @@ public:
   std::span<const arrjit_parameter> parameters;
   /// One for each parameter, and then the outs.
   Scratch<Argument, 12> arguments;
+  /// What the caller numbers each of those, if some are hidden from it.
+  std::span<const int32_t> publicNumbers;
   /// Equal for calls with equal signatures.
   uint64_t hash = 0;
 

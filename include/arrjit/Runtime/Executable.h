@@ -18,6 +18,10 @@ public:
 
   /// Whether the call has the plan's signature and passes its guards.
   bool serves(const Call &call) const;
+  /// For a call that has the plan's signature.
+  std::optional<plan::ValueId> failedGuard(const Call &call) const;
+
+  bool isOn(const Device &other) const { return device.get() == &other; }
 
   /// These need a call that it serves.
   Results run(Call &call);

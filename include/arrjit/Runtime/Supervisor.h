@@ -7,9 +7,22 @@
 
 #include <atomic>
 #include <chrono>
+#include <span>
 #include <utility>
 
 namespace arrjit::runtime {
+
+/// What serves a plan's calls of the routine `host`.
+class HostService {
+public:
+  HostService() = default;
+  HostService(const HostService &) = delete;
+  HostService &operator=(const HostService &) = delete;
+  virtual ~HostService() = default;
+
+  virtual void serve(std::span<char *const> arrays,
+                     std::span<const int64_t> words) = 0;
+};
 
 /// Runs a call's callbacks and watches its deadline. Only isStopped() and
 /// failures may be used from a thread other than the caller's.
@@ -27,6 +40,11 @@ public:
       options.before_blocking(options.context);
   }
 
+  /// A callback of the host's has run, and may have taken its lock again.
+  void noteCallback() { blocked = false; }
+  /// Takes over the clock of an earlier part of the same call.
+  void startAt(std::chrono::steady_clock::time_point time) { started = time; }
+
   /// Whether the call must stop. Cheap enough for every few microseconds.
   bool poll();
   bool isStopped() const {
@@ -37,6 +55,8 @@ public:
   /// A C function went past a guarded element. `message` outlives the launch.
   void failForOverrun(const char *message);
   void failForMemory() { state = State::OutOfMemory; }
+
+  HostService *service = nullptr;
 
 private:
   using Clock = std::chrono::steady_clock;

@@ -10,7 +10,10 @@ arrjit_component(ArrjitBuiltins MLIR
     Elementwise/Vectorize.cpp
     Elementwise/Vectors.cpp
     Lookup.cpp
+    Python/Containers.cpp
     Python/MathFunctions.cpp
+    Python/Objects.cpp
+    Python/Strings.cpp
     Python/PythonFunctions.cpp
     Python/PythonNumbers.cpp
     Table.cpp

@@ -82,6 +82,12 @@ std::optional<std::string> ownerOf(const Value &object) {
     return "";
   if (object.is<Type>())
     return "dtype";
+  if (object.is<std::string>())
+    return "str";
+  if (asObject(object, ObjectState::Kind::Dictionary))
+    return "dict";
+  if (const auto *tuple = object.as<Tuple>(); tuple && !tuple->isList)
+    return "tuple";
   if (const auto *list = object.as<Tuple>();
       list ? list->isList : isPackedList(object))
     return "list";
@@ -169,8 +175,8 @@ void failUnknownName(Context &c, const std::string &name,
   if (isMissingFromNumPy(name))
     c.fail(ErrorKind::NotImplemented, "'numpy." + name + "' is not supported");
   if (name == "print")
-    c.fail(ErrorKind::NotImplemented,
-           "'print' is not supported: return the value instead");
+    c.fail(ErrorKind::NotImplemented, "'print' needs a host that has one, such "
+                                      "as Python: return the value instead");
   llvm::append_range(variables, namesAfter(""));
   llvm::append_range(variables, namesAfter("builtins."));
   c.fail(ErrorKind::Name,
@@ -188,7 +194,10 @@ bool arrjit::isBuiltinName(std::string_view name) {
   // These are far more often variables. A script still has the built-in where
   // it only calls it, or takes a module's function.
   constexpr llvm::StringLiteral common =
-      "step clamp poly roots insert require i0 kaiser callable fft random";
+      "step clamp poly roots insert require i0 kaiser callable fft random "
+      "dict str type map filter sorted object super property format repr "
+      "getattr setattr hasattr "
+      "staticmethod classmethod issubclass errstate";
   if (llvm::is_contained(llvm::split(common, ' '), llvm::StringRef(name)))
     return false;
   std::string text(name);

@@ -14,6 +14,9 @@ Section vectorFunctions();
 Section localArrayFunctions();
 Section pythonFunctions();
 Section pythonNumberFunctions();
+std::vector<Section> objectSections();
+Section containerMethods();
+Section stringFunctions();
 Section mathFunctions();
 std::vector<Section> specialSections();
 /// Views, making, joining, reductions, scans, gathers and scatters.
@@ -32,6 +35,14 @@ Value builtinMember(Context &c, const Value &object, const std::string &name);
 [[noreturn]] void failUnknownName(Context &c, const std::string &name,
                                   std::vector<std::string> variables);
 
+/// Whether a built-in is Python's own for any object, so that no instance among
+/// its arguments takes the call, or is made an array.
+bool takesAnyObject(std::string_view name);
+/// Python's isinstance().
+bool isInstance(Context &c, const Value &object, const Value &classes);
+
+/// Whether it is a ufunc, or another that treats each element alone.
+bool isElementwiseBuiltin(std::string_view name);
 bool hasArrayAttribute(const std::string &name);
 
 Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments);

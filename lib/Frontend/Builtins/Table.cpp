@@ -23,11 +23,13 @@ TableEntry parseEntry(const Builtin &row) {
     return entry;
   bool keywordOnly = false;
   for (llvm::StringRef text : llvm::split(row.parameters, ", ")) {
+    bool takesKeywords = text.consume_front("**");
     bool variadic = text.consume_front("*");
     auto [name, value] = text.split('=');
     if (!name.empty()) {
-      entry.parameters.push_back(
-          {name.str(), !value.empty(), keywordOnly, variadic});
+      entry.parameters.push_back({name.str(), !value.empty(),
+                                  keywordOnly || takesKeywords, variadic,
+                                  takesKeywords});
       entry.defaults.push_back(value.str());
     }
     keywordOnly |= variadic;
@@ -195,7 +197,9 @@ const std::vector<Section> &builtinSections() {
     llvm::append_range(all, vectorizeSections());
     all.push_back(pythonNumberFunctions());
     runCaseByCase(all.emplace_back(mathFunctions()));
-    all.push_back(outerListFunctions());
+    all.push_back(containerMethods());
+    all.push_back(stringFunctions());
+    llvm::append_range(all, objectSections());
     for (Section &section : all)
       for (Builtin &row :
            llvm::make_filter_range(section.rows, needsNoCommonType))
@@ -220,6 +224,20 @@ const Table &builtinTable() {
     return rows;
   }();
   return table;
+}
+
+bool isElementwiseBuiltin(std::string_view name) {
+  static const size_t sections =
+      ufuncSections().size() + 1 + specialSections().size();
+  auto found = builtinTable().find(name);
+  return found != builtinTable().end() &&
+         llvm::any_of(
+             llvm::ArrayRef(builtinSections()).take_front(sections),
+             [&](const Section &section) {
+               return llvm::any_of(section.rows, [&](const Builtin &row) {
+                 return &row == found->second.back().row && row.inElementCode;
+               });
+             });
 }
 
 Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {

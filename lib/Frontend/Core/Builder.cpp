@@ -290,11 +290,16 @@ ComponentArrays Builder::scan(const ComponentArrays &inputs, unsigned axis,
 // The host's steps
 //===----------------------------------------------------------------------===//
 
+std::string Builder::noted(const Message &message) const {
+  return message.kind == ErrorKind::Internal ? message.text
+                                             : message.text + note;
+}
+
 void Builder::check(const Expr &condition, const Message &message) {
   Inserter at(*this, programLevel);
   array::CheckOp::create(at, at.location, condition,
                          llvm::StringRef(errorKindName(message.kind)),
-                         message.text, llvm::ArrayRef(message.details));
+                         noted(message), llvm::ArrayRef(message.details));
 }
 
 void Builder::result(const Address &address, const DType &dtype,
@@ -303,6 +308,15 @@ void Builder::result(const Address &address, const DType &dtype,
   array::ResultOp::create(at, at.location, unwrap(address.buffer),
                           address.offset, dtype.str(), llvm::ArrayRef(shape),
                           llvm::ArrayRef(strides), /*traits=*/nullptr);
+}
+
+void Builder::callHost(const std::vector<Buffer> &buffers, const Exprs &words) {
+  Inserter at(*this, programLevel);
+  // The host knows their types.
+  llvm::SmallVector<llvm::StringRef> dtypes(buffers.size(), "|u1");
+  array::LibraryCallOp::create(at, at.location, "host", unwrap(buffers),
+                               at.getStrArrayAttr(dtypes),
+                               llvm::ArrayRef(words));
 }
 
 void Builder::hostResult(const DType &dtype, const Exprs &words) {
@@ -365,7 +379,7 @@ void Builder::faultIf(const Scalar &condition, const Message &message,
     Inserter at(*this);
     kernel::FaultOp::create(
         at, at.location, llvm::StringRef(errorKindName(message.kind)),
-        message.text, llvm::ArrayRef(message.details), unwrap(reported));
+        noted(message), llvm::ArrayRef(message.details), unwrap(reported));
     return Scalars{};
   });
 }

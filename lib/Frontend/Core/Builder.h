@@ -143,6 +143,9 @@ public:
   std::optional<ast::Position> caller;
   ast::Position where() const { return caller.value_or(position); }
 
+  /// What ends each message, such as the calls that led here.
+  std::string note;
+
   /// Faults count only where this holds.
   std::optional<Scalar> predicate;
 
@@ -205,6 +208,8 @@ public:
   std::optional<Address> stillAt(const ComponentArray &component) const;
   void result(const Address &address, const DType &dtype, const Exprs &shape,
               const Exprs &strides);
+  /// Calls the host back. See Callback in Support/Binding.h.
+  void callHost(const std::vector<Buffer> &buffers, const Exprs &words);
   void hostResult(const DType &dtype, const Exprs &words);
 
   // Control flow between steps. A component array serves only the steps that
@@ -216,6 +221,8 @@ public:
   /// closed.
   void beside(const ComponentArray &component,
               const std::function<void()> &emit);
+  /// The same for the program's own steps, before any loop or branch.
+  void outside(const std::function<void()> &emit);
   Buffer reference(const Expr &span, const Expr &address);
   static std::pair<Expr, Expr> spanAndAddress(const Buffer &buffer);
   struct Induction {
@@ -262,6 +269,7 @@ private:
   friend class Steps;
   friend struct Inserter;
 
+  std::string noted(const Message &message) const;
   void noteStop(const Scalar &condition);
 
   mlir::MLIRContext *context;

@@ -1,4 +1,5 @@
 #include "Builtin.h"
+#include "Objects.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -37,10 +38,17 @@ bindArguments(Context &c, const std::string &function,
          std::to_string(next - arguments.positional.begin()) +
          " positional arguments but " +
          std::to_string(arguments.positional.size()) + " were given");
+  bool takesKeywords = !parameters.empty() && parameters.back().takesKeywords;
+  Keywords others;
   for (auto &keyword : arguments.keywords) {
     auto found = llvm::find_if(parameters, [&](const Parameter &parameter) {
-      return parameter.name == keyword.first;
+      return parameter.name == keyword.first && !parameter.takesKeywords &&
+             !(takesKeywords && parameter.variadic);
     });
+    if (found == parameters.end() && takesKeywords) {
+      others.push_back(std::move(keyword));
+      continue;
+    }
     if (found == parameters.end())
       fail("got an unexpected keyword argument '" + keyword.first + "'");
     std::optional<Value> &value = values[found - parameters.begin()];
@@ -48,6 +56,8 @@ bindArguments(Context &c, const std::string &function,
       fail("got multiple values for argument '" + keyword.first + "'");
     value = std::move(keyword.second);
   }
+  if (takesKeywords)
+    values.back() = makeDictionary(c, others);
   for (auto [parameter, value] : llvm::zip(parameters, values))
     if (!value && !parameter.hasDefault)
       fail("is missing the argument '" + parameter.name + "'");

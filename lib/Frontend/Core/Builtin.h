@@ -13,6 +13,8 @@ struct Parameter {
   bool hasDefault = false;
   bool keywordOnly = false;
   bool variadic = false;
+  /// Whether it is `**name`, which takes a dictionary.
+  bool takesKeywords = false;
 };
 
 /// Matches arguments to parameters as Python does. One that takes its default

@@ -8,6 +8,7 @@ arrjit_component(ArrjitFrontendCore MLIR
     Composites.cpp
     Constructors.cpp
     Context.cpp
+    Heap.cpp
     HostMath.cpp
     Identity.cpp
     Indexing.cpp
@@ -15,6 +16,7 @@ arrjit_component(ArrjitFrontendCore MLIR
     Members.cpp
     Memory.cpp
     Numbers.cpp
+    Objects.cpp
     Operators.cpp
     OrderUse.cpp
     OuterLists.cpp
@@ -25,7 +27,9 @@ arrjit_component(ArrjitFrontendCore MLIR
     Speculation.cpp
     Steps.cpp
     Stores.cpp
+    Text.cpp
     Types.cpp
+    UnionArrays.cpp
     UnionType.cpp
     Unions.cpp
     Value.cpp

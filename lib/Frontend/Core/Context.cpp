@@ -3,11 +3,14 @@
 #include "HostMath.h"
 #include "Members.h"
 #include "Numbers.h"
+#include "Objects.h"
 #include "Operators.h"
+#include "Text.h"
 
 #include "arrjit/Support/Checkpoint.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::limits {
 /// Expressions, statements and items visited, after unrolling and inlining.
@@ -21,21 +24,61 @@ void Context::fail(ErrorKind kind, std::string text) const {
 }
 
 void Context::fail(const Message &message) const {
-  std::string text;
-  auto detail = message.details.begin();
-  for (std::string_view rest = message.text; !rest.empty();) {
-    if (rest.starts_with("{}") && detail != message.details.end()) {
-      std::optional<int64_t> value = env.peek(*detail);
-      text += value ? std::to_string(*value) : detail->str();
-      ++detail;
-      rest.remove_prefix(2);
-      continue;
-    }
-    text += rest[0];
-    rest.remove_prefix(rest.starts_with("{{") || rest.starts_with("}}") ? 2
-                                                                        : 1);
-  }
-  fail(message.kind, text);
+  fail(message.kind,
+       fillMessage(message.text, message.details.size(),
+                   [&](size_t k) { return env.peek(message.details[k]); }));
+}
+
+Message asException(const std::string &className, Message message) {
+  constexpr std::pair<std::string_view, ErrorKind> kinds[] = {
+      {"AssertionError", ErrorKind::Assertion},
+      {"AttributeError", ErrorKind::Attribute},
+      {"IndexError", ErrorKind::Index},
+      {"NotImplementedError", ErrorKind::NotImplemented},
+      {"OverflowError", ErrorKind::Overflow},
+      {"TypeError", ErrorKind::Type},
+      {"ValueError", ErrorKind::Value},
+      {"ZeroDivisionError", ErrorKind::ZeroDivision}};
+  const auto *known = std::ranges::find(
+      kinds, className, [](const auto &each) { return each.first; });
+  message.kind = known == std::end(kinds) ? ErrorKind::Value : known->second;
+  if (message.text.empty())
+    message.text = className;
+  else if (known == std::end(kinds))
+    message.text = className + ": " + message.text;
+  return message;
+}
+
+void Context::raise(const std::string &className, const Message &message) {
+  if (!tries.empty() && tries.back() == heap.path() && !builder.inElementCode())
+    throw Raised{className, message};
+  Message error = asException(className, message);
+  if (builder.inElementCode() || !builder.inControlFlow())
+    fail(error);
+  require(0, error);
+  throw PathEnded();
+}
+
+void Context::raise(const std::string &className, const std::string &text) {
+  raise(className, Message{ErrorKind::Value, escaped(text)});
+}
+
+void Context::failIfReached(ErrorKind kind, const std::string &text) {
+  if (branches == 0 || builder.inElementCode())
+    fail(kind, text);
+  require(0, {kind, escaped(text)});
+  throw PathEnded();
+}
+
+void Context::outside(const std::function<void()> &emit) {
+  llvm::SaveAndRestore<decltype(heap.paths)> noPaths(heap.paths, {});
+  llvm::SaveAndRestore<std::vector<uint64_t>> noTries(tries, {});
+  llvm::SaveAndRestore<unsigned> noBranches(branches, 0);
+  llvm::SaveAndRestore<uint64_t> anyList(firstOwnList, 0);
+  llvm::SaveAndRestore<Value> always(predicate, Host::boolean(1));
+  llvm::SaveAndRestore everywhere(conditional, false);
+  llvm::SaveAndRestore once(mayUnroll, false);
+  builder.outside(emit);
 }
 
 void Context::failUnlessUnrolled(ErrorKind kind, std::string text) const {
@@ -153,6 +196,8 @@ std::string escaped(std::string_view text) {
 }
 
 Expr toInteger(Context &c, const Value &value) {
+  if (std::optional<Value> index = callMethod(c, value, "__index__"))
+    return toInteger(c, *index);
   std::optional<Type> type = typeOf(value);
   if (!type || !isSingle(value) || type->dtype.isRecord() ||
       categoryOf(type->dtype.scalar()) > Category::Integer)
@@ -210,6 +255,9 @@ bool toFlag(Context &c, const Value &value) {
 }
 
 DType toDType(Context &c, const Value &value) {
+  requireCompilable(c, value);
+  if (const auto *type = value.as<BuiltinRef>(); type && type->name == "type()")
+    return toDType(c, *type->self);
   if (const auto *type = value.as<Type>())
     return strengthen(c, *type);
   if (value.is<None>())
@@ -238,6 +286,10 @@ Values toItems(Context &c, const Value &value) {
   }
   if (const auto *iterator = value.as<Iterator>())
     return c.drain(*iterator);
+  if (asObject(value, ObjectState::Kind::Generator))
+    return c.drain(*value.as<Object>());
+  if (std::optional<Value> iterable = callMethod(c, value, "__iter__"))
+    return toItems(c, *iterable);
   int64_t count = toItemCount(c, lengthOf(c, value), value);
   for (int64_t position = 0; position < count; ++position)
     items.push_back(loaded(c, c.itemAt(value, Host::integer(position))));

@@ -3,8 +3,8 @@
 #ifndef ARRJIT_LIB_FRONTEND_CORE_CONTEXT_H
 #define ARRJIT_LIB_FRONTEND_CORE_CONTEXT_H
 
+#include "Heap.h"
 #include "Speculation.h"
-#include "Value.h"
 
 #include "arrjit/Support/Options.h"
 #include "arrjit/Support/TargetInfo.h"
@@ -46,6 +46,16 @@ struct OrderUse {
 /// of the one body for all of them. See Context::failUnlessUnrolled().
 struct NeedsUnrolling {};
 
+/// Thrown by a `raise` that a path of an array function is sure to reach, so
+/// that not even its callers go on. JoinPoint::append() catches it.
+struct PathEnded {};
+
+/// An exception that Python is sure to raise too, so that a `try` may catch it.
+struct Raised {
+  std::string className;
+  Message message;
+};
+
 class Context {
 public:
   Context(Builder &builder, ShapeEnvironment &env,
@@ -69,6 +79,16 @@ public:
   /// it a guard or a check.
   void require(const Expr &condition, const Message &message);
 
+  /// Raises one of Python's own exceptions, on the path that is being written.
+  [[noreturn]] void raise(const std::string &className, const Message &message);
+  [[noreturn]] void raise(const std::string &className,
+                          const std::string &text);
+  /// For what cannot be compiled. Under a branch on data, only a call that
+  /// takes it fails.
+  [[noreturn]] void failIfReached(ErrorKind kind, const std::string &text);
+  /// Has `emit` write before any loop, branch or kernel that is open.
+  void outside(const std::function<void()> &emit);
+
   /// Counts work toward a limit, so that no program takes long to refuse.
   void spend(size_t count = 1);
 
@@ -85,6 +105,22 @@ public:
                             const std::function<Value()> &ifFalse) = 0;
   /// All the items of an iterator.
   virtual Values drain(const Iterator &iterator) = 0;
+  virtual Values drain(const Object &generator) = 0;
+
+  /// `object.name`
+  virtual Value attributeOf(const Value &object, const std::string &name) = 0;
+
+  /// What the host answers, as a value. Nothing if it has no such thing.
+  virtual std::optional<Value> askHost(const Question &question) = 0;
+  /// The items of the host's list, for a value that only stands for it.
+  virtual Value openList(const Object &list) = 0;
+  /// Has the run call one of the host's functions. The result is like `model`.
+  virtual Value callHost(const Value &function, const Arguments &arguments,
+                         const Value &model) = 0;
+  virtual void appendToHostList(const Object &list, const Value &item) = 0;
+  /// What the host's function that keeps its results gives.
+  virtual Value callCached(const Object &cache, const Value &function,
+                           Arguments arguments) = 0;
 
   /// Waits for the device and reads an integer or bool of rank 0.
   Expr fetch(const Array &scalar, const Expr &estimate);
@@ -121,6 +157,16 @@ public:
   /// Whether a loop around this would heed NeedsUnrolling.
   bool mayUnroll = false;
 
+  Heap heap;
+  /// Null if the call has no host.
+  Binder *binder = nullptr;
+  /// The path on which each open `try` started.
+  std::vector<uint64_t> tries;
+  /// How many branches on data are around the code that is being written.
+  unsigned branches = 0;
+  /// What is told of each method that a program calls on an array.
+  std::optional<Value> methodWatcher;
+
 private:
   unsigned variables = 0;
   size_t steps = 0;
@@ -128,6 +174,10 @@ private:
 
 /// A shape in a message, "({},{})", whose extents are added to `details`.
 std::string shapeText(const Exprs &shape, Exprs &details);
+
+/// The error for one of Python's classes. One with no kind of its own is a
+/// ValueError that names it.
+Message asException(const std::string &className, Message message);
 
 /// Doubles the braces, so that a message shows `text` as it is.
 std::string escaped(std::string_view text);

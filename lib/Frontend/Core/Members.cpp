@@ -2,6 +2,7 @@
 #include "Arrays.h"
 #include "HostMath.h"
 #include "Numbers.h"
+#include "Objects.h"
 #include "OuterLists.h"
 #include "Unions.h"
 
@@ -19,6 +20,8 @@ Array snapshotOf(Context &c, const Array &scalar) {
 }
 
 Value loaded(Context &c, const Value &value) {
+  if (asObject(value, ObjectState::Kind::List))
+    return c.openList(*value.as<Object>());
   if (!isSingle(value))
     return value;
   if (value.cases)
@@ -81,9 +84,13 @@ Expr lengthOf(Context &c, const Value &value) {
     return std::ssize(*text);
   if (const auto *range = value.as<Slice>(); range && range->isRange)
     return max(stepsIn(c, *range), 0);
+  if (std::optional<Value> length = callMethod(c, value, "__len__"))
+    return toInteger(c, *length);
   if (isSingleRecord(value))
     return std::ssize(membersOf(typeOf(value)->dtype));
   Exprs shape = shapeOf(value);
+  if (shape.empty() && (typeOf(value) || value.is<None>()) && !c.tries.empty())
+    c.raise("TypeError", describe(value) + " has no length or items");
   if (shape.empty())
     c.fail(ErrorKind::Type, describe(value) + " has no length or items");
   return shape[0];

@@ -3,6 +3,7 @@
 #include "Arrays.h"
 #include "Numbers.h"
 #include "OrderUse.h"
+#include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -217,6 +218,7 @@ void prepareStore(Context &c, const Array &array) {
   if (array.readOnly)
     c.fail(ErrorKind::Value, "assignment destination is read-only");
   noteStore(c, array.storage.get());
+  endCases(c, *array.storage);
   materialize(c, array, "it is stored into");
 }
 
@@ -226,6 +228,7 @@ void store(Context &c, const Array &target, const Value &value) {
       c, broadcastStored(c, source, target.shape, cannotBroadcast));
   if (isAvailable(c, *target.storage) && !target.readOnly && isWhole(target)) {
     noteStore(c, target.storage.get());
+    endCases(c, *target.storage);
     target.storage->components = components;
     target.storage->isUnspecified = false;
     return;

@@ -2,6 +2,7 @@
 
 #include "Numbers.h"
 #include "Arrays.h"
+#include "Objects.h"
 #include "Operators.h"
 #include "OuterLists.h"
 #include "Unions.h"
@@ -64,6 +65,8 @@ std::optional<Type> typeOf(const Value &value) {
 Value toOperand(Context &c, const Value &value, std::string_view user) {
   if (isPackedList(value))
     return toOperand(c, unpacked(c, value), user);
+  if (std::optional<Value> array = callMethod(c, value, "__array__"))
+    return toOperand(c, *array, user);
   if (isUnion(value))
     return toOperand(c, settled(c, value), user);
   const auto *range = value.as<Slice>();

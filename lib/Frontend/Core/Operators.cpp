@@ -6,7 +6,9 @@
 #include "Identity.h"
 #include "Members.h"
 #include "Numbers.h"
+#include "Objects.h"
 #include "OuterLists.h"
+#include "Text.h"
 #include "Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -16,6 +18,9 @@ namespace {
 
 using ast::BinaryOp;
 using ast::CompareOp;
+
+constexpr std::string_view comparisonNames[] = {
+    "equal", "not_equal", "less", "less_equal", "greater", "greater_equal"};
 
 [[noreturn]] void failOperands(Context &c, std::string_view spelling,
                                const Value &a, const Value &b) {
@@ -107,18 +112,39 @@ bool areNumbers(const Value &a, const Value &b) {
   return takes(a, b) || takes(b, a);
 }
 
+/// Whether it is what `type()` gives for a number, which equals no other class.
+bool isExactType(const Value &value) {
+  return value.is<BuiltinRef>() && value.as<BuiltinRef>()->name == "type()";
+}
+
 bool isSameObject(Context &c, const Value &a, const Value &b) {
+  if (isExactType(a) || isExactType(b))
+    return identical(isExactType(a) ? *a.as<BuiltinRef>()->self : a,
+                     isExactType(b) ? *b.as<BuiltinRef>()->self : b);
+  if (isText(a) && isText(b))
+    return toText(c, a) == toText(c, b);
+  if (a.is<Object>() && b.is<Object>()) {
+    const ObjectState *x = a.as<Object>()->state, *y = b.as<Object>()->state;
+    if (x != y && x->aliases && x->aliases == y->aliases)
+      c.failUnlessUnrolled(
+          ErrorKind::Type,
+          "only the run could tell whether these are one object");
+    c.heap.needsDistinct = true;
+    return x == y;
+  }
   if (a.form.index() != b.form.index())
     return false;
-  if (const auto *text = a.as<std::string>())
-    return *text == *b.as<std::string>();
+
   if (const auto *type = a.as<Type>())
     return strengthen(c, *type) == strengthen(c, *b.as<Type>());
   if (const auto *builtin = a.as<BuiltinRef>())
-    return builtin->name == b.as<BuiltinRef>()->name &&
+    return llvm::StringRef(builtin->name).split(' ').first ==
+               llvm::StringRef(b.as<BuiltinRef>()->name).split(' ').first &&
            (!isPackedList(a) || builtin->self == b.as<BuiltinRef>()->self);
   if (const auto *function = a.as<Function>())
-    return function->definition == b.as<Function>()->definition;
+    return function->definition == b.as<Function>()->definition &&
+           function->enclosing == b.as<Function>()->enclosing &&
+           function->bound == b.as<Function>()->bound;
   if (const auto *tuple = a.as<Tuple>()) {
     if (!tuple->isList || !b.as<Tuple>()->isList)
       return tuple->shared == b.as<Tuple>()->shared;
@@ -169,6 +195,8 @@ Value areEqualRanges(Context &c, const Value &a, const Value &b) {
 
 Value isEqual(Context &c, const Value &a, const Value &b) {
   c.spend();
+  if (std::optional<Value> result = applyToObjects(c, "equal", {a, b}))
+    return *result;
   if (isRange(a) && isRange(b))
     return areEqualRanges(c, a, b);
   if (areNumbers(a, b))
@@ -193,9 +221,12 @@ Value isEqual(Context &c, const Value &a, const Value &b) {
 }
 
 Value contains(Context &c, const Value &container, const Value &item) {
-  if (container.is<std::string>() && item.is<std::string>())
-    return Host::boolean(container.as<std::string>()->find(
-                             *item.as<std::string>()) != std::string::npos);
+  if (isText(container) && isText(item))
+    return Host::boolean(toText(c, container).find(toText(c, item)) !=
+                         std::string::npos);
+  if (std::optional<Value> found =
+          callMethod(c, container, "__contains__", {item}))
+    return truthOf(c, *found);
   bool isFlatList = isPackedList(container) && isSingle(item) &&
                     shapeOf(unpacked(c, container)).size() == 1;
   if ((container.is<Array>() || isFlatList) && !c.builder.inElementCode())
@@ -227,6 +258,11 @@ std::string_view builtinFor(BinaryOp op) {
 Value applyOperator(Context &c, ast::UnaryOp op, const Value &a) {
   if (op == ast::UnaryOp::Not)
     return logicalNot(c, a);
+  std::string_view name = op == ast::UnaryOp::Plus    ? "positive"
+                          : op == ast::UnaryOp::Minus ? "negative"
+                                                      : "invert";
+  if (std::optional<Value> result = applyToObjects(c, name, {a}))
+    return *result;
   if (!typeOf(a))
     c.fail(ErrorKind::Type, "bad operand for unary " +
                                 std::string(ast::spelling(op)) + ": " +
@@ -234,9 +270,6 @@ Value applyOperator(Context &c, ast::UnaryOp op, const Value &a) {
   if (isUnion(a))
     return forEachCase(
         c, {a}, [&](const Values &x) { return applyOperator(c, op, x[0]); });
-  std::string_view name = op == ast::UnaryOp::Plus    ? "positive"
-                          : op == ast::UnaryOp::Minus ? "negative"
-                                                      : "invert";
   if (!isWeak(a))
     return c.call(name, {a});
   Value number = asArithmetic(c, a);
@@ -254,6 +287,16 @@ Value applyOperator(Context &c, ast::UnaryOp op, const Value &a) {
 }
 
 Value applyOperator(Context &c, BinaryOp op, const Value &a, const Value &b) {
+  if (op == BinaryOp::Add && isText(a) && isText(b))
+    return joinTexts(c, {a, b});
+  if (op == BinaryOp::Modulo && isText(a))
+    return formatPercent(c, toText(c, a), b);
+  if (op == BinaryOp::Multiply &&
+      (isText(a) ? isCount(b) : isText(b) && isCount(a)))
+    return joinTexts(c, toItems(c, repeat(c, Tuple({isText(a) ? a : b}),
+                                          isText(a) ? b : a)));
+  if (std::optional<Value> result = applyToObjects(c, builtinFor(op), {a, b}))
+    return *result;
   if (std::optional<Value> sequence = applyToSequences(c, op, a, b))
     return *sequence;
   if (!areNumbers(a, b))
@@ -292,14 +335,32 @@ Value applyOperator(Context &c, CompareOp op, const Value &a, const Value &b) {
   default:
     break;
   }
+  std::string_view name = comparisonNames[static_cast<size_t>(op)];
+  if (std::optional<Value> result = applyToObjects(c, name, {a, b}))
+    return *result;
   if (!areNumbers(a, b)) {
     if (op == CompareOp::NotEqual)
       return logicalNot(c, isEqual(c, a, b));
     failOperands(c, ast::spelling(op), a, b);
   }
-  constexpr std::string_view names[] = {
-      "equal", "not_equal", "less", "less_equal", "greater", "greater_equal"};
-  return applyNumeric(c, names[static_cast<size_t>(op)], a, b);
+  return applyNumeric(c, name, a, b);
+}
+
+Value applyOperator(Context &c, std::string_view name, const Values &x) {
+  if (x.size() == 1)
+    return applyOperator(c,
+                         name == "positive"   ? ast::UnaryOp::Plus
+                         : name == "negative" ? ast::UnaryOp::Minus
+                                              : ast::UnaryOp::Invert,
+                         x[0]);
+  if (const auto *found = llvm::find(comparisonNames, name);
+      found != std::end(comparisonNames))
+    return applyOperator(c, static_cast<CompareOp>(found - comparisonNames),
+                         x[0], x[1]);
+  auto op = BinaryOp::Add;
+  while (op != BinaryOp::BitXor && builtinFor(op) != name)
+    op = static_cast<BinaryOp>(static_cast<int>(op) + 1);
+  return applyOperator(c, op, x[0], x[1]);
 }
 
 Value truthOf(Context &c, const Value &value) {
@@ -309,6 +370,9 @@ Value truthOf(Context &c, const Value &value) {
     return Host::boolean(!text->empty());
   if (value.is<Tuple>() || isPackedList(value) || isRange(value))
     return Host::boolean(ne(lengthOf(c, value), 0));
+  for (const char *method : {"__bool__", "__len__"})
+    if (std::optional<Value> own = callMethod(c, value, method))
+      return truthOf(c, *own);
   std::optional<Type> type = typeOf(value);
   if (!type)
     return Host::boolean(!value.is<None>());

@@ -20,6 +20,8 @@ Value applyOperator(Context &c, ast::CompareOp op, const Value &a,
 Value truthOf(Context &c, const Value &value);
 /// The value of a truth that is the same in every call.
 std::optional<bool> knownTruth(const Value &truth);
+/// The operator whose ufunc has that name.
+Value applyOperator(Context &c, std::string_view name, const Values &operands);
 
 } // namespace arrjit::frontend
 

@@ -46,42 +46,10 @@ Value widened(Context &c, const Value &numbers) {
   return castTo(c, numbers, isReal ? ScalarKind::Float64 : ScalarKind::Int64);
 }
 
-Value markOuter(Context &c, const Call &call) {
-  Tuple list(toItems(c, call["items"]), true);
+Tuple readOnlyList(Values items) {
+  Tuple list(std::move(items), true);
   list.serial = outerSerial;
   return list;
-}
-
-/// Python would keep the value for later calls, and a store would reach those.
-Value asCached(const Value &value) {
-  if (const auto *array = value.as<Array>(); array && !array->isScalar) {
-    Array result = *array;
-    result.readOnly = true;
-    return result;
-  }
-  const auto *tuple = value.as<Tuple>();
-  if (!tuple)
-    return value;
-  Tuple result(tuple->items(), tuple->isList);
-  for (Value &item : result.items())
-    item = asCached(item);
-  if (result.isList)
-    result.serial = outerSerial;
-  return result;
-}
-
-Value markCached(Context &, const Call &call) {
-  return asCached(call["value"]);
-}
-
-Value pack(Context &c, const Call &call) {
-  const auto *array = call["a"].as<Array>();
-  const auto *levels = call["levels"].as<std::string>();
-  if (!array || !levels || levels->size() < 2 || levels->front() != 'l' ||
-      levels->size() > array->rank() + 1 ||
-      levels->find_first_not_of("lt") != levels->size() - 1)
-    c.fail(ErrorKind::Type, call.name + "() needs an array and its levels");
-  return Packed{*array, *levels}.value();
 }
 
 /// A flat list, packed or not, as a packed one.
@@ -166,23 +134,63 @@ Value reduce(Context &c, llvm::StringRef builtin, const Packed &list) {
 
 } // namespace
 
-Section outerListFunctions() {
-  return {"",
-          {{"_outer_list", "items", markOuter, "", true},
-           {"_cached", "value", markCached, "", true},
-           {"_packed_list", "a, levels", pack, "", true}}};
+Value asCached(const Value &value) {
+  if (const auto *array = value.as<Array>(); array && !array->isScalar) {
+    Array result = *array;
+    result.readOnly = true;
+    return result;
+  }
+  if (const auto *object = value.as<Object>())
+    object->state->isFrozen = true;
+  const auto *tuple = value.as<Tuple>();
+  if (!tuple)
+    return value;
+  Tuple result = *tuple;
+  result.shared = std::make_shared<Values>();
+  for (const Value &item : tuple->items())
+    result.items().push_back(asCached(item));
+  return result.isList ? readOnlyList(result.items()) : result;
+}
+
+Value packedList(Context &c, const Value &array, const Value &levels) {
+  const auto *elements = array.as<Array>();
+  const auto *letters = levels.as<std::string>();
+  if (!elements || !letters || letters->size() < 2 || letters->front() != 'l' ||
+      letters->size() > elements->rank() + 1 ||
+      letters->find_first_not_of("lt") != letters->size() - 1)
+    c.fail(ErrorKind::Type, "the host's list needs an array and its levels");
+  return Packed{*elements, *letters}.value();
+}
+
+std::pair<Array, bool> packedItems(Context &c, const Value &list) {
+  auto [array, levels] = Packed::of(list);
+  if (levels.find_first_of("t?") != std::string::npos ||
+      (levels.size() > 2 && levels.back() == 'n'))
+    c.fail(ErrorKind::NotImplemented,
+           "a long list of tuples or of mixed types cannot go back to the "
+           "caller; convert it with asarray()");
+  return {array, levels.back() != 'n'};
 }
 
 bool isOuterList(const Value &value) {
   const auto *list = value.as<Tuple>();
-  return list ? list->serial == outerSerial : isPackedList(value);
+  return list ? list->serial == outerSerial || list->outer
+              : isPackedList(value);
 }
 
 void requireOwnList(Context &c, const Value &value) {
-  if (isOuterList(value))
+  if (!isOuterList(value))
+    return;
+  const auto *list = value.as<Tuple>();
+  if (!list || !list->outer || c.builder.inElementCode())
     c.fail(ErrorKind::Value,
-           "a list from outside the compiled code is read-only, since the "
+           "this list from outside the compiled code is read-only, since the "
            "change would not reach it; return the values, or use an array");
+  if (c.heap.path() != 0)
+    c.failUnlessUnrolled(ErrorKind::Type,
+                         "the caller's list cannot change under a run-time "
+                         "branch or loop; store into an array instead");
+  c.heap.needsDistinct = true;
 }
 
 bool isPackedList(const Value &value) {
@@ -271,9 +279,8 @@ Value packedItem(Context &c, const Value &list, const Value &index) {
       failMixed(c);
     items.push_back(levels.substr(1) == "p" ? weaken(inner) : inner);
   }
-  return levels.front() == 't'
-             ? Value(Tuple(std::move(items)))
-             : c.call("_outer_list", {Tuple(std::move(items))});
+  return levels.front() == 't' ? Value(Tuple(std::move(items)))
+                               : readOnlyList(std::move(items));
 }
 
 std::optional<Value> applyToPackedList(Context &c, ast::BinaryOp op,
@@ -311,7 +318,7 @@ std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
   if (takesList && name == "builtins.list" && given.size() == 1 &&
       !c.env.guard(le(packedLength(given[0]), limits::specialisedItems)))
     return given[0];
-  if (isPython || name == "_outer_list" || name == "_cached" ||
+  if (isPython || name.starts_with("_") || name.starts_with("dict.") ||
       name == "list.append()" ||
       llvm::is_contained({"builtins.len", "builtins.list", "builtins.tuple",
                           "builtins.zip", "builtins.enumerate",

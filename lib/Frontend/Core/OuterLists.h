@@ -1,4 +1,5 @@
-// Lists that belong to the caller, which a program may read but not change.
+// Lists that belong to the caller, which a program may change only outside any
+// loop or branch on data, and only if they are short.
 //
 // A short one is a Tuple. A long one is packed: its numbers are in an array,
 // so that one variant serves every length, but until NumPy takes it, it has a
@@ -11,13 +12,17 @@
 
 namespace arrjit::frontend {
 
-/// The rows by which a host's generated text makes them.
-Section outerListFunctions();
-
 bool isOuterList(const Value &value);
-/// Raises an error if `value` is one.
+/// Raises an error if `value` is one that cannot be changed here.
 void requireOwnList(Context &c, const Value &value);
 
+/// Python would keep the value for later calls, and a store would reach those.
+Value asCached(const Value &value);
+
+/// `levels` is as ARRJIT_ASK_VALUES describes it in docs/bindings.md.
+Value packedList(Context &c, const Value &array, const Value &levels);
+/// Its array, and whether the items are Python's numbers.
+std::pair<Array, bool> packedItems(Context &c, const Value &list);
 bool isPackedList(const Value &value);
 /// What NumPy makes of a packed list, also as an item of a subscript. Other
 /// values stay as they are.

@@ -5,6 +5,8 @@
 
 #include "Value.h"
 
+#include "arrjit/Support/Binding.h"
+
 #include <map>
 
 namespace arrjit::frontend {
@@ -19,6 +21,16 @@ struct Scope {
   uint64_t firstMemory = Tuple::count();
   /// Whether it is a file of the prelude, or lies within one.
   bool isPrelude = parent && parent->isPrelude;
+  /// The function whose call this is.
+  const ast::Function *function = nullptr;
+  /// See Heap::path(). The one on which the call began.
+  uint64_t path = 0;
+  /// For the scope around one of the host's functions: that, and its names that
+  /// have scopes of their own.
+  AnswerId outer = noAnswer;
+  std::string closure;
+  /// Whether Python's own rules hold, and not those of program text.
+  bool isPython = parent && parent->isPython;
 };
 
 } // namespace arrjit::frontend

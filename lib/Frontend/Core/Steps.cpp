@@ -143,6 +143,13 @@ void Builder::beside(const ComponentArray &component,
   emit();
 }
 
+void Builder::outside(const std::function<void()> &emit) {
+  llvm::SaveAndRestore there(program, outermost);
+  llvm::SaveAndRestore<Region *> noRegion(current, nullptr);
+  llvm::SaveAndRestore<std::optional<Scalar>> always(predicate, std::nullopt);
+  emit();
+}
+
 Buffer Builder::reference(const Expr &span, const Expr &address) {
   Inserter at(*this, programLevel);
   mlir::Value buffer = array::ReferenceOp::create(

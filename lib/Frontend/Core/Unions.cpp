@@ -30,6 +30,8 @@ std::optional<ComponentArray> changeableComponent(const Value &value) {
 
 bool hasCases(const Value &value) {
   std::optional<ComponentArray> component = changeableComponent(value);
+  if (component && value.cases && value.cases->cases.size() > 1)
+    return value.as<Array>()->storage->types != nullptr;
   return value.cases &&
          (!component || (component->handle &&
                          component->handle == value.cases->component.handle));
@@ -370,8 +372,8 @@ Value unite(Context &c, const Cases &given) {
                            value);
   }
   if (typeOf(value)->dtype.isRecord() ||
-      (value.is<Element>() && !isSingle(value)) ||
-      (cases.size() == 1 && cases[0].candidates.empty()))
+      (cases.size() == 1 && (cases[0].candidates.empty() ||
+                             (value.is<Element>() && !isSingle(value)))))
     return value;
   // An array can be stored into, so it cannot be replaced when it is used.
   if (changeableComponent(value))
@@ -380,6 +382,8 @@ Value unite(Context &c, const Cases &given) {
         value = requireExact(c, each, value);
   value.cases = std::make_shared<Union>(Union{
       std::move(cases), changeableComponent(value).value_or(ComponentArray{})});
+  if (changeableComponent(value) && value.cases->cases.size() > 1)
+    value.as<Array>()->storage->types = value.cases;
   return value;
 }
 

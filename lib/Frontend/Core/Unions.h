@@ -33,7 +33,7 @@ using Cases = std::vector<Case>;
 /// With one case, it only records the candidates.
 struct Union {
   Cases cases;
-  /// For an array, its elements when the cases were made. A store ends them.
+  /// For an array, its elements when the cases were made.
   ComponentArray component;
 };
 
@@ -65,6 +65,15 @@ Value forEachCase(Context &c, const Values &operands,
 /// the ordinary numbers give every case's value, it costs just the operator.
 Value applyToCases(Context &c, std::string_view name, const Value &a,
                    const Value &b, const Operation &operation);
+/// The same for any operation on arrays, which runs on the ordinary values too.
+/// Its result has cases if their types differ.
+Value keepCases(Context &c, const Values &operands, const Operation &operation);
+/// An array of a list's items, with a case for each type that it may have.
+Value arrayOfCases(Context &c, const Value &list);
+/// Fails the call on the paths whose type is not the ordinary one's.
+void requireOneType(Context &c, const Value &value);
+/// The same for an array that is about to be stored into, which ends its cases.
+void endCases(Context &c, Storage &storage);
 /// Converts each case as a store would.
 Value convertCases(Context &c, const Value &value, const DType &dtype);
 /// The cases whose integers the ordinary number may not hold.

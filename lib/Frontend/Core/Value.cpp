@@ -42,13 +42,39 @@ struct Describer {
     return slice.isRange ? "a range" : "a slice";
   }
   Text operator()(const Type &type) const {
-    return "the type " + type.dtype.name();
+    return "the type " +
+           (type.weak ? llvm::StringRef(describeNumbers(type.dtype, 0, true))
+                            .split(' ')
+                            .second.str()
+                      : type.dtype.name());
   }
   Text operator()(const Iterator &) const { return "an iterator"; }
   Text operator()(const Module &) const { return "a module"; }
   Text operator()(const Function &) const { return "a function"; }
-  Text operator()(const BuiltinRef &) const { return "a function"; }
+  Text operator()(const BuiltinRef &builtin) const {
+    return builtin.name == "nothing" ? "absent" : "a function";
+  }
   Text operator()(const Extern &) const { return "a function"; }
+  Text operator()(const Object &object) const {
+    using Kind = ObjectState::Kind;
+    switch (object->kind) {
+    case Kind::Dictionary:
+      return "a dictionary";
+    case Kind::Class:
+      return "the class " + object->name;
+    case Kind::Module:
+      return "the module " + object->name;
+    case Kind::List:
+      return "a list";
+    case Kind::Text:
+      return "a string";
+    case Kind::Generator:
+      return "a generator";
+    default:
+      return object->name.empty() ? "an object"
+                                  : "an object of type " + object->name;
+    }
+  }
   Text operator()(const Unusable &) const { return "a value of mixed types"; }
 };
 
@@ -87,7 +113,8 @@ bool same(const Iterator &a, const Iterator &b) {
 }
 bool same(const Function &a, const Function &b) {
   // Each evaluation of a `def` makes its own tuple.
-  return same(a.defaults, b.defaults);
+  return same(a.defaults, b.defaults) && a.bound == b.bound &&
+         a.elementwise == b.elementwise;
 }
 bool same(const BuiltinRef &a, const BuiltinRef &b) {
   return a.name == b.name && a.self == b.self;
@@ -98,6 +125,7 @@ bool same(const Extern &a, const Extern &b) {
 }
 bool same(const std::string &a, const std::string &b) { return a == b; }
 bool same(const Unusable &, const Unusable &) { return true; }
+bool same(const Object &a, const Object &b) { return a.state == b.state; }
 bool same(None, None) { return true; }
 bool same(Ellipsis, Ellipsis) { return true; }
 

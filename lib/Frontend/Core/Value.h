@@ -14,9 +14,11 @@ class APInt;
 
 namespace arrjit::frontend {
 
+struct Arguments;
 struct Builtin;
 struct Distinctness;
 struct Identity;
+struct ObjectState;
 struct Prototype;
 struct Scope;
 struct Union;
@@ -53,6 +55,8 @@ struct Storage {
   /// Whether the elements are known to differ from one another. See Distinct.h.
   std::shared_ptr<const Distinctness> distinctness;
   OrderIs orderIs = OrderIs::Known;
+  /// Set while its dtype only stands for each path's own. See Unions.h.
+  std::shared_ptr<const Union> types;
 };
 
 /// A view of a storage. Arrays.h has the operations.
@@ -144,6 +148,10 @@ struct Tuple {
   uint64_t serial;
   /// A named tuple's names for its items, separated by spaces.
   std::string_view fields;
+  /// A named tuple's class, if the host has one for it.
+  ObjectState *type = nullptr;
+  /// The host's list that this is.
+  ObjectState *outer = nullptr;
 };
 
 /// `start:stop:step`, any of which may be None, or a `range` of integers.
@@ -171,6 +179,8 @@ struct Iterator {
   Tuple sources;
   const ast::Comprehension *generator = nullptr;
   Scope *scope = nullptr;
+  /// Whether a `zip`'s sources must have one length.
+  bool isStrict = false;
 };
 
 /// An element type. Python's bool, int, float and complex are `weak`.
@@ -190,6 +200,8 @@ struct Function {
   /// Those of the parameters that have one, in order.
   Tuple defaults;
   bool elementwise = false;
+  /// What a method's instance, or a `partial`, supplies.
+  std::shared_ptr<const Arguments> bound;
 };
 
 /// The built-ins of one name, with the object if it is a method.
@@ -205,6 +217,13 @@ struct Extern {
   bool threadSafe = true;
 };
 
+/// A dictionary, an instance or the like. See Objects.h.
+struct Object {
+  ObjectState *operator->() const { return state; }
+
+  ObjectState *state;
+};
+
 /// A variable that cannot be read, and the error to give.
 struct Unusable {
   std::string reason;
@@ -213,7 +232,7 @@ struct Unusable {
 struct Value {
   using Form = std::variant<None, Ellipsis, std::string, Host, Array, Element,
                             Place, Tuple, Slice, Iterator, Type, Module,
-                            Function, BuiltinRef, Extern, Unusable>;
+                            Function, BuiltinRef, Extern, Object, Unusable>;
 
   Value() = default;
   template <typename T>

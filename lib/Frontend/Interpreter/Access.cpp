@@ -1,15 +1,20 @@
 #include "Access.h"
-#include "Builtins/Lookup.h"
+#include "Builtins/Table.h"
 #include "Builtins/WholeArray/Selection.h"
 #include "Core/Arrays.h"
 #include "Core/CheckedMath.h"
 #include "Core/Constructors.h"
 #include "Core/Identity.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/OuterLists.h"
+#include "Core/Text.h"
+#include "Core/Unions.h"
 #include "Join.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -214,9 +219,47 @@ Value itemsOf(Context &c, const Value &object, const Value &key) {
   return isSingle(items) ? items : copy(c, *items.as<Array>());
 }
 
+Value attributeOfObject(Context &c, const Value &value,
+                        const std::string &name) {
+  using Kind = ObjectState::Kind;
+  const ObjectState &object = *value.as<Object>()->state;
+  if (object.kind == Kind::List && name == "append")
+    return BuiltinRef{"_append_to_host", std::make_shared<Value>(value)};
+  if (object.kind == Kind::List || object.kind == Kind::Text)
+    return attribute(c, isText(value) ? toText(c, value) : loaded(c, value),
+                     name);
+  if (object.kind == Kind::Property && name == "setter")
+    return BuiltinRef{"_with_setter", std::make_shared<Value>(value)};
+  if (object.kind == Kind::Dictionary &&
+      builtinTable().contains("dict." + name + "()"))
+    return builtinMember(c, value, name);
+  if (std::optional<Value> member = findAttribute(c, value, name))
+    return *member;
+  // The program's own module of that name has a few more, and suggests names.
+  if (llvm::StringRef path = object.outer.description.text;
+      object.kind == Kind::Module && path.consume_front("np"))
+    return moduleMember(c, {path.empty() ? "" : path.drop_front().str() + "."},
+                        name);
+  c.raise("AttributeError",
+          describe(value) + " has no attribute '" + name + "'");
+}
+
 } // namespace
 
 Value attribute(Context &c, const Value &object, const std::string &name) {
+  if (object.is<Object>())
+    return attributeOfObject(c, object, name);
+  if (const auto *tuple = object.as<Tuple>();
+      tuple && tuple->type && name != "_replace" && name != "_asdict" &&
+      !llvm::is_contained(llvm::split(tuple->fields, ' '),
+                          llvm::StringRef(name)))
+    if (std::optional<Value> member = findAttribute(c, object, name))
+      return *member;
+  if (isUnion(object) && !c.builder.caller)
+    return keepCases(c, {object}, [&](const Values &x) {
+      llvm::SaveAndRestore once(c.builder.caller, {c.builder.where()});
+      return attribute(c, x[0], name);
+    });
   if (const auto *module = object.as<Module>())
     return moduleMember(c, *module, name);
   // On an array, `.size` and its kin hide a field of that name, as in NumPy.
@@ -231,6 +274,20 @@ Value attribute(Context &c, const Value &object, const std::string &name) {
 }
 
 Value subscript(Context &c, const Value &object, const Value &index) {
+  if (std::optional<Value> item = callMethod(c, object, "__getitem__", {index}))
+    return *item;
+  if (c.heap.hasInstances)
+    if (Value plain = withoutInstances(c, index); !identical(plain, index))
+      return subscript(c, object, plain);
+  if (isText(object))
+    return joinTexts(
+        c,
+        toItems(c, tupleItem(c, Tuple(toItems(c, toText(c, object))), index)));
+  if (isUnion(object) && !isSingle(object))
+    return keepCases(c, {object}, [&](Values x) {
+      x[0].cases.reset();
+      return subscript(c, x[0], index);
+    });
   if (const auto *tuple = object.as<Tuple>())
     return tupleItem(c, *tuple, asPosition(c, index));
   if (isPackedList(object))
@@ -273,6 +330,15 @@ Value subscript(Context &c, const Value &object, const Value &index) {
 
 std::optional<Value> storeMember(Context &c, const Value &object,
                                  const Value &index, const Value &value) {
+  if (typeOf(object) && c.heap.hasInstances)
+    if (Value plain = withoutInstances(c, value); !identical(plain, value))
+      return storeMember(c, object, index, plain);
+  if (isUnion(object) && c.builder.inElementCode()) {
+    requireOneType(c, object);
+    Value plain = object;
+    plain.cases.reset();
+    return storeMember(c, plain, index, value);
+  }
   if (isBuffer(object))
     return storeMember(c, unpacked(c, object), index, value);
   if (std::optional<Type> type = typeOf(object))

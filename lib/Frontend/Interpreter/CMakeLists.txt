@@ -4,7 +4,9 @@ arrjit_component(ArrjitInterpreter MLIR
     Aliases.cpp
     Arguments.cpp
     Calls.cpp
+    Classes.cpp
     ControlFlow.cpp
+    Exceptions.cpp
     Expressions.cpp
     HostVariables.cpp
     Iterators.cpp
@@ -12,6 +14,9 @@ arrjit_component(ArrjitInterpreter MLIR
     Liveness.cpp
     Loops.cpp
     Masks.cpp
+    Names.cpp
+    Outer.cpp
+    Recipes.cpp
     Results.cpp
     ScalarJoinPoint.cpp
     Statements.cpp

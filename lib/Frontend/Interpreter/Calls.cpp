@@ -5,11 +5,16 @@
 #include "Core/Arrays.h"
 #include "Core/Constructors.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/Operators.h"
 #include "Core/OuterLists.h"
 #include "Core/Unions.h"
 #include "Extern/Call.h"
+#include "Extern/Prototype.h"
 #include "Interpreter.h"
+
+#include "arrjit/Frontend/Parser/Program.h"
+#include "arrjit/Support/Messages.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -33,6 +38,35 @@ bool isAnyArray(const ast::Expression &annotation) {
   const auto *name = annotation.as<ast::Name>();
   const auto *access = annotation.as<ast::Attribute>();
   return name ? name->id == "array" : access && access->name == "array";
+}
+
+/// Whether it is such as `float32[:, 3]`, and not `list[int]` or `Literal[1]`.
+bool isArrayType(const ast::Expression &annotation) {
+  const auto *axes = annotation.as<ast::Subscript>();
+  if (!axes)
+    return false;
+  const auto *several = axes->index->as<ast::Sequence>();
+  return llvm::all_of(several ? several->items : ast::Expressions{axes->index},
+                      [](const ast::Expression *axis) {
+                        return axis->as<ast::Slice>() ||
+                               axis->as<ast::Integer>();
+                      });
+}
+
+/// Whether a C function takes no rows, and may run in any order.
+bool isElementwise(const Extern &function) {
+  return function.threadSafe &&
+         llvm::none_of(function.prototype->parameters,
+                       [](const CParameter &each) {
+                         return each.kind == CParameter::Kind::Array;
+                       });
+}
+
+/// Whether a function does nothing with a parameter but append to it.
+bool onlyAppendsTo(const ast::Function &function, const std::string &name) {
+  ast::NameUses uses = ast::usesIn(function.body);
+  return llvm::count(uses.read, name) == llvm::count(uses.appended, name) &&
+         !llvm::is_contained(uses.bound, name);
 }
 
 Annotation::Axis readAxis(Context &c, const Value &value) {
@@ -118,12 +152,38 @@ Interpreter::readAnnotation(const ast::Expression *expression) {
 std::optional<Annotation>
 Interpreter::annotationIn(const Function &function,
                           const ast::Expression *expression) {
-  llvm::SaveAndRestore outside(scope, function.enclosing);
-  return readAnnotation(expression);
+  if (!expression || !function.enclosing->isPython) {
+    llvm::SaveAndRestore outside(scope, function.enclosing);
+    return readAnnotation(expression);
+  }
+  // Python's own annotations mean nothing to it, so only arrays' count.
+  Fragment<const ast::Expression *> unquoted{nullptr, expression};
+  llvm::SaveAndRestore position(builder.position);
+  if (const auto *text = expression->as<ast::String>())
+    if (!isTypedAside([&] { unquoted = parseExpression(text->value, ""); }))
+      return std::nullopt;
+  const ast::Expression &annotation = *unquoted.root;
+  if (isAnyArray(annotation) &&
+      (annotation.as<ast::Name>() || function.elementwise))
+    return Annotation{std::nullopt, true};
+  if (!isArrayType(annotation))
+    return std::nullopt;
+  ast::Subscript axes = *annotation.as<ast::Subscript>();
+  const auto *access = axes.object->as<ast::Attribute>();
+  ast::Expression type{
+      {expression->position, ast::Name{access ? access->name : ""}}};
+  if (access)
+    axes.object = &type;
+  ast::Expression bare{{expression->position, axes}};
+  llvm::SaveAndRestore outside(scope, &newScope());
+  llvm::SaveAndRestore blame(builder.caller, {expression->position});
+  return readAnnotation(&bare);
 }
 
 Value Interpreter::conform(const std::string &name,
                            const Annotation &annotation, const Value &value) {
+  if (std::optional<Value> whole = callMethod(*this, value, "__arrjit_whole__"))
+    return conform(name, annotation, *whole);
   if (const auto *list = value.as<Tuple>();
       annotation.isArray && !builder.inElementCode() &&
       (list ? list->isList : isPackedList(value))) {
@@ -168,7 +228,32 @@ Value Interpreter::conform(const std::string &name,
   return array ? view(*array, shape, indexRange(0, shape.size())) : value;
 }
 
+/// Keeps the chain of calls, for errors now and when the program runs.
 Value Interpreter::runBody(const Function &function, const Values &arguments) {
+  ast::Position site = builder.where();
+  std::string line;
+  if (!function.enclosing->isPrelude && !callStack.empty() && site.line > 0)
+    line = std::string(calledFrom) + site.location().file + ":" +
+           std::to_string(site.line);
+  // Recursion would repeat it.
+  if (builder.note.find(escaped(line)) != std::string::npos)
+    line.clear();
+  llvm::SaveAndRestore note(builder.note);
+  builder.note.insert(
+      std::min(builder.note.find(calledFrom), builder.note.size()),
+      escaped(line));
+  try {
+    return runStatements(function, arguments);
+  } catch (Error &error) {
+    if (error.location.line == 0)
+      error.location = builder.where().location();
+    error.message += line;
+    throw;
+  }
+}
+
+Value Interpreter::runStatements(const Function &function,
+                                 const Values &arguments) {
   const ast::Function &definition = *function.definition;
   if (builder.inElementCode() && llvm::is_contained(callStack, &definition))
     fail(ErrorKind::Recursion,
@@ -182,8 +267,11 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
                            std::to_string(limits::callDepth) + " deep");
 
   Scope &inner = scopes.emplace_back(Scope{function.enclosing, {}, scope});
+  inner.function = &definition;
+  inner.path = heap.path();
   for (auto [parameter, value] : llvm::zip(definition.parameters, arguments)) {
-    auto annotation = annotationIn(function, parameter.annotation);
+    auto annotation = annotationIn(
+        function, parameter.stars ? nullptr : parameter.annotation);
     inner.variables[parameter.name] =
         annotation && !value.is<None>()
             ? conform("'" + parameter.name + "'", *annotation, value)
@@ -192,7 +280,8 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
   llvm::SaveAndRestore inside(scope, &inner);
   // A built-in may call back the program, which answers for its own lines.
   llvm::SaveAndRestore blame(builder.caller,
-                             inner.isPrelude ? builder.caller : std::nullopt);
+                             inner.isPrelude ? std::optional(builder.where())
+                                             : std::nullopt);
   {
     callStack.push_back(&definition);
     llvm::scope_exit returned([&] { callStack.pop_back(); });
@@ -202,6 +291,9 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
 
   Value result = variable(flow::result);
   ast::Position caller = std::exchange(builder.position, definition.position);
+  if (!inner.isPrelude)
+    end = definition.body.empty() ? definition.position
+                                  : definition.body.back()->position;
   if (const auto *unusable = result.as<Unusable>())
     failUnlessUnrolled(ErrorKind::Type, "the result of '" + definition.name +
                                             "' " + unusable->reason);
@@ -223,20 +315,32 @@ Value Interpreter::runBody(const Function &function, const Values &arguments) {
 
 Value Interpreter::mapFunction(const Function &function, Values arguments) {
   Values operands;
-  std::vector<size_t> mapped;
-  for (auto [position, parameter, value] :
-       llvm::enumerate(function.definition->parameters, arguments)) {
-    auto annotation = annotationIn(function, parameter.annotation);
+  std::vector<Value *> mapped;
+  auto map = [&](Value &value, bool isWhole) {
     if (value.is<Tuple>() ? value.as<Tuple>()->isList : isPackedList(value)) {
       Array array = toArray(*this, value);
       array.readOnly |= !isBuffer(value); // A store would not reach the list.
       value = array;
     }
-    if (!typeOf(value) || (annotation && annotation->isArray))
-      continue;
-    mapped.push_back(position);
+    if (!typeOf(value) || isWhole)
+      return;
+    mapped.push_back(&value);
     mapParts(value,
              [&](const Value &part) { return operands.emplace_back(part); });
+  };
+  Arguments supplied = function.bound ? *function.bound : Arguments();
+  for (auto [position, parameter, value] :
+       llvm::enumerate(function.definition->parameters, arguments)) {
+    auto annotation = annotationIn(function, parameter.annotation);
+    if (parameter.stars == 1)
+      for (Value &item : value.as<Tuple>()->items())
+        map(item, false);
+    else if (position >= supplied.positional.size() &&
+             llvm::none_of(supplied.keywords,
+                           [&, &own = value](const auto &each) {
+                             return identical(each.second, own);
+                           }))
+      map(value, annotation && annotation->isArray);
   }
   // With no array to map over, it is a call like any other.
   bool keepsTypes = llvm::all_of(operands, isSingle);
@@ -244,9 +348,8 @@ Value Interpreter::mapFunction(const Function &function, Values arguments) {
   Value result;
   Values arrays = mapValues(*this, operands, [&](const Values &elements) {
     auto next = elements.begin();
-    for (size_t position : mapped)
-      arguments[position] =
-          mapParts(arguments[position], [&](const Value &) { return *next++; });
+    for (Value *value : mapped)
+      *value = mapParts(*value, [&](const Value &) { return *next++; });
     result = runBody(function, arguments);
     Values numbers;
     collectNumbers(*this, result, keepsTypes, numbers);
@@ -256,24 +359,65 @@ Value Interpreter::mapFunction(const Function &function, Values arguments) {
   return replaceNumbers(result, keepsTypes, next);
 }
 
-Value Interpreter::callFunction(const Function &function, Arguments arguments) {
+Values Interpreter::bindParameters(const Function &function,
+                                   Arguments arguments) {
   const ast::Function &definition = *function.definition;
+  // The host has the defaults of its own functions.
+  AnswerId own =
+      function.enclosing->isPython ? function.enclosing->outer : noAnswer;
   std::vector<Parameter> parameters;
   parameters.reserve(definition.parameters.size());
   for (const ast::Parameter &parameter : definition.parameters)
-    parameters.push_back({parameter.name, parameter.defaultValue != nullptr,
-                          parameter.keywordOnly});
+    parameters.push_back(
+        {parameter.name, parameter.defaultValue || own != noAnswer,
+         parameter.keywordOnly, parameter.stars == 1, parameter.stars == 2});
+  if (function.bound)
+    arguments = withSupplied(*function.bound, std::move(arguments));
   std::vector<std::optional<Value>> given =
       bindArguments(*this, definition.name, parameters, std::move(arguments));
   Values values;
   auto nextDefault = function.defaults.items().begin();
-  for (auto [parameter, value] : llvm::zip(parameters, given)) {
-    values.push_back(value ? *value : *nextDefault);
-    nextDefault += parameter.hasDefault ? 1 : 0;
+  for (auto [parameter, value] : llvm::zip(definition.parameters, given)) {
+    if (!value)
+      value =
+          own == noAnswer
+              ? *nextDefault
+              : askHost({Question::Kind::Default, own, quoted(parameter.name)});
+    if (!value)
+      fail(ErrorKind::Type, definition.name + "() is missing the argument '" +
+                                parameter.name + "'");
+    bool isUnread = asObject(*value, ObjectState::Kind::List);
+    values.push_back(isUnread && !onlyAppendsTo(definition, parameter.name)
+                         ? loaded(*this, *value)
+                         : *value);
+    nextDefault += own == noAnswer && parameter.defaultValue ? 1 : 0;
   }
-  return function.elementwise && !builder.inElementCode()
-             ? mapFunction(function, std::move(values))
-             : runBody(function, values);
+  return values;
+}
+
+Value Interpreter::callFunction(const Function &function, Arguments arguments) {
+  Values values = bindParameters(function, arguments);
+  if (function.definition->isGenerator) {
+    values.insert(values.begin(), function);
+    return heap.make(*this, ObjectState::Kind::Generator, std::move(values));
+  }
+  if (!function.elementwise || builder.inElementCode())
+    return runBody(function, values);
+  if (heap.hasInstances) {
+    for (auto [parameter, value] :
+         llvm::zip(function.definition->parameters, values))
+      if (auto annotation = annotationIn(function, parameter.annotation);
+          annotation && annotation->isArray)
+        callMethod(*this, value, "__arrjit_whole__");
+    if (std::optional<Value> result =
+            callThroughInstance(*this, function, "elementwise", arguments))
+      return *result;
+  }
+  return mapFunction(function, std::move(values));
+}
+
+Value Interpreter::attributeOf(const Value &object, const std::string &name) {
+  return attribute(*this, object, name);
 }
 
 Value Interpreter::itemAt(const Value &object, const Value &index) {
@@ -283,15 +427,45 @@ Value Interpreter::itemAt(const Value &object, const Value &index) {
 Value Interpreter::invoke(const Value &callee, Arguments arguments) {
   if (const auto *function = callee.as<Function>())
     return callFunction(*function, std::move(arguments));
-  if (const auto *builtin = callee.as<BuiltinRef>())
+  if (ObjectState *type = asObject(callee, ObjectState::Kind::Class))
+    return instantiate(*this, *type, std::move(arguments));
+  if (std::optional<Value> method =
+          callee.is<Object>() ? findAttribute(*this, callee, "__call__")
+                              : std::nullopt) {
+    llvm::SaveAndRestore nested(depth,
+                                depth + limits::treeDepth / limits::callDepth);
+    countStep();
+    return invoke(*method, std::move(arguments));
+  }
+  const auto *builtin = callee.as<BuiltinRef>();
+  if (heap.hasInstances && !(builtin && takesAnyObject(builtin->name))) {
+    std::string name =
+        builtin ? llvm::StringRef(builtin->name).split(' ').first.str()
+        : !callee.is<Extern>()                ? "cast"
+        : isElementwise(*callee.as<Extern>()) ? "elementwise"
+                                              : "extern";
+    if (std::optional<Value> result =
+            callThroughInstance(*this, callee, name, arguments))
+      return *result;
+    for (Value &argument : llvm::concat<Value>(
+             arguments.positional, llvm::make_second_range(arguments.keywords)))
+      argument = asObject(argument, ObjectState::Kind::Generator)
+                     ? Tuple(toItems(*this, argument), true)
+                     : withoutInstances(*this, argument);
+  }
+  if (builtin)
     return callBuiltin(*this, *builtin, std::move(arguments));
   for (Value &argument : arguments.positional)
     argument = argument.is<Iterator>() ? Tuple(toItems(*this, argument), true)
                                        : unpacked(*this, argument);
   if (const auto *type = callee.as<Type>())
     return callType(*this, *type, std::move(arguments));
-  if (const auto *function = callee.as<Extern>())
+  if (const auto *function = callee.as<Extern>()) {
+    if (methodWatcher && !function->threadSafe)
+      invoke(*methodWatcher, {{std::string("thread_safe=False"),
+                               makeDictionary(*this), Host::boolean(0)}});
     return callExtern(*this, *function, arguments);
+  }
   fail(ErrorKind::Type, describe(callee) + " is not callable");
 }
 

@@ -8,6 +8,7 @@
 #include "Interpreter.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -54,6 +55,8 @@ bool hasReturned(const Variables &variables) {
 //===----------------------------------------------------------------------===//
 
 void Interpreter::bind(const std::string &name, const Value &value) {
+  if (bindOutside(name, value))
+    return;
   variable(name) = value;
   scope->variables.erase(flow::assigned(name));
 }
@@ -157,6 +160,7 @@ Variables Interpreter::takePath(JoinPoint &point, size_t path, Variables start,
                                 const Action &action) {
   const ast::Statement *after = joinsAfter;
   scope->variables = std::move(start);
+  Heap::Path open(heap, scope->variables);
   if (!point.append(path, action))
     leaveFunction();
   dropUnneeded(after, scope->variables);
@@ -170,11 +174,16 @@ void Interpreter::branch(const Value &condition, const Action &then,
   std::unique_ptr<JoinPoint> point = JoinPoint::create(*this);
   point->beginBranch(condition);
   Variables before = std::move(scope->variables);
+  llvm::SaveAndRestore deeper(branches, branches + 1);
   Variables first = takePath(*point, 0, before, then);
   Variables second = takePath(*point, 1, before, otherwise);
   alignVariables(first, second);
+  // The members that an outer path of this function has set are among these.
+  scope->variables = before;
+  heap.align(*this, first, second);
   scope->variables = point->endBranch(before, first, second);
   joinAliases(*scope, {&first, &second});
+  heap.settle(*this, scope->variables);
 }
 
 void Interpreter::run(const ast::If &statement) {

@@ -4,8 +4,11 @@
 #include "Core/Arrays.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/Operators.h"
-#include "Interpreter.h"
+#include "Core/Text.h"
+#include "Core/Unions.h"
+#include "Outer.h"
 
 #include "arrjit/Frontend/Parser/Program.h"
 
@@ -81,25 +84,31 @@ Values Interpreter::evaluateAll(const ast::Expressions &expressions) {
   return earlier.as<Tuple>()->items();
 }
 
-Value Interpreter::lookup(const std::string &name) {
-  for (const Scope *outer = scope; outer; outer = outer->parent) {
-    auto found = outer->variables.find(name);
-    if (found == outer->variables.end())
-      continue;
-    if (const auto *unusable = found->second.as<Unusable>())
-      failUnlessUnrolled(ErrorKind::Type, "'" + name + "' " + unusable->reason);
-    requireAssigned(*outer, name);
-    return found->second;
+Value Interpreter::evaluateIn(Scope &where, const ast::Expression &expression) {
+  llvm::SaveAndRestore there(scope, &where);
+  return evaluate(expression);
+}
+
+bool Interpreter::isTypedAside(const Action &action) {
+  Variables members;
+  Heap::Path path(heap, members);
+  llvm::SaveAndRestore frozen(firstOwnList, Tuple::count());
+  llvm::SaveAndRestore<unsigned> atOnce(branches, 0);
+  llvm::SaveAndRestore asItIs(mayUnroll, false);
+  llvm::SaveAndRestore position(builder.position);
+  try {
+    if (builder.inElementCode())
+      Region(builder).append(action);
+    else
+      Steps(builder).append(action);
+  } catch (const PathEnded &) {
+    return false;
+  } catch (const Error &error) {
+    if (error.kind >= ErrorKind::Limit)
+      throw;
+    return false;
   }
-  if (std::optional<Value> builtin = findBuiltin(*this, name))
-    return *builtin;
-  noteUnboundName(name);
-  std::vector<std::string> known;
-  for (const Scope *outer = scope; outer; outer = outer->parent)
-    for (const std::string &other : llvm::make_first_range(outer->variables))
-      if (!other.starts_with("<"))
-        known.push_back(other);
-  failUnknownName(*this, name, known);
+  return true;
 }
 
 Value Interpreter::decide(const Value &value) {
@@ -129,6 +138,12 @@ Value Interpreter::define(const ast::Function &function) {
     if (parameter.defaultValue)
       defaults.push_back(evaluate(*parameter.defaultValue));
   return Function{&function, scope, Tuple(std::move(defaults))};
+}
+
+Value Interpreter::decorated(const ast::Function &definition, Value value) {
+  for (const ast::Expression *decorator : llvm::reverse(definition.decorators))
+    value = invoke(evaluate(*decorator), {{value}});
+  return value;
 }
 
 Value Interpreter::visit(const ast::Name &name) { return lookup(name.id); }
@@ -194,12 +209,64 @@ Value Interpreter::visit(const ast::Starred &) {
   fail(ErrorKind::Syntax, "a starred expression cannot be used here");
 }
 
+Value Interpreter::invokeByCases(const Value &callee, Arguments arguments) {
+  const auto *builtin = callee.as<BuiltinRef>();
+  Values operands = arguments.positional;
+  llvm::append_range(operands, llvm::make_second_range(arguments.keywords));
+  operands.push_back(builtin && builtin->self ? *builtin->self : None{});
+  if (!builtin || builder.caller || takesAnyObject(builtin->name) ||
+      llvm::none_of(operands, holdsUnion))
+    return invoke(callee, std::move(arguments));
+  // These make one array of a list, unless they are told its dtype.
+  constexpr llvm::StringLiteral joining =
+      "array asarray sum prod mean max min amax amin sort cumsum";
+  if (operands.size() == 2 &&
+      llvm::is_contained(llvm::split(joining, ' '),
+                         llvm::StringRef(builtin->name)))
+    operands[0] = arrayOfCases(*this, operands[0]);
+  return keepCases(*this, operands, [&](const Values &x) {
+    auto next = x.begin();
+    for (Value &value : llvm::concat<Value>(
+             arguments.positional, llvm::make_second_range(arguments.keywords)))
+      value = *next++;
+    return invoke(BuiltinRef{builtin->name, builtin->self
+                                                ? std::make_shared<Value>(*next)
+                                                : nullptr},
+                  arguments);
+  });
+}
+
+void Interpreter::watchMethod(const ast::Call &call, const Value &callee,
+                              const Arguments &arguments) {
+  const auto *method = callee.as<BuiltinRef>();
+  const auto *access = call.callee->as<ast::Attribute>();
+  if (!access || scope->isPrelude || !method || !method->self ||
+      !(typeOf(*method->self) || method->name == "partial()"))
+    return;
+  invoke(*methodWatcher,
+         {{access->name, makeDictionary(*this, arguments.keywords),
+           Host::boolean(&call == takenApart)}});
+}
+
 Value Interpreter::visit(const ast::Call &call) {
   Value callee = evaluate(*call.callee);
+  const auto *builtin = callee.as<BuiltinRef>();
+  if (builtin && builtin->name.starts_with("builtins.super") &&
+      call.arguments.empty())
+    return superHere();
+  const ast::Call *wanted = takenApart;
   Arguments arguments{evaluateAll(call.arguments)};
-  for (const ast::Keyword &keyword : call.keywords)
-    arguments.keywords.emplace_back(keyword.name, evaluate(*keyword.value));
-  Value result = invoke(callee, std::move(arguments));
+  for (const ast::Keyword &keyword : call.keywords) {
+    Value value = evaluate(*keyword.value);
+    if (keyword.name.empty())
+      llvm::append_range(arguments.keywords, toKeywords(*this, value));
+    else
+      arguments.keywords.emplace_back(keyword.name, value);
+  }
+  takenApart = wanted;
+  if (methodWatcher)
+    watchMethod(call, callee, arguments);
+  Value result = invokeByCases(callee, std::move(arguments));
   if (const auto *method = callee.as<BuiltinRef>();
       method && method->name == "list.append()")
     noteStore(*call.callee, *method->self, *method->self);
@@ -211,7 +278,10 @@ Value Interpreter::visit(const ast::Attribute &access) {
 }
 
 Value Interpreter::visit(const ast::Subscript &access) {
+  llvm::SaveAndRestore apart(takenApart, access.object->as<ast::Call>());
   Value object = reference(*access.object);
+  if (object.is<Object>())
+    object = loaded(*this, object);
   Value index = evaluate(*access.index);
   if (std::optional<Value> item = itemAtRunTime(object, index))
     return *item;
@@ -262,6 +332,60 @@ Value Interpreter::visit(const ast::Comprehension &list) {
 
 Value Interpreter::visit(const ast::Lambda &lambda) {
   return define(*lambda.function);
+}
+
+Value Interpreter::visit(const ast::Dictionary &dictionary) {
+  Object result = makeDictionary(*this);
+  for (auto [key, value] :
+       llvm::zip_equal(dictionary.keys, dictionary.values)) {
+    if (!key) {
+      updateDictionary(*this, *result.state, evaluate(*value));
+      continue;
+    }
+    Value own = evaluate(*key);
+    heap.store(*this, *result.state, own, evaluate(*value));
+  }
+  return result;
+}
+
+Value Interpreter::visit(const ast::Formatted &string) {
+  Values texts;
+  for (const auto &[text, field] : string.parts)
+    texts.push_back(
+        field ? formatField(*this, "{" + text + "}", evaluate(*field)) : text);
+  return joinTexts(*this, texts);
+}
+
+Value Interpreter::visit(const ast::Unsupported &unsupported) {
+  failIfReached(ErrorKind::NotImplemented, unsupported.problem);
+}
+
+//===----------------------------------------------------------------------===//
+// The host
+//===----------------------------------------------------------------------===//
+
+std::optional<Value> Interpreter::askHost(const Question &question) {
+  return outer->ask(question);
+}
+
+Value Interpreter::openList(const Object &list) {
+  return outer->open(*list.state);
+}
+
+Value Interpreter::callHost(const Value &function, const Arguments &arguments,
+                            const Value &model) {
+  if (!outer)
+    fail(ErrorKind::Type, "this call has no host");
+  return outer->call(function, arguments, model);
+}
+
+void Interpreter::appendToHostList(const Object &list, const Value &item) {
+  outer->append(*list.state, item);
+}
+
+Value Interpreter::callCached(const Object &cache, const Value &function,
+                              Arguments arguments) {
+  return outer->callCached(cache, function, std::move(arguments));
 }
 
 } // namespace arrjit::frontend

@@ -55,6 +55,8 @@ struct Annotation {
   std::vector<Axis> axes;
 };
 
+class Outer;
+
 class Interpreter final : public Context {
 public:
   Interpreter(Builder &builder, ShapeEnvironment &env,
@@ -68,6 +70,28 @@ public:
   Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
                     const std::function<Value()> &ifFalse) override;
   Values drain(const Iterator &iterator) override;
+  Values drain(const Object &generator) override;
+  Value attributeOf(const Value &object, const std::string &name) override;
+  std::optional<Value> askHost(const Question &question) override;
+  Value openList(const Object &list) override;
+  Value callHost(const Value &function, const Arguments &arguments,
+                 const Value &model) override;
+  void appendToHostList(const Object &list, const Value &item) override;
+  Value callCached(const Object &cache, const Value &function,
+                   Arguments arguments) override;
+
+  /// One with no names but the built-ins.
+  Scope &newScope() { return scopes.emplace_back(); }
+  Scope &topScope() { return scopes.front(); }
+  Value evaluateIn(Scope &where, const ast::Expression &expression);
+  void executeIn(Scope &where, const ast::Block &block);
+  /// Types code that will never run. Gives false if it cannot be, or raises.
+  bool isTypedAside(const Action &action);
+
+  /// Null if the call has no host.
+  Outer *outer = nullptr;
+  /// The last statement of the outermost function.
+  ast::Position end;
 
   /// Gives nothing for an annotation that is not a type of the language.
   std::optional<Annotation> readAnnotation(const ast::Expression *expression);
@@ -88,6 +112,11 @@ private:
   void comprehend(const ast::Comprehension &list, size_t clause,
                   const Values &items, Values &results);
   Value define(const ast::Function &function);
+  Value decorated(const ast::Function &definition, Value value);
+  /// A built-in's call, in the types of each path. See keepCases().
+  Value invokeByCases(const Value &callee, Arguments arguments);
+  void watchMethod(const ast::Call &call, const Value &callee,
+                   const Arguments &arguments);
   void countStep();
 
   Value visit(const ast::Name &name);
@@ -110,12 +139,52 @@ private:
   Value visit(const ast::Sequence &sequence);
   Value visit(const ast::Comprehension &list);
   Value visit(const ast::Lambda &lambda);
+  Value visit(const ast::Dictionary &dictionary);
+  Value visit(const ast::Formatted &string);
+  Value visit(const ast::Unsupported &unsupported);
+
+  // Names.cpp
+  /// `isLocal` says that it is a function's own, and has no value yet.
+  std::optional<Value> findVariableOrOuter(const std::string &name,
+                                           bool &isLocal);
+  /// Assigns to a name that was declared `global` or `nonlocal`, if it is one.
+  bool bindOutside(const std::string &name, const Value &value);
+  Value importFromHost(const ast::Import &statement);
+  void run(const ast::Import &statement);
+
+  // Exceptions.cpp
+  std::optional<Message> messageOf(const ast::Assert &statement, bool mayFetch);
+  void runHandlers(const ast::Try &statement);
+  void run(const ast::Assert &statement);
+  void run(const ast::Try &statement);
+  void run(const ast::With &statement);
+
+  // Classes.cpp
+  /// What takes a generator's items, and where it stands.
+  struct Consumer {
+    std::function<void(const Value &)> take;
+    Scope *scope;
+    uint64_t path;
+    const Consumer *outer;
+    std::vector<const ast::Function *> callStack;
+    const ast::Statement *joinsAfter;
+    std::optional<ast::Position> blame;
+    std::string note;
+  };
+  Value superHere();
+  void runGenerator(const ObjectState &generator,
+                    const std::function<void(const Value &)> &take);
+  void runOverGenerator(const ast::For &loop, const ObjectState &generator);
+  void run(const ast::Class &statement);
+  void run(const ast::Yield &statement);
 
   // Statements.cpp
   struct Member {
     const ast::Expression *base;
     Value object;
     Value key;
+    /// Whether it is an attribute of an Object.
+    bool isAttribute = false;
   };
   Member memberOf(const ast::Expression &target);
   void assign(const ast::Expression &target, const Value &value);
@@ -137,8 +206,8 @@ private:
   void run(const ast::Evaluate &statement);
   void run(const ast::Assign &statement);
   void run(const ast::AugmentedAssign &update);
-  void run(const ast::Assert &statement);
-  void run(const ast::Import &statement);
+  void updateMember(const Member &member, const ast::AugmentedAssign &update);
+  void run(const ast::Delete &statement);
 
   // Iterators.cpp
   /// Keeps a value of element code in a hidden variable, where stores into its
@@ -234,6 +303,7 @@ private:
   bool writeLoop(const Loop &loop, int64_t done, Value entered, bool mayPeel);
   bool writeBody(const Loop &loop, OpenLoop &open);
   bool carryNewVariables(OpenLoop &open);
+  bool carryMembers(OpenLoop &open);
   void closeLoop(OpenLoop &open, const Value &entered);
   /// The truth of a host condition in the first iteration of the loops whose
   /// first round this is.
@@ -243,7 +313,9 @@ private:
 
   // Calls.cpp
   Value callFunction(const Function &function, Arguments arguments);
+  Values bindParameters(const Function &function, Arguments arguments);
   Value mapFunction(const Function &function, Values arguments);
+  Value runStatements(const Function &function, const Values &arguments);
   Value runBody(const Function &function, const Values &arguments);
   std::optional<Annotation> annotationIn(const Function &function,
                                          const ast::Expression *expression);
@@ -262,6 +334,11 @@ private:
   std::map<const ast::Function *, Liveness> liveness;
   /// Outermost first.
   std::vector<OpenLoop *> openLoops;
+  const Consumer *consumer = nullptr;
+  /// What the innermost `except` has caught.
+  std::optional<Raised> handled;
+  /// A call whose result is being subscripted or unpacked.
+  const ast::Call *takenApart = nullptr;
   /// The variables that have been read where they may be unassigned.
   std::set<std::pair<const Scope *, std::string>> doubtfulReads;
 };

@@ -6,6 +6,7 @@
 #include "Builtins/WholeArray/Common.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/OuterLists.h"
 #include "Interpreter.h"
 
@@ -71,11 +72,17 @@ Interpreter::Items Interpreter::itemsOf(const Source &source) {
               return along(*this, start, step, position);
             }};
   }
-  if (iterable.is<std::string>())
-    return itemsOf(
-        [letters = Tuple(toItems(*this, iterable))] { return letters; });
+  if (std::optional<Value> own = callMethod(*this, iterable, "__iter__"))
+    return itemsOf([own] { return *own; });
+  if (iterable.is<std::string>() ||
+      asObject(iterable, ObjectState::Kind::Generator)) {
+    Items items = itemsOf([all = Tuple(toItems(*this, iterable))] { return all; });
+    items.isReadAtOnce = iterable.is<Object>();
+    return items;
+  }
   Expr count = lengthOf(*this, iterable);
-  bool isWhole = iterable.is<Array>() || iterable.is<Place>();
+  bool isWhole =
+      iterable.is<Array>() || iterable.is<Object>() || iterable.is<Place>();
   return {count,
           [=, this](const Value &position) {
             return loaded(*this, subscript(*this, source(), position));
@@ -126,6 +133,9 @@ Interpreter::Items Interpreter::itemsOf(const Iterator &iterator,
   std::vector<Items> columns = {first};
   for (size_t k = 1; k < given.size(); ++k) {
     columns.push_back(column(k));
+    if (iterator.isStrict)
+      require(eq(max(items.count, 0), max(columns.back().count, 0)),
+              {ErrorKind::Value, "zip()'s arguments differ in length"});
     items.count = min(items.count, columns.back().count);
     items.needsConstant |= columns.back().needsConstant;
     items.isReadAtOnce |= columns.back().isReadAtOnce;

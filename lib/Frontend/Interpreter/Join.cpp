@@ -1,9 +1,14 @@
 #include "Join.h"
 
 #include "Core/Identity.h"
+#include "Core/Members.h"
+#include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/Operators.h"
+#include "Core/Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
 
@@ -31,16 +36,62 @@ bool Join::giveUp(std::string reason) {
   return hasGivenUp = true;
 }
 
-/// Gives each item of a tuple a join. Returns false for any other value.
+/// A tuple's items, or an object's members, if the value has the first's form.
+std::optional<Values> Join::itemsOf(const Value &value) {
+  Context &c = point->c;
+  if (const Tuple *tuple = value.as<Tuple>(), *model = first.as<Tuple>();
+      tuple && model)
+    return tuple->items().size() == model->items().size() &&
+                   tuple->type == model->type
+               ? std::optional(tuple->items())
+               : std::nullopt;
+  auto isJoinable = [](const Value &each) {
+    const ObjectState *object = asObject(each, ObjectState::Kind::Dictionary);
+    object = object ? object : asObject(each, ObjectState::Kind::Instance);
+    return object && !object->hasPathStores &&
+           !object->outer.description.isUnique;
+  };
+  if (!isJoinable(first) || !isJoinable(value) ||
+      classOf(c, first) != classOf(c, value))
+    return std::nullopt;
+  ObjectState &object = *value.as<Object>()->state;
+  Values own = c.heap.keysOf(c, object), members;
+  if (!hasItems)
+    keys = own;
+  if (!llvm::equal(own, keys, identical))
+    return std::nullopt;
+  for (const Value &key : keys) {
+    Value member = c.heap.load(c, object, key).value();
+    members.push_back(member.is<Object>() ? loaded(c, member) : member);
+  }
+  addAlias(object);
+  return members;
+}
+
+void Join::addAlias(ObjectState &object) {
+  if (!aliases)
+    aliases = object.aliases ? object.aliases : std::make_shared<Aliases>();
+  // Another join may have merged this one's into its own.
+  if (!aliases->empty())
+    aliases = (*aliases->begin())->aliases;
+  for (ObjectState *other :
+       object.aliases ? Aliases(*object.aliases) : Aliases{&object}) {
+    aliases->insert(other);
+    other->aliases = aliases;
+  }
+}
+
+/// Gives each item a join. Returns false for a value that has none.
 bool Join::splitItems() {
-  const auto *tuple = first.as<Tuple>();
-  if (tuple && !std::exchange(hasItems, true))
-    for (const Value &item : tuple->items())
-      items.emplace_back(*point, item);
-  return hasItems;
+  std::optional<Values> own = hasItems ? std::nullopt : itemsOf(first);
+  for (const Value &item : own.value_or(Values()))
+    items.emplace_back(*point, item);
+  return hasItems |= own.has_value();
 }
 
 bool Join::addToPhi(const Value &value) {
+  if (const auto *array = value.as<Array>(); array && !isSingle(value))
+    endCases(point->c, *array->storage);
   auto [changed, conflict] = phi->add(value);
   return conflict ? giveUp(*conflict) : changed;
 }
@@ -54,9 +105,14 @@ bool Join::add(const Value &value) {
     return giveUp(unusable->reason);
   if (phi)
     return addToPhi(value);
-  if (const auto *tuple = value.as<Tuple>();
-      tuple && splitItems() && items.size() == tuple->items().size()) {
-    for (auto [item, other] : llvm::zip(items, tuple->items()))
+  bool isLike =
+      first.form.index() == value.form.index() &&
+      !(value.is<Object>() && first.as<Object>()->state->isOuter() &&
+        value.as<Object>()->state->isOuter() && !hasItems &&
+        first.as<Object>()->state->kind == ObjectState::Kind::Instance);
+  if (std::optional<Values> others =
+          isLike && splitItems() ? itemsOf(value) : std::nullopt) {
+    for (auto [item, other] : llvm::zip(items, *others))
       changed |= item.add(other);
     return changed;
   }
@@ -70,6 +126,14 @@ bool Join::add(const Value &value) {
 
 void Join::escape() {
   point->c.spend();
+  if (const auto *object = first.as<Object>();
+      object &&
+      ((*object)->path == 0 || (*object)->number < point->firstObject))
+    return;
+  if (const auto *function = first.as<Function>();
+      function && !function->bound && function->enclosing->path == 0 &&
+      function->defaults.items().empty())
+    return;
   if (splitItems()) {
     for (Join &item : items)
       item.escape();
@@ -112,14 +176,36 @@ Value Join::declare() {
   Values values;
   for (Join &item : items)
     values.push_back(item.declare());
-  return Tuple(std::move(values), first.as<Tuple>()->isList);
+  if (const auto *model = first.as<Tuple>()) {
+    Tuple tuple(std::move(values), model->isList);
+    tuple.fields = model->fields;
+    tuple.type = model->type;
+    return tuple;
+  }
+  Context &c = point->c;
+  const ObjectState &model = *first.as<Object>()->state;
+  Object object = c.heap.make(c, model.kind);
+  object->type = model.type;
+  object->name = model.name;
+  for (auto [key, value] : llvm::zip_equal(keys, values))
+    c.heap.store(c, *object.state, key, value);
+  object->isFrozen =
+      llvm::any_of(*aliases, std::mem_fn(&ObjectState::isFrozen));
+  addAlias(*object.state);
+  return object;
 }
 
 void Join::setIncoming(const Value *value) {
   if (phi)
     phi->setIncoming(value);
+  std::optional<Values> own =
+      value && hasItems ? itemsOf(*value) : std::nullopt;
+  if (value && hasItems && !own)
+    point->c.failUnlessUnrolled(ErrorKind::Type,
+                                "a loop on data cannot both change " +
+                                    describe(*value) + " and replace it");
   for (auto [position, item] : llvm::enumerate(items))
-    item.setIncoming(value ? &value->as<Tuple>()->items()[position] : nullptr);
+    item.setIncoming(own ? &(*own)[position] : nullptr);
 }
 
 //===----------------------------------------------------------------------===//
@@ -169,15 +255,25 @@ Value chooseValue(Context &c, const Value &condition,
   std::unique_ptr<JoinPoint> point = JoinPoint::create(c);
   point->beginBranch(condition);
   Variables a, b;
-  point->append(0, [&] { a.emplace(name, ifTrue()); });
-  point->append(1, [&] { b.emplace(name, ifFalse()); });
+  auto take = [&](size_t path, Variables &side,
+                  const std::function<Value()> &get) {
+    Heap::Path open(c.heap, side);
+    llvm::SaveAndRestore deeper(c.branches, c.branches + 1);
+    if (!point->append(path, [&] { side.emplace(name, get()); }))
+      side.clear();
+  };
+  take(0, a, ifTrue);
+  take(1, b, ifFalse);
   if (a.empty() && b.empty())
     c.fail(ErrorKind::Type, "this has no value, since both sides raise");
-  Value value = point->endBranch({}, a, b).at(name);
+  c.heap.align(c, a, b);
+  Variables joined = point->endBranch({}, a, b);
+  c.heap.settle(c, joined);
+  Value value = joined.at(name);
   if (const auto *unusable = value.as<Unusable>())
     c.failUnlessUnrolled(ErrorKind::Type, "this value " + unusable->reason);
-  return withAliasesOf(value, (a.empty() ? b : a).at(name),
-                       (b.empty() ? a : b).at(name));
+  return withAliasesOf(value, (a.contains(name) ? a : b).at(name),
+                       (b.contains(name) ? b : a).at(name));
 }
 
 Value selectValue(Context &c, const Scalar &condition, const Value &a,

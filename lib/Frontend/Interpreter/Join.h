@@ -15,10 +15,6 @@ class JoinPoint;
 
 using Action = std::function<void()>;
 
-/// Thrown by a `raise` that a path of an array function is sure to reach, so
-/// that not even its callers go on. JoinPoint::append() catches it.
-struct PathEnded {};
-
 /// What holds a number or an array past a join point.
 class Phi {
 public:
@@ -66,6 +62,8 @@ public:
 
 private:
   bool isFixed() const { return !phi && !hasItems; }
+  std::optional<Values> itemsOf(const Value &value);
+  void addAlias(ObjectState &object);
   bool splitItems();
   bool addToPhi(const Value &value);
   bool giveUp(std::string reason);
@@ -75,6 +73,9 @@ private:
   Value first;
   std::unique_ptr<Phi> phi;
   std::vector<Join> items;
+  /// If its items are members: their keys, and the objects that it may be.
+  Values keys;
+  std::shared_ptr<Aliases> aliases;
   bool hasItems = false;
   bool hasGivenUp = false;
 };
@@ -91,7 +92,7 @@ public:
   /// Of the kind that suits the code being written.
   static std::unique_ptr<JoinPoint> create(Context &c);
 
-  explicit JoinPoint(Context &c) : c(c) {}
+  explicit JoinPoint(Context &c) : c(c), firstObject(c.heap.objects.size()) {}
   JoinPoint(const JoinPoint &) = delete;
   JoinPoint &operator=(const JoinPoint &) = delete;
   virtual ~JoinPoint() = default;
@@ -136,6 +137,8 @@ protected:
                                 const Variables &ifFalse) = 0;
 
   Context &c;
+  /// Objects with a lower number are from before its paths.
+  size_t firstObject;
 };
 
 /// For element code, whose phis are the results and arguments of `scf` ops.

@@ -76,6 +76,17 @@ Liveness::Names Liveness::before(const ast::Statement &statement, Names after,
     addAll(live, ast::usesIn(loop->iterable).read);
     return live;
   }
+  if (const auto *with = statement.as<ast::With>()) {
+    Names live = before(with->body, std::move(after), head);
+    addAll(live, ast::usesIn(with->context).read);
+    return live;
+  }
+  // A handler may start after any statement, and so none of them kills a name.
+  if (statement.as<ast::Try>()) {
+    addAll(after, ast::usesIn(ast::Block{&statement}).read);
+    addAll(after, head);
+    return after;
+  }
   // What is live at a loop's head includes all that is live after the loop.
   if (statement.as<ast::Break>() || statement.as<ast::Continue>())
     return head;

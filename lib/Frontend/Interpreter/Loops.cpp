@@ -54,6 +54,8 @@ struct Interpreter::OpenLoop {
   /// Whether this round follows just the first iteration's paths, and whether
   /// it has skipped any other.
   bool isOptimistic = false, hasSkipped = false;
+  /// Objects from this number on are its own.
+  size_t firstObject = 0;
 };
 
 std::optional<bool> Interpreter::decideOptimistically(Expr condition) {
@@ -89,6 +91,8 @@ bool Interpreter::writeBody(const Loop &loop, OpenLoop &open) {
   joinAliases(*scope, {&open.head});
   open.head = scope->variables;
   open.again = Host::boolean(0);
+  std::set<std::string> missedOutside = std::exchange(heap.missed, {});
+  llvm::scope_exit merged([&] { heap.missed.merge(missedOutside); });
   open.after = takePath(*open.point, 0, open.head, [&] {
     resume();
     loop.iteration(loop.test ? Value() : open.point->counter());
@@ -111,7 +115,7 @@ bool Interpreter::writeBody(const Loop &loop, OpenLoop &open) {
 
   bool returns = hasReturned(open.after);
   for (const std::string &name : llvm::make_first_range(open.inputs)) {
-    if (returns)
+    if (returns && !Heap::isMember(name))
       open.after.erase(name);
     else if (flow::isAssignedFlag(name))
       open.after.try_emplace(name, Host::boolean(1));
@@ -119,11 +123,34 @@ bool Interpreter::writeBody(const Loop &loop, OpenLoop &open) {
   scope->variables = open.head;
   bool changed = joinAliases(*scope, {&open.head, &open.after});
   open.head = scope->variables;
+  changed |= carryMembers(open);
   for (auto &[name, join] : open.inputs)
     if (const Value *value = findVariable(open.after, name))
       changed |= join.add(*value);
   return std::exchange(open.hasSkipped, false) || carryNewVariables(open) ||
          changed;
+}
+
+/// A member that the body stores is carried like a variable, if an iteration
+/// may see what was there before. Returns whether there is a new one.
+bool Interpreter::carryMembers(OpenLoop &open) {
+  std::erase_if(open.after, [&](const auto &each) {
+    if (!Heap::isMember(each.first))
+      return false;
+    const ObjectState &owner = heap.ownerOf(each.first);
+    return owner.number >= open.firstObject && !owner.isOuter();
+  });
+  size_t count = open.inputs.size();
+  for (const std::string &name : llvm::make_first_range(open.after)) {
+    if (!Heap::isMember(name) || open.inputs.contains(name) ||
+        (!heap.missed.contains(name) &&
+         heap.ownerOf(name).kind != ObjectState::Kind::Class))
+      continue;
+    Value first = open.before[name] = heap.valueBefore(*this, name);
+    open.inputs.try_emplace(name, *open.point, first)
+        .first->second.expectChange();
+  }
+  return open.inputs.size() != count;
 }
 
 /// A variable that the loop is the first to assign is carried too, if an
@@ -157,6 +184,9 @@ void Interpreter::closeLoop(OpenLoop &open, const Value &entered) {
       open.before[flow::assigned(name)] = Host::boolean(0);
       open.after[flow::assigned(name)] = Host::boolean(1);
     }
+  for (const std::string &name : llvm::make_first_range(open.after))
+    if (Heap::isMember(name) && !open.inputs.contains(name) && !isEntered())
+      open.before[name] = heap.valueBefore(*this, name);
   Joins outputs = outputsOf(*open.point, open.inputs, open.before, open.after);
   scope->variables = open.point->endLoop(open.inputs, outputs, open.before,
                                          open.after, open.again);
@@ -168,6 +198,7 @@ void Interpreter::closeLoop(OpenLoop &open, const Value &entered) {
       value = narrowedTo(*this, value, *last);
   if (open.isEndless && !scope->variables.contains(flow::mayBreak))
     variable(flow::returned) = Host::boolean(1);
+  heap.settle(*this, scope->variables);
   endLoop();
 }
 
@@ -185,7 +216,9 @@ bool Interpreter::writeLoop(const Loop &loop, int64_t done, Value entered,
     range.isVouched = loop.isVouched;
     entered = open.point->beginFor(range);
   }
+  open.firstObject = heap.objects.size();
   open.before = scope->variables;
+
   dropUnneeded(joinsAfter, open.before);
   open.head = open.before;
   // The flags are clear whenever the body starts.

@@ -156,10 +156,6 @@ void declare(Context &c, const Pending &result) {
 std::vector<plan::ResultTraits>
 emitResults(Context &c, const Values &results,
             const std::vector<std::optional<Array>> &outs, bool returnViews) {
-  if (!outs.empty() && outs.size() != results.size())
-    c.fail(ErrorKind::Value, "'out' has " + std::to_string(outs.size()) +
-                                 " arrays, but the function has " +
-                                 std::to_string(results.size()) + " results");
   const Values &sharers = returnViews ? results : Values();
   // The caller may store into one result, and read another.
   if (sharers.size() > 1)

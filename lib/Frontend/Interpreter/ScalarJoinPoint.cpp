@@ -2,6 +2,7 @@
 // an `scf.if` or an `scf.while` carries.
 
 #include "Core/Numbers.h"
+#include "Core/Operators.h"
 #include "Core/Unions.h"
 #include "Join.h"
 
@@ -54,13 +55,21 @@ public:
   void setIncoming(const Value *value) override;
 
 private:
-  std::vector<ScalarKind> kindsOf(const Type &part) const;
+  std::vector<ScalarKind> kindsOf(const Type &part, int64_t count) const;
+  /// The dtypes of a local array on its paths, if there are several.
+  std::vector<DType> localTypes() const;
+  DType localTypeOf(const Value &number) const;
+  Element next(const Type &own, const std::vector<int64_t> &extents);
+  void supply(const std::optional<Value> &part, const Type &own,
+              const std::vector<int64_t> &extents);
 
   Context &c;
   Ports &ports;
   Value example;
   UnionType type;
   std::vector<int64_t> shape;
+  /// One of each type that a path has given it.
+  Values examples;
 };
 
 Phi::Widening ScalarPhi::add(const Value &value) {
@@ -80,14 +89,44 @@ Phi::Widening ScalarPhi::add(const Value &value) {
   }
   if (shape.empty())
     shape = otherShape;
+  for (const Case &each : casesOf(value)) {
+    if (llvm::any_of(examples, [&](const Value &other) {
+          return typeOf(other)->dtype == typeOf(each.number)->dtype &&
+                 isWeak(other) == isWeak(each.number) &&
+                 isSingle(other) == isSingle(each.number);
+        }))
+      continue;
+    examples.push_back(each.number);
+    changed |= !shape.empty();
+  }
   return {changed};
 }
 
-std::vector<ScalarKind> ScalarPhi::kindsOf(const Type &part) const {
+/// A number is broadcast to the first local array, as an operator would.
+DType ScalarPhi::localTypeOf(const Value &number) const {
+  if (!isSingle(number))
+    return typeOf(number)->dtype;
+  return resultType(c, {*typeOf(number),
+                        *typeOf(*llvm::find_if_not(examples, isSingle))})
+      .dtype;
+}
+
+std::vector<DType> ScalarPhi::localTypes() const {
+  std::vector<DType> dtypes;
+  if (shape.empty() || type.partTypes()[0].dtype.isRecord())
+    return dtypes;
+  for (const Value &each : examples)
+    if (!llvm::is_contained(dtypes, localTypeOf(each)))
+      dtypes.push_back(localTypeOf(each));
+  return dtypes.size() > 1 ? dtypes : std::vector<DType>();
+}
+
+std::vector<ScalarKind> ScalarPhi::kindsOf(const Type &part,
+                                           int64_t count) const {
   std::vector<Leaf> leaves = leavesOf(part.dtype);
   std::vector<Slot> slots = slotsOf(part.dtype);
   std::vector<ScalarKind> kinds;
-  for (int64_t item = 0; item < countOf(shape); ++item)
+  for (int64_t item = 0; item < count; ++item)
     for (const Slot &slot : slots)
       kinds.push_back(leaves[slot.leaf].kind);
   if (hasSingle(part))
@@ -95,40 +134,68 @@ std::vector<ScalarKind> ScalarPhi::kindsOf(const Type &part) const {
   return kinds;
 }
 
+Element ScalarPhi::next(const Type &own, const std::vector<int64_t> &extents) {
+  Element element{own.dtype, {}, extents, own.weak};
+  for (ScalarKind kind : kindsOf(own, countOf(extents)))
+    element.scalars.push_back(ports.next(kind));
+  if (hasSingle(own)) {
+    element.single = element.scalars.back();
+    element.scalars.pop_back();
+  }
+  return element;
+}
+
 Value ScalarPhi::declare() {
   Values parts;
-  for (const Type &own : type.partTypes()) {
-    Element element{own.dtype, {}, shape, own.weak};
-    for (ScalarKind kind : kindsOf(own))
-      element.scalars.push_back(ports.next(kind));
-    if (hasSingle(own)) {
-      element.single = element.scalars.back();
-      element.scalars.pop_back();
-    }
-    parts.emplace_back(std::move(element));
+  for (const Type &own : type.partTypes())
+    parts.emplace_back(next(own, shape));
+  Value value = type.assemble(parts);
+  Cases cases;
+  for (const DType &dtype : localTypes())
+    cases.push_back({next({ScalarKind::Bool, true}, {}), next({dtype}, shape)});
+  if (!cases.empty())
+    value.cases = std::make_shared<Union>(Union{std::move(cases)});
+  return value;
+}
+
+void ScalarPhi::supply(const std::optional<Value> &part, const Type &own,
+                       const std::vector<int64_t> &extents) {
+  Scalars &scalars = ports.incoming;
+  if (!part) {
+    for (ScalarKind kind : kindsOf(own, countOf(extents)))
+      scalars.emplace_back().kind = kind;
+    return;
   }
-  return type.assemble(parts);
+  Value number =
+      extents.empty() && !own.dtype.isRecord() ? toPart(c, *part, own) : *part;
+  llvm::append_range(
+      scalars,
+      broadcastLocal(c, toElement(c, number, own.dtype), extents).scalars);
+  if (hasSingle(own))
+    scalars.push_back(toElement(c, number, ScalarKind::Float32).scalars[0]);
 }
 
 void ScalarPhi::setIncoming(const Value *value) {
-  Scalars &scalars = ports.incoming;
   std::vector<Type> types = type.partTypes();
   std::vector<std::optional<Value>> parts(types.size());
   if (value)
     parts = type.split(c, *value);
-  for (auto [part, own] : llvm::zip_equal(parts, types)) {
-    if (!part) {
-      for (ScalarKind kind : kindsOf(own))
-        scalars.emplace_back().kind = kind;
-      continue;
+  for (auto [part, own] : llvm::zip_equal(parts, types))
+    supply(part, own, shape);
+  for (const DType &dtype : localTypes()) {
+    Value holds = Host::boolean(0);
+    std::optional<Value> own;
+    for (const Case &each : value ? casesOf(*value) : Cases()) {
+      if (localTypeOf(each.number) != dtype)
+        continue;
+      Value converted =
+          broadcastLocal(c, toElement(c, each.number, dtype), shape);
+      own = own ? selectValue(c, toCondition(c, holds), *own, converted)
+                : converted;
+      holds = applyOperator(c, ast::BinaryOp::BitOr, holds, each.condition);
     }
-    Value number =
-        shape.empty() && !own.dtype.isRecord() ? toPart(c, *part, own) : *part;
-    llvm::append_range(
-        scalars,
-        broadcastLocal(c, toElement(c, number, own.dtype), shape).scalars);
-    if (hasSingle(own))
-      scalars.push_back(toElement(c, number, ScalarKind::Float32).scalars[0]);
+    supply(holds, {ScalarKind::Bool, true}, {});
+    supply(own, {dtype}, shape);
   }
 }
 

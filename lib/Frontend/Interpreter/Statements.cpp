@@ -2,10 +2,11 @@
 
 #include "Access.h"
 #include "Aliases.h"
-#include "Builtins/Lookup.h"
+
 #include "Builtins/WholeArray/Selection.h"
 #include "Core/Arrays.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/Operators.h"
 #include "Core/OuterLists.h"
 #include "Extern/Call.h"
@@ -13,7 +14,7 @@
 #include "Masks.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringExtras.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
@@ -89,12 +90,27 @@ void Interpreter::execute(std::span<const ast::Statement *const> block) {
   builder.position = outer;
 }
 
+void Interpreter::executeIn(Scope &where, const ast::Block &block) {
+  llvm::SaveAndRestore there(scope, &where);
+  llvm::SaveAndRestore<std::vector<const ast::Function *>> noCall(callStack,
+                                                                  {});
+  where.path = heap.path();
+  resume();
+  execute(block);
+}
+
 Interpreter::Member Interpreter::memberOf(const ast::Expression &target) {
-  if (const auto *access = target.as<ast::Subscript>())
-    return {access->object, reference(*access->object),
-            unpacked(*this, evaluate(*access->index))};
+  if (const auto *access = target.as<ast::Subscript>()) {
+    Value object = reference(*access->object);
+    if (object.is<Object>())
+      return {access->object, loaded(*this, object), evaluate(*access->index)};
+    return {access->object, object,
+            withoutInstances(*this, unpacked(*this, evaluate(*access->index)))};
+  }
   const auto &access = *target.as<ast::Attribute>();
   Value object = reference(*access.object);
+  if (object.is<Object>())
+    return {access.object, object, access.name, /*isAttribute=*/true};
   if (!typeOf(object) || object.is<Host>() ||
       !namedPart(*this, object, access.name))
     fail(ErrorKind::Attribute, describe(object) + " has no field '" +
@@ -109,11 +125,17 @@ void Interpreter::noteStore(const ast::Expression &target, const Value &old,
          "this may be a part of a whole array, or the caller's list, which a "
          "store into it would not reach; store into that itself, or into a "
          "copy");
+  heap.noteStore(old);
   storeThroughAliases(*scope, old, changed, rootOf(target));
 }
 
 void Interpreter::assign(const Member &member, const Value &value,
                          bool isStoredBack) {
+  if (member.isAttribute)
+    return setAttribute(*this, member.object, *member.key.as<std::string>(),
+                        value);
+  if (callMethod(*this, member.object, "__setitem__", {member.key, value}))
+    return;
   std::optional<Value> changed =
       storeMember(*this, member.object, member.key, value);
   if (!changed) {
@@ -198,7 +220,8 @@ void Interpreter::assign(const ast::Expression &target, const Value &value) {
   else if (const auto *sequence = target.as<ast::Sequence>())
     unpack(sequence->items, value);
   else if (const auto *access = target.as<ast::Attribute>();
-           access && access->name == "shape" && !builder.inElementCode())
+           access && access->name == "shape" && !builder.inElementCode() &&
+           !reference(*access->object).is<Object>())
     assignShape(*this, *scope, callStack.empty() ? nullptr : callStack.back(),
                 *access->object, value);
   else if (access || target.as<ast::Subscript>())
@@ -213,6 +236,10 @@ void Interpreter::run(const ast::Assign &statement) {
       storeUnderMask(*this, *statement.targets[0], {}, *statement.value))
     return;
   // The value may be a view of what an earlier target stores into.
+  llvm::SaveAndRestore apart(takenApart,
+                             statement.targets[0]->as<ast::Sequence>()
+                                 ? statement.value->as<ast::Call>()
+                                 : nullptr);
   Value value = evaluate(*statement.value);
   if (statement.targets.size() == 1)
     return assign(*statement.targets[0], value);
@@ -227,6 +254,11 @@ std::optional<Value> Interpreter::augment(const Value &old,
   const auto *list = old.as<Tuple>();
   bool isList = list && list->isList;
   Value left = loaded(*this, old), right = evaluateAfter(left, *update.value);
+  if (std::optional<Value> own = applyToObjects(
+          *this, builtinFor(update.op), {left, right}, /*isInPlace=*/true))
+    return identical(*own, left) ? std::nullopt : own;
+  if (array && !array->isScalar)
+    right = withoutInstances(*this, right);
   // Unlike `+`, this extends a list by any iterable.
   if (isList && update.op == ast::BinaryOp::Add && !typeOf(right) &&
       !isPackedList(right))
@@ -262,19 +294,41 @@ std::optional<Value> Interpreter::augment(const Value &old,
   return result;
 }
 
+/// Python stores the result back even where it has changed in place, which only
+/// an object's own methods can notice.
+void Interpreter::updateMember(const Member &member,
+                               const ast::AugmentedAssign &update) {
+  ObjectState &object = *member.object.as<Object>()->state;
+  Value old = loaded(
+      *this, member.isAttribute
+                 ? attributeOf(member.object, *member.key.as<std::string>())
+                 : subscript(*this, member.object, member.key));
+  std::optional<Value> result = augment(old, update);
+  bool isPlain = object.kind != ObjectState::Kind::Instance ||
+                 (member.isAttribute && heap.load(*this, object, member.key));
+  if (result || !isPlain)
+    assign(member, result.value_or(old));
+}
+
 void Interpreter::run(const ast::AugmentedAssign &update) {
   if (const auto *name = update.target->as<ast::Name>()) {
-    if (std::optional<Value> result = augment(lookup(name->id), update))
+    Value old = lookup(name->id);
+    std::optional<Value> result =
+        augment(old.is<Object>() ? loaded(*this, old) : old, update);
+    if (result && !bindOutside(name->id, *result))
       variable(name->id) = *result;
     return;
   }
   if (storeUnderMask(*this, *update.target, update.op, *update.value))
     return;
   Member member = memberOf(*update.target);
+  if (member.object.is<Object>())
+    return updateMember(member, update);
   const auto *array = member.object.as<Array>();
   if (array && !builder.inElementCode() && isElementIndex(*array, member.key))
-    return updateItem(*this, *array, member.key, builtinFor(update.op),
-                      [&] { return evaluate(*update.value); });
+    return updateItem(*this, *array, member.key, builtinFor(update.op), [&] {
+      return withoutInstances(*this, evaluate(*update.value));
+    });
   Value old = subscript(*this, member.object, member.key);
   // A part of a local array reaches the aliases when it is stored back.
   if (member.object.is<Element>())
@@ -289,11 +343,7 @@ void Interpreter::run(const ast::AugmentedAssign &update) {
 }
 
 void Interpreter::run(const ast::Def &def) {
-  Value function = define(*def.function);
-  for (const ast::Expression *decorator :
-       llvm::reverse(def.function->decorators))
-    function = invoke(evaluate(*decorator), {{function}});
-  bind(def.function->name, function);
+  bind(def.function->name, decorated(*def.function, define(*def.function)));
 }
 
 void Interpreter::run(const ast::Evaluate &statement) {
@@ -306,45 +356,16 @@ void Interpreter::run(const ast::Evaluate &statement) {
                       call->arguments.size() + call->keywords.size());
 }
 
-void Interpreter::run(const ast::Assert &statement) {
-  Value truth = decide(evaluate(*statement.condition));
-  Message message{statement.kind, "assertion failed"};
-  if (const auto *text =
-          statement.message ? statement.message->as<ast::String>() : nullptr)
-    message.text = escaped(text->value);
-  if (const auto *host = truth.as<Host>()) {
-    require(host->re, message);
-    if (!host->re.is(0))
-      return;
-    if (!builder.inElementCode() && builder.inControlFlow())
-      throw PathEnded();
-    // A kernel goes on after a fault, and must not stay in a loop that this
-    // ends.
-    return leaveFunction();
-  }
-  builder.faultIf(~toCondition(*this, truth), message);
-}
-
-void Interpreter::run(const ast::Import &statement) {
-  // What cannot be imported is an error only if it is used.
-  Value value = Unusable{"comes from '" + llvm::join(statement.path, ".") +
-                         "', which is not supported"};
-  try {
-    std::optional<Value> found = findBuiltin(*this, statement.path[0]);
-    for (const std::string &name : llvm::drop_begin(statement.path))
-      found = found && found->is<Module>()
-                  ? std::optional(attribute(*this, *found, name))
-                  : std::nullopt;
-    if (found && (found->is<Module>() || statement.path.size() > 1))
-      value = *found;
-  } catch (const Error &error) {
-    value = Unusable{"cannot be imported: " + error.message};
-  }
-  if (!statement.name.empty())
-    variable(statement.name) = value;
-  else if (const auto *module = value.as<Module>())
-    for (const std::string &name : namesIn(*module))
-      variable(name) = moduleMember(*this, *module, name);
+void Interpreter::run(const ast::Delete &statement) {
+  Member member = memberOf(*statement.target);
+  if (member.isAttribute)
+    setAttribute(*this, member.object, *member.key.as<std::string>(),
+                 std::nullopt);
+  else if (member.object.is<Tuple>() && member.object.as<Tuple>()->isList &&
+           isSingle(member.key))
+    invoke(attributeOf(member.object, "pop"), {{member.key}});
+  else if (!callMethod(*this, member.object, "__delitem__", {member.key}))
+    fail(ErrorKind::Type, "cannot delete a part of " + describe(member.object));
 }
 
 } // namespace arrjit::frontend

@@ -6,6 +6,7 @@
 // asks for unrolling, as `append` does. Then the first iteration is peeled, and
 // if that is not enough, all of them are.
 
+#include "Core/Objects.h"
 #include "Core/Operators.h"
 #include "Interpreter.h"
 
@@ -70,7 +71,7 @@ std::optional<int64_t> Interpreter::countIterations(const ast::While &loop) {
   llvm::SaveAndRestore variables(scope->variables);
   int64_t count = 0;
   std::optional<bool> more;
-  Steps(builder).append([&] {
+  bool isTyped = isTypedAside([&] {
     for (; count <= longestUnrolled; ++count) {
       more = knownTruth(truthOf(*this, evaluate(*loop.condition)));
       if (more != true)
@@ -78,7 +79,7 @@ std::optional<int64_t> Interpreter::countIterations(const ast::While &loop) {
       execute(*slice);
     }
   });
-  return more == false ? std::optional(count) : std::nullopt;
+  return isTyped && more == false ? std::optional(count) : std::nullopt;
 }
 
 bool Interpreter::isWorthUnrolling(const ast::Block &body,
@@ -182,6 +183,11 @@ void Interpreter::run(const ast::While &statement) {
 
 void Interpreter::run(const ast::For &statement) {
   Value iterable = evaluate(*statement.iterable);
+  if (std::optional<Value> own = callMethod(*this, iterable, "__iter__"))
+    iterable = *own;
+  if (const ObjectState *generator =
+          asObject(iterable, ObjectState::Kind::Generator))
+    return runOverGenerator(statement, *generator);
   auto runWith = [&](const Value &item) {
     assign(*statement.target, item);
     execute(statement.body);

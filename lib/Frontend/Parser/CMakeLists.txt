@@ -1,5 +1,6 @@
 arrjit_component(ArrjitParser
   SOURCES
+    Definitions.cpp
     Encoding.cpp
     Expressions.cpp
     Lexer.cpp
@@ -8,5 +9,6 @@ arrjit_component(ArrjitParser
     Parser.cpp
     Program.cpp
     Statements.cpp
+    Strings.cpp
     Walk.cpp
   LINKS ArrjitSupport ArrjitLLVM)

@@ -15,8 +15,8 @@ bool Parser::atExpression() const {
   if (token.kind != TokenKind::Symbol)
     return token.kind == TokenKind::Name || token.kind == TokenKind::Number ||
            token.kind == TokenKind::String;
-  return at("(") || at("[") || at("*") || at("...") || at("None") ||
-         at("True") || at("False") || at("lambda") ||
+  return at("(") || at("[") || at("{") || at("yield") || at("*") || at("...") ||
+         at("None") || at("True") || at("False") || at("lambda") ||
          findOp(token.text, UnaryOp::Not);
 }
 
@@ -50,7 +50,17 @@ const Expression *Parser::parseTargetItem() {
 const Expression *Parser::parseExpression() {
   if (at("lambda"))
     return parseLambda();
+  if (at("yield"))
+    return parseYield();
   const Expression *then = parseOperators(Precedence::Or);
+  if (at(":=")) {
+    Nesting nesting(*this);
+    ast::Position position = advance();
+    parseExpression();
+    return make(
+        position,
+        ast::Unsupported{"assignment expressions (':=') are not supported"});
+  }
   if (!at("if"))
     return then;
   Nesting nesting(*this);
@@ -60,14 +70,28 @@ const Expression *Parser::parseExpression() {
   return make(position, ast::Conditional{condition, then, parseExpression()});
 }
 
+const Expression *Parser::parseYield() {
+  Nesting nesting(*this);
+  if (!function)
+    fail(token.position, "'yield' outside a function");
+  function->isGenerator = true;
+  ast::Position position = advance();
+  accept("from");
+  if (atExpression())
+    parseTuple(&Parser::parseItem);
+  return make(
+      position,
+      ast::Unsupported{"'yield' is supported only as a statement of its own"});
+}
+
 const Expression *Parser::parseLambda() {
   Nesting nesting(*this);
-  ast::Function &function = arena.functions.emplace_back();
-  function.name = "<lambda>";
-  function.position = advance();
-  function.parameters = parseParameters(":");
-  append(function.body, function.position, ast::Return{parseExpression()});
-  return make(function.position, ast::Lambda{&function});
+  ast::Function &lambda = arena.functions.emplace_back();
+  lambda.name = "<lambda>";
+  lambda.position = advance();
+  lambda.parameters = parseParameters(":");
+  append(lambda.body, lambda.position, ast::Return{parseExpression()});
+  return make(lambda.position, ast::Lambda{&lambda});
 }
 
 //===----------------------------------------------------------------------===//
@@ -121,7 +145,12 @@ const Expression *Parser::parseComparison(const Expression *first) {
     else if (op == CompareOp::Is && accept("not"))
       op = CompareOp::IsNot;
     chain.ops.push_back(op);
-    chain.operands.push_back(parseOperators(Precedence::BitOr));
+    const Expression *operand = parseOperators(Precedence::BitOr);
+    // A set has no order, which does not matter here.
+    if (const auto *set = operand->as<ast::Unsupported>();
+        set && !set->items.empty() && op >= CompareOp::In)
+      operand = make(operand->position, ast::Sequence{set->items});
+    chain.operands.push_back(operand);
   }
   return make(position, std::move(chain));
 }
@@ -164,15 +193,16 @@ const Expression *Parser::parseCall(const Expression *callee) {
   ast::Call call{callee};
   std::unordered_set<std::string_view> keywords;
   while (!accept(")")) {
-    if (at("**"))
-      fail(token.position, "'**' in a call is not supported");
-    const Expression *argument = parseItem();
+    bool isMapping = accept("**");
+    const Expression *argument = isMapping ? parseExpression() : parseItem();
     const auto *name = argument->as<ast::Name>();
-    if (name && accept("=")) {
+    if (isMapping) {
+      call.keywords.push_back({"", argument});
+    } else if (name && accept("=")) {
       if (!keywords.insert(name->id).second)
         fail(argument->position, "this keyword argument is repeated");
       call.keywords.push_back({name->id, parseExpression()});
-    } else if (!keywords.empty() && !argument->as<ast::Starred>()) {
+    } else if (!call.keywords.empty() && !argument->as<ast::Starred>()) {
       fail(argument->position, "positional argument follows keyword argument");
     } else {
       call.arguments.push_back(at("for") ? parseComprehension(argument, false)
@@ -222,6 +252,34 @@ const Expression *Parser::parseBrackets(bool isList) {
   return make(position, std::move(sequence));
 }
 
+const Expression *Parser::parseBraces() {
+  ast::Position position = advance();
+  ast::Dictionary dictionary;
+  ast::Unsupported set{"a set is supported only after 'in'"};
+  while (!accept("}")) {
+    const Expression *key = accept("**") ? nullptr : parseItem();
+    bool isSet = key && !accept(":");
+    const Expression *value = isSet ? key : parseExpression();
+    if (key && at("for")) {
+      value = parseComprehension(
+          isSet ? key : make(position, ast::Sequence{{key, value}}), true);
+      key = nullptr;
+    }
+    if (isSet) {
+      set.items.push_back(key ? key : make(position, ast::Starred{value}));
+    } else {
+      dictionary.keys.push_back(key);
+      dictionary.values.push_back(value);
+    }
+    if (!accept(",") && !at("}"))
+      failExpected("',' or '}'");
+  }
+  if (!set.items.empty() && !dictionary.keys.empty())
+    fail(position, "each key of a dictionary needs ':' and a value");
+  return set.items.empty() ? make(position, std::move(dictionary))
+                           : make(position, std::move(set));
+}
+
 const Expression *Parser::parseComprehension(const Expression *element,
                                              bool isList) {
   ast::Position position = token.position;
@@ -246,6 +304,8 @@ const Expression *Parser::parseAtom() {
     return make(position, ast::Name{expectName()});
   if (token.kind == TokenKind::String)
     return parseStrings();
+  if (at("{"))
+    return parseBraces();
   if (token.kind == TokenKind::Number) {
     const Expression *number =
         &arena.expressions.emplace_back(numberValue(token));
@@ -261,19 +321,6 @@ const Expression *Parser::parseAtom() {
   if (accept("False"))
     return make(position, ast::Bool{false});
   failExpected("an expression");
-}
-
-const Expression *Parser::parseStrings() {
-  ast::Position position = token.position;
-  ast::String string;
-  for (; token.kind == TokenKind::String; advance()) {
-    // An assertion's message is still useful with its fields unfilled.
-    if (!inAssertMessage &&
-        token.text.find_first_of("fF") < token.text.find_first_of("'\""))
-      fail(token.position, "f-strings are not supported");
-    string.value += stringValue(token);
-  }
-  return make(position, std::move(string));
 }
 
 } // namespace arrjit::parser

@@ -157,7 +157,7 @@ void Lexer::skipComment() {
 
 bool Lexer::readLineDirective() {
   constexpr std::string_view prefix = "#line ";
-  if (!text.substr(offset).starts_with(prefix))
+  if (isPart || !text.substr(offset).starts_with(prefix))
     return false;
   std::string_view line = text.substr(offset, text.find('\n', offset) - offset);
   uint32_t number = 0;
@@ -180,7 +180,8 @@ bool Lexer::readLineDirective() {
 void Lexer::skipBlanks() {
   while (offset < text.size()) {
     skipComment();
-    if (isBlank(peek()) || (peek() == '\n' && !brackets.empty())) {
+    if (isBlank(peek()) ||
+        (peek() == '\n' && (isBracketed || !brackets.empty()))) {
       advance();
     } else if (peek() == '\\') {
       size_t length = 1;

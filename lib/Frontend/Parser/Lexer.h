@@ -33,6 +33,13 @@ public:
   Lexer(std::string_view text, std::string file, ast::Arena &arena,
         std::vector<Program::Section> &sections);
 
+  /// For a part of a file, which heeds no `#line`. Inside brackets, lines are
+  /// one.
+  Lexer(std::string_view text, ast::Position start, bool isBracketed,
+        ast::Arena &arena, std::vector<Program::Section> &sections)
+      : text(text), arena(arena), sections(sections), position(start),
+        atLineStart(!isBracketed), isPart(true), isBracketed(isBracketed) {}
+
   Token next();
 
 private:
@@ -67,6 +74,7 @@ private:
   ast::Position position;
 
   bool atLineStart = true;
+  bool isPart = false, isBracketed = false;
 
   std::vector<Indentation> levels;
   /// Tokens owed: positive for an indent, negative for dedents.

@@ -111,8 +111,7 @@ ast::Expression numberValue(const Token &token) {
 std::string stringValue(const Token &token) {
   std::string_view prefix =
       token.text.substr(0, token.text.find_first_of("'\""));
-  if (prefix.find_first_of("bB") != npos)
-    fail(token.position, "bytes are not supported");
+
   std::string_view text = token.text.substr(prefix.size());
   size_t quotes = text.size() > 2 && text[0] == text[1] ? 3 : 1;
   text = text.substr(quotes, text.size() - (2 * quotes));

@@ -16,13 +16,6 @@ struct Refusal {
 constexpr auto refusals = std::to_array<Refusal>({
     {"async", "'async' is not supported"},
     {"await", "'await' is not supported"},
-    {"class", "classes are not supported"},
-    {"global", "'global' is not supported"},
-    {"nonlocal", "'nonlocal' is not supported"},
-    {"try", "'try' is not supported"},
-    {"yield", "generator functions are not supported"},
-    {"{", "dictionaries and sets are not supported"},
-    {":=", "assignment expressions (':=') are not supported"},
     {"&&", "'&&' is not an operator: write 'and', or '&' for arrays"},
     {"||", "'||' is not an operator: write 'or', or '|' for arrays"},
     {"!", "'!' is not an operator: write 'not', or '~' for arrays"},
@@ -100,7 +93,11 @@ std::string Parser::expectName() {
   std::string name(token.text);
   if (!accept(TokenKind::Name))
     failExpected("a name");
-  return name;
+  size_t start = owner.find_first_not_of('_');
+  bool isPrivate = name.starts_with("__") && !name.ends_with("__");
+  return isPrivate && start != std::string::npos
+             ? "_" + owner.substr(start) + name
+             : name;
 }
 
 void Parser::expectEnd() {

@@ -37,15 +37,15 @@ std::optional<Op> findOp(std::string_view text, Op last) {
 
 class Parser {
 public:
-  Parser(std::string_view text, std::string file, ast::Arena &arena,
-         std::vector<Program::Section> &sections)
-      : lexer(text, std::move(file), arena, sections), arena(arena),
-        token(lexer.next()) {}
+  Parser(Lexer tokens, ast::Arena &arena)
+      : lexer(std::move(tokens)), arena(arena), token(lexer.next()) {}
 
   // Each takes the whole text.
   ast::Block parseModule();
   const ast::Expression *parseLoneExpression();
   ast::Parameter parseLoneParameter();
+  /// `className` is of the class around it, if any.
+  const ast::Function *parseLoneFunction(std::string className);
 
 private:
   using Rule = const ast::Expression *(Parser::*)();
@@ -70,6 +70,7 @@ private:
   bool accept(std::string_view symbol);
   bool accept(TokenKind kind);
   void expect(std::string_view symbol);
+  /// In a class, a private name such as `__size` gets the class's before it.
   std::string expectName();
   void expectEnd();
   [[noreturn]] void failExpected(std::string_view what) const;
@@ -106,7 +107,14 @@ private:
   const ast::Expression *parseComprehension(const ast::Expression *element,
                                             bool isList);
   [[gnu::noinline]] const ast::Expression *parseAtom();
+  const ast::Expression *parseBraces();
+  const ast::Expression *parseYield();
+
+  // Strings.cpp
   const ast::Expression *parseStrings();
+  bool parseFields(std::string_view rest, ast::Formatted &string);
+  std::optional<std::string_view> parseField(std::string_view rest,
+                                             ast::Formatted &string);
 
   // Statements.cpp
   void parseStatement(ast::Block &block);
@@ -115,28 +123,35 @@ private:
   void parseAssignment(ast::Block &block);
   void parseAssert(ast::Block &block);
   void parseRaise(ast::Block &block);
-  void parseDel();
+  void parseDel(ast::Block &block);
+  void parseDeclaration();
+  void parseYieldStatement(ast::Block &block, ast::Position position);
+  void parseTry(ast::Block &block);
   void parseWith(ast::Block &block);
   void parseImport(ast::Block &block);
   void parseFromImport(ast::Block &block);
   std::vector<std::string> parsePath();
   void parseIf(ast::Block &block);
   void parseLoop(ast::Block &block);
-  void parseDef(ast::Block &block);
   ast::Block parseBlock();
+  const ast::Expression *parseTarget();
+
+  // Definitions.cpp
+  void parseDefinition(ast::Block &block);
+  void parseBody(ast::Function &definition, bool isFunction);
   std::vector<ast::Parameter> parseParameters(std::string_view closer);
   ast::Parameter parseParameter(bool annotated);
   const ast::Expression *parseAnnotation();
-  const ast::Expression *parseTarget();
 
   Lexer lexer;
   ast::Arena &arena;
   Token token;
   unsigned depth = 0;
-  bool inFunction = false;
+  /// The innermost around this place, and the name of the innermost class.
+  ast::Function *function = nullptr;
+  std::string owner;
   /// Inside a loop, its `break` statements so far.
   std::optional<std::vector<ast::Statement *>> breaks;
-  bool inAssertMessage = false;
 };
 
 } // namespace arrjit::parser

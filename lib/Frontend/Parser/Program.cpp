@@ -4,6 +4,8 @@
 #include "Parser.h"
 #include "Walk.h"
 
+#include "arrjit/Support/Binding.h"
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -44,7 +46,7 @@ template <typename Rule>
 auto parse(std::string_view text, std::string file, ast::Arena &arena,
            Sections &sections, Rule rule) {
   try {
-    parser::Parser parser(text, std::move(file), arena, sections);
+    parser::Parser parser({text, std::move(file), arena, sections}, arena);
     return rule(parser);
   } catch (Error &error) {
     error.sourceLine = findLine(text, sections, error.location);
@@ -160,6 +162,26 @@ Fragment<const ast::Expression *> parseExpression(std::string_view text,
         parser::checkDepth(expression);
         return expression;
       });
+}
+
+Fragment<const ast::Function *> parseFunction(const Description &description) {
+  std::string_view before(description.text.data(), description.begin);
+  std::string text = loadText(description.text.substr(
+      description.begin, description.end - description.begin));
+  auto arena = std::make_unique<ast::Arena>();
+  ast::Position start{&arena->files.emplace_back(description.file),
+                      static_cast<uint32_t>(description.line), 1};
+  for (char byte : before) {
+    start.line += byte == '\n' ? 1 : 0;
+    start.column =
+        byte == '\n' ? 1 : start.column + ((byte & 0xC0) != 0x80 ? 1 : 0);
+  }
+  Sections sections;
+  parser::Parser parser(
+      {text, start, text.starts_with("lambda"), *arena, sections}, *arena);
+  const ast::Function *function = parser.parseLoneFunction(description.owner);
+  parser::checkDepth(function->body);
+  return {std::move(arena), function};
 }
 
 } // namespace arrjit

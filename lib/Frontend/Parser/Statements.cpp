@@ -2,8 +2,10 @@
 
 #include "Parser.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <algorithm>
-#include <unordered_set>
+
 #include <utility>
 
 namespace arrjit::parser {
@@ -42,30 +44,6 @@ std::string lastName(const Expression &path) {
   return name ? name->id : "";
 }
 
-/// The string that a message starts with, before any formatting.
-std::string leadingText(const Expression *message) {
-  while (true) {
-    if (const auto *binary = message->as<ast::Binary>())
-      message = binary->left;
-    else if (const auto *call = message->as<ast::Call>())
-      message = call->callee;
-    else if (const auto *attribute = message->as<ast::Attribute>())
-      message = attribute->object;
-    else
-      return message->as<ast::String>() ? message->as<ast::String>()->value
-                                        : "";
-  }
-}
-
-constexpr std::pair<std::string_view, ErrorKind> exceptions[] = {
-    {"AssertionError", ErrorKind::Assertion},
-    {"IndexError", ErrorKind::Index},
-    {"NotImplementedError", ErrorKind::NotImplemented},
-    {"OverflowError", ErrorKind::Overflow},
-    {"TypeError", ErrorKind::Type},
-    {"ValueError", ErrorKind::Value},
-    {"ZeroDivisionError", ErrorKind::ZeroDivision}};
-
 } // namespace
 
 void Parser::parseStatement(Block &block) {
@@ -75,8 +53,10 @@ void Parser::parseStatement(Block &block) {
     parseIf(block);
   else if (at("while") || at("for"))
     parseLoop(block);
-  else if (at("def") || at("@"))
-    parseDef(block);
+  else if (at("def") || at("class") || at("@"))
+    parseDefinition(block);
+  else if (at("try"))
+    parseTry(block);
   else if (at("with"))
     parseWith(block);
   else
@@ -116,8 +96,8 @@ void Parser::parseSimpleStatement(Block &block) {
   ast::Position position = token.position;
   if ((at("break") || at("continue")) && !breaks)
     fail(position, "'" + std::string(token.text) + "' outside a loop");
-  if (at("return") && !inFunction)
-    fail(position, "'return' outside a function");
+  if ((at("return") || at("yield")) && !function)
+    fail(position, "'" + std::string(token.text) + "' outside a function");
 
   if (accept("break")) {
     append(block, position, ast::Break{});
@@ -134,7 +114,11 @@ void Parser::parseSimpleStatement(Block &block) {
   else if (at("raise"))
     parseRaise(block);
   else if (at("del"))
-    parseDel();
+    parseDel(block);
+  else if (at("global") || at("nonlocal"))
+    parseDeclaration();
+  else if (accept("yield"))
+    parseYieldStatement(block, position);
   else if (at("import"))
     parseImport(block);
   else if (at("from"))
@@ -179,57 +163,102 @@ void Parser::parseAssignment(Block &block) {
 void Parser::parseAssert(Block &block) {
   ast::Position position = advance();
   ast::Assert assertion{parseExpression()};
-  if (accept(",")) {
-    inAssertMessage = true;
+  if (accept(","))
     assertion.message = parseExpression();
-    inAssertMessage = false;
-  }
   append(block, position, assertion);
 }
 
 void Parser::parseRaise(Block &block) {
   ast::Position position = advance();
-  inAssertMessage = true;
-  const Expression *raised = parseExpression();
-  inAssertMessage = false;
-  const auto *call = raised->as<ast::Call>();
-  std::string name = lastName(call ? *call->callee : *raised);
-  if (name.empty())
-    fail(raised->position,
-         "expected an exception, such as ValueError(\"why\")");
-  std::string text =
-      call && !call->arguments.empty() ? leadingText(call->arguments[0]) : "";
-  const auto *known = std::ranges::find(
-      exceptions, name, [](const auto &each) { return each.first; });
-  bool isKnown = known != std::end(exceptions);
-  if (!isKnown || text.empty())
-    text = text.empty() ? name : name + ": " + text;
-  append(block, position,
-         ast::Assert{make(position, ast::Bool{false}),
-                     make(position, ast::String{text}),
-                     isKnown ? known->second : ErrorKind::Value});
+  ast::Assert statement{make(position, ast::Bool{false}), nullptr, ""};
+  if (atExpression()) {
+    const Expression *raised = parseExpression();
+    const auto *call = raised->as<ast::Call>();
+    statement.raised = call ? call->callee : raised;
+    statement.className = lastName(*statement.raised);
+    if (statement.className.empty())
+      fail(raised->position,
+           "expected an exception, such as ValueError(\"why\")");
+    if (call && !call->arguments.empty())
+      statement.message = call->arguments[0];
+    if (accept("from"))
+      parseExpression();
+  }
+  append(block, position, std::move(statement));
 }
 
-// Memory is freed after its last use anyway.
-void Parser::parseDel() {
+// A name stays, since memory is freed after its last use anyway.
+void Parser::parseDel(Block &block) {
   advance();
-  for (bool more = true; more; more = accept(",") && atExpression())
-    if (const Expression *target = parseExpression(); !target->as<ast::Name>())
-      fail(target->position, "'del' can only be given names");
+  for (bool more = true; more; more = accept(",") && atExpression()) {
+    const Expression *target = parseExpression();
+    if (!isPlace(*target))
+      fail(target->position, "'del' needs a name, an item or an attribute");
+    if (!target->as<ast::Name>())
+      append(block, target->position, ast::Delete{target});
+  }
 }
 
-// No floating-point warning is raised, so there is nothing to turn off.
+void Parser::parseDeclaration() {
+  bool isGlobal = at("global");
+  advance();
+  for (bool more = true; more; more = accept(","))
+    if (std::string name = expectName(); function)
+      (isGlobal ? function->globals : function->nonlocals).push_back(name);
+}
+
+void Parser::parseYieldStatement(Block &block, ast::Position position) {
+  function->isGenerator = true;
+  if (!accept("from"))
+    return append(
+        block, position,
+        ast::Yield{atExpression() ? parseTuple(&Parser::parseItem) : nullptr});
+  // No program can spell this name.
+  const Expression *item = make(position, ast::Name{"yield from"});
+  ast::For loop{item, parseExpression()};
+  append(loop.body, position, ast::Yield{item});
+  append(block, position, std::move(loop));
+}
+
 void Parser::parseWith(Block &block) {
+  Nesting nesting(*this);
   ast::Position position = advance();
-  const auto *call = parseExpression()->as<ast::Call>();
-  if (!call || lastName(*call->callee) != "errstate")
-    fail(position, "'with' is not supported, except for errstate");
-  for (const ast::Keyword &keyword : call->keywords)
-    if (leadingText(keyword.value) == "raise" ||
-        leadingText(keyword.value) == "call")
-      fail(keyword.value->position, "floating-point errors cannot be trapped");
-  Block body = parseBlock();
-  block.insert(block.end(), body.begin(), body.end());
+  ast::With statement{parseExpression()};
+  if (accept("as")) {
+    statement.target = parseTargetItem();
+    checkTarget(*statement.target);
+  }
+  if (at(","))
+    parseWith(statement.body);
+  else
+    statement.body = parseBlock();
+  append(block, position, std::move(statement));
+}
+
+void Parser::parseTry(Block &block) {
+  ast::Position position = advance();
+  ast::Try statement{parseBlock()};
+  if (!at("except") && !at("finally"))
+    failExpected("'except' or 'finally'");
+  while (accept("except")) {
+    ast::Try::Handler handler;
+    if (!at(":")) {
+      const Expression *classes = parseExpression();
+      const auto *several = classes->as<ast::Sequence>();
+      for (const Expression *each :
+           several ? several->items : ast::Expressions{classes})
+        handler.classNames.push_back(lastName(*each));
+      if (accept("as"))
+        handler.target = make(token.position, ast::Name{expectName()});
+    }
+    handler.body = parseBlock();
+    statement.handlers.push_back(std::move(handler));
+  }
+  if (accept("else"))
+    statement.otherwise = parseBlock();
+  if (accept("finally"))
+    statement.last = parseBlock();
+  append(block, position, std::move(statement));
 }
 
 std::vector<std::string> Parser::parsePath() {
@@ -244,6 +273,7 @@ void Parser::parseImport(Block &block) {
   for (bool more = true; more; more = accept(",")) {
     ast::Position position = token.position;
     ast::Import binding{parsePath()};
+    binding.module = llvm::join(binding.path, ".");
     if (accept("as")) {
       binding.name = expectName();
     } else {
@@ -257,18 +287,24 @@ void Parser::parseImport(Block &block) {
 
 void Parser::parseFromImport(Block &block) {
   advance();
-  if (at(".") || at("..."))
-    fail(token.position, "relative imports are not supported");
-  std::vector<std::string> path = parsePath();
+  std::string module;
+  for (; at(".") || at("..."); advance())
+    module += token.text;
+  std::vector<std::string> path = module.empty() || !at("import")
+                                      ? parsePath()
+                                      : std::vector<std::string>();
+  module += llvm::join(path, ".");
+  if (module.starts_with("."))
+    path = {module};
   expect("import");
   if (at("*")) {
-    append(block, advance(), ast::Import{path});
+    append(block, advance(), ast::Import{path, "", module});
     return;
   }
   bool bracketed = accept("(");
   for (bool more = true; more; more = accept(",") && !(bracketed && at(")"))) {
     ast::Position position = token.position;
-    ast::Import binding{path};
+    ast::Import binding{path, "", module};
     binding.path.push_back(expectName());
     binding.name = accept("as") ? expectName() : binding.path.back();
     if (path[0] != "__future__")
@@ -336,89 +372,6 @@ void Parser::parseLoop(Block &block) {
         ast::If{make(position, ast::Bool{true}), std::move(leave)};
   }
   append(block, position, ast::If{flag, parseBlock()});
-}
-
-//===----------------------------------------------------------------------===//
-// Functions
-//===----------------------------------------------------------------------===//
-
-void Parser::parseDef(Block &block) {
-  ast::Function &function = arena.functions.emplace_back();
-  while (accept("@")) {
-    function.decorators.push_back(parseExpression());
-    if (!accept(TokenKind::Newline))
-      failExpected("the end of the line");
-  }
-  expect("def");
-  function.position = token.position;
-  function.name = expectName();
-  expect("(");
-  function.parameters = parseParameters(")");
-  if (accept("->"))
-    function.returns = parseAnnotation();
-
-  bool wasInFunction = std::exchange(inFunction, true);
-  auto outer = std::exchange(breaks, std::nullopt);
-  function.body = parseBlock();
-  inFunction = wasInFunction;
-  breaks = std::move(outer);
-  append(block, function.position, ast::Def{&function});
-}
-
-std::vector<ast::Parameter> Parser::parseParameters(std::string_view closer) {
-  std::vector<ast::Parameter> parameters;
-  std::unordered_set<std::string_view> names;
-  bool keywordOnly = false;
-  bool needsDefault = false;
-  while (!accept(closer)) {
-    ast::Position position = token.position;
-    if (at("**"))
-      fail(position, "a '**' parameter is not supported");
-    if (accept("*")) {
-      if (token.kind == TokenKind::Name)
-        fail(position, "a '*' parameter is not supported: take a tuple");
-      keywordOnly = true;
-    } else if (!accept("/")) {
-      if (!names.insert(token.text).second)
-        fail(position, "this parameter is repeated");
-      parameters.push_back(parseParameter(/*annotated=*/closer != ":"));
-      parameters.back().keywordOnly = keywordOnly;
-      if (parameters.back().defaultValue)
-        needsDefault = true;
-      else if (needsDefault && !keywordOnly)
-        fail(position, "a parameter without a default follows one with a "
-                       "default");
-    }
-    if (!accept(",") && !at(closer))
-      failExpected(closer == ":" ? "',' or ':'" : "',' or ')'");
-  }
-  return parameters;
-}
-
-ast::Parameter Parser::parseParameter(bool annotated) {
-  ast::Parameter parameter{.position = token.position};
-  parameter.name = expectName();
-  if (annotated && accept(":")) {
-    const Expression *annotation = parseAnnotation();
-    const auto *name = annotation->as<ast::Name>();
-    parameter.isStatic = name && name->id == "static";
-    parameter.annotation = parameter.isStatic ? nullptr : annotation;
-  }
-  if (accept("="))
-    parameter.defaultValue = parseExpression();
-  return parameter;
-}
-
-// An expression, or C's name of several words for a type.
-const Expression *Parser::parseAnnotation() {
-  const Expression *annotation = parseExpression();
-  const auto *first = annotation->as<ast::Name>();
-  if (!first || token.kind != TokenKind::Name)
-    return annotation;
-  ast::Name name = *first;
-  while (token.kind == TokenKind::Name)
-    name.id += " " + expectName();
-  return parseSuffixes(make(annotation->position, std::move(name)));
 }
 
 } // namespace arrjit::parser

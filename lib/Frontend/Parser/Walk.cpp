@@ -29,14 +29,16 @@ struct Visit {
   const Function *function() const {
     if (const auto *def = inStatement<Def>())
       return def->function;
+    if (const auto *type = inStatement<Class>())
+      return type->definition;
     const auto *lambda = inExpression<Lambda>();
     return lambda ? lambda->function : nullptr;
   }
 
   /// The name that this node itself binds, or nothing.
   std::string_view boundName() const {
-    if (const auto *def = inStatement<Def>())
-      return def->function->name;
+    if (statement && function())
+      return function()->name;
     if (const auto *binding = inStatement<Import>())
       return binding->name;
     const auto *name = inExpression<Name>();
@@ -100,6 +102,11 @@ struct Children {
     add(n.element);
   }
   void operator()(const Lambda &n) { add(*n.function); }
+  void operator()(const Dictionary &n) { addAll(n.keys, n.values); }
+  void operator()(const Formatted &n) {
+    for (const Formatted::Part &part : n.parts)
+      add(part.field);
+  }
 
   void operator()(const Def &n) { add(*n.function); }
   void operator()(const Evaluate &n) { add(n.value); }
@@ -128,6 +135,25 @@ struct Children {
   }
   void operator()(const Return &n) { add(n.value); }
   void operator()(const Assert &n) { addAll(n.condition, n.message); }
+  void operator()(const Class &n) {
+    add(n.bases, Role::Callee);
+    add(*n.definition);
+  }
+  void operator()(const Try &n) {
+    add(n.body);
+    for (const Try::Handler &handler : n.handlers) {
+      add(handler.target, Role::Target);
+      add(handler.body);
+    }
+    addAll(n.otherwise, n.last);
+  }
+  void operator()(const With &n) {
+    add(n.context);
+    add(n.target, Role::Target);
+    add(n.body);
+  }
+  void operator()(const Delete &n) { add(n.target); }
+  void operator()(const Yield &n) { add(n.value); }
 };
 
 /// Visits parents first. `visit` says whether to go on to the children.
@@ -248,6 +274,9 @@ NameUses ast::usesIn(const Block &block) {
       if (functionDepth)
         uses.captured.push_back(name->id);
     }
+    if (const auto *access = node.inExpression<Attribute>();
+        access && access->name == "append" && access->object->as<Name>())
+      uses.appended.push_back(access->object->as<Name>()->id);
     Expressions targets;
     if (const auto *assignment = node.inStatement<Assign>())
       targets = assignment->targets;

@@ -11,8 +11,8 @@ namespace arrjit::parser {
 void checkDepth(const ast::Block &block);
 void checkDepth(const ast::Expression *expression);
 
-/// A parameter for each name that is read before it is bound, other than to be
-/// called.
+/// A parameter for each name that is read before it is bound, unless it is a
+/// built-in or is only called.
 std::vector<ast::Parameter>
 freeNames(const ast::Block &block,
           const std::function<bool(std::string_view)> &isBuiltin);

@@ -50,19 +50,12 @@ def _inner_code(code: types.CodeType) -> types.CodeType:
     return next(item for item in code.co_consts if isinstance(item, types.CodeType))
 
 
-def _class_around(code: types.CodeType) -> str:
+def class_around(code: types.CodeType) -> str:
     """Its name, or else "_", which mangles nothing."""
     # A function is followed by "<locals>".
     parts = code.co_qualname.split(".")
     classes = [a for a, b in itertools.pairwise(parts) if "<" not in a and b != "<locals>"]
     return classes[-1] if classes and classes[-1].isidentifier() else "_"
-
-
-def mangled(name: str, code: types.CodeType) -> str:
-    """What a name such as `__size` stands for in the code of a class."""
-    owner = _class_around(code).lstrip("_")
-    is_private = name.startswith("__") and not name.endswith("__")
-    return f"_{owner}{name}" if is_private and owner else name
 
 
 def _compile_like(node: Definition, code: types.CodeType) -> types.CodeType | None:
@@ -76,7 +69,7 @@ def _compile_like(node: Definition, code: types.CodeType) -> types.CodeType | No
         if isinstance(arg, ast.arg):
             arg.annotation = None
 
-    owner = _class_around(code)
+    owner = class_around(code)
     try:
         tree: Any = ast.parse(f"class {owner}:\n def _outer({', '.join(code.co_freevars)}): pass")
         tree.body[0].body[0].body = [function]
@@ -170,10 +163,14 @@ def _search(function: types.FunctionType) -> tuple[list[str], Definition]:
 _found: dict[int, tuple[list[str], Definition]] = {}
 
 
+def remember(code: types.CodeType, source: tuple[list[str], Definition]) -> None:
+    if _found.setdefault(id(code), source) is source:
+        weakref.finalize(code, _found.pop, id(code), None)
+
+
 def find_definition(function: types.FunctionType) -> tuple[list[str], Definition]:
     """The lines of its file and its node, which are kept in case the file changes."""
     code = function.__code__
     if id(code) not in _found:
-        _found[id(code)] = _search(function)
-        weakref.finalize(code, _found.pop, id(code), None)
+        remember(code, _search(function))
     return _found[id(code)]

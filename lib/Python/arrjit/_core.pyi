@@ -97,11 +97,6 @@ def import_dlpack(capsule: object, stream: Any, /) -> DeviceArray: ...
 def export_dlpack(array: Array, stream: int, versioned: bool, is_copy: bool, /) -> object: ...
 
 class Entry:
-    methods: frozenset[str] | None
-    @property
-    def is_script(self) -> bool: ...
-    @property
-    def static(self) -> tuple[str, ...]: ...
     @property
     def parameters(self) -> tuple[str, ...]: ...
     @property
@@ -110,9 +105,7 @@ class Entry:
 class Module:
     @property
     def names(self) -> list[str]: ...
-    @property
-    def built_ins(self) -> list[str]: ...
-    def entry(self, name: str, keyword_only: int, /) -> Entry: ...
+    def entry(self, name: str, host: object, /) -> Entry: ...
 
 def parse_module(
     text: bytes,
@@ -121,16 +114,17 @@ def parse_module(
     variables: Sequence[str],
     schedule: str,
     expression_only: bool,
-    protect_arguments: bool,
+    
     fastmath: bool,
     default_float32: bool,
     host_calls: bool,
     is_ir: bool,
+    is_header: bool,
     real_eigenvalues: bool,
     /,
 ) -> Module: ...
 
-MOST_LIST_ITEMS: int
+
 
 class Callable:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
@@ -141,5 +135,5 @@ class Callable:
     def _infer(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
     def _explain(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], /
-    ) -> tuple[str, int, int, int]: ...
+    ) -> tuple[str, int, int, int, str]: ...
     def _emit(self, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> bytes: ...

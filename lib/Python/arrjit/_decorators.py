@@ -2,19 +2,88 @@
 
 import dataclasses
 import functools
+import inspect
 import re
 import types
 from collections.abc import Callable, Iterable
-from typing import Any, Unpack, overload
+from typing import Any, Unpack, cast, overload
 
-from arrjit import _errors
-from arrjit._function import Function, function_of
-from arrjit._links import Link, address_of, is_file, link_address, link_file, to_links
-from arrjit._program import Options, Program, make_source
-from arrjit._sources import parameters
-from arrjit._translate import ExternFunction, PythonFunction, source_of, translate_function
+from arrjit import _core, _errors
+from arrjit._bytecode import find_definition
+from arrjit._devices import is_instance
+from arrjit._function import Function, Method
+from arrjit._links import ExternFunction, Link, address_of, is_file, link_address, link_file, to_links
+from arrjit._models import PerElement
+from arrjit._program import Options, Source, make_source
 
 Decorator = Callable[[Callable[..., Any]], Function]
+
+
+def _unwrap(value: Any) -> tuple[types.FunctionType, inspect.Signature]:
+    """The Python function behind wrappers that only supply arguments or make it faster, and the
+    parameters that are left."""
+    given = value
+    args: tuple[object, ...] = ()
+    keywords: dict[str, object] = {}
+    while not isinstance(value, types.FunctionType):
+        if isinstance(value, types.MethodType):
+            value, args = value.__func__, (value.__self__, *args)
+        elif type(value).__call__ is functools.partial.__call__:
+            value, args, keywords = value.func, (*value.args, *args), value.keywords | keywords
+        elif hasattr(type(value), "cache_info") or isinstance(value, _core.Callable):
+            value = getattr(value, "_given", None) or getattr(value, "__wrapped__", None)
+        elif is_instance(value, "numba.core.dispatcher", "Dispatcher"):
+            value = value.py_func
+        elif callable(value) and isinstance(type(value).__call__, types.FunctionType):
+            value = types.MethodType(type(value).__call__, value)
+        else:
+            raise _errors.TypeError(f"only a Python function can be compiled, not {given!r}")
+    try:
+        supplied = functools.partial(value, *args, **keywords)
+        return value, inspect.signature(supplied, follow_wrapped=False)
+    except ValueError:
+        raise _errors.TypeError(f"the partial's arguments do not fit {value.__name__}()") from None
+
+
+def _header(name: str, signature: inspect.Signature, static: set[str]) -> str:
+    for each in static - signature.parameters.keys():
+        raise _errors.TypeError(f"static names {each!r}, which {name}() does not take")
+    parameters = [
+        each.replace(default=each.empty, annotation="static" if each.name in static else each.empty)
+        for each in signature.parameters.values()
+    ]
+    return f"{name}{inspect.Signature(parameters)}".replace("'", "")
+
+
+class Compiled(Function):
+    """A Python function. The compiler asks for its source, and for each name that it reaches."""
+
+    def __init__(self, given: Callable[..., Any], static: set[str], options: Options) -> None:
+        if isinstance(given, Function):
+            raise _errors.TypeError(f"{given!r} is compiled already: its source is its __wrapped__")
+        function, signature = _unwrap(given)
+        find_definition(function)
+        code = function.__code__
+        name = code.co_name if code.co_name.isidentifier() else "_lambda"
+        # Functions that have one place share their compiled code.
+        place = f"{code.co_filename}:{code.co_firstlineno}"
+        source = make_source(_header(name, signature, static), place, **options)
+        source = dataclasses.replace(source, is_header=True, is_python=True)
+        super().__init__(source, name, options.get("target"))
+        functools.update_wrapper(self, function, updated=())
+        self._given, self._static, self._options = given, static, options
+
+    def __get__(self, instance: object, owner: type | None = None) -> Function | Method:
+        """As a class's attribute it is a method, like the function that it was made from."""
+        is_method = instance is not None and isinstance(self._given, types.FunctionType)
+        return Method(self, instance) if is_method else self
+
+    def _root(self) -> object:
+        return self._given
+
+    def _recipe(self) -> tuple[Callable[..., Function], tuple[Any, ...]]:
+        options = self._options | {"target": self._portable_target()}
+        return type(self), (self._given, self._static, options)
 
 
 def _reduce(f: Any, array: Any, axis: Any, dtype: Any, keepdims: Any, initial: Any) -> Any:
@@ -33,15 +102,17 @@ def _at(f: Any, a: Any, indices: Any, b: Any) -> None:
     f.at(a, indices, b)
 
 
-class Elementwise(Function):
+class Elementwise(Compiled):
     """A function of one element, with a ufunc's methods. They take the keywords of a call too."""
 
-    _options: Options
+    def _root(self) -> object:
+        return PerElement(self._given)
 
     def _method(self, body: Callable[..., Any]) -> Function:
-        if (method := self._adapted.get(body)) is None:
-            method = self._adapted[body] = jit(functools.partial(body, self), **self._options)
-        return method
+        methods = vars(self).setdefault("_methods", {})
+        if body not in methods:
+            methods[body] = Compiled(functools.partial(body, self), set(), self._options)
+        return cast(Function, methods[body])
 
     def reduce(
         self,
@@ -69,32 +140,6 @@ class Elementwise(Function):
         self._method(_at)(a, indices, b, **call)
 
 
-def _wrap(
-    given: Callable[..., Any], is_elementwise: bool, static: Iterable[str], options: Options
-) -> Function:
-    if isinstance(given, Function):
-        raise _errors.TypeError(f"{given!r} is compiled already: its source is its __wrapped__")
-    source = source_of(given)
-    empty = make_source("", "<jit>", **options)
-    function = source.function
-    definition = PythonFunction(given, is_elementwise, empty.links)
-    static = {static} if isinstance(static, str) else set(static)
-    for name in static - {arg.arg for arg in parameters(source.node)}:
-        raise _errors.TypeError(f"static names {name!r}, which {function.__name__}() does not take")
-    compiled = (Elementwise if is_elementwise else Function)(
-        lambda: translate_function(empty, definition, static), options.get("target")
-    )
-    functools.update_wrapper(compiled, function, updated=())
-    compiled._definition = definition
-    if isinstance(compiled, Elementwise):
-        compiled._options = options
-    if isinstance(given, types.FunctionType):
-        compiled._bind = lambda instance: _wrap(
-            types.MethodType(given, instance), is_elementwise, static, options
-        )
-    return compiled
-
-
 @overload
 def jit(
     function: Callable[..., Any], /, *, static: Iterable[str] = (), **options: Unpack[Options]
@@ -111,11 +156,12 @@ def jit(
     """Compiles a plain NumPy function from its source, with the helpers and globals that it uses.
 
     The parameters named in `static` are compiled in, so each of their values gets its own code.
-    Every call sees the current value of each global, and recompiles if a constant has changed.
+    Every call sees the current value of each global.
     """
+    names = {static} if isinstance(static, str) else set(static)
     if function is None:
-        return lambda function: _wrap(function, False, static, options)
-    return _wrap(function, False, static, options)
+        return lambda function: Compiled(function, names, options)
+    return Compiled(function, names, options)
 
 
 @overload
@@ -131,8 +177,17 @@ def elementwise(
     are passed whole. Other compiled functions may call it.
     """
     if function is None:
-        return lambda function: _wrap(function, True, (), options)
-    return _wrap(function, True, (), options)
+        return lambda function: Elementwise(function, set(), options)
+    return Elementwise(function, set(), options)
+
+
+class Extern(Function):
+    def __init__(self, source: Source, definition: ExternFunction) -> None:
+        super().__init__(source, "_call", None)
+        self.__name__, self._extern = definition.name, definition
+
+    def _recipe(self) -> tuple[Callable[..., Function], tuple[Any, ...]]:
+        return Extern, (self._source, self._extern)
 
 
 def _name_and_parameters(prototype: str) -> tuple[str, str]:
@@ -178,12 +233,10 @@ def extern(
 
     # Outputs and extents need no arguments, and the library drops the Nones in their places.
     names = [f"x{k}" for k in range(listed.count(",") + 1)]
-    declaration, links = definition.declare("_context")
+    declaration, links = definition.declare()
     text = (
         f"_c = {declaration}\n"
         f"def _call({', '.join(f'{x}=None' for x in names)}): return _c({', '.join(names)})"
     )
     source = dataclasses.replace(make_source(text, "<extern>", host_calls=host_calls), links=links)
-    function = function_of(Program(source, "_call"), None)
-    function.__name__, function._definition = name, definition
-    return function
+    return Extern(source, definition)

@@ -1,33 +1,41 @@
 """Each of the library's statuses as an exception that is also Python's own."""
 
 import builtins
+import functools
 import linecache
+import re
+import weakref
+
 from typing import Any
 
 import numpy as np
-
-
-def original_line(file: str, line: int, compiled: str) -> str:
-    """What `jit` compiles has wrappers, and names rewritten in the same columns."""
-    known = linecache.getline(file, line) if file in linecache.cache else ""
-    return known.rstrip("\n") or compiled
 
 
 class Error(Exception):
     """The base of every error that arrjit raises.
 
     `file`, `line`, `column` and `source_line` give its place in the program. `line` is 0 if it
-    has none.
+    has none. `calls` has the file and line of each call that led there, innermost first.
     """
 
     def __init__(
-        self, message: str, file: str = "", line: int = 0, column: int = 0, source_line: str = ""
+        self,
+        message: str,
+        file: str = "",
+        line: int = 0,
+        column: int = 0,
+        source_line: str = "",
+        calls: tuple[tuple[str, int], ...] = (),
     ) -> None:
-        super().__init__(message)
+        Exception.__init__(self, message)
         self.message, self.file, self.line, self.column = message, file, line, column
-        self.source_line = original_line(file, line, source_line)
+        self.source_line, self.calls = source_line, calls
 
     def __str__(self) -> str:
+        calls = (f"called from {file}:{line}: {_line_at(file, line)}" for file, line in self.calls)
+        return "\n  ".join([self._place_and_message(), *(call.rstrip(": ") for call in calls)])
+
+    def _place_and_message(self) -> str:
         if not self.line:
             return self.message
         heading = f"{self.file}:{self.line}:{self.column}: {self.message}"
@@ -39,7 +47,13 @@ class Error(Exception):
         return f"{heading}\n{shown}\n{margin}^"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.message, self.file, self.line, self.column, self.source_line)
+        place = self.file, self.line, self.column, self.source_line, self.calls
+        known = next(kind for kind in type(self).__mro__ if kind is globals().get(kind.__name__))
+        return known, (self.message, *place)
+
+
+def _line_at(file: str, line: int) -> str:
+    return linecache.getline(file, line).strip() if file in linecache.cache else ""
 
 
 # The characters of a long line that are shown on each side of the caret.
@@ -152,9 +166,46 @@ _CLASSES: dict[int, type[Error]] = {
 }
 
 
-def from_status(status: int, message: str, *place: Any) -> Error:
+# The classes that programs have named in `raise`.
+_raised: weakref.WeakValueDictionary[str, type[Exception]] = weakref.WeakValueDictionary()
+
+
+def learn_of(kind: type[Exception]) -> None:
+    _raised[kind.__name__] = kind
+
+
+@functools.lru_cache(256)
+def _also(kind: type[Exception]) -> type[Error]:
+    """A ValueError, as the error for any class without a status is, that is of that class too."""
+    bases = (Error, kind) if issubclass(kind, builtins.ValueError) else (ValueError, kind)
+    try:
+        return type(kind.__name__, bases, {"__module__": __name__})
+    except builtins.TypeError:  # Its layout in C is its own.
+        return ValueError
+
+
+def status_of(error: Exception) -> int:
+    pairs = _CLASSES.items()
+    return next((status for status, kind in pairs if isinstance(error, kind.__bases__[1])), 3)
+
+
+def from_status(
+    status: int,
+    message: str,
+    file: str = "",
+    line: int = 0,
+    column: int = 0,
+    source_line: str = "",
+    calls: str = "",
+) -> Error:
     kind = _CLASSES.get(status, Error)
     # An exception that has no status of its own is a ValueError that names it.
-    if kind is ValueError and message.partition(":")[0] == "LinAlgError":
+    name = message.partition(":")[0] if kind is ValueError else ""
+    own = _raised.get(name) or vars(builtins).get(name)
+    if name == "LinAlgError":
         kind = LinAlgError
-    return kind(message, *place)
+    elif isinstance(own, type) and issubclass(own, Exception):
+        kind = _also(own)
+    places = re.findall(r"called from (.*):(\d+)$", calls, re.MULTILINE)
+    chain = tuple((place, int(number)) for place, number in places)
+    return kind(message, file, line, column, source_line, chain)

@@ -1,18 +1,16 @@
 """Which objects of other libraries mean what their bare values do, and which share those."""
 
-import ast
-import contextlib
+
 import enum
 import functools
 import sys
-import textwrap
-from collections.abc import Collection, Iterable, Iterator
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arrjit import _errors, _syntax
+from arrjit import _errors
 
 # What a subclass may define without changing any value.
 _HARMLESS = frozenset(
@@ -25,11 +23,6 @@ _HARMLESS = frozenset(
 )
 _PLAIN_CLASSES = (np.ndarray, np.memmap, np.recarray, object)
 _DISPATCH = ("__array_ufunc__", "__array_function__")
-
-# A tensor has these methods too, with other meanings: its `std` divides by n - 1, for example.
-_TORCH_METHODS = ("std", "var", "transpose", "repeat", "sort", "nonzero")
-# Along an axis, these give the values and the indices.
-_TORCH_EXTREMES = ("min", "max")
 
 _FAMILIES = {
     "dask": [("dask.array", "Array")],
@@ -78,15 +71,6 @@ def is_labelled(value: Any) -> bool:
 def is_buffer(value: Any) -> bool:
     """Whether it is one of Python's own sequences of numbers, which NumPy takes in place."""
     return family_of(value) == "buffer" and getattr(value, "ndim", 1) == 1
-
-
-def has_narrow_integers(value: Any) -> bool:
-    """Whether it is a tensor or a JAX array of integers that may wrap where NumPy's would not."""
-    family = family_of(value)
-    if family == "torch":
-        return value.dtype.itemsize < 8 and "int" in str(value.dtype)
-    is_integer = family == "jax" and getattr(value.dtype, "kind", "") in ("b", "i", "u")
-    return is_integer and not sys.modules["jax"].config.jax_enable_x64
 
 
 def _follows_numpy(kind: type) -> bool:
@@ -148,46 +132,6 @@ def require_bare(value: object) -> None:
         raise _errors.TypeError(
             f"{kind.__name__} has its own {name}, which compiled code would not call: "
             "to use the bare values, pass np.asarray(x)"
-        )
-
-
-def torch_methods_in(tree: ast.AST, modules: Collection[str]) -> Iterator[str]:
-    """The methods that a function calls, and that would give another result on a tensor."""
-    indexed = {
-        node.value
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Subscript)
-        or (isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple))
-    }
-    for node in ast.walk(tree):
-        match node:
-            case ast.Call(ast.Attribute(owner, name)) if getattr(owner, "id", "") not in modules:
-                # PyTorch has no `ddof`.
-                is_numpy_s = any(keyword.arg == "ddof" for keyword in node.keywords)
-                if (name in _TORCH_METHODS and not is_numpy_s) or (
-                    name in _TORCH_EXTREMES and node in indexed
-                ):
-                    yield name
-
-
-def torch_methods_of_script(text: str, chains: Iterable[str]) -> frozenset[str]:
-    """The same for an expression, given its chains of attributes."""
-    modules = ("np", "numpy")
-    ends = (chain.rpartition(".") for chain in chains)
-    methods = frozenset(name for owner, _, name in ends if owner not in modules)
-    if suspects := methods & {*_TORCH_METHODS, *_TORCH_EXTREMES}:
-        # Without a tree, each of them counts.
-        with contextlib.suppress(SyntaxError, _errors.LimitError):
-            tree = _syntax.parse(textwrap.dedent(text.removeprefix("\ufeff")).strip())
-            return frozenset(torch_methods_in(tree, modules))
-    return suspects
-
-
-def require_numpy_s_methods(methods: Collection[str]) -> None:
-    if methods:
-        raise _errors.TypeError(
-            f"the function calls .{min(methods)}(), which means another thing on a tensor: "
-            "for NumPy's, pass arrjit.asarray(x)"
         )
 
 

@@ -1,15 +1,17 @@
 """Compiled functions and modules."""
 
 import dataclasses
+import functools
+import pickle
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, Unpack
 
-from arrjit import _core, _dask, _dtypes, _errors, _foreign, _labels, _lists, _rules
-from arrjit._arrays import asarray
-from arrjit._program import CACHED_MODULES, Options, Program, Source, make_source, parse_cached
+from arrjit import _core, _dask, _dtypes, _errors, _snapshot
+from arrjit._links import Relink
+from arrjit._program import Options, Parsed, Source, make_source, parse_cached
 
-Arguments = dict[str, Any]
+
 
 
 class Explanation(str):
@@ -19,6 +21,8 @@ class Explanation(str):
     temporaries: int
     bytes_moved: int | None
     """By all the kernels, or None if that depends on the data."""
+    reason: str
+    """Why the function was last compiled."""
 
 
 class ArrayType(NamedTuple):
@@ -28,35 +32,20 @@ class ArrayType(NamedTuple):
     dtype: _dtypes.DType
 
 
-def _as_written(found: re.Match[str]) -> str:
-    file, line, compiled = found.groups()
-    return f"  {file}:{line}: {_errors.original_line(file, int(line), compiled).strip()}"
+def result_type(shape: tuple[int, ...], dtype: _dtypes.DType) -> ArrayType:
+    return ArrayType(tuple(None if extent < 0 else extent for extent in shape), dtype)
 
 
-def _as_tuple(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)
+class Method(functools.partial[Any]):
+    """A compiled function with its instance."""
 
-
-def _result_type(result: Any) -> Any:
-    if isinstance(result, tuple):
-        return tuple(map(_result_type, result))
-    if isinstance(result, list):
-        shape, dtype = result
-        return ArrayType(tuple(None if extent < 0 else extent for extent in shape), dtype)
-    return None if result is None else type(result)
-
-
-class _BoundMethods:
-    """The compiled methods of one instance, which its copies and pickles do not take over."""
-
-    KEY = "_arrjit_methods"
-
-    def __init__(self, owner: object = None) -> None:
-        self.owner = owner
-        self.bound: dict[Function, Function] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _BoundMethods, ()
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self.func, name)
+        if name == "parameters":
+            return member[1:]
+        if name == "emit":
+            return lambda kind, /, *args, **kwargs: member(kind, *self.args, *args, **kwargs)
+        return functools.partial(member, *self.args) if callable(member) and name[0] != "_" else member
 
 
 class Function(_core.Callable):
@@ -74,64 +63,58 @@ class Function(_core.Callable):
     should_stop   a function that a long CPU call asks whether to end with CancelledError
     """
 
-    # What other compiled functions use in its place, if they can call it.
-    _definition: object = None
-    # For a Python function, what compiles it as the method of an object.
-    _bind: "Callable[[object], Function] | None" = None
     __name__: str
 
-    def __init__(
-        self, build: Callable[[], Program], target: Any, module: _core.Module | None = None
-    ) -> None:
+    def __init__(self, source: Source, entry: str, target: Any, parsed: Parsed | None = None) -> None:
         super().__init__()
-        self._build, self._target, self._module = build, target, module
-        self._adapted: dict[object, Function] = {}
+        self.__name__ = self._entry_name = entry
+        self._source, self._target, self._parsed = source, target, parsed
+        self._earlier_compilations = 0
 
-    def __get__(self, instance: object, owner: type | None = None) -> "Function":
-        """As a class's attribute it is a method, like the function that it was made from."""
-        if instance is None or self._bind is None:
-            return self
-        # The method's guards hold the instance, so only the instance can keep it without a leak.
-        attributes = getattr(instance, "__dict__", None)
-        if not isinstance(attributes, dict):
-            return self._bind(instance)
-        methods = attributes.get(_BoundMethods.KEY)
-        if methods is None or methods.owner is not instance:
-            methods = attributes[_BoundMethods.KEY] = _BoundMethods(instance)
-        if self not in methods.bound:
-            methods.bound[self] = self._bind(instance)
-        return methods.bound[self]
+    def _root(self) -> object:
+        return None
 
     def _resolve(self) -> tuple[Any, ...]:
-        """The binding calls this first, and again whenever a guard fails."""
-        program = self._program = self._build()
-        module = self._module or parse_cached(program.source)
-        entry = module.entry(program.entry, program.keyword_only)
-        entry.methods = program.methods
-        return entry, program.defaults, program.guards, self._target
+        """The binding calls this first, and again after `_relink`."""
+        module, host = self._parsed or parse_cached(self._source)
+        return module.entry(self._entry_name, host), self._root(), self._target
+
+    def _relink(self, wanted: Relink, earlier: tuple[Relink, ...]) -> tuple[Relink, ...]:
+        """Adds what a C function needs, in place of any that had its name."""
+        if any(each.args == wanted.args for each in earlier):
+            raise _errors.TypeError(f"the program links '{wanted.name}' to a second C function")
+        names = {link.name for link in wanted.links} - {""}
+        others = (link for link in self._source.links if link.name not in names)
+        # What is linked for one function must not be hidden by a whole library.
+        links = sorted(dict.fromkeys([*others, *wanted.links]), key=lambda link: not link.name)
+        self._earlier_compilations = self.compilations
+        self._source, self._parsed = dataclasses.replace(self._source, links=tuple(links)), None
+        return (*earlier, wanted)
 
     @property
     def parameters(self) -> tuple[str, ...]:
         """The names of its parameters. An expression's are its free names."""
-        return tuple(name for name in self._entry().parameters if name not in self._program.hidden)
+        return self._entry().parameters
 
     @property
     def compilations(self) -> int:
-        """How many variants of it have been compiled."""
-        return self._entry().compilations + sum(f.compilations for f in self._adapted.values())
+        """How often it has been compiled."""
+        return self._earlier_compilations + self._entry().compilations
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """Says which kernels and temporaries a call would use, without running it."""
-        text, kernels, temporaries, bytes_moved = self._ask("_explain", args, kwargs)
-        explanation = Explanation(re.sub(r"(?m)^  (.*?):(\d+): (.*)", _as_written, text))
+        text, kernels, temporaries, bytes_moved, reason = self._ask("_explain", args, kwargs)
+        is_news = reason and self.compilations > 1
+        explanation = Explanation(text + f"last compiled because {reason}\n" if is_news else text)
         explanation.kernels, explanation.temporaries = kernels, temporaries
         explanation.bytes_moved = None if bytes_moved < 0 else bytes_moved
+        explanation.reason = reason
         return explanation
 
     def infer(self, /, *args: Any, **kwargs: Any) -> Any:
         """What a call would return, without running it: an ArrayType for each array, and the
         class of each Python scalar."""
-        return _result_type(self._ask("_infer", args, kwargs))
+        return self._ask("_infer", args, kwargs)
 
     def emit(self, kind: str, /, *args: Any, **kwargs: Any) -> str | bytes:
         """The code for a call, as `arrjit compile --emit=KIND` gives it."""
@@ -139,147 +122,38 @@ class Function(_core.Callable):
         return code if kind in ("obj", "spirv") else code.decode()
 
     def _ask(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any], *first: str) -> Any:
-        if (answer := getattr(self, method)(*first, args, kwargs)) is not NotImplemented:
-            return answer
-        function, given, options = self._adapt(*self._name_arguments(args, kwargs))
-        if any(map(_foreign.is_lazy, given.values())):
+        if (answer := getattr(self, method)(*first, args, kwargs)) is NotImplemented:
             raise _errors.TypeError("only a call takes a Dask array")
-        return function._ask(method, (), given | options, *first)
-
-    def _name_arguments(
-        self, args: tuple[Any, ...], kwargs: Arguments
-    ) -> tuple[Arguments, Arguments]:
-        """Splits a call into its arguments and its options."""
-        names = self._entry().parameters
-        given = dict(zip(names, args, strict=False))
-        options: Arguments = {}
-        for name, value in kwargs.items():
-            if name in given:
-                raise _errors.TypeError(
-                    f"{self._program.entry}() got multiple values for argument {name!r}"
-                )
-            (given if name in names else options)[name] = value
-        return given, options
-
-    def _derive(self, key: object, make: Callable[[], Program]) -> "Function":
-        """The function of a program that this one's was rewritten to."""
-        if (function := self._adapted.get(key)) is None:
-            if len(self._adapted) >= CACHED_MODULES:
-                self._adapted = {}
-            function = self._adapted[key] = function_of(make(), self._target)
-        return function
-
-    def _refuse_if_ir(self) -> None:
-        """Adapting a call rewrites or analyses the program's text."""
-        if self._program.source.is_ir:
-            raise _errors.TypeError("IR takes no lists, labelled arrays or Dask arrays")
-
-    def _adapt(
-        self, given: Arguments, options: Arguments
-    ) -> tuple["Function", Arguments, Arguments]:
-        """The same call with no labelled arrays and no lists, which the binding does not take."""
-        self._refuse_if_ir()
-        function, program = self, self._program
-        given = program.defaults | given
-        out = options.get("out")
-        outs = _as_tuple(out)
-        for each in outs:
-            if isinstance(each, list) or _foreign.is_lazy(each):
-                raise _errors.TypeError(
-                    f"{program.entry}() needs an array or a tuple of arrays for 'out', "
-                    f"not {type(each).__name__}"
-                )
-
-        if labelled := [each for each in (*given.values(), *outs) if _foreign.is_labelled(each)]:
-            _labels.require_aligned(labelled)
-            source, given = _labels.unlabel(program.source, program.entry, given)
-            if source != program.source:
-                program = Program(source, program.entry)
-                function = self._derive(source, lambda: program)
-        if program.methods is not None and any(
-            map(_foreign.has_narrow_integers, (*given.values(), *outs))
-        ):
-            if any(_foreign.family_of(each) == "torch" for each in given.values()):
-                _foreign.require_numpy_s_methods(program.methods)
-            ruled = _rules.for_integers(program.source, program.entry, given)
-            function = self._derive(ruled, lambda: Program(ruled, program.entry))
-        if out is not None:
-            bare = [asarray(x) if _foreign.is_buffer(x) else _labels.bare_values(x) for x in outs]
-            options = options | {"out": tuple(bare) if outs is out else bare[0]}
-        if any(map(_foreign.is_lazy, given.values())):
-            return function, given, options
-
-        return *self._without_lists(function, given), options
-
-    def _without_lists(
-        self, function: "Function", given: Arguments
-    ) -> tuple["Function", Arguments]:
-        """`function` is this one, or one that was derived from it."""
-        entry = self._entry()
-        lists, items = _lists.take_apart(given, entry.static, entry.methods is not None)
-        if not lists:
-            return function, given
-        function._entry()
-        program = function._program
-        return self._derive(
-            (program.source, program.methods, lists, *items),
-            lambda: _lists.with_lists(program, entry.is_script, lists, list(items), entry.static),
-        ), items
-
-    def _spread_lists(self, form: str) -> tuple[Any, ...]:
-        """The binding calls this once for each form of a call with lists. See Lists.cpp."""
-        self._refuse_if_ir()
-        given = _lists.stand_ins(self._entry().parameters, form)
-        function, items = self._without_lists(self, given)
-        entry = function._entry()
-        return entry, *map(list(items).index, entry.parameters)
+        return answer
 
     def _call_adapted(self, /, *args: Any, **kwargs: Any) -> Any:
-        """The binding calls this for a call that it does not take as it is."""
-        return self._call_by_names(*self._name_arguments(args, kwargs))
-
-    def _call_by_names(self, given: Arguments, options: Arguments) -> Any:
-        function, given, bare_options = self._adapt(given, options)
-        if any(map(_foreign.is_lazy, given.values())):
-            return _dask.map_elements(function, given, bare_options)
-        if not function._entry().is_script:
-            result = function(**given, **bare_options)
-        elif (result := function._call_in_scopes((given,), bare_options)) is NotImplemented:
-            result = function._call_by_names(given, bare_options)
-        out = options.get("out")
-        if out is None:
-            return result
-        # A result is the caller's own `out`, and not its bare values.
-        pairs = zip(_as_tuple(result), _as_tuple(out), strict=True)
-        results = tuple(made if own is None else own for made, own in pairs)
-        return results if isinstance(result, tuple) else results[0]
-
-    def _frozen(self) -> "Function":
-        """The function as it is now, which no later change to a global reaches."""
-        return function_of(Program(self._program.source, self._program.entry), self._target)
+        """The binding calls this for a call with a Dask array."""
+        names = self.parameters
+        given = dict(zip(names, args, strict=False))
+        given |= {name: value for name, value in kwargs.items() if name in names}
+        options = {name: value for name, value in kwargs.items() if name not in names}
+        return _dask.map_elements(self, given, options)
 
     def _raise_undefined(self, name: str) -> NoReturn:
-        source = self._program.source
+        source = self._source
         message = f"name '{name}' is not defined"
-        own_text = source.text.rpartition(f'#line 1 "{source.file_name}"\n')[2]
-        for number, line in enumerate(own_text.splitlines(), 1):
+        for number, line in enumerate(source.text.splitlines(), 1):
             if found := re.search(rf"(?<![\w.]){name}\b", line):
                 raise _errors.NameError(message, source.file_name, number, found.start() + 1, line)
         raise _errors.NameError(message)
 
+    def _portable_target(self) -> Any:
+        return self._target.target if isinstance(self._target, _core.DeviceInfo) else self._target
+
+    def _recipe(self) -> tuple[Callable[..., "Function"], tuple[Any, ...]]:
+        """What makes it again, for a snapshot."""
+        return Function, (self._source, self._entry_name, self._portable_target())
+
     def __reduce__(self) -> tuple[Any, ...]:
-        target = self._target.target if isinstance(self._target, _core.DeviceInfo) else self._target
-        self._entry()
-        return function_of, (dataclasses.replace(self._program, guards=()), target)
+        return pickle.loads, (_snapshot.dumps(self),)
 
     def __repr__(self) -> str:
-        return f"<arrjit.Function {getattr(self, '__name__', 'expression')}>"
-
-
-def function_of(program: Program, target: Any, module: _core.Module | None = None) -> Function:
-    function = Function(lambda: program, target, module)
-    function.__name__ = program.entry
-    return function
+        return f"<arrjit.Function {self.__name__}>"
 
 
 class Module:
@@ -287,9 +161,9 @@ class Module:
 
     def __init__(self, source: Source, target: Any) -> None:
         self.__source, self.__target = source, target
-        module = source.parse()
+        parsed = source.parse()
         self.__functions = {
-            name: function_of(Program(source, name), target, module) for name in module.names
+            name: Function(source, name, target, parsed) for name in parsed.module.names
         }
         vars(self).update(self.__functions)
 
@@ -332,5 +206,5 @@ def compile_ir(text: str, *, file_name: str = "<IR>", **options: Unpack[Options]
     array([1., 3., 5.])
     """
     source = dataclasses.replace(make_source(text, file_name, **options), is_ir=True)
-    module = source.parse()
-    return function_of(Program(source, module.names[0]), options.get("target"), module)
+    parsed = source.parse()
+    return Function(source, parsed.module.names[0], options.get("target"), parsed)

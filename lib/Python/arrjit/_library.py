@@ -12,17 +12,25 @@ import numpy as np
 # NumPy's own copy of most of its names, which a patch of `np` leaves alone.
 _CORE = vars(importlib.import_module("numpy._core"))
 
-UFUNC_METHODS = "reduce", "accumulate", "outer", "at"
-"""Those that an `elementwise` function has too."""
-
 _PREFIXES = {
     "numpy": "np",
     "numpy.linalg": "np.linalg",
     "numpy.fft": "np.fft",
     "numpy.lib.stride_tricks": "np.lib.stride_tricks",
     "math": "math",
+    "cmath": "cmath",
+    "itertools": "itertools",
+    "functools": "functools",
+    "operator": "operator",
+    "copy": "copy",
     "builtins": "builtins",
 }
+
+
+_ABSTRACT = (
+    *(np.generic, np.number, np.integer, np.signedinteger, np.unsignedinteger),
+    *(np.inexact, np.floating, np.complexfloating, np.flexible, np.character),
+)
 
 
 def prange(*bounds: int) -> range:
@@ -34,13 +42,16 @@ def prange(*bounds: int) -> range:
     return range(*bounds)
 
 
-def is_module(value: object) -> bool:
-    """Whether it is a module that has built-ins, or leads to one."""
-    others = "numpy.lib", "scipy.fft", "scipy.special"
-    return isinstance(value, types.ModuleType) and value.__name__ in (*_PREFIXES, *others)
+def is_built_in_class(kind: type) -> bool:
+    """Whether a program knows it by name. It can ask of any other only what derives from it."""
+    if issubclass(kind, np.generic):
+        return kind not in _ABSTRACT and np.dtype(kind).kind not in "SUOMm" and kind is not np.void
+    is_other = kind in (set, frozenset, bytes, bytearray, type) or issubclass(kind, BaseException)
+    is_subclass = kind is not np.ndarray and issubclass(kind, np.ndarray)
+    return kind is type or (not is_other and not is_subclass and name_of(kind) is not None)
 
 
-def _package_of(value: object) -> str:
+def package_of(value: object) -> str:
     """Where its code is. A wrapper may have copied the `__module__` of what it wraps."""
     if isinstance(value, types.FunctionType):
         module = value.__globals__.get("__name__")
@@ -63,7 +74,8 @@ def is_original(module: types.ModuleType, name: str, value: object) -> bool:
     if module.__name__ == "scipy.special" and isinstance(value, np.ufunc):
         # Its ufuncs have no module, and `digamma` is called `psi`.
         return _name_in_scipy(value) is not None and value.__name__ in (name, "psi")
-    if _package_of(value) != _package_of(module):
+    # Parts of these modules are written in C, as modules of their own.
+    if package_of(value).lstrip("_") != package_of(module):
         return False
     return not callable(value) or getattr(value, "__name__", name) == name
 
@@ -71,8 +83,9 @@ def is_original(module: types.ModuleType, name: str, value: object) -> bool:
 @functools.cache
 def _names() -> dict[int, tuple[str, object]]:
     """This holds the values too, so that no other object gets their ids."""
-    elementwise = sys.modules["arrjit"].elementwise
-    names = {id(elementwise): ("elementwise", elementwise)}
+    own = {name: getattr(sys.modules["arrjit"], name) for name in ("elementwise", "jit")}
+    own["_partial"] = functools.partial
+    names = {id(value): (name, value) for name, value in own.items()}
     for path, prefix in _PREFIXES.items():
         module = importlib.import_module(path)
         names[id(module)] = prefix, module
@@ -84,7 +97,7 @@ def _names() -> dict[int, tuple[str, object]]:
 
 
 def _name_in_scipy(value: object) -> str | None:
-    if not (_package_of(value) == "scipy" or isinstance(value, np.ufunc)):
+    if not (package_of(value) == "scipy" or isinstance(value, np.ufunc)):
         return None
     name = getattr(value, "__name__", "")
     for path in ("scipy.fft", "scipy.special"):
@@ -107,7 +120,7 @@ def name_of(value: object) -> str | None:
     if known := _names().get(id(value)):
         return known[0]
     # A patch may have been in its place when those were listed.
-    if callable(value) and _package_of(value) in ("numpy", "math"):
+    if callable(value) and package_of(value) in ("numpy", "math"):
         path, name = getattr(value, "__module__", "numpy"), getattr(value, "__name__", "_")
         if path in _PREFIXES and is_original(sys.modules[path], name, value):
             return f"{_PREFIXES[path]}.{name}" if hasattr(sys.modules[path], name) else None

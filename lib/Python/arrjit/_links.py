@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,30 @@ class Link:
                 f"cannot pickle a function that links '{self.name}' by address: link a library"
             )
         return link_file, (self.path, self.name)
+
+
+@dataclass(frozen=True)
+class ExternFunction:
+    name: str
+    arguments: str
+    """Those of `extern` in program text, but for the context."""
+    links: tuple[Link, ...]
+    context: Link | None = None
+
+    def declare(self) -> tuple[str, tuple[Link, ...]]:
+        """Its expression in program text, and what that needs linked."""
+        if not self.context:
+            return f"extern({self.arguments})", self.links
+        context = replace(self.context, name=f"_context_of_{self.name}")
+        return f"extern({self.arguments}, context={context.name!r})", (*self.links, context)
+
+
+class Relink(Exception):  # noqa: N818
+    """A program has reached a function of that name, which needs links that its module lacks."""
+
+    def __init__(self, name: str, links: tuple[Link, ...]) -> None:
+        super().__init__(name, links)
+        self.name, self.links = name, links
 
 
 def _version(path: Path, seen: set[Path]) -> tuple[int, ...]:

@@ -1,14 +1,14 @@
 """What is handed to the library: text with its options, and the values that go with it."""
 
 import functools
-import textwrap
-from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict, Unpack
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from arrjit import _core, _errors
+from arrjit._host import Host
 from arrjit._links import Link, to_links
 
 # How many parsed programs `evaluate`, `jit` and unpickling keep, with their compiled code.
@@ -45,34 +45,36 @@ class Source:
     """Built-in names that are an expression's variables instead."""
     schedule: str = ""
     expression_only: bool = False
-    protect_arguments: bool = False
-    """What is left of `expression_only` once the caller's functions are put before the text."""
     fastmath: bool = False
     default_float32: bool = False
     host_calls: bool = True
     is_ir: bool = False
+    is_header: bool = False
+    is_python: bool = False
+    """Whether it is Python's code, as under `jit` and `evaluate`, and not program text."""
 
-    def after(self, lines: list[str]) -> "Source":
-        """The same with statements before it. Errors keep their line numbers."""
-        own = textwrap.dedent(self.text.removeprefix("\ufeff"))
-        text = "\n".join([*lines, f'#line 1 "{self.file_name}"', own])
-        return replace(self, text=text, expression_only=False)
-
-    def parse(self) -> _core.Module:
-        return _core.parse_module(
+    def parse(self) -> "Parsed":
+        module = _core.parse_module(
             self.text.encode(errors="surrogatepass"),
             self.file_name,
             [(link.path, link.name, link.address) for link in self.links],
             self.variables,
             self.schedule,
             self.expression_only,
-            self.protect_arguments,
+            
             self.fastmath,
             self.default_float32,
             self.host_calls,
             self.is_ir,
+            self.is_header,
             _REAL_EIGENVALUES,
         )
+        return Parsed(module, Host(self.links, self.is_python))
+
+
+class Parsed(NamedTuple):
+    module: _core.Module
+    host: Host
 
 
 parse_cached = functools.lru_cache(CACHED_MODULES)(Source.parse)
@@ -97,30 +99,3 @@ def make_source(text: str, file_name: str, **options: Unpack[Options]) -> Source
         default_float32=np.dtype(default_float) == np.float32,
         host_calls=bool(options.get("host_calls", True)),
     )
-
-
-Guard = tuple[Any, ...]
-"""A fact about Python's state that the binding checks on each call. It is one of
-
-    (dictionary, key, value)     (dictionary, absent key)   (dictionary, ..., its size)
-    (object, attribute, value)   (list, None, its items)    (function, None, its code and defaults)
-
-Values are compared by identity, but for the numbers and bound methods that a look-up makes anew."""
-
-
-@dataclass(frozen=True)
-class Program:
-    """One function of a source, ready to call."""
-
-    source: Source
-    entry: str
-    keyword_only: int = 0
-    """How many of the last parameters cannot be given by position."""
-    defaults: dict[str, object] = field(default_factory=dict)
-    """Values for the parameters that a call leaves out."""
-    hidden: tuple[str, ...] = ()
-    """The parameters, all with defaults, that pass captured arrays."""
-    guards: tuple[Guard, ...] = ()
-    methods: frozenset[str] | None = None
-    """Those that Python code calls, and that are not NumPy's on a PyTorch tensor. None for
-    program text, where any library's array is NumPy's."""

@@ -140,6 +140,7 @@ struct Starred {
   const Expression *value;
 };
 
+/// `**value` has no name.
 struct Keyword {
   std::string name;
   const Expression *value;
@@ -192,10 +193,33 @@ struct Lambda {
   const Function *function;
 };
 
+/// `**value` has a null key. So has a comprehension, as a list of pairs.
+struct Dictionary {
+  Expressions keys, values;
+};
+
+/// An f-string.
+struct Formatted {
+  struct Part {
+    /// What a field has after its expression, as in "!r:>8", or plain text.
+    std::string text;
+    const Expression *field = nullptr;
+  };
+  std::vector<Part> parts;
+};
+
+/// Python that is an error only where it is reached.
+struct Unsupported {
+  std::string problem;
+  /// Of a set.
+  Expressions items;
+};
+
 struct Expression
     : Node<Name, None, Ellipsis, Bool, Integer, Float, String, Unary, Binary,
            Logical, Compare, Conditional, Starred, Call, Attribute, Subscript,
-           Slice, Sequence, Comprehension, Lambda> {};
+           Slice, Sequence, Comprehension, Lambda, Dictionary, Formatted,
+           Unsupported> {};
 
 //===----------------------------------------------------------------------===//
 // Statements
@@ -209,6 +233,8 @@ struct Parameter {
   bool keywordOnly = false;
   /// Written `name: static`, which leaves `annotation` null.
   bool isStatic = false;
+  /// 1 for `*rest`, and 2 for `**more`.
+  int stars = 0;
 };
 
 struct Function {
@@ -218,10 +244,19 @@ struct Function {
   std::vector<Parameter> parameters;
   const Expression *returns = nullptr;
   Block body;
+  /// The names that it binds for itself, and those that it declares otherwise.
+  std::vector<std::string> locals, globals, nonlocals;
+  bool isGenerator = false;
 };
 
 struct Def {
   const Function *function;
+};
+
+/// Its body runs like a function's, whose variables become the members.
+struct Class {
+  const Function *definition;
+  Expressions bases;
 };
 
 /// An expression on its own. Docstrings and `pass` leave no statement.
@@ -268,11 +303,40 @@ struct Return {
   const Expression *value = nullptr;
 };
 
-/// `raise` is an assertion of False, with its own kind of error.
+/// `raise` is an assertion of False, with its own class of error.
 struct Assert {
   const Expression *condition;
   const Expression *message = nullptr;
-  ErrorKind kind = ErrorKind::Assertion;
+  /// A bare `raise` has none.
+  std::string className = "AssertionError";
+  const Expression *raised = nullptr;
+};
+
+struct Try {
+  struct Handler {
+    /// The last word of each class's name. None means any.
+    std::vector<std::string> classNames;
+    const Expression *target = nullptr;
+    Block body;
+  };
+  Block body;
+  std::vector<Handler> handlers;
+  Block otherwise, last;
+};
+
+struct With {
+  const Expression *context;
+  const Expression *target = nullptr;
+  Block body;
+};
+
+/// Of an item or an attribute.
+struct Delete {
+  const Expression *target;
+};
+
+struct Yield {
+  const Expression *value = nullptr;
 };
 
 /// Binds `name` to what a dotted path leads to: `from numpy import sin as s`
@@ -281,10 +345,14 @@ struct Assert {
 struct Import {
   std::vector<std::string> path;
   std::string name;
+  /// How much of the path is a module. A relative one starts with its dots.
+  std::string module;
 };
 
-struct Statement : Node<Def, Evaluate, Assign, AugmentedAssign, If, While, For,
-                        Break, Continue, Return, Assert, Import> {};
+struct Statement
+    : Node<Def, Evaluate, Assign, AugmentedAssign, If, While, For, Break,
+           Continue, Return, Assert, Import, Class, Try, With, Delete, Yield> {
+};
 
 /// Owns nodes side by side, so that freeing a deep tree does not recurse.
 struct Arena {
@@ -303,6 +371,8 @@ struct NameUses {
   std::vector<std::string> read, bound;
   /// Those that nested functions and generators read, perhaps later.
   std::vector<std::string> captured;
+  /// Those of `read` that are the list in `name.append`, once for each time.
+  std::vector<std::string> appended;
   /// Whether it assigns to a subscript or an attribute.
   bool storesIntoItems = false;
   bool hasLoops = false;

@@ -9,6 +9,8 @@
 
 namespace arrjit {
 
+struct Description;
+
 namespace limits {
 constexpr size_t sourceBytes = size_t{4} << 20;
 /// Of blocks, brackets, and operators that wait for their right operand. Keeps
@@ -26,9 +28,7 @@ struct ParseOptions {
   std::string file = "<program>";
   /// Says which free names of a script are not its parameters. A host answers
   /// false for a built-in name that its caller's variable shadows. For `a.b` it
-  /// is asked
-  /// of both "a.b" and "a".
-
+  /// is asked of both "a.b" and "a".
   std::function<bool(std::string_view)> isBuiltin;
   /// Refuses anything but one expression.
   bool expressionOnly = false;
@@ -90,6 +90,8 @@ Fragment<ast::Parameter> parseParameter(std::string_view text);
 /// Parses one expression, such as a static argument's "(0, 1)". Throws Error.
 Fragment<const ast::Expression *> parseExpression(std::string_view text,
                                                   std::string file);
+/// Parses the `def` or the `lambda` that a host has described. Throws Error.
+Fragment<const ast::Function *> parseFunction(const Description &description);
 
 } // namespace arrjit
 

@@ -362,6 +362,13 @@ Section typeFunctions() {
                  1, "bifc"[static_cast<int>(categoryOf(dtype.scalar()))]);
            },
            "One of `b i u f c V`."),
+       property(
+           "dtype.name",
+           [](Context &c, V a) -> Value {
+             DType dtype = nativeOrder(dtypeOf(c, a));
+             return dtype.isRecord() ? "void" + std::to_string(8 * dtype.size()) : dtype.name();
+           },
+           "Such as `float32`."),
        limitsRow("finfo", isFloat, "The limits of a float type."),
        floatLimit(
            "finfo.eps", [](F format) { return format.epsilon(); },

@@ -4,6 +4,8 @@
 #include "Core/Constructors.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
+#include "Core/OuterLists.h"
 #include "Core/Unions.h"
 #include "Extern/Call.h"
 
@@ -61,40 +63,13 @@ Value append(Context &c, const Call &call) {
   return None{};
 }
 
-bool isInstance(Context &c, const Value &object, const Value &classes) {
-  if (const auto *tuple = classes.as<Tuple>())
-    return llvm::any_of(tuple->items(), [&](const Value &item) {
-      return isInstance(c, object, item);
-    });
-  const auto *array = object.as<Array>();
-  bool isArray = array ? !array->isScalar : !shapeOf(object).empty();
-  if (const auto *type = classes.as<Type>()) {
-    if (isArray || !isSingle(object))
-      return false;
-    DType own = typeOf(object)->dtype;
-    // A bool is an int, and NumPy's doubles are Python's too.
-    if (type->weak && isWeak(object))
-      return own == type->dtype || (own == DType(ScalarKind::Bool) &&
-                                    type->dtype == DType(ScalarKind::Int64));
-    return own == type->dtype && !isWeak(object) &&
-           (!type->weak || isFloat(realKind(own.scalar())));
-  }
-  const auto *builtin = classes.as<BuiltinRef>();
-  llvm::StringRef name = builtin ? llvm::StringRef(builtin->name) : "";
-  if (name == "ndarray")
-    return isArray;
-  if (name.starts_with("builtins.slice"))
-    return object.is<Slice>() && !object.as<Slice>()->isRange;
-  if (!name.starts_with("builtins.tuple") && !name.starts_with("builtins.list"))
-    c.fail(ErrorKind::Type, "isinstance() takes element types, ndarray, tuple "
-                            "and list, not " +
-                                describe(classes));
-  return object.is<Tuple>() &&
-         object.as<Tuple>()->isList == name.starts_with("builtins.list");
-}
-
 Value decorate(Context &c, const Call &call) {
   const auto *function = call["function"].as<Function>();
+  // A function that is wrapped is called as it is for each element.
+  if (!function && call["function"].is<Object>())
+    if (std::optional<Value> method =
+            findAttribute(c, call["function"], "__call__"))
+      return c.call(call.name, {*method});
   if (!function)
     c.fail(ErrorKind::Type,
            call.name + " needs a function, not " + describe(call["function"]));
@@ -126,11 +101,15 @@ Section pythonFunctions() {
             return Host::boolean(isInstance(c, x[0], call["classinfo"]));
           });
         },
-        "For element types, `ndarray`, `slice`, `tuple` and `list`.", true},
+        "For any class.", true},
        {"builtins.callable", "object",
-        [](Context &, K call) {
+        [](Context &c, K call) {
           const Value &x = call["object"];
-          return Host::boolean(x.is<Function>() || x.is<BuiltinRef>() ||
+          if (x.is<Object>())
+            return Host::boolean(asObject(x, ObjectState::Kind::Class) ||
+                                 findAttribute(c, x, "__call__"));
+          return Host::boolean(x.is<Function>() ||
+                               (x.is<BuiltinRef>() && !isPackedList(x)) ||
                                x.is<Type>() || x.is<Extern>());
         },
         "Whether it is a function or a type.", true},
@@ -163,8 +142,13 @@ Section pythonFunctions() {
         },
         "The items, as a list.", true},
        {"list.append()", "list, item", append, "Adds an item to a list.", true},
-       iteratorRow("builtins.zip", "*iterables", Iterator::Kind::Zip,
-                   "Items side by side."),
+       {"builtins.zip", "*iterables, strict=False",
+        [](Context &c, K call) {
+          return Iterator{.kind = Iterator::Kind::Zip,
+                          .sources = Tuple(toItems(c, call["iterables"])),
+                          .isStrict = toFlag(c, call["strict"])};
+        },
+        "Items side by side.", true},
        iteratorRow("builtins.enumerate", "iterable, start=0",
                    Iterator::Kind::Enumerate, "Items with their numbers."),
        iteratorRow("builtins.reversed", "sequence", Iterator::Kind::Reversed,
