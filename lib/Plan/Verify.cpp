@@ -137,6 +137,9 @@ private:
             "it launches a kernel that is not there");
     values({step.units, step.grain});
     for (auto [kind, id] : step.parameters) {
+      require(kind != KernelParameter::Kind::LocalBytes ||
+                  plan.target.driver == Driver::CUDA,
+              "only CUDA takes local_bytes");
       if (kind == KernelParameter::Kind::Buffer ||
           kind == KernelParameter::Kind::BufferOffset)
         buffer(id);

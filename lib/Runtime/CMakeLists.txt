@@ -11,7 +11,7 @@ arrjit_component(ArrjitRuntime
     CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/GraphCache.cpp
     CUDA/HostCopies.cpp CUDA/Streams.cpp
     Library/Eig.cpp Library/Eigh.cpp Library/Matrices.cpp Library/QR.cpp
-    Library/SVD.cpp
+    Library/SVD.cpp Library/Dense/Kernels.cpp
     Library/FFT.cpp Library/Fourier/Kernels.cpp Library/Fourier/Tables.cpp
     Library/Fourier/Transform.cpp
     Library/Host.cpp Library/Sort.cpp Library/Table.cpp
@@ -24,7 +24,7 @@ target_compile_definitions(ArrjitRuntime PRIVATE
   $<IF:$<BOOL:${WIN32}>,ARRJIT_STATIC,ARRJIT_BUILDING>)
 
 arrjit_use_headers(ArrjitRuntime ARRJIT_HIGHWAY_INCLUDE_DIR hwy/highway.h)
-# Highway includes one of our sources by its path.
+# Highway and Eigen each include one of our sources by its path.
 target_include_directories(ArrjitRuntime PRIVATE Library)
 # Only headers: OpenCL's loader is opened at run time.
 arrjit_use_headers(ArrjitRuntime ARRJIT_OPENCL_INCLUDE_DIR CL/cl.h)

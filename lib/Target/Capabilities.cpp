@@ -13,6 +13,8 @@ namespace {
 constexpr long leastCacheBytes = 8 << 20, mostCacheBytes = 32 << 20;
 /// PTX may declare no more, and a group that took more would often run alone.
 constexpr unsigned mostLocalMemoryBytes = 48 << 10;
+/// NVIDIA's OpenCL reports all of that, but cannot launch a kernel that uses it.
+constexpr unsigned keptByOpenCL = 16;
 
 struct MatrixInstruction {
   unsigned firstCapability;
@@ -29,10 +31,16 @@ constexpr MatrixInstruction mmaInstructions[] = {
 /// Other chips have so few float64 units that plain FMA is as fast.
 constexpr unsigned withFastFloat64[] = {80, 90, 100};
 
-std::vector<MatrixShape> mmaShapes(llvm::StringRef arch) {
+constexpr unsigned firstWithAsyncCopies = 80, withWarpgroups = 90;
+
+unsigned computeCapabilityOf(llvm::StringRef arch) {
   unsigned capability = 0;
   arch.consume_front("sm_");
   arch.consumeInteger(10, capability);
+  return capability;
+}
+
+std::vector<MatrixShape> mmaShapes(unsigned capability) {
   std::vector<MatrixShape> shapes;
   for (const auto &[first, dtype, rows, columns, depth] : mmaInstructions)
     if (capability >= first &&
@@ -62,6 +70,10 @@ TargetInfo describeCPU(const std::string &triple, const std::string &arch) {
 TargetInfo describeGPU(TargetInfo reported) {
   TargetInfo info = std::move(reported);
   info.localMemoryBytes = std::min(info.localMemoryBytes, mostLocalMemoryBytes);
+  if (const char *e = getenv("DYN")) info.dynamicLocalBytes = atoi(e); // SCRATCH
+  if (info.driver == Driver::OpenCL && info.format == CodeFormat::PTX)
+    info.localMemoryBytes =
+        std::min(info.localMemoryBytes, mostLocalMemoryBytes - keptByOpenCL);
   info.hasBufferOffsets = info.driver == Driver::OpenCL;
   if (info.format != CodeFormat::PTX)
     return info;
@@ -71,7 +83,13 @@ TargetInfo describeGPU(TargetInfo reported) {
   info.hasFloatAtomics = true;
   info.hasLaunchBounds = true;
   info.prefersUnrolling = true;
-  info.matrixShapes = mmaShapes(info.arch);
+  unsigned capability = computeCapabilityOf(info.arch);
+  info.hasAsyncCopies = capability >= firstWithAsyncCopies;
+  info.matrixShapes = mmaShapes(capability);
+  // `wgmma` needs more local memory than PTX may declare.
+  if (capability == withWarpgroups && info.dynamicLocalBytes > 0)
+    for (const char *dtype : {"float16", "bfloat16"})
+      info.matrixShapes.push_back({dtype, 64, 256, 16});
   return info;
 }
 

@@ -74,6 +74,36 @@ def test_svd(dtype):
             assert_largest_is_positive(results[3])
 
 
+@pytest.mark.parametrize("dtype", TYPES[:2])
+def test_tiny_singular_values_keep_their_digits(dtype):
+    function = compiled("cpu", "def f(a): return linalg.svdvals(a), linalg.svd(a)[1]")
+    a = random_array((5, 5), dtype)
+    grades = np.array([1, 1e-50, 1e-100, 1e-170, 1e-250])
+    blocks = np.zeros((6, 6), dtype)
+    blocks[0, 0], blocks[1:, 1:] = 1, 1e-200 * a
+    diagonals = [1e300, 1e100, 1, 1e-100, 0], 10.0 ** -np.arange(0, 300, 15)
+    ladder = np.eye(24, k=1) + 1e-9 * np.eye(24)
+    for matrix in a * grades, (a * grades).T, blocks, ladder, *map(np.diag, diagonals):
+        matrix = matrix.astype(dtype)
+        for values in function(matrix):
+            np.testing.assert_allclose(values, np.linalg.svdvals(matrix), rtol=1e-9)
+    long = np.diag(10.0 ** -np.arange(0, 300, 5)).astype(dtype)
+    np.testing.assert_allclose(function(long)[0], long.diagonal().real, rtol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", TYPES[:2])
+def test_reflections_of_tiny_elements(dtype):
+    """Rounding errors shrink from each column of a matrix of rank 1 to the next, to subnormals."""
+    function = compiled("cpu", "def f(a): return *linalg.qr(a), *linalg.eigh(a), *linalg.svd(a)")
+    a = np.ones((70, 70), dtype)
+    q, r, w, v, u, s, vh = function(a)
+    for vectors, product in (q, q @ r), (v, v * w @ v.conj().T), (u, u * s @ vh):
+        assert_orthonormal(vectors)
+        assert_near(product, a, 70)
+    a = np.array([[1, 2], [1e-200, 3e-200]], dtype)
+    np.testing.assert_allclose(function(a)[1], np.linalg.qr(a)[1], rtol=1e-14)
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_eigh_reads_one_triangle(dtype):
     text = "*linalg.eigh(a), linalg.eigvalsh(a, 'U')"

@@ -236,3 +236,10 @@ def test_irfft_ignores_the_imaginary_parts_of_real_bins(target, length):
     a = np.ones(length // 2 + 1, complex)
     a.imag[[0, -1] if length % 2 == 0 else 0] = 1e20
     check(target, f"np.fft.irfft(a, {length})", a=a, atol=1e-14, options=KERNELS)
+
+
+@pytest.mark.parametrize("n", [6, 16, 45])
+def test_an_infinity_leaves_no_result_finite(target, n):
+    a = np.where(np.eye(n), np.inf, 1)
+    for result in compiled(target, "def f(a): return fft.rfft(a), fft.fft(a)")(a):
+        assert not np.isfinite(result).any()

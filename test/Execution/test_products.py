@@ -109,7 +109,9 @@ def test_matrix_instructions(target, dtype, words):
     # OpenCL leaves too little local memory for the largest tile.
     words += ",optional" if target == "opencl" else ""
     function = compiled(target, text, schedule=f"matrix,{words}", **options)
-    for extents in (272, 136, 520), (131, 67, 259):
+    # Rows that are aligned to 16, 8, 4 and 2 bytes of halves, and few rows or columns.
+    shapes = (272, 392, 520), (132, 140, 76), (70, 134, 66), (131, 67, 259), (200, 520, 8), (10, 136, 96)
+    for extents in shapes:
         a, b = operands(*extents, np.float32)
         # Padding must not turn the last row and column into NaNs.
         a[-1], b[:, -1] = abs(a[-1]) + 1, abs(b[:, -1]) + 1
@@ -120,6 +122,29 @@ def test_matrix_instructions(target, dtype, words):
             given = [x.astype(dtype, order) for x, order in zip((a, b), orders, strict=True)]
             actual = function(*given, c, **{"grid": 3} if "grid" in words else {})
             np.testing.assert_array_equal(actual.astype(float), expected.astype(float))
+
+
+@pytest.mark.targets("cuda", "opencl")
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(abs(a) - a[:, :1]) @ b",
+        "a @ (b * (b > 0) + a[0, :, None])",
+        "a[:, ::2] @ b[::2]",
+        "a[1:, 2:] @ b[2:, ::-1]",
+        "a[:, (a[0] > 0) * 5] @ b",
+        "a.T @ a",
+        "tensordot(a.reshape(136, 5, 24)[:, :, :16], b.reshape(5, 24, 72)[:, :16])",
+        "a.reshape(2, 68, 120) @ b.reshape(120, 2, 36).transpose(1, 0, 2)",
+    ],
+)
+def test_factors_of_matrix_instructions(target, dtype, text):
+    if not takes_matrix_instructions(target, dtype):
+        pytest.skip("the device has no such instruction")
+    a, b = operands(136, 120, 72, dtype)
+    for words in "width=1", "width=2", "width=4,optional":
+        check(target, f"def f(a, b): return {text}", a, b, options={"schedule": f"matrix,{words}"})
 
 
 def test_float32_is_rounded_to_tf32_only_under_fastmath(target):

@@ -279,6 +279,37 @@ def test_constant_powers(target, dtype):
             assert_same(actual, x**power, ulps=0 if power in (0, 1, 2) else ULPS, what=str(power))
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_power_of_one_half_is_a_square_root_only_where_numpy_takes_one(target, dtype):
+    """The two differ at -inf and -0."""
+    x = np.array([-np.inf, -0.0, 0.0, np.inf, np.nan, -1], dtype)
+    arguments = {"x": x, "p": 0.5, "h": dtype(0.5), "one": np.full(1, 0.5, dtype)}
+    forms = ["x ** {}", "np.power(x, {})", "x[0] ** {}", "x[1] ** {}", "np.power(x[0], {})"]
+    texts = [form.format(half) for form in forms for half in ("0.5", "p", "h")]
+    texts += ["x ** one", "x ** (one + 0 * np.isnan(x))", "np.float_power(x, 0.5)"]
+    texts += ["x[1, ...] ** 0.5", "float(x[1]) ** 0.5", "np.power(-0.0, p)"]
+    function = compiled(target, f"def f(x, p, h, one): return {', '.join(texts)}")
+    with np.errstate(all="ignore"):
+        for actual, text in zip(function(**arguments), texts, strict=True):
+            assert repr(np.array(actual)) == repr(np.array(eval(text, {"np": np}, arguments))), text
+
+
+def test_quotients_of_halves_round_as_numpys(target):
+    x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    edges = np.array([0, -0.0, np.inf, -np.inf, np.nan, 6e-8, 2, 6, 65504], np.float16)
+    y = np.concatenate([edges, x[::1021]])[:, None]
+    with np.errstate(all="ignore"):
+        assert_same(compiled(target, "x / y")(x=x, y=y), x / y)
+
+
+def test_every_byte_by_every_scalar_divisor(target):
+    x = np.arange(256, dtype=np.uint8)
+    function = compiled(target, "def f(x, k): return x // k, x % k")
+    with np.errstate(all="ignore"):
+        for k in x:
+            np.testing.assert_array_equal(function(x, k), (x // k, x % k))
+
+
 def test_negative_integer_power(target):
     x = np.arange(5)
     for text, exponent in (("x ** -1", {}), ("x ** k", {"k": -2}), ("x ** k", {"k": 3 - x})):

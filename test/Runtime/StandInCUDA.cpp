@@ -138,6 +138,9 @@ int cuModuleLoadDataEx(void **module) {
 int cuModuleGetFunction() {
   return inContext([] {});
 }
+int cuFuncSetAttribute() {
+  return inContext([] {});
+}
 int cuModuleUnload() { return give(&state.modules, state.modules - 1); }
 int cuLaunchKernel(void *, unsigned groups, unsigned, unsigned, unsigned,
                    unsigned, unsigned, unsigned, void *stream,

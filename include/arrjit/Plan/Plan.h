@@ -55,9 +55,12 @@ struct KernelParameter {
     BufferOffset, ///< OpenCL: an int64, where offset 0 lies in the cl_mem.
     Int32,        ///< The low half of a value.
     Int64,
+    /// CUDA: the bytes of dynamic shared memory that a group gets. It comes
+    /// last, and is not passed.
+    LocalBytes,
   };
   static constexpr auto kindNames = std::to_array<std::string_view>(
-      {"buffer", "buffer_offset", "int32", "int64"});
+      {"buffer", "buffer_offset", "int32", "int64", "local_bytes"});
 
   Kind kind = Kind::Int64;
   uint32_t id = 0; ///< A BufferId or a ValueId.

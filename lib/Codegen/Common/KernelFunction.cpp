@@ -245,6 +245,12 @@ KernelCall KernelFunction::finish(const Work &work) {
   builder.finish();
   if (!isInGroup(*this))
     checkParameterBytes();
+  for (auto local : builder.function().front().getOps<device::LocalOp>())
+    if (device::ArrayType type = local.getType(); local.getDynamic())
+      parameters.push_back(
+          {ParameterKind::LocalBytes,
+           {},
+           type.getSize() * kernel::bytesOf(type.getElementType())});
   setLaunchBounds(builder.function(), schedule.groupSize, schedule.minBlocks);
   return {builder.function(), std::move(parameters), work, schedule.groupSize};
 }

@@ -75,11 +75,25 @@ Value floorQuotient(VectorBuilder &builder, Value x, Value y) {
   return builder.select(isSpecial, builder.mul(x, y), floored);
 }
 
-/// Half a unit further from zero, the dividend gives a quotient that is farther
-/// from any integer than the roundings can move it.
-Value quotientByFloats(VectorBuilder &builder, Value x, Value y,
+Value vectorQuotient(VectorBuilder &builder, Value x, Value y,
                        bool isSigned) {
   Type integer = scalarTypeOf(x);
+  // For one divisor of bytes, (x + 1) * (0xffff / y) >> 16 is exact. It is
+  // multiplied by a byte at a time, to stay in lanes of 16 bits.
+  if (integer.isInteger(8) && !isSigned && widthOf(y) == 1) {
+    Type half = builder.getI16Type();
+    Value inverse = builder.binary<arith::DivUIOp>(
+        builder.integer(0xffff, half),
+        builder.max(builder.resize(y, half, false), 1));
+    Value above = builder.add(builder.resize(x, half, false), 1);
+    Value high = builder.mul(above, builder.shiftRight(inverse, 8)),
+          low = builder.mul(above, builder.bitAnd(inverse, 0xff));
+    return builder.resize(
+        builder.shiftRight(builder.add(high, builder.shiftRight(low, 8)), 8),
+        integer);
+  }
+  // Half a unit further from zero, the dividend gives a quotient that is farther
+  // from any integer than the roundings can move it.
   bool isShort = integer.getIntOrFloatBitWidth() <= 16;
   Type real = isShort ? builder.getF32Type() : builder.getF64Type();
   auto toReal = [&](Value value) -> Value {

@@ -19,9 +19,9 @@ Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands);
 void emitReport(VectorBuilder &builder, const kernel::RecordLayout &layout,
                 Value record, Value rank, ValueRange values);
 
-/// The truncated quotients of integers of up to 32 bits, which vectors can take
-/// only as floats. No divisor is 0, and no quotient overflows.
-Value quotientByFloats(VectorBuilder &builder, Value x, Value y, bool isSigned);
+/// The truncated quotients of integers of up to 32 bits, for which vectors have
+/// no instruction. No divisor is 0, and no quotient overflows.
+Value vectorQuotient(VectorBuilder &builder, Value x, Value y, bool isSigned);
 
 } // namespace arrjit::codegen
 

@@ -168,7 +168,7 @@ Values Vectorizer::emitArithmetic(Operation *op, const LaneContext &context) {
   if (isa<arith::DivSIOp, arith::DivUIOp>(op) && width > 1 &&
       !function.target.isGPU() && !matchPattern(operands[1], m_Constant()) &&
       kernel::bytesOf(op->getResult(0).getType()) <= 4)
-    return {quotientByFloats(builder, operands[0], operands[1],
+    return {vectorQuotient(builder, operands[0], operands[1],
                              isa<arith::DivSIOp>(op))};
   operands = builder.widen(operands, width);
   Operation *copy = builder.insert(op->cloneWithoutRegions());

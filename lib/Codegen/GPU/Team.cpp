@@ -8,6 +8,9 @@ using namespace arrjit::kernel;
 namespace arrjit::codegen::gpu {
 namespace {
 
+/// A subgroup's shuffles join this many sooner than each of its threads can.
+constexpr unsigned manyRuns = 16;
+
 void addEarlier(const Accumulator &accumulator, const Values &earlier,
                 Team::Reduced &state) {
   if (state.before.empty() || accumulator.rounds())
@@ -65,8 +68,8 @@ void Team::joinPairs(const Accumulator &accumulator, unsigned distance,
   state.all = accumulator.combine(first, second, false);
 }
 
-/// Joins `count` runs of `distance` threads. Each thread reduces them all
-/// itself, which takes one barrier where a tree would take several.
+/// Joins `count` runs of `distance` threads. Each thread or subgroup reduces
+/// them all itself, which takes one barrier where a tree would take several.
 void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
                              unsigned count, bool scans, Reduced &state) {
   Value run = builder.shiftRight(thread, llvm::Log2_32(distance));
@@ -87,6 +90,18 @@ void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
   builder.barrier();
 
   Value first = builder.bitAnd(run, -int64_t{count});
+  auto valuesAt = [&](Value position) {
+    Values values;
+    for (const LocalArray &array : arrays)
+      values.push_back(array.get(placeOf(position)));
+    return values;
+  };
+  if (!scans && spacing == 1 && subgroup > 1 && count >= manyRuns) {
+    state.all = valuesAt(builder.add(first, builder.bitAnd(thread, count - 1)));
+    for (unsigned apart = 1; apart < count; apart *= 2)
+      joinPairs(accumulator, apart, scans, state);
+    return;
+  }
   Values all = accumulator.identity(1), before = all;
   for (unsigned k = 0; k < count; ++k) {
     Value position = builder.add(first, k);
@@ -94,9 +109,7 @@ void Team::joinThroughMemory(const Accumulator &accumulator, unsigned distance,
       before = builder.select(
           builder.compare(arith::CmpIPredicate::eq, position, run), all,
           before);
-    Values next;
-    for (const LocalArray &array : arrays)
-      next.push_back(array.get(placeOf(position)));
+    Values next = valuesAt(position);
     all = k == 0 ? next : accumulator.combine(all, next, false);
   }
   state.all = all;

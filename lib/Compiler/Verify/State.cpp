@@ -90,7 +90,9 @@ void StateVerifier::verifyTarget() {
             target.hasShuffles ? 32U : 128U, true},
            {"max_group_size", target.maxGroupSize, 1, 1 << 16},
            {"max_parameter_bytes", target.maxParameterBytes, 256, 1 << 20},
-           {"local_memory_bytes", target.localMemoryBytes, 1 << 14, 1 << 24}})
+           {"local_memory_bytes", target.localMemoryBytes, 1 << 14, 1 << 24},
+           {"dynamic_local_bytes", target.dynamicLocalBytes, 0,
+            target.driver == Driver::CUDA ? 1U << 24 : 0}})
     require(value >= least && value <= most &&
                 (!isPowerOfTwo || llvm::isPowerOf2_32(value)),
             program,
@@ -107,7 +109,8 @@ void StateVerifier::verifyTarget() {
         std::pair("forward_progress", &TargetInfo::hasForwardProgress),
         std::pair("atomics64", &TargetInfo::hasAtomics64),
         std::pair("float_atomics", &TargetInfo::hasFloatAtomics),
-        std::pair("launch_bounds", &TargetInfo::hasLaunchBounds)})
+        std::pair("launch_bounds", &TargetInfo::hasLaunchBounds),
+        std::pair("async_copies", &TargetInfo::hasAsyncCopies)})
     require(!(target.*capability) || best.*capability, program,
             "has a target whose format has no " + Twine(name));
   require(target.hasBufferOffsets == best.hasBufferOffsets, program,

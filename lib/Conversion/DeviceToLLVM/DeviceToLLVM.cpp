@@ -47,6 +47,7 @@ struct Conversion {
     lowering::addCallPatterns(all, types);
     lowering::addFunctionPatterns(all, types);
     lowering::addGPUPatterns(all, types);
+    lowering::addMatrixPatterns(all, types);
     patterns = std::move(all);
     target.addLegalDialect<LLVM::LLVMDialect>();
     target.addLegalOp<ModuleOp, device::PollOp>();

@@ -1,14 +1,10 @@
-// Thread ids, barriers, shuffles and matrix instructions: all that differs
-// between the GPU formats.
+// Thread ids, barriers and shuffles, which differ between the GPU formats.
 
 #include "Patterns.h"
 #include "arrjit/Dialect/Array/IR/ProgramState.h"
 #include "arrjit/Dialect/Device/IR/Barriers.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
@@ -87,47 +83,6 @@ void lower(gpu::ShuffleOp op, gpu::ShuffleOp::Adaptor x, const Rewrite &r) {
   r.rewriter.replaceOp(op, {shuffle.getResult(0), r.integer(1, 1)});
 }
 
-/// Only PTX has these. LLVM's intrinsics would have the halves unpacked and
-/// packed again, so this is assembly.
-void lower(device::MatrixMultiplyOp op, device::MatrixMultiplyOp::Adaptor x,
-           const Rewrite &r) {
-  StringRef factor = llvm::StringSwitch<StringRef>(op.getDtype())
-                         .Case("float16", "f16")
-                         .Case("bfloat16", "bf16")
-                         .Case("float32", "tf32")
-                         .Default("f64");
-  ArrayRef<int32_t> shape = op.getShape();
-  std::string text = llvm::formatv(
-      "mma.sync.aligned.m{0}n{1}k{2}.row.col.{3}.{4}.{4}.{3} ", shape[0],
-      shape[1], shape[2], factor == "f64" ? "f64" : "f32", factor);
-  SmallVector<std::string> constraints, fragments;
-  auto addFragment = [&](ValueRange registers, StringRef prefix) {
-    SmallVector<std::string> names;
-    for (Type type : registers.getTypes()) {
-      names.push_back("$" + std::to_string(constraints.size()));
-      constraints.push_back(prefix.str() + (type.isF64()   ? "d"
-                                            : type.isF32() ? "f"
-                                                           : "r"));
-    }
-    fragments.push_back("{" + llvm::join(names, ", ") + "}");
-  };
-  addFragment(x.getSums(), "=");
-  for (ValueRange registers : {x.getLeft(), x.getRight(), x.getSums()})
-    addFragment(registers, "");
-  Value all = r.create<LLVM::InlineAsmOp>(
-                   LLVM::LLVMStructType::getLiteral(
-                       op.getContext(), llvm::to_vector(op.getResultTypes())),
-                   x.getOperands(), text + llvm::join(fragments, ", ") + ";",
-                   llvm::join(constraints, ","), /*has_side_effects=*/true,
-                   /*is_align_stack=*/false, LLVM::TailCallKind::None,
-                   LLVM::AsmDialectAttr(), ArrayAttr())
-                  .getRes();
-  SmallVector<Value> sums;
-  for (int64_t k = 0; k < op.getNumResults(); ++k)
-    sums.push_back(r.create<LLVM::ExtractValueOp>(all, ArrayRef<int64_t>{k}));
-  r.rewriter.replaceOp(op, sums);
-}
-
 } // namespace
 
 void addGPUPatterns(RewritePatternSet &patterns,
@@ -137,7 +92,6 @@ void addGPUPatterns(RewritePatternSet &patterns,
   addRule<gpu::GridDimOp>(patterns, types, lower);
   addRule<gpu::BarrierOp>(patterns, types, lower);
   addRule<gpu::ShuffleOp>(patterns, types, lower);
-  addRule<device::MatrixMultiplyOp>(patterns, types, lower);
 }
 
 } // namespace arrjit::lowering

@@ -34,12 +34,16 @@ void lower(device::StackOp op, device::StackOp::Adaptor, const Rewrite &r) {
 void lower(device::LocalOp op, device::LocalOp::Adaptor, const Rewrite &r) {
   Block &module = SymbolTable::getNearestSymbolTable(op)->getRegion(0).front();
   OpBuilder at = OpBuilder::atBlockBegin(&module);
+  // PTX declares a dynamic array as an external one with no size.
+  Type type = op.getDynamic()
+                  ? LLVM::LLVMArrayType::get(op.getType().getElementType(), 0)
+                  : storageOf(op.getType());
   auto global = LLVM::GlobalOp::create(
-      at, op.getLoc(), storageOf(op.getType()), /*isConstant=*/false,
-      LLVM::Linkage::Internal,
+      at, op.getLoc(), type, /*isConstant=*/false,
+      op.getDynamic() ? LLVM::Linkage::External : LLVM::Linkage::Internal,
       "local" +
           std::to_string(llvm::range_size(module.getOps<LLVM::GlobalOp>())),
-      Attribute(), /*alignment=*/16,
+      Attribute(), /*alignment=*/op.getDynamic() ? 1024 : 16,
       static_cast<unsigned>(device::Space::Local));
   r.replace<LLVM::AddressOfOp>(global);
 }

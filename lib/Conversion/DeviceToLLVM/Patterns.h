@@ -19,6 +19,8 @@ void addFunctionPatterns(mlir::RewritePatternSet &patterns,
                          const mlir::LLVMTypeConverter &types);
 void addGPUPatterns(mlir::RewritePatternSet &patterns,
                     const mlir::LLVMTypeConverter &types);
+void addMatrixPatterns(mlir::RewritePatternSet &patterns,
+ const mlir::LLVMTypeConverter &types);
 
 /// Makes each `device.poll` call the runtime now and then, and return when that
 /// says to stop. Structured control flow cannot say so, so this comes last.

@@ -22,6 +22,7 @@ arrjit_component(ArrjitBuiltins MLIR
     WholeArray/Composites.cpp
     WholeArray/Decompositions.cpp
     WholeArray/Distinct.cpp
+    WholeArray/Einsum.cpp
     WholeArray/Fourier.cpp
     WholeArray/Gathers.cpp
     WholeArray/Joining.cpp
@@ -29,6 +30,7 @@ arrjit_component(ArrjitBuiltins MLIR
     WholeArray/Literals.cpp
     WholeArray/Making.cpp
     WholeArray/MemoryOrder.cpp
+    WholeArray/Norms.cpp
     WholeArray/OrderRules.cpp
     WholeArray/Polynomials.cpp
     WholeArray/Products.cpp

@@ -43,7 +43,7 @@ Value applyNumeric(Context &c, std::string_view name, const Value &a,
       return applyNumeric(c, name, x[0], x[1]);
     });
   if (!isWeak(a) || !isWeak(b))
-    return c.call(name, {a, b});
+    return c.call(name == "power" ? "<ops>.power" : name, {a, b});
   if (a.is<Host>() && b.is<Host>())
     if (auto result = pythonOperator(c, name, *a.as<Host>(), *b.as<Host>()))
       return *result;

@@ -247,7 +247,7 @@ Scalar power(const Scalar &base, const Scalar &exponent) {
   if (!isFloat(base.kind))
     return integerPower(base, exponent);
   if (exponent.real() == 0.5)
-    return sqrt(base);
+    return select(base == -infinity, -base, abs(sqrt(base)));
   std::optional<int> count = wholeExponent(exponent, largestCompensatedPower);
   if (!count)
     return libm("pow", {base, exponent});

@@ -239,11 +239,18 @@ void Factoriser::factorPanel(const Panel &panel, const Table &allColumns,
   int64_t threads = 32;
   while (threads < 1024 && c.env.guardEstimate(lt(threads, n)))
     threads *= 4;
+  // A full group has a processor to itself, and so all its local memory.
+  int64_t columnBytes = c.target.localMemoryBytes - squareBytes * 3 / 2;
+  bool isColumnLocal =
+      threads >= 1024 && c.env.guard(le(n * dtype.size(), columnBytes));
   forEachTile(c, count, [&](const Expr &matrix) {
     Table columns = allColumns.matrix(matrix), upper = square(threads),
           pivots = allPivots.matrix(matrix).from(0, panel.start),
           sources = allSources.matrix(matrix),
-          column = allColumn.matrix(matrix);
+          column = isColumnLocal
+                       ? Table{c, allocateTile(c, columnBytes, threads, reason),
+                               dtype, 0, 0}
+                       : allColumn.matrix(matrix);
     Expr i0 = Expr::index(0);
     forEachIndex(c, panel.height, [&](const Expr &row) {
       sources.set(Element::of(c.builder.value(row)), 0, row);

@@ -30,6 +30,8 @@ constexpr int attributeMultiprocessorCount = 16;
 constexpr int attributeMaxThreadsPerMultiprocessor = 39;
 constexpr int attributeCapabilityMajor = 75;
 constexpr int attributeCapabilityMinor = 76;
+constexpr int attributeMaxSharedMemoryPerBlockOptIn = 97;
+constexpr int functionMaxDynamicSharedBytes = 8;
 constexpr int pointerContext = 1;
 constexpr int pointerDeviceOrdinal = 9;
 constexpr int jitErrorLog = 5;
@@ -76,6 +78,7 @@ struct KernelNode {
   X(cuMemcpyDtoHAsync, "_v2", void *, Address, size_t, Handle)                 \
   X(cuModuleLoadDataEx, "", Handle *, const void *, unsigned, int *, void **)  \
   X(cuModuleGetFunction, "", Handle *, Handle, const char *)                   \
+  X(cuFuncSetAttribute, "", Handle, int, int)                                  \
   X(cuModuleUnload, "", Handle)                                                \
   X(cuLaunchKernel, "", Handle, unsigned, unsigned, unsigned, unsigned,        \
     unsigned, unsigned, unsigned, Handle, void **, void **)                    \

@@ -14,9 +14,15 @@ namespace {
 
 using namespace cuda;
 
+bool hasLocalBytes(const plan::Launch &step) {
+  return !step.parameters.empty() &&
+         step.parameters.back().kind == plan::KernelParameter::Kind::LocalBytes;
+}
+
 class CUDACode final : public Code {
 public:
-  CUDACode(Handle context, const plan::Plan &plan);
+  /// A launch may ask for up to `localBytes` of dynamic shared memory.
+  CUDACode(Handle context, const plan::Plan &plan, unsigned localBytes);
   void launch(const Dispatch &dispatch) override;
   void launchAll(std::span<const Dispatch> dispatches) override;
 
@@ -39,7 +45,7 @@ private:
   GraphCache graphs;
 };
 
-CUDACode::CUDACode(Handle context, const plan::Plan &plan) : context(context) {
+CUDACode::CUDACode(Handle context, const plan::Plan &plan, unsigned localBytes) : context(context) {
   RelaxedScope scope(context);
   char log[4096] = {};
   int options[] = {jitErrorLog, jitErrorLogSize};
@@ -68,6 +74,13 @@ CUDACode::CUDACode(Handle context, const plan::Plan &plan) : context(context) {
         "find a kernel");
     kernels.push_back({function, kernel.groupSize});
   }
+  for (const plan::Step &step : plan.steps)
+    if (const auto *launch = std::get_if<plan::Launch>(&step);
+        launch && hasLocalBytes(*launch))
+      api().check(api().cuFuncSetAttribute(kernels[launch->kernel].function,
+                                           functionMaxDynamicSharedBytes,
+                                           static_cast<int>(localBytes)),
+                  "give a kernel more shared memory");
 }
 
 template <typename Use>
@@ -84,7 +97,9 @@ void CUDACode::describe(const Dispatch &dispatch, Use use) const {
   use(KernelNode{kernel.function,
                  {static_cast<unsigned>(dispatch.units), 1, 1},
                  {kernel.groupSize, 1, 1},
-                 0,
+                 hasLocalBytes(dispatch.step)
+                     ? static_cast<unsigned>(dispatch.words.back())
+                     : 0,
                  parameters.begin(),
                  nullptr});
 }
@@ -110,7 +125,7 @@ void CUDACode::launchIn(const ContextScope &scope,
   describe(dispatch, [&](const KernelNode &node) {
     scope.run("launch a kernel", [&] {
       return api().cuLaunchKernel(node.function, node.groups[0], 1, 1,
-                                  node.threads[0], 1, 1, 0, dispatch.stream,
+                                  node.threads[0], 1, 1, node.sharedBytes, dispatch.stream,
                                   node.parameters, nullptr);
     });
   });
@@ -218,7 +233,7 @@ public:
   }
 
   std::unique_ptr<Code> load(const plan::Plan &plan, const Loader &) override {
-    return std::make_unique<CUDACode>(context, plan);
+    return std::make_unique<CUDACode>(context, plan, info.target.dynamicLocalBytes);
   }
 
   void synchronize(Stream stream) override {

@@ -83,7 +83,10 @@ DeviceInfo CUDADriver::describeDevice(int ordinal) const {
                  .maxGroupSize = attribute(attributeMaxThreadsPerBlock),
                  .maxParameterBytes = maxParameterBytes,
                  .localMemoryBytes =
-                     attribute(attributeMaxSharedMemoryPerBlock)},
+                     attribute(attributeMaxSharedMemoryPerBlock),
+                 // The code that uses it may need CUDA 12, as this function does.
+                 .dynamicLocalBytes = cuStreamGetId ?
+                     attribute(attributeMaxSharedMemoryPerBlockOptIn) : 0},
       .ordinal = ordinal,
       .model = name,
       .memoryBytes = static_cast<int64_t>(memory),

@@ -38,6 +38,27 @@ char *slotFor(char *pinned, int64_t offset) {
   return pinned + offset % (2 * pieceBytes);
 }
 
+/// Makes the driver's calls for one copy.
+struct Transfer {
+  void start(Address to, const char *from, int64_t bytes) const {
+    scope.run(action, [&] {
+      return api().cuMemcpyHtoDAsync(to, from, bytes, stream);
+    });
+  }
+  void start(char *to, Address from, int64_t bytes) const {
+    scope.run(action, [&] {
+      return api().cuMemcpyDtoHAsync(to, from, bytes, stream);
+    });
+  }
+  void wait() const {
+    scope.run(action, [&] { return api().cuStreamSynchronize(stream); });
+  }
+
+  ContextScope scope;
+  Handle stream;
+  const char *action;
+};
+
 } // namespace
 
 HostCopies::~HostCopies() {
@@ -64,58 +85,40 @@ char *HostCopies::take(Pinned &pinned, int64_t bytes,
 
 void HostCopies::upload(Address to, const char *from, int64_t bytes,
                         Handle stream) {
-  ContextScope scope(context);
-  const char *action = "copy to the device";
-  auto start = [&](const char *source, int64_t offset, int64_t length) {
-    scope.run(action, [&] {
-      return api().cuMemcpyHtoDAsync(to + offset, source, length, stream);
-    });
-  };
-  auto wait = [&] {
-    scope.run(action, [&] { return api().cuStreamSynchronize(stream); });
-  };
+  Transfer transfer{ContextScope(context), stream, "copy to the device"};
   std::unique_lock<std::mutex> lock;
   char *pinned =
       bytes >= leastInPieces ? take(pieces, 2 * pieceBytes, lock) : nullptr;
   if (!pinned)
-    start(from, 0, bytes);
+    transfer.start(to, from, bytes);
   for (int64_t offset = 0; pinned && offset < bytes; offset += pieceBytes) {
     int64_t length = std::min(pieceBytes, bytes - offset);
     copyWithThreads(slotFor(pinned, offset), from + offset, length);
-    wait();
-    start(slotFor(pinned, offset), offset, length);
+    transfer.wait();
+    transfer.start(to + offset, slotFor(pinned, offset), length);
   }
-  wait();
+  transfer.wait();
 }
 
 void HostCopies::download(char *to, Address from, int64_t bytes,
                           Handle stream) {
-  ContextScope scope(context);
-  const char *action = "copy from the device";
-  auto start = [&](char *target, int64_t offset, int64_t length) {
-    scope.run(action, [&] {
-      return api().cuMemcpyDtoHAsync(target, from + offset, length, stream);
-    });
-  };
-  auto wait = [&] {
-    scope.run(action, [&] { return api().cuStreamSynchronize(stream); });
-  };
+  Transfer transfer{ContextScope(context), stream, "copy from the device"};
   std::unique_lock<std::mutex> lock;
   char *pinned = bytes <= smallBytes      ? take(small, smallBytes, lock)
                  : bytes >= leastInPieces ? take(pieces, 2 * pieceBytes, lock)
                                           : nullptr;
   if (!pinned) {
-    start(to, 0, bytes);
-    return wait();
+    transfer.start(to, from, bytes);
+    return transfer.wait();
   }
   auto lengthAt = [&](int64_t offset) {
     return std::min(pieceBytes, bytes - offset);
   };
-  start(pinned, 0, lengthAt(0));
+  transfer.start(pinned, from, lengthAt(0));
   for (int64_t offset = 0; offset < bytes; offset += pieceBytes) {
-    wait();
+    transfer.wait();
     if (int64_t next = offset + pieceBytes; next < bytes)
-      start(slotFor(pinned, next), next, lengthAt(next));
+      transfer.start(slotFor(pinned, next), from + next, lengthAt(next));
     copyWithThreads(to + offset, slotFor(pinned, offset), lengthAt(offset));
   }
 }

@@ -107,7 +107,7 @@ template <typename T> Matrix<T> withOffset(Matrix<T> a) {
 }
 
 void normalise(Complex *vector, Index n) {
-  scaleToOne(vector, n);
+  rescale(vector, n);
   Eigen::Map<Vector<Complex>> x(vector, n);
   x *= phaseOf(vector, n) / x.norm();
 }
@@ -170,7 +170,7 @@ private:
       Complex pivot = t.coeff(k, k) - offset - value;
       x[k] /= std::abs(pivot) < epsilon * size ? epsilon * size : pivot;
       x.head(k) -= t.col(k).head(k) * x[k];
-      scaleToOne(x.data(), n);
+      rescale(x.data(), n);
     }
     return schur->matrixU() * x;
   }
@@ -188,14 +188,14 @@ template <typename T, typename Solver> void eig(const Factorization &f) {
   if (n == 0)
     return;
   Matrix<T> a = f.load<T>();
-  double scale = scaleToOne(a.data(), a.size());
+  double scale = rescale(a.data(), a.size());
   if (std::isnan(scale))
     throw FactorizationFailed();
   Matrix<T> balanced = a;
   Balancing<T> balancing(balanced);
   Solver solver(balanced, f.hasVectors);
   bool hasOffset = solver.info() != Eigen::Success;
-  double inner = hasOffset ? scaleToOne(balanced.data(), a.size()) : 1;
+  double inner = hasOffset ? rescale(balanced.data(), a.size()) : 1;
   if (hasOffset && solver.compute(withOffset(balanced), f.hasVectors).info() !=
                        Eigen::Success)
     throw FactorizationFailed();

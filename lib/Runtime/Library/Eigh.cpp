@@ -17,7 +17,7 @@ template <typename T> void eigh(const Factorization &f) {
     std::fill_n(&a.coeffRef(0, column), column, T());
     a.coeffRef(column, column) = std::real(a.coeff(column, column));
   }
-  double scale = scaleToOne(a.data(), a.size());
+  double scale = rescale(a.data(), a.size());
   if (std::isnan(scale))
     throw FactorizationFailed();
 

@@ -41,40 +41,6 @@ void markFailed(const RoutineCall &call, int64_t number) {
     *reinterpret_cast<double *>(first) = NAN;
 }
 
-[[gnu::always_inline]] inline void rotate(double *__restrict x, Index xStep,
-                                          double *__restrict y, Index yStep,
-                                          Index count, double c, double s) {
-  for (Index k = 0; k < count; ++k) {
-    double first = x[k * xStep], second = y[k * yStep];
-    x[k * xStep] = c * first + s * second;
-    y[k * yStep] = c * second - s * first;
-  }
-}
-
-// On Windows, GCC does not align the stack for wider vectors.
-#if defined(__x86_64__) && !defined(_WIN32)
-#define ARRJIT_WIDE_VECTORS
-[[gnu::target("avx2")]] void rotateBy4(double *x, double *y, Index count,
-                                       double c, double s) {
-  rotate(x, 1, y, 1, count, c, s);
-}
-
-[[gnu::target("avx512f")]] void rotateBy8(double *x, double *y, Index count,
-                                          double c, double s) {
-  rotate(x, 1, y, 1, count, c, s);
-}
-#endif
-
-void rotateDense(double *x, double *y, Index count, double c, double s) {
-#ifdef ARRJIT_WIDE_VECTORS
-  if (__builtin_cpu_supports("avx512f"))
-    return rotateBy8(x, y, count, c, s);
-  if (__builtin_cpu_supports("avx2"))
-    return rotateBy4(x, y, count, c, s);
-#endif
-  rotate(x, 1, y, 1, count, c, s);
-}
-
 } // namespace
 
 template <typename T> Matrix<T> Factorization::load() const {
@@ -136,7 +102,7 @@ void factorizeEach(const void *given, const Factorizer &factorizer) {
       });
 }
 
-template <typename T> double scaleToOne(T *elements, Index count) {
+template <typename T> double rescale(T *elements, Index count, int exponent) {
   std::span parts(reinterpret_cast<double *>(elements),
                   count * (std::is_same_v<T, Complex> ? 2 : 1));
   double largest = 0;
@@ -148,7 +114,7 @@ template <typename T> double scaleToOne(T *elements, Index count) {
   if (largest == 0)
     return 1;
   // Both it and its reciprocal must be finite.
-  double scale = std::ldexp(1.0, std::max(std::ilogb(largest), -1022));
+  double scale = std::ldexp(1.0, std::max(std::ilogb(largest) - exponent, -1022));
   for (double &part : parts)
     part *= 1 / scale;
   return scale;
@@ -192,8 +158,8 @@ template Matrix<double> Factorization::load() const;
 template Matrix<Complex> Factorization::load() const;
 template void Factorization::store(unsigned, const Matrix<double> &) const;
 template void Factorization::store(unsigned, const Matrix<Complex> &) const;
-template double scaleToOne(double *, Index);
-template double scaleToOne(Complex *, Index);
+template double rescale(double *, Index, int);
+template double rescale(Complex *, Index, int);
 template double phaseOf(const double *, Index);
 template Complex phaseOf(const Complex *, Index);
 template void reflect(const Matrix<double> &, const Vector<double> &, Index,
@@ -202,14 +168,3 @@ template void reflect(const Matrix<Complex> &, const Vector<Complex> &, Index,
                       Matrix<Complex> &);
 
 } // namespace arrjit::runtime
-
-void Eigen::internal::apply_rotation_in_the_plane_selector<
-    double, double, Eigen::Dynamic, 0, false>::run(double *x, Index xStep,
-                                                   double *y, Index yStep,
-                                                   Index count, double c,
-                                                   double s) {
-  if (xStep == 1 && yStep == 1)
-    arrjit::runtime::rotateDense(x, y, count, c, s);
-  else
-    arrjit::runtime::rotate(x, xStep, y, yStep, count, c, s);
-}

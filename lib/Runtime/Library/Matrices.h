@@ -5,39 +5,10 @@
 #ifndef ARRJIT_RUNTIME_LIBRARY_MATRICES_H
 #define ARRJIT_RUNTIME_LIBRARY_MATRICES_H
 
+#include "Dense/Eigen.h"
 #include "RoutineCall.h"
 
 #include <complex>
-
-namespace arrjit::runtime {
-
-/// Thrown for a matrix that cannot be factorised.
-struct FactorizationFailed {};
-
-} // namespace arrjit::runtime
-
-// NOLINTBEGIN(readability-identifier-naming)
-// A program that links the runtime may have an Eigen with other settings.
-#define Eigen ArrjitEigen
-// Eigen 3.4's BDCSVD can index out of range, and a library must not abort.
-#define eigen_assert(condition)                                                \
-  ((condition) ? void() : throw arrjit::runtime::FactorizationFailed())
-// NOLINTEND(readability-identifier-naming)
-#define EIGEN_MPL2_ONLY
-#define EIGEN_NO_IO
-// The caller's thread may have a small stack.
-#define EIGEN_STACK_ALLOCATION_LIMIT 16384
-#include <eigen3/Eigen/Core>
-#include <eigen3/Eigen/Jacobi>
-
-/// Plane rotations are most of the work of `eigh`. Eigen's have only the
-/// vectors that every processor has, and these the widest that this one has.
-template <>
-struct Eigen::internal::apply_rotation_in_the_plane_selector<
-    double, double, Eigen::Dynamic, 0, false> {
-  static void run(double *x, Index xStep, double *y, Index yStep, Index count,
-                  double c, double s);
-};
 
 namespace arrjit::runtime {
 
@@ -75,10 +46,10 @@ struct Factorizer {
 /// Shares the call's matrices among the threads.
 void factorizeEach(const void *call, const Factorizer &factorizer);
 
-/// Brings the largest part of any element near 1, so that squares stay in
-/// range. Gives the power of two that it divided by, which is a NaN if an
-/// element is not finite.
-template <typename T> double scaleToOne(T *elements, Index count);
+/// Brings the largest part of any element near 2 to the `exponent`, so that
+/// squares stay in range. Gives the power of two that it divided by, which is a
+/// NaN if an element is not finite.
+template <typename T> double rescale(T *elements, Index count, int exponent = 0);
 
 /// The factor of magnitude 1 that makes the largest element real and positive.
 template <typename T> T phaseOf(const T *elements, Index count);

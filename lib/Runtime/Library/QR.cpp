@@ -12,7 +12,7 @@ template <typename T> void qr(const Factorization &f) {
   // Scaling a column changes only that column of R.
   std::vector<double> scales(f.columns);
   for (Index column = 0; column < f.columns; ++column) {
-    double scale = scaleToOne(a.data() + column * f.rows, f.rows);
+    double scale = rescale(a.data() + column * f.rows, f.rows);
     scales[column] = std::isnan(scale) ? 1 : scale;
   }
   Eigen::HouseholderQR<Matrix<T>> solver(a);

@@ -15,13 +15,15 @@ namespace {
 struct Header {
   unsigned version = 0; ///< 78 for 7.8.
   unsigned architecture = 0;
+  /// Whether it runs on that architecture alone, as sm_90a does.
+  bool isSpecific = false;
   StringRef body; ///< All that follows.
 };
 
 std::optional<Header> parseHeader(StringRef text) {
   SmallVector<StringRef> parts;
   if (!Regex("\\.version[ \t]+([0-9]+)\\.([0-9])[[:space:]]+"
-             "\\.target[ \t]+sm_([0-9]+)[^\n]*[[:space:]]+"
+             "\\.target[ \t]+sm_([0-9]+)(a?)[^\n]*[[:space:]]+"
              "\\.address_size[ \t]+64")
            .match(text, &parts))
     return std::nullopt;
@@ -30,7 +32,7 @@ std::optional<Header> parseHeader(StringRef text) {
     to_integer(parts[part], value, 10);
     return value;
   };
-  return Header{10 * number(1) + number(2), number(3),
+  return Header{10 * number(1) + number(2), number(3), !parts[4].empty(),
                 text.substr(parts[0].end() - text.begin())};
 }
 
@@ -136,15 +138,17 @@ void removeDeclaration(std::string &text, const Prototype &definition,
 /// Puts the modules' bodies under a header that serves them all.
 std::string concatenate(ArrayRef<StringRef> modules) {
   unsigned version = 0, architecture = 0;
+  bool isSpecific = false;
   std::vector<StringRef> bodies;
   for (StringRef text : modules) {
     Header header = parseHeader(text).value();
     version = std::max(version, header.version);
     architecture = std::max(architecture, header.architecture);
+    isSpecific |= header.isSpecific;
     bodies.push_back(header.body);
   }
   return (".version " + Twine(version / 10) + "." + Twine(version % 10) +
-          "\n.target sm_" + Twine(architecture) + "\n.address_size 64" +
+          "\n.target sm_" + Twine(architecture) + (isSpecific ? "a" : "") + "\n.address_size 64" +
           join(bodies, "\n"))
       .str();
 }

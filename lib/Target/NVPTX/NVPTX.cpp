@@ -13,16 +13,18 @@ using namespace llvm;
 namespace arrjit::target {
 namespace {
 
+constexpr unsigned localMemory = 3;
+
 struct Architecture {
   unsigned computeCapability;
-  /// The oldest version with this architecture and `shfl.sync`. The driver must
-  /// know the version, so a newer one would turn drivers away.
+  /// The oldest version with this architecture, `shfl.sync` and `ldmatrix`. The
+  /// driver must know the version, so a newer one would turn drivers away.
   unsigned ptxVersion;
 };
 
 constexpr Architecture architectures[] = {
     {50, 60}, {52, 60}, {53, 60},  {60, 60},  {61, 60},  {62, 60},
-    {70, 60}, {72, 61}, {75, 63},  {80, 70},  {86, 71},  {87, 74},
+    {70, 60}, {72, 61}, {75, 65},  {80, 70},  {86, 71},  {87, 74},
     {89, 78}, {90, 78}, {100, 86}, {103, 88}, {120, 87}, {121, 88}};
 
 /// The newest that is no newer than `name`, since PTX runs on later GPUs.
@@ -124,6 +126,7 @@ public:
     makeWholePowersExact(module);
     scaleSubnormalExp2(module);
     lowerHalfConversions(module, /*hasInstructions=*/true);
+    shortenHalfDivisions(module);
     separateConstantOffsets(module);
     runPasses(module, *targetMachine,
               {Step::MergeExpressions, Step::CombineInstructions,
@@ -134,9 +137,9 @@ public:
     protectNegativeZeros(module);
     imports = importExternals(module);
     // Linked PTX and other pieces may have their own copies of libdevice's
-    // tables and helpers.
+    // tables and helpers, and their own dynamic local arrays.
     for (GlobalObject &object : module.global_objects())
-      if (object.hasLocalLinkage())
+      if (object.hasLocalLinkage() || object.getAddressSpace() == localMemory)
         object.setName(
             ("arrjit" + Twine(piece) + "_" + object.getName()).str());
   }

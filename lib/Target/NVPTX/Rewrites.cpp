@@ -3,6 +3,7 @@
 #include "Builtins.h"
 
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -73,6 +74,31 @@ void scaleSubnormalExp2(Module &module) {
                      b.CreateSelect(isTiny, b.CreateFAdd(x, number(32)), x));
     return b.CreateSelect(isTiny, b.CreateFMul(normal, number(0x1p-32)),
                           normal);
+  });
+}
+
+/// After one correction the error is about 2^-24. A quotient of 11-bit numbers
+/// is either a tie between two halves, or twice that far from one.
+void shortenHalfDivisions(Module &module) {
+  rewriteInstructions(module, [](Builder &b, Instruction &old) -> Value * {
+    Value *x = nullptr, *y = nullptr;
+    auto isWidenedHalf = [](Value *value) {
+      auto *widening = dyn_cast<FPExtInst>(value);
+      return widening && widening->getSrcTy()->isHalfTy() &&
+             value->getType()->isFloatTy();
+    };
+    if (!old.getType()->isHalfTy() ||
+        !match(&old, m_FPTrunc(m_FDiv(m_Value(x), m_Value(y)))) ||
+        !isWidenedHalf(x) || !isWidenedHalf(y))
+      return nullptr;
+    Value *inverse = b.CreateIntrinsic(Intrinsic::nvvm_rcp_approx_ftz_f, y);
+    Value *guess = b.CreateFMul(x, inverse);
+    Value *rest = b.CreateFMA(b.CreateFNeg(y), guess, x);
+    // A zero keeps its sign, and an infinity does not become a NaN.
+    Value *isOff = b.CreateFCmpONE(rest, ConstantFP::getZero(x->getType()));
+    return b.CreateFPTrunc(
+        b.CreateSelect(isOff, b.CreateFMA(rest, inverse, guess), guess),
+        old.getType());
   });
 }
 

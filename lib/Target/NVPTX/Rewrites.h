@@ -15,6 +15,10 @@ void separateConstantOffsets(llvm::Module &module);
 /// misses a power of two. This scales a normal result instead.
 void scaleSubnormalExp2(llvm::Module &module);
 
+/// A quotient of halves needs no exactly rounded float32 on its way, and so no
+/// branch. Quotients by one divisor then share its reciprocal.
+void shortenHalfDivisions(llvm::Module &module);
+
 /// The compiler of CUDA 13 takes a 16-bit `abs` or `neg` never to wrap, and so
 /// makes 32768 of -32768. This does them in 32 bits.
 void widenNegations(llvm::Module &module);

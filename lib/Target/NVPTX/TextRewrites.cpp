@@ -146,6 +146,11 @@ void writeFunction(ArrayRef<Line> function, raw_ostream &out) {
 std::string rewritePTX(StringRef ptx) {
   std::string result;
   raw_string_ostream out(result);
+  // Only such code is tied to one architecture, and needs a newer driver.
+  if (ptx.contains("\twgmma.")) {
+    out << ".version 8.0\n.target sm_90a\n";
+    ptx = ptx.substr(ptx.find(".address_size"));
+  }
   std::vector<Line> function;
   for (StringRef text : split(ptx.rtrim('\n'), '\n')) {
     function.emplace_back(text);

@@ -24,7 +24,8 @@ ARRJIT_FIELDS(kernel::Schedule) {
   f("buffered", &T::buffered); f("privatized", &T::privatized);
   f("grid_stride", &T::gridStride); f("full", &T::full);
   f("in_registers", &T::inRegisters); f("triangle", &T::triangle);
-  f("instruction", &T::instruction);
+  f("instruction", &T::instruction); f("tile_rows", &T::tileRows);
+  f("tile_columns", &T::tileColumns); f("stages", &T::stages);
 }
 ARRJIT_FIELDS(kernel::Overrides) {
   f("skeleton", &T::skeleton); f("width", &T::width); f("threads", &T::threads);

@@ -110,7 +110,9 @@ std::string Schedule::str() const {
     if (value != 1)
       text += name + std::to_string(value);
   for (auto [name, value] :
-       {std::pair(" block=", groupSize), std::pair(" min_blocks=", minBlocks)})
+       {std::pair(" tile_rows=", tileRows),
+        std::pair(" tile_columns=", tileColumns), std::pair(" stages=", stages),
+        std::pair(" block=", groupSize), std::pair(" min_blocks=", minBlocks)})
     if (value != 0)
       text += name + std::to_string(value);
   for (auto [name, isOn] :

@@ -17,7 +17,8 @@ using enum ScalarKind;
 /// One call of a ufunc.
 class Application {
 public:
-  Application(Context &c, const Ufunc &row, const Call &call);
+  Application(Context &c, const Ufunc &row, const Call &call,
+              bool isOperator = false);
 
   Values run();
 
@@ -27,13 +28,16 @@ private:
   ScalarKind floatForIntegers() const;
   ScalarKind kindOf(char letter) const;
   bool needsWideComparison() const;
+  bool takesRootForHalf() const;
   void remarkOnDouble() const;
   std::optional<Host> runOnHost() const;
   Scalars prepare(const Values &numbers) const;
+  Scalar emitFloatPower(const Scalar &base, const Scalar &exponent) const;
   Values emit(const Values &numbers) const;
 
   Context &c;
   const Ufunc &row;
+  bool isOperator;
   std::string name;
   std::string_view inputs, outputs;
   Values operands;
@@ -75,8 +79,8 @@ Scalars widenForComparison(Context &c, const Values &numbers) {
   return x;
 }
 
-Application::Application(Context &c, const Ufunc &row, const Call &call)
-    : c(c), row(row), name(firstName(row)) {
+Application::Application(Context &c, const Ufunc &row, const Call &call, bool isOperator)
+    : c(c), row(row), isOperator(isOperator), name(firstName(row)) {
   std::tie(inputs, outputs) = llvm::StringRef(row.signature).split("->");
   for (char letter : inputs) {
     operands.push_back(toOperand(c, call[parameterName(row, operands.size())],
@@ -186,6 +190,24 @@ bool Application::needsWideComparison() const {
          });
 }
 
+/// Whether an exponent of 0.5 gives `sqrt`, which differs from C's `pow` at -0
+/// and -inf. NumPy's float32 and float64 loops take that short cut for one
+/// exponent, and so does `**` of an array and a Python float.
+bool Application::takesRootForHalf() const {
+  auto isArray = [](const Value &operand) {
+    const auto *array = operand.as<Array>();
+    return array && !array->isScalar && !array->weak;
+  };
+  if (!(row.rule & Exponent) || !isFloat(kind) ||
+      (isOperator && llvm::none_of(operands, isArray)))
+    return false;
+  if (isHalf(kind))
+    return isOperator && kind == Float16 && isWeak(operands[1]);
+  return isSingle(operands[1]) ||
+         (product(shapeOf(operands[1])).is(1) &&
+          !product(shapeOf(operands[0])).is(1));
+}
+
 void Application::remarkOnDouble() const {
   if (realKind(kind) != Float64 || wideComparison || (row.rule & Double))
     return;
@@ -219,6 +241,9 @@ std::optional<Host> Application::runOnHost() const {
   std::optional<Expr> result = hostUfunc(name, kind, values);
   if (!result)
     return std::nullopt;
+  if (takesRootForHalf())
+    result = select(eq(values[1], Expr::real(0.5)),
+                    hostUfunc("sqrt", kind, {values[0]}).value(), *result);
   ScalarKind output = kindOf(outputs[0]);
   if (output == Int64)
     result = c.env.sealIfLarge(*result);
@@ -245,12 +270,25 @@ Scalars Application::prepare(const Values &numbers) const {
   return flat;
 }
 
+Scalar Application::emitFloatPower(const Scalar &base,
+                                   const Scalar &exponent) const {
+  bool takesRoot = takesRootForHalf(), isKnown = exponent.real().has_value();
+  if (takesRoot && exponent.real() == 0.5)
+    return sqrt(base);
+  Scalar result = !isKnown && !isSingle(operands[0]) && isSingle(operands[1])
+                      ? powerByScalar(base, exponent)
+                      : power(base, exponent);
+  if (!takesRoot || isKnown)
+    return result;
+  return select((exponent == 0.5) & (base <= 0),
+                select(base == 0, base, like(base, NAN)), result);
+}
+
 Values Application::emit(const Values &numbers) const {
   const Lowering &lowering = isComplex(kind) ? row.complex : row.real;
   Scalars flat = prepare(numbers);
-  if ((row.rule & Exponent) && isFloat(kind) && !isSingle(operands[0]) &&
-      isSingle(operands[1]) && !flat[1].real())
-    flat = {powerByScalar(flat[0], flat[1])};
+  if ((row.rule & Exponent) && isFloat(kind))
+    flat = {emitFloatPower(flat[0], flat[1])};
   else
     flat = lowering.emit(flat);
   Values results;
@@ -312,6 +350,7 @@ std::string typesText(const Ufunc &row) {
 
 std::vector<Section> ufuncSections() {
   std::vector<Section> sections;
+  Section operators;
   for (const UfuncGroup &group : ufuncGroups()) {
     sections.push_back({group.title});
     for (const Ufunc &row : group.rows) {
@@ -325,8 +364,16 @@ std::vector<Section> ufuncSections() {
              return applyUfunc(c, row, call);
            },
            row.doc + typesText(row), true});
+      if (row.rule & Exponent)
+        operators.rows.push_back(
+            {"<ops>.power", sections.back().rows.back().parameters,
+             [&row](Context &c, const Call &call) {
+               return Application(c, row, call, /*isOperator=*/true).run()[0];
+             },
+             "", true});
     }
   }
+  sections.push_back(std::move(operators));
   return sections;
 }
 

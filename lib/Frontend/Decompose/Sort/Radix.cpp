@@ -26,7 +26,14 @@ constexpr int counterWords = 8;
 constexpr int positionBits = 16;
 /// The local memory of the counters, their totals and the scans.
 constexpr int64_t fixedBytes = 13 << 10, bytesWithoutShuffles = 5 << 10;
+constexpr int64_t mostTilesToGroup = 16;
 constexpr const char *reason = "it holds a tile of a sort";
+
+std::vector<Line> linesOf(const std::vector<Array> &arrays) {
+  std::vector<Line> lines;
+  llvm::transform(arrays, std::back_inserter(lines), lineOf);
+  return lines;
+}
 
 class RadixSort {
 public:
@@ -45,16 +52,22 @@ private:
     Expr length;
   };
 
+  using Lines = std::vector<Line>;
   /// What a pass sorts by: a number below `digits`.
   using Digit = std::function<Scalar(const Scalar &key, const Tile &)>;
 
   Tile tileAt(const Expr &number) const;
+  Tile tileAt(const Expr &row, const Expr &within) const;
   Line local(int64_t count, ScalarKind kind) {
     return {allocateTile(c, count * scalarSize(kind), threads, reason), kind};
   }
   Scalar word(const Expr &value) { return c.builder.value(value, UInt32); }
   Scalar load(const Line &line, const auto &...position) {
     return c.builder.load(line.at(position...), line.kind);
+  }
+  Expr fetch(const Line &line, const Expr &position) {
+    ComponentArray number = c.builder.read(line.at(position), line.kind, {});
+    return c.fetch(fromComponents(line.kind, {}, {number}), 0);
   }
   /// A statement in which each thread has items that lie `threads` apart. It
   /// gets them all before it uses one, so that their loads overlap.
@@ -70,8 +83,9 @@ private:
   }
   Digit byteAt(const Expr &shift);
   void clear(const Line &histogram, int64_t bins);
-  void addTo(const Line &histogram, const Scalar &bin, const Scalar &amount);
+  void increment(const Line &histogram, const Scalar &bin, const Scalar &when);
   std::vector<Array> copyOfRows();
+  Line inMemory(const Array &array);
   void countCandidates(const Line &keys, const Expr &shift,
                        const Array &prefixes, const Array &table);
   Array findKeysAt(const Line &keys, const Array &places);
@@ -81,10 +95,11 @@ private:
   void scanCounters(const Line &counters, const Line &totals);
   void sortByNibble(const Line &from, const Line &to, int shift,
                     const Line &counters, const Line &totals);
-  void scatter(const Tile &tile, const std::vector<Array> &from,
-               const std::vector<Array> &to, const Digit &digitOf);
-  void writePass(const std::vector<Array> &from, const std::vector<Array> &to,
-                 const Digit &digitOf);
+  void scatter(const Tile &tile, const Lines &from,
+               const Lines &to, const Digit &digitOf, bool isNibble);
+  /// If the digit `isNibble`, it is below 15.
+  void writePass(const Lines &from, const Lines &to,
+                 const Digit &digitOf, bool isNibble = false);
 
   Context &c;
   const Rows &rows;
@@ -111,7 +126,10 @@ RadixSort::RadixSort(Context &c, const Rows &rows)
 
 RadixSort::Tile RadixSort::tileAt(const Expr &number) const {
   Expr row = rows.count.is(1) ? 0 : floorDiv(number, tilesPerRow);
-  Expr within = number - row * tilesPerRow;
+  return tileAt(row, number - row * tilesPerRow);
+}
+
+RadixSort::Tile RadixSort::tileAt(const Expr &row, const Expr &within) const {
   return {row, row * digits * tilesPerRow + within, row * rows.length,
           row * rows.length + within * tileLength,
           min(tileLength, rows.length - within * tileLength)};
@@ -143,12 +161,16 @@ void RadixSort::clear(const Line &histogram, int64_t bins) {
   });
 }
 
-void RadixSort::addTo(const Line &histogram, const Scalar &bin,
-                      const Scalar &amount) {
-  c.builder.update(convert(amount, UInt32), histogram.at(bin),
-                   [](const Scalars &a, const Scalars &b, const Scalar &) {
-                     return Scalars{a[0] + b[0]};
-                   });
+/// Where a subgroup adds a constant 1 to one counter, a GPU may add them at once.
+void RadixSort::increment(const Line &histogram, const Scalar &bin,
+                          const Scalar &when) {
+  c.builder.when(when, [&] {
+    c.builder.update(word(1), histogram.at(bin),
+                     [](const Scalars &a, const Scalars &b, const Scalar &) {
+                       return Scalars{a[0] + b[0]};
+                     });
+    return Scalars();
+  });
 }
 
 ComponentArray RadixSort::runningSum(const ComponentArray &terms,
@@ -164,7 +186,7 @@ void RadixSort::count(const Line &keys, const Digit &digitOf) {
     clear(histogram, digits);
     forEachItem([&](const Expr &slot) { return elementAt(keys, tile, slot); },
                 [&](const Expr &slot, const Scalar &key) {
-                  addTo(histogram, digitOf(key, tile), exists(tile, slot));
+                  increment(histogram, digitOf(key, tile), exists(tile, slot));
                 });
     forEachIndex(c, digits, [&](const Expr &digit) {
       Line table = lineOf(counts);
@@ -249,8 +271,8 @@ void RadixSort::sortByNibble(const Line &from, const Line &to, int shift,
   });
 }
 
-void RadixSort::scatter(const Tile &tile, const std::vector<Array> &from,
-                        const std::vector<Array> &to, const Digit &digitOf) {
+void RadixSort::scatter(const Tile &tile, const Lines &from,
+                        const Lines &to, const Digit &digitOf, bool isNibble) {
   Line items = local(tileLength, UInt32),
        spare = local(tileLength * stagedBytes / 4, UInt32),
        counters = local((counterWords + 1) * threads, UInt32),
@@ -270,20 +292,32 @@ void RadixSort::scatter(const Tile &tile, const std::vector<Array> &from,
 
   // The slots past the end take the last digit, and so stay last.
   forEachItem(
-      [&](const Expr &slot) { return elementAt(lineOf(from[0]), tile, slot); },
+      [&](const Expr &slot) { return elementAt(from[0], tile, slot); },
       [&](const Expr &slot, const Scalar &key) {
         Scalar digit =
             select(exists(tile, slot), digitOf(key, tile), digits - 1);
-        c.builder.store((digit << positionBits) | word(slot), items.at(slot));
+        c.builder.store((digit << positionBits) | word(slot), (isNibble ? spare : items).at(slot));
       });
-  sortByNibble(items, spare, positionBits, counters, totals);
-  sortByNibble(spare, items, positionBits + nibbleBits, counters, totals);
+  if (isNibble) {
+    sortByNibble(spare, items, positionBits, counters, totals);
+  } else {
+    // One digit fills a tile in the high bytes of small keys, and often in keys
+    // that are nearly sorted.
+    Expr digit = floorDiv(fetch(items, 0), 1 << positionBits);
+    Expr alike = fetch(lineOf(counts), tile.counter + digit * tilesPerRow);
+    Steps mixed(c.builder), sorted(c.builder);
+    mixed.append([&] {
+      sortByNibble(items, spare, positionBits, counters, totals);
+      sortByNibble(spare, items, positionBits + nibbleBits, counters, totals);
+    });
+    c.builder.branchSteps(lt(alike, tile.length), mixed, {}, sorted, {});
+  }
 
   for (size_t k = 0; k < from.size(); ++k) {
-    Line staged{spare.buffer, from[k].dtype.scalar()};
+    Line staged{spare.buffer, from[k].kind};
     forEachItem(
         [&](const Expr &slot) {
-          return elementAt(lineOf(from[k]), tile, slot);
+          return elementAt(from[k], tile, slot);
         },
         [&](const Expr &slot, const Scalar &element) {
           c.builder.store(element, staged.at(slot));
@@ -295,19 +329,19 @@ void RadixSort::scatter(const Tile &tile, const std::vector<Array> &from,
                          base = load(bases, item >> positionBits);
                   c.builder.when(exists(tile, slot), [&] {
                     c.builder.store(
-                        element, lineOf(to[k]).at(base, tile.rowStart + slot));
+                        element, to[k].at(base, tile.rowStart + slot));
                     return Scalars();
                   });
                 });
   }
 }
 
-void RadixSort::writePass(const std::vector<Array> &from,
-                          const std::vector<Array> &to, const Digit &digitOf) {
-  count(lineOf(from[0]), digitOf);
+void RadixSort::writePass(const Lines &from,
+                          const Lines &to, const Digit &digitOf, bool isNibble) {
+  count(from[0], digitOf);
   store(c, ends, scanBy(c, "add", counts, 1));
   forEachTile(c, rows.count * tilesPerRow, [&](const Expr &number) {
-    scatter(tileAt(number), from, to, digitOf);
+    scatter(tileAt(number), from, to, digitOf, isNibble);
   });
 }
 
@@ -318,29 +352,45 @@ std::vector<Array> RadixSort::copyOfRows() {
   return copies;
 }
 
+/// Where the array lies in C order, if it does, and otherwise a copy.
+Line RadixSort::inMemory(const Array &array) {
+  ComponentArray component = toComponents(c, array)[0];
+  Expr dense = 0;
+  for (auto [axis, extent] : llvm::enumerate(array.shape))
+    if (!extent.is(1))
+      dense = dense * extent + Expr::index(axis) * array.dtype.size();
+  if (std::optional<Address> address = c.builder.stillAt(component);
+      address && address->offset == dense)
+    return {address->buffer, array.dtype.scalar()};
+  Array copy = uninitialized(c, array.dtype, array.shape, "a sort reads it");
+  store(c, copy, array);
+  return lineOf(copy);
+}
+
 std::vector<Array> RadixSort::run() {
   std::vector<Array> first = copyOfRows(), second = rows.allocate(c);
   int64_t passes = rows.arrays.front().dtype.size();
   if (passes == 1) {
-    writePass(first, second, byteAt(0));
+    writePass(linesOf(first), linesOf(second), byteAt(0));
     return second;
   }
   forEachStep(c, passes / 2, [&](const Expr &pair) {
-    writePass(first, second, byteAt(2 * digitBits * pair));
-    writePass(second, first, byteAt(2 * digitBits * pair + digitBits));
+    writePass(linesOf(first), linesOf(second), byteAt(2 * digitBits * pair));
+    writePass(linesOf(second), linesOf(first), byteAt(2 * digitBits * pair + digitBits));
   });
   return first;
 }
 
-/// For each tile and place, counts the digits of the keys that start with the
+/// For a few tiles and each place, counts the digits of the keys that start with the
 /// place's prefix. Places with one prefix share the counters of the first.
 void RadixSort::countCandidates(const Line &keys, const Expr &shift,
                                 const Array &prefixes, const Array &table) {
   int64_t places = prefixes.shape[1].constant().value();
-  forEachTile(c, rows.count * tilesPerRow, [&](const Expr &number) {
-    Tile tile = tileAt(number);
+  Expr groups = table.shape[1];
+  forEachTile(c, rows.count * groups, [&](const Expr &number) {
+    Expr row = rows.count.is(1) ? 0 : floorDiv(number, groups);
     auto prefixOf = [&](const Expr &place) {
-      return load(lineOf(prefixes), tile.row * places + place);
+      return load(lineOf(prefixes), row * places + place);
     };
     auto firstWith = [&](const Scalar &prefix) {
       Scalar first = word(places);
@@ -350,17 +400,19 @@ void RadixSort::countCandidates(const Line &keys, const Expr &shift,
     };
     Line histogram = local(places * digits, UInt32);
     clear(histogram, places * digits);
-    forEachItem([&](const Expr &slot) { return elementAt(keys, tile, slot); },
-                [&](const Expr &slot, const Scalar &key) {
-                  Scalar rank = rankOf(key);
-                  Scalar place = firstWith(
-                      rank >> c.builder.value(shift, rank.kind) >> digitBits);
-                  c.builder.when(exists(tile, slot) & (place < places), [&] {
-                    addTo(histogram, place * digits + byteAt(shift)(key, tile),
-                          word(1));
-                    return Scalars();
+    Expr first = number - row * groups;
+    forEachStep(c, ceilDiv(tilesPerRow - first, groups), [&](const Expr &k) {
+      Tile tile = tileAt(row, first + k * groups);
+      forEachItem([&](const Expr &slot) { return elementAt(keys, tile, slot); },
+                  [&](const Expr &slot, const Scalar &key) {
+                    Scalar rank = rankOf(key);
+                    Scalar place = firstWith(
+                        rank >> c.builder.value(shift, rank.kind) >> digitBits);
+                    increment(histogram,
+                              place * digits + byteAt(shift)(key, tile),
+                              exists(tile, slot) & (place < places));
                   });
-                });
+    });
     forEachIndex(c, places * digits, [&](const Expr &bin) {
       Scalar shared = firstWith(prefixOf(floorDiv(bin, digits))) * digits;
       c.builder.store(load(histogram, shared, mod(bin, digits)),
@@ -373,11 +425,16 @@ void RadixSort::countCandidates(const Line &keys, const Expr &shift,
 Array RadixSort::findKeysAt(const Line &keys, const Array &places) {
   Exprs shape = {rows.count, places.shape[0]};
   const char *why = "it counts the digits of a selection";
+  // Just enough groups to fill the device have the fewest counts to add up.
+  int64_t enough = c.target.processors * c.target.threadsPerProcessor / threads;
+  Expr groups = ceilDiv(
+      tilesPerRow, max(1, min(ceilDiv(rows.count * tilesPerRow, max(enough, 1)),
+                              mostTilesToGroup)));
   // `rest` counts among the keys that start with the prefix.
   Array prefixes = uninitialized(c, rankKind(keys.kind), shape, why),
         rest = uninitialized(c, Int64, shape, why),
         table = uninitialized(c, UInt32,
-                              {rows.count, tilesPerRow, shape[1], digits}, why),
+                              {rows.count, groups, shape[1], digits}, why),
         totals = uninitialized(c, Int64, {rows.count, shape[1], digits}, why);
   store(c, prefixes, integer(0));
   store(c, rest, places);
@@ -401,10 +458,13 @@ Array RadixSort::findKeysAt(const Line &keys, const Array &places) {
 }
 
 std::vector<Array> RadixSort::partition(const Array &places) {
-  std::vector<Array> first = copyOfRows(), second = rows.allocate(c);
-  Line found = lineOf(findKeysAt(lineOf(first[0]), places));
+  Lines first;
+  for (const Array &array : rows.arrays)
+    first.push_back(inMemory(array));
+  std::vector<Array> second = rows.allocate(c);
+  Line found = lineOf(findKeysAt(first[0], places));
   int64_t count = places.shape[0].constant().value();
-  writePass(first, second, [&](const Scalar &key, const Tile &tile) {
+  writePass(first, linesOf(second), [&](const Scalar &key, const Tile &tile) {
     Scalar rank = rankOf(key), digit = word(0);
     for (int64_t place = 0; place < count; ++place) {
       Scalar other = load(found, tile.row * count + place);
@@ -412,7 +472,7 @@ std::vector<Array> RadixSort::partition(const Array &places) {
               convert(rank >= other, UInt32);
     }
     return digit;
-  });
+  }, /*isNibble=*/2 * count < (1 << nibbleBits) - 1);
   return second;
 }
 

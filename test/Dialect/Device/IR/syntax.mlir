@@ -66,3 +66,25 @@ func.func @calls(%x: !floats, %mask: vector<4xi1>, %n: i64, %p: !generic) {
   device.yield_thread
   return
 }
+
+// CHECK-LABEL: @matrices
+func.func @matrices(%to: !device.ptr<local>, %from: !global, %read: i32, %sum: f32) {
+  // CHECK: device.local dynamic : !device.array<i8, 65536>
+  %array = device.local dynamic : !device.array<i8, 65536>
+  // CHECK: device.async_copy 16 %arg0, %arg1, %arg2
+  device.async_copy 16 %to, %from, %read : (!device.ptr<local>, !global, i32) -> ()
+  // CHECK: device.commit_copies
+  device.commit_copies
+  // CHECK: device.wait_for_copies 1
+  device.wait_for_copies 1
+  // CHECK: device.matrix_load transposed %arg0
+  %words:2 = device.matrix_load transposed %to : (!device.ptr<local>) -> (i32, i32)
+  // CHECK: device.product_fence
+  device.product_fence
+  // CHECK: device.start_product "float16" %arg0, %arg0, %arg3 {transposed_right}
+  %started = device.start_product "float16" %to, %to, %sum {transposed_right}
+      : (!device.ptr<local>, !device.ptr<local>, f32) -> f32
+  // CHECK: device.wait_for_products 0
+  %done = device.wait_for_products 0 (%started) : (f32) -> f32
+  return
+}

@@ -110,8 +110,14 @@ def Device_StackOp : Device_Op<"stack"> {
 
 def Device_LocalOp : Device_Op<"local"> {
   let summary = "An array that a group's threads share, aligned to 16 bytes";
+  let description = [{
+    A kernel may have one that is `dynamic`, whose size its launch gives. That
+    is aligned to 1024 bytes.
+  }];
+  let arguments = (ins UnitAttr:$dynamic);
   let results = (outs Res<Device_ArrayType, "", [MemAlloc]>:$result);
-  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+  let assemblyFormat =
+      "(`dynamic` $dynamic^)? attr-dict `:` qualified(type($result))";
 }
 
 def Device_ElementOp : Device_Op<"element", [Pure]> {
@@ -192,6 +198,47 @@ def Device_CopyOp : Device_Op<"copy", [MemoryEffects<[MemRead, MemWrite]>]> {
   let arguments = (ins Pointer:$to, Pointer:$from, I64:$bytes);
 }
 
+def Device_AsyncCopyOp
+    : Device_Op<"async_copy", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Starts to copy 4, 8 or 16 aligned bytes to local memory";
+  let description = [{
+    It reads only the first `read` of them, and writes zeros for the rest.
+
+    ```mlir
+    device.async_copy 16 %to, %from, %read
+        : (!device.ptr<local>, !device.ptr<global>, i32) -> ()
+    ```
+  }];
+  let arguments = (ins I32Attr:$bytes, Pointer:$to, Pointer:$from, I32:$read);
+  let assemblyFormat =
+      "$bytes operands attr-dict `:` functional-type(operands, results)";
+}
+
+def Device_CommitCopiesOp : Device_Op<"commit_copies"> {
+  let summary = "Makes a batch of the thread's copies since the last batch";
+  let assemblyFormat = "attr-dict";
+}
+
+def Device_WaitForCopiesOp : Device_Op<"wait_for_copies"> {
+  let summary = "Waits for all the thread's batches but the last `pending`";
+  let arguments = (ins I32Attr:$pending);
+  let assemblyFormat = "$pending attr-dict";
+}
+
+def Device_MatrixLoadOp : Device_Op<"matrix_load", [MemoryEffects<[MemRead]>]> {
+  let summary = "A subgroup reads 8 x 8 matrices of halves from local memory";
+  let description = [{
+    As PTX's `ldmatrix`: thread 8k + r gives the address of row r of matrix k,
+    and result k has the thread's two elements of that matrix. There are two or
+    four results.
+  }];
+  let arguments = (ins Pointer:$row, UnitAttr:$transposed);
+  let results = (outs Variadic<I32>:$results);
+  let assemblyFormat = [{
+    (`transposed` $transposed^)? $row attr-dict `:` functional-type(operands, results)
+  }];
+}
+
 def Device_PrefetchOp : Device_Op<"prefetch"> {
   let summary = "Asks for a cache line. Any address will do";
   let arguments = (ins Pointer:$pointer);
@@ -250,6 +297,37 @@ def Device_MatrixMultiplyOp
     $dtype $shape ` ` `(` $left `)` ` ` `(` $right `)` ` ` `(` $sums `)` attr-dict `:`
     functional-type(operands, results)
   }];
+}
+
+def Device_StartProductOp : Device_Op<"start_product"> {
+  let summary = "Four subgroups start to multiply matrices in local memory";
+  let description = [{
+    As PTX's `wgmma`, for 64 rows and 64 steps of `dtype`. Each subgroup has the
+    sums of 16 rows, laid out as for `matrix_multiply`. The results may only go
+    to the next product, until `wait_for_products` has waited for them.
+
+    A matrix is in panels of 128-byte lines, which are 1024-byte aligned and
+    swizzled. Its lines run along the steps, unless it is transposed.
+  }];
+  let arguments = (ins StrAttr:$dtype, Pointer:$left, Pointer:$right,
+                       Variadic<F32>:$sums, UnitAttr:$transposed_left,
+                       UnitAttr:$transposed_right);
+  let results = (outs Variadic<F32>:$results);
+  let assemblyFormat =
+      "$dtype operands attr-dict `:` functional-type(operands, results)";
+}
+
+def Device_WaitForProductsOp : Device_Op<"wait_for_products"> {
+  let summary = "Waits for all products but the last `pending`, and gives `sums`";
+  let arguments = (ins I32Attr:$pending, Variadic<F32>:$sums);
+  let results = (outs Variadic<F32>:$results);
+  let assemblyFormat =
+      "$pending `(` $sums `)` attr-dict `:` functional-type(operands, results)";
+}
+
+def Device_ProductFenceOp : Device_Op<"product_fence"> {
+  let summary = "Shows the thread's stores in local memory to `start_product`";
+  let assemblyFormat = "attr-dict";
 }
 
 def Device_MathOp : Device_Op<"math", [Pure]> {

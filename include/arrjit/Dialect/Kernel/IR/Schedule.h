@@ -84,6 +84,10 @@ struct Schedule {
   bool triangle = false;
   /// Matrix: its place among the target's `matrixShapes`.
   unsigned instruction = 0;
+  /// Matrix: the results that a group computes.
+  unsigned tileRows = 0, tileColumns = 0;
+  /// Matrix: local memory holds this many tiles of `steps` factors.
+  unsigned stages = 0;
 
   /// For `explain`, such as "row width=4 threads=64 steps=4 in_registers".
   std::string str() const;

@@ -16,6 +16,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 using namespace arrjit::array;
 
@@ -81,6 +83,7 @@ private:
   void addPinned(MapOp map);
   void store(Operation *op, ArrayRef<Use> uses, StringRef reason);
 
+  bool roundsStoredProduct(Operation *op, ArrayRef<Use> uses);
   StringRef reasonToStore(Operation *op, ArrayRef<Use> uses);
   bool isOverwritten(Operation *op, const Use &use);
   bool readsOwnElement(const ExposedRead &read, const Use &use,
@@ -412,6 +415,27 @@ bool Grouper::placeScan(ScanOp scan, const Use &use) {
   return group.rowAxes == rows;
 }
 
+/// Whether it is a map that does nothing but one `Cast`.
+template <typename Cast> bool onlyCasts(Operation *op) {
+  auto map = dyn_cast<MapOp>(op);
+  return map && op->getNumOperands() == 1 &&
+         llvm::hasSingleElement(map.getBody()->without_terminator()) &&
+         isa<Cast>(map.getBody()->front());
+}
+
+/// Whether it rounds a product that is all of no kernel's grid, and so would be
+/// stored.
+bool Grouper::roundsStoredProduct(Operation *op, ArrayRef<Use> uses) {
+  auto reduce = onlyCasts<arith::TruncFOp>(op)
+                    ? op->getOperand(0).getDefiningOp<ReduceOp>()
+                    : nullptr;
+  const Use &use = uses.front();
+  return reduce && reduce->hasOneUse() &&
+         (countEvaluations(uses) > 1 || use.scopes.size() > 1 ||
+          indicesIn(use.at) != use.owner->group->axes) &&
+         env.guardEstimate(isLargeProduct(reduce));
+}
+
 StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
   // A view may be out of range where it is not used, so its input is judged.
   if (isa<ViewOp>(op))
@@ -425,6 +449,11 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
     return {};
   if (uses.size() > maxUses)
     return "it is used in very many places";
+  // Of the two sides of a cast, the narrow one is stored.
+  if (onlyCasts<arith::ExtFOp>(op))
+    return {};
+  if (roundsStoredProduct(op, uses))
+    return "a product must finish before it is used";
   auto evaluations = static_cast<int64_t>(countEvaluations(uses));
 
   if (isLoopingReduction(op)) {
@@ -453,9 +482,14 @@ StringRef Grouper::reasonToStore(Operation *op, ArrayRef<Use> uses) {
         llvm::all_of(uses,
                      [&](auto &use) { return use.owner == uses[0].owner; })))
     return "it is costly, and each element is used several times";
-  if (summary.cost >= costlyToBroadcast && !summary.followsReduction &&
+  // What follows a row's reduction can stay in its kernel, but not if it is a
+  // factor of a product. A GPU would then read the row once for each reduction.
+  if (summary.cost >= costlyToBroadcast &&
       llvm::any_of(uses, [&](const Use &use) {
-        return !indicesIn(use.at).empty() &&
+        IndexSet needed = indicesIn(use.at);
+        return !needed.empty() &&
+               (!summary.followsReduction ||
+                (target.isGPU() && needed.back() >= firstLoopIndex)) &&
                env.guardEstimate(isRepeated(op, use, 4, fewElements));
       }))
     return "it is costly, and it is broadcast";
