@@ -69,7 +69,7 @@ def built(source, form):
 def takes_ptx(target):
     import arrjit  # Building the files needs no library.
 
-    return target == "cuda" or "NVIDIA" in arrjit.device(target).name
+    return arrjit.device(target).code_format == "ptx"
 
 
 def prototypes(source):

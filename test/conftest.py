@@ -2,6 +2,7 @@
 
 import collections
 import os
+import zlib
 
 import pytest
 
@@ -23,6 +24,12 @@ def pytest_addoption(parser):
     )
     parser.addoption(
         "--large", action="store_true", help="also run the tests that take 9 GB, or fill a GPU"
+    )
+    parser.addoption(
+        "--one-in",
+        type=int,
+        metavar="N",
+        help="run only a fixed share of the tests that take a target, and those marked `always`",
     )
 
 
@@ -47,6 +54,7 @@ def pytest_configure(config):
     listed(config, "--require-targets")
     config.addinivalue_line("markers", "targets(*names): run this test or case on only these")
     config.addinivalue_line("markers", "large: runs only with --large")
+    config.addinivalue_line("markers", "always: is in every share that --one-in takes")
     config.pluginmanager.register(TargetReport())
 
 
@@ -54,6 +62,13 @@ def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("targets")
         metafunc.parametrize("target", marker.args if marker else TARGETS, indirect=True)
+
+
+def is_in_share(item, target):
+    one_in = item.config.getoption("--one-in")
+    if not one_in or item.get_closest_marker("always"):
+        return True
+    return target is not None and zlib.crc32(item.name.encode()) % one_in == 0
 
 
 def pytest_collection_modifyitems(config, items):
@@ -64,7 +79,7 @@ def pytest_collection_modifyitems(config, items):
         fits = config.getoption("--large") or not item.get_closest_marker("large")
         if target and any(target not in marker.args for marker in item.iter_markers("targets")):
             continue
-        (kept if target in chosen and fits else dropped).append(item)
+        (kept if target in chosen and fits and is_in_share(item, target) else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
 

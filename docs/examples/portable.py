@@ -1,4 +1,4 @@
-"""Runs a module from `arrjit compile --emit=spirv` or `--emit=ptx` without arrjit.
+"""Runs a module from `arrjit compile --emit=spirv`, `opencl-c` or `ptx` without arrjit.
 
 It needs only NumPy, the manifest beside the module, and pyopencl or CuPy.
 """
@@ -26,6 +26,8 @@ class OpenCL:
             raise RuntimeError(f"{device.name} has no groups of {needs['group_size']}")
         if manifest["target"]["format"] == "spirv":
             program = cl.Program(self.context, path.read_bytes())
+        elif manifest["target"]["format"] == "opencl-c":
+            program = cl.Program(self.context, path.read_text())
         else:
             program = cl.Program(self.context, [device], [path.read_bytes()])
         exact = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
@@ -206,6 +208,11 @@ class Call:
             case "allocate":
                 zeros = padded(bytes(self.value(step["bytes"])))
                 self.buffers[step["buffer"]] = self.device.upload(zeros)
+            case "initialize":
+                contents = np.frombuffer(bytes.fromhex(step["contents"]), np.uint8)
+                data = self.read(step["buffer"])
+                data[: len(contents)] = contents
+                self.buffers[step["buffer"]] = self.device.upload(data)
             case "release":
                 self.buffers.pop(step["buffer"], None)
             case "launch":
@@ -269,13 +276,21 @@ class Call:
         return results if self.manifest["returns_tuple"] else next(iter(results), None)
 
 
-def load(path):
-    """The function in the module at `path`, which takes and returns NumPy arrays."""
+def format_of(code):
+    if code.startswith(b"\3\2#\7"):
+        return "spirv"
+    return "opencl-c" if code.startswith(b"// OpenCL C") else "ptx"
+
+
+def load(path, entry=None):
+    """A function of the module at `path`, by default its last. It takes and gives NumPy arrays."""
     manifest = json.loads(Path(path).with_suffix(".json").read_text())
     if manifest["version"] != 1:
         raise ValueError(f"the manifest has version {manifest['version']}, not 1")
     # k.spv and k.ptx give their manifests the same name.
-    if (manifest["target"]["format"] == "spirv") != Path(path).read_bytes().startswith(b"\3\2#\7"):
+    if manifest["target"]["format"] != format_of(Path(path).read_bytes()):
         raise ValueError(f"the manifest is that of another module than {path}")
+    entries = {each["entry"]: each for each in (manifest, *manifest.get("other_entries", ()))}
+    manifest = entries[entry] if entry else manifest
     device = {"opencl": OpenCL, "cuda": CUDA}[manifest["target"]["driver"]](Path(path), manifest)
     return lambda *arguments: Call(device, manifest, arguments).run()

@@ -174,7 +174,7 @@ typedef struct arrjit_device_info {
   int32_t available;
   const char *reason;      /* Why it is not available. */
   const char *advice;      /* What to do about that. */
-  const char *code_format; /* "object", "ptx" or "spirv" */
+  const char *code_format; /* "object", "ptx", "spirv" or "opencl-c" */
   const char *arch;        /* Such as "sm_90"; may be empty. */
   int64_t memory_bytes;    /* 0 if unknown. */
   int32_t processors;
@@ -640,6 +640,10 @@ ARRJIT_API arrjit_status arrjit_module_find(arrjit_module *module,
                                             const char *name,
                                             arrjit_function **function,
                                             arrjit_error **error);
+/* Fails unless something that the module links defines this C function. */
+ARRJIT_API arrjit_status arrjit_module_check_link(arrjit_module *module,
+                                                  const char *name,
+                                                  arrjit_error **error);
 
 /* Made only by the library, which may add fields. */
 typedef struct arrjit_parameter {
@@ -755,14 +759,15 @@ typedef struct arrjit_emit_options {
   /* or, needing none, "cpu", "cuda" or "opencl". NULL is the target of a
    * module's IR, or what `kind` implies, and otherwise "cpu". */
   const char *target;
-  /* An LLVM CPU name, or "sm_80". NULL is this CPU, or the oldest GPU. */
+  /* An LLVM CPU name, or "sm_80". NULL is this CPU, or the oldest GPU. For
+   * OpenCL, NULL asks for SPIR-V, and "opencl-c" for OpenCL C. */
   const char *arch;
   /* An LLVM triple, for another CPU or system. */
   const char *triple;
   /* For "obj" and "header": put before the name of each C function. */
   const char *prefix;
-  /* For those too: nonzero takes each of the module's functions whose
-   * parameters are all annotated, in place of the one given. */
+  /* For those, and a GPU's module and manifest: nonzero takes each function
+   * whose parameters are all annotated, in place of the one given. */
   int32_t every_entry;
   int32_t reserved;
   /* As in arrjit_call_options. */
@@ -775,8 +780,8 @@ typedef struct arrjit_emit_options {
 } arrjit_emit_options;
 
 /* `kind` is "array", "kernel", "device", "passes", "llvm", "asm", "ptx",
- * "spirv", "spirv-text", "manifest" (JSON that says how to run the code),
- * "plan" (the same with the code in it), "obj" (an object file with a C
+ * "spirv", "spirv-text", "opencl-c", "manifest" (JSON that says how to run the
+ * code), "plan" (the same with the code in it), "obj" (an object file with a C
  * function that runs the plan, on any target) or "header" (which declares that
  * function). */
 ARRJIT_API arrjit_status arrjit_emit(arrjit_function *function,

@@ -132,6 +132,14 @@ arrjit_status arrjit_module_find(arrjit_module *module, const char *name,
   });
 }
 
+arrjit_status arrjit_module_check_link(arrjit_module *module, const char *name,
+                                       arrjit_error **error) {
+  return guarded(error, [&] {
+    static_cast<Module *>(required(module, "module"))
+        ->checkLink(required(name, "name"));
+  });
+}
+
 const char *arrjit_function_name(const arrjit_function *function) {
   return function ? functionOf(function)->name.c_str() : "";
 }

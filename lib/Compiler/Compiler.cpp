@@ -40,7 +40,8 @@ const LinkedCode *findDefiner(const CompileOptions &options,
 
 /// The functions that the program calls, and that its target's code can hold.
 std::vector<array::LinkedFunction> findLinked(array::ProgramOp program,
-                                              const CompileOptions &options) {
+                                              const CompileOptions &options,
+                                              ArrayRef<std::string> onHost) {
   using Format = LinkedCode::Format;
   llvm::SetVector<StringRef> called;
   program.walk([&](kernel::CallOp call) { called.insert(call.getFunction()); });
@@ -48,16 +49,20 @@ std::vector<array::LinkedFunction> findLinked(array::ProgramOp program,
   Format own = target.format == CodeFormat::PTX ? Format::PTX : Format::SPIRV;
   std::vector<array::LinkedFunction> linked;
   for (StringRef name : called) {
+    if (llvm::is_contained(onHost, name))
+      continue;
     if (const LinkedCode *bitcode = findDefiner(options, Format::Bitcode, name))
       linked.push_back({name.str(), estimateCost(*bitcode, name.str())});
-    else if (target.isGPU() && findDefiner(options, own, name))
+    else if (target.isGPU() && target.format != CodeFormat::OpenCLC &&
+             findDefiner(options, own, name))
       linked.push_back({name.str()});
   }
   return linked;
 }
 
 /// Adds the request's options to any that imported IR has.
-void attachOptions(array::ProgramOp program, const CompileRequest &request) {
+void attachOptions(array::ProgramOp program, const CompileRequest &request,
+                   ArrayRef<std::string> onHost) {
   const CompileOptions &given = request.options;
   const array::Options &own = array::optionsOf(program);
   MLIRContext *context = program.getContext();
@@ -66,8 +71,9 @@ void attachOptions(array::ProgramOp program, const CompileRequest &request) {
                 .defaultFloat32 = given.defaultFloat32 || own.defaultFloat32,
                 .hostCalls = given.hostCalls && own.hostCalls,
                 .libraryCalls = request.libraryCalls && own.libraryCalls,
-                .linksNativeCode = given.linksNativeCode || own.linksNativeCode,
-                .linked = findLinked(program, given),
+                .linksNativeCode = given.linksNativeCode ||
+                                   own.linksNativeCode || !onHost.empty(),
+                .linked = findLinked(program, given, onHost),
                 .isOnlyVariant = request.isEmitted}));
   if (!given.forcedSchedule.empty())
     program.setOverridesAttr(kernel::OverridesAttr::get(
@@ -88,18 +94,25 @@ void normalize(Operation *root) {
 
 class Compilation {
 public:
-  /// Runs the front end.
-  explicit Compilation(const CompileRequest &request)
+  /// Runs the front end. The bitcode of `onHost` is taken to be only the CPU's.
+  explicit Compilation(const CompileRequest &request,
+                       ArrayRef<std::string> onHost = {})
       : instance(CompilerInstance::borrow()), options(request.options),
         module(request.ir ? importIR(request, *instance)
                           : importProgram(request, instance->context)),
         program(cast<array::ProgramOp>(module->getBody()->front())) {
     normalize(program);
-    attachOptions(program, request);
+    attachOptions(program, request, onHost);
     options.fastmath = array::optionsOf(program).fastmath;
   }
 
+  const std::vector<array::LinkedFunction> &linked() const {
+    return array::optionsOf(program).linked;
+  }
+
   plan::Plan makePlan();
+  /// Leaves the GPU's kernels in `all`, with `prefix` before their names.
+  plan::Plan makePlanInto(llvm::Module &all, const std::string &prefix);
   std::string show(Stage stage);
   /// Prints the IR after each pass.
   void trace(TimingScope &timing, raw_ostream &out);
@@ -194,6 +207,51 @@ plan::Plan Compilation::makePlan() {
   return plan;
 }
 
+plan::Plan Compilation::makePlanInto(llvm::Module &all,
+                                     const std::string &prefix) {
+  lowerTo(Stage::LLVM);
+  plan::Plan plan = translateToPlan(program);
+  for (plan::Kernel &kernel : plan.kernels)
+    kernel.symbol.insert(0, prefix);
+  if (auto kernels = program.lookupSymbol<ModuleOp>(array::deviceModuleName))
+    mergeKernels(all,
+                 translate(Piece(llvm::make_pointer_range(kernels.getOps())),
+                           all.getContext()),
+                 prefix);
+  plan.host.imports = generate(/*hostCalls=*/true, CodeForm::Loadable).imports;
+  return plan;
+}
+
+/// OpenCL C is the format of last resort, so bitcode that it cannot express is
+/// called on the host. Only trying tells which functions those are.
+plan::Plan inlineWhatFits(const CompileRequest &request) {
+  auto attempt =
+      [&](ArrayRef<std::string> onHost) -> std::optional<plan::Plan> {
+    try {
+      return Compilation(request, onHost).makePlan();
+    } catch (const Error &error) {
+      if (error.kind != ErrorKind::Link)
+        throw;
+      return std::nullopt;
+    }
+  };
+  if (std::optional<plan::Plan> plan = attempt({}))
+    return std::move(*plan);
+  std::vector<std::string> onHost;
+  Compilation first(request);
+  for (const array::LinkedFunction &function : first.linked())
+    onHost.push_back(function.name);
+  plan::Plan best = Compilation(request, onHost).makePlan();
+  for (const array::LinkedFunction &function : first.linked()) {
+    std::erase(onHost, function.name);
+    if (std::optional<plan::Plan> plan = attempt(onHost))
+      best = std::move(*plan);
+    else
+      onHost.push_back(function.name);
+  }
+  return best;
+}
+
 std::string Compilation::show(Stage stage) {
   lowerTo(stage);
   if (stage >= Stage::LLVM)
@@ -249,7 +307,31 @@ std::string showPasses(const CompileRequest &request) {
 
 plan::Plan compile(CompileRequest request, const Supervision &supervision) {
   return resultOfJob(supervision, [request = std::move(request)] {
-    return Compilation(request).makePlan();
+    bool mayUseHost = request.target.format == CodeFormat::OpenCLC &&
+                      request.options.hostCalls && !request.isEmitted;
+    return mayUseHost ? inlineWhatFits(request)
+                      : Compilation(request).makePlan();
+  });
+}
+
+std::vector<plan::Plan> compileTogether(std::vector<CompileRequest> requests,
+                                        const Supervision &supervision) {
+  return resultOfJob(supervision, [requests = std::move(requests)] {
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    llvm::Module all("arrjit", context);
+    std::vector<plan::Plan> plans;
+    for (auto [number, request] : llvm::enumerate(requests))
+      plans.push_back(Compilation(request).makePlanInto(
+          all, "entry" + std::to_string(number) + "_"));
+    if (all.empty())
+      return plans;
+    Code code = generateCode(all, requests.back().target,
+                             requests.back().options, CodeForm::Loadable);
+    for (plan::Plan &plan : plans)
+      plan.imports = code.imports;
+    plans.back().code = std::move(code.bytes);
+    return plans;
   });
 }
 

@@ -1,6 +1,7 @@
 // Compiling a function to text or code, without loading it.
 
 #include "arrjit/Compiler/Compiler.h"
+#include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/JIT/Invocation.h"
 #include "arrjit/Plan/IO.h"
 #include "arrjit/Target/Target.h"
@@ -10,12 +11,15 @@
 namespace arrjit::jit {
 namespace {
 
+/// Of one module's entries. The last holds the code.
+using Plans = std::span<const plan::Plan>;
+
 struct Kind {
   std::string_view name;
   /// Either the compiler stops here and shows its work,
   std::optional<Stage> stage;
-  /// or this makes the output from the plan.
-  std::string (*write)(const plan::Plan &) = nullptr;
+  /// or this makes the output from the plans.
+  std::string (*write)(Plans) = nullptr;
   std::optional<CodeFormat> format;
 
   /// An object file or its header, which may hold several plans.
@@ -42,18 +46,20 @@ void checkPortable(const plan::Plan &plan) {
                   "unlinked as an import, or emit an object");
 }
 
-std::string manifestOf(const plan::Plan &plan) {
-  checkPortable(plan);
-  return plan::writeManifest(plan);
+std::string manifestOf(Plans plans) {
+  std::ranges::for_each(plans, checkPortable);
+  return plan::writeManifest(plans);
 }
 
-std::string codeOf(const plan::Plan &plan) {
-  checkPortable(plan);
-  if (plan.code.empty())
+std::string codeOf(Plans plans) {
+  std::ranges::for_each(plans, checkPortable);
+  if (plans.back().code.empty())
     throw Error(ErrorKind::Value,
                 "there is no code to emit: the program needs no kernel");
-  return plan.code;
+  return plans.back().code;
 }
+
+std::string planOf(Plans plans) { return plan::write(plans.back()); }
 
 constexpr Kind kinds[] = {
     {"array", Stage::Array},
@@ -67,8 +73,9 @@ constexpr Kind kinds[] = {
     {"ptx", {}, codeOf, CodeFormat::PTX},
     {"spirv", {}, codeOf, CodeFormat::SPIRV},
     {"spirv-text", Stage::Assembly, nullptr, CodeFormat::SPIRV},
+    {"opencl-c", {}, codeOf, CodeFormat::OpenCLC},
     {"manifest", {}, manifestOf},
-    {"plan", {}, plan::write},
+    {"plan", {}, planOf},
 };
 
 const Kind &findKind(std::string_view name) {
@@ -82,6 +89,28 @@ const Kind &findKind(std::string_view name) {
                                     "': expected one of " + names);
 }
 
+/// Those that are public and say all their parameters' types, or else `last`.
+std::vector<const Function *> typedFunctions(const Function &last) {
+  std::vector<const Function *> typed;
+  for (const Function &function : last.module.functions) {
+    const ast::Function &definition = last.module.program->entry(function.name);
+    bool isHelper = &function != &last && (function.name.starts_with('_') ||
+                                           !definition.decorators.empty());
+    if (!isHelper &&
+        std::ranges::all_of(definition.parameters, [](const auto &parameter) {
+          return parameter.annotation || parameter.defaultValue;
+        }))
+      typed.push_back(&function);
+  }
+  return typed.empty() ? std::vector{&last} : typed;
+}
+
+Driver driverFor(CodeFormat format) {
+  return format == CodeFormat::Object ? Driver::CPU
+         : format == CodeFormat::PTX  ? Driver::CUDA
+                                      : Driver::OpenCL;
+}
+
 /// The target that the options name. `own` is that of the module's IR, if it
 /// has one, and holds unless they name a device or an architecture.
 TargetInfo describeTarget(const arrjit_emit_options &options, const Kind &kind,
@@ -89,11 +118,10 @@ TargetInfo describeTarget(const arrjit_emit_options &options, const Kind &kind,
   if (options.device)
     return targetOf(runtime::deviceOf(options.device));
   std::optional<CodeFormat> format = kind.format;
-  // Each driver's own format has its number.
   std::optional<Driver> driver =
       options.target ? parseDriver(options.target)
       : own          ? own->driver
-                     : static_cast<Driver>(format.value_or(CodeFormat::Object));
+                     : driverFor(format.value_or(CodeFormat::Object));
   if (!driver)
     return targetOf(runtime::openDevice(options.target));
   std::string arch = options.arch ? options.arch : "",
@@ -104,6 +132,12 @@ TargetInfo describeTarget(const arrjit_emit_options &options, const Kind &kind,
   if (!triple.empty() && !kind.isAheadOfTime())
     throw Error(ErrorKind::Value,
                 "only the CPU target and objects take a triple");
+  bool isText =
+      arch.empty() ? format == CodeFormat::OpenCLC : arch == "opencl-c";
+  if (driver == Driver::OpenCL && isText)
+    return own && own->format == CodeFormat::OpenCLC
+               ? *own
+               : describeGPU(Driver::OpenCL, CodeFormat::OpenCLC);
   if (keepsOwn)
     return *own;
   bool isSPIRV =
@@ -114,6 +148,16 @@ TargetInfo describeTarget(const arrjit_emit_options &options, const Kind &kind,
 
 } // namespace
 
+std::vector<const Function *>
+Function::entriesToEmit(const arrjit_emit_options &options) const {
+  if (!options.every_entry || !module.program)
+    return {this};
+  if (options.arguments || options.annotation_count > 0)
+    throw Error(ErrorKind::Value, "every_entry takes its types from the "
+                                  "program, and so no others");
+  return typedFunctions(module.functions.back());
+}
+
 std::string Function::emit(std::string_view kindName,
                            const arrjit_emit_options &options) {
   const Kind &kind = findKind(kindName);
@@ -121,7 +165,7 @@ std::string Function::emit(std::string_view kindName,
     throw Error(ErrorKind::Value,
                 "a loaded plan can only be emitted as a plan or a manifest");
   if (module.storedPlan)
-    return kind.write(*module.storedPlan);
+    return kind.write({&*module.storedPlan, 1});
 
   TargetInfo target = describeTarget(
       options, kind, module.ir ? module.ir->target : std::nullopt);
@@ -151,7 +195,8 @@ std::string Function::emit(std::string_view kindName,
   asked.returnViews = false;
   // The stages show what a call would run.
   asked.isEmitted = !kind.stage;
-  asked.libraryCalls = kind.write != manifestOf && kind.write != codeOf;
+  bool isPortable = kind.write == manifestOf || kind.write == codeOf;
+  asked.libraryCalls = !isPortable;
   if (module.ir && options.annotation_count > 0)
     throw Error(ErrorKind::Value, "IR has its types, and takes no annotations");
   for (size_t i = 0; i < options.annotation_count; ++i) {
@@ -162,9 +207,17 @@ std::string Function::emit(std::string_view kindName,
   if (kind.isAheadOfTime())
     return emitObject(std::move(asked), options, kind.name == "header",
                       supervision);
-  if (!kind.stage)
-    return kind.write(compile(std::move(asked), supervision));
-  return compileToText(std::move(asked), *kind.stage, supervision);
+  if (kind.stage)
+    return compileToText(std::move(asked), *kind.stage, supervision);
+  std::vector<CompileRequest> requests;
+  for (const Function *entry : isPortable &&target.isGPU()
+                                   ? entriesToEmit(options)
+                                   : std::vector<const Function *>{this})
+    requests.emplace_back(asked).entry = entry->name;
+  if (requests.size() > 1)
+    return kind.write(compileTogether(std::move(requests), supervision));
+  plan::Plan plan = compile(std::move(requests.front()), supervision);
+  return kind.write({&plan, 1});
 }
 
 } // namespace arrjit::jit

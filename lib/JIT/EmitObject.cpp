@@ -3,33 +3,14 @@
 #include "Header.h"
 
 #include "arrjit/Compiler/Compiler.h"
-#include "arrjit/Frontend/Parser/Program.h"
 #include "arrjit/JIT/Module.h"
 #include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Library.h"
 #include "arrjit/Runtime/Stored.h"
 #include "arrjit/Target/Target.h"
 
-#include <algorithm>
-
 namespace arrjit::jit {
 namespace {
-
-/// Those that are public and say all their parameters' types, or else `last`.
-std::vector<const Function *> typedFunctions(const Function &last) {
-  std::vector<const Function *> typed;
-  for (const Function &function : last.module.functions) {
-    const ast::Function &definition = last.module.program->entry(function.name);
-    bool isHelper = &function != &last && (function.name.starts_with('_') ||
-                                           !definition.decorators.empty());
-    if (!isHelper &&
-        std::ranges::all_of(definition.parameters, [](const auto &parameter) {
-          return parameter.annotation || parameter.defaultValue;
-        }))
-      typed.push_back(&function);
-  }
-  return typed.empty() ? std::vector{&last} : typed;
-}
 
 ObjectFunction describe(std::string symbol, plan::Plan plan) {
   if (plan.target.isGPU() && !plan.imports.empty())
@@ -69,15 +50,8 @@ std::string Function::emitObject(CompileRequest asked,
   // The system's linker will define what nothing else does.
   asked.options.linksNativeCode = true;
 
-  std::vector<const Function *> entries = {this};
-  if (options.every_entry && module.program) {
-    if (asked.sample || !asked.annotations.empty())
-      throw Error(ErrorKind::Value, "every_entry takes its types from the "
-                                    "program, and so no others");
-    entries = typedFunctions(module.functions.back());
-  }
   std::vector<ObjectFunction> functions;
-  for (const Function *entry : entries) {
+  for (const Function *entry : entriesToEmit(options)) {
     asked.entry = entry->name;
     ObjectFunction &function = functions.emplace_back(
         describe((options.prefix ? options.prefix : "") + entry->name,

@@ -7,6 +7,8 @@
 #include "arrjit/Runtime/Stored.h"
 #include "arrjit/Target/Target.h"
 
+#include <algorithm>
+
 namespace arrjit::jit {
 
 Module::Module(std::string_view text, const arrjit_module_options &given)
@@ -105,6 +107,13 @@ void Module::addSource(const std::string &name, size_t line,
 }
 
 bool Module::isScript() const { return program && program->isScript(); }
+
+void Module::checkLink(const std::string &name) const {
+  for (const LinkedCode &code : options.linkedCode)
+    if (std::ranges::count(code.functions, name) > 0)
+      return;
+  links.resolve({plan::Import::Kind::External, name, name});
+}
 
 TargetInfo targetOf(const runtime::Device &device) {
   if (device.isGPU())

@@ -118,7 +118,7 @@ Names namesOf(ErrorKind) {
   return namesUpTo(ErrorKind::Timeout, errorKindName);
 }
 Names namesOf(Driver) { return namesUpTo(Driver::OpenCL, driverName); }
-Names namesOf(CodeFormat) { return namesUpTo(CodeFormat::SPIRV, formatName); }
+Names namesOf(CodeFormat) { return namesUpTo(CodeFormat::OpenCLC, formatName); }
 
 size_t indexOf(std::span<const std::string_view> names, const JSON &json) {
   const auto &name = json.get_ref<const std::string &>();
@@ -248,14 +248,20 @@ bool declaresFloat64(std::string_view module) {
   return false;
 }
 
+bool needsFloat64Extension(const Plan &plan) {
+  if (plan.target.format == CodeFormat::OpenCLC)
+    return plan.code.find("#pragma OPENCL EXTENSION cl_khr_fp64") !=
+           std::string::npos;
+  return plan.target.format == CodeFormat::SPIRV && declaresFloat64(plan.code);
+}
+
 /// What a program that launches the code itself must check of its device.
-JSON requirements(const Plan &plan) {
+JSON requirements(const Plan &plan, const Plan &withCode) {
   uint32_t groupSize = 0;
   for (const Kernel &kernel : plan.kernels)
     groupSize = std::max(groupSize, kernel.groupSize);
-  bool isSPIRV = plan.target.format == CodeFormat::SPIRV;
   return {{"group_size", groupSize},
-          {"cl_khr_fp64", isSPIRV && declaresFloat64(plan.code)}};
+          {"cl_khr_fp64", needsFloat64Extension(withCode)}};
 }
 
 /// One line for each field, and for each element of a list of parts.
@@ -277,18 +283,25 @@ std::string print(const JSON &json) {
   return text + "\n}\n";
 }
 
-JSON describe(const Plan &plan) {
-  JSON json = {{"version", formatVersion}, {"requires", requirements(plan)}};
+JSON describe(const Plan &plan, const Plan &withCode) {
+  JSON json = {{"version", formatVersion},
+               {"requires", requirements(plan, withCode)}};
   json.update(encode(plan));
   return json;
 }
 
 } // namespace
 
-std::string writeManifest(const Plan &plan) { return print(describe(plan)); }
+std::string writeManifest(std::span<const Plan> entries) {
+  const Plan &last = entries.back();
+  JSON json = describe(last, last);
+  for (const Plan &other : entries.first(entries.size() - 1))
+    json["other_entries"].push_back(describe(other, last));
+  return print(json);
+}
 
 std::string write(const Plan &plan) {
-  JSON json = describe(plan);
+  JSON json = describe(plan, plan);
   json["code"] = toHex(plan.code);
   json["host_code"] = toHex(plan.host.code);
   return print(json);

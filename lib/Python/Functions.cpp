@@ -244,7 +244,10 @@ void bindFunctions(nb::module_ &module) {
 
   nb::class_<Module>(module, "Module")
       .def("entry", findEntry)
-
+      .def("check_link",
+           [](const Module &self, const char *name) {
+             checked(arrjit_module_check_link, self.handle.get(), name);
+           })
       .def_prop_ro("names", [](const Module &self) {
         Names names;
         while (auto *f =

@@ -68,8 +68,11 @@ void Executable::load(const Loader &loader) {
     throw Error(ErrorKind::Link,
                 "the external function '" + plan.imports.front().name +
                     "' has no definition for " + device->info.name +
-                    ": link it as C, LLVM bitcode or " +
-                    (plan.target.format == CodeFormat::PTX ? "PTX" : "SPIR-V"));
+                    ": link it as " +
+                    (plan.target.format == CodeFormat::OpenCLC
+                         ? "C or LLVM bitcode"
+                         : "C, LLVM bitcode or " +
+                               std::string(formatTitle(plan.target.format))));
   for (plan::Routine routine : plan::routinesOf(plan))
     routines[static_cast<size_t>(routine)] = loader.findRoutine(routine);
   if (!plan.host.kernels.empty())

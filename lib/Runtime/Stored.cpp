@@ -24,8 +24,10 @@ std::string describe(const ArgumentType &type) {
 }
 
 void checkDevice(const TargetInfo &wanted, const DeviceInfo &device) {
+  // Every OpenCL driver builds OpenCL C.
   if (wanted.driver != device.target.driver ||
-      wanted.format != device.target.format)
+      (wanted.format != device.target.format &&
+       wanted.format != CodeFormat::OpenCLC))
     throw Error(ErrorKind::Value,
                 "the plan holds " + std::string(formatName(wanted.format)) +
                     " code for " + std::string(driverName(wanted.driver)) +

@@ -20,7 +20,7 @@ std::string_view formatName(CodeFormat format) {
 }
 
 std::string_view formatTitle(CodeFormat format) {
-  constexpr std::array titles = {"object code", "PTX", "SPIR-V"};
+  constexpr std::array titles = {"object code", "PTX", "SPIR-V", "OpenCL C"};
   return titles[static_cast<size_t>(format)];
 }
 

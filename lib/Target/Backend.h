@@ -1,4 +1,4 @@
-// What a back end provides, and the steps that the three have in common.
+// What a back end provides, and the steps that all have in common.
 
 #ifndef ARRJIT_LIB_TARGET_BACKEND_H
 #define ARRJIT_LIB_TARGET_BACKEND_H
@@ -18,6 +18,11 @@ public:
   virtual ~Backend() = default;
 
   virtual llvm::TargetMachine &machine() = 0;
+  /// For messages.
+  virtual std::string name() {
+    return llvm::Triple::getArchTypeName(machine().getTargetTriple().getArch())
+        .str();
+  }
   /// Optimises the module and replaces the arrjit.* declarations.
   virtual void lower(llvm::Module &module) = 0;
   /// The allow-list. Vector types are asked about before their elements.
@@ -32,6 +37,8 @@ std::unique_ptr<Backend> makeNVPTXBackend(const TargetInfo &target,
                                           unsigned piece);
 std::unique_ptr<Backend> makeSPIRVBackend(const TargetInfo &target,
                                           const CompileOptions &options);
+std::unique_ptr<Backend> makeOpenCLCBackend(const TargetInfo &target,
+                                            const CompileOptions &options);
 
 const llvm::Target &lookupTarget(const llvm::Triple &triple);
 

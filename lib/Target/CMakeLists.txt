@@ -9,8 +9,10 @@ arrjit_component(ArrjitTarget
     CPU/Processor.cpp
     NVPTX/Libdevice.cpp NVPTX/NVPTX.cpp NVPTX/Rewrites.cpp
     NVPTX/TextRewrites.cpp
-    SPIRV/Binary.cpp SPIRV/Join.cpp SPIRV/Linked.cpp SPIRV/OpenCL.cpp
-    SPIRV/SPIRV.cpp SPIRV/Writer.cpp
+    OpenCL/Linked.cpp OpenCL/OpenCL.cpp
+    OpenCLC/Expressions.cpp OpenCLC/OpenCLC.cpp OpenCLC/Operands.cpp
+    OpenCLC/Printer.cpp
+    SPIRV/Binary.cpp SPIRV/Join.cpp SPIRV/SPIRV.cpp SPIRV/Writer.cpp
     Link/ABI.cpp Link/Bitcode.cpp Link/Calls.cpp Link/ELF.cpp Link/Link.cpp
     Link/Math.cpp Link/PTX.cpp Link/Pointers.cpp Link/Prototype.cpp
   LINKS ArrjitPlan ArrjitLLVM SPIRV-Tools-link)

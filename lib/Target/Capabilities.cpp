@@ -70,7 +70,6 @@ TargetInfo describeCPU(const std::string &triple, const std::string &arch) {
 TargetInfo describeGPU(TargetInfo reported) {
   TargetInfo info = std::move(reported);
   info.localMemoryBytes = std::min(info.localMemoryBytes, mostLocalMemoryBytes);
-  if (const char *e = getenv("DYN")) info.dynamicLocalBytes = atoi(e); // SCRATCH
   if (info.driver == Driver::OpenCL && info.format == CodeFormat::PTX)
     info.localMemoryBytes =
         std::min(info.localMemoryBytes, mostLocalMemoryBytes - keptByOpenCL);

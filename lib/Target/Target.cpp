@@ -10,6 +10,7 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/Linker/Linker.h"
 
 using namespace llvm;
 
@@ -28,6 +29,8 @@ std::unique_ptr<Backend> makeBackend(const TargetInfo &target,
     return makeNVPTXBackend(target, options, piece);
   if (target.format == CodeFormat::SPIRV)
     return makeSPIRVBackend(target, options);
+  if (target.format == CodeFormat::OpenCLC)
+    return makeOpenCLCBackend(target, options);
   return makeCPUBackend(target);
 }
 
@@ -50,14 +53,10 @@ void describeFunctions(Module &module) {
 }
 
 /// The lowering makes only what the back ends take, so linked code is suspect.
-[[noreturn]] void refuse(const Instruction &instruction,
+[[noreturn]] void refuse(Backend &backend, const Instruction &instruction,
                          ArrayRef<std::string> inlined) {
-  std::string problem =
-      "the " +
-      Triple::getArchTypeName(
-          instruction.getModule()->getTargetTriple().getArch())
-          .str() +
-      " back end cannot compile '" + toString(instruction) + "'";
+  std::string problem = "the " + backend.name() + " back end cannot compile '" +
+                        toString(instruction) + "'";
   if (!inlined.empty())
     cannotLink(join(inlined, "' or '"), problem);
   throw Error(ErrorKind::NotImplemented, problem);
@@ -95,7 +94,7 @@ arrjit::Code arrjit::generateCode(Module &module, const TargetInfo &target,
   backend->lower(module);
   throwIfFailed(trap);
   if (const Instruction *illegal = findIllegal(module, *backend))
-    refuse(*illegal, inlined);
+    refuse(*backend, *illegal, inlined);
 
   Code code = form == CodeForm::LLVM ? Code{toString(module) + "\n"}
                                      : backend->emit(module, form);
@@ -103,7 +102,26 @@ arrjit::Code arrjit::generateCode(Module &module, const TargetInfo &target,
   return code;
 }
 
+void arrjit::mergeKernels(Module &module, std::unique_ptr<Module> added,
+                          const std::string &prefix) {
+  using namespace target;
+  for (Function &function : *added) {
+    std::string name = function.getName().str();
+    if (function.hasFnAttribute(kernelAttribute))
+      function.setName(prefix + name);
+    // Two entries may give one function different prototypes.
+    else if (name.starts_with(callPrefix) || name.starts_with(lanesPrefix))
+      function.setName(name + "." + prefix);
+  }
+  ErrorTrap trap(module.getContext());
+  Linker::linkModules(module, std::move(added));
+  throwIfFailed(trap);
+}
+
 bool arrjit::canJoinCode(const TargetInfo &target) {
+  // Printing it takes too little time to be worth sharing out.
+  if (target.format == CodeFormat::OpenCLC)
+    return false;
   return target.isGPU() || target::Processor::get(target.triple, target.arch)
                                .triple.isOSBinFormatELF();
 }

@@ -49,6 +49,7 @@ def test_devices(target):
         ("--emit=obj --triple aarch64-linux-gnu", b"\x7fELF"),
         ("--emit=ptx --arch sm_80", b".target sm_80"),
         ("--emit=spirv", b"\x03\x02\x23\x07"),
+        ("--emit=opencl-c", b"reqd_work_group_size"),
         ("--emit=spirv-text", b"OpEntryPoint Kernel"),
         ("--emit=plan", b'"steps"'),
     ],

@@ -15,10 +15,10 @@ HERE = System()
 
 
 def options_for(target):
-    """Of OpenCL's drivers, NVIDIA's takes PTX."""
+    """For OpenCL the default is SPIR-V, which not every driver takes."""
     device = arrjit.device(target)
-    takes_ptx = target == "opencl" and device.code_format == "ptx"
-    return [f"--target={target}", *([f"--arch={device.arch}"] if takes_ptx else [])]
+    arch = {"ptx": device.arch, "opencl-c": "opencl-c"}.get(device.code_format)
+    return [f"--target={target}", *([f"--arch={arch}"] if target == "opencl" and arch else [])]
 
 
 def declared(*options):

@@ -12,11 +12,12 @@ import pyopencl.cltypes
 import pytest
 
 import arrjit
-from c_code import VECTORS, built
+from c_code import CLANG, VECTORS, built, needs_clang
 from command_line import NO_DRIVERS, ROOT, fails, succeeds
-from harness import reference
+from harness import assert_same, reference
 
 PORTABLE = runpy.run_path(ROOT / "docs/examples/portable.py")
+KINDS = {".spv": "spirv", ".ptx": "ptx", ".cl": "opencl-c"}
 SIZES = [0, 1, 255, 1025, 300_007]
 PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 gpu_targets = pytest.mark.targets("cuda", "opencl")
@@ -24,7 +25,7 @@ needs_validator = pytest.mark.skipif(not shutil.which("spirv-val"), reason="no s
 
 
 def emit(path, program, *types, options=(), env=None):
-    kind = "spirv" if path.endswith(".spv") else "ptx"
+    kind = KINDS[Path(path).suffix]
     arguments = [f"--arg={each}" for each in types]
     succeeds("compile", "-e", program, *arguments, *options, f"--emit={kind}", "-o", path, env=env)
     if kind == "spirv" and shutil.which("spirv-val"):
@@ -32,10 +33,15 @@ def emit(path, program, *types, options=(), env=None):
     return json.loads(Path(path).with_suffix(".json").read_text())
 
 
+def module_for(target):
+    code_format = arrjit.device(target).code_format
+    return next(f"k{suffix}" for suffix, kind in KINDS.items() if kind == code_format)
+
+
 def load(target, program, *types, options=()):
     """The function and its manifest. Of OpenCL's drivers, NVIDIA's takes PTX."""
     device = arrjit.device(target)
-    path = "k.spv" if device.code_format == "spirv" else "k.ptx"
+    path = module_for(target)
     if target == "cuda":
         pytest.importorskip("cupy")
     elif path == "k.ptx":
@@ -127,6 +133,7 @@ def test_a_call_on_the_host_is_refused(kind):
     assert "'j0', which runs on the host" in message
 
 
+@needs_clang
 @needs_validator
 @pytest.mark.targets("opencl")
 def test_the_user_links_what_spirv_imports(target):
@@ -134,20 +141,74 @@ def test_the_user_links_what_spirv_imports(target):
         pytest.skip("the device takes no SPIR-V")
     manifest = emit("k.spv", HALVED, "x: float32[::1]")
     assert manifest["imports"] == [{"kind": "external", "symbol": "halve", "name": "halve"}]
-    Path("halve.spvasm").write_text("""
-        OpCapability Addresses OpCapability Linkage OpCapability Kernel
-        OpMemoryModel Physical64 OpenCL
-        OpDecorate %halve LinkageAttributes "halve" Export
-        %float = OpTypeFloat 32   %type = OpTypeFunction %float %float
-        %half = OpConstant %float 0.5
-        %halve = OpFunction %float None %type   %x = OpFunctionParameter %float
-        %start = OpLabel   %y = OpFMul %float %x %half   OpReturnValue %y
-        OpFunctionEnd
-    """)
-    environment = ["--target-env", "opencl1.2"]
-    subprocess.run(["spirv-as", *environment, "halve.spvasm", "-o", "halve.spv"], check=True)
-    subprocess.run(["spirv-link", *environment, "k.spv", "halve.spv", "-o", "k.spv"], check=True)
+    Path("f.c").write_text("float halve(float x) { return x / 2; }")
+    page = (ROOT / "docs/portable.md").read_text()
+    compiling, linking = re.findall(r"`((?:clang|spirv-link) [^`]+)`", page)
+    subprocess.run([CLANG, *compiling.split()[1:]], check=True)
+    subprocess.run(linking.split(), check=True)
     assert list(PORTABLE["load"]("k.spv")([2, 5])) == [2, 3.5]
+
+
+@pytest.mark.targets("opencl")
+def test_the_user_defines_what_opencl_c_imports(target):
+    manifest = emit("k.cl", HALVED, "x: float32[::1]")
+    assert manifest["imports"] == [{"kind": "external", "symbol": "extern_halve", "name": "halve"}]
+    with Path("k.cl").open("a") as file:
+        file.write("float extern_halve(float x) { return x / 2; }")
+    assert list(PORTABLE["load"]("k.cl")([2, 5])) == [2, 3.5]
+
+
+@pytest.mark.targets("opencl")
+@pytest.mark.parametrize(("width", "threads"), [(8, 16), (64, 256)])
+def test_a_gpu_with_subgroups_of_another_width(target, width, threads):
+    program = "x.sum(1), x.sum(0), x.cumsum(1), x - x.max(1, keepdims=True), x.T + 1"
+    sample = "x=zeros((70, 300), int32)"
+    ir = succeeds(
+        "compile", "-e", program, sample, "-t", "opencl", "--arch=opencl-c", "--emit=array"
+    )
+    sizes = f"format = opencl_c, subgroup_size = {width}, max_group_size = {threads}"
+    assert "format = opencl_c" in ir
+    Path("k.mlir").write_text(ir.replace("format = opencl_c", sizes))
+    succeeds("compile", "k.mlir", "--emit=opencl-c", "-o", "k.cl")
+    assert json.loads(Path("k.json").read_text())["requires"]["group_size"] <= threads
+    x = (100 * normal(70, 300)).astype(np.int32)
+    assert_same(PORTABLE["load"]("k.cl")(x), reference(program)(x=x))
+
+
+ENTRIES = """
+halve = extern("float halve(float)")
+def _twice(x: float32[:]): return 2 * x
+def total(x: float32[:]): return halve(_twice(x)).sum()
+def length(x: float32[:]): return len(x)
+def ranks(x: float64[:]): return argsort(x)
+def scaled(x: float32[:], k: float): return halve(x) * k - x.max()
+"""
+
+
+@needs_clang
+@gpu_targets
+def test_a_module_holds_every_typed_entry(target):
+    Path("f.c").write_text("float halve(float x) { return x / 2; }")
+    last, manifest = load(target, ENTRIES, options=["--link=f.c"])
+    assert [each["entry"] for each in manifest["other_entries"]] == ["total", "length", "ranks"]
+    x = np.float32([4, -2, 8])
+    assert list(last(x, 2.0)) == [-4, -10, 0]
+    for entry, expected in {"total": 10, "length": 3, "ranks": [1, 0, 2]}.items():
+        np.testing.assert_array_equal(PORTABLE["load"](module_for(target), entry)(x), expected)
+
+
+@pytest.mark.parametrize("path", ["k.spv", "k.ptx", "k.cl"])
+def test_entries_share_their_imports_and_not_their_kernels(path):
+    manifest = emit(path, ENTRIES)
+    entries = [manifest, *manifest["other_entries"]]
+    symbols = [name for each in entries for name in {k["symbol"] for k in each["kernels"]}]
+    assert len(symbols) == len(set(symbols)) > 3
+    assert all(name.encode() in Path(path).read_bytes() for name in symbols)
+    assert [each["name"] for each in manifest["imports"]] == ["halve"]
+    assert manifest["requires"]["cl_khr_fp64"] == (path != "k.ptx")
+    if path == "k.ptx" and PTXAS:
+        subprocess.run([PTXAS, "-arch=sm_80", "-c", path, "-o", "k.o"], check=True)
+    assert "other_entries" not in emit(path, ENTRIES, options=["--entry=total"])
 
 
 def test_the_example_knows_every_host_operation():
@@ -156,7 +217,7 @@ def test_the_example_knows_every_host_operation():
     assert set(operations) == set(PORTABLE["OPERATIONS"])
 
 
-@pytest.mark.parametrize("path", ["k.spv", "k.ptx"])
+@pytest.mark.parametrize("path", ["k.spv", "k.ptx", "k.cl"])
 def test_no_device_is_needed_and_the_bytes_repeat(path):
     outputs = []
     for env in (None, NO_DRIVERS):

@@ -39,6 +39,8 @@ def check_linked(target, link, on_host=False):
 
 
 def device_code(target):
+    if arrjit.device(target).code_format == "opencl-c":
+        pytest.skip("OpenCL C links no device code")
     return built(FUNCTIONS, "device.ptx" if takes_ptx(target) else "device.spv")
 
 

@@ -213,6 +213,7 @@ def test_external_functions_page(target, capsys):
     x, (mantissa, exponent) = names["x"], np.frexp(special.j0(names["x"]) ** 2)
     assert np.allclose(names["mantissa"], mantissa) and names["least"] == exponent.min()
     assert np.allclose(names["y"], special.j1(x) / (1 + x))
+    assert np.allclose(names["product"], x[:6:2])
     assert np.allclose(names["shaped"], np.minimum(1.5 * x / (0.5 + x), 1))
     assert list(names["counts"]) == list(np.bincount(np.searchsorted([1, 2, 5], x, "right")))
     assert np.allclose(names["scores"], np.full(256, 8 * 64 * np.tanh(1)))

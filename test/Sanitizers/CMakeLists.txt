@@ -64,6 +64,7 @@ list(FILTER npy_sources INCLUDE REGEX "/(Array|Failure|Files|Npy).cpp")
 set(frontend ${PROJECT_SOURCE_DIR}/lib/Frontend)
 sanitized_program(ParserFuzzer ArrjitRuntime-address
   SOURCES Fuzzer.cpp ${parser_sources} ${npy_sources}
+    ${frontend}/Extern/Declarations.cpp ${frontend}/Extern/Tokens.cpp
     ${frontend}/Extern/Prototype.cpp ${frontend}/Core/Types.cpp
   LINKS arrjit ArrjitLLVM)
 target_include_directories(ParserFuzzer PRIVATE ${frontend})

@@ -39,8 +39,13 @@ void fuzzProgram(std::string_view text) {
 }
 
 void fuzzPrototype(std::string_view text) {
-  if (auto prototype = attempt(frontend::parsePrototype, text))
-    require(!prototype->name.empty());
+  for (std::string_view name : {"", "f"}) {
+    auto parse = [&](std::string_view given) {
+      return frontend::parsePrototype(given, name);
+    };
+    if (auto prototype = attempt(parse, text))
+      require(!prototype->name.empty());
+  }
 }
 
 void fuzzDType(std::string_view text) {

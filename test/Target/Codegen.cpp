@@ -16,7 +16,7 @@ namespace {
 
 cl::opt<std::string> input(cl::Positional, cl::Required);
 cl::opt<std::string> targetName("target", cl::init("cpu"),
-                                cl::desc("cpu, cuda, nvcl or spirv"));
+                                cl::desc("cpu, cuda, nvcl, spirv or opencl-c"));
 cl::opt<std::string> triple("triple");
 cl::opt<std::string> arch("arch");
 cl::opt<std::string> emit("emit", cl::init("asm"),
@@ -31,7 +31,9 @@ TargetInfo describeTarget() {
     return describeCPU(triple, arch);
   TargetInfo target;
   target.driver = targetName == "cuda" ? Driver::CUDA : Driver::OpenCL;
-  target.format = targetName == "spirv" ? CodeFormat::SPIRV : CodeFormat::PTX;
+  target.format = targetName == "spirv"      ? CodeFormat::SPIRV
+                  : targetName == "opencl-c" ? CodeFormat::OpenCLC
+                                             : CodeFormat::PTX;
   target.arch = arch;
   return target;
 }

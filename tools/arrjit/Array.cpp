@@ -128,6 +128,14 @@ HostArray HostArray::inCOrder() const {
   return copy;
 }
 
+bool overflows(const Shape &shape, int64_t itemSize) {
+  int64_t bytes = std::max<int64_t>(itemSize, 1);
+  for (int64_t extent : shape)
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes))
+      return true;
+  return false;
+}
+
 std::string formatIndex(std::span<const int64_t> index) {
   std::string text;
   for (int64_t position : index)

@@ -49,6 +49,15 @@ struct HostArray {
   std::shared_ptr<void> owner;
 };
 
+struct NamedArray {
+  std::string name;
+  HostArray array;
+};
+
+/// Whether its bytes are too many to count. An extent of 0 counts as 1, as it
+/// does in strides.
+bool overflows(const Shape &shape, int64_t itemSize);
+
 /// "3, 4"
 std::string formatIndex(std::span<const int64_t> index);
 

@@ -1,5 +1,8 @@
 find_package(PNG REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+# Static where it can be, so that the command needs one library less.
+find_library(ARRJIT_MINIZIP NAMES libminizip.a minizip REQUIRED)
 
 add_executable(arrjit-cli
   Array.cpp
@@ -7,13 +10,18 @@ add_executable(arrjit-cli
   Commands.cpp
   Compare.cpp
   Compile.cpp
+  Expect.cpp
   Failure.cpp
   Files.cpp
+  Inputs.cpp
   Invocation.cpp
   Npy.cpp
+  Npz.cpp
   Png.cpp
   PngForm.cpp
+  ReadText.cpp
   Run.cpp
+  Save.cpp
   Status.cpp
   Strings.cpp
   Text.cpp
@@ -21,7 +29,8 @@ add_executable(arrjit-cli
   main.cpp
 )
 target_link_libraries(arrjit-cli PRIVATE
-  arrjit ArrjitSupport PNG::PNG nlohmann_json::nlohmann_json)
+  arrjit ArrjitSupport PNG::PNG nlohmann_json::nlohmann_json
+  ${ARRJIT_MINIZIP} ZLIB::ZLIB)
 arrjit_link_as_guest(arrjit-cli)
 # The library does the heavy work, and this builds in half the time at -O1.
 target_compile_options(arrjit-cli PRIVATE $<$<CONFIG:Release>:-O1>)

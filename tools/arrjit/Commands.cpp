@@ -38,7 +38,9 @@ constexpr const char *programOperands = "(FILE | -e EXPR) [NAME=VALUE]...";
 
 constexpr Command commands[] = {
     {"run", Run, runCommand, "Compile a program and run it", programOperands,
-     R"text(A VALUE is a number, a list, a .npy or .png file, or an expression for an array.
+     R"text(A VALUE is a number, a list, an expression for an array, or a file: .npy, .png,
+.txt, FILE.npz:NAME, or raw bytes as FILE:TYPE[SHAPE]. A bare FILE.npz gives
+parameters their values by name.
 Without -o the results are printed. "-" is standard input or output.
 
 examples:
@@ -51,9 +53,9 @@ examples:
      programOperands,
      R"(Types come from the program's annotations and --arg, or from sample values as for
 "arrjit run". A KIND is array, kernel, device, passes, llvm, asm, obj, header,
-ptx, spirv, spirv-text, manifest or plan. An obj file gets its C header beside
-it, and a ptx or spirv file its manifest. A FILE that ends in .mlir is IR, as
---emit=array writes it.
+ptx, spirv, spirv-text, opencl-c, manifest or plan. An obj file gets its C
+header beside it, and a ptx, spirv or opencl-c file its manifest. A FILE that
+ends in .mlir is IR, as --emit=array writes it.
 
 examples:
   arrjit compile -e '2*a + 1' --arg 'a: float32[:, ::1]' --emit=llvm
@@ -120,19 +122,24 @@ constexpr Option allOptions[] = {
     {"schedule", 0, "LIST", &Options::schedule, TakesProgram,
      "force these schedules, for tuning"},
     {"output", 'o', "[NAME=]FILE", &Options::outputs, Run,
-     "save the next result, or argument NAME: .npy .png .txt"},
+     "save the next result, or argument NAME: .npy .npz .png .txt"},
     {"check", 0, nullptr, &Options::check, Run,
      "also run on every other target, and compare"},
+    {"expect", 0, "[NAME=]FILE", &Options::expected, Run,
+     "compare the next result, or argument NAME, with FILE"},
     {"rtol", 0, "NUMBER", &Options::relativeTolerance, Run,
-     "--check's relative tolerance (default: 32 epsilons)"},
+     "a comparison's relative tolerance (default: 32 epsilons)"},
     {"atol", 0, "NUMBER", &Options::absoluteTolerance, Run,
-     "--check's absolute tolerance (default: 0)"},
+     "a comparison's absolute tolerance (default: 0)"},
+    {"timeout", 0, "SECONDS", &Options::timeout, Run,
+     "fail if compiling and running take longer"},
     {"arg", 0, "'NAME: TYPE'", &Options::annotations, Compile,
      "a parameter's type; may be repeated"},
     {"emit", 0, "KIND", &Options::emit, Compile, "what to produce"},
     {"output", 'o', "FILE", &Options::outputs, Compile,
      "where to put it (default: standard output)"},
-    {"arch", 0, "GPU", &Options::arch, Compile, "the GPU, such as sm_80"},
+    {"arch", 0, "GPU", &Options::arch, Compile,
+     "the GPU, such as sm_80, or opencl-c for any"},
     {"cpu", 0, "CPU", &Options::arch, Compile,
      "an LLVM CPU name (default: this machine's)"},
     {"triple", 0, "TRIPLE", &Options::triple, Compile,

@@ -22,7 +22,8 @@ struct Options {
   std::vector<std::string> outputs;
 
   bool check = false;
-  OptionalText relativeTolerance, absoluteTolerance;
+  std::vector<std::string> expected;
+  OptionalText relativeTolerance, absoluteTolerance, timeout;
 
   OptionalText emit, arch, triple, prefix;
   std::vector<std::string> annotations;

@@ -40,8 +40,17 @@ bool isClose(std::complex<double> a, std::complex<double> b, double relative,
           distance <= absolute + relative * std::max(std::abs(a), std::abs(b)));
 }
 
+/// A stored array of numbers may have the other byte order.
+bool isSameType(const arrjit_dtype *first, const arrjit_dtype *second) {
+  arrjit_scalar_type a = ARRJIT_BOOL, b = ARRJIT_BOOL;
+  return first == second || (arrjit_dtype_lanes(first, &a) == 1 &&
+                             arrjit_dtype_lanes(second, &b) == 1 && a == b);
+}
+
 std::optional<Difference> compareElements(const arrjit_dtype *dtype,
-                                          const char *first, const char *second,
+                                          const char *first,
+                                          const arrjit_dtype *secondType,
+                                          const char *second,
                                           const Tolerance &tolerance) {
   if (arrjit_dtype_lanes(dtype, nullptr) != 1) {
     for (const arrjit_field *field : visibleFields(dtype)) {
@@ -54,7 +63,7 @@ std::optional<Difference> compareElements(const arrjit_dtype *dtype,
     }
     return std::nullopt;
   }
-  Scalar a = loadScalar(dtype, first), b = loadScalar(dtype, second);
+  Scalar a = loadScalar(dtype, first), b = loadScalar(secondType, second);
   double relative =
       tolerance.relative.value_or(defaultEpsilons * epsilonOf(dtype));
   auto agrees = [&]<typename T>(T value) {
@@ -73,16 +82,18 @@ std::optional<Difference> compareElements(const arrjit_dtype *dtype,
 std::optional<Difference> findDifference(const HostArray &first,
                                          const HostArray &second,
                                          const Tolerance &tolerance) {
-  if (first.dtype != second.dtype || first.shape != second.shape)
+  if (!isSameType(first.dtype, second.dtype) || first.shape != second.shape)
     return Difference{"", first.describe(), second.describe()};
   std::optional<Difference> found;
   first.forEach([&](const Shape &index, const char *element) {
     const char *other =
         second.data + std::inner_product(index.begin(), index.end(),
                                          second.strides.begin(), int64_t{0});
-    if (found || std::memcmp(element, other, first.itemSize()) == 0)
+    if (found || (first.dtype == second.dtype &&
+                  std::memcmp(element, other, first.itemSize()) == 0))
       return;
-    found = compareElements(first.dtype, element, other, tolerance);
+    found =
+        compareElements(first.dtype, element, second.dtype, other, tolerance);
     if (found && !index.empty())
       found->place.insert(0, "[" + formatIndex(index) + "]");
   });

@@ -1,4 +1,4 @@
-// Finding where two targets' results differ.
+// Finding where two results differ.
 
 #ifndef ARRJIT_TOOLS_ARRJIT_COMPARE_H
 #define ARRJIT_TOOLS_ARRJIT_COMPARE_H

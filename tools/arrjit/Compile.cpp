@@ -48,6 +48,7 @@ constexpr Kind kinds[] = {
     {"ptx", false, "cuda", "manifest", ".json", isManifest},
     {"spirv", true, "opencl", "manifest", ".json", isManifest},
     {"spirv-text"},
+    {"opencl-c", false, "opencl", "manifest", ".json", isManifest},
     {"manifest"},
     {"plan"},
 };
@@ -104,7 +105,7 @@ void compileCommand(const Options &options) {
   OptionalText companion = companionPath(options, kind, path);
 
   Invocation invocation = Invocation::load(options);
-  invocation.refuseToReplaceCode(path);
+  invocation.refuseToReplaceInput(path);
   for (const Argument &argument : invocation.arguments)
     if (!argument.path.empty())
       refuseToReplace(argument.path, path);
@@ -131,6 +132,9 @@ void compileCommand(const Options &options) {
   std::string code = invocation.function.emit(kind.name, request);
   OutputFiles files;
   files.add(path).write(code);
+  // Otherwise the manifest for OpenCL would be that of SPIR-V.
+  if (options.emit == "opencl-c")
+    request.arch = kind.name;
   if (companion)
     files.add(*companion)
         .write(invocation.function.emit(kind.companion, request));

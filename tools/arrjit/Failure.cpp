@@ -86,6 +86,10 @@ size_t editDistance(std::string_view a, std::string_view b) {
 
 } // namespace
 
+void exitAtOnce(const Failure &failure) {
+  std::_Exit(static_cast<int>(report(failure.code, failure.what())));
+}
+
 ExitCode reportCurrentException() {
   try {
     throw;

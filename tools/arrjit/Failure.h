@@ -20,6 +20,7 @@ enum class ExitCode : uint8_t {
   Unavailable = 5,
   Device = 6, ///< A driver failed, or memory ran out.
   Difference = 7,
+  Timeout = 8,
   Internal = 70,
 };
 
@@ -32,6 +33,8 @@ struct Failure : std::runtime_error {
 
 /// Prints the exception being handled to standard error.
 ExitCode reportCurrentException();
+/// Prints it, and ends the process whatever its other threads are doing.
+[[noreturn]] void exitAtOnce(const Failure &failure);
 
 std::string quote(std::string_view text);
 /// "1 result", "2 results"

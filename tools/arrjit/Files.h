@@ -50,6 +50,8 @@ public:
   ~OutputFile();
 
   void write(std::string_view bytes);
+  /// For a library that writes by itself.
+  std::FILE *handle() const { return stream; }
   void close();
   void publish();
   [[noreturn]] void fail(const std::string &reason) const;

@@ -14,6 +14,16 @@ namespace arrjit::cli {
 bool isNpy(std::string_view bytes);
 /// The array stays in `file`'s memory.
 HostArray readNpy(const FileContents &file);
+struct NpyParts {
+  std::string_view data() const {
+    return {dense.data, static_cast<size_t>(dense.count() * dense.itemSize())};
+  }
+
+  std::string header;
+  HostArray dense;
+};
+/// `file` is only for messages.
+NpyParts encodeNpy(const HostArray &array, const OutputFile &file);
 void writeNpy(const HostArray &array, OutputFile &file);
 
 bool isPng(std::string_view bytes);
@@ -28,6 +38,8 @@ void writePng(const HostArray &array, OutputFile &file, const PngForm *source,
 /// large array.
 std::string formatArray(const HostArray &array, bool abridge);
 std::string formatScalar(const Scalar &scalar);
+/// Reads that form. Without a `dtype`, it takes the one that numpy.array would.
+HostArray readText(std::string_view text, const arrjit_dtype *dtype);
 
 } // namespace arrjit::cli
 

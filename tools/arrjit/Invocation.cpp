@@ -1,7 +1,7 @@
 #include "Invocation.h"
 
 #include "Failure.h"
-#include "Files.h"
+#include "Inputs.h"
 #include "Strings.h"
 
 #include <map>
@@ -14,6 +14,7 @@ using Assignments = std::map<std::string, std::string>;
 struct Operands {
   OptionalText file;
   Assignments assignments;
+  std::vector<Archive> archives;
 };
 
 Operands sortOperands(const Options &options) {
@@ -25,6 +26,8 @@ Operands sortOperands(const Options &options) {
     if (equals != std::string::npos && isIdentifier(name)) {
       if (!operands.assignments.emplace(name, word.substr(equals + 1)).second)
         throw Failure(ExitCode::Usage, quote(name) + " is given twice");
+    } else if (InputFile{word}.isArchive()) {
+      operands.archives.emplace_back(word);
     } else if (!options.expression && !operands.file) {
       operands.file = word;
     } else {
@@ -55,6 +58,9 @@ Module loadModule(const Options &options, const Operands &operands,
   variables.reserve(operands.assignments.size() + options.annotations.size());
   for (const auto &[name, value] : operands.assignments)
     variables.push_back(name);
+  for (const Archive &archive : operands.archives)
+    variables.insert(variables.end(), archive.names().begin(),
+                     archive.names().end());
   for (std::string_view annotation : options.annotations)
     variables.emplace_back(trim(annotation.substr(0, annotation.find(':'))));
   settings.context = &variables;
@@ -95,6 +101,38 @@ void checkNames(const Function &function, const std::vector<std::string> &names,
   }
 }
 
+/// An archive may hold more than the function takes, such as its results.
+void checkNames(const Function &function, const std::vector<std::string> &names,
+                const Archive &archive) {
+  std::vector<std::string> unused = archive.names();
+  if (std::erase_if(unused, [&](const std::string &name) {
+        return std::ranges::count(names, name) > 0;
+      }) == 0)
+    throw Failure(ExitCode::Usage,
+                  quote(archive.path) + " holds " + join(unused) + ", but " +
+                      quote(function.name()) + " takes " +
+                      (names.empty() ? "nothing" : join(names)));
+  if (!unused.empty())
+    note(quote(archive.path) + ": no parameter takes " + join(unused) + "\n");
+}
+
+/// Absent if no archive has it.
+Argument findInArchives(const std::string &name,
+                        const std::vector<Archive> &archives) {
+  Argument argument{name};
+  for (const Archive &archive : archives) {
+    if (std::ranges::count(archive.names(), name) == 0)
+      continue;
+    if (argument.array)
+      throw Failure(ExitCode::Usage, quote(name) + " is in both " +
+                                         quote(argument.path) + " and " +
+                                         quote(archive.path));
+    argument = Argument::of(name, archive.read(name));
+    argument.path = archive.path;
+  }
+  return argument;
+}
+
 } // namespace
 
 Invocation Invocation::load(const Options &options) {
@@ -104,24 +142,28 @@ Invocation Invocation::load(const Options &options) {
       .fastmath = options.fastmath,
       .default_float32 = defaultsToFloat32(options),
       .no_host_calls = options.noHostCalls};
-  Invocation invocation = {.function =
-                               loadModule(options, operands, settings)
-                                   .function(options.entry.value_or("")),
-                           .anyGiven = !operands.assignments.empty(),
-                           .codePaths = options.links};
+  Invocation invocation = {
+      .function = loadModule(options, operands, settings)
+                      .function(options.entry.value_or("")),
+      .anyGiven = !operands.assignments.empty() || !operands.archives.empty(),
+      .keptPaths = options.links};
   if (operands.file)
-    invocation.codePaths.push_back(*operands.file);
+    invocation.keptPaths.push_back(*operands.file);
 
   std::vector<std::string> names;
   for (const arrjit_parameter &parameter : invocation.function.parameters())
     names.emplace_back(parameter.name);
   checkNames(invocation.function, names, operands.assignments);
+  for (const Archive &archive : operands.archives)
+    checkNames(invocation.function, names, archive);
   for (const std::string &name : names) {
     auto given = operands.assignments.find(name);
     invocation.arguments.push_back(
         given == operands.assignments.end()
-            ? Argument{name}
+            ? findInArchives(name, operands.archives)
             : parseArgument(name, given->second, settings));
+    if (InputFile file{invocation.arguments.back().path}; file.isArchive())
+      invocation.keptPaths.push_back(file.path);
   }
   return invocation;
 }
@@ -139,8 +181,8 @@ std::vector<Value> Invocation::values() const {
   return values;
 }
 
-void Invocation::refuseToReplaceCode(const std::string &path) const {
-  for (const std::string &input : codePaths)
+void Invocation::refuseToReplaceInput(const std::string &path) const {
+  for (const std::string &input : keptPaths)
     refuseToReplace(input, path);
 }
 

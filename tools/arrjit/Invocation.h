@@ -13,15 +13,16 @@ struct Invocation {
 
   /// Throws if a parameter has neither a value nor a default.
   std::vector<Value> values() const;
-  /// Throws if an output there would replace the program or a linked file.
-  void refuseToReplaceCode(const std::string &path) const;
+  /// Throws if an output there would replace the program, a linked file, or a
+  /// .npz file, whose other arrays would be lost.
+  void refuseToReplaceInput(const std::string &path) const;
 
   Function function;
   /// One for each parameter, and absent if it was not given.
   std::vector<Argument> arguments;
   bool anyGiven = false;
-  /// The program's file, and those that are linked.
-  std::vector<std::string> codePaths;
+  /// The program's file, and those that are linked, and .npz files.
+  std::vector<std::string> keptPaths;
 };
 
 /// The CPU, if there is no target.

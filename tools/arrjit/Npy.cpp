@@ -99,15 +99,6 @@ private:
   PythonLiteral entries;
 };
 
-/// Extents of 0 count as 1, as they do in strides.
-bool overflows(const Shape &shape, int64_t itemSize) {
-  int64_t bytes = std::max<int64_t>(itemSize, 1);
-  for (int64_t extent : shape)
-    if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes))
-      return true;
-  return false;
-}
-
 bool holdsBFloat16(const arrjit_dtype *dtype) {
   arrjit_scalar_type lane = ARRJIT_BOOL;
   if (arrjit_dtype_lanes(dtype, &lane) != 0)
@@ -176,16 +167,19 @@ HostArray readNpy(const FileContents &file) {
   return array;
 }
 
-void writeNpy(const HostArray &array, OutputFile &file) {
+NpyParts encodeNpy(const HostArray &array, const OutputFile &file) {
   if (holdsBFloat16(array.dtype))
     file.fail(".npy has no bfloat16; cast to float32 first");
   if (*arrjit_dtype_text(array.dtype) == '{')
     file.fail(".npy cannot describe fields that overlap or are out of order");
   bool fortran = !array.isDense(false) && array.isDense(true);
-  file.write(header(array, fortran));
-  HostArray dense = fortran ? array : array.inCOrder();
-  file.write(
-      {dense.data, static_cast<size_t>(dense.count() * dense.itemSize())});
+  return {header(array, fortran), fortran ? array : array.inCOrder()};
+}
+
+void writeNpy(const HostArray &array, OutputFile &file) {
+  NpyParts parts = encodeNpy(array, file);
+  file.write(parts.header);
+  file.write(parts.data());
 }
 
 } // namespace arrjit::cli

@@ -1,23 +1,53 @@
 // arrjit run, and arrjit explain.
 
-#include "Compare.h"
 #include "Failure.h"
-#include "Formats.h"
-#include "Invocation.h"
+#include "Files.h"
+#include "Outcome.h"
 #include "Strings.h"
+
+#include <future>
 
 namespace arrjit::cli {
 namespace {
 
-struct NamedArray {
-  std::string name;
-  HostArray array;
-};
+/// Ends the command if it is still in this scope after some seconds. A call's
+/// own timeout would not end a GPU's kernel, or a C function.
+class Deadline {
+public:
+  explicit Deadline(const OptionalText &seconds) {
+    if (seconds)
+      watcher =
+          std::thread(watch, parse(*seconds), *seconds, finished.get_future());
+  }
+  Deadline(const Deadline &) = delete;
+  ~Deadline() {
+    finished.set_value();
+    if (watcher.joinable())
+      watcher.join();
+  }
 
-/// All that a call leaves behind.
-struct Outcome {
-  std::vector<NamedArray> results;
-  std::vector<NamedArray> arguments;
+private:
+  static double parse(const std::string &text) {
+    // More would overflow the clock.
+    constexpr double mostSeconds = 1e9;
+    double seconds = parseNumber<double>(text).value_or(0);
+    if (!(seconds > 0))
+      throw Failure(ExitCode::Usage,
+                    "--timeout takes a number of seconds above 0, not " +
+                        quote(text));
+    return std::min(seconds, mostSeconds);
+  }
+
+  static void watch(double seconds, const std::string &text,
+                    const std::future<void> &finished) {
+    if (finished.wait_for(std::chrono::duration<double>(seconds)) ==
+        std::future_status::timeout)
+      exitAtOnce(
+          {ExitCode::Timeout, "the run passed its timeout of " + text + " s"});
+  }
+
+  std::promise<void> finished;
+  std::thread watcher;
 };
 
 Outcome execute(const Invocation &invocation, const Device &device) {
@@ -46,7 +76,7 @@ std::optional<double> parseTolerance(const std::string &option,
   if (!text)
     return std::nullopt;
   if (!checks)
-    throw Failure(ExitCode::Usage, option + " needs --check");
+    throw Failure(ExitCode::Usage, option + " needs --check or --expect");
   std::optional<double> number = parseNumber<double>(*text);
   if (!(number >= 0))
     throw Failure(ExitCode::Usage,
@@ -87,136 +117,28 @@ Outcome executeAndCheck(const Invocation &invocation, const Device &device,
   return expected;
 }
 
-struct Destination {
-  enum class Format : uint8_t { Npy, Png, Text };
-
-  std::string argument; ///< Empty for the next result.
-  std::string path;
-  Format format = Format::Npy;
-};
-
-/// The input image that an output is taken to come from: the one that it saves,
-/// or else the one that it replaces, or else the only one.
-const Argument *findSourceImage(const Destination &destination,
-                                const Invocation &invocation) {
-  std::vector<const Argument *> images;
-  for (const Argument &argument : invocation.arguments) {
-    if (argument.name == destination.argument)
-      return argument.png ? &argument : nullptr;
-    if (argument.png)
-      images.push_back(&argument);
-  }
-  for (const Argument *image : images)
-    if (isSameFile(image->path, destination.path))
-      return image;
-  return images.size() == 1 ? images.front() : nullptr;
-}
-
-void write(const HostArray &array, const Destination &destination,
-           const Invocation &invocation, OutputFile &file) {
-  if (destination.format == Destination::Format::Npy)
-    return writeNpy(array, file);
-  if (destination.format == Destination::Format::Text)
-    return file.write(formatArray(array, /*abridge=*/false) + "\n");
-  const Argument *source = findSourceImage(destination, invocation);
-  const PngForm *form = source && source->png ? &*source->png : nullptr;
-  bool replaces = form && isSameFile(source->path, destination.path);
-  // An array of another type, such as a mask, is not in that colour space.
-  if (form && !replaces && form->pixelType() != array.dtype)
-    form = nullptr;
-  writePng(array, file, form, replaces);
-}
-
-Destination parseDestination(const std::string &word,
-                             const Invocation &invocation) {
-  Destination destination = {.path = word};
-  size_t equals = word.find('=');
-  for (const Argument &argument : invocation.arguments) {
-    if (equals == std::string::npos || argument.name != word.substr(0, equals))
-      continue;
-    if (!argument.array)
-      throw Failure(ExitCode::Usage,
-                    quote(argument.name) +
-                        " is not an array, so -o cannot save it");
-    destination = {argument.name, word.substr(equals + 1)};
-  }
-  refuseTerminal(destination.path);
-  invocation.refuseToReplaceCode(destination.path);
-  std::string extension = extensionOf(destination.path);
-  if (extension == ".npy" || destination.path == "-")
-    destination.format = Destination::Format::Npy;
-  else if (extension == ".png")
-    destination.format = Destination::Format::Png;
-  else if (extension == ".txt")
-    destination.format = Destination::Format::Text;
-  else
-    throw Failure(ExitCode::Usage, "the output " + quote(destination.path) +
-                                       " must end in .npy, .png or .txt");
-  return destination;
-}
-
-std::vector<Destination> parseDestinations(const Options &options,
-                                           const Invocation &invocation) {
-  std::vector<Destination> destinations;
-  for (const std::string &word : options.outputs) {
-    Destination next = parseDestination(word, invocation);
-    if (std::ranges::any_of(destinations, [&](const Destination &earlier) {
-          return isSameFile(earlier.path, next.path);
-        }))
-      throw Failure(ExitCode::Usage,
-                    "the output " + quote(next.path) + " is given twice");
-    destinations.push_back(next);
-  }
-  return destinations;
-}
-
-void save(const Outcome &outcome, const Invocation &invocation,
-          const std::vector<Destination> &destinations) {
-  size_t wanted = std::ranges::count(destinations, "", &Destination::argument);
-  if (wanted != 0 && wanted != outcome.results.size())
-    throw Failure(
-        ExitCode::Usage,
-        "the call gives " + counted(outcome.results.size(), "result") +
-            ", but -o names " + counted(wanted, "file") +
-            (outcome.results.empty() ? "; -o NAME=FILE saves an argument"
-                                     : ""));
-  OutputFiles files;
-  auto nextResult = outcome.results.begin();
-  for (const Destination &destination : destinations) {
-    auto source =
-        destination.argument.empty()
-            ? nextResult++
-            : std::ranges::find(outcome.arguments, destination.argument,
-                                &NamedArray::name);
-    write(source->array, destination, invocation, files.add(destination.path));
-  }
-  files.publish();
-}
-
-void show(const Outcome &outcome) {
-  for (const NamedArray &result : outcome.results)
-    print(formatArray(result.array, /*abridge=*/true) + "\n");
-  if (!outcome.results.empty())
-    return;
-  for (const auto &[name, array] : outcome.arguments)
-    print(name + (array.shape.size() > 1 ? " =\n" : " = ") +
-          formatArray(array, /*abridge=*/true) + "\n");
-}
-
 } // namespace
 
 void runCommand(const Options &options) {
+  bool compares = options.check || !options.expected.empty();
   Tolerance tolerance = {
-      parseTolerance("--rtol", options.relativeTolerance, options.check),
-      parseTolerance("--atol", options.absoluteTolerance, options.check)
+      parseTolerance("--rtol", options.relativeTolerance, compares),
+      parseTolerance("--atol", options.absoluteTolerance, compares)
           .value_or(0)};
+  std::optional<Deadline> deadline(std::in_place, options.timeout);
   Device device = openDevice(options.target);
   Invocation invocation = Invocation::load(options);
-  std::vector<Destination> destinations =
-      parseDestinations(options, invocation);
+  std::vector<NamedFile> destinations = parseDestinations(options, invocation),
+                         expected;
+  expected.reserve(options.expected.size());
+  for (const std::string &word : options.expected)
+    expected.push_back(NamedFile::parse("--expect", word, invocation));
   Outcome outcome = options.check
                         ? executeAndCheck(invocation, device, tolerance)
                         : execute(invocation, device);
+  // From here on, ending at once could leave a temporary file.
+  deadline.reset();
+  compareWithStored(outcome, expected, tolerance);
   if (destinations.empty())
     show(outcome);
   else

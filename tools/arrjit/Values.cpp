@@ -1,40 +1,20 @@
 #include "Values.h"
 
 #include "Failure.h"
-#include "Formats.h"
+#include "Inputs.h"
 #include "Strings.h"
 
 #include <cstring>
-#include <filesystem>
 
 namespace arrjit::cli {
 namespace {
 
-bool namesFile(const std::string &text) {
-  std::error_code ignored;
-  std::filesystem::file_status status = std::filesystem::status(text, ignored);
-  return text == "-" || extensionOf(text) == ".npy" ||
-         extensionOf(text) == ".png" ||
-         (exists(status) && !is_directory(status));
-}
-
-Argument readArgument(const std::string &name, const std::string &path) {
-  FileContents file = readFile(path);
-  try {
-    if (!isNpy(file.text()) && !isPng(file.text()))
-      throw Failure(ExitCode::File,
-                    "it is neither a .npy file nor a PNG image");
-    std::optional<PngForm> png;
-    Argument argument = Argument::of(
-        name, isNpy(file.text()) ? readNpy(file)
-                                 : readPng(file.text(), png.emplace()));
-    argument.path = path;
-    argument.png = std::move(png);
-    return argument;
-  } catch (const std::runtime_error &error) {
-    throw Failure(ExitCode::File,
-                  "cannot read " + quote(path) + ": " + error.what());
-  }
+Argument readArgument(const std::string &name, const InputFile &file) {
+  std::optional<PngForm> png;
+  Argument argument = Argument::of(name, file.read(png));
+  argument.path = file.path;
+  argument.png = std::move(png);
+  return argument;
 }
 
 bool isEnclosedBy(std::string_view text, char open, char close) {
@@ -149,8 +129,8 @@ Argument parseArgument(const std::string &name, const std::string &text,
     return {name, *number};
   if (isStatic(text))
     return {name, Value::literal(text)};
-  if (namesFile(text))
-    return readArgument(name, text);
+  if (std::optional<InputFile> file = InputFile::find(text))
+    return readArgument(name, *file);
 
   Results results = evaluate(name, text, options);
   const arrjit_value &value = results.value();

@@ -41,6 +41,10 @@ struct ProgramIR {
 
 ProgramIR readIR(std::string text, std::string file);
 plan::Plan compile(CompileRequest request, const Supervision &supervision);
+/// Plans for one GPU, whose kernels are compiled into one module. Each lists
+/// all of its imports, and the last holds its code.
+std::vector<plan::Plan> compileTogether(std::vector<CompileRequest> requests,
+                                        const Supervision &supervision);
 std::string compileToText(CompileRequest request, Stage stage,
                           const Supervision &supervision);
 

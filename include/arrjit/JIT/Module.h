@@ -85,6 +85,8 @@ private:
   runtime::Loader loader(std::string_view driverBinary = {}) const;
   /// `sample` may be null.
   CompileRequest request(const runtime::Call *sample, TargetInfo target) const;
+  std::vector<const Function *>
+  entriesToEmit(const arrjit_emit_options &options) const;
   std::string emitObject(CompileRequest asked,
                          const arrjit_emit_options &options, bool isHeader,
                          const Supervision &supervision) const;
@@ -119,6 +121,8 @@ public:
   /// Adds the lines of one of the host's functions.
   void addSource(const std::string &name, size_t line, std::string_view text);
   bool isScript() const;
+  /// Throws a Link error unless some target has this C function.
+  void checkLink(const std::string &name) const;
 
   /// What errors call the text.
   std::string file;

@@ -5,11 +5,14 @@
 
 #include "arrjit/Plan/Plan.h"
 
+#include <span>
+
 namespace arrjit::plan {
 
 std::string write(const Plan &plan);
-/// The same without the code, for other programs to launch it by.
-std::string writeManifest(const Plan &plan);
+/// The same without the code, for other programs to launch it by. The entries
+/// share the code that the last one holds.
+std::string writeManifest(std::span<const Plan> entries);
 /// Throws a Value error unless the text is a consistent plan of this version.
 Plan read(std::string_view text);
 

@@ -19,9 +19,9 @@ std::string_view driverName(Driver driver);
 std::optional<Driver> parseDriver(std::string_view name);
 
 /// What the code is. NVIDIA's OpenCL driver takes PTX.
-enum class CodeFormat : uint8_t { Object, PTX, SPIRV };
-constexpr std::array<std::string_view, 3> formatNames = {"object", "ptx",
-                                                         "spirv"};
+enum class CodeFormat : uint8_t { Object, PTX, SPIRV, OpenCLC };
+constexpr std::array<std::string_view, 4> formatNames = {"object", "ptx",
+                                                         "spirv", "opencl-c"};
 std::string_view formatName(CodeFormat format);
 /// As prose writes it.
 std::string_view formatTitle(CodeFormat format);

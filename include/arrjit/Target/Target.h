@@ -39,6 +39,7 @@
 #include "arrjit/Support/Options.h"
 #include "arrjit/Target/Capabilities.h"
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -49,9 +50,9 @@ class Module;
 namespace arrjit {
 
 enum class CodeForm : uint8_t {
-  Loadable, ///< An object file, PTX text or a SPIR-V module.
+  Loadable, ///< An object file, a SPIR-V module, or PTX or OpenCL C.
   LLVM,     ///< The optimised IR, as text.
-  Assembly, ///< Assembly, PTX or disassembled SPIR-V.
+  Assembly, ///< Assembly, PTX, OpenCL C or disassembled SPIR-V.
 };
 
 struct Code {
@@ -72,6 +73,11 @@ void initializeLLVM();
 Code generateCode(llvm::Module &module, const TargetInfo &target,
                   const CompileOptions &options, CodeForm form,
                   unsigned piece = 0);
+
+/// Adds another entry's module to one that has yet to go through
+/// generateCode(). The names of its kernels get `prefix`.
+void mergeKernels(llvm::Module &module, std::unique_ptr<llvm::Module> added,
+                  const std::string &prefix);
 
 /// Whether joinCode() takes more than one piece for this target.
 bool canJoinCode(const TargetInfo &target);

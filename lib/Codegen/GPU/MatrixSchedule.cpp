@@ -206,14 +206,8 @@ std::optional<Schedule> chooseSchedule(Candidate &c,
                       .tileRows = tiling.rows,
                       .tileColumns = tiling.columns};
     if (schedule.groupSize <= c.target.maxGroupSize &&
-        choosePipeline(schedule, c, contraction, packing)) {
-      // SCRATCH
-      if (const char *e = getenv("MM"); e && *e) { unsigned wg = 0;
-        sscanf(e, "%u,%u,%u,%u,%u,%u,%u", &schedule.tileRows, &schedule.tileColumns, &schedule.groupSize, &schedule.steps, &schedule.stages, &schedule.minBlocks, &wg);
-        schedule.instruction = wg ? background - shapes.begin() : *instruction; }
-      // END
+        choosePipeline(schedule, c, contraction, packing))
       return schedule;
-    }
   }
   return std::nullopt;
 }

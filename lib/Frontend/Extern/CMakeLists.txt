@@ -1,6 +1,8 @@
 arrjit_component(ArrjitExtern MLIR
   SOURCES
     Call.cpp
+    Declarations.cpp
     Prototype.cpp
     Rows.cpp
-  LINKS ArrjitFrontendCore)
+    Tokens.cpp
+  LINKS ArrjitPrelude)

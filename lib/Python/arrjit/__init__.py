@@ -14,7 +14,6 @@ from arrjit._core import DeviceInfo as DeviceInfo
 from arrjit._core import get_num_threads as get_num_threads
 from arrjit._core import set_num_threads as set_num_threads
 from arrjit._decorators import elementwise as elementwise
-from arrjit._decorators import extern as extern
 from arrjit._decorators import jit as jit
 from arrjit._devices import adopt as adopt
 from arrjit._devices import device as device
@@ -28,6 +27,7 @@ from arrjit._errors import LinkError as LinkError
 from arrjit._errors import UnavailableError as UnavailableError
 from arrjit._evaluate import evaluate as evaluate
 from arrjit._evaluate import expression as expression
+from arrjit._extern import extern as extern
 from arrjit._function import ArrayType as ArrayType
 from arrjit._function import Explanation as Explanation
 from arrjit._function import Function as Function

@@ -1,9 +1,8 @@
-"""`jit`, `elementwise` and `extern`."""
+"""`jit` and `elementwise`."""
 
 import dataclasses
 import functools
 import inspect
-import re
 import types
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack, cast, overload
@@ -12,9 +11,8 @@ from arrjit import _core, _errors
 from arrjit._bytecode import find_definition
 from arrjit._devices import is_instance
 from arrjit._function import Function, Method
-from arrjit._links import ExternFunction, Link, address_of, is_file, link_address, link_file, to_links
 from arrjit._models import PerElement
-from arrjit._program import Options, Source, make_source
+from arrjit._program import Options, make_source
 
 Decorator = Callable[[Callable[..., Any]], Function]
 
@@ -179,64 +177,3 @@ def elementwise(
     if function is None:
         return lambda function: Elementwise(function, set(), options)
     return Elementwise(function, set(), options)
-
-
-class Extern(Function):
-    def __init__(self, source: Source, definition: ExternFunction) -> None:
-        super().__init__(source, "_call", None)
-        self.__name__, self._extern = definition.name, definition
-
-    def _recipe(self) -> tuple[Callable[..., Function], tuple[Any, ...]]:
-        return Extern, (self._source, self._extern)
-
-
-def _name_and_parameters(prototype: str) -> tuple[str, str]:
-    """Just enough of a prototype to link it and pass arguments on. The library reads the rest."""
-    text = re.sub(r"/\*.*?\*/|//[^\n]*|__attribute__\s*\(\(.*?\)\)+", " ", prototype, flags=re.S)
-    if found := re.search(r"(\w+)\s*\(([^;{}]*)[;\s]*$", text):
-        return found[1], found[2]
-    raise _errors.SyntaxError(f"{prototype!r} is not a prototype such as 'double j0(double)'")
-
-
-def extern(
-    prototype: str,
-    link: Any,
-    *,
-    context: Any = None,
-    pure: bool = True,
-    thread_safe: bool = True,
-    host_calls: bool = True,
-) -> Function:
-    """A C function, applied to each element or row. Other compiled functions may call it.
-
-    `link` is a file or a list of files, or the function itself: an address, or from ctypes, cffi,
-    Numba's `cfunc` or SciPy's `LowLevelCallable`. `context` is the pointer for its `void *`.
-    With `pure=False` it runs exactly once for each element, and with `thread_safe=False` also on
-    one thread, in order.
-
-    >>> arrjit.extern("double j0(double)", link="libm.so.6")(np.zeros(2))
-    array([1., 1.])
-    """
-    name, listed = _name_and_parameters(prototype)
-    own_context: list[Link] = []
-    if is_file(link):
-        links: tuple[Link, ...] = (link_file(link, name),)
-    elif type(link) in (list, tuple, dict):
-        links = to_links(link)
-    else:
-        address, *user_data = link_address(name, link)
-        links, own_context = (address,), user_data if re.search(r"void\s*\*", listed) else []
-    if context is not None:
-        own_context = [Link(address=address_of("context", context), owner=context)]
-    arguments = f"{prototype!r}, pure={bool(pure)}, thread_safe={bool(thread_safe)}"
-    definition = ExternFunction(name, arguments, links, *own_context)
-
-    # Outputs and extents need no arguments, and the library drops the Nones in their places.
-    names = [f"x{k}" for k in range(listed.count(",") + 1)]
-    declaration, links = definition.declare()
-    text = (
-        f"_c = {declaration}\n"
-        f"def _call({', '.join(f'{x}=None' for x in names)}): return _c({', '.join(names)})"
-    )
-    source = dataclasses.replace(make_source(text, "<extern>", host_calls=host_calls), links=links)
-    return Extern(source, definition)

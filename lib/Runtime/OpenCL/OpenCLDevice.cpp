@@ -60,26 +60,32 @@ private:
 
 OpenCLCode::OpenCLCode(const Device &device, const plan::Plan &plan,
                        std::string_view binary)
-    : isPTX(device.info.target.format == CodeFormat::PTX) {
+    : isPTX(plan.target.format == CodeFormat::PTX) {
   auto *context = static_cast<cl_context>(device.context);
   auto *id = reinterpret_cast<cl_device_id>(device.info.native);
   std::string_view source = binary.empty() ? plan.code : binary;
   const auto *code = reinterpret_cast<const unsigned char *>(source.data());
   size_t size = source.size();
-  const char *options = device.info.target.hasExactDivide && !isPTX
-                            ? "-cl-fp32-correctly-rounded-divide-sqrt"
-                            : "";
+  bool isText = plan.target.format == CodeFormat::OpenCLC;
+  // Some drivers would print their warnings.
+  std::string options = isText ? "-cl-std=CL1.2 -w " : "";
+  if (device.info.target.hasExactDivide && !isPTX)
+    options += "-cl-fp32-correctly-rounded-divide-sqrt";
+  const char *text = source.data();
   cl_int status = CL_INVALID_OPERATION;
   if (isPTX || !binary.empty())
     program.reset(api().clCreateProgramWithBinary(context, 1, &id, &size, &code,
                                                   nullptr, &status));
+  else if (isText)
+    program.reset(
+        api().clCreateProgramWithSource(context, 1, &text, &size, &status));
   else if (OpenCLDriver::CreateWithIL create = api().findCreateWithIL(id))
     program.reset(create(context, code, size, &status));
   checkOpenCL(status, "load the code");
   try {
-    checkOpenCL(
-        api().clBuildProgram(program.get(), 1, &id, options, nullptr, nullptr),
-        "build the code");
+    checkOpenCL(api().clBuildProgram(program.get(), 1, &id, options.c_str(),
+                                     nullptr, nullptr),
+                "build the code");
   } catch (Error &error) {
     error.message += "\n" + queryText(api().clGetProgramBuildInfo,
                                       program.get(), id, CL_PROGRAM_BUILD_LOG);
@@ -109,8 +115,8 @@ void OpenCLCode::checkLimits(const Kernel &kernel,
                             " bytes of local memory, and " + device.name +
                             " has " + std::to_string(present),
                         static_cast<unsigned>(kernel.groupSize / 2));
-  // NVIDIA answers 256 whatever the kernel, and fits PTX to its stated size.
-  if (isPTX)
+  // NVIDIA answers 256 whatever the kernel, and fits it to its stated size.
+  if (api().isNVIDIA(id))
     return;
   auto allowed =
       query<size_t>(action, api().clGetKernelWorkGroupInfo, kernel.handle.get(),

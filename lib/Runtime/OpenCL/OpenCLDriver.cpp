@@ -1,6 +1,8 @@
 #include "OpenCLDriver.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdlib>
 
 namespace arrjit::runtime {
 namespace {
@@ -8,16 +10,22 @@ namespace {
 // From cl_nv_device_attribute_query.
 constexpr cl_device_info capabilityMajor = 0x4000;
 constexpr cl_device_info capabilityMinor = 0x4001;
+constexpr cl_device_info warpSize = 0x4003;
+// From cl_amd_device_attribute_query.
+constexpr cl_device_info wavefrontWidth = 0x4043;
+// From OpenCL 3.0.
+constexpr cl_device_info preferredGroupMultiple = 0x1067;
 
 /// CPU devices allow thousands, which no schedule wants.
 constexpr size_t maxUsefulGroupSize = 1024;
+constexpr size_t maxSubgroupSize = 128;
 /// NVIDIA reports more, which takes a newer PTX than is emitted.
 constexpr size_t maxUsefulParameterBytes = 4096;
 
 constexpr const char *installAdvice =
-    "Install an OpenCL runtime that takes SPIR-V, such as conda-forge's "
-    "pocl-cpu or PyPI's intel-opencl-rt, or NVIDIA's, and point "
-    "OCL_ICD_VENDORS at the folder of its .icd file";
+    "Install your GPU's OpenCL driver, or a runtime for the CPU such as "
+    "Debian's pocl-opencl-icd. If its .icd file is not in "
+    "/etc/OpenCL/vendors, point OCL_ICD_VENDORS at its folder";
 
 std::string statusName(cl_int status) {
   switch (status) {
@@ -144,18 +152,81 @@ OpenCLDriver::findCreateWithIL(cl_device_id device) const {
   return reinterpret_cast<CreateWithIL>(function);
 }
 
+bool OpenCLDriver::isNVIDIA(cl_device_id device) const {
+  return queryText(clGetPlatformInfo,
+                   ask<cl_platform_id>(device, CL_DEVICE_PLATFORM),
+                   CL_PLATFORM_NAME) == "NVIDIA CUDA";
+}
+
+void OpenCLDriver::describeGroups(cl_device_id device,
+                                  TargetInfo &target) const {
+  std::vector<size_t> sides(
+      ask<cl_uint>(device, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
+  checkOpenCL(clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES,
+                              sides.size() * sizeof(size_t), sides.data(),
+                              nullptr),
+              "describe a device");
+  target.maxGroupSize = std::bit_floor(
+      std::min({ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+                sides.front(), maxUsefulGroupSize}));
+  // No query serves every GPU. Without an answer the default stays, on which
+  // only speed depends. A CPU has no threads whose accesses coalesce.
+  if (ask<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) {
+    for (cl_device_info what :
+         {warpSize, wavefrontWidth, preferredGroupMultiple}) {
+      // Some answer in four bytes, which are then the low ones.
+      size_t width = 0;
+      if (clGetDeviceInfo(device, what, sizeof(width), &width, nullptr) ==
+              CL_SUCCESS &&
+          std::has_single_bit(width) && width <= maxSubgroupSize) {
+        target.subgroupSize = width;
+        break;
+      }
+    }
+  }
+  target.subgroupSize = std::min(target.subgroupSize, target.maxGroupSize);
+}
+
+void OpenCLDriver::chooseFormat(cl_device_id device, DeviceInfo &info) const {
+  TargetInfo &target = info.target;
+  target.format = isNVIDIA(device)           ? CodeFormat::PTX
+                  : findCreateWithIL(device) ? CodeFormat::SPIRV
+                                             : CodeFormat::OpenCLC;
+  const char *setting = std::getenv("ARRJIT_OPENCL_FORMAT");
+  std::string asked = setting ? setting : "";
+  if (asked == formatName(CodeFormat::OpenCLC)) {
+    target.format = CodeFormat::OpenCLC;
+  } else if (!asked.empty() && asked != formatName(target.format)) {
+    info.reason = "ARRJIT_OPENCL_FORMAT is '" + asked +
+                  "', which is not a format that its driver takes";
+    info.advice =
+        "Unset it, or set it to " + std::string(formatName(target.format));
+    return;
+  }
+
+  if (target.format == CodeFormat::PTX) {
+    target.arch = "sm_" +
+                  std::to_string(ask<cl_uint>(device, capabilityMajor)) +
+                  std::to_string(ask<cl_uint>(device, capabilityMinor));
+    // The PTX itself says how it rounds.
+    target.hasExactDivide = info.hasDenormals = true;
+  } else if (target.format == CodeFormat::OpenCLC &&
+             (!ask<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) ||
+              queryText(clGetDeviceInfo, device, CL_DEVICE_OPENCL_C_VERSION) <
+                  "OpenCL C 1.2")) {
+    info.reason = "its driver takes none of SPIR-V, PTX and OpenCL C 1.2";
+    info.advice = installAdvice;
+  }
+}
+
 DeviceInfo OpenCLDriver::describe(cl_device_id device, int ordinal) const {
   auto *platform = ask<cl_platform_id>(device, CL_DEVICE_PLATFORM);
   std::string vendor = queryText(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
   auto single = ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG);
   DeviceInfo info{
       .target = {.driver = Driver::OpenCL,
-                 .format = CodeFormat::SPIRV,
                  .processors =
                      ask<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),
-                 .maxGroupSize = static_cast<unsigned>(std::min(
-                     ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
-                     maxUsefulGroupSize)),
                  .maxParameterBytes = static_cast<unsigned>(
                      std::min(ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE),
                               maxUsefulParameterBytes)),
@@ -178,21 +249,13 @@ DeviceInfo OpenCLDriver::describe(cl_device_id device, int ordinal) const {
           ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
       .hasDenormals = (single & CL_FP_DENORM) != 0,
       .native = reinterpret_cast<intptr_t>(device)};
-  if (vendor == "NVIDIA CUDA") {
-    // The PTX itself says how it rounds.
-    info.target.format = CodeFormat::PTX;
-    info.target.arch = "sm_" +
-                       std::to_string(ask<cl_uint>(device, capabilityMajor)) +
-                       std::to_string(ask<cl_uint>(device, capabilityMinor));
-    info.target.hasExactDivide = info.hasDenormals = true;
-  } else if (!findCreateWithIL(device)) {
-    info.reason = "its driver takes neither SPIR-V nor PTX";
-  }
+  describeGroups(device, info.target);
+  chooseFormat(device, info);
   if (ask<cl_uint>(device, CL_DEVICE_ADDRESS_BITS) != 64 ||
-      !ask<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE))
+      !ask<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE)) {
     info.reason = "it is not a 64-bit little-endian device";
-  if (!info.reason.empty())
     info.advice = installAdvice;
+  }
   return info;
 }
 

@@ -31,6 +31,7 @@ namespace arrjit::runtime {
   X(clCreateBuffer)                                                            \
   X(clGetMemObjectInfo)                                                        \
   X(clReleaseMemObject)                                                        \
+  X(clCreateProgramWithSource)                                                 \
   X(clCreateProgramWithBinary)                                                 \
   X(clBuildProgram)                                                            \
   X(clGetProgramInfo)                                                          \
@@ -89,6 +90,8 @@ public:
   /// The core function or the extension's; null if the device has neither.
   CreateWithIL findCreateWithIL(cl_device_id device) const;
 
+  bool isNVIDIA(cl_device_id device) const;
+
 #define ARRJIT_DECLARE(name) decltype(&::name) name = nullptr;
   ARRJIT_OPENCL_FUNCTIONS(ARRJIT_DECLARE)
 #undef ARRJIT_DECLARE
@@ -98,6 +101,8 @@ private:
   void loadFunctions();
   void findDevices();
   DeviceInfo describe(cl_device_id device, int ordinal) const;
+  void describeGroups(cl_device_id device, TargetInfo &target) const;
+  void chooseFormat(cl_device_id device, DeviceInfo &info) const;
   template <typename T> T ask(cl_device_id device, cl_device_info what) const {
     return query<T>("describe a device", clGetDeviceInfo, device, what);
   }

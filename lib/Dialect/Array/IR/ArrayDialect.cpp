@@ -12,7 +12,10 @@ template <> std::span<const std::string_view> spellings<Driver>() {
   return driverNames;
 }
 template <> std::span<const std::string_view> spellings<CodeFormat>() {
-  return formatNames;
+  // A keyword can have no hyphen.
+  static constexpr std::array<std::string_view, formatNames.size()> keywords = {
+      "object", "ptx", "spirv", "opencl_c"};
+  return keywords;
 }
 template <> std::span<const std::string_view> spellings<ArgumentKind>() {
   return argumentKindNames;

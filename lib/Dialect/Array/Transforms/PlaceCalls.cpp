@@ -15,6 +15,8 @@ std::string reasonForHost(kernel::CallOp call, const TargetInfo &target,
                           bool isOnlyNative) {
   if (call.getPrototype().contains("; context "))
     return "its context is a pointer to the host's memory";
+  if (isOnlyNative && target.format == CodeFormat::OpenCLC)
+    return "it is not linked as C or LLVM bitcode";
   return isOnlyNative ? "it is not linked as C, LLVM bitcode or " +
                             std::string(formatTitle(target.format))
                       : "";

@@ -88,7 +88,9 @@ Section pythonFunctions() {
         "Makes a function of one element, which may branch and loop.", true},
        {"jit", "function", decorate, "Does nothing, so that code pastes in.",
         true},
-       {"extern", "prototype, *, pure=True, thread_safe=True, context=None",
+       {"extern",
+        "prototype, *, name=None, lengths=None, summed=None, pure=True, "
+        "thread_safe=True, context=None",
         declareExtern, "Declares a C function.", true},
        {"builtins.len", "object",
         [](Context &c, K call) {

@@ -1,4 +1,4 @@
-#include "SPIRV/Linked.h"
+#include "OpenCL/Linked.h"
 
 #include "Builtins.h"
 

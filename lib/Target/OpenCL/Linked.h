@@ -1,7 +1,7 @@
-// Rewrites of what only linked code has, and SPIR-V lacks.
+// Rewrites of what only linked code has, and OpenCL lacks.
 
-#ifndef ARRJIT_LIB_TARGET_SPIRV_LINKED_H
-#define ARRJIT_LIB_TARGET_SPIRV_LINKED_H
+#ifndef ARRJIT_LIB_TARGET_OPENCL_LINKED_H
+#define ARRJIT_LIB_TARGET_OPENCL_LINKED_H
 
 namespace llvm {
 class Module;
@@ -19,4 +19,4 @@ void widenOddIntegers(llvm::Module &module);
 
 } // namespace arrjit::target
 
-#endif // ARRJIT_LIB_TARGET_SPIRV_LINKED_H
+#endif // ARRJIT_LIB_TARGET_OPENCL_LINKED_H
