@@ -667,6 +667,42 @@ arrjit_function_compilations(const arrjit_function *function);
 
 /* ---- Calls -------------------------------------------------------------- */
 
+typedef struct arrjit_source_line {
+  const char *file;
+  /* Without its indentation. Empty if the module has no text. */
+  const char *text;
+  int64_t number;
+} arrjit_source_line;
+
+/* A kernel, a library routine, or other work of a call. */
+typedef struct arrjit_profile_step {
+  /* As an explanation has it: "kernel 1: ...", "library: sort of float64". */
+  const char *name;
+  /* These three are totals, as a loop may run a step many times. */
+  int64_t runs;
+  double seconds;
+  /* What it reads and writes, or 0 if that is not counted. */
+  int64_t bytes;
+  const arrjit_source_line *lines;
+  size_t line_count;
+} arrjit_profile_step;
+
+/* Where one call's time went. Made only by the library, which may add fields.
+ */
+typedef struct arrjit_profile {
+  /* A table of the steps, with their times, GB/s and source lines. */
+  const char *text;
+  /* The sum of the steps' times, which leaves out compiling. */
+  double seconds;
+  const arrjit_profile_step *steps;
+  size_t step_count;
+  /* Nonzero if the code had not run before. Its times then include warming up,
+   * and whatever a driver leaves until a kernel's first launch. */
+  int32_t is_first_run;
+} arrjit_profile;
+
+ARRJIT_API void arrjit_profile_free(arrjit_profile *profile);
+
 typedef struct arrjit_call_options {
   size_t struct_size;
   /* NULL runs the call where its arrays live. Given a GPU and host arrays, the
@@ -698,6 +734,9 @@ typedef struct arrjit_call_options {
    * Outs follow the parameters. */
   void (*before_store)(void *context, size_t argument);
   const arrjit_host *host;
+  /* If not NULL, arrjit_call times each step, waiting for the device after it,
+   * and puts a profile here. The call is otherwise as usual. */
+  arrjit_profile **profile;
 } arrjit_call_options;
 
 /* Calls with an argument for each parameter, in order; any left off the end are

@@ -341,6 +341,8 @@ struct Explanation {
   int64_t bytesMoved = 0;
 };
 
+using Profile = detail::Owned<arrjit_profile, arrjit_profile_free>;
+
 /// Keeps its module alive. The options of its calls are the C struct, whose
 /// `struct_size` is filled in here; `outs` replaces its outs unless empty.
 class Function {
@@ -375,6 +377,16 @@ public:
     detail::Owned<arrjit_explanation, arrjit_explanation_free> made(
         invoke<arrjit_explanation>(arrjit_explain, arguments, options, outs));
     return {made->text, made->kernels, made->temporaries, made->bytes_moved};
+  }
+
+  /// Makes the call, with its stores, and drops its results.
+  Profile profile(const std::vector<Value> &arguments,
+                  arrjit_call_options options = {},
+                  const std::vector<Value> &outs = {}) const {
+    arrjit_profile *made = nullptr;
+    options.profile = &made;
+    call(arguments, options, outs);
+    return Profile(made);
   }
 
   /// See arrjit_emit.

@@ -4,6 +4,7 @@
 
 #include "arrjit/JIT/DiskCache.h"
 #include "arrjit/JIT/Invocation.h"
+#include "arrjit/JIT/Profile.h"
 #include "arrjit/Plan/IO.h"
 
 using namespace arrjit;
@@ -200,6 +201,10 @@ arrjit_status arrjit_explain(arrjit_function *function,
 
 void arrjit_explanation_free(arrjit_explanation *explanation) {
   delete static_cast<OwnedExplanation *>(explanation);
+}
+
+void arrjit_profile_free(arrjit_profile *profile) {
+  delete static_cast<jit::Profile *>(profile);
 }
 
 arrjit_status arrjit_emit(arrjit_function *function, const char *kind,

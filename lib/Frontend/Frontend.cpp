@@ -85,6 +85,7 @@ public:
   EntryInfo build();
   const Speculation &speculation() const { return c.speculation; }
   bool hasPassedNumbers() const { return outer.hasPassedNumbers; }
+  const OrderUse &orderUse() const { return c.orderUse; }
 
 private:
   void readAnnotations();
@@ -317,7 +318,9 @@ EntryInfo buildEntry(const CompileRequest &request, ShapeEnvironment &env,
   Builder builder(module, definition.name);
   Entry entry(request, definition, builder, env, sample, lessons);
   try {
-    return entry.build();
+    EntryInfo info = entry.build();
+    refuseUnknownStrides(entry.orderUse(), module);
+    return info;
   } catch (Error &error) {
     entry.speculation().giveUp();
     // The program's own errors would only be raised again.

@@ -1,6 +1,7 @@
 // What a call would do, for people.
 
 #include "Binding.h"
+#include "StepText.h"
 
 #include <algorithm>
 #include <charconv>
@@ -88,9 +89,7 @@ private:
               "\n";
       return addLines({&step.location, 1});
     }
-    body += "library: " + routineName(step.routine);
-    for (const DType &dtype : step.dtypes)
-      body += (&dtype == step.dtypes.data() ? " of " : ", ") + dtype.name();
+    body += nameOf(step);
     body += plan.target.isGPU() ? "; on the host, which waits for the device\n"
                                 : "\n";
     addLines({&step.location, 1});
@@ -123,16 +122,8 @@ private:
   }
 
   void addLines(std::span<const SourceLocation> locations) {
-    std::vector<std::string> shown;
-    for (const SourceLocation &location : locations) {
-      std::string place = location.file + ":" + std::to_string(location.line);
-      if (location.line == 0 || std::ranges::count(shown, place))
-        continue;
-      std::string line = module.sourceLine(location);
-      line.erase(0, line.find_first_not_of(" \t"));
-      body += "  " + place + (line.empty() ? "" : ": ") + line + "\n";
-      shown.push_back(place);
-    }
+    for (const auto &[place, text] : linesAt(module, locations))
+      body += "  " + quoteLine(place.file, place.line, text) + "\n";
   }
 
   const Module &module;

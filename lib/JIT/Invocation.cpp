@@ -4,6 +4,7 @@
 
 #include "arrjit/Compiler/Compiler.h"
 #include "arrjit/JIT/DiskCache.h"
+#include "arrjit/JIT/Profile.h"
 #include "arrjit/Runtime/Stored.h"
 #include "arrjit/Support/Messages.h"
 
@@ -254,8 +255,13 @@ runtime::Results Invocation::run() {
   std::set<std::string> missed;
   while (true) {
     try {
-      runtime::Results results = variant.executable->run(*call);
+      runtime::Timings timings;
+      runtime::Results results =
+          variant.executable->run(*call, options.profile ? &timings : nullptr);
       finish(*results, /*withStores=*/true);
+      if (options.profile)
+        *options.profile = new Profile(function.module, variant.executable->plan,
+                                       call->device->info.name, timings);
       return results;
     } catch (const Error &error) {
       if (error.kind != ErrorKind::Internal ||

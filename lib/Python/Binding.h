@@ -141,6 +141,9 @@ void bindDLPack(nb::module_ &module);
 // Functions.cpp
 
 void bindFunctions(nb::module_ &module);
+void bindProfiles(nb::module_ &module);
+/// Where a call is to put its profile, for a `_core.Profiler`.
+arrjit_profile **profileSlot(nb::handle profiler);
 
 } // namespace arrjit::python
 

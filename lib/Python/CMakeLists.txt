@@ -40,7 +40,7 @@ endif()
 set(package ${PROJECT_BINARY_DIR}/python/arrjit)
 nanobind_add_module(arrjit-python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN arrjit
   Actions.cpp Arrays.cpp Call.cpp Core.cpp DLPack.cpp DTypes.cpp Devices.cpp
-  Functions.cpp Host.cpp)
+  Functions.cpp Host.cpp Profiles.cpp)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_sources(arrjit-python PRIVATE Finalization.cpp)
   target_link_options(arrjit-python PRIVATE LINKER:--wrap=__gxx_personality_v0)

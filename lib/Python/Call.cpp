@@ -187,8 +187,8 @@ void Call::setOption(nb::handle name, nb::handle object) {
 
 bool Call::trySetOption(nb::handle name, nb::handle object) {
   static constexpr std::string_view names[] = {
-      "out",  "target",       "stream",  "block",
-      "grid", "memory_limit", "timeout", "should_stop"};
+      "out",          "target",  "stream",      "block",    "grid",
+      "memory_limit", "timeout", "should_stop", "_profiler"};
   std::string_view text = nb::cast<const char *>(name);
   if (std::ranges::find(names, text) == std::end(names))
     return false;
@@ -210,6 +210,8 @@ bool Call::trySetOption(nb::handle name, nb::handle object) {
     options.memory_limit = positiveOption<int64_t>(name, object);
   } else if (text == "timeout") {
     options.timeout_seconds = positiveOption<double>(name, object);
+  } else if (text == "_profiler") {
+    options.profile = profileSlot(object);
   } else if (PyCallable_Check(object.ptr())) {
     stopCallback = object;
   } else {

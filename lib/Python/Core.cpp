@@ -75,4 +75,5 @@ NB_MODULE(_core, module) {
   bindArrays(module);
   bindDLPack(module);
   bindFunctions(module);
+  bindProfiles(module);
 }

@@ -6,7 +6,7 @@ arrjit_component(ArrjitRuntime
     Exit.cpp Frame.cpp HostMirror.cpp Links.cpp ObjectCall.cpp Platform.cpp
     Platform${CMAKE_SYSTEM_NAME}.cpp LaunchBatch.cpp Run.cpp SharedStream.cpp
     Staging.cpp Stored.cpp Supervisor.cpp Types.cpp
-    GuardedMemory.cpp HostSteps.cpp
+    GuardedMemory.cpp HostSteps.cpp Timings.cpp
     CPU/CPUDevice.cpp CPU/ThreadPool.cpp
     CUDA/CUDADevice.cpp CUDA/CUDADriver.cpp CUDA/GraphCache.cpp
     CUDA/HostCopies.cpp CUDA/Streams.cpp

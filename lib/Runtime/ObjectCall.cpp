@@ -159,6 +159,10 @@ void LoadedEntry::call(void *const *given, arrjit_call_options &options) {
     throw Error(
         ErrorKind::Value,
         "block or grid was given, but an object's launch shapes are fixed");
+  if (options.profile)
+    throw Error(ErrorKind::Value,
+                "an object's function cannot be profiled: call its program or "
+                "its plan through arrjit_call");
   if (options.out_count > 0)
     throw Error(ErrorKind::Value,
                 "an object's function takes no outs among its options");

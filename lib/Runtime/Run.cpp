@@ -28,7 +28,15 @@ bool isSameArray(const arrjit_view &a, const arrjit_view &b) {
 /// Hides the cost of reading the clock, and is still prompt on a GPU.
 constexpr uint32_t passesPerPoll = 16;
 
-Results Executable::run(Call &call) { return Run(*this, call)(); }
+Results Executable::run(Call &call, Timings *timings) {
+  // Threads that only read the flag do not contend for its cache line.
+  bool isFirstRun =
+      !hasRun.load(std::memory_order_relaxed) && !hasRun.exchange(true);
+  if (!timings)
+    return Run(*this, call, nullptr)();
+  *timings = {.isFirstRun = isFirstRun};
+  return Run(*this, call, timings).timed();
+}
 
 Results Executable::Run::operator()() {
   bindArguments();
@@ -94,10 +102,12 @@ void Executable::Run::stageArguments() {
     Pointer to{stagedCopies.back().start().handle, offsetOf(group.begin)};
     Pointer from{group.space, static_cast<int64_t>(group.begin)};
     int64_t bytes = offsetOf(group.end) - to.offset;
-    if (call.staged)
-      device.upload(to, from.bytes(), bytes, call.stream);
-    else
-      device.copy(to, from, bytes, call.stream);
+    copy(&Timings::copiesIn, bytes, [&] {
+      if (call.staged)
+        device.upload(to, from.bytes(), bytes, call.stream);
+      else
+        device.copy(to, from, bytes, call.stream);
+    });
     for (plan::BufferId id : group.buffers) {
       const View &view = call.arguments[plan.buffers[id].argument].view;
       buffers[id].start = {to.handle, offsetOf(view.position())};
@@ -112,7 +122,8 @@ void Executable::Run::copyArgumentsBack() {
       continue;
     const View &view = call.arguments[buffer.argument].view;
     if (buffers[id].start.handle != view.data || call.staged)
-      copyBack(view, buffers[id].start, device, call.stream);
+      copy(&Timings::copiesOut, view.span(),
+           [&] { copyBack(view, buffers[id].start, device, call.stream); });
   }
 }
 
@@ -161,11 +172,15 @@ Allocation Executable::Run::allocate(Device &where, int64_t bytes) {
   return memory;
 }
 
+void Executable::Run::runStep() {
+  std::visit([this](const auto &each) { perform(each); },
+             plan.steps[nextStep++]);
+}
+
 void Executable::Run::runSteps() {
   try {
     while (nextStep < plan.steps.size())
-      std::visit([this](const auto &each) { perform(each); },
-                 plan.steps[nextStep++]);
+      timings ? measureStep() : runStep();
   } catch (const Error &) {
     // The stores that came before the error are still made.
     flushLaunches();
@@ -429,7 +444,8 @@ void Executable::Run::collectArray(size_t index, plan::BufferId id,
   }
   if (call.staged && buffer.result < 0) {
     Allocation host = allocate(cpuDevice(), buffer.memory.bytes());
-    download(host.start().handle, id, 0, host.bytes());
+    copy(&Timings::copiesOut, host.bytes(),
+         [&] { download(host.start().handle, id, 0, host.bytes()); });
     perform(plan::Release{id});
     buffer.start = host.start();
     buffer.memory = std::move(host);

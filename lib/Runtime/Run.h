@@ -11,12 +11,14 @@ namespace arrjit::runtime {
 
 class Executable::Run {
 public:
-  Run(Executable &executable, Call &call)
+  Run(Executable &executable, Call &call, Timings *timings)
       : executable(executable), plan(executable.plan), call(call),
         device(*call.device), frame(executable, call, plan.values.size()),
-        buffers(plan.buffers.size()) {}
+        buffers(plan.buffers.size()), timings(timings) {}
 
   Results operator()();
+  /// The same, filling in `timings`.
+  Results timed();
 
 private:
   struct Buffer {
@@ -41,6 +43,7 @@ private:
   void beginCapture();
   template <typename Action> void forEachOtherStream(Action action);
   Allocation allocate(Device &where, int64_t bytes);
+  void runStep();
   void runSteps();
   Results collect();
   plan::BufferId ownerOf(plan::BufferId id) const;
@@ -67,12 +70,24 @@ private:
   }
   void download(void *to, plan::BufferId buffer, int64_t offset, int64_t bytes);
 
+  // Timings.cpp
+  void finishWork();
+  void measure(Timing &timing, int64_t bytes,
+               const std::function<void()> &work);
+  void measureStep();
+  /// Times them only if there are `timings`.
+  void copy(Timing Timings::*which, int64_t bytes,
+            const std::function<void()> &work);
+
   Executable &executable;
   const plan::Plan &plan;
   Call &call;
   Device &device;
   Frame frame;
   Scratch<Buffer, 16> buffers;
+  Timings *timings;
+  /// With those, each buffer's size before any rounding up.
+  std::vector<int64_t> requestedBytes;
   std::vector<Allocation> stagedCopies;
   StreamUse streamUse;
   std::shared_ptr<Captured> captured;

@@ -475,6 +475,19 @@ TEST_P(OnTarget, SaysWhichArraysItStoresInto) {
   EXPECT_EQ(stored, std::vector<size_t>({1, 2}));
 }
 
+TEST(Options, AskForAProfileThatOutlivesTheModule) {
+  std::vector<float> a(1000, 1);
+  Profile profile = script("b = 2\na += b").profile({a});
+  EXPECT_EQ(a.back(), 3);
+  ASSERT_EQ(profile->step_count, 2U);
+  const arrjit_profile_step &kernel = profile->steps[0];
+  EXPECT_EQ(kernel.bytes, 8000);
+  ASSERT_EQ(kernel.line_count, 1U);
+  EXPECT_EQ(kernel.lines[0].number, 2);
+  EXPECT_STREQ(kernel.lines[0].text, "a += b");
+  EXPECT_TRUE(profile->is_first_run);
+}
+
 TEST(Options, MayBeOlderOrNewer) {
   Function function = script("1 + 1");
   struct {

@@ -112,6 +112,18 @@ def test_bench(target):
     assert re.search(r"compile .*\nrun .* GB/s.*\ncopy .* GB/s", succeeds(*call))
 
 
+def test_bench_profiles_each_kernel(target):
+    call = ["bench", "-e", "a + b", "a=ones(4096)", "b=ones(4096)", "-n", "3", "-t", target]
+    assert "profile" not in json.loads(succeeds(*call, "--json"))
+    kernel, rest = json.loads(succeeds(*call, "--json", "--profile"))["profile"]
+    assert (kernel["runs"], kernel["bytes"], rest["gb_per_second"]) == (1, 3 * 8 * 4096, None)
+    assert kernel["gb_per_second"] == pytest.approx(3 * 8 * 4096e-9 / kernel["seconds"])
+    assert [(line["line"], line["text"]) for line in kernel["lines"]] == [(1, "a + b")]
+    table = succeeds(*call, "--profile")
+    assert re.search(r"% +[\d.]+ +1  kernel 1: .*\n.*:1: a \+ b\n", table)
+    assert "first run" not in table
+
+
 def test_bench_shows_progress_on_a_terminal():
     process, shown = on_terminal("stderr", "bench", "-e", "a + 1", "a=1")
     assert process.returncode == 0

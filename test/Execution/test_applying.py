@@ -5,7 +5,7 @@ import pytest
 
 import arrjit
 from batches import check_errors, check_values, except_opencl, whole_numbers
-from harness import assert_same, check, compiled
+from harness import assert_same, check, check_error, compiled
 
 DATA = {"t": whole_numbers((3, 4, 5), np.float32), "v": whole_numbers(40, np.int16, seed=1)}
 
@@ -21,6 +21,7 @@ def test_values(target):
         add.reduceat(v, [0, 4, 4, 30, 2]), maximum.reduceat(t, array([3, 0, 2]), 2)
         add.reduceat(v > 0, v[:3] + 9), multiply.reduceat(v, [38], dtype=float64)
         add.reduceat(v, [])
+        array(t[0].tolist()), v[3].tolist(), t[0, 0] * t[0, 0].tolist()[1]
         mask_indices(4, triu, 1), fromiter((2 * x for x in v[:5]), float32, 3)
     """
     check_values(target, lines, **DATA)
@@ -48,6 +49,20 @@ def test_an_error_is_at_the_function_s_own_line():
     with pytest.raises(AttributeError) as raised:
         compiled("cpu", text)(DATA["t"])
     assert raised.value.line == 2
+
+
+def test_piecewise_raises_only_where_an_element_reaches_the_function(target):
+    text = "def f(x, limit): return piecewise(x, [x > limit, x < 0], [invert, negative, 1])"
+    check(target, text, DATA["t"], 99)
+    check_error(target, text, DATA["t"], 0, match="invert")
+
+
+def test_the_first_line_sets_the_dtype():
+    text = "def f(a): return apply_along_axis(lambda row: row[1] / 4 if row[0] else 0, 1, a)"
+    a = np.array([[1.0, 2], [0, 3], [1, 5]])
+    check("cpu", text, a)
+    with pytest.raises(NotImplementedError, match="every result to int64"):
+        compiled("cpu", text)(a[1:])
 
 
 def test_ndenumerate():

@@ -202,9 +202,35 @@ def test_as_strided_stays_inside(arguments, message):
         compiled("cpu", f"as_strided(v, {arguments})")(v=DATA["v"])
 
 
-def test_as_strided_does_not_step_along_an_axis_of_one_element():
-    with pytest.raises(ValueError, match="outside"):
-        compiled("cpu", "as_strided(m[:1, :2], (3,), m[:1, :2].strides[:1])")(m=DATA["m"])
+@pytest.mark.parametrize("layout", ["contiguous", "transposed", "reversed", "strided"])
+def test_the_stride_of_an_axis_of_one_element(layout):
+    text = """
+        def f(a, row, nothing):
+            batch = pad(a[None], ((0, 0), (1, 1), (0, 0)))
+            first, down, across = batch.strides
+            strided = np.lib.stride_tricks.as_strided
+            return (
+                *row.strides, *nothing.strides, *zeros((0, 3)).strides, *zeros(1).strides, down,
+                strided(batch, (len(batch), 3, 2, 6), (first, 2 * down, down, across)) + 0,
+                strided(a[:1], (1, 5, 2), a[:1].strides + a.strides[1:]) + 0,
+            )
+    """
+    a = LAYOUTS[layout](whole_numbers((5, 6)))
+    check("cpu", text, a, a[1:2], a[:0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "m[None].strides",
+        "m.sum(1, keepdims=True).strides[1] == 4",
+        "m + array(m[:1].strides)[0]",
+        "as_strided(m[:1, :2], (3,), m[:1, :2].strides[:1])",
+    ],
+)
+def test_a_stride_that_is_not_known(text):
+    with pytest.raises(NotImplementedError, match="at most one element"):
+        compiled("cpu", text)(m=DATA["m"])
 
 
 def test_shader_functions(target):

@@ -53,9 +53,26 @@ def test_a_loop_that_meets_both_does_not_change_later_calls():
             return radii, w
     """
     function = compiled("cpu", text)
-    radii, _ = function(np.array([SYMMETRIC, ROTATION] * 3))
-    assert_same(radii, np.array([3.0, 1] * 3), ulps=4)
+    mixed = np.array([SYMMETRIC, ROTATION] * 3)
+    with pytest.raises(NotImplementedError, match="meets real ones"):
+        function(mixed)
     assert function(np.array([SYMMETRIC] * 6))[1].dtype == np.float64
+    assert function(np.array([ROTATION] * 6))[1].dtype == np.complex128
+    check("cpu", text.replace("radii, w", "radii"), mixed, ulps=4)
+
+
+def test_each_call_of_a_helper_has_its_own_dtype():
+    text = VALUES + "def f(a, b): return values(a).prod(), values(b).prod()"
+    for pair in [(SYMMETRIC, ROTATION), (ROTATION, SYMMETRIC)]:
+        check("cpu", text, *pair, atol=1e-14)
+
+
+@pytest.mark.parametrize("p", [[3], [0, 2, 0], [0, 0]])
+def test_the_roots_of_a_constant(p):
+    check("cpu", "roots(p)", p=np.array(p, float))
+    for dtype in (np.float32, complex):
+        with pytest.raises(NotImplementedError, match="float64 coefficients"):
+            compiled("cpu", "roots(p)")(p=np.array(p, dtype))
 
 
 def test_a_later_store_is_made_once():

@@ -147,23 +147,18 @@ def test_accuracy(target, row):
     np.testing.assert_allclose(actual, expected, relative, absolute + 1e-300)
 
 
-EDGES = [-np.inf, -3, -2.5, -1, -0.5, 0, 0.25, 1, 2, 3.5, 40, np.inf, np.nan]
+EDGES = [-np.inf, -3, -2.5, -2, -1.5, -1, -0.5, 0, 0.25, 1, 2, 3.5, 40, np.inf, np.nan]
 NAMES = """erf erfc gammaln log1p expm1 exp2 cbrt expit log_expit logit exprel xlogy xlog1py entr
     rel_entr kl_div huber ndtr log_ndtr ndtri erfcx erfinv erfcinv loggamma gammasgn psi gammainc
-    gammaincc beta betaln betainc binom jv j0 j1 iv i0 i1 i0e i1e kv k0 k1 kve"""
-# SciPy's values for these are not their limits where an argument is not finite.
-UNSETTLED = "gammaln beta betaln binom jv iv kv kve"
+    gammaincc beta betaln betainc binom jv j0 j1 iv i0 i1 i0e i1e ive kv k0 k1 kve"""
 
 
 @pytest.mark.parametrize("name", NAMES.split())
 def test_edges(name):
     theirs = getattr(special, name)
-    edges = [x for x in EDGES if np.isfinite(x) or name not in UNSETTLED.split()]
-    arguments = np.array(list(itertools.product(edges, repeat=theirs.nin))).T
+    arguments = np.array(list(itertools.product(EDGES, repeat=theirs.nin))).T
     with np.errstate(all="ignore"):
         expected = theirs(*arguments)
-    if name == "beta":
-        expected[np.isinf(expected)] = np.inf  # Its poles have both signs.
     actual = function_of("cpu", name, theirs.nin)(*arguments)
     wrong = ~np.isclose(actual, expected, 1e-12, 1e-15, equal_nan=True)
     assert not wrong.any(), np.column_stack([arguments.T, actual, expected])[wrong]

@@ -133,6 +133,7 @@ cumulative_sum({t}, axis={axis}, include_initial=True)
 add.reduceat({t}, [0, {i} % {t}.shape[{axis}], 0], {axis})
 apply_along_axis(flip, {axis}, {x})
 piecewise({x}, [{mask}], [flip, 1])
+piecewise({x}, [{mask}], [negative, 1])
 nanmedian(where({mask}, nan, {t}), {axis})
 nanquantile(where({mask}, nan, {t}), 0.25, {axis}, method='higher')
 unique({t}[..., :3], return_counts=True, axis=0)[{i} % 2]

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <span>
 
 #include <nlohmann/json.hpp>
 
@@ -65,11 +66,22 @@ Timing measureCopy(const Device &device, int64_t bytes,
   });
 }
 
+/// That of the median call among a few.
+Profile measureSteps(const Function &function, const std::vector<Value> &values,
+                     const arrjit_call_options &options, size_t runs) {
+  std::vector<Profile> profiles(std::min(runs, leastRuns));
+  for (Profile &profile : profiles)
+    profile = function.profile(values, options);
+  std::ranges::sort(profiles, {}, [](auto &each) { return each->seconds; });
+  return std::move(profiles[profiles.size() / 2]);
+}
+
 struct Figures {
   double compileSeconds = 0;
   Explanation call;
   Timing run;
   std::optional<Timing> copy; ///< If the bytes moved are known.
+  Profile profile;
 
   double gigabytesPerSecond(const Timing &timing) const {
     return static_cast<double>(call.bytesMoved) / 1e9 / timing.median;
@@ -101,11 +113,32 @@ std::string asText(const Figures &figures, const arrjit_device_info &device) {
          "\ncompile  " + formatSeconds(figures.compileSeconds) + ", " +
          counted(figures.call.kernels, "kernel") + "\nrun      " +
          row(figures.run) +
-         (figures.copy ? "copy     " + row(*figures.copy) : "");
+         (figures.copy ? "copy     " + row(*figures.copy) : "") +
+         (figures.profile ? std::string("\n") + figures.profile->text : "");
+}
+
+using JSON = nlohmann::ordered_json;
+
+JSON stepsOf(const arrjit_profile &profile) {
+  JSON steps = JSON::array();
+  for (const auto &step : std::span(profile.steps, profile.step_count)) {
+    JSON lines = JSON::array();
+    for (const auto &line : std::span(step.lines, step.line_count))
+      lines.push_back(
+          {{"file", line.file}, {"line", line.number}, {"text", line.text}});
+    double gigabytes = static_cast<double>(step.bytes) / 1e9;
+    steps.push_back({{"name", step.name},
+                     {"runs", step.runs},
+                     {"seconds", step.seconds},
+                     {"bytes", step.bytes},
+                     {"gb_per_second",
+                      step.bytes > 0 ? JSON(gigabytes / step.seconds) : JSON()},
+                     {"lines", lines}});
+  }
+  return steps;
 }
 
 std::string asJSON(const Figures &figures, const arrjit_device_info &device) {
-  using JSON = nlohmann::ordered_json;
   auto rate = [&](const Timing &timing) {
     return figures.copy ? JSON(figures.gigabytesPerSecond(timing)) : JSON();
   };
@@ -120,6 +153,8 @@ std::string asJSON(const Figures &figures, const arrjit_device_info &device) {
                {"bytes", bytes < 0 ? JSON() : JSON(bytes)},
                {"gb_per_second", rate(figures.run)},
                {"copy_gb_per_second", rate(figures.copy.value_or(Timing()))}};
+  if (figures.profile)
+    json["profile"] = stepsOf(*figures.profile);
   return json.dump(2, ' ', false, JSON::error_handler_t::replace) + "\n";
 }
 
@@ -156,6 +191,9 @@ void benchCommand(const Options &options) {
     Results results = function.call(values, onDevice);
     device.synchronize();
   });
+  if (options.profile)
+    figures.profile =
+        measureSteps(function, values, onDevice, figures.run.runs);
   if (figures.call.bytesMoved > 0)
     figures.copy = measureCopy(device, figures.call.bytesMoved, repeat);
   print(options.json ? asJSON(figures, device.info())

@@ -149,6 +149,8 @@ constexpr Option allOptions[] = {
     {"repeat", 'n', "COUNT", &Options::repeat, Bench,
      "timed runs (default: a second's worth, at least 5)"},
     {"json", 0, nullptr, &Options::json, Bench, "print the figures as JSON"},
+    {"profile", 0, nullptr, &Options::profile, Bench,
+     "also time each kernel, beside its source lines"},
     {"help", 'h', nullptr, &Options::help, Every, "show this text"},
 };
 

@@ -30,6 +30,7 @@ struct Options {
 
   OptionalText repeat;
   bool json = false;
+  bool profile = false;
 
   bool help = false;
 };

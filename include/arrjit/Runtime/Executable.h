@@ -4,6 +4,9 @@
 #define ARRJIT_RUNTIME_EXECUTABLE_H
 
 #include "arrjit/Runtime/Call.h"
+#include "arrjit/Runtime/Timings.h"
+
+#include <atomic>
 
 namespace arrjit::runtime {
 
@@ -24,7 +27,7 @@ public:
   bool isOn(const Device &other) const { return device.get() == &other; }
 
   /// These need a call that it serves.
-  Results run(Call &call);
+  Results run(Call &call, Timings *timings = nullptr);
   Results infer(const Call &call) const;
   /// Each of the plan's values, or nothing where it depends on the data. Throws
   /// what the call would throw before it ran any kernel.
@@ -57,6 +60,8 @@ private:
   bool waits = false;
   /// Whether any result is in memory that the call allocates.
   bool makesArrays = false;
+  /// The one thing that a run changes, for the sake of Timings::isFirstRun.
+  std::atomic<bool> hasRun = false;
 };
 
 } // namespace arrjit::runtime

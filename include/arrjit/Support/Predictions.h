@@ -11,8 +11,8 @@
 
 namespace arrjit {
 
-/// One place may be reached with both kinds of values, as in a loop. It then
-/// gives complex numbers, and checks nothing.
+/// One place may be reached with both kinds of values, as in a loop. The call
+/// then uses complex numbers if no result shows that, and is otherwise refused.
 enum class Prediction : uint8_t { Real, Complex, Both };
 
 /// By the place in the program. One that is missing is predicted to be real.

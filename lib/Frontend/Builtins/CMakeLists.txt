@@ -11,11 +11,14 @@ arrjit_component(ArrjitBuiltins MLIR
     Elementwise/Vectors.cpp
     Lookup.cpp
     Python/Containers.cpp
+    Python/Itertools.cpp
     Python/MathFunctions.cpp
     Python/Objects.cpp
     Python/Strings.cpp
     Python/PythonFunctions.cpp
     Python/PythonNumbers.cpp
+    Python/StandardModules.cpp
+    Suggestions.cpp
     Table.cpp
     WholeArray/Applying.cpp
     WholeArray/Common.cpp
@@ -37,6 +40,7 @@ arrjit_component(ArrjitBuiltins MLIR
     WholeArray/Random.cpp
     WholeArray/Reductions.cpp
     WholeArray/Reshape.cpp
+    WholeArray/SciPy.cpp
     WholeArray/Searching.cpp
     WholeArray/Selection.cpp
     WholeArray/Shifts.cpp

@@ -4,6 +4,7 @@
 #include "Core/Constructors.h"
 #include "Core/Numbers.h"
 #include "Core/OuterLists.h"
+#include "Suggestions.h"
 #include "Table.h"
 
 #include "arrjit/Frontend/Builtins/Functions.h"
@@ -15,15 +16,6 @@ namespace arrjit::frontend {
 namespace {
 
 bool hasRow(std::string_view name) { return builtinTable().contains(name); }
-
-std::optional<Module> findModule(std::string_view name) {
-  if (name == "np" || name == "numpy" || name == "arrjit")
-    return Module{};
-  if (name == "math" || name == "linalg" || name == "builtins" ||
-      name == "scipy" || name == "numba" || name == "fft" || name == "random")
-    return Module{std::string(name) + "."};
-  return std::nullopt;
-}
 
 std::optional<Value> findRow(Context &c, const std::string &name) {
   if (hasRow(name + "[]"))
@@ -51,28 +43,10 @@ std::vector<std::string> namesAfter(std::string_view prefix) {
   return names;
 }
 
-/// "; did you mean 'sqrt'?", or nothing. Earlier candidates win ties.
-std::string suggestion(llvm::StringRef name,
-                       const std::vector<std::string> &candidates) {
-  size_t best = std::min<size_t>(name.size() / 2, 2) + 1;
-  std::string text;
-  for (const std::string &candidate : candidates) {
-    size_t distance = name.edit_distance_insensitive(candidate, true, best);
-    // Two swapped letters are one slip.
-    if (distance == 2 && std::ranges::is_permutation(name, candidate))
-      distance = 1;
-    if (distance < best) {
-      best = distance;
-      text = "; did you mean '" + candidate + "'?";
-    }
-  }
-  return text;
-}
-
 /// Names that would otherwise be taken for slips.
 bool isMissingFromNumPy(llvm::StringRef name) {
   constexpr llvm::StringLiteral names =
-      "broadcast nditer resize tolist load save loadtxt";
+      "broadcast nditer resize dtypes info isnat load save loadtxt";
   return llvm::is_contained(llvm::split(names, ' '), name);
 }
 
@@ -100,6 +74,17 @@ std::optional<std::string> ownerOf(const Value &object) {
 }
 
 } // namespace
+
+std::optional<Module> findModule(std::string_view name) {
+  if (name == "np" || name == "numpy" || name == "arrjit")
+    return Module{};
+  constexpr llvm::StringLiteral modules =
+      "linalg fft random scipy numba builtins math cmath itertools functools "
+      "operator copy";
+  if (llvm::is_contained(llvm::split(modules, ' '), llvm::StringRef(name)))
+    return Module{std::string(name) + "."};
+  return std::nullopt;
+}
 
 std::optional<Value> findBuiltin(Context &c, const std::string &name) {
   // Python's `max` takes the calls that suit it, and NumPy's the rest.
@@ -132,11 +117,14 @@ Value moduleMember(Context &c, const Module &module, const std::string &name) {
       next != builtinTable().end() && next->first.starts_with(path + "."))
     return Module{path + "."};
 
+  // Other modules have many names that are missing here, and are alike.
+  bool isComplete = module.prefix.empty() || module.prefix == "linalg." ||
+                    module.prefix == "fft.";
   std::string hint = isMissingFromNumPy(path)
                          ? ""
-                         : suggestion(name, namesAfter(module.prefix));
-  if (module.prefix.empty() || module.prefix == "linalg." ||
-      module.prefix == "fft." || module.prefix == "random.")
+                         : suggestion(name, namesAfter(module.prefix),
+                                      isComplete ? Slips::Any : Slips::Swaps);
+  if (isComplete || module.prefix == "random.")
     path = "numpy." + path;
   if (hint.empty())
     c.fail(ErrorKind::NotImplemented, "'" + path + "' is not supported");
@@ -150,6 +138,10 @@ Value builtinMember(Context &c, const Value &object, const std::string &name) {
       if (++position <= tuple->items().size() && field == name)
         return tuple->items()[position - 1];
   }
+  // `copy` is a function of NumPy's, and a module of Python's.
+  if (const auto *builtin = object.as<BuiltinRef>())
+    if (std::optional<Module> module = findModule(builtin->name))
+      return moduleMember(c, *module, name);
   std::vector<std::string> candidates;
   if (std::optional<std::string> owner = ownerOf(object)) {
     std::string path = *owner + "." + name;
@@ -196,7 +188,7 @@ bool arrjit::isBuiltinName(std::string_view name) {
   constexpr llvm::StringLiteral common =
       "step clamp poly roots insert require i0 kaiser callable fft random "
       "dict str type map filter sorted object super property format repr "
-      "getattr setattr hasattr "
+      "getattr setattr hasattr cmath itertools functools operator "
       "staticmethod classmethod issubclass errstate";
   if (llvm::is_contained(llvm::split(common, ' '), llvm::StringRef(name)))
     return false;

@@ -99,9 +99,8 @@ Value storeIntoOut(Context &c, const Call &call, const Value &result) {
     if (!out.is<Array>() || out.as<Array>()->isScalar)
       c.fail(ErrorKind::Type, "'out' must be an array, not " + describe(out));
     if (call.has("casting")) {
-      const DType &dtype = out.as<Array>()->dtype;
-      requireCast(c, toArray(c, value).dtype, dtype, call["casting"]);
-      value = castTo(c, value, dtype);
+      requireCasting(c, call, value, out.as<Array>()->dtype);
+      value = castTo(c, value, out.as<Array>()->dtype);
     }
     storeResult(c, *out.as<Array>(), value, call.name);
     value = out;
@@ -149,10 +148,19 @@ bool needsNoCommonType(const Builtin &row) {
          llvm::is_contained(llvm::split(names, ' '), plainName(row.names));
 }
 
-/// Only Python's own `zip` and `enumerate` leave an iterator's items for later.
+/// Whether it is of a module of Python's for which a list is no array.
+bool takesLists(llvm::StringRef builtin) {
+  return builtin == "math.prod" ||
+         (builtin.contains('.') &&
+          llvm::is_contained({"itertools", "functools", "operator", "copy"},
+                             builtin.split('.').first));
+}
+
+/// Only Python's own iterators leave another's items for later.
 void drainIterators(Context &c, llvm::StringRef builtin, Arguments &arguments) {
   if (builtin.starts_with("builtins.zip") ||
-      builtin.starts_with("builtins.enumerate"))
+      builtin.starts_with("builtins.enumerate") ||
+      builtin.starts_with("itertools."))
     return;
   for (Value &value : arguments.positional)
     if (value.is<Iterator>())
@@ -182,6 +190,14 @@ std::string referenceRow(const Builtin &row) {
 
 } // namespace
 
+void requireCasting(Context &c, const Call &call, const Value &value,
+                    const DType &dtype) {
+  if (call.has("casting"))
+    requireCast(c, toArray(c, value).dtype, dtype, call["casting"]);
+  else
+    requireSameKind(c, value, dtype, call.name);
+}
+
 const std::vector<Section> &builtinSections() {
   static const std::vector<Section> sections = [] {
     std::vector<Section> all = ufuncSections();
@@ -197,6 +213,7 @@ const std::vector<Section> &builtinSections() {
     llvm::append_range(all, vectorizeSections());
     all.push_back(pythonNumberFunctions());
     runCaseByCase(all.emplace_back(mathFunctions()));
+    llvm::append_range(all, standardModuleSections());
     all.push_back(containerMethods());
     all.push_back(stringFunctions());
     llvm::append_range(all, objectSections());
@@ -244,9 +261,10 @@ Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
   if (builtin.self)
     arguments.positional.insert(arguments.positional.begin(), *builtin.self);
   drainIterators(c, builtin.name, arguments);
-  if (std::optional<Value> result =
-          callOnPackedList(c, builtin.name, arguments))
-    return *result;
+  if (!takesLists(builtin.name))
+    if (std::optional<Value> result =
+            callOnPackedList(c, builtin.name, arguments))
+      return *result;
   const TableEntry &entry = chooseRow(c, builtin.name, arguments);
   Call call{plainName(builtin.name)};
   if (c.builder.inElementCode() && !entry.row->inElementCode)

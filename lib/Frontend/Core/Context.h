@@ -40,6 +40,8 @@ struct OrderUse {
   /// The last two, for arrays whose order is a guess.
   bool hasReshapedGuess = false;
   bool hasStoredGuess = false;
+  /// Variables that nothing sets, and where each was made. See unknownStride().
+  std::vector<std::pair<Expr, ast::Position>> unknownStrides;
 };
 
 /// Has the innermost loop that can do so write its next iteration out, in place

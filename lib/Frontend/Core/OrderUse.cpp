@@ -1,6 +1,8 @@
 #include "OrderUse.h"
 
+#include "mlir/IR/Operation.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Regex.h"
 
 namespace arrjit::frontend {
 
@@ -35,6 +37,28 @@ void requireExactOrder(Context &c, const Array &array) {
            "Give it one with .copy()");
   c.orderUse.hasReshaped = c.orderUse.hasStored = true;
   checkOrderUse(c);
+}
+
+Expr unknownStride(Context &c) {
+  Expr stride = c.newVariable(0);
+  c.orderUse.unknownStrides.emplace_back(stride, c.builder.where());
+  return stride;
+}
+
+void refuseUnknownStrides(const OrderUse &use, mlir::Operation *program) {
+  if (use.unknownStrides.empty())
+    return;
+  // The text has the expressions of every type and attribute.
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  program->print(stream, mlir::OpPrintingFlags().printGenericOpForm());
+  for (const auto &[stride, position] : use.unknownStrides)
+    if (llvm::Regex(stride.str() + "[^0-9]").match(text))
+      throw Error(ErrorKind::NotImplemented,
+                  "the stride that NumPy would give an axis of at most one "
+                  "element is not known here, so only as_strided() can take "
+                  "it, for such an axis",
+                  position.location());
 }
 
 Array inOrderIfSeen(Context &c, const Array &array, const AxisOrder &order) {

@@ -6,6 +6,10 @@
 
 #include "Arrays.h"
 
+namespace mlir {
+class Operation;
+} // namespace mlir
+
 namespace arrjit::frontend {
 
 /// How many axes may have an extent other than 1.
@@ -16,6 +20,12 @@ bool liesInOrder(const Array &array, const AxisOrder &order);
 void checkOrderUse(Context &c);
 /// For what shows the array's strides.
 void requireExactOrder(Context &c, const Array &array);
+
+/// Stands for NumPy's stride of an axis that no element depends on, which is
+/// not tracked. A program may pass it around, as to as_strided().
+Expr unknownStride(Context &c);
+/// Refuses a finished program that needs the value of one.
+void refuseUnknownStrides(const OrderUse &use, mlir::Operation *program);
 
 /// Gives an array NumPy's order, though its own is faster to compute, if the
 /// program could tell. That is known only at the end, so the program is first

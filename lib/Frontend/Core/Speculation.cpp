@@ -16,11 +16,12 @@ bool Speculation::predictReal(Context &c, const std::function<Expr()> &isReal) {
   if (!predictions || mode == Mode::ComplexIfUnseen || mode == Mode::Complex)
     return false;
   if (mode == Mode::Real) {
-    c.require(isReal(),
-              {ErrorKind::NotImplemented,
-               "these values need a complex dtype, but a call that stores into "
-               "its arguments cannot start again with one: give eig(), "
-               "eigvals() or roots() a complex argument"});
+    c.require(
+        isReal(),
+        {ErrorKind::NotImplemented,
+         "these values need a complex dtype, but the call stores into "
+         "its arguments, or meets real ones at this line too: give eig(), "
+         "eigvals() or roots() a complex argument"});
     return hasAssumedReal = true;
   }
   if (hasEffects())
@@ -28,11 +29,17 @@ bool Speculation::predictReal(Context &c, const std::function<Expr()> &isReal) {
   SourceLocation where = c.builder.where().location();
   std::string place = where.file + ":" + std::to_string(where.line) + ":" +
                       std::to_string(where.column);
+  // A helper's first few calls predict apart. Each one doubles the variants.
+  constexpr unsigned mostApart = 4;
+  unsigned &visit = visits[place];
+  place += " #" + std::to_string(visit);
+  if (loopDepth == 0 && visit + 1 < mostApart)
+    ++visit;
   auto found = predictions->find(place);
   Prediction prediction =
       found == predictions->end() ? Prediction::Real : found->second;
   if (prediction == Prediction::Both)
-    return false;
+    throw Retype{Mode::ComplexIfUnseen};
 
   bool expectsReal = prediction == Prediction::Real;
   c.require(expectsReal ? isReal() : negate(isReal()),

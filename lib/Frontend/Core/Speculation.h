@@ -53,6 +53,8 @@ public:
 private:
   bool hasEffects() const;
 
+  /// How often each place has been written out, outside run-time loops.
+  std::map<std::string, unsigned> visits;
   bool hasAssumedReal = false;
   bool hasCheckInLoop = false;
 };

@@ -57,6 +57,8 @@ struct Storage {
   OrderIs orderIs = OrderIs::Known;
   /// Set while its dtype only stands for each path's own. See Unions.h.
   std::shared_ptr<const Union> types;
+  /// The entry's argument that it is, if any.
+  std::optional<unsigned> argument;
 };
 
 /// A view of a storage. Arrays.h has the operations.
@@ -172,7 +174,14 @@ struct Slice {
 /// What `zip` and its kin give. Iterators.cpp makes the items as they are
 /// taken.
 struct Iterator {
-  enum class Kind : uint8_t { Zip, Enumerate, Reversed, Indices, Generator };
+  enum class Kind : uint8_t {
+    Zip,
+    Enumerate,
+    Reversed,
+    Indices,
+    Generator,
+    Itertool
+  };
 
   Kind kind;
   /// The arguments, or a generator's outermost iterable.

@@ -164,6 +164,7 @@ Array arrayArgument(Context &c, unsigned number, const ArgumentType &type,
   if (!c.env.hasSample() && !(axes.size() == 2 && axes.back().contiguous))
     storage->orderIs = OrderIs::Varying;
   storage->buffer = c.builder.argument(number, layout.span());
+  storage->argument = number;
   c.speculation.arguments.push_back(storage->buffer);
   for (unsigned axis = 0; axis < type.rank; ++axis) {
     storage->offset = storage->offset + layout.strides[axis] * map[axis];

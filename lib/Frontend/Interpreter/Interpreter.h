@@ -229,6 +229,16 @@ private:
   };
   /// Gives an iterable as it is now.
   using Source = std::function<Value()>;
+  /// The loops, one inside another, that may go through some items.
+  struct Nest {
+    explicit Nest(Exprs extents)
+        : extents(std::move(extents)), counters(this->extents.size()) {}
+    /// The counters at a position in C order. Those of the loops that are being
+    /// written need no division, which dependence analysis cannot see through.
+    Exprs split(const Expr &position) const;
+
+    Exprs extents, counters;
+  };
   struct Items {
     /// Negative if there are none.
     Expr count;
@@ -237,6 +247,7 @@ private:
     bool needsConstant = false;
     /// Whether they were read from arrays before the first was wanted.
     bool isReadAtOnce = false;
+    std::shared_ptr<Nest> nest;
   };
   Items itemsOf(const Source &source);
   Items itemsOf(const Iterator &iterator, const Source &source);
@@ -287,6 +298,9 @@ private:
   };
   void run(const ast::While &statement);
   void run(const ast::For &statement);
+  /// Writes the loops from `axis` inwards, which call `visit` with a position.
+  void runNest(const ast::Block &body, Nest &nest, size_t axis,
+               const std::function<void(const Value &)> &visit);
   std::optional<int64_t> countIterations(const ast::While &loop);
   bool isWorthUnrolling(const ast::Block &body,
                         std::optional<int64_t> count) const;

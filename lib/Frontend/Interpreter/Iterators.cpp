@@ -3,6 +3,7 @@
 
 #include "Access.h"
 #include "Aliases.h"
+#include "Builtins/Python/Itertools.h"
 #include "Builtins/WholeArray/Common.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
@@ -100,11 +101,27 @@ Interpreter::Items Interpreter::itemsOf(const Iterator &iterator,
   if (iterator.kind == Iterator::Kind::Indices) {
     Exprs shape =
         toShape(*this, given.size() == 1 ? given[0] : iterator.sources);
+    auto nest = std::make_shared<Nest>(shape);
     return {product(shape),
-            [shape](const Value &position) {
-              return integerTuple(splitIndex(position.as<Host>()->re, shape));
+            [nest](const Value &position) {
+              return integerTuple(nest->split(position.as<Host>()->re));
             },
-            builder.inElementCode()};
+            builder.inElementCode(), false, nest};
+  }
+  if (iterator.kind == Iterator::Kind::Itertool) {
+    auto pick = [this](const Value &pool, const Value &index) {
+      std::optional<Value> item = itemAtRunTime(pool, index);
+      return item ? *item : itemsOf([&] { return pool; }).at(index);
+    };
+    Itertool tool(iterator);
+    auto nest = std::make_shared<Nest>(tool.extents(*this));
+    return {tool.count,
+            [=, this](const Value &position) {
+              const Expr &at = position.as<Host>()->re;
+              return Itertool(*source().as<Iterator>())
+                  .itemAt(*this, at, nest->split(at), pick);
+            },
+            builder.inElementCode(), tool.isReadAtOnce, nest};
   }
   if (given.empty())
     return {0};
@@ -194,7 +211,8 @@ void Interpreter::iterate(const ast::For &loop, const Value &iterable,
   if (items.isReadAtOnce && ast::usesIn(loop.body).storesIntoItems)
     fail(ErrorKind::NotImplemented,
          "a loop that stores cannot take its items from a generator with an "
-         "'if' or a second 'for'; make them a list first");
+         "'if' or a second 'for', from pairwise() of an array, or from chain() "
+         "of an iterator; make them a list first");
   run(items);
   if (listed > 0 && listedItems(held()) != listed)
     fail(ErrorKind::NotImplemented,

@@ -156,7 +156,7 @@ void Interpreter::run(const ast::Import &statement) {
   Value value = Unusable{"comes from '" + llvm::join(statement.path, ".") +
                          "', which is not supported"};
   try {
-    std::optional<Value> found = findBuiltin(*this, statement.path[0]);
+    std::optional<Value> found = findModule(statement.path[0]);
     for (const std::string &name : llvm::drop_begin(statement.path))
       found = found && found->is<Module>()
                   ? std::optional(attribute(*this, *found, name))

@@ -6,6 +6,7 @@
 // asks for unrolling, as `append` does. Then the first iteration is peeled, and
 // if that is not enough, all of them are.
 
+#include "Builtins/WholeArray/Common.h"
 #include "Core/Objects.h"
 #include "Core/Operators.h"
 #include "Interpreter.h"
@@ -181,6 +182,28 @@ void Interpreter::run(const ast::While &statement) {
           count);
 }
 
+Exprs Interpreter::Nest::split(const Expr &position) const {
+  return position == linearIndex(counters, extents)
+             ? counters
+             : splitIndex(position, extents);
+}
+
+void Interpreter::runNest(const ast::Block &body, Nest &nest, size_t axis,
+                          const std::function<void(const Value &)> &visit) {
+  if (axis == nest.extents.size())
+    return visit(Host::integer(linearIndex(nest.counters, nest.extents)));
+  std::optional<int64_t> count = nest.extents[axis].constant();
+  auto iteration = [&](const Value &at) {
+    nest.counters[axis] = at.as<Host>()->re;
+    runNest(body, nest, axis + 1, visit);
+  };
+  runLoop({.iteration = iteration,
+           .count = nest.extents[axis],
+           .isUnrolled = axis + 1 == nest.extents.size() &&
+                         isWorthUnrolling(body, count)},
+          count);
+}
+
 void Interpreter::run(const ast::For &statement) {
   Value iterable = evaluate(*statement.iterable);
   if (std::optional<Value> own = callMethod(*this, iterable, "__iter__"))
@@ -210,6 +233,12 @@ void Interpreter::run(const ast::For &statement) {
                       isWorthUnrolling(statement.body, count.constant());
     if (range && !isUnrolled)
       return runRange();
+    // A `zip` may have fewer items, and a `break` would leave only one loop.
+    if (!isUnrolled && items.nest && items.nest->extents.size() > 1 &&
+        product(items.nest->extents) == count &&
+        !ast::usesIn(statement.body).hasBreak)
+      return runNest(statement.body, *items.nest, 0,
+                     [&](const Value &at) { runWith(items.at(at)); });
     if (isUnrolled && builder.inElementCode())
       count = toItemCount(*this, count, iterable);
     runLoop({.iteration = [&](const Value &at) { runWith(items.at(at)); },

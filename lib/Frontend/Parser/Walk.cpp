@@ -288,6 +288,7 @@ NameUses ast::usesIn(const Block &block) {
       uses.storesIntoItems |=
           target->as<Subscript>() || target->as<Attribute>();
     uses.hasLoops |= node.inStatement<For>() || node.inStatement<While>();
+    uses.hasBreak |= node.inStatement<Break>() != nullptr;
     return true;
   });
   return uses;

@@ -12,7 +12,9 @@ def apply_along_axis(func1d, axis, arr, args):
         count *= extent
     if count == 0:
         raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
-    first = asarray(func1d(rows[(0,) * len(outer)], *args))
+    given = func1d(rows[(0,) * len(outer)], *args)
+    first = asarray(given)
+    ops.require_own_dtype(given, first.dtype)
     results = empty((count,) + first.shape, first.dtype)
     results[0] = first
     for k in range(1, count):
@@ -34,6 +36,10 @@ def apply_over_axes(func, a, axes):
         a = result if ndim(result) == a.ndim else expand_dims(result, axis)
     return a
 
+def store_where(is_reached, result, mask, function, x, args):
+    if is_reached:
+        result[mask] = function(x[mask], *args)
+
 def piecewise(x, condlist, funclist, args):
     x = asarray(x)
     if ndim(condlist) == 0 or (x.ndim > 0 and ndim(condlist[0]) == 0):
@@ -47,8 +53,8 @@ def piecewise(x, condlist, funclist, args):
     for mask, function in zip(masks, funclist):
         if not callable(function):
             result[mask] = function
-        elif any(mask):
-            result[mask] = function(x[mask], *args)
+        else:
+            ops.only_if(any(mask), store_where, result, mask, function, x, args)
     return result
 
 def reduceat(ufunc, a, indices, axis, dtype):
@@ -108,6 +114,9 @@ def at(function, a, indices, b):
 def ndenumerate(arr):
     arr = asarray(arr)
     return zip(ndindex(arr.shape), arr.flat)
+
+def tolist(a):
+    return a.item() if ndim(a) == 0 else [tolist(part) for part in a]
 
 def fromiter(items, dtype, count):
     values = array(items, dtype)

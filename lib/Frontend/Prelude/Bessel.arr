@@ -83,7 +83,7 @@ def jv(v, x):
     # A recurrence takes a step for each order.
     if 1e6 < abs(v) < inf and abs(x) <= 25 + v * v / 2 and not (v > 0 and abs(x) < v / 2):
         raise NotImplementedError("jv() takes orders up to a million")
-    return of_any_sign(v, x)
+    return float64(0) if isinf(v) and 0 <= x <= 2 else of_any_sign(v, x)
 
 def j0(x):
     return of_any_sign(float64(0), x)
@@ -144,18 +144,22 @@ def modified_first(v, x, is_scaled):
     damping = size if is_scaled else float64(0)
     value = growing(abs(v), size, damping)
     if v < 0 and not is_whole:
-        value += 2 / pi * ops.sinpi(-v) * (decaying(-v, x, damping) if x > 0 else float64(inf))
+        if x == 0:
+            return float64(nan if is_scaled else inf)
+        value += 2 / pi * ops.sinpi(-v) * decaying(-v, x, damping)
     return -value if v % 2 == 1 and x < 0 else value
 
 def modified_second(v, x, is_scaled):
-    if not (x >= 0 and isfinite(v)):
+    if x == 0:
+        return float64(inf)
+    if not (x > 0 and isfinite(v)):
         return float64(nan)
-    if x == 0 or x == inf:
-        return 1 / abs(x)
+    if x == inf:
+        return float64(nan if is_scaled else 0)
     return decaying(abs(v), x, -x if is_scaled else float64(0))
 
 def iv(v, x):
-    return modified_first(v, x, False)
+    return float64(0) if isinf(v) and isfinite(x) else modified_first(v, x, False)
 
 def ive(v, x):
     return modified_first(v, x, True)

@@ -48,7 +48,7 @@ def log_beta(a, b):
     low, high = minimum(a, b), maximum(a, b)
     total = low + high
     if high == inf:
-        return -high
+        return float64(nan if low == inf else -inf if low > 0 else inf)
     if high < 10 or total < 10:
         return lgamma(low) + lgamma(high) - lgamma(total)
     common = stirling_error(high) - stirling_error(total) + (high - 0.5) * log1p(-low / total)
@@ -60,9 +60,9 @@ def log_beta(a, b):
 # Gives the arguments that have its magnitude, and its sign.
 def without_poles(a, b):
     low, high = minimum(a, b), maximum(a, b)
-    if is_pole(low) and high > 0 and high == floor(high) and low + high < 1:
+    if is_pole(low) and low > -inf and high > 0 and high == floor(high) and low + high < 1:
         return 1 - low - high, high, 1 - 2 * (high % 2)
-    return low, high, float64(1)
+    return a, b, float64(1)
 
 def betaln(a, b):
     a, b, _ = without_poles(a, b)
@@ -71,14 +71,17 @@ def betaln(a, b):
 def beta(a, b):
     a, b, factor = without_poles(a, b)
     if is_pole(a) or is_pole(b):
-        return float64(inf)
+        # Where both are poles, SciPy takes the sign from the second.
+        return float64(-inf if is_pole(a) and a > -inf and b < 0 and b % 2 == 1 else inf)
     if is_pole(a + b):
         return float64(0)
     return factor * gammasgn(a) * gammasgn(b) * gammasgn(a + b) * exp(log_beta(a, b))
 
 def binom(n, k):
-    if isnan(n) or (n < 0 and n == floor(n)):
+    if isnan(n) or k == inf or (n < 0 and n == floor(n)):
         return float64(nan)
+    if n == inf and not (k == floor(k) and 0 <= k < 20):
+        return float64(0 if k <= -1 else nan)
     if k == floor(k):
         if n == floor(n) and n > 0:
             k = minimum(k, n - k)

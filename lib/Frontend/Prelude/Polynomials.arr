@@ -90,6 +90,10 @@ def roots(p):
     places = arange(len(p))
     last = int(where(p != 0, places, 0).max(initial=0))
     first = int(where(p != 0, places, last).min(initial=last))
+    if p.dtype != float64 and first == last:
+        raise NotImplementedError(
+            "roots() of at most one nonzero coefficient are float64: give it float64 coefficients"
+        )
     companion = eye(last - first, k=-1, dtype=p.dtype)
     companion[:1] = -p[first + 1:last + 1] / p[first:first + 1]
     found = linalg.eigvals(companion)

@@ -35,6 +35,7 @@ from arrjit._function import Module as Module
 from arrjit._function import compile as compile
 from arrjit._function import compile_ir as compile_ir
 from arrjit._library import prange as prange
+from arrjit._profile import Profile as Profile
 from arrjit._vectors import *  # noqa: F403
 
 __version__ = _core.version()

@@ -127,6 +127,11 @@ def parse_module(
 
 
 
+class Profiler:
+    def fields(
+        self,
+    ) -> tuple[str, float, list[tuple[str, int, float, int, list[tuple[str, int, str]]]], bool]: ...
+
 class Callable:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
     def _entry(self) -> Entry: ...

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn, Unpack
 
 from arrjit import _core, _dask, _dtypes, _errors, _snapshot
 from arrjit._links import Relink
+from arrjit._profile import Profile, profile_of
 from arrjit._program import Options, Parsed, Source, make_source, parse_cached
 
 
@@ -110,6 +111,10 @@ class Function(_core.Callable):
         explanation.bytes_moved = None if bytes_moved < 0 else bytes_moved
         explanation.reason = reason
         return explanation
+
+    def profile(self, /, *args: Any, **kwargs: Any) -> Profile:
+        """Makes the call once, stores included, and times each of its kernels."""
+        return profile_of(self, args, kwargs)
 
     def infer(self, /, *args: Any, **kwargs: Any) -> Any:
         """What a call would return, without running it: an ArrayType for each array, and the

@@ -100,6 +100,9 @@ static void on_several_threads(void) {
   arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
   options.memory_limit = 1000;
   REFUSED(ramp(n, &y, &options, &error), ARRJIT_ERROR_MEMORY, "limit");
+  arrjit_profile *profile = NULL;
+  options.profile = &profile;
+  REFUSED(ramp(n, &y, &options, &error), ARRJIT_ERROR_VALUE, "profiled");
 }
 
 static void loops(void) {

@@ -376,6 +376,7 @@ struct NameUses {
   /// Whether it assigns to a subscript or an attribute.
   bool storesIntoItems = false;
   bool hasLoops = false;
+  bool hasBreak = false;
 };
 NameUses usesIn(const Block &block);
 NameUses usesIn(const Expression *expression, bool isTarget = false);

@@ -297,12 +297,12 @@ Section elementFunctions() {
         "A view of the imaginary part.", true},
        {"angle", "z, deg=False", angle, "The angle of a complex number.", true},
        {"sinc", "x", sinc, "`sin(pi * x) / (pi * x)`, and 1 at 0.", true},
-       constant("pi math.pi", std::numbers::pi, "3.14159..."),
-       constant("math.tau", 2 * std::numbers::pi, "`2 * pi`."),
-       constant("e math.e", std::numbers::e, "2.71828..."),
+       constant("pi math.pi cmath.pi", std::numbers::pi, "3.14159..."),
+       constant("math.tau cmath.tau", 2 * std::numbers::pi, "`2 * pi`."),
+       constant("e math.e cmath.e", std::numbers::e, "2.71828..."),
        constant("euler_gamma", std::numbers::egamma, "0.57721..."),
-       constant("inf math.inf", infinity, "Infinity."),
-       constant("nan math.nan", notANumber, "Not a number."),
+       constant("inf math.inf cmath.inf", infinity, "Infinity."),
+       constant("nan math.nan cmath.nan", notANumber, "Not a number."),
        {"newaxis", "=", [](Context &, const Call &) { return None{}; },
         "`None`, for subscripts.", true}}};
 }

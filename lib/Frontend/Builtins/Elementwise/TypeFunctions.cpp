@@ -332,8 +332,7 @@ Section typeFunctions() {
         [](Context &c, const Call &call) {
           Exprs shape = shapeOf(numbersOf(c, call));
           Axes axes = toAxes(c, call["axis"], shape.size());
-          return Host::integer(
-              product(without(shape, otherAxes(axes, shape.size()))));
+          return Host::integer(sizeAlong(shape, axes));
         },
         "The number of elements, or an extent.", true},
        property(

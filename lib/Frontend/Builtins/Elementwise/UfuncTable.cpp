@@ -101,8 +101,11 @@ UfuncGroup exponentials() {
         "`1 - erf(x)`, accurate for large `x`."},
        {"gamma tgamma", "T->T", Floats | DefaultFloat, "tgamma", nullptr,
         "The gamma function."},
-       {"lgamma gammaln", "T->T", Floats | DefaultFloat, "lgamma", nullptr,
-        "`log(abs(gamma(x)))`."}}};
+       {"lgamma", "T->T", Floats | DefaultFloat, "lgamma", nullptr,
+        "`log(abs(gamma(x)))`."},
+       {"gammaln", "T->T", Floats | DefaultFloat,
+        [](S x) { return select(x == -infinity, x, libm("lgamma", {x})); },
+        nullptr, "The same, but `-inf` at `-inf`, as in SciPy."}}};
 }
 
 UfuncGroup trigonometry() {

@@ -1,6 +1,7 @@
 // Types a call of a ufunc by its row's rule, and emits it.
 
 #include "Ufuncs.h"
+#include "Builtins/Lookup.h"
 #include "Core/Arrays.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
@@ -326,10 +327,7 @@ Value applyUfunc(Context &c, const Ufunc &row, const Call &call) {
         laneKind(toArray(c, call["where"]).dtype) != Bool)
       c.fail(ErrorKind::Type,
              "'where=' takes bools, not " + describe(call["where"]));
-    if (call.has("casting"))
-      requireCast(c, toArray(c, results[0]).dtype, dtype, call["casting"]);
-    else
-      requireSameKind(c, results[0], dtype, call.name);
+    requireCasting(c, call, results[0], dtype);
     return c.call("where", {call["where"], castTo(c, results[0], dtype), out});
   }
   return results.size() == 1 ? results[0] : Tuple(results);

@@ -8,13 +8,13 @@
 namespace arrjit::frontend {
 
 std::vector<Section> wholeArraySections() {
-  return {viewSection(),      reshapeSection(),       strideSection(),
-          makingSection(),    joiningSection(),       shiftSection(),
-          reductionSection(), productSection(),       linearAlgebraSection(),
-          fourierSection(),   gatherSection(),        searchSection(),
-          sortingSection(),   statisticsSection(),    polynomialSection(),
-          applyingSection(),  decompositionSection(), randomSection(),
-          compositeSection()};
+  return {viewSection(),          reshapeSection(),   strideSection(),
+          sciPySection(),         makingSection(),    joiningSection(),
+          shiftSection(),         reductionSection(), productSection(),
+          linearAlgebraSection(), fourierSection(),   gatherSection(),
+          searchSection(),        sortingSection(),   statisticsSection(),
+          polynomialSection(),    applyingSection(),  applyingOps(),
+          decompositionSection(), randomSection(),    compositeSection()};
 }
 
 //===----------------------------------------------------------------------===//
@@ -180,6 +180,10 @@ Exprs splice(Exprs items, size_t at, size_t count, const Exprs &with) {
   auto gap = items.erase(items.begin() + at, items.begin() + at + count);
   items.insert(gap, with.begin(), with.end());
   return items;
+}
+
+Expr sizeAlong(const Exprs &shape, const Axes &axes) {
+  return product(without(shape, otherAxes(axes, shape.size())));
 }
 
 Exprs without(const Exprs &items, const Axes &axes) {

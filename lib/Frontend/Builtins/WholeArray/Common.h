@@ -29,7 +29,9 @@ Section decompositionSection();
 Section compositeSection();
 Section polynomialSection();
 Section applyingSection();
+Section applyingOps();
 Section strideSection();
+Section sciPySection();
 
 //===----------------------------------------------------------------------===//
 // Arguments
@@ -83,6 +85,8 @@ ScalarKind counterKind(Context &c, const Expr &count);
 /// `items` with those from `at` to `at + count` replaced.
 Exprs splice(Exprs items, size_t at, size_t count, const Exprs &with = {});
 Exprs without(const Exprs &items, const Axes &axes);
+/// The product of the extents of some axes.
+Expr sizeAlong(const Exprs &shape, const Axes &axes);
 Axes axisRange(size_t first, size_t count);
 /// The axes below `rank` that are not among `axes`.
 Axes otherAxes(const Axes &axes, size_t rank);
@@ -107,6 +111,9 @@ Array permute(const Array &array, const Axes &order);
 Array insertAxes(const Array &array, const Axes &axes);
 /// Adds leading axes of extent 1 up to `rank`.
 Array atLeast(const Array &array, size_t rank);
+/// What lies at these strides from the first element of an array in memory.
+Array overMemoryOf(const Array &array, const Exprs &shape,
+                   const Exprs &strides);
 /// The same elements in C order, as a view whatever the layout.
 Array reshaped(const Array &array, const Exprs &shape);
 Array flattened(const Array &array);

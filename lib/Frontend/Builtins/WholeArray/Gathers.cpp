@@ -1,5 +1,6 @@
 // The functions that load and store by index or by mask.
 
+#include "Builtins/Lookup.h"
 #include "Core/CheckedMath.h"
 #include "Distinct.h"
 #include "Selection.h"
@@ -228,10 +229,7 @@ Value copyto(Context &c, const Call &call) {
   if (typeOf(source)->weak)
     source = castTo(c, source,
                     resultType(c, {{target.dtype}, *typeOf(source)}).dtype);
-  if (call.has("casting"))
-    requireCast(c, toArray(c, source).dtype, target.dtype, call["casting"]);
-  else
-    requireSameKind(c, source, target.dtype, call.name);
+  requireCasting(c, call, source, target.dtype);
   if (const auto *mask = call["where"].as<Array>();
       mask && laneKind(mask->dtype) != ScalarKind::Bool)
     c.fail(ErrorKind::Type, "'where=' takes bools, not " + describe(*mask));

@@ -56,9 +56,7 @@ public:
     return dtype.scalar();
   }
 
-  Expr extent() const {
-    return product(without(values.shape, otherAxes(axes, values.rank())));
-  }
+  Expr extent() const { return sizeAlong(values.shape, axes); }
 
   /// How many elements go into each result, less `ddof`, as a divisor of
   /// `type`.

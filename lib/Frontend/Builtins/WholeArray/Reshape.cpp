@@ -91,12 +91,7 @@ Expr canView(Context &c, const Array &array, const Exprs &shape) {
 /// elements must lie at these strides.
 Array atStrides(Context &c, const Array &view, const Exprs &strides) {
   materialize(c, view, "only the run can tell whether its reshape is a view");
-  Array result = fromComponents(view.dtype, view.shape, {});
-  Storage *storage = result.storage.get();
-  storage->buffer = view.storage->buffer;
-  storage->offset = firstByte(view);
-  for (auto [axis, stride] : llvm::enumerate(strides))
-    storage->offset = storage->offset + stride * Expr::index(axis);
+  Array result = overMemoryOf(view, view.shape, strides);
   result.readOnly = view.readOnly;
   if (!hasPlainElements(view)) {
     result = copy(c, view);
@@ -265,6 +260,17 @@ auto withRank(size_t rank) {
 }
 
 } // namespace
+
+Array overMemoryOf(const Array &array, const Exprs &shape,
+                   const Exprs &strides) {
+  Array result = fromComponents(array.dtype, shape, {});
+  Storage &storage = *result.storage;
+  storage.buffer = array.storage->buffer;
+  storage.offset = firstByte(array);
+  for (auto [axis, stride] : llvm::enumerate(strides))
+    storage.offset = storage.offset + stride * Expr::index(axis);
+  return result;
+}
 
 Array reshaped(const Array &array, const Exprs &shape) {
   Array a = dropAxes(array, unitAxes(array.shape));

@@ -8,18 +8,31 @@
 namespace arrjit::frontend {
 namespace {
 
-Value stridesOf(Context &c, const Call &call) {
-  Array a = toArray(c, call["a"]);
+/// byteStrides(), with those of the axes that no element depends on as well.
+Exprs numPyStrides(Context &c, const Array &a) {
   requireExactOrder(c, a);
+  const Storage &storage = *a.storage;
   Exprs strides = byteStrides(a);
-  // NumPy leaves the stride of a single element open. This is a new array's.
-  Expr dense = a.dtype.size();
-  for (auto [stride, extent] : llvm::reverse(llvm::zip(strides, a.shape))) {
-    if (extent.is(1))
-      stride = dense;
-    dense = stride * extent;
+  if (storage.argument && !a.isView && a.dtype == storage.dtype) {
+    for (auto [axis, stride] : llvm::enumerate(strides))
+      if (stride.is(0))
+        stride = Expr::leaf(ExprKind::Stride, *storage.argument,
+                            static_cast<int64_t>(axis));
+    return strides;
   }
-  return integerTuple(strides);
+  bool isNew = !storage.argument && !a.isView;
+  if (isNew && c.env.guard(eq(product(a.shape), 0)))
+    return Exprs(a.rank());
+  if (isNew && a.rank() == 1 && storage.orderIs == OrderIs::Known)
+    return strides;
+  for (auto [stride, extent] : llvm::zip_equal(strides, a.shape))
+    if (extent.is(1) || llvm::is_contained(a.shape, Expr(0)))
+      stride = unknownStride(c);
+  return strides;
+}
+
+Value stridesOf(Context &c, const Call &call) {
+  return integerTuple(numPyStrides(c, toArray(c, call["a"])));
 }
 
 /// The offsets of the lowest and the highest element.
@@ -49,15 +62,15 @@ Value asStrided(Context &c, const Call &call) {
       call.has("strides") ? toIntegers(c, call["strides"])
       : c.env.guard(contiguity(c, x))
           ? denseStrides(shape, axisRange(0, shape.size()), x.dtype.size())
-          : byteStrides(x);
+          : numPyStrides(c, x);
   if (strides.size() != shape.size())
     c.fail(ErrorKind::Value, "mismatch in length of strides and shape");
+  for (auto [stride, extent] : llvm::zip_equal(strides, shape))
+    if (stride.hasVariables() &&
+        (c.env.guard(eq(extent, 1)) || c.env.guard(eq(product(shape), 0))))
+      stride = 0;
   materialize(c, x, "as_strided() steps through its memory");
 
-  // The stride that `.strides` gave such an axis may not be NumPy's, so a step
-  // along it must not reach the rest of the array.
-  if (longAxes(x) < x.rank())
-    whole = x;
   auto [low, high] = boundsOf(c, firstByte(x), shape, strides);
   auto [first, last] =
       boundsOf(c, firstByte(whole), whole.shape, byteStrides(whole));
@@ -65,18 +78,13 @@ Value asStrided(Context &c, const Call &call) {
       either(eq(product(shape), 0), both(lt(0, product(x.shape)),
                                          both(le(first, low), le(high, last)))),
       {ErrorKind::Value, "as_strided() would reach outside its array"});
-  Array result = fromComponents(x.dtype, shape, {});
-  Storage &storage = *result.storage;
-  storage.buffer = x.storage->buffer;
-  storage.offset = firstByte(x);
-  storage.orderIs = OrderIs::Varying;
-  for (auto [axis, stride] : llvm::enumerate(strides)) {
+  for (const Expr &stride : strides)
     c.require(eq(mod(stride, x.dtype.size()), 0),
               {ErrorKind::Value,
                "a stride of {} is not a whole number of elements",
                {stride}});
-    storage.offset = storage.offset + stride * Expr::index(axis);
-  }
+  Array result = overMemoryOf(x, shape, strides);
+  result.storage->orderIs = OrderIs::Varying;
   result.readOnly = result.isView = true;
   return result;
 }

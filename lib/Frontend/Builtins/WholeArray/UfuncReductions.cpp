@@ -227,8 +227,7 @@ bool needsScaling(Context &c, std::string_view ufunc, const Array &array,
 
 Array scaledProduct(Context &c, const Array &array, Axes axes) {
   std::ranges::sort(axes);
-  ScaledProduct scaled(
-      c, array, product(without(array.shape, otherAxes(axes, array.rank()))));
+  ScaledProduct scaled(c, array, sizeAlong(array.shape, axes));
   return scaled.finish(c.builder.reduce(scaled.terms(),
                                         {axes.begin(), axes.end()},
                                         scaled.neutral(), scaled.combiner()),
