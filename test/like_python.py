@@ -2,6 +2,8 @@
 
 import contextlib
 import copy
+import functools
+import inspect
 import io
 
 import numpy as np
@@ -26,7 +28,9 @@ def assert_alike(ours, theirs, rtol=0.0, what="result"):
         assert len(ours) == len(theirs), f"{what}: {len(ours)} items, not {len(theirs)}"
         for position, pair in enumerate(zip(ours, theirs, strict=True)):
             assert_alike(*pair, rtol, f"{what}[{position}]")
-    elif hasattr(theirs, "__dict__") and not callable(theirs):
+    elif isinstance(theirs, functools.partial):
+        assert_alike(*((each.func, each.args, each.keywords) for each in (ours, theirs)), rtol, what)
+    elif hasattr(theirs, "__dict__") and not (inspect.isroutine(theirs) or type(theirs) is type):
         assert_alike(*(dict(sorted(vars(each).items())) for each in (ours, theirs)), rtol, what)
     else:
         assert ours == theirs, f"{what}: {ours!r}, not {theirs!r}"

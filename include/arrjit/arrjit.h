@@ -508,7 +508,7 @@ typedef struct arrjit_description {
 typedef enum arrjit_action {
   ARRJIT_MAKE_TUPLE = 0,       /* items */
   ARRJIT_MAKE_LIST = 1,        /* items */
-  ARRJIT_MAKE_DICTIONARY = 2,  /* keys and values, in turn */
+  ARRJIT_MAKE_DICTIONARY = 2,  /* none: an empty one */
   ARRJIT_MAKE_INSTANCE = 3,    /* class: one with no attributes */
   ARRJIT_MAKE_NAMED_TUPLE = 4, /* class, items */
   ARRJIT_MAKE_SLICE = 5,       /* start, stop, step */
@@ -523,7 +523,11 @@ typedef enum arrjit_action {
   ARRJIT_SET_ITEMS = 14,       /* list, all its items */
   ARRJIT_SET_ELEMENTS = 15,    /* array, what to copy into it */
   ARRJIT_APPEND = 16,          /* list, item */
-  ARRJIT_CALL = 17             /* function, tuple, dictionary */
+  ARRJIT_CALL = 17,            /* function, tuple, dictionary */
+  /* These give a list whose length only the run could tell. */
+  ARRJIT_MAKE_ROWS = 18,  /* a model row, and a list for each column */
+  ARRJIT_MAKE_PARTS = 19, /* a list or an array, and lists of starts and ends */
+  ARRJIT_MAKE_PICKS = 20  /* which list each item is from, and those lists */
 } arrjit_action;
 
 /* A callback that fails gives NULL or nonzero, and the call is then cancelled.

@@ -2,9 +2,11 @@
 
 #include "arrjit/Frontend/Frontend.h"
 
+#include "Core/DynamicLists.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
+#include "Core/Optionals.h"
 #include "Core/OrderUse.h"
 #include "Core/OuterLists.h"
 #include "Core/Stores.h"
@@ -35,6 +37,7 @@ struct Lessons {
   Speculation::Mode dtypes = Speculation::Mode::Predicted;
   /// Whether something needs one of the host's numbers as a constant.
   bool pinsNumbers = false;
+  std::unique_ptr<ListLessons> lists = std::make_unique<ListLessons>();
 };
 
 struct NeedsConstants {};
@@ -77,6 +80,8 @@ public:
     c.target = request.target;
     c.orderUse.isExact = lessons.needsExactOrder;
     c.speculation.mode = lessons.dtypes;
+    if (!lessons.lists->failure)
+      c.lists = std::make_shared<DynamicLists>(*lessons.lists);
     c.speculation.realEigenvalues = request.realEigenvalues;
     if (request.predictions)
       c.speculation.predictions = &*request.predictions;
@@ -276,6 +281,7 @@ EntryInfo Entry::build() {
   c.builder.position = start;
   Value result = callEntry(given);
   c.builder.position = c.end;
+  result = resolved(c, result);
 
   // An `out`, and a caller with no host, take a list as an array.
   unsigned outs = request.sample ? request.signature.outs : 0;
@@ -294,6 +300,7 @@ EntryInfo Entry::build() {
   info.returnsTuple |= results.size() > 1;
   for (Value &each : results)
     each = unpacked(c, each);
+  checkHeldArrays(c);
   // The outs come after this, and are the caller's to choose.
   if (request.protectArguments) {
     refuseStores(given);
@@ -386,6 +393,11 @@ mlir::OwningOpRef<mlir::ModuleOp> importProgram(const CompileRequest &request,
       continue;
     } catch (const NeedsExactOrder &) {
       lessons.needsExactOrder = true;
+      continue;
+    } catch (const ListLessons::Retype &) {
+      continue;
+    } catch (const Error &error) {
+      lessons.lists->retreat(error);
       continue;
     } catch (const Speculation::Retype &next) {
       lessons.dtypes = next.mode;

@@ -10,7 +10,7 @@
 
 namespace arrjit::jit {
 
-static_assert(static_cast<int>(Recipe::Op::Call) == ARRJIT_CALL);
+static_assert(static_cast<int>(Recipe::Op::MakePicks) == ARRJIT_MAKE_PICKS);
 
 /// Follows a recipe, and releases all that it has made.
 class Invocation::Assembler {

@@ -368,7 +368,7 @@ def test_what_cannot_be_carried():
             return x
         """,
     )
-    with pytest.raises(TypeError, match="'x' is a 1-D float64 array on one path and a 2-D"):
+    with pytest.raises(TypeError, match="'x' is a 2-D float64 array on one path and a 3-D"):
         grow(np.ones(2))
 
 

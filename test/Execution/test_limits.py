@@ -35,7 +35,7 @@ REFUSED = {
     "endless recursion": ("def f(x): return f(x)", "200 deep"),
     "a long list": ("x + len([0] * 10**12)", "100000 items"),
     "nested comprehensions": (
-        "x + len([0 for i in range(9999) for j in range(9999)])",
+        "x + len(tuple(0 for i in range(9999) for j in range(9999)))",
         "limit of",
     ),
     "many axes": ("x.reshape((1,) * 32 + (2,))", "32 dimensions"),

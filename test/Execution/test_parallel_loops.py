@@ -1,11 +1,12 @@
 """Loops that run in parallel give Python's bits and Python's errors, and `explain` says how."""
 
 import re
+import textwrap
 
 import numpy as np
 import pytest
 
-from harness import check, check_error, compiled, random_array
+from harness import assert_same, check, check_error, compiled, random_array, reference
 
 FORMS = ["parallel", "parallel,nolift,optional"]
 
@@ -343,6 +344,94 @@ def test_nothing_goes_on_after_a_bad_index(target, statement):
 def test_a_huge_range_fails_at_once(target):
     text = program("a, n", "for i in range(n):\n    a[i] = i")
     check_error(target, text, np.zeros(5000), 10**12)
+
+
+@pytest.mark.parametrize("statement", ["o[i] = x[i]", "for j in range(3): o[i] += x[i + j]"])
+def test_a_loop_that_is_sure_to_fail_makes_pythons_stores(target, statement):
+    text = program("o, x", f"for i in range(len(o)):\n    {statement}\n    o[i] += 1")
+    function, x = compiled(target, text), reals(9002)
+    function(np.zeros(9000), x)
+    ours, pythons = np.zeros((2, 9000))
+    for run, o in [(function, ours), (reference(text), pythons)]:
+        with pytest.raises(IndexError):
+            run(o, x[:8000])
+    assert_same(ours, pythons)
+
+
+@pytest.mark.parametrize(
+    "first", ["assert x[i] >= 0, 'first'", "x[i] += x[k[i : i + 2]].sum()"], ids=["check", "fault"]
+)
+@pytest.mark.parametrize(
+    "later",
+    [
+        "return x[n]",
+        "return 1 / (n - 10**6)",
+        "return x + x[1:]",
+        "if n > 5:\n    raise OverflowError('later')",
+        "for i in range(n):\n    x[i] = 0",
+    ],
+)
+def test_a_check_on_arguments_waits_for_an_earlier_loop(target, first, later):
+    x, k = np.ones(5000), whole(5001)
+    x[5], k[5] = -1, 77777
+    text = program("x, k, n", f"for i in range(len(x)):\n    {first}\n{later}")
+    check_error(target, text, x, k, 10**6, match="first|77777")
+    check_error(target, text, abs(x), whole(5001), 10**6)
+
+
+# Element 5 fails, and a later one would go round for ever.
+ENDLESS = {
+    "a check before": "assert v >= 0, 'first'\nwhile v != 1:\n    v >>= 1\no[i] = v",
+    "a check inside": "while v != 1:\n    assert v >= 0, 'first'\n    v >>= 1\no[i] = v",
+    "a check after": "while v != 1 and v != -1:\n    v >>= 1\nassert v >= 0, 'first'",
+    "a count": "assert v >= 0, 'first'\nwhile v != 1:\n    v >>= 1\nt += int(v > 0)",
+    "a scan": "assert v >= 0, 'first'\nwhile v != 1:\n    v >>= 1\nt ^= v\no[i] = t",
+    "two statements": "while v > 1 or v == 0:\n    v >>= 1\no[i] = v\nassert x[i] >= 0, 'first'\n"
+    "x[i] += x[i - 1] & 0",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ENDLESS)
+def test_an_endless_iteration_does_not_hold_up_an_earlier_error(target, form, name):
+    body = textwrap.indent("v = x[i]\n" + ENDLESS[name], "    ")
+    text = program("o, x", f"t = x[0]\nfor i in range(1, len(x)):\n{body}\nreturn t")
+    x, o = whole(300) + 1, np.zeros(300, int)
+    options = {"schedule": form + ",optional"}
+    check(target, text, o, x, options=options)
+    x[5], x[6], x[200] = -1, 0, 0
+    with pytest.raises(AssertionError, match="first"):
+        compiled(target, text, **options)(o, x, timeout=60)
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [("abs(z) < 2 and k < 50", "in parallel"), ("abs(z) < 2", "are independent")],
+)
+def test_a_check_after_a_while_is_lifted_if_that_is_sure_to_end(target, test, expected):
+    body = f"""for i in range(len(c)):
+    z, k = 0.0, 0
+    while {test}:
+        z, k = z * z + c[i], k + 1
+    c[i] = t[k]"""
+    text, args = program("c, t", body), [np.linspace(0.3, 2, 90), reals(60)]
+    check(target, text, *args, options={"schedule": "parallel"})
+    assert expected in notes(target, text, *args)[2]
+
+
+@pytest.mark.parametrize("is_scan", [False, True])
+@pytest.mark.parametrize("step", ["maximum(m, v)", "maximum(v, m)", "max(m, v)"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_extreme_ends_on_the_zero_that_python_does(target, is_scan, step, sign):
+    step = step if sign == 1 else step.replace("max", "min")
+    body = f"m = x[0]\nfor i in range(len(x)):\n    v = x[i]\n    m = {step}"
+    text = program("x, o", body + ("\n    o[i] = m" if is_scan else "") + "\nreturn m")
+    assert "in parallel" in notes(target, text, reals(200), reals(200))[3]
+    function, random = compiled(target, text, schedule="parallel"), np.random.default_rng(0)
+    for nans in [0] * 12 + [1]:
+        x = sign * random.choice([0.0, -0.0, -1, -2, -3] + [np.nan] * nans, 200)
+        ours, pythons = np.zeros((2, 200))
+        assert_same((function(x, ours), ours), (reference(text)(x, pythons), pythons))
 
 
 def test_an_error_ends_the_call(target):

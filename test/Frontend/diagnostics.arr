@@ -112,8 +112,8 @@ def f(x: float32[:]):
 def f(x: float32[:], n: int):
     rows = []
     for _ in range(n):
-        rows.append(x)
-# ERROR: :[[@LINE-1]]:{{[0-9]+}}: error: a list cannot change under a run-time branch or loop
+        rows.append(None)
+# ERROR: :[[@LINE-1]]:{{[0-9]+}}: error: a list whose length is not a constant cannot hold None
 
 #--- while.arr
 def f(x: float32[:]):

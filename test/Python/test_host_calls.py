@@ -31,12 +31,12 @@ DRAWS = {
 @pytest.mark.parametrize("source", [np.random.default_rng(1), np.random.RandomState(1)], ids=type)
 @pytest.mark.parametrize("name", DRAWS)
 def test_a_generator_gives_its_own_numbers(name, source):
-    check_like_python(DRAWS[name], source, X)
+    check_like_python(lambda r, x: [DRAWS[name](r, x)], source, X)
 
 
 @pytest.mark.parametrize("name", DRAWS)
 def test_the_module_s_functions_advance_its_state(name):
-    check_like_python(lambda x: DRAWS[name](np.random, x), X)
+    check_like_python(lambda x: [DRAWS[name](np.random, x)], X)
 
 
 def walk(x, steps):

@@ -112,6 +112,9 @@ struct Recipe {
     SetElements,
     Append,
     Call,
+    MakeRows,
+    MakeParts,
+    MakePicks,
     /// The result or operand that has the number.
     Value,
     Answer,

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace arrjit::array;
@@ -16,6 +17,20 @@ namespace {
 constexpr int64_t mostUnrolledBytes = 128;
 /// Clearing this much counts as one unit of work.
 constexpr int64_t bytesPerWork = 64;
+
+/// The index and the extent of a check that is Python's on a subscript.
+std::optional<std::pair<Expr, Expr>> checkedIndex(CheckOp check) {
+  Expr condition = check.getCondition();
+  if (condition.kind() != ExprKind::And)
+    return std::nullopt;
+  for (const Expr &test : condition.operands()) {
+    std::span<const Expr> x = test.operands();
+    if (test.kind() == ExprKind::Lt && x[0].hasVariables() &&
+        condition == both(le(-x[1], x[0]), test))
+      return std::pair(x[0], x[1]);
+  }
+  return std::nullopt;
+}
 
 } // namespace
 
@@ -49,8 +64,9 @@ bool LoopEmitter::isParameter(const Expr &expr) {
 }
 
 Value LoopEmitter::evaluate(const Expr &expr) {
-  if (auto found = known.find(expr); found != known.end())
-    return found->second;
+  for (const auto *values : {&known, &wrapped})
+    if (auto found = values->find(expr); found != values->end())
+      return found->second;
   Value value = compute(expr);
   return known[expr] = value;
 }
@@ -287,12 +303,17 @@ std::vector<Parameter> LoopEmitter::finish() {
 }
 
 void LoopEmitter::writeBlock(Block &block) {
+  llvm::SaveAndRestore outside(wrapped);
   for (Operation &step : block)
     writeStep(&step);
 }
 
 void LoopEmitter::writeStep(Operation *step) {
   known.clear();
+  if (!wrapped.empty())
+    for (const Expr &set : kernel::variablesSetIn(step))
+      std::erase_if(wrapped,
+                    [&](const auto &each) { return each.first.uses(set); });
   llvm::TypeSwitch<Operation *>(step)
       .Case<WhileOp, IfOp, AllocOp, AssignOp, FetchOp, CheckOp, kernel::GridOp>(
           [&](auto op) { write(op); });
@@ -355,7 +376,29 @@ void LoopEmitter::write(FetchOp fetch) {
   set(slots.at(Expr::leaf(ExprKind::Variable, fetch.getVariable())), value);
 }
 
+/// On a CPU, an index takes one unsigned comparison, and a negative one a rare
+/// path.
 void LoopEmitter::write(CheckOp check) {
+  std::optional<std::pair<Expr, Expr>> sides = checkedIndex(check);
+  if (!sides || target.isGPU())
+    return leaveUnless(check);
+  auto [index, extent] = *sides;
+  Expr fromStart = select(lt(index, 0), index + extent, index);
+  if (wrapped.contains(fromStart))
+    return;
+  Block *rare = newBlock(), *after = newBlock();
+  Value given = evaluate(index), size = evaluate(max(extent, 0));
+  cf::CondBranchOp::create(
+      builder, builder.compare(arith::CmpIPredicate::ult, given, size), after,
+      given, rare, ValueRange(), ArrayRef<int32_t>{1 << 10, 1});
+  enter(rare);
+  leaveUnless(check);
+  cf::BranchOp::create(builder, after, builder.add(given, size));
+  enter(after);
+  wrapped[fromStart] = after->addArgument(word, builder.getLoc());
+}
+
+void LoopEmitter::leaveUnless(CheckOp check) {
   auto report = [&] {
     set(inSlot(0),
         number(1 + (llvm::find(nest.checks, check) - nest.checks.begin())));

@@ -102,9 +102,12 @@ private:
   void write(array::AssignOp assign);
   void write(array::FetchOp fetch);
   void write(array::CheckOp check);
+  void leaveUnless(array::CheckOp check);
 
   kernel::Variables variables;
   std::unordered_map<Expr, Value> known;
+  /// The indices that this block has checked, counted from the start.
+  std::unordered_map<Expr, Value> wrapped;
   llvm::DenseMap<Value, Value> pointers;
   /// Where a parallel root's counter stops.
   Value limit;

@@ -144,6 +144,18 @@ void emitReport(VectorBuilder &builder, const kernel::RecordLayout &layout,
   });
 }
 
+Value isOvertaken(VectorBuilder &builder, const kernel::RecordLayout &layout,
+                  Value record, Value rank) {
+  Type word = builder.getI64Type();
+  Value tag = device::LoadOp::create(
+      builder, builder.getIntegerType(layout.wordBits), record,
+      layout.wordBits / 8, device::AccessKind::Volatile);
+  return builder.less(
+      builder.sub(builder.integer(layout.rankLimit(), word),
+                  builder.resize(tag, word, /*isSigned=*/false)),
+      rank);
+}
+
 Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands) {
   Type word = builder.getI64Type();
   Value a = operands.front(), b = operands.back();

@@ -19,6 +19,10 @@ Value emitOperation(VectorBuilder &builder, ExprKind op, ValueRange operands);
 void emitReport(VectorBuilder &builder, const kernel::RecordLayout &layout,
                 Value record, Value rank, ValueRange values);
 
+/// For each lane, whether a record holds a report of a lesser rank.
+Value isOvertaken(VectorBuilder &builder, const kernel::RecordLayout &layout,
+                  Value record, Value rank);
+
 /// The truncated quotients of integers of up to 32 bits, for which vectors have
 /// no instruction. No divisor is 0, and no quotient overflows.
 Value vectorQuotient(VectorBuilder &builder, Value x, Value y, bool isSigned);

@@ -18,6 +18,8 @@ namespace {
 constexpr int64_t maxSpeculatedCost = 12;
 /// A CPU's innermost counted loop runs in strips this long, with polls between.
 constexpr int64_t iterationsPerStrip = 512;
+/// All threads read one word at a probe, so a short loop should meet none.
+constexpr int64_t iterationsPerProbe = 1 << 12;
 
 bool isWorthSpeculating(Region &side) {
   int64_t cost = 0;
@@ -36,6 +38,13 @@ bool isInnermost(scf::ForOp loop) {
                            : WalkResult::advance();
               })
               .wasInterrupted();
+}
+
+kernel::ReportOp probeOf(scf::WhileOp loop) {
+  for (auto report : loop.getBeforeBody()->getOps<kernel::ReportOp>())
+    if (report.getValues().empty())
+      return report;
+  return nullptr;
 }
 
 /// The loads of a loop that need nothing from earlier iterations, and the ops
@@ -231,6 +240,9 @@ void Vectorizer::emitAccess(Operation *op, const LaneContext &context) {
 }
 
 void Vectorizer::emitReport(kernel::ReportOp op, const LaneContext &context) {
+  // A probe is a part of its loop's test.
+  if (op.getValues().empty())
+    return;
   Values tuple = lookup(op->getOperands().drop_front());
   kernel::RecordLayout layout(function.target);
   // The greatest rank changes nothing in a record.
@@ -373,6 +385,22 @@ Values Vectorizer::emitFor(scf::ForOp op, const LaneContext &context) {
   return ValueRange(results).take_back(size);
 }
 
+Value Vectorizer::unlessOvertaken(kernel::ReportOp probe, Value condition,
+                                  Value turns, const LaneContext &context) {
+  auto ask = [&] {
+    Value stays = builder.negate(isOvertaken(
+        builder, kernel::RecordLayout(function.target),
+        function.pointerTo(probe.getRecord()), lookup(probe.getRank())));
+    if (widthOf(stays) > widthOf(condition))
+      stays = builder.any(builder.both(context.mask, stays));
+    return Values{builder.both(condition, stays)};
+  };
+  return builder
+      .ifElse(builder.equal(builder.bitAnd(turns, iterationsPerProbe - 1), 0),
+              ask, [&] { return Values{condition}; })
+      .front();
+}
+
 /// If the lanes may leave at different times, the loop also carries which are
 /// still inside, and the results of those that have left.
 Values Vectorizer::emitWhile(scf::WhileOp op, const LaneContext &context) {
@@ -395,9 +423,13 @@ Values Vectorizer::emitWhile(scf::WhileOp op, const LaneContext &context) {
     for (Type type : op.getResultTypes())
       initial.push_back(builder.zero(laneType(type, context.width)));
   }
+  kernel::ReportOp probe = probeOf(op);
+  Value turns;
   auto test = [&](ValueRange carried) {
     Values passed = emitRegion(*op.getBeforeBody(), carried);
     Value condition = passed.front();
+    if (probe)
+      condition = unlessOvertaken(probe, condition, turns, context);
     passed = fit(ValueRange(passed).drop_front(), op.getAfterArguments(),
                  varying, context);
     if (diverges) {
@@ -411,12 +443,28 @@ Values Vectorizer::emitWhile(scf::WhileOp op, const LaneContext &context) {
     passed.insert(passed.begin(), condition);
     return passed;
   };
-  Values results = builder.loopWhile(initial, test, [&](ValueRange carried) {
+  auto body = [&](ValueRange carried) {
     Values next = fit(emitRegion(*op.getAfterBody(), carried),
                       op.getBeforeArguments(), varying, context);
     llvm::append_range(next, carried.take_back(extra));
     return next;
-  });
+  };
+  // With a probe, the count of turns goes ahead of the rest.
+  auto countedTest = [&](ValueRange carried) {
+    turns = carried.front();
+    Values passed = test(carried.drop_front());
+    passed.insert(passed.begin() + 1, builder.add(turns, 1));
+    return passed;
+  };
+  auto countedBody = [&](ValueRange carried) {
+    Values next = body(carried.drop_front());
+    next.insert(next.begin(), carried.front());
+    return next;
+  };
+  if (probe)
+    initial.insert(initial.begin(), builder.integer(1, builder.getI32Type()));
+  Values results = probe ? builder.loopWhile(initial, countedTest, countedBody)
+                         : builder.loopWhile(initial, test, body);
   return ValueRange(results).take_back(op.getNumResults());
 }
 

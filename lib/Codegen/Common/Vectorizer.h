@@ -62,6 +62,10 @@ private:
   Values unroll(mlir::scf::ForOp op, const LaneContext &context,
                 llvm::ArrayRef<mlir::Operation *> early, Value count,
                 ValueRange initial, Iteration iterate);
+  /// Now and then, clears a loop's condition where an earlier iteration of the
+  /// nest has failed.
+  Value unlessOvertaken(kernel::ReportOp probe, Value condition, Value turns,
+                        const LaneContext &context);
   Values emitWhile(mlir::scf::WhileOp op, const LaneContext &context);
   Values emitSerialLoop(kernel::LoopOp loop, const LaneContext &context);
 

@@ -6,6 +6,7 @@
 #include "Builtins/WholeArray/MemoryOrder.h"
 #include "Core/Arrays.h"
 #include "Core/Numbers.h"
+#include "Core/Optionals.h"
 #include "Core/OuterLists.h"
 #include "Core/Unions.h"
 
@@ -148,6 +149,14 @@ bool needsNoCommonType(const Builtin &row) {
          llvm::is_contained(llvm::split(names, ' '), plainName(row.names));
 }
 
+/// Whether it passes on the items of a sequence, and does not look at them.
+bool isSequenceMaker(llvm::StringRef builtin) {
+  return llvm::is_contained({"builtins.len", "builtins.list", "builtins.tuple",
+                             "builtins.zip", "builtins.enumerate",
+                             "builtins.reversed"},
+                            builtin.split(' ').first);
+}
+
 /// Whether it is of a module of Python's for which a list is no array.
 bool takesLists(llvm::StringRef builtin) {
   return builtin == "math.prod" ||
@@ -260,6 +269,15 @@ bool isElementwiseBuiltin(std::string_view name) {
 Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
   if (builtin.self)
     arguments.positional.insert(arguments.positional.begin(), *builtin.self);
+  // A list may hold what may be None.
+  if (!builtin.name.starts_with("list.") && !isSequenceMaker(builtin.name)) {
+    for (Value &value : arguments.positional)
+      value = unwrapped(c, value);
+    for (Value &value : llvm::make_second_range(arguments.keywords))
+      value = unwrapped(c, value);
+  }
+  if (std::optional<Value> result = c.callOnIterable(builtin.name, arguments))
+    return *result;
   drainIterators(c, builtin.name, arguments);
   if (!takesLists(builtin.name))
     if (std::optional<Value> result =

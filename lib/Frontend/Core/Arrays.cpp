@@ -52,7 +52,7 @@ Fit fit(Context &c, const Expr &a, const Expr &b) {
     return Fit::SecondIsOne;
   // A run-time path may not be taken, so only the run can raise its errors.
   return a.hasVariables() || b.hasVariables() ||
-                 (c.builder.inControlFlow() && !c.builder.inElementCode())
+                 (c.defersErrors() && !c.builder.inElementCode())
              ? Fit::Unknown
              : Fit::Mismatch;
 }

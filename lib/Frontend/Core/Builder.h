@@ -109,6 +109,8 @@ public:
 
   /// Appends the steps that `emit` makes. May be called many times.
   void append(const std::function<void()> &emit);
+  /// Moves them to the end of the current steps.
+  void commit();
 
 private:
   friend class Builder;
@@ -215,6 +217,10 @@ public:
   // Control flow between steps. A component array serves only the steps that
   // made it.
   bool inControlFlow() const;
+  /// Whether a step of the program's own block may raise an error first.
+  bool mayHaveFailed() const;
+  /// The program's own block.
+  mlir::Block &steps() const { return *outermost; }
   /// Whether the block that is being written may use it.
   bool isAvailable(const ComponentArray &component) const;
   /// Appends to the steps that made `component`, which have not yet been

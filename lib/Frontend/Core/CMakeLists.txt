@@ -5,22 +5,27 @@ arrjit_component(ArrjitFrontendCore MLIR
     Builtin.cpp
     Casts.cpp
     CheckedMath.cpp
+    Columns.cpp
     Composites.cpp
     Constructors.cpp
     Context.cpp
+    DynamicLists.cpp
     Heap.cpp
     HostMath.cpp
     Identity.cpp
     Indexing.cpp
+    ListFunctions.cpp
     Maps.cpp
     Members.cpp
     Memory.cpp
     Numbers.cpp
     Objects.cpp
     Operators.cpp
+    Optionals.cpp
     OrderUse.cpp
     OuterLists.cpp
     PythonScalars.cpp
+    RaggedLists.cpp
     RealMath.cpp
     Records.cpp
     Scalar.cpp

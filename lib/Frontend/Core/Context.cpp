@@ -5,6 +5,7 @@
 #include "Numbers.h"
 #include "Objects.h"
 #include "Operators.h"
+#include "Optionals.h"
 #include "Text.h"
 
 #include "arrjit/Support/Checkpoint.h"
@@ -20,13 +21,22 @@ constexpr size_t steps = 300000;
 namespace arrjit::frontend {
 
 void Context::fail(ErrorKind kind, std::string text) const {
-  throw Error(kind, std::move(text), builder.where().location());
+  throw deferred.value_or(
+      Error(kind, std::move(text), builder.where().location()));
+}
+
+static std::string textOf(const Message &message, ShapeEnvironment &env) {
+  return fillMessage(message.text, message.details.size(),
+                     [&](size_t k) { return env.peek(message.details[k]); });
 }
 
 void Context::fail(const Message &message) const {
-  fail(message.kind,
-       fillMessage(message.text, message.details.size(),
-                   [&](size_t k) { return env.peek(message.details[k]); }));
+  fail(message.kind, textOf(message, env));
+}
+
+bool Context::defersErrors() const {
+  return builder.inControlFlow() ||
+         (env.hasSample() && builder.mayHaveFailed());
 }
 
 Message asException(const std::string &className, Message message) {
@@ -103,11 +113,14 @@ void Context::require(const Expr &wanted, const Message &message) {
   if (known == true)
     return;
   if (conditional || predicate.is<Element>())
-    builder.stopIf(builder.value(negate(condition), ScalarKind::Bool), message);
-  else if (known && !builder.inControlFlow())
+    return builder.stopIf(builder.value(negate(condition), ScalarKind::Bool),
+                          message);
+  if (known && !defersErrors())
     fail(message);
-  else
-    builder.check(condition, message);
+  if (known && !builder.inControlFlow() && !deferred)
+    deferred.emplace(message.kind, textOf(message, env),
+                     builder.where().location());
+  builder.check(condition, message);
 }
 
 void Context::spend(size_t count) {
@@ -196,6 +209,8 @@ std::string escaped(std::string_view text) {
 }
 
 Expr toInteger(Context &c, const Value &value) {
+  if (isOptional(value))
+    return toInteger(c, unwrapped(c, value));
   if (std::optional<Value> index = callMethod(c, value, "__index__"))
     return toInteger(c, *index);
   std::optional<Type> type = typeOf(value);
@@ -286,6 +301,8 @@ Values toItems(Context &c, const Value &value) {
   }
   if (const auto *iterator = value.as<Iterator>())
     return c.drain(*iterator);
+  if (isOptional(value))
+    return toItems(c, unwrapped(c, value));
   if (asObject(value, ObjectState::Kind::Generator))
     return c.drain(*value.as<Object>());
   if (std::optional<Value> iterable = callMethod(c, value, "__iter__"))

@@ -58,6 +58,8 @@ struct Raised {
   Message message;
 };
 
+struct DynamicLists;
+
 class Context {
 public:
   Context(Builder &builder, ShapeEnvironment &env,
@@ -80,6 +82,9 @@ public:
   /// Fails now if the host condition is known to be false, and otherwise makes
   /// it a guard or a check.
   void require(const Expr &condition, const Message &message);
+  /// Whether an error that is sure to come must still be left to the run, which
+  /// may not get as far.
+  bool defersErrors() const;
 
   /// Raises one of Python's own exceptions, on the path that is being written.
   [[noreturn]] void raise(const std::string &className, const Message &message);
@@ -107,6 +112,10 @@ public:
                             const std::function<Value()> &ifFalse) = 0;
   /// All the items of an iterator.
   virtual Values drain(const Iterator &iterator) = 0;
+  /// Gives the result of a built-in that goes through a long iterable in a
+  /// loop. For any other, makes dynamic lists of such iterators.
+  virtual std::optional<Value> callOnIterable(std::string_view builtin,
+                                              Arguments &arguments) = 0;
   virtual Values drain(const Object &generator) = 0;
 
   /// `object.name`
@@ -158,6 +167,8 @@ public:
   uint64_t firstOwnList = 0;
   /// Whether a loop around this would heed NeedsUnrolling.
   bool mayUnroll = false;
+  /// Null where every list has a known length. See DynamicLists.h.
+  std::shared_ptr<DynamicLists> lists;
 
   Heap heap;
   /// Null if the call has no host.
@@ -170,6 +181,8 @@ public:
   std::optional<Value> methodWatcher;
 
 private:
+  /// The first error that every run comes to. Any later one may follow from it.
+  std::optional<Error> deferred;
   unsigned variables = 0;
   size_t steps = 0;
 };

@@ -1,8 +1,10 @@
 #include "Members.h"
 #include "Arrays.h"
+#include "DynamicLists.h"
 #include "HostMath.h"
 #include "Numbers.h"
 #include "Objects.h"
+#include "Optionals.h"
 #include "OuterLists.h"
 #include "Unions.h"
 
@@ -43,6 +45,7 @@ Value loaded(Context &c, const Value &value) {
 }
 
 void requireStorable(Context &c, const Tuple &list, const Value &item) {
+  noteListChange(c, list);
   if (list.serial < c.firstOwnList)
     c.failUnlessUnrolled(ErrorKind::Type,
                          "a list cannot change under a run-time branch or "
@@ -78,6 +81,10 @@ Expr stepsIn(Context &c, const Slice &range) {
 Expr lengthOf(Context &c, const Value &value) {
   if (const auto *tuple = value.as<Tuple>())
     return std::ssize(tuple->items());
+  if (isOptional(value))
+    return lengthOf(c, unwrapped(c, value));
+  if (isDynamicList(value))
+    return listLength(c, value);
   if (isPackedList(value))
     return packedLength(value);
   if (const auto *text = value.as<std::string>())

@@ -4,6 +4,7 @@
 #include "Arrays.h"
 #include "Objects.h"
 #include "Operators.h"
+#include "Optionals.h"
 #include "OuterLists.h"
 #include "Unions.h"
 
@@ -63,7 +64,7 @@ std::optional<Type> typeOf(const Value &value) {
 }
 
 Value toOperand(Context &c, const Value &value, std::string_view user) {
-  if (isPackedList(value))
+  if (isPackedList(value) || isOptional(value))
     return toOperand(c, unpacked(c, value), user);
   if (std::optional<Value> array = callMethod(c, value, "__array__"))
     return toOperand(c, *array, user);

@@ -2,11 +2,13 @@
 #include "Arrays.h"
 #include "CheckedMath.h"
 #include "Constructors.h"
+#include "DynamicLists.h"
 #include "HostMath.h"
 #include "Identity.h"
 #include "Members.h"
 #include "Numbers.h"
 #include "Objects.h"
+#include "Optionals.h"
 #include "OuterLists.h"
 #include "Text.h"
 #include "Unions.h"
@@ -134,7 +136,8 @@ bool isSameObject(Context &c, const Value &a, const Value &b) {
   }
   if (a.form.index() != b.form.index())
     return false;
-
+  if (isDynamicList(a) && isDynamicList(b))
+    refuseList(c, "cannot be compared by 'is'");
   if (const auto *type = a.as<Type>())
     return strengthen(c, *type) == strengthen(c, *b.as<Type>());
   if (const auto *builtin = a.as<BuiltinRef>())
@@ -195,6 +198,8 @@ Value areEqualRanges(Context &c, const Value &a, const Value &b) {
 
 Value isEqual(Context &c, const Value &a, const Value &b) {
   c.spend();
+  if (isOptional(a) || isOptional(b))
+    return applyOperator(c, CompareOp::Equal, a, b);
   if (std::optional<Value> result = applyToObjects(c, "equal", {a, b}))
     return *result;
   if (isRange(a) && isRange(b))
@@ -227,6 +232,8 @@ Value contains(Context &c, const Value &container, const Value &item) {
   if (std::optional<Value> found =
           callMethod(c, container, "__contains__", {item}))
     return truthOf(c, *found);
+  if (isDynamicList(container))
+    return listContains(c, container, item);
   bool isFlatList = isPackedList(container) && isSingle(item) &&
                     shapeOf(unpacked(c, container)).size() == 1;
   if ((container.is<Array>() || isFlatList) && !c.builder.inElementCode())
@@ -258,6 +265,8 @@ std::string_view builtinFor(BinaryOp op) {
 Value applyOperator(Context &c, ast::UnaryOp op, const Value &a) {
   if (op == ast::UnaryOp::Not)
     return logicalNot(c, a);
+  if (isOptional(a))
+    return applyOperator(c, op, unwrapped(c, a));
   std::string_view name = op == ast::UnaryOp::Plus    ? "positive"
                           : op == ast::UnaryOp::Minus ? "negative"
                                                       : "invert";
@@ -287,6 +296,9 @@ Value applyOperator(Context &c, ast::UnaryOp op, const Value &a) {
 }
 
 Value applyOperator(Context &c, BinaryOp op, const Value &a, const Value &b) {
+  if (isOptional(a) || isOptional(b))
+    return applyOperator(c, op, isOptional(a) ? unwrapped(c, a) : a,
+                         isOptional(b) ? unwrapped(c, b) : b);
   if (op == BinaryOp::Add && isText(a) && isText(b))
     return joinTexts(c, {a, b});
   if (op == BinaryOp::Modulo && isText(a))
@@ -321,6 +333,8 @@ Value applyOperator(Context &c, BinaryOp op, const Value &a, const Value &b) {
 }
 
 Value applyOperator(Context &c, CompareOp op, const Value &a, const Value &b) {
+  if (isOptional(a) || isOptional(b))
+    return compareOptional(c, op, a, b);
   switch (op) {
   case CompareOp::Is:
     return isIdentical(c, a, b);
@@ -364,6 +378,9 @@ Value applyOperator(Context &c, std::string_view name, const Values &x) {
 }
 
 Value truthOf(Context &c, const Value &value) {
+  if (isOptional(value))
+    return testOptional(c, value,
+                        [&](const Value &each) { return truthOf(c, each); });
   if (const auto *host = value.as<Host>())
     return Host::boolean(truthOf(*host));
   if (const auto *text = value.as<std::string>())

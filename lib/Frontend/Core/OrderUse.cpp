@@ -1,4 +1,5 @@
 #include "OrderUse.h"
+#include "DynamicLists.h"
 
 #include "mlir/IR/Operation.h"
 #include "llvm/ADT/STLExtras.h"
@@ -79,6 +80,7 @@ void noteAssumedView(Context &c) {
 }
 
 void noteStore(Context &c, const Storage *storage) {
+  requireUnheld(c, storage);
   c.orderUse.hasStored = true;
   c.orderUse.hasStoredGuess |= storage && storage->orderIs == OrderIs::Guessed;
   checkOrderUse(c);

@@ -1,7 +1,9 @@
 #include "OuterLists.h"
 #include "Arrays.h"
+#include "DynamicLists.h"
 #include "Members.h"
 #include "Numbers.h"
+#include "Optionals.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
@@ -104,11 +106,6 @@ bool storesIntoFirst(llvm::StringRef builtin) {
       builtin);
 }
 
-bool isList(const Value &value) {
-  const auto *tuple = value.as<Tuple>();
-  return tuple ? tuple->isList : isPackedList(value);
-}
-
 /// Raises an OverflowError unless it holds for every element.
 void requireOfData(Context &c, const Value &holds, const std::string &problem) {
   c.require(c.fetch(toArray(c, c.call("all", {holds})), 1),
@@ -175,7 +172,7 @@ std::pair<Array, bool> packedItems(Context &c, const Value &list) {
 bool isOuterList(const Value &value) {
   const auto *list = value.as<Tuple>();
   return list ? list->serial == outerSerial || list->outer
-              : isPackedList(value);
+              : isPackedList(value) && !isDynamicList(value);
 }
 
 void requireOwnList(Context &c, const Value &value) {
@@ -195,10 +192,18 @@ void requireOwnList(Context &c, const Value &value) {
 
 bool isPackedList(const Value &value) {
   const auto *builtin = value.as<BuiltinRef>();
-  return builtin && builtin->name == packedName;
+  return builtin && (builtin->name == packedName || isDynamicList(value));
 }
 
-Value unpacked(Context &c, const Value &value) {
+bool isList(const Value &value) {
+  const auto *tuple = value.as<Tuple>();
+  return tuple ? tuple->isList : isPackedList(value);
+}
+
+Value unpacked(Context &c, const Value &given) {
+  Value value = unwrapped(c, given);
+  if (isDynamicList(value))
+    return unpackList(c, value);
   if (const auto *tuple = value.as<Tuple>();
       tuple && llvm::any_of(tuple->items(), isPackedList)) {
     Values items = tuple->items();
@@ -218,13 +223,21 @@ Value unpacked(Context &c, const Value &value) {
 }
 
 bool isBuffer(const Value &value) {
-  return isPackedList(value) && Packed::of(value).levels == "lb";
+  return isPackedList(value) && isOuterList(value) &&
+         Packed::of(value).levels == "lb";
 }
 
 void requireItemsFit(Context &c, const Value &value, const DType &dtype) {
   if (!isPackedList(value) || c.builder.inElementCode() || dtype.isRecord() ||
       !isInteger(dtype.scalar()))
     return;
+  if (isDynamicList(value)) {
+    Columns items = evenColumns(c, value);
+    for (auto [type, column] : llvm::zip(items.type.types, items.arrays))
+      if (type.weak)
+        requireItemsFit(c, Packed{column, "lp"}.value(), dtype);
+    return;
+  }
   auto [array, levels] = Packed::of(value);
   if (levels.back() != 'p' || array.dtype != ScalarKind::Int64 ||
       dtype.scalar() == ScalarKind::Int64)
@@ -242,6 +255,8 @@ void requireItemsFit(Context &c, const Value &value, const DType &dtype) {
 Expr packedLength(const Value &list) { return Packed::of(list).array.shape[0]; }
 
 Value packedItem(Context &c, const Value &list, const Value &index) {
+  if (isDynamicList(list))
+    return listItem(c, list, unwrapped(c, index));
   auto [array, levels] = Packed::of(list);
   const auto *slice = index.as<Slice>();
   if (slice ? slice->isRange : !isSingle(index))
@@ -287,6 +302,8 @@ std::optional<Value> applyToPackedList(Context &c, ast::BinaryOp op,
                                        const Value &a, const Value &b) {
   if (!isPackedList(a) && !isPackedList(b))
     return std::nullopt;
+  if (isDynamicList(a) || isDynamicList(b))
+    return applyToDynamicList(c, op, a, b);
   if (op == ast::BinaryOp::Add && isList(a) && isList(b))
     return concatenate(c, a, b);
   if (op == ast::BinaryOp::Multiply)
@@ -298,13 +315,16 @@ std::optional<Value> applyToPackedList(Context &c, ast::BinaryOp op,
 std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
                                       Arguments &arguments) {
   Values &given = arguments.positional;
+  if (std::optional<Value> result = callOnDynamicList(c, builtin, arguments))
+    return result;
   llvm::StringRef name = llvm::StringRef(builtin).split(' ').first;
   bool takesList = !given.empty() && isPackedList(given[0]);
-  if (name == "list.append()")
+  if (name.starts_with("list.") && name != "list.copy()" && name != "list.index()")
     requireOwnList(c, given[0]);
   if (takesList && name == "builtins.isinstance")
     given[0] = Tuple({}, true);
   if (takesList && given.size() == 1 && arguments.keywords.empty() &&
+      !isDynamicList(given[0]) &&
       llvm::is_contained({"builtins.sum", "builtins.min", "builtins.max",
                           "builtins.any", "builtins.all"},
                          name)) {
@@ -316,10 +336,11 @@ std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
   bool isPython =
       name.starts_with("builtins.") && name.size() == builtin.size();
   if (takesList && name == "builtins.list" && given.size() == 1 &&
+      !isDynamicList(given[0]) &&
       !c.env.guard(le(packedLength(given[0]), limits::specialisedItems)))
     return given[0];
   if (isPython || name.starts_with("_") || name.starts_with("dict.") ||
-      name == "list.append()" ||
+      name.starts_with("list.") ||
       llvm::is_contained({"builtins.len", "builtins.list", "builtins.tuple",
                           "builtins.zip", "builtins.enumerate",
                           "builtins.reversed"},

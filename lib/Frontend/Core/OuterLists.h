@@ -23,9 +23,11 @@ Value asCached(const Value &value);
 Value packedList(Context &c, const Value &array, const Value &levels);
 /// Its array, and whether the items are Python's numbers.
 std::pair<Array, bool> packedItems(Context &c, const Value &list);
+/// The program's own dynamic lists are packed too. See DynamicLists.h.
 bool isPackedList(const Value &value);
-/// What NumPy makes of a packed list, also as an item of a subscript. Other
-/// values stay as they are.
+bool isList(const Value &value);
+/// What NumPy makes of a packed list or an optional, also as an item of a
+/// subscript. Other values stay as they are.
 Value unpacked(Context &c, const Value &value);
 /// Whether it stands for `bytes` or the like, which is an array to a store.
 bool isBuffer(const Value &value);

@@ -1,10 +1,27 @@
 #include "Speculation.h"
 #include "Context.h"
+#include "DynamicLists.h"
 #include "Stores.h"
 
 #include "llvm/ADT/STLExtras.h"
 
 namespace arrjit::frontend {
+
+/// Gives the prediction for this place, if it has one, and checks it.
+static std::optional<bool> follow(Context &c, const Predictions &predictions,
+                                  const std::string &suffix,
+                                  const std::function<Expr()> &holds) {
+  std::string place = siteAt(c.builder.where()) + suffix;
+  auto found = predictions.find(place);
+  Prediction prediction =
+      found == predictions.end() ? Prediction::Real : found->second;
+  if (prediction == Prediction::Both)
+    return std::nullopt;
+  bool expected = prediction == Prediction::Real;
+  c.require(expected ? holds() : negate(holds()),
+            {ErrorKind::Internal, std::string(misprediction) + escaped(place)});
+  return expected;
+}
 
 bool Speculation::hasEffects() const {
   return hasImpureCalls || llvm::any_of(arguments, [](const Buffer &buffer) {
@@ -26,27 +43,29 @@ bool Speculation::predictReal(Context &c, const std::function<Expr()> &isReal) {
   }
   if (hasEffects())
     throw Retype{Mode::ComplexIfUnseen};
-  SourceLocation where = c.builder.where().location();
-  std::string place = where.file + ":" + std::to_string(where.line) + ":" +
-                      std::to_string(where.column);
   // A helper's first few calls predict apart. Each one doubles the variants.
   constexpr unsigned mostApart = 4;
-  unsigned &visit = visits[place];
-  place += " #" + std::to_string(visit);
+  unsigned &visit = visits[siteAt(c.builder.where())];
+  std::optional<bool> expectsReal =
+      follow(c, *predictions, " #" + std::to_string(visit), isReal);
+  if (!expectsReal)
+    throw Retype{Mode::ComplexIfUnseen};
   if (loopDepth == 0 && visit + 1 < mostApart)
     ++visit;
-  auto found = predictions->find(place);
-  Prediction prediction =
-      found == predictions->end() ? Prediction::Real : found->second;
-  if (prediction == Prediction::Both)
-    throw Retype{Mode::ComplexIfUnseen};
-
-  bool expectsReal = prediction == Prediction::Real;
-  c.require(expectsReal ? isReal() : negate(isReal()),
-            {ErrorKind::Internal, std::string(misprediction) + escaped(place)});
   hasCheckInLoop |= loopDepth > 0;
-  hasAssumedReal |= expectsReal;
-  return expectsReal;
+  hasAssumedReal |= *expectsReal;
+  return *expectsReal;
+}
+
+std::optional<bool> Speculation::predict(Context &c,
+                                         const std::function<Expr()> &holds) {
+  if (!predictions || loopDepth > 0 || hasEffects())
+    return std::nullopt;
+  Expr condition = holds();
+  if (std::optional<bool> known = c.env.decide(condition))
+    return known;
+  return follow(c, *predictions, ":" + std::to_string(predicted++),
+                [&] { return condition; });
 }
 
 void Speculation::finish(bool hasComplexResult) const {

@@ -34,6 +34,10 @@ public:
   /// data calls for, and is asked only if a check needs it.
   bool predictReal(Context &c, const std::function<Expr()> &isReal);
 
+  /// Predicts a condition that decides a type, at first as true. Gives nothing
+  /// where the call could not start again. It asks only to check.
+  std::optional<bool> predict(Context &c, const std::function<Expr()> &holds);
+
   /// To be called when the program has been typed.
   void finish(bool hasComplexResult) const;
   /// To be called when it could not be. Returns if no other mode would help.
@@ -55,6 +59,8 @@ private:
 
   /// How often each place has been written out, outside run-time loops.
   std::map<std::string, unsigned> visits;
+  /// Tells apart the predictions of one place.
+  unsigned predicted = 0;
   bool hasAssumedReal = false;
   bool hasCheckInLoop = false;
 };

@@ -129,6 +129,25 @@ void Steps::append(const std::function<void()> &emit) {
   emit();
 }
 
+void Steps::commit() {
+  builder.program->getOperations().splice(builder.program->end(),
+                                          block->getOperations());
+}
+
+bool Builder::mayHaveFailed() const {
+  // A whole array's fault has no set place among the other steps.
+  auto fails = [](mlir::Operation *op) {
+    auto check = llvm::dyn_cast<array::CheckOp>(op);
+    bool isFault = llvm::isa<kernel::FaultOp>(op) &&
+                   (op->getParentOfType<array::ForOp>() ||
+                    op->getParentOfType<array::WhileOp>());
+    return isFault || (check && !check.getCondition().is(1))
+               ? mlir::WalkResult::interrupt()
+               : mlir::WalkResult::advance();
+  };
+  return outermost->walk(fails).wasInterrupted();
+}
+
 bool Builder::inControlFlow() const {
   return !llvm::isa_and_present<array::ProgramOp>(program->getParentOp());
 }

@@ -11,14 +11,19 @@ namespace {
 
 namespace arith = mlir::arith;
 
+bool writes(mlir::Operation *op, mlir::Value buffer) {
+  if (auto write = llvm::dyn_cast<array::WriteOp>(op))
+    return write.getBuffer() == buffer;
+  return llvm::any_of(kernel::accessesIn(op), [&](const auto &access) {
+    return access.writes() && access.buffer == buffer;
+  });
+}
+
 llvm::SmallVector<mlir::Operation *> writersOf(mlir::Value buffer) {
   llvm::SmallVector<mlir::Operation *> writers;
   for (mlir::Value holder : array::holdersOf(buffer))
     for (mlir::Operation *user : holder.getUsers())
-      if (llvm::isa<array::WriteOp>(user) ||
-          llvm::any_of(kernel::accessesIn(user), [&](const auto &access) {
-            return access.writes() && access.buffer == holder;
-          }))
+      if (writes(user, holder))
         writers.push_back(user);
   return writers;
 }
@@ -59,7 +64,82 @@ std::optional<Expr> follow(mlir::Value value, int &budget) {
                                         : *a * *b;
 }
 
+/// A mark is a check that cannot fail, with this text and its number.
+constexpr llvm::StringLiteral markText = "<mark>";
+
+mlir::Operation *loopAroundBoth(mlir::Operation *a, mlir::Operation *b) {
+  for (mlir::Operation *op = a->getParentOp(); op; op = op->getParentOp())
+    if (llvm::isa<array::ForOp, array::WhileOp>(op) && op->isAncestor(b))
+      return op;
+  return nullptr;
+}
+
+/// Whether, of the memory that `root` makes, `target` can stand only for what
+/// the same iteration of the loop has made.
+bool isNewInEachIteration(mlir::Value target, mlir::Value root,
+                          mlir::Operation *loop) {
+  return llvm::all_of(array::holdersOf(root), [&](mlir::Value holder) {
+    return loop->isAncestor(holder.getDefiningOp()) ||
+           !llvm::is_contained(array::holdersOf(holder), target);
+  });
+}
+
 } // namespace
+
+void markPoint(Builder &builder, size_t number) {
+  Inserter at(builder, Inserter::Level::Program);
+  array::CheckOp::create(at, at.location, Expr(1), "internal", markText,
+                         llvm::ArrayRef(Expr(static_cast<int64_t>(number))));
+}
+
+std::optional<SourceLocation>
+findStoreAfterPoints(Builder &builder, ShapeEnvironment &env,
+                     const std::function<Buffer(size_t)> &bufferAt) {
+  llvm::DenseMap<mlir::Operation *, size_t> order;
+  llvm::SmallVector<array::CheckOp> marks;
+  llvm::SmallVector<mlir::Value> arguments;
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Value, 1>> roots;
+  builder.steps().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation *op) {
+    order.try_emplace(op, order.size());
+    if (auto check = llvm::dyn_cast<array::CheckOp>(op);
+        check && check.getCondition().is(1) && check.getMessage() == markText)
+      marks.push_back(check);
+    if (llvm::isa<array::ArgumentOp>(op))
+      arguments.push_back(op->getResult(0));
+    if (llvm::isa<array::ArgumentOp, array::AllocOp>(op))
+      for (mlir::Value holder : array::holdersOf(op->getResult(0)))
+        roots[holder].push_back(op->getResult(0));
+  });
+  auto follows = [&](mlir::Operation *writer, mlir::Value root,
+                     mlir::Operation *mark) {
+    bool isLater = order[writer] > order[mark];
+    mlir::Operation *loop = loopAroundBoth(writer, mark);
+    return llvm::any_of(array::holdersOf(root), [&](mlir::Value target) {
+      if (!writes(writer, target))
+        return false;
+      // Memory that is made after the mark is not what it had.
+      if (isLater)
+        return target != root || order[root.getDefiningOp()] < order[mark];
+      return loop && !isNewInEachIteration(target, root, loop);
+    });
+  };
+  std::optional<SourceLocation> found;
+  for (array::CheckOp mark : marks) {
+    mlir::Value buffer = unwrap(bufferAt(mark.getDetails()[0].immediate(0)));
+    for (mlir::Value root : roots.lookup(buffer)) {
+      bool isArgument = llvm::is_contained(arguments, root);
+      for (mlir::Value other :
+           isArgument ? llvm::ArrayRef(arguments) : llvm::ArrayRef(root))
+        for (mlir::Operation *writer : writersOf(other))
+          if (follows(writer, other, mark) &&
+              array::overlapOf(root, other, env) != Overlap::None)
+            found = kernel::sourceLocation(writer->getLoc());
+    }
+  }
+  for (array::CheckOp mark : marks)
+    mark.erase();
+  return found;
+}
 
 std::vector<SourceLocation> storesInto(const Buffer &buffer) {
   std::vector<SourceLocation> places;

@@ -6,12 +6,21 @@
 #include "Builder.h"
 
 #include "arrjit/Support/Error.h"
+#include "arrjit/Symbolic/ShapeEnvironment.h"
 
 namespace arrjit::frontend {
 
 /// Where the ops come from that may store into a buffer, by any view of it and
 /// on any path.
 std::vector<SourceLocation> storesInto(const Buffer &buffer);
+
+/// Marks the end of the current steps, for findStoreAfterPoints().
+void markPoint(Builder &builder, size_t number);
+/// A store that may reach, after a marked point, the memory that `bufferAt`
+/// gives for it. Removes the marks.
+std::optional<SourceLocation>
+findStoreAfterPoints(Builder &builder, ShapeEnvironment &env,
+                     const std::function<Buffer(size_t)> &bufferAt);
 
 /// For a component array that the current steps have read from memory, whether
 /// no step since may have stored there.

@@ -1,4 +1,5 @@
 #include "Value.h"
+#include "Optionals.h"
 #include "OuterLists.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -154,6 +155,8 @@ bool identical(const Value &a, const Value &b) {
 }
 
 std::string describe(const Value &value) {
+  if (isOptional(value))
+    return describe(Optional::of(value).otherwise) + " or None";
   return isPackedList(value) ? "a list" : std::visit(Describer{}, value.form);
 }
 

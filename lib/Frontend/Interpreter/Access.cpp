@@ -4,9 +4,11 @@
 #include "Core/Arrays.h"
 #include "Core/CheckedMath.h"
 #include "Core/Constructors.h"
+#include "Core/DynamicLists.h"
 #include "Core/Identity.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
+#include "Core/Optionals.h"
 #include "Core/OuterLists.h"
 #include "Core/Text.h"
 #include "Core/Unions.h"
@@ -100,6 +102,9 @@ Value tupleItem(Context &c, const Tuple &tuple, const Value &index) {
 
 std::optional<Value> storeIntoList(Context &c, const Tuple &list,
                                    const Value &index, const Value &value) {
+  noteListChange(c, list);
+  if (!index.is<Host>() || index.as<Host>()->re.hasVariables())
+    askForDynamic(c, {list});
   std::optional<int64_t> constant =
       constantPosition(c, index, std::ssize(list.items()));
   if (!c.builder.inElementCode()) {
@@ -247,6 +252,8 @@ Value attributeOfObject(Context &c, const Value &value,
 } // namespace
 
 Value attribute(Context &c, const Value &object, const std::string &name) {
+  if (isOptional(object))
+    return attribute(c, unwrapped(c, object, ErrorKind::Attribute), name);
   if (object.is<Object>())
     return attributeOfObject(c, object, name);
   if (const auto *tuple = object.as<Tuple>();
@@ -274,6 +281,8 @@ Value attribute(Context &c, const Value &object, const std::string &name) {
 }
 
 Value subscript(Context &c, const Value &object, const Value &index) {
+  if (isOptional(object))
+    return subscript(c, unwrapped(c, object), index);
   if (std::optional<Value> item = callMethod(c, object, "__getitem__", {index}))
     return *item;
   if (c.heap.hasInstances)
@@ -306,7 +315,7 @@ Value subscript(Context &c, const Value &object, const Value &index) {
   if (!typeOf(object) || (object.is<Host>() && isWeak(object)))
     c.fail(ErrorKind::Type, describe(object) + " cannot be subscripted");
 
-  Value key = normalizeKey(c, object, unpacked(c, index));
+  Value key = normalizeKey(c, object, unpackedIndex(c, index));
   if (const auto *name = key.as<std::string>())
     return asViewOf(
         object, requirePart(c, object, *name),
@@ -330,6 +339,12 @@ Value subscript(Context &c, const Value &object, const Value &index) {
 
 std::optional<Value> storeMember(Context &c, const Value &object,
                                  const Value &index, const Value &value) {
+  if (isOptional(object))
+    return storeMember(c, unwrapped(c, object), index, value);
+  if (isDynamicList(object)) {
+    storeListItem(c, object, index, value);
+    return std::nullopt;
+  }
   if (typeOf(object) && c.heap.hasInstances)
     if (Value plain = withoutInstances(c, value); !identical(plain, value))
       return storeMember(c, object, index, plain);
@@ -356,7 +371,7 @@ std::optional<Value> storeMember(Context &c, const Value &object,
            "this record is read-only, as is any that is passed by value; store "
            "into its copy(), or pass a slice such as a[:1]");
 
-  Value key = normalizeKey(c, object, unpacked(c, index));
+  Value key = normalizeKey(c, object, unpackedIndex(c, index));
   if (const auto *element = object.as<Element>())
     return replaceLocal(c, *element, key, value);
   if (c.builder.inElementCode()) {

@@ -5,12 +5,14 @@ arrjit_component(ArrjitInterpreter MLIR
     Arguments.cpp
     Calls.cpp
     Classes.cpp
+    Comprehensions.cpp
     ControlFlow.cpp
     Exceptions.cpp
     Expressions.cpp
     HostVariables.cpp
     Iterators.cpp
     Join.cpp
+    ListJoins.cpp
     Liveness.cpp
     Loops.cpp
     Masks.cpp

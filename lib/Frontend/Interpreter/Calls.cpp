@@ -232,7 +232,8 @@ Value Interpreter::conform(const std::string &name,
 Value Interpreter::runBody(const Function &function, const Values &arguments) {
   ast::Position site = builder.where();
   std::string line;
-  if (!function.enclosing->isPrelude && !callStack.empty() && site.line > 0)
+  if (!function.enclosing->isPrelude && !callStack.empty() && site.line > 0 &&
+      function.definition->name != "<comprehension>")
     line = std::string(calledFrom) + site.location().file + ":" +
            std::to_string(site.line);
   // Recursion would repeat it.

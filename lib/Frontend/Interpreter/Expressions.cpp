@@ -2,6 +2,7 @@
 #include "Aliases.h"
 #include "Builtins/Lookup.h"
 #include "Core/Arrays.h"
+#include "Core/DynamicLists.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
@@ -44,6 +45,7 @@ Value Interpreter::reference(const ast::Expression &expression) {
   countStep();
   Value value = std::visit([this](const auto &form) { return visit(form); },
                            expression.form);
+  value = noteList(*this, expression, std::move(value));
   builder.position = outer;
   return identified(std::move(value));
 }
@@ -95,6 +97,7 @@ bool Interpreter::isTypedAside(const Action &action) {
   llvm::SaveAndRestore frozen(firstOwnList, Tuple::count());
   llvm::SaveAndRestore<unsigned> atOnce(branches, 0);
   llvm::SaveAndRestore asItIs(mayUnroll, false);
+  llvm::SaveAndRestore ownErrors(deferred);
   llvm::SaveAndRestore position(builder.position);
   try {
     if (builder.inElementCode())
@@ -268,7 +271,8 @@ Value Interpreter::visit(const ast::Call &call) {
     watchMethod(call, callee, arguments);
   Value result = invokeByCases(callee, std::move(arguments));
   if (const auto *method = callee.as<BuiltinRef>();
-      method && method->name == "list.append()")
+      method && method->name.starts_with("list.") &&
+      method->name != "list.copy()" && method->name != "list.index()")
     noteStore(*call.callee, *method->self, *method->self);
   return result;
 }
@@ -320,9 +324,12 @@ void Interpreter::comprehend(const ast::Comprehension &list, size_t clause,
 
 Value Interpreter::visit(const ast::Comprehension &list) {
   Value outermost = evaluate(*list.clauses[0].iterable);
+  Iterator generator{Iterator::Kind::Generator, Tuple({outermost}), &list,
+                     scope};
   if (!list.isList)
-    return Iterator{Iterator::Kind::Generator, Tuple({outermost}), &list,
-                    scope};
+    return generator;
+  if (runsAsLoop(generator))
+    return collect(generator);
   Values items = toItems(*this, outermost), results;
   llvm::SaveAndRestore inner(scope,
                              &scopes.emplace_back(Scope{scope, {}, scope}));

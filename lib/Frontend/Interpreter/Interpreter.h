@@ -70,6 +70,8 @@ public:
   Value chooseSteps(const Expr &condition, const std::function<Value()> &ifTrue,
                     const std::function<Value()> &ifFalse) override;
   Values drain(const Iterator &iterator) override;
+  std::optional<Value> callOnIterable(std::string_view builtin,
+                                      Arguments &arguments) override;
   Values drain(const Object &generator) override;
   Value attributeOf(const Value &object, const std::string &name) override;
   std::optional<Value> askHost(const Question &question) override;
@@ -257,6 +259,19 @@ private:
   Items generate(const Iterator &iterator, const Items &outermost);
   Values allOf(const Items &items, const Value &iterable);
 
+  // Comprehensions.cpp
+  /// Whether it has one `for` and no `if`.
+  static bool isPlain(const ast::Comprehension &list);
+  /// Whether its items are better not written out one by one.
+  bool runsAsLoop(const Value &iterable);
+  using ItemAction = std::function<void(const Value &)>;
+  /// For such a generator with one `for`, gives what that goes through, and
+  /// makes `take` take those items.
+  std::optional<Value> openFilter(const Value &iterable, ItemAction &take);
+  /// The list of such an iterable's items.
+  Value collect(const Value &iterable);
+  Value addUp(const Value &iterable, const Value &start);
+
   // ControlFlow.cpp
   void run(const ast::If &statement);
   void run(const ast::Break &statement);
@@ -295,9 +310,13 @@ private:
     bool isUnrolled = false;
     /// Whether it is over a `prange`.
     bool isVouched = false;
+    /// Whether it is one of the two that writeInStrips() makes of a loop.
+    bool isStripped = false;
   };
   void run(const ast::While &statement);
   void run(const ast::For &statement);
+  /// The truth of a loop's test.
+  Value decideTest(const ast::Expression &test);
   /// Writes the loops from `axis` inwards, which call `visit` with a position.
   void runNest(const ast::Block &body, Nest &nest, size_t axis,
                const std::function<void(const Value &)> &visit);
@@ -308,13 +327,17 @@ private:
   void runIterations(const Loop &loop, int64_t done);
   bool finishAsLoop(const Loop &loop, int64_t done, const Value &more);
   bool writeLoopOrPeel(const Loop &loop, int64_t done, const Value &entered);
+  bool assumeEntered(const Value &entered);
 
   // Loops.cpp
   /// A loop whose body is being written.
   struct OpenLoop;
   /// Writes the iterations from number `done` on. With `mayPeel`, it returns
   /// false instead if a variable's first value does not suit the later ones.
+  /// Without, it does so only if the very first changes an array's type.
   bool writeLoop(const Loop &loop, int64_t done, Value entered, bool mayPeel);
+  void writeInStrips(const Loop &loop, int64_t done, const Value &entered,
+                     int64_t length);
   bool writeBody(const Loop &loop, OpenLoop &open);
   bool carryNewVariables(OpenLoop &open);
   bool carryMembers(OpenLoop &open);

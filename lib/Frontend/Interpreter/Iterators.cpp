@@ -5,6 +5,7 @@
 #include "Aliases.h"
 #include "Builtins/Python/Itertools.h"
 #include "Builtins/WholeArray/Common.h"
+#include "Core/DynamicLists.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
@@ -32,13 +33,15 @@ bool isComputed(const Value &value) {
                : isSingle(value) && !value.is<Host>();
 }
 
-/// The items of the lists that an iterable goes through.
-size_t listedItems(const Value &iterable) {
-  size_t count = 0;
+/// The lengths of the lists that an iterable goes through.
+Exprs listedItems(Context &c, const Value &iterable) {
+  Exprs lengths;
   if (const auto *iterator = iterable.as<Iterator>())
     for (const Value &source : iterator->sources.items())
-      count += listedItems(source);
-  return iterable.is<Tuple>() ? iterable.as<Tuple>()->items().size() : count;
+      llvm::append_range(lengths, listedItems(c, source));
+  else if (iterable.is<Tuple>() || isDynamicList(iterable))
+    lengths.push_back(lengthOf(c, iterable));
+  return lengths;
 }
 
 } // namespace
@@ -178,8 +181,7 @@ Interpreter::Items Interpreter::generate(const Iterator &iterator,
     return results;
   };
   Items items = outermost;
-  if (generator.clauses.size() == 1 &&
-      generator.clauses[0].conditions.empty()) {
+  if (isPlain(generator)) {
     items.at = [=](const Value &position) {
       return produce({outermost.at(position)})[0];
     };
@@ -206,7 +208,7 @@ Values Interpreter::drain(const Iterator &iterator) {
 void Interpreter::iterate(const ast::For &loop, const Value &iterable,
                           const std::function<void(const Items &)> &run) {
   Held held(*this, iterable);
-  size_t listed = listedItems(iterable);
+  Exprs listed = listedItems(*this, iterable);
   Items items = itemsOf(std::cref(held));
   if (items.isReadAtOnce && ast::usesIn(loop.body).storesIntoItems)
     fail(ErrorKind::NotImplemented,
@@ -214,7 +216,7 @@ void Interpreter::iterate(const ast::For &loop, const Value &iterable,
          "'if' or a second 'for', from pairwise() of an array, or from chain() "
          "of an iterator; make them a list first");
   run(items);
-  if (listed > 0 && listedItems(held()) != listed)
+  if (!listed.empty() && listedItems(*this, held()) != listed)
     fail(ErrorKind::NotImplemented,
          "a list cannot grow while a loop goes through it");
 }

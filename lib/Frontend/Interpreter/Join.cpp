@@ -1,10 +1,12 @@
 #include "Join.h"
 
+#include "Core/DynamicLists.h"
 #include "Core/Identity.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
 #include "Core/Operators.h"
+#include "Core/Optionals.h"
 #include "Core/Unions.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -86,7 +88,56 @@ bool Join::splitItems() {
   std::optional<Values> own = hasItems ? std::nullopt : itemsOf(first);
   for (const Value &item : own.value_or(Values()))
     items.emplace_back(*point, item);
+  if (own && first.is<Tuple>())
+    serials = {first.as<Tuple>()->serial};
   return hasItems |= own.has_value();
+}
+
+/// A list that is a Tuple would lose track of its other names in an optional.
+static bool holdsTupleList(const Value &value) {
+  const auto *tuple = value.as<Tuple>();
+  return tuple &&
+         (tuple->isList || llvm::any_of(tuple->items(), holdsTupleList));
+}
+
+bool Join::mayBeOptional(const Value &value) const {
+  auto mayBeNone = [](const Value &each) {
+    return each.is<None>() || isOptional(each);
+  };
+  if (point->c.builder.inElementCode() ||
+      !(isSplitOptional || mayBeNone(first) || mayBeNone(value)))
+    return false;
+  for (const Value *each : {&first, &value})
+    askForDynamic(point->c, {*each});
+  return !holdsTupleList(first) && !holdsTupleList(value);
+}
+
+void Join::splitOptional() {
+  Optional optional = Optional::of(first);
+  Join other = isFixed() ? Join(*point, optional.otherwise) : std::move(*this);
+  *this = Join(*other.point, optional.value());
+  isSplitOptional = true;
+  items.emplace_back(*point, Host::boolean(optional.isNone));
+  if (!first.is<None>())
+    items.push_back(std::move(other));
+}
+
+bool Join::addToOptional(const Value &value) {
+  bool changed = !isSplitOptional;
+  if (changed)
+    splitOptional();
+  Optional optional = Optional::of(value);
+  changed |= items[0].add(Host::boolean(optional.isNone));
+  isNoneOnlyAtFirst = first.is<None>() && optional.isNone.is(0);
+  if (value.is<None>()) {
+    if (point->isBranch)
+      items.back().escape();
+    return changed;
+  }
+  if (items.size() > 1)
+    return items[1].add(optional.otherwise) || changed;
+  items.emplace_back(*point, optional.otherwise).escape();
+  return true;
 }
 
 bool Join::addToPhi(const Value &value) {
@@ -103,6 +154,10 @@ bool Join::add(const Value &value) {
   point->c.spend();
   if (const auto *unusable = value.as<Unusable>())
     return giveUp(unusable->reason);
+  if (mayBeOptional(value))
+    return addToOptional(value);
+  if (isSplitOptional)
+    return giveUp(describeMismatch(first, value));
   if (phi)
     return addToPhi(value);
   bool isLike =
@@ -112,13 +167,17 @@ bool Join::add(const Value &value) {
         first.as<Object>()->state->kind == ObjectState::Kind::Instance);
   if (std::optional<Values> others =
           isLike && splitItems() ? itemsOf(value) : std::nullopt) {
+    if (const auto *tuple = value.as<Tuple>())
+      serials.push_back(tuple->serial);
     for (auto [item, other] : llvm::zip(items, *others))
       changed |= item.add(other);
     return changed;
   }
   phi = point->makePhi(first, value, JoinPoint::Need::Differs);
-  if (!phi)
+  if (!phi) {
+    askForDynamic(point->c, {first, value});
     return giveUp(describeMismatch(first, value));
+  }
   addToPhi(first);
   add(value);
   return true;
@@ -134,7 +193,9 @@ void Join::escape() {
       function && !function->bound && function->enclosing->path == 0 &&
       function->defaults.items().empty())
     return;
-  if (splitItems()) {
+  if (isOptional(first) && !point->c.builder.inElementCode())
+    splitOptional();
+  if (isSplitOptional || splitItems()) {
     for (Join &item : items)
       item.escape();
     return;
@@ -162,7 +223,8 @@ void Join::expectChange() {
 }
 
 bool Join::hasConflict() const {
-  return hasGivenUp || llvm::any_of(items, std::mem_fn(&Join::hasConflict));
+  return hasGivenUp || isNoneOnlyAtFirst ||
+         llvm::any_of(items, std::mem_fn(&Join::hasConflict));
 }
 
 bool Join::isWidenedByFirst() const {
@@ -171,6 +233,10 @@ bool Join::isWidenedByFirst() const {
 }
 
 Value Join::declare() {
+  if (isSplitOptional) {
+    Expr isNone = items[0].declare().as<Host>()->re;
+    return Optional{isNone, items[1].declare()}.value();
+  }
   if (!hasItems)
     return phi ? phi->declare() : first;
   Values values;
@@ -180,6 +246,7 @@ Value Join::declare() {
     Tuple tuple(std::move(values), model->isList);
     tuple.fields = model->fields;
     tuple.type = model->type;
+    noteJoinedList(point->c, tuple, serials);
     return tuple;
   }
   Context &c = point->c;
@@ -196,6 +263,13 @@ Value Join::declare() {
 }
 
 void Join::setIncoming(const Value *value) {
+  if (isSplitOptional) {
+    Optional optional = Optional::of(value ? *value : None{});
+    Value isNone = Host::boolean(optional.isNone);
+    items[0].setIncoming(value ? &isNone : nullptr);
+    items[1].setIncoming(optional.isNone.is(1) ? nullptr : &optional.otherwise);
+    return;
+  }
   if (phi)
     phi->setIncoming(value);
   std::optional<Values> own =
@@ -232,6 +306,7 @@ std::unique_ptr<JoinPoint> JoinPoint::create(Context &c) {
 Variables JoinPoint::endBranch(const Variables &before, const Variables &ifTrue,
                                const Variables &ifFalse) {
   Joins joins;
+  isBranch = true;
   for (auto [side, other] :
        {std::pair(&ifTrue, &ifFalse), std::pair(&ifFalse, &ifTrue)}) {
     for (const auto &[name, value] : *side) {

@@ -40,7 +40,7 @@ public:
 };
 
 /// The form that a variable's values share: the one value that they all are, a
-/// tuple of joins, or a phi.
+/// tuple of joins, an optional, or a phi.
 class Join {
 public:
   Join(JoinPoint &point, Value first)
@@ -53,7 +53,8 @@ public:
   /// Gives it a phi before a second value is seen, which spares a loop a round.
   void expectChange();
 
-  /// Whether values have met that cannot become one.
+  /// Whether values have met that cannot become one, or that would need no
+  /// optional but for the first.
   bool hasConflict() const;
   bool isWidenedByFirst() const;
 
@@ -61,10 +62,13 @@ public:
   void setIncoming(const Value *value);
 
 private:
-  bool isFixed() const { return !phi && !hasItems; }
+  bool isFixed() const { return !phi && items.empty() && !hasItems; }
   std::optional<Values> itemsOf(const Value &value);
   void addAlias(ObjectState &object);
   bool splitItems();
+  bool mayBeOptional(const Value &value) const;
+  void splitOptional();
+  bool addToOptional(const Value &value);
   bool addToPhi(const Value &value);
   bool giveUp(std::string reason);
 
@@ -76,7 +80,12 @@ private:
   /// If its items are members: their keys, and the objects that it may be.
   Values keys;
   std::shared_ptr<Aliases> aliases;
+  /// Those of the tuples that the items come from.
+  std::vector<uint64_t> serials;
   bool hasItems = false;
+  /// The items are then whether it is None and, once seen, what else it is.
+  bool isSplitOptional = false;
+  bool isNoneOnlyAtFirst = false;
   bool hasGivenUp = false;
 };
 
@@ -112,6 +121,12 @@ public:
   virtual Variables beginBody(Joins &inputs) = 0;
   /// In the body of a `for`, the range's item.
   virtual Value counter() = 0;
+  /// Returns whether what is not in variables needs another round. `again` is
+  /// as below.
+  virtual bool endBody(const Value & /*again*/) { return false; }
+  /// If the body makes room in a list, but need not in a strip of iterations:
+  /// how many those are.
+  virtual std::optional<int64_t> stripLength() { return std::nullopt; }
   /// What a host expression in the body is during the first iteration.
   virtual Expr inFirstIteration(const Expr &expr) const { return expr; }
   /// Writes the op, and gives the variables after it. The body sets `outputs`
@@ -139,6 +154,8 @@ protected:
   Context &c;
   /// Objects with a lower number are from before its paths.
   size_t firstObject;
+  /// Whether each value has a path of its own, and none is from before.
+  bool isBranch = false;
 };
 
 /// For element code, whose phis are the results and arguments of `scf` ops.

@@ -7,6 +7,7 @@
 // that round skips such paths, as conditional constant propagation does.
 
 #include "Aliases.h"
+#include "Core/Numbers.h"
 #include "Core/Operators.h"
 #include "Core/Unions.h"
 #include "Interpreter.h"
@@ -20,6 +21,28 @@ namespace {
 
 bool anyJoin(const Joins &joins, bool (Join::*test)() const) {
   return llvm::any_of(llvm::make_second_range(joins), std::mem_fn(test));
+}
+
+bool changesArrayType(const Value &before, const Value &after) {
+  const Tuple *first = before.as<Tuple>(), *later = after.as<Tuple>();
+  if (first && later)
+    return llvm::any_of(
+        llvm::zip(first->items(), later->items()), [](const auto &pair) {
+          return changesArrayType(std::get<0>(pair), std::get<1>(pair));
+        });
+  return typeOf(before) && typeOf(after) && !isSingle(after) &&
+         (typeOf(before)->dtype != typeOf(after)->dtype ||
+          shapeOf(before).size() != shapeOf(after).size());
+}
+
+/// Whether a variable ends an iteration as an array of another dtype or rank.
+bool changesArrayType(const Joins &inputs, const Variables &before,
+                      const Variables &after) {
+  return llvm::any_of(llvm::make_first_range(inputs), [&](const auto &name) {
+    const Value *first = findVariable(before, name),
+                *later = findVariable(after, name);
+    return first && later && changesArrayType(*first, *later);
+  });
 }
 
 /// What the body sets, and never reads from an earlier iteration.
@@ -127,6 +150,7 @@ bool Interpreter::writeBody(const Loop &loop, OpenLoop &open) {
   for (auto &[name, join] : open.inputs)
     if (const Value *value = findVariable(open.after, name))
       changed |= join.add(*value);
+  changed |= open.point->endBody(open.again);
   return std::exchange(open.hasSkipped, false) || carryNewVariables(open) ||
          changed;
 }
@@ -205,6 +229,7 @@ void Interpreter::closeLoop(OpenLoop &open, const Value &entered) {
 bool Interpreter::writeLoop(const Loop &loop, int64_t done, Value entered,
                             bool mayPeel) {
   OpenLoop open{JoinPoint::create(*this), ast::assignedNames({joinsAfter})};
+  Variables outside = scope->variables;
   if (loop.test) {
     open.point->beginWhile(entered);
     open.isEndless = knownTruth(entered) == true;
@@ -238,11 +263,61 @@ bool Interpreter::writeLoop(const Loop &loop, int64_t done, Value entered,
     changed = writeBody(loop, open);
     if (mayPeel && anyJoin(open.inputs, &Join::hasConflict))
       return false;
+    if (done == 0 && !loop.isStripped && !builder.inElementCode() &&
+        changesArrayType(open.inputs, open.before, open.after))
+      return false;
   }
   if (mayPeel && anyJoin(open.inputs, &Join::isWidenedByFirst))
     return false;
-  closeLoop(open, entered);
+  std::optional<int64_t> strip =
+      loop.isStripped ? std::nullopt : open.point->stripLength();
+  if (!strip) {
+    closeLoop(open, entered);
+    return true;
+  }
+  scope->variables = std::move(outside);
+  writeInStrips(loop, done, entered, *strip);
   return true;
+}
+
+/// A loop that allocates cannot become native code, so an outer loop makes room
+/// in the lists for each strip of iterations, and an inner one runs those.
+void Interpreter::writeInStrips(const Loop &loop, int64_t done,
+                                const Value &entered, int64_t length) {
+  const std::string ended = "<ended " + std::to_string(depth) + ">";
+  auto leave = [&] {
+    variable(ended) = Host::boolean(1);
+    run(ast::Break{});
+  };
+  auto iterate = [&](const Value &position) {
+    loop.iteration(position);
+    endIteration();
+    if (scope->variables.contains(flow::mayBreak))
+      variable(ended) = variable(flow::leaving);
+    if (loop.test)
+      unless(flow::leaving, [&] { branch(loop.test(), [] {}, leave); });
+  };
+  auto runStrip = [&](const Value &number) {
+    Expr first = loop.test ? 0 : done + length * number.as<Host>()->re;
+    writeLoop(
+        {.iteration =
+             [&](const Value &offset) {
+               iterate(Host::integer(first + offset.as<Host>()->re));
+             },
+         .count = loop.test ? length : max(min(*loop.count - first, length), 1),
+         .isStripped = true},
+        0, Host::boolean(1), /*mayPeel=*/false);
+    unless(flow::leaving,
+           [&] { branch(Value(variable(ended)), leave, [] {}); });
+  };
+  Loop strips{.iteration = runStrip, .isStripped = true};
+  if (loop.test)
+    strips.test = [] { return Host::boolean(1); };
+  else
+    strips.count = floorDiv(max(*loop.count, done) - done - 1, length) + 1;
+  variable(ended) = Host::boolean(0);
+  writeLoop(strips, 0, entered, /*mayPeel=*/false);
+  scope->variables.erase(ended);
 }
 
 } // namespace arrjit::frontend

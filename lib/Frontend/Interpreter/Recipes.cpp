@@ -2,9 +2,11 @@
 // values: when the call returns, and for each call back.
 
 #include "Core/Arrays.h"
+#include "Core/DynamicLists.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
+#include "Core/Optionals.h"
 #include "Core/OuterLists.h"
 #include "Core/Unions.h"
 #include "Outer.h"
@@ -74,6 +76,12 @@ private:
   Step makeNumbers(const Value &value);
   Step makeTuple(const Tuple &tuple);
   Step makeObject(const Value &value);
+  Step makeItems(const Value &array, bool arePythons = true) {
+    return add(Op::MakeItems, {leaf(copy(c, toArray(c, array))), literal(arePythons ? "True" : "False")});
+  }
+  Step makeList(const Columns &items);
+  Step makeDynamicList(const Value &list);
+  void requireOwnArrays() const;
   [[noreturn]] void refuse(const Value &value) const {
     c.fail(ErrorKind::Type, what + " cannot be " + describe(value));
   }
@@ -83,6 +91,7 @@ private:
   /// What is one object in the program is one in the host.
   std::map<const void *, Step> made;
   std::vector<std::pair<Value, Step>> arrays;
+  std::map<unsigned, Step> dynamicLists;
 };
 
 Step Outer::Writer::makeNumbers(const Value &value) {
@@ -121,6 +130,68 @@ Step Outer::Writer::makeTuple(const Tuple &tuple) {
     return known->second;
   return made[tuple.shared.get()] =
              add(tuple.isList ? Op::MakeList : Op::MakeTuple, makeAll(tuple.items()));
+}
+
+/// Python's list would hold views of the caller's array, and columns are copies.
+void Outer::Writer::requireOwnArrays() const {
+  for (const std::shared_ptr<Storage> &held : c.lists->held)
+    if (held->argument && purpose != Purpose::Callback)
+      refuseList(c, "cannot take views of an argument back to the caller; put a copy() of each in it");
+}
+
+Step Outer::Writer::makeList(const Columns &items) {
+  const ItemType &type = items.type;
+  std::vector<Step> operands;
+  switch (type.kind) {
+  case ItemType::Kind::Unknown:
+    return add(Op::MakeList);
+  case ItemType::Kind::Fixed: {
+    Tuple model(Values(type.parts.size()), type.isList);
+    model.type = type.tupleType;
+    operands.push_back(makeTuple(model));
+    made.erase(model.shared.get());
+    for (const Columns &part : items.parts())
+      operands.push_back(makeList(part));
+    return add(Op::MakeRows, operands);
+  }
+  case ItemType::Kind::Dynamic: {
+    Expr count = items.shape[0], length = type.shape[0], at = Expr::index(0);
+    Columns all = items.parts()[0].view({count * length}, {floorDiv(at, length), mod(at, length)});
+    auto edges = [&](int64_t first) {
+      Value numbers = c.call("arange", {Host::integer(first), Host::integer(count + first)});
+      return makeItems(c.call("multiply", {numbers, Host::integer(length)}));
+    };
+    return add(Op::MakeParts, {makeList(all), edges(0), edges(1)});
+  }
+  case ItemType::Kind::Array:
+    requireOwnArrays();
+    if (type.shape.empty() || type.isReordered)
+      refuseList(c, "can go back to the caller only with arrays that have axes in C order");
+    break;
+  case ItemType::Kind::Scalar:
+    break;
+  }
+  for (auto [own, column] : llvm::zip(type.types, items.arrays))
+    operands.push_back(makeItems(column, own.weak));
+  if (operands.size() == 1)
+    return operands[0];
+  operands.insert(operands.begin(), makeItems(items.typeNumbers(c)));
+  return add(Op::MakePicks, operands);
+}
+
+Step Outer::Writer::makeDynamicList(const Value &list) {
+  if (auto known = dynamicLists.find(listNumber(list)); known != dynamicLists.end())
+    return known->second;
+  Columns own = ownColumns(c, list);
+  if (!isRagged(c, list) || own.arrays.empty())
+    return dynamicLists[listNumber(list)] = makeList(own);
+  std::optional<Array> rows = allRows(c, list);
+  if (rows)
+    requireOwnArrays();
+  return dynamicLists[listNumber(list)] = add(
+             Op::MakeParts,
+             {rows ? leaf(*rows) : makeList(rowColumns(c, list)), makeItems(own.arrays[0]),
+              makeItems(c.call("add", {own.arrays[0], own.arrays[1]}))});
 }
 
 void Outer::Writer::fill(ObjectState &object, Step target, bool isNew) {
@@ -190,6 +261,10 @@ Step Outer::Writer::make(const Value &value) {
     return makeObject(value);
   if (const auto *slice = value.as<Slice>())
     return add(slice->isRange ? Op::MakeRange : Op::MakeSlice, makeAll(slice->bounds.items()));
+  if (isOptional(value))
+    return make(resolved(c, value));
+  if (isDynamicList(value))
+    return makeDynamicList(value);
   for (const auto &[origin, id] : owner.origins)
     if (identical(origin, value))
       return add(Op::Answer, {}, id);

@@ -5,9 +5,11 @@
 
 #include "Builtins/WholeArray/Selection.h"
 #include "Core/Arrays.h"
+#include "Core/DynamicLists.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
 #include "Core/Operators.h"
+#include "Core/Optionals.h"
 #include "Core/OuterLists.h"
 #include "Extern/Call.h"
 #include "Interpreter.h"
@@ -105,7 +107,7 @@ Interpreter::Member Interpreter::memberOf(const ast::Expression &target) {
     if (object.is<Object>())
       return {access->object, loaded(*this, object), evaluate(*access->index)};
     return {access->object, object,
-            withoutInstances(*this, unpacked(*this, evaluate(*access->index)))};
+            withoutInstances(*this, unpackedIndex(*this, evaluate(*access->index)))};
   }
   const auto &access = *target.as<ast::Attribute>();
   Value object = reference(*access.object);
@@ -250,6 +252,10 @@ void Interpreter::run(const ast::Assign &statement) {
 
 std::optional<Value> Interpreter::augment(const Value &old,
                                           const ast::AugmentedAssign &update) {
+  if (isOptional(old)) {
+    Value own = unwrapped(*this, old);
+    return augment(own, update).value_or(own);
+  }
   const auto *array = old.as<Array>();
   const auto *list = old.as<Tuple>();
   bool isList = list && list->isList;
@@ -259,6 +265,13 @@ std::optional<Value> Interpreter::augment(const Value &old,
     return identical(*own, left) ? std::nullopt : own;
   if (array && !array->isScalar)
     right = withoutInstances(*this, right);
+  if (update.op == ast::BinaryOp::Add && !typeOf(unwrapped(*this, right)) &&
+      (isDynamicList(old) ||
+       (isList && (isDynamicList(right) || runsAsLoop(right))))) {
+    call("list.extend()", {old, right});
+    noteStore(*update.target, old, old);
+    return std::nullopt;
+  }
   // Unlike `+`, this extends a list by any iterable.
   if (isList && update.op == ast::BinaryOp::Add && !typeOf(right) &&
       !isPackedList(right))

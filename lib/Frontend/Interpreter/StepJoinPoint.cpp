@@ -6,9 +6,11 @@
 #include "Core/Arrays.h"
 #include "Core/HostMath.h"
 #include "Core/Numbers.h"
+#include "Core/Operators.h"
 #include "Core/Unions.h"
 #include "HostVariables.h"
 #include "Join.h"
+#include "ListJoins.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -340,7 +342,8 @@ void ArrayPhi::setIncoming(const Value *value) {
 
 class StepJoinPoint final : public JoinPoint {
 public:
-  explicit StepJoinPoint(Context &c) : JoinPoint(c), variables(c) {}
+  explicit StepJoinPoint(Context &c)
+      : JoinPoint(c), variables(c), lists(c, variables) {}
 
   bool append(size_t path, const Action &action) override;
 
@@ -356,6 +359,10 @@ public:
   Value beginFor(const Slice &range) override;
   Variables beginBody(Joins &inputs) override;
   Value counter() override { return Host::integer(induction.value().variable); }
+  bool endBody(const Value &again) override {
+    return lists.endBody(/*hasExit=*/knownTruth(again) != true);
+  }
+  std::optional<int64_t> stripLength() override { return lists.stripLength(); }
   Expr inFirstIteration(const Expr &expr) const override;
   Variables endLoop(Joins &inputs, Joins &outputs, const Variables &before,
                     const Variables &after, const Value &again) override;
@@ -380,6 +387,7 @@ private:
   Assignment assign(Joins &joins, const Variables &values);
 
   HostVariables variables;
+  ListJoins lists;
   Stores stores;
   std::array<std::unique_ptr<Steps>, 2> paths;
   Expr entered = 1;
@@ -396,6 +404,8 @@ std::unique_ptr<Phi> StepJoinPoint::makePhi(const Value &first,
   if (areLikeArrays(first, second))
     return std::make_unique<ArrayPhi>(c, variables, *first.as<Array>(),
                                       need == Need::Escapes);
+  if (isDynamicList(first) && isDynamicList(second))
+    return lists.makePhi(need == Need::Escapes);
   return nullptr;
 }
 
@@ -403,7 +413,7 @@ bool StepJoinPoint::append(size_t path, const Action &action) {
   llvm::SaveAndRestore frozen(c.firstOwnList, Tuple::count());
   ast::Position position = c.builder.position;
   try {
-    paths.at(path)->append(action);
+    paths.at(path)->append([&] { lists.onPath(path, action); });
     return true;
   } catch (const PathEnded &) {
     c.builder.position = position;
@@ -413,6 +423,7 @@ bool StepJoinPoint::append(size_t path, const Action &action) {
 
 Assignment StepJoinPoint::assign(Joins &joins, const Variables &values) {
   setAllIncoming(joins, values);
+  lists.setIncoming();
   // Every number is read before any is written.
   for (auto &[home, value] : std::exchange(stores, {}))
     store(c, home, value);
@@ -421,12 +432,14 @@ Assignment StepJoinPoint::assign(Joins &joins, const Variables &values) {
 
 Variables StepJoinPoint::writeBranch(Joins &joins, const Variables &ifTrue,
                                      const Variables &ifFalse) {
+  lists.joinSides();
   Variables joined = declareAll(joins);
   Assignment a, b;
   append(0, [&] { a = assign(joins, ifTrue); });
   append(1, [&] { b = assign(joins, ifFalse); });
   c.builder.branchSteps(variables.condition.value(), *paths[0], a, *paths[1],
                         b);
+  lists.finish();
   return joined;
 }
 
@@ -443,7 +456,8 @@ Value StepJoinPoint::beginFor(const Slice &range) {
 Variables StepJoinPoint::beginBody(Joins &inputs) {
   paths[0] = std::make_unique<Steps>(c.builder);
   variables.forget();
-  return head = declareAll(inputs);
+  lists.beginBody(induction, [&] { head = declareAll(inputs); });
+  return head;
 }
 
 Expr StepJoinPoint::inFirstIteration(const Expr &expr) const {
@@ -471,7 +485,8 @@ Variables StepJoinPoint::endLoop(Joins &inputs, Joins &outputs,
   }
   inputs.merge(outputs);
 
-  Assignment first = assign(inputs, initial), next;
+  Assignment first, next;
+  lists.enterLoop([&] { first = assign(inputs, initial); });
   // An iteration that does not assign a variable passes it on, even if unset.
   for (const Expr &variable : llvm::make_first_range(carried))
     if (!llvm::is_contained(first.variables, variable)) {
@@ -484,6 +499,7 @@ Variables StepJoinPoint::endLoop(Joins &inputs, Joins &outputs,
     c.builder.forSteps(*induction, condition, first, *paths[0], next);
   else
     c.builder.whileSteps(condition, first, *paths[0], next);
+  lists.finish();
   return std::move(head);
 }
 

@@ -3,12 +3,13 @@
 // A few constant iterations are unrolled, so that they fuse. Any other loop of
 // element code stays a loop. So does one of an array function, unless its
 // variables cannot be carried, as when an array changes its rank, or its body
-// asks for unrolling, as `append` does. Then the first iteration is peeled, and
+// asks for unrolling, as an axis does. Then the first iteration is peeled, and
 // if that is not enough, all of them are.
 
 #include "Builtins/WholeArray/Common.h"
 #include "Core/Objects.h"
 #include "Core/Operators.h"
+#include "Core/Optionals.h"
 #include "Interpreter.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -135,7 +136,25 @@ bool Interpreter::finishAsLoop(const Loop &loop, int64_t done,
     failUnlessUnrolled(ErrorKind::Type,
                        "the number of iterations of a loop over a tuple or a "
                        "list must be known when the program is compiled");
-  return writeLoop(loop, done, more, /*mayPeel=*/false);
+  Variables before = scope->variables;
+  if (writeLoop(loop, done, more, /*mayPeel=*/false))
+    return true;
+  scope->variables = std::move(before);
+  return !assumeEntered(more);
+}
+
+/// For a loop whose first iteration decides a type.
+bool Interpreter::assumeEntered(const Value &entered) {
+  Expr condition = entered.as<Host>()->re;
+  std::optional<bool> known =
+      speculation.predict(*this, [&] { return condition; });
+  if (!known)
+    require(condition,
+            {ErrorKind::NotImplemented,
+             "this loop must run at least once, since it changes the dtype or "
+             "the rank of an array; give the array its last type before the "
+             "loop"});
+  return known != false;
 }
 
 void Interpreter::runIterations(const Loop &loop, int64_t done) {
@@ -173,11 +192,26 @@ void Interpreter::runLoop(const Loop &loop, std::optional<int64_t> count) {
   endLoop();
 }
 
+/// Only the truths of `and` and `or` are joined, so they stay on the host,
+/// where the loop passes can see a bound among them.
+Value Interpreter::decideTest(const ast::Expression &test) {
+  const auto *logical = test.as<ast::Logical>();
+  if (!logical || builder.inElementCode())
+    return decide(evaluate(test));
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  countStep();
+  std::function<Value()> stop = [&] { return Host::boolean(!logical->isAnd); };
+  std::function<Value()> proceed = [&] { return decideTest(*logical->right); };
+  Value left = decideTest(*logical->left);
+  return logical->isAnd ? chooseValue(*this, left, proceed, stop)
+                        : chooseValue(*this, left, stop, proceed);
+}
+
 void Interpreter::run(const ast::While &statement) {
   std::optional<int64_t> count =
       builder.inElementCode() ? std::nullopt : countIterations(statement);
   runLoop({.iteration = [&](const Value &) { execute(statement.body); },
-           .test = [&] { return decide(evaluate(*statement.condition)); },
+           .test = [&] { return decideTest(*statement.condition); },
            .isUnrolled = isWorthUnrolling(statement.body, count)},
           count);
 }
@@ -206,15 +240,19 @@ void Interpreter::runNest(const ast::Block &body, Nest &nest, size_t axis,
 
 void Interpreter::run(const ast::For &statement) {
   Value iterable = evaluate(*statement.iterable);
+  if (isOptional(iterable))
+    iterable = unwrapped(*this, iterable);
   if (std::optional<Value> own = callMethod(*this, iterable, "__iter__"))
     iterable = *own;
   if (const ObjectState *generator =
           asObject(iterable, ObjectState::Kind::Generator))
     return runOverGenerator(statement, *generator);
-  auto runWith = [&](const Value &item) {
+  ItemAction runWith = [&](const Value &item) {
     assign(*statement.target, item);
     execute(statement.body);
   };
+  while (std::optional<Value> source = openFilter(iterable, runWith))
+    iterable = *source;
   // Element code counts through a range itself, whose bounds may be computed.
   const Slice *range = iterable.as<Slice>();
   bool isVouched = range && range->isVouched;

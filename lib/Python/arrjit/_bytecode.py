@@ -25,6 +25,7 @@ Definition = ast.FunctionDef | ast.Lambda
 
 # These depend on the layout of the text, or on the imports around the function.
 _INCIDENTAL = {"NOP", "EXTENDED_ARG", "PUSH_NULL", "NOT_TAKEN"}
+_PLACES_OF_A_CLASS = {"__qualname__", "__firstlineno__"}
 _SYNONYMS = {"LOAD_METHOD": "LOAD_ATTR"}
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
@@ -98,7 +99,9 @@ def _behaviour(code: types.CodeType, skipped: Collection[int]) -> tuple[object, 
         numbers[each.offset] = len(steps)
         if each.opname in _INCIDENTAL or (each.positions and each.positions.lineno in skipped):
             continue
-        if each.opcode in dis.hasconst and each.arg is not None:
+        if each.opname == "STORE_NAME" and each.argval in _PLACES_OF_A_CLASS:
+            steps.pop()
+        elif each.opcode in dis.hasconst and each.arg is not None:
             steps.append((each, _constant(code.co_consts[each.arg], skipped)))
         else:
             steps.append((each, each.argval))

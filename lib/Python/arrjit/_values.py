@@ -78,6 +78,11 @@ def _copy_into(target: np.ndarray[Any, Any], value: Any) -> None:
     np.copyto(target, value, casting="same_kind")
 
 
+def _make_rows(model: Any, *columns: list[object]) -> list[object]:
+    make = getattr(model, "_make", type(model))
+    return list(map(make, zip(*columns, strict=True)))
+
+
 # By the values of arrjit_action. Actions.cpp has the others.
 _ACTIONS: dict[int, Callable[..., object]] = {
     3: lambda kind: kind.__new__(kind),
@@ -91,6 +96,9 @@ _ACTIONS: dict[int, Callable[..., object]] = {
     14: lambda own, items: own.__setitem__(slice(None), items),
     15: _copy_into,
     16: lambda own, item: own.append(item),
+    18: _make_rows,
+    19: lambda whole, starts, ends: [whole[a:b] for a, b in zip(starts, ends, strict=True)],
+    20: lambda choices, *lists: [lists[choice][k] for k, choice in enumerate(choices)],
 }
 
 

@@ -14,13 +14,27 @@ bool isForeseen(CheckOp check) {
          llvm::none_of(check.getDetails(), std::mem_fn(&Expr::hasVariables));
 }
 
+bool raises(Operation *step) {
+  return !isa<ModuleOp>(step) && step->walk([](Operation *op) {
+                                       return isa<CheckOp, CheckFaultsOp>(op)
+                                                  ? WalkResult::interrupt()
+                                                  : WalkResult::advance();
+                                     })
+                                     .wasInterrupted();
+}
+
 struct HoistChecks : impl::HoistChecksBase<HoistChecks> {
   void run(ProgramOp program, ShapeEnvironment &) override {
     Block &block = *program.getBody();
-    SmallVector<CheckOp> checks(block.getOps<CheckOp>());
+    SmallVector<CheckOp> checks;
+    for (Operation &step : block) {
+      if (auto check = dyn_cast<CheckOp>(step); check && isForeseen(check))
+        checks.push_back(check);
+      else if (raises(&step))
+        break;
+    }
     for (CheckOp check : llvm::reverse(checks))
-      if (isForeseen(check))
-        check->moveBefore(&block, block.begin());
+      check->moveBefore(&block, block.begin());
   }
 };
 

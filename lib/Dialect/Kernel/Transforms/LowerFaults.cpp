@@ -127,6 +127,17 @@ void CheckPlacer::visit(Block &block) {
 void CheckPlacer::visit(Operation *op) {
   if (isa<FetchOp>(op))
     return check(OpBuilder(op));
+  if (auto later = dyn_cast<CheckOp>(op)) {
+    if (!mayHaveFaulted)
+      return;
+    // An earlier fault comes first. Only a call that fails waits for it here.
+    OpBuilder at(op);
+    auto failing = IfOp::create(at, op->getLoc(), eq(later.getCondition(), 0));
+    at.createBlock(&failing.getElseRegion());
+    at.createBlock(&failing.getThenRegion());
+    CheckFaultsOp::create(at, table.getLoc(), table, faults);
+    return;
+  }
   if (auto branch = dyn_cast<IfOp>(op)) {
     bool before = mayHaveFaulted;
     visit(branch.getThenRegion().front());

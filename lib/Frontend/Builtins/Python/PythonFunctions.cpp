@@ -2,6 +2,7 @@
 
 #include "Builtins/Lookup.h"
 #include "Core/Constructors.h"
+#include "Core/DynamicLists.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
@@ -53,13 +54,27 @@ Builtin iteratorRow(const char *names, const char *parameters,
           doc, true};
 }
 
-Value append(Context &c, const Call &call) {
+/// The items of a list that is to take `added`, or lose some.
+Values &itemsToChange(Context &c, const Call &call, const Value &added) {
   if (c.conditional)
     c.failUnlessUnrolled(ErrorKind::Type,
                          "a list cannot grow under a run-time branch or loop");
   const Tuple &list = *call["list"].as<Tuple>();
-  requireStorable(c, list, call["item"]);
-  list.items().push_back(call["item"]);
+  requireStorable(c, list, added);
+  return list.items();
+}
+
+Value append(Context &c, const Call &call) {
+  itemsToChange(c, call, call["item"]).push_back(call["item"]);
+  return None{};
+}
+
+Value extend(Context &c, const Call &call) {
+  Value items = c.call("builtins.list", {call["iterable"]});
+  if (isDynamicList(items))
+    askForDynamic(c, {call["list"]});
+  Values added = toItems(c, items);
+  llvm::append_range(itemsToChange(c, call, Tuple(added)), added);
   return None{};
 }
 
@@ -144,6 +159,7 @@ Section pythonFunctions() {
         },
         "The items, as a list.", true},
        {"list.append()", "list, item", append, "Adds an item to a list.", true},
+       {"list.extend()", "list, iterable", extend, "Adds several.", true},
        {"builtins.zip", "*iterables, strict=False",
         [](Context &c, K call) {
           return Iterator{.kind = Iterator::Kind::Zip,

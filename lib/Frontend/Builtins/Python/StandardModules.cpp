@@ -6,6 +6,7 @@
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Operators.h"
+#include "Core/OuterLists.h"
 #include "Core/RealMath.h"
 #include "Prelude/Prelude.h"
 
@@ -64,6 +65,7 @@ Value copyOf(Context &c, const Value &value, bool isDeep, Values &seen) {
   if (tuple) {
     Tuple result(tuple->items(), tuple->isList);
     result.fields = tuple->fields;
+    result.type = tuple->type;
     for (Value &item : result.items())
       item = isDeep ? copyOf(c, item, true, seen) : item;
     return result;

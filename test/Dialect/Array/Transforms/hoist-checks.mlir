@@ -21,6 +21,16 @@ array.program "needs_a_variable" {
   array.check "lt(0, n0_0)" else "value" "detail {}" ["v0"]
 }
 
+// CHECK-LABEL: "follows_another_error"
+// CHECK: array.check {{.*}} "earlier"
+// CHECK-NEXT: array.check {{.*}} "later"
+array.program "follows_another_error" {
+  %t = array.alloc "8"
+  array.fetch %t["0"] bytes 8 into 0
+  array.check "lt(0, v0)" else "value" "earlier" []
+  array.check "lt(0, n0_0)" else "value" "later" []
+}
+
 // CHECK-LABEL: "may_not_be_reached"
 // CHECK-NEXT: array.if
 // CHECK-NEXT: array.check

@@ -1,5 +1,6 @@
 #include "Building.h"
 
+#include "Counters.h"
 using namespace mlir;
 
 namespace arrjit::array::loops {
@@ -187,6 +188,19 @@ bool canFail(Operation *root) {
       ->walk([](Operation *op) {
         return isa<CheckOp, SolveOp, CholeskyOp, kernel::FaultOp,
                    kernel::ReportOp>(op)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+bool mayNeverEnd(Operation *root) {
+  return root
+      ->walk([](Operation *op) {
+        auto loop = dyn_cast<WhileOp>(op);
+        auto report = dyn_cast<kernel::ReportOp>(op);
+        return (loop && !surelyEnds(loop)) ||
+                       (report && report.getValues().empty())
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })

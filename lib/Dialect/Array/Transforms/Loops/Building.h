@@ -63,6 +63,8 @@ bool hasTinyArrays(Operation *op);
 std::vector<ExprList> pointsOf(llvm::ArrayRef<Expr> shape);
 /// Whether it or anything under it may make the call fail.
 bool canFail(Operation *root);
+/// Whether it has a loop of the program's own that no bound is seen to end.
+bool mayNeverEnd(Operation *root);
 /// The two sides of a check `a < b` in each iteration, where `a` grows with the
 /// counter and nothing else changes. `a` is that of the first iteration.
 std::optional<std::pair<Expr, Expr>> checkedLimit(ForOp loop);

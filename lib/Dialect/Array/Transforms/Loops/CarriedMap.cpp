@@ -179,10 +179,21 @@ Values CarriedMap::evaluate(ImplicitLocOpBuilder &at, ValueRange arguments,
   IRMapping mapping;
   mapping.map(map.getBody()->getArguments(), arguments);
   for (Operation &op : map.getBody()->without_terminator())
-    at.clone(op, mapping)->walk([&](Operation *copy) {
-      if (!keepsEffects && isa<kernel::StoreOp, kernel::UpdateOp,
-                               kernel::FaultOp, kernel::ReportOp>(copy))
-        copy->erase();
+    at.clone(op, mapping);
+  // A copy of a loop that may never end must learn of failures too.
+  std::optional<Dependents> tied;
+  if (!keepsEffects && mayNeverEnd(map)) {
+    Values sources;
+    for (const CarriedNumber &number : numbers)
+      if (number.current)
+        sources.push_back(number.current);
+    tied.emplace(*map.getBody(), sources);
+  }
+  if (!keepsEffects)
+    map.walk([&](Operation *op) {
+      if (isa<kernel::StoreOp, kernel::UpdateOp, kernel::FaultOp>(op) ||
+          (isa<kernel::ReportOp>(op) && (!tied || tied->reach(op))))
+        mapping.lookup(op)->erase();
     });
   return llvm::map_to_vector(
       map.getBody()->getTerminator()->getOperands(),

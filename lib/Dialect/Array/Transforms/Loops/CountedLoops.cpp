@@ -115,7 +115,83 @@ bool raise(WhileOp loop, VariablePool &pool) {
   return true;
 }
 
+/// An expression at the end of a block, with a select for each variable that
+/// a branch sets.
+Expr throughBranches(Expr expr, Block &block) {
+  for (Operation &step : llvm::reverse(block)) {
+    auto branch = dyn_cast<IfOp>(step);
+    if (!branch)
+      continue;
+    std::unordered_map<Expr, Expr> sides[2], joined;
+    for (auto [side, region] : llvm::zip(sides, branch->getRegions()))
+      if (auto last = region.front().empty()
+                          ? nullptr
+                          : dyn_cast<AssignOp>(region.front().back()))
+        side = valuesOf(last);
+    for (const auto &[target, value] : sides[0])
+      if (sides[1].contains(target) && expr.uses(target))
+        joined[target] = select(
+            branch.getCondition(),
+            throughBranches(value, branch.getThenRegion().front()),
+            throughBranches(sides[1][target], branch.getElseRegion().front()));
+    expr = substitute(expr, joined);
+  }
+  return expr;
+}
+
+/// Follows each path through a loop's body, for one of its variables.
+struct BoundSearch {
+  /// Whether, on each path that goes on, the counter has moved by a constant
+  /// towards a bound that one of the path's `facts` has tested.
+  bool isBounded(const Expr &goesOn, const Expr &next, ExprList facts) {
+    if (goesOn.is(0))
+      return true;
+    std::optional<Expr> fork;
+    for (const Expr &each : {goesOn, next})
+      each.walk([&](const Expr &part) {
+        if (!fork && part.kind() == ExprKind::Select)
+          fork = part;
+      });
+    if (fork)
+      return --forks >= 0 && llvm::all_of(std::array{1, 2}, [&](int side) {
+        Expr condition = fork->operands()[0];
+        auto follow = [&](const Expr &expr) {
+          return expr.replace(*fork, fork->operands()[side])
+              .replace(condition, side == 1);
+        };
+        ExprList more = facts;
+        more.push_back(side == 1 ? condition : negate(condition));
+        return isBounded(follow(goesOn), follow(next), more);
+      });
+    std::optional<int64_t> step = unsealed(next - counter).constant();
+    facts.push_back(goesOn);
+    return step && *step != 0 && llvm::any_of(facts, [&](const Expr &fact) {
+             std::optional<Expr> slack = slackOf(fact);
+             int64_t slope = *step > 0 ? -1 : 1;
+             return slack && !usesAny(*slack - slope * counter, changing);
+           });
+  }
+
+  Expr counter;
+  const VariableSet &changing;
+  int forks = 16;
+};
+
 } // namespace
+
+bool surelyEnds(WhileOp loop) {
+  Block &body = *loop.getBody();
+  auto last = body.empty() ? nullptr : dyn_cast<AssignOp>(body.back());
+  if (!last)
+    return false;
+  std::unordered_map<Expr, Expr> next = valuesOf(last);
+  VariableSet changing = variablesSetUnder(loop);
+  Expr goesOn = throughBranches(substitute(loop.getCondition(), next), body);
+  return llvm::any_of(last.getVariables(), [&](const Expr &counter) {
+    return BoundSearch{counter, changing}.isBounded(
+        goesOn, throughBranches(next[counter], body), {});
+  });
+}
 
 bool raiseCountedLoops(ProgramOp program, VariablePool &pool) {
   SmallVector<WhileOp> loops;

@@ -11,6 +11,10 @@ namespace arrjit::array::loops {
 /// Says whether there was any.
 bool raiseCountedLoops(ProgramOp program, VariablePool &pool);
 
+/// Whether it goes on only while a counter is short of a bound, whatever else
+/// it tests.
+bool surelyEnds(WhileOp loop);
+
 /// Gives a range to each variable that a loop changes only by small steps, and
 /// puts a closed form for one whose step is always the same. Then removes the
 /// checks and clamps that have become needless.

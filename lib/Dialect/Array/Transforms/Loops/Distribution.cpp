@@ -39,7 +39,8 @@ llvm::IntEqClasses findStatements(ForOp loop, ArrayRef<Operation *> steps) {
       if (auto found = setters.find(used); found != setters.end())
         join(found->second);
     // Errors keep their order, and a check stays with all that it may protect.
-    if (canFail(step) && !failing)
+    // A loop of endless steps would come before the error that spares them.
+    if (!failing && (canFail(step) || (mayNeverEnd(step) && canFail(loop))))
       failing = number;
     if (failing)
       join(*failing);

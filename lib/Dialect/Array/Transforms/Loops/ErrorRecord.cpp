@@ -32,7 +32,8 @@ int64_t numberOf(kernel::ReportOp report) {
 } // namespace
 
 ErrorRecord::ErrorRecord(Operation *place, VariablePool &pool)
-    : pool(pool), layout(targetOf(place->getParentOfType<ProgramOp>())) {
+    : pool(pool), layout(targetOf(place->getParentOfType<ProgramOp>())),
+      mayRaise(raisesInPython(place)) {
   ImplicitLocOpBuilder at = before(place);
   record = AllocOp::create(at, Expr(), /*zeroed=*/true, "");
 }
@@ -90,6 +91,57 @@ kernel::ReportOp ErrorRecord::report(ImplicitLocOpBuilder &at,
     rest = rest.drop_front(length);
   }
   return add(at, std::move(message), values);
+}
+
+void ErrorRecord::addProbe(ImplicitLocOpBuilder &at) {
+  kernel::ReportOp::create(at, record, zero(at, at.getI64Type()), ValueRange())
+      ->setAttr(spanName, kernel::ExprAttr::get(at.getContext(), 1));
+}
+
+/// Where an int passes an int64, Python goes on to the later iterations.
+bool ErrorRecord::raisesInPython(Operation *root) const {
+  auto raises = [&](Operation *op) {
+    StringRef text;
+    if (auto check = dyn_cast<CheckOp>(op))
+      text = check.getMessage();
+    else if (auto fault = dyn_cast<kernel::FaultOp>(op))
+      text = fault.getMessage();
+    else if (auto report = dyn_cast<kernel::ReportOp>(op);
+             report && !report.getValues().empty())
+      text = messages.empty() ? "" : StringRef(messages[numberOf(report)].text);
+    else
+      return isa<SolveOp, CholeskyOp>(op);
+    return !text.ends_with("must stay within an int64");
+  };
+  return root
+      ->walk([&](Operation *op) {
+        return raises(op) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+bool ErrorRecord::failsAfterOpenLoop(ForOp loop) const {
+  std::function<bool(Block &)> isLate = [&](Block &block) {
+    bool isOpen = false;
+    for (Operation &step : block) {
+      if (isOpen && raisesInPython(&step))
+        return true;
+      if (!mayNeverEnd(&step))
+        continue;
+      isOpen = true;
+      if (isa<IfOp>(step) && llvm::any_of(step.getRegions(), [&](Region &side) {
+            return isLate(side.front());
+          }))
+        return true;
+      // In a loop around it, every step also follows it.
+      if (isa<ForOp, WhileOp>(step) && raisesInPython(&step) &&
+          llvm::any_of(step.getRegion(0).front(),
+                       [](Operation &inner) { return mayNeverEnd(&inner); }))
+        return true;
+    }
+    return false;
+  };
+  return mayRaise && isLate(*loop.getBody());
 }
 
 /// The elements of an array statement fail in C order.
@@ -158,7 +210,8 @@ void ErrorRecord::raiseFirst(ImplicitLocOpBuilder &at, size_t values) {
     reported.push_back(layout.valueOf(static_cast<int64_t>(k), fetch));
   llvm::SmallDenseSet<int64_t> used;
   for (Operation *user : record->getUsers())
-    if (auto report = dyn_cast<kernel::ReportOp>(user))
+    if (auto report = dyn_cast<kernel::ReportOp>(user);
+        report && !report.getValues().empty())
       used.insert(numberOf(report));
   for (auto [number, message] : llvm::enumerate(messages)) {
     if (!used.contains(static_cast<int64_t>(number)))
@@ -176,7 +229,7 @@ void ErrorRecord::raiseFirst(ImplicitLocOpBuilder &at, size_t values) {
 void ErrorRecord::finish(ImplicitLocOpBuilder at) {
   if (record->use_empty())
     return record.erase();
-  size_t values = 0;
+  size_t values = 1;
   for (Operation *user : record->getUsers()) {
     values = std::max(values, cast<kernel::ReportOp>(user).getValues().size());
     user->removeAttr(spanName);

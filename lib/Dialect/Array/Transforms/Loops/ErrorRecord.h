@@ -22,6 +22,15 @@ public:
   kernel::ReportOp report(ImplicitLocOpBuilder &at, kernel::FaultOp fault,
                           Evaluate evaluate);
 
+  /// Lets the `scf.while` that is being written end once an earlier iteration
+  /// has failed, since Python would not have come to it.
+  void addProbe(ImplicitLocOpBuilder &at);
+  /// Whether the nest has an error of Python's, which a probe should heed.
+  bool needsProbes() const { return mayRaise; }
+  /// Whether an iteration may fail after a loop inside it that may never end.
+  /// With iterations in step, a later one would hold that error up.
+  bool failsAfterOpenLoop(ForOp loop) const;
+
   /// Ranks all the failures in a loop's body, which has no control flow, by
   /// iteration and then by step. Says whether the ranks fit.
   bool rankWithin(ForOp loop);
@@ -39,6 +48,7 @@ private:
   };
   kernel::ReportOp add(ImplicitLocOpBuilder &at, Message message,
                        const Values &values);
+  bool raisesInPython(Operation *root) const;
   void rankElements(MapOp map);
   void raiseFirst(ImplicitLocOpBuilder &at, size_t values);
 
@@ -47,6 +57,7 @@ private:
   AllocOp record;
   std::vector<Message> messages;
   int64_t groups = 0;
+  bool mayRaise;
 };
 
 } // namespace arrjit::array::loops

@@ -262,6 +262,9 @@ Lifter::Outcome Lifter::tryToLift(ForOp loop, bool isNested, bool liftsInner,
   hasLiftedInner = liftsInner && liftInnerLoops(*loop.getBody());
   if (options.hasAlternative && leavesParallelWork(loop))
     return Outcome::FailedForGood;
+  note = "an iteration may fail after a loop that is not sure to end";
+  if (errors->failsAfterOpenLoop(loop))
+    return Outcome::FailedForGood;
   SmallVector<Operation *> inner;
   loop.getBodyRegion().walk([&](Operation *op) {
     if (isa<ForOp, WhileOp>(op))

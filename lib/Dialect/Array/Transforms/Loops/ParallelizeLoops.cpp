@@ -113,6 +113,30 @@ ForOp coalesce(MutableArrayRef<ForOp> nest, VariablePool &pool) {
   return all;
 }
 
+/// Whether the first and the last iterations of a nest pass those of its checks
+/// that need only counters and arguments.
+Expr passesAtEnds(ForOp loop) {
+  VariableSet unknown = variablesSetUnder(loop);
+  unknown.erase(loop.getInduction());
+  Expr passes = 1;
+  for (Operation &step : *loop.getBody()) {
+    Expr own = 1;
+    if (auto check = dyn_cast<CheckOp>(step))
+      own = ne(check.getCondition(), 0);
+    else if (auto inner = dyn_cast<ForOp>(step))
+      own = passesAtEnds(inner);
+    if (!usesAny(own, unknown))
+      passes = both(passes, own);
+  }
+  const Expr &counter = loop.getInduction(), &lower = loop.getLower(),
+             &upper = loop.getUpper();
+  return loop.getCondition() || loop.getStep() != 1
+             ? 1
+             : either(le(upper, lower),
+                      both(passes.replace(counter, lower),
+                           passes.replace(counter, upper - 1)));
+}
+
 class Planner {
 public:
   explicit Planner(LoopContext &context)
@@ -195,13 +219,10 @@ void Planner::visit(ForOp loop, bool mayDistribute) {
     loop.walk([&](ForOp each) { context.note(each, tooSmall); });
     return;
   }
-  // In parallel, it would first go through all the iterations after that one.
-  if (auto sides = checkedLimit(loop);
-      sides && !sides->first.hasVariables() &&
-      !tripCount(loop).hasVariables() && !sides->second.hasVariables() &&
-      context.isLikely(
-          lt(sides->second - sides->first, floorDiv(tripCount(loop), 2)))) {
-    context.note(loop, "this loop runs in order: it will fail early");
+  // In order, it makes just the stores that Python does, and ends at the error.
+  if (Expr passes = passesAtEnds(loop);
+      !passes.hasVariables() && context.env.decide(passes) == false) {
+    context.note(loop, "this loop runs in order: it will fail");
     return;
   }
   if (size > largestBody) {

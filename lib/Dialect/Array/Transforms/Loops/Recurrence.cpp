@@ -22,6 +22,10 @@ struct Application {
   bool commutes = true;
 };
 
+bool isFloatExtreme(Operator op, Type type) {
+  return isa<FloatType>(type) && op >= Operator::Max;
+}
+
 /// NumPy's `maximum` and `minimum`, which keep a NaN.
 std::optional<Application> asFloatExtreme(arith::SelectOp choice) {
   Value a = choice.getTrueValue(), b = choice.getFalseValue();
@@ -91,6 +95,8 @@ public:
   }
 
   std::optional<Operator> op;
+  /// For a float's extreme, whether the number is the second operand.
+  std::optional<bool> isSecond;
 
 private:
   std::optional<unsigned> follow(Value value, Value start);
@@ -110,6 +116,9 @@ std::optional<unsigned> Tracer::followApplication(const Application &each,
       op.value_or(each.op) != each.op)
     return std::nullopt;
   op = each.op;
+  if (isFloatExtreme(each.op, start.getType()) &&
+      std::exchange(isSecond, isSwapped).value_or(isSwapped) != isSwapped)
+    return std::nullopt;
   std::optional<unsigned> count = trace(isSwapped ? each.b : each.a, start);
   return count ? std::optional(std::min(*count + 1, 2U)) : std::nullopt;
 }
@@ -368,23 +377,24 @@ void Dependents::visit(Operation *op) {
   }
 }
 
+bool Dependents::reach(Operation *op) const {
+  Values deciding(op->getOperands());
+  for (Operation *around = op->getParentOp(); around != block.getParentOp();
+       around = around->getParentOp())
+    if (auto open = dyn_cast<scf::WhileOp>(around))
+      deciding.push_back(open.getConditionOp().getCondition());
+    else
+      deciding.push_back(around->getOperand(isa<scf::ForOp>(around)));
+  return llvm::any_of(deciding, [&](Value value) { return contains(value); });
+}
+
 bool Dependents::reachEffects() const {
   return block
       .walk([&](Operation *op) {
-        if (!isa<kernel::StoreOp, kernel::UpdateOp, kernel::FaultOp,
-                 kernel::ReportOp>(op))
-          return WalkResult::advance();
-        Values deciding(op->getOperands());
-        for (Operation *around = op->getParentOp();
-             around != block.getParentOp(); around = around->getParentOp())
-          if (auto open = dyn_cast<scf::WhileOp>(around))
-            deciding.push_back(open.getConditionOp().getCondition());
-          else
-            deciding.push_back(around->getOperand(isa<scf::ForOp>(around)));
-        return llvm::any_of(deciding,
-                            [&](Value value) { return contains(value); })
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
+        bool isEffect = isa<kernel::StoreOp, kernel::UpdateOp, kernel::FaultOp,
+                            kernel::ReportOp>(op);
+        return isEffect && reach(op) ? WalkResult::interrupt()
+                                     : WalkResult::advance();
       })
       .wasInterrupted();
 }
@@ -409,7 +419,8 @@ std::optional<Recurrence> Recurrence::find(Block &body,
     if (std::optional<unsigned> count = tracer.trace(next, current))
       return Recurrence{.op = tracer.op.value(),
                         .members = {number},
-                        .isRepeated = *count > 1};
+                        .isRepeated = *count > 1,
+                        .keepsEarlier = tracer.isSecond.value_or(false)};
     for (Operation *user : current.getUsers())
       for (bool takenIf : {true, false})
         if (isa<arith::CmpIOp, arith::CmpFOp>(user))
@@ -422,8 +433,8 @@ std::optional<Recurrence> Recurrence::find(Block &body,
 
 bool Recurrence::hasPosition(Type type, bool inOrder) const {
   // The two zeros of a float are equal, and not the same.
-  return kind == Kind::Last || (kind == Kind::Extreme && !inOrder &&
-                                (members.size() > 1 || isa<FloatType>(type)));
+  return kind == Kind::Last ||
+         (!inOrder && (members.size() > 1 || isFloatExtreme(op, type)));
 }
 
 TypedAttr Recurrence::identity(Type type) const {
@@ -452,9 +463,10 @@ TypedAttr Recurrence::identity(Type type) const {
 
 Values Recurrence::combine(ImplicitLocOpBuilder &at, ValueRange a,
                            ValueRange b) const {
-  if (kind == Kind::Operation)
-    return {apply(at, op, a.front(), b.front())};
   bool comparesPositions = a.size() > members.size();
+  if (kind == Kind::Operation && !comparesPositions)
+    return {keepsEarlier ? apply(at, op, b.front(), a.front())
+                         : apply(at, op, a.front(), b.front())};
   Value takes;
   if (kind == Kind::Last) {
     Value earlier =
@@ -471,10 +483,15 @@ Values Recurrence::combine(ImplicitLocOpBuilder &at, ValueRange a,
                     .getResult()
               : arith::CmpIOp::create(at, Int::eq, a.front(), b.front())
                     .getResult();
-      Value isEarlier = arith::CmpIOp::create(at, Int::ult, b.back(), a.back());
+      Int order = kind == Kind::Extreme || keepsEarlier ? Int::ult : Int::sgt;
+      Value winsTie = arith::CmpIOp::create(at, order, b.back(), a.back());
       takes = arith::OrIOp::create(at, takes,
-                                   arith::AndIOp::create(at, isTie, isEarlier));
+                                   arith::AndIOp::create(at, isTie, winsTie));
     }
+    if (kind == Kind::Operation)
+      takes = arith::OrIOp::create(
+          at, takes,
+          arith::CmpFOp::create(at, Float::UNE, b.front(), b.front()));
   }
   Values combined;
   for (auto [old, later] : llvm::zip(a, b))

@@ -25,6 +25,8 @@ public:
   bool contains(Value value) const { return values.contains(value); }
   /// Whether a store, a fault or the like depends on them.
   bool reachEffects() const;
+  /// Whether an op's operands, or its being run, depend on them.
+  bool reach(Operation *op) const;
 
 private:
   void visit(Operation *op);
@@ -62,6 +64,9 @@ struct Recurrence {
   llvm::SmallVector<size_t> members;
   /// An Operation that some path applies more than once.
   bool isRepeated = false;
+  /// A float's `maximum(t, s)` or `minimum(t, s)`. Of equals, these give the
+  /// second.
+  bool keepsEarlier = false;
   /// A Last that every iteration assigns.
   bool isCertain = false;
 
@@ -76,7 +81,7 @@ struct Recurrence {
            op <= Operator::Multiply;
   }
   /// Whether a tuple of terms ends with their iteration's number. It is -1 in a
-  /// Last that was not assigned. An Extreme needs it only to break ties where
+  /// Last that was not assigned. An extreme needs it only to break ties where
   /// the terms come in any order.
   bool hasPosition(mlir::Type type, bool inOrder) const;
   mlir::TypedAttr identity(mlir::Type type) const;

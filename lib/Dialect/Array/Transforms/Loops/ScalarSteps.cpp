@@ -1,3 +1,4 @@
+#include "Counters.h"
 #include "ScalarRun.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -425,6 +426,9 @@ void Scalarizer::Run::writeLoop(Operation *loop) {
         at.createBlock(&made->getRegion(0), {}, made->getResultTypes(), places);
     enter(test->getArguments());
     Value goesOn = holds(*condition);
+    if (!counted && owner.errors.needsProbes() &&
+        !surelyEnds(cast<WhileOp>(loop)))
+      owner.errors.addProbe(at);
     scf::ConditionOp::create(
         at, at.createOrFold<arith::AndIOp>(goesOn, get(aliveKey())),
         test->getArguments());
