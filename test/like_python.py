@@ -29,7 +29,9 @@ def assert_alike(ours, theirs, rtol=0.0, what="result"):
         for position, pair in enumerate(zip(ours, theirs, strict=True)):
             assert_alike(*pair, rtol, f"{what}[{position}]")
     elif isinstance(theirs, functools.partial):
-        assert_alike(*((each.func, each.args, each.keywords) for each in (ours, theirs)), rtol, what)
+        assert_alike(
+            *((each.func, each.args, each.keywords) for each in (ours, theirs)), rtol, what
+        )
     elif hasattr(theirs, "__dict__") and not (inspect.isroutine(theirs) or type(theirs) is type):
         assert_alike(*(dict(sorted(vars(each).items())) for each in (ours, theirs)), rtol, what)
     else:

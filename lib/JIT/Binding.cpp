@@ -210,7 +210,8 @@ bool Recorder::isSteady(const Question &question, const Answer &answer) {
                      answers[question.object].description.kind == Kind::Tuple));
   return isNamed.back() && answer.type &&
          answer.type->kind == ArgumentKind::Weak &&
-         (answer.type->dtype == ScalarKind::Int64 || answer.type->dtype == ScalarKind::Bool) &&
+         (answer.type->dtype == ScalarKind::Int64 ||
+          answer.type->dtype == ScalarKind::Bool) &&
          !invocation.function.hasChanged(
              std::to_string(answers.size()) + answer.path, answer.words[0]);
 }

@@ -260,8 +260,9 @@ runtime::Results Invocation::run() {
           variant.executable->run(*call, options.profile ? &timings : nullptr);
       finish(*results, /*withStores=*/true);
       if (options.profile)
-        *options.profile = new Profile(function.module, variant.executable->plan,
-                                       call->device->info.name, timings);
+        *options.profile =
+            new Profile(function.module, variant.executable->plan,
+                        call->device->info.name, timings);
       return results;
     } catch (const Error &error) {
       if (error.kind != ErrorKind::Internal ||

@@ -1,4 +1,5 @@
-// Makes and changes Python's objects for the library, and connects a call's host.
+// Makes and changes Python's objects for the library, and connects a call's
+// host.
 
 #include "Call.h"
 
@@ -11,8 +12,10 @@ namespace {
 using Objects = std::span<PyObject *const>;
 
 nb::object makeSequence(Objects items, bool isList) {
-  nb::object result = stealOrThrow(isList ? PyList_New(std::ssize(items)) : PyTuple_New(std::ssize(items)));
-  std::ranges::transform(items, PySequence_Fast_ITEMS(result.ptr()), [](PyObject *item) { return Py_NewRef(item); });
+  nb::object result = stealOrThrow(isList ? PyList_New(std::ssize(items))
+                                          : PyTuple_New(std::ssize(items)));
+  std::ranges::transform(items, PySequence_Fast_ITEMS(result.ptr()),
+                         [](PyObject *item) { return Py_NewRef(item); });
   return result;
 }
 
@@ -32,13 +35,15 @@ nb::object apply(arrjit_action action, Objects x) {
     return nb::dict();
   case ARRJIT_SET_ATTRIBUTE:
     // The program has been through any `__setattr__` of an instance's.
-    return done(PyType_Check(x[0]) ? PyObject_SetAttr(x[0], x[1], stored)
-                                   : PyObject_GenericSetAttr(x[0], x[1], stored));
+    return done(PyType_Check(x[0])
+                    ? PyObject_SetAttr(x[0], x[1], stored)
+                    : PyObject_GenericSetAttr(x[0], x[1], stored));
   case ARRJIT_SET_NAME:
     if (PyCell_Check(x[0]))
       return done(PyCell_Set(x[0], stored));
     if (PyTuple_Check(x[0]))
-      raiseError(ARRJIT_ERROR_TYPE, "an expression cannot assign to its caller's variables");
+      raiseError(ARRJIT_ERROR_TYPE,
+                 "an expression cannot assign to its caller's variables");
     [[fallthrough]];
   case ARRJIT_SET_ITEM:
     if (stored)
@@ -60,15 +65,16 @@ nb::object box(const arrjit_value &value) {
   if (value.kind != ARRJIT_VALUE_ARRAY)
     return makePythonScalar(value);
   nb::object view = makeNumPyView(value.as.array, nb::none());
-  return value.as.array.flags & ARRJIT_VIEW_READ_ONLY ? view.attr("copy")() : view;
+  return value.as.array.flags & ARRJIT_VIEW_READ_ONLY ? view.attr("copy")()
+                                                      : view;
 }
 
 PyObject *objectAt(void *pointer) { return static_cast<PyObject *>(pointer); }
 
 } // namespace
 
-/// Runs a callback with the GIL. Gives a new reference, or null once it has kept
-/// the exception for the end of the call.
+/// Runs a callback with the GIL. Gives a new reference, or null once it has
+/// kept the exception for the end of the call.
 template <typename Body> void *Call::guarded(void *context, Body body) {
   Call &call = *static_cast<Call *>(context);
   call.restoreGIL();
@@ -91,32 +97,41 @@ void Call::connectHost(nb::handle root) {
   };
   host.context = this;
   host.root = root.is_none() ? nullptr : root.ptr();
-  host.find = [](void *self, arrjit_question question, void *object, void *key, arrjit_answer *answer) -> int {
+  host.find = [](void *self, arrjit_question question, void *object, void *key,
+                 arrjit_answer *answer) -> int {
     return !guarded(self, [&](Call &call) {
       call.find(question, objectAt(object), objectAt(key), *answer);
       return Done();
     });
   };
-  host.describe = [](void *self, void *object, arrjit_description *description) -> int {
+  host.describe = [](void *self, void *object,
+                     arrjit_description *description) -> int {
     return !guarded(self, [&](Call &call) {
       call.describe(objectAt(object), *description);
       return Done();
     });
   };
   host.intern = [](void *self, const char *literal) {
-    void *object = guarded(self, [&](Call &call) { return call.entry->host.attr("intern")(literal); });
+    void *object = guarded(self, [&](Call &call) {
+      return call.entry->host.attr("intern")(literal);
+    });
     Py_XDECREF(objectAt(object)); // The module's host keeps it.
     return object;
   };
-  host.wrap = [](void *self, const arrjit_results *results, size_t index, void *base) {
-    return guarded(self, [&](Call &call) { return call.makeResult(results, index, objectAt(base)); });
+  host.wrap = [](void *self, const arrjit_results *results, size_t index,
+                 void *base) {
+    return guarded(self, [&](Call &call) {
+      return call.makeResult(results, index, objectAt(base));
+    });
   };
   host.box = [](void *self, const arrjit_value *value) {
     return guarded(self, [&](Call &) { return box(*value); });
   };
-  host.apply = [](void *self, arrjit_action action, void *const *operands, size_t count) {
+  host.apply = [](void *self, arrjit_action action, void *const *operands,
+                  size_t count) {
     return guarded(self, [&](Call &) {
-      return apply(action, {reinterpret_cast<PyObject *const *>(operands), count});
+      return apply(action,
+                   {reinterpret_cast<PyObject *const *>(operands), count});
     });
   };
   host.retain = [](void *self, void *object) {

@@ -16,7 +16,8 @@ using Objects = std::span<PyObject *const>;
 constexpr Py_ssize_t mostItems = 16;
 
 Objects itemsOf(PyObject *sequence) {
-  return {PySequence_Fast_ITEMS(sequence), static_cast<size_t>(Py_SIZE(sequence))};
+  return {PySequence_Fast_ITEMS(sequence),
+          static_cast<size_t>(Py_SIZE(sequence))};
 }
 
 /// Null, with no exception, if there was one of that class.
@@ -32,7 +33,8 @@ std::optional<Py_ssize_t> positionOf(PyObject *name, const nb::object &names) {
   auto found = std::ranges::find_if(items, [&](PyObject *each) {
     return each == name || PyUnicode_Compare(each, name) == 0;
   });
-  return found == items.end() ? std::nullopt : std::optional(found - items.begin());
+  return found == items.end() ? std::nullopt
+                              : std::optional(found - items.begin());
 }
 
 PyCodeObject *codeOf(PyObject *function) {
@@ -44,8 +46,10 @@ PyObject *scopeOf(PyObject *object, PyObject *name) {
     return PyModule_Check(object) ? PyModule_GetDict(object) : object;
   if (!name)
     return PyFunction_GET_GLOBALS(object);
-  auto position = positionOf(name, stealOrThrow(PyCode_GetFreevars(codeOf(object))));
-  return position ? PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(object), *position) : nullptr;
+  auto position =
+      positionOf(name, stealOrThrow(PyCode_GetFreevars(codeOf(object))));
+  return position ? PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(object), *position)
+                  : nullptr;
 }
 
 nb::object nameIn(PyObject *scope, PyObject *name) {
@@ -69,7 +73,8 @@ PyObject *defaultOf(PyObject *function, PyObject *name) {
     return named ? PyDict_GetItem(named, name) : nullptr;
   }
   PyObject *defaults = PyFunction_GET_DEFAULTS(function);
-  Py_ssize_t index = *position - code->co_argcount + (defaults ? Py_SIZE(defaults) : 0);
+  Py_ssize_t index =
+      *position - code->co_argcount + (defaults ? Py_SIZE(defaults) : 0);
   return index < 0 ? nullptr : PyTuple_GET_ITEM(defaults, index);
 }
 
@@ -83,33 +88,40 @@ PyObject *classMember(PyTypeObject *type, PyObject *name) {
         slot == reinterpret_cast<void *>(PyObject_GenericGetAttr))
       return nullptr;
   }
-  return member && member == _PyType_Lookup(&PyBaseObject_Type, name) ? nullptr : member;
+  return member && member == _PyType_Lookup(&PyBaseObject_Type, name) ? nullptr
+                                                                      : member;
 }
 
 /// Python's own look-up, short of calling any property or `__getattr__`.
-nb::object storedAttribute(PyObject *object, PyObject *name, int32_t &isInherited) {
+nb::object storedAttribute(PyObject *object, PyObject *name,
+                           int32_t &isInherited) {
   if (PyType_Check(object)) {
     auto *type = reinterpret_cast<PyTypeObject *>(object);
     if (PyUnicode_CompareWithASCIIString(name, "__mro__") == 0)
       return nb::borrow(type->tp_mro);
     // An enumeration may keep its members apart.
     if (!Py_IS_TYPE(object, &PyType_Type))
-      if (nb::object members = nb::getattr(object, "_member_map_", nb::handle()))
+      if (nb::object members =
+              nb::getattr(object, "_member_map_", nb::handle()))
         if (nb::object member = lookUp(members, name))
           return member;
     // A slot is its instances' own attribute.
     PyObject *member = classMember(type, name);
-    return nb::borrow(member && Py_IS_TYPE(member, &PyMemberDescr_Type) ? nullptr : member);
+    return nb::borrow(
+        member && Py_IS_TYPE(member, &PyMemberDescr_Type) ? nullptr : member);
   }
   PyTypeObject *type = Py_TYPE(object);
   if (type->tp_getattro != PyObject_GenericGetAttr)
-    if (PyObject *own = classMember(type, nb::str("__getattribute__").ptr()); own && PyFunction_Check(own))
+    if (PyObject *own = classMember(type, nb::str("__getattribute__").ptr());
+        own && PyFunction_Check(own))
       return {};
   PyObject *member = classMember(type, name);
-  if (!member || Py_IS_TYPE(member, &PyMemberDescr_Type) || Py_IS_TYPE(member, &PyGetSetDescr_Type))
+  if (!member || Py_IS_TYPE(member, &PyMemberDescr_Type) ||
+      Py_IS_TYPE(member, &PyGetSetDescr_Type))
     return unless(PyExc_AttributeError, PyObject_GenericGetAttr(object, name));
   if (!Py_TYPE(member)->tp_descr_set && type->tp_dictoffset != 0)
-    if (nb::object own = lookUp(stealOrThrow(PyObject_GenericGetDict(object, nullptr)), name))
+    if (nb::object own = lookUp(
+            stealOrThrow(PyObject_GenericGetDict(object, nullptr)), name))
       return own;
   isInherited = 1;
   return nb::borrow(member);
@@ -118,12 +130,14 @@ nb::object storedAttribute(PyObject *object, PyObject *name, int32_t &isInherite
 nb::object itemOf(PyObject *object, PyObject *key) {
   if (PyTuple_Check(object) || PyList_Check(object)) {
     Py_ssize_t position = PyLong_AsSsize_t(key);
-    return nb::borrow(position < Py_SIZE(object) ? itemsOf(object)[position] : nullptr);
+    return nb::borrow(position < Py_SIZE(object) ? itemsOf(object)[position]
+                                                 : nullptr);
   }
   if (PyAnySet_Check(object))
     return nb::borrow(PySet_Contains(object, key) == 1 ? Py_True : nullptr);
   // That of a subclass might add the item.
-  return PyDict_Check(object) ? nb::borrow(PyDict_GetItem(object, key)) : lookUp(object, key);
+  return PyDict_Check(object) ? nb::borrow(PyDict_GetItem(object, key))
+                              : lookUp(object, key);
 }
 
 /// The numbers in nested lists and tuples, as far as one more than mostItems.
@@ -131,7 +145,9 @@ Py_ssize_t countNumbers(PyObject *object, Py_ssize_t count = 0, int depth = 0) {
   if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object))
     return count + (PyArray_IsAnyScalar(object) ? 1 : 0);
   for (PyObject *item : itemsOf(object))
-    count = count > mostItems || depth > ARRJIT_MAX_RANK ? mostItems + 1 : countNumbers(item, count, depth + 1);
+    count = count > mostItems || depth > ARRJIT_MAX_RANK
+                ? mostItems + 1
+                : countNumbers(item, count, depth + 1);
   return count;
 }
 
@@ -174,16 +190,19 @@ nb::object lookUp(nb::handle mapping, nb::handle key) {
 }
 
 Role Call::roleOf(nb::handle object) {
-  nb::object role = nb::borrow(PyDict_GetItem(entry->roles.ptr(), object.type().ptr()));
+  nb::object role =
+      nb::borrow(PyDict_GetItem(entry->roles.ptr(), object.type().ptr()));
   if (!role)
     role = entry->host.attr("role_of")(object);
   return static_cast<Role>(PyLong_AsLong(role.ptr()));
 }
 
-bool Call::findValue(nb::handle given, nb::handle object, arrjit_answer &answer) {
+bool Call::findValue(nb::handle given, nb::handle object,
+                     arrjit_answer &answer) {
   if (!convertPlain(answer.value, object))
     return false;
-  if (answer.value.kind == ARRJIT_VALUE_SCALAR && PyArray_IsScalar(object.ptr(), Void))
+  if (answer.value.kind == ARRJIT_VALUE_SCALAR &&
+      PyArray_IsScalar(object.ptr(), Void))
     object = shareRecord(answer.value, object);
   if (answer.value.kind != ARRJIT_VALUE_ARRAY)
     return true;
@@ -200,10 +219,12 @@ void Call::classify(nb::handle handle, bool isArgument, arrjit_answer &answer) {
   answer.object = object;
   if (PyFunction_Check(object)) {
     answer.identity = PyFunction_GET_CODE(object);
-  } else if (type == &PyDict_Type || type == &PyList_Type || type == &PyCell_Type ||
+  } else if (type == &PyDict_Type || type == &PyList_Type ||
+             type == &PyCell_Type ||
              (type == &PyTuple_Type && Py_SIZE(object) <= mostItems)) {
     answer.identity = type;
-  } else if (handle.is_none() || type == &PyModule_Type || PyType_Check(object)) {
+  } else if (handle.is_none() || type == &PyModule_Type ||
+             PyType_Check(object)) {
     answer.identity = object;
   } else if (type == &PyUnicode_Type) {
     answer.identity = keep(interned(nb::borrow(handle))).ptr();
@@ -211,7 +232,8 @@ void Call::classify(nb::handle handle, bool isArgument, arrjit_answer &answer) {
     answer.value.kind = ARRJIT_VALUE_ABSENT;
     Role role = roleOf(handle);
     answer.identity = role == Role::Unique ? static_cast<void *>(object) : type;
-    if (role == Role::Converted || role == Role::Modelled || (role == Role::ArrayLike && isArgument)) {
+    if (role == Role::Converted || role == Role::Modelled ||
+        (role == Role::ArrayLike && isArgument)) {
       nb::handle converted = keep(entry->host.attr("convert")(handle));
       if (PyUnicode_Check(converted.ptr()))
         answer.identity = converted.ptr();
@@ -233,7 +255,8 @@ void Call::findValues(PyObject *object, arrjit_answer &answer) {
   if (!array) {
     if (!labelled)
       labelled = nb::list();
-    nb::object found = entry->host.attr("values_of")(nb::handle(object), labelled);
+    nb::object found =
+        entry->host.attr("values_of")(nb::handle(object), labelled);
     if (found.is_none())
       return;
     array = found[0];
@@ -243,8 +266,8 @@ void Call::findValues(PyObject *object, arrjit_answer &answer) {
   answer.identity = answer.object = keep(interned(std::move(levels))).ptr();
 }
 
-nb::object Call::answerFor(arrjit_question question, PyObject *object, PyObject *key,
-                           arrjit_answer &answer) {
+nb::object Call::answerFor(arrjit_question question, PyObject *object,
+                           PyObject *key, arrjit_answer &answer) {
   switch (question) {
   case ARRJIT_ASK_SELF:
     return nb::borrow(object);
@@ -276,12 +299,14 @@ nb::object Call::answerFor(arrjit_question question, PyObject *object, PyObject 
     break;
   }
   nb::object found = entry->host.attr("answer")(
-      static_cast<int>(question), nb::handle(object ? object : Py_None), nb::handle(key ? key : Py_None));
+      static_cast<int>(question), nb::handle(object ? object : Py_None),
+      nb::handle(key ? key : Py_None));
   return nb::len(found) == 0 ? nb::object() : nb::object(found[0]);
 }
 
 /// An exception stands for what could not be had, and is described as refused.
-void Call::find(arrjit_question question, PyObject *object, PyObject *key, arrjit_answer &answer) {
+void Call::find(arrjit_question question, PyObject *object, PyObject *key,
+                arrjit_answer &answer) {
   try {
     if (question == ARRJIT_ASK_VALUES)
       return findValues(object, answer);
@@ -293,21 +318,29 @@ void Call::find(arrjit_question question, PyObject *object, PyObject *key, arrji
       answer.object = kept.ptr();
       answer.identity = &PyTuple_Type;
     } else {
-      classify(kept, question == ARRJIT_ASK_SELF && object != instance && object != host.root, answer);
+      classify(kept,
+               question == ARRJIT_ASK_SELF && object != instance &&
+                   object != host.root,
+               answer);
     }
   } catch (nb::python_error &error) {
     if (!error.matches(PyExc_Exception))
       throw;
-    answer = {.object = keep(nb::borrow(error.value())).ptr(), .identity = error.type().ptr()};
+    answer = {.object = keep(nb::borrow(error.value())).ptr(),
+              .identity = error.type().ptr()};
   }
 }
 
 void Call::describe(PyObject *object, arrjit_description &description) {
   nb::handle fields = keep(entry->host.attr("describe")(nb::handle(object)));
-  auto number = [&](const char *name) { return nb::cast<size_t>(fields.attr(name)); };
+  auto number = [&](const char *name) {
+    return nb::cast<size_t>(fields.attr(name));
+  };
   auto text = [&](const char *name) {
     return PyBytes_AS_STRING(
-        keep(stealOrThrow(PyUnicode_AsEncodedString(fields.attr(name).ptr(), "utf-8", "replace"))).ptr());
+        keep(stealOrThrow(PyUnicode_AsEncodedString(fields.attr(name).ptr(),
+                                                    "utf-8", "replace")))
+            .ptr());
   };
   description = {static_cast<arrjit_object_kind>(number("kind")),
                  static_cast<arrjit_status>(number("status")),

@@ -27,8 +27,8 @@ std::optional<Spec> parseSpec(std::string_view text) {
   };
   auto takeNumber = [&](int &number) {
     const char *start = text.data();
-    text.remove_prefix(
-        std::from_chars(start, start + text.size(), number).ptr - start);
+    text.remove_prefix(std::from_chars(start, start + text.size(), number).ptr -
+                       start);
   };
   bool hasFill = text.find_first_of("<>^", 1) == 1;
   if (hasFill)
@@ -112,7 +112,9 @@ std::optional<std::string> formatNumber(char kind, int64_t bits,
       spec->width - std::ssize(sign) - std::ssize(*digits), 0);
   if (spec->align == '=')
     return sign + std::string(spare, spec->fill) + *digits;
-  size_t before = spec->align == '>' ? spare : spec->align == '^' ? spare / 2 : 0;
+  size_t before = spec->align == '>'   ? spare
+                  : spec->align == '^' ? spare / 2
+                                       : 0;
   return std::string(before, spec->fill) + sign + *digits +
          std::string(spare - before, spec->fill);
 }

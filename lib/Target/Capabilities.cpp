@@ -13,7 +13,8 @@ namespace {
 constexpr long leastCacheBytes = 8 << 20, mostCacheBytes = 32 << 20;
 /// PTX may declare no more, and a group that took more would often run alone.
 constexpr unsigned mostLocalMemoryBytes = 48 << 10;
-/// NVIDIA's OpenCL reports all of that, but cannot launch a kernel that uses it.
+/// NVIDIA's OpenCL reports all of that, but cannot launch a kernel that uses
+/// it.
 constexpr unsigned keptByOpenCL = 16;
 
 struct MatrixInstruction {

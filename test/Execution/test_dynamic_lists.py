@@ -105,7 +105,9 @@ def test_comprehensions(target, expression):
     check_at_lengths(target, f"return {expression}")
 
 
-@pytest.mark.parametrize("item", ["r[0]", "r", "r.reshape(2, 2)", "outer(r, r[:3]).reshape(2, 2, 3)"])
+@pytest.mark.parametrize(
+    "item", ["r[0]", "r", "r.reshape(2, 2)", "outer(r, r[:3]).reshape(2, 2, 3)"]
+)
 def test_joins(target, item):
     joins = ["stack(s)", "stack(s, -1)", "vstack(s)", "hstack(s)", "column_stack(s)", "dstack(s)"]
     joins += ["concatenate(s, axis=None)", "hstack(s, dtype=float64)"]

@@ -136,7 +136,9 @@ def test_against_python(target, name):
     check_calls(target, BODIES[name])
 
 
-@pytest.mark.parametrize("use", ["best + 1", "-best", "best < 2", "best[0]", "best.real", "abs(best)"])
+@pytest.mark.parametrize(
+    "use", ["best + 1", "-best", "best < 2", "best[0]", "best.real", "abs(best)"]
+)
 def test_using_none_is_pythons_error(target, use):
     body = f"best = None\nfor row in x:\n    if row[0] > 0:\n        best = row\nreturn {use}"
     check(target, program("x", body), np.ones((99, 2)))

@@ -110,7 +110,14 @@ def test_matrix_instructions(target, dtype, words):
     words += ",optional" if target == "opencl" else ""
     function = compiled(target, text, schedule=f"matrix,{words}", **options)
     # Rows that are aligned to 16, 8, 4 and 2 bytes of halves, and few rows or columns.
-    shapes = (272, 392, 520), (132, 140, 76), (70, 134, 66), (131, 67, 259), (200, 520, 8), (10, 136, 96)
+    shapes = (
+        (272, 392, 520),
+        (132, 140, 76),
+        (70, 134, 66),
+        (131, 67, 259),
+        (200, 520, 8),
+        (10, 136, 96),
+    )
     for extents in shapes:
         a, b = operands(*extents, np.float32)
         # Padding must not turn the last row and column into NaNs.

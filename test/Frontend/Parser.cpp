@@ -81,8 +81,8 @@ struct Printer {
     std::vector<S> parameters;
     parameters.reserve(n.parameters.size());
     for (const Parameter &p : n.parameters)
-      parameters.push_back(S(p.stars, '^') + (p.keywordOnly ? "*" : "") + p.name +
-                           (p.isStatic ? "!" : "") +
+      parameters.push_back(S(p.stars, '^') + (p.keywordOnly ? "*" : "") +
+                           p.name + (p.isStatic ? "!" : "") +
                            (p.annotation ? ":" + show(p.annotation) : "") +
                            (p.defaultValue ? "=" + show(p.defaultValue) : ""));
     return list(n.name, n.decorators, parameters, n.body);

@@ -18,8 +18,18 @@ P = np.array([0.5, 0.25, 0.25])
 LOG = logging.getLogger(__name__)
 
 DRAWS = {
-    "shapes": lambda r, x: (r.normal(0, 1, len(x)), r.uniform(size=x.shape), r.random(), r.random(2)),
-    "parameters": lambda r, x: (r.normal(x, 2), r.gamma(2.0, x[0] ** 2), r.beta(1, 2), r.poisson(3, 4)),
+    "shapes": lambda r, x: (
+        r.normal(0, 1, len(x)),
+        r.uniform(size=x.shape),
+        r.random(),
+        r.random(2),
+    ),
+    "parameters": lambda r, x: (
+        r.normal(x, 2),
+        r.gamma(2.0, x[0] ** 2),
+        r.beta(1, 2),
+        r.poisson(3, 4),
+    ),
     "counts": lambda r, x: (r.binomial(5, 0.5), r.multinomial(9, P, 2), r.dirichlet(P)),
     "choices": lambda r, x: (r.choice(5), r.choice(x[0]), r.choice(len(x), 3, replace=False)),
     "weights": lambda r, x: (r.choice(3, (2, 2), p=P), r.choice(range(4)), r.choice([1.5, 2.5], 3)),
@@ -69,7 +79,13 @@ def test_generators_that_are_made_inside():
         rng, legacy = np.random.default_rng(seed), np.random.RandomState(seed + 1)
         random.seed(seed)
         draws = rng.integers(9), rng.integers(0, 9, 3), rng.random(2, dtype=np.float32)
-        return *draws, x * legacy.rand(4) + np.random.rand(), rng, random.random(), random.randint(1, 6)
+        return (
+            *draws,
+            x * legacy.rand(4) + np.random.rand(),
+            rng,
+            random.random(),
+            random.randint(1, 6),
+        )
 
     check_like_python(seeded, X, 7)
 

@@ -226,7 +226,12 @@ STATEMENTS = (
     "bump(b)",
     "log.append(a.n)",
 )
-HEADS = ("if x[k % 20, 0] > 0:", "for k in range(count):", "if a.u.sum() > b.n:", "for k in (1, 2):")
+HEADS = (
+    "if x[k % 20, 0] > 0:",
+    "for k in range(count):",
+    "if a.u.sum() > b.n:",
+    "for k in (1, 2):",
+)
 
 
 def random_block(rng, depth):

@@ -14,7 +14,9 @@ from like_python import assert_alike, check_like_python
 
 # ruff: noqa: NPY002
 
-_file = importlib.util.spec_from_file_location("grid", Path(__file__).with_name("whole_programs.py"))
+_file = importlib.util.spec_from_file_location(
+    "grid", Path(__file__).with_name("whole_programs.py")
+)
 grid = importlib.util.module_from_spec(_file)
 _file.loader.exec_module(grid)
 
@@ -23,7 +25,9 @@ _file.loader.exec_module(grid)
 
 
 def normalised(h, gain, shift, floor=1e-5):
-    return gain * (h - h.mean(-1, keepdims=True)) / np.sqrt(h.var(-1, keepdims=True) + floor) + shift
+    return (
+        gain * (h - h.mean(-1, keepdims=True)) / np.sqrt(h.var(-1, keepdims=True) + floor) + shift
+    )
 
 
 def affine(h, matrix, offset):
@@ -59,7 +63,10 @@ def model_weights(width=16):
 
     def pair(*sizes):
         shapes = {"in": sizes[:2], "out": sizes[2:]}
-        return {k: {"matrix": rng.normal(size=s) / 4, "offset": rng.normal(size=s[1])} for k, s in shapes.items()}
+        return {
+            k: {"matrix": rng.normal(size=s) / 4, "offset": rng.normal(size=s[1])}
+            for k, s in shapes.items()
+        }
 
     layers = [
         {
@@ -75,7 +82,9 @@ def model_weights(width=16):
 
 def test_a_language_model_with_nested_weights(target):
     tokens = [3, 41, 7, 7, 19]
-    check_like_python(next_token_scores, tokens, **model_weights(), heads=4, target=target, rtol=1e-12)
+    check_like_python(
+        next_token_scores, tokens, **model_weights(), heads=4, target=target, rtol=1e-12
+    )
 
 
 def on_device(tree, target):
@@ -112,13 +121,17 @@ class Optimiser:
                 moments[order] *= decay
                 moments[order] += (1 - decay) * gradient ** (order + 1)
                 estimates.append(moments[order] / (1 - decay**self.steps))
-            weights[name] = weights[name] - self.rate * estimates[0] / (np.sqrt(estimates[1]) + 1e-8)
+            weights[name] = weights[name] - self.rate * estimates[0] / (
+                np.sqrt(estimates[1]) + 1e-8
+            )
 
     def fit(self, weights, x, y, epochs):
         for _ in range(epochs):
             errors = x @ weights["slope"] + weights["level"] - y
             self.losses.append(float(np.mean(errors**2)))
-            self.step(weights, {"slope": x.T @ errors / len(x), "level": errors.mean(keepdims=True)})
+            self.step(
+                weights, {"slope": x.T @ errors / len(x), "level": errors.mean(keepdims=True)}
+            )
         return self
 
 
@@ -127,7 +140,9 @@ def test_an_optimiser_with_state(target):
     weights = {"slope": np.zeros(3), "level": np.ones(1)}
     options = {"target": target, "rtol": 1e-9, "calls": 3}
     check_like_python(Optimiser.step, Optimiser(), weights, {"slope": x[0]}, **options)
-    compiled = check_like_python(Optimiser.fit, Optimiser(), weights, x, x @ [1, 2, 3], 200, **options)
+    compiled = check_like_python(
+        Optimiser.fit, Optimiser(), weights, x, x @ [1, 2, 3], 200, **options
+    )
     assert compiled.compilations <= 6
 
 
@@ -155,7 +170,9 @@ def test_k_means_with_numpy_s_random_numbers(target):
 # ---- Rolling windows -------------------------------------------------------------------------
 
 
-def rolling(series, width, statistic=np.mean, *, weights=None, fill=np.nan, centred=False, **options):
+def rolling(
+    series, width, statistic=np.mean, *, weights=None, fill=np.nan, centred=False, **options
+):
     series = np.asarray(series, dtype=float)
     if not 0 < width <= len(series):
         raise ValueError(f"a window of {width} does not fit in {len(series)} values")
@@ -178,7 +195,8 @@ def bands(prices, width=5, spread=2.0, **options):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"fill": None, "width": 3, "weights": (1, 2, 4)}, {"centred": True, "fill": 0.0}]
+    "options",
+    [{}, {"fill": None, "width": 3, "weights": (1, 2, 4)}, {"centred": True, "fill": 0.0}],
 )
 def test_rolling_windows_with_optional_arguments(target, options):
     check_like_python(bands, random_array(60, np.float64), **options, target=target, rtol=1e-12)

@@ -18,8 +18,8 @@ std::optional<std::string> formatNumber(char kind, int64_t bits,
                                         std::string_view spec);
 
 /// Fills in a plan's message. Each "{}" stands for the next of `count` values:
-/// an integer, unless "{!" with a kind and a spec as above, and "}", precedes it.
-/// A value that is not known shows as "?".
+/// an integer, unless "{!" with a kind and a spec as above, and "}", precedes
+/// it. A value that is not known shows as "?".
 std::string
 fillMessage(std::string_view text, size_t count,
             const std::function<std::optional<int64_t>(size_t)> &valueAt,

@@ -75,8 +75,7 @@ Value floorQuotient(VectorBuilder &builder, Value x, Value y) {
   return builder.select(isSpecial, builder.mul(x, y), floored);
 }
 
-Value vectorQuotient(VectorBuilder &builder, Value x, Value y,
-                       bool isSigned) {
+Value vectorQuotient(VectorBuilder &builder, Value x, Value y, bool isSigned) {
   Type integer = scalarTypeOf(x);
   // For one divisor of bytes, (x + 1) * (0xffff / y) >> 16 is exact. It is
   // multiplied by a byte at a time, to stay in lanes of 16 bits.
@@ -92,8 +91,8 @@ Value vectorQuotient(VectorBuilder &builder, Value x, Value y,
         builder.shiftRight(builder.add(high, builder.shiftRight(low, 8)), 8),
         integer);
   }
-  // Half a unit further from zero, the dividend gives a quotient that is farther
-  // from any integer than the roundings can move it.
+  // Half a unit further from zero, the dividend gives a quotient that is
+  // farther from any integer than the roundings can move it.
   bool isShort = integer.getIntOrFloatBitWidth() <= 16;
   Type real = isShort ? builder.getF32Type() : builder.getF64Type();
   auto toReal = [&](Value value) -> Value {

@@ -178,7 +178,7 @@ Values Vectorizer::emitArithmetic(Operation *op, const LaneContext &context) {
       !function.target.isGPU() && !matchPattern(operands[1], m_Constant()) &&
       kernel::bytesOf(op->getResult(0).getType()) <= 4)
     return {vectorQuotient(builder, operands[0], operands[1],
-                             isa<arith::DivSIOp>(op))};
+                           isa<arith::DivSIOp>(op))};
   operands = builder.widen(operands, width);
   Operation *copy = builder.insert(op->cloneWithoutRegions());
   copy->setOperands(operands);

@@ -65,7 +65,9 @@ std::optional<Schedule> chooseSchedule(Candidate &c, const Contraction &,
   if (schedule.width == 8 && features.registerBytes == 4)
     schedule.minBlocks = minBlocksFor(c, 2);
   schedule.steps =
-      std::min(c.overrides.steps.value_or(schedule.width == 8 && features.factorBytes > 8 ? 8 : 16), 16U);
+      std::min(c.overrides.steps.value_or(
+                   schedule.width == 8 && features.factorBytes > 8 ? 8 : 16),
+               16U);
   auto fits = [&] {
     return (threadsPerSide + 1) * schedule.width * schedule.steps *
                features.factorBytes <=

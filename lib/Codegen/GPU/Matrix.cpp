@@ -207,8 +207,7 @@ Pipeline MatrixEmitter::fill() {
         [&] { return tile.nothing(); });
   };
   Pipeline pipeline{
-      number(0), number(ahead * stageBytes), fetch(*left),
-      fetch(*right),
+      number(0), number(ahead * stageBytes), fetch(*left), fetch(*right),
       Values(rows * columns / matrixSubgroupSize,
              builder.zero(reduction.loop->getResult(0).getType()))};
   putAndFetch(pipeline, number(0), number(0));
@@ -331,8 +330,8 @@ void MatrixEmitter::finish(ValueRange sums, Value top, Value start) {
   };
   int64_t run = packing.run(), runs = columns / run;
   Value column = builder.mul(builder.bitAnd(lane, runs - 1), run);
-  // Four threads' runs of two chunks fill the banks, so the next four start with
-  // their second.
+  // Four threads' runs of two chunks fill the banks, so the next four start
+  // with their second.
   bool hasTwoChunks = run * packing.wordBytes > accessBytes;
   Value turn = builder.bitAnd(lane, hasTwoChunks ? 4 : 0);
   auto load = [&](Value line) {
@@ -387,7 +386,8 @@ Work MatrixEmitter::emit() {
   local = builder.atEntry([&] {
     Value array = device::LocalOp::create(
         builder, builder.getType<device::ArrayType>(builder.getI8Type(), bytes),
-        /*dynamic=*/bytes > function.target.localMemoryBytes || readsLocalMemory(instruction));
+        /*dynamic=*/bytes > function.target.localMemoryBytes ||
+            readsLocalMemory(instruction));
     return device::ElementOp::create(
         builder, builder.pointerType(device::Space::Local), array, number(0));
   });

@@ -33,8 +33,8 @@ Tiling tilingOf(const MatrixShape &instruction, unsigned size) {
       {64, 64, 4}, {128, 128, 4}, {128, 256, 8}};
   static constexpr Tiling doubles[] = {
       {64, 64, 4}, {64, 128, 4}, {128, 128, 8}};
-  Tiling tiling = (instruction.dtype == "float64" ? doubles
-                                                  : singles)[llvm::Log2_32(size)];
+  Tiling tiling =
+      (instruction.dtype == "float64" ? doubles : singles)[llvm::Log2_32(size)];
   if (readsLocalMemory(instruction))
     tiling.subgroups = tiling.rows / leastTileSide;
   return tiling;
@@ -54,7 +54,8 @@ StringRef dtypeOf(Value factor) {
 
 std::optional<unsigned> findInstruction(const Candidate &c,
                                         const Contraction &contraction) {
-  if (!contraction.isPlainProduct() || c.target.subgroupSize != matrixSubgroupSize)
+  if (!contraction.isPlainProduct() ||
+      c.target.subgroupSize != matrixSubgroupSize)
     return std::nullopt;
   const Contraction::Reduction &reduction = contraction.reductions.front();
   StringRef dtype = dtypeOf(reduction.left.factors.front());
@@ -151,17 +152,18 @@ bool choosePipeline(Schedule &schedule, Candidate &c,
   int64_t left = copyBytes(reduction.left, contraction.rows),
           right = copyBytes(reduction.right, contraction.columns);
   // Two groups share a processor, which keeps a little for each.
-  int64_t room = std::max(
-      c.target.localMemoryBytes,
-      c.target.dynamicLocalBytes / (schedule.width == largestSize ? 1 : 2) /
-          4096 * 4096);
+  int64_t room =
+      std::max(c.target.localMemoryBytes,
+               c.target.dynamicLocalBytes /
+                   (schedule.width == largestSize ? 1 : 2) / 4096 * 4096);
   int64_t lines = schedule.tileRows + schedule.tileColumns;
   int64_t least = left > 0 || right > 0 ? leastCopyStages : 2;
   if (schedule.width == largestSize)
     least = std::max(least, leastCopyStages + 1);
-  bool isDeep = readsLocalMemory(c.target.matrixShapes[schedule.instruction]) ||
-                ((schedule.width == 1 || std::min(left, right) == accessBytes) &&
-                 std::min(least, leastCopyStages) * lines * deepBytes <= room);
+  bool isDeep =
+      readsLocalMemory(c.target.matrixShapes[schedule.instruction]) ||
+      ((schedule.width == 1 || std::min(left, right) == accessBytes) &&
+       std::min(least, leastCopyStages) * lines * deepBytes <= room);
   int64_t lineBytes = isDeep ? deepBytes : shallowBytes,
           stageBytes = lines * lineBytes;
   int64_t wanted =
@@ -197,14 +199,15 @@ std::optional<Schedule> chooseSchedule(Candidate &c,
     if (size == 1)
       tiling = fitted(tiling, c, features);
     unsigned groups = size == largestSize ? 1 : size == 2 ? 2 : 3;
-    Schedule schedule{.skeleton = Skeleton::Matrix,
-                      .width = size,
-                      .groupSize = matrixSubgroupSize * tiling.subgroups,
-                      // With more, the sums would not fit in the registers.
-.minBlocks = std::min(minBlocksFor(c, groups), size == 1 ? 32 : groups),
-                      .instruction = static_cast<unsigned>(&shape - shapes.data()),
-                      .tileRows = tiling.rows,
-                      .tileColumns = tiling.columns};
+    Schedule schedule{
+        .skeleton = Skeleton::Matrix,
+        .width = size,
+        .groupSize = matrixSubgroupSize * tiling.subgroups,
+        // With more, the sums would not fit in the registers.
+        .minBlocks = std::min(minBlocksFor(c, groups), size == 1 ? 32 : groups),
+        .instruction = static_cast<unsigned>(&shape - shapes.data()),
+        .tileRows = tiling.rows,
+        .tileColumns = tiling.columns};
     if (schedule.groupSize <= c.target.maxGroupSize &&
         choosePipeline(schedule, c, contraction, packing))
       return schedule;

@@ -86,9 +86,13 @@ MatrixTile::MatrixTile(KernelFunction &function, Memory &memory,
       lanes(side, own, steps), isLeft(isLeft),
       isWhole(isLeft ? function.config.wholeLeft : function.config.wholeRight),
       origin(origin), depth(depth), thread(thread), size(size), offset(offset),
-      lines(builder, (lanes.alongSteps ? function.schedule.steps : size) *
-                         packing.elementBytes,
-            readsLocalMemory(function.target.matrixShapes[function.schedule.instruction]) ? function.schedule.steps : 0),
+      lines(builder,
+            (lanes.alongSteps ? function.schedule.steps : size) *
+                packing.elementBytes,
+            readsLocalMemory(
+                function.target.matrixShapes[function.schedule.instruction])
+                ? function.schedule.steps
+                : 0),
       width(packing.lanes()), factor(narrowFactor(side, packing.elementBytes)) {
   std::optional<Access> access = Access::of(factor.getDefiningOp());
   if (access && configOf(*access).staged) {

@@ -15,7 +15,8 @@ Value SwizzledLines::addressOf(Value base, int64_t offset,
     more += (place.moreBytes & -pitch) * (panelLines - 1);
   }
   for (int64_t from = 0; from < bits; ++from) {
-    int64_t to = firstBit + (panelLines > 0 ? from : bits - 1 - from), bit = permuted & (1 << to);
+    int64_t to = firstBit + (panelLines > 0 ? from : bits - 1 - from),
+            bit = permuted & (1 << to);
     own = builder.bitXor(
         own, builder.bitAnd(builder.shiftLeft(place.line, to - from), bit));
     more ^= (place.moreLines << (to - from)) & bit;

@@ -20,8 +20,8 @@ public:
     int64_t moreLines = 0, moreBytes = 0;
   };
 
-  /// `lineBytes` is a power of two, from 32 on. With `panelLines`, the layout is
-  /// that of `device.start_product`: the bits are not reversed, and each 128
+  /// `lineBytes` is a power of two, from 32 on. With `panelLines`, the layout
+  /// is that of `device.start_product`: the bits are not reversed, and each 128
   /// bytes of that many lines lie together.
   SwizzledLines(VectorBuilder &builder, int64_t lineBytes,
                 int64_t panelLines = 0)

@@ -20,7 +20,7 @@ void addFunctionPatterns(mlir::RewritePatternSet &patterns,
 void addGPUPatterns(mlir::RewritePatternSet &patterns,
                     const mlir::LLVMTypeConverter &types);
 void addMatrixPatterns(mlir::RewritePatternSet &patterns,
- const mlir::LLVMTypeConverter &types);
+                       const mlir::LLVMTypeConverter &types);
 
 /// Makes each `device.poll` call the runtime now and then, and return when that
 /// says to stop. Structured control flow cannot say so, so this comes last.

@@ -148,7 +148,8 @@ Value emitOperator(Context &c, std::string_view name, const Values &x) {
   if (name.ends_with("_shift") && category == Category::Integer)
     raiseIfSign(c, x[1], "less", negativeShift);
 
-  Element result = toElement(c, c.call(name == "power" ? "<ops>.power" : name, x));
+  Element result =
+      toElement(c, c.call(name == "power" ? "<ops>.power" : name, x));
   Scalar &number = result.scalars[0];
   if (name == "power" && category == Category::Float)
     checkFloatPower(c, x, number);

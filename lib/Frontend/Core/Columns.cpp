@@ -141,7 +141,7 @@ Columns Columns::of(Context &c, const Value &item) {
     Columns made{{.kind = Kind::Fixed,
                   .isList = tuple->isList,
                   .fields = tuple->fields,
-.tupleType = tuple->type}};
+                  .tupleType = tuple->type}};
     freezeList(c, item);
     for (const Value &each : tuple->items()) {
       c.spend();
@@ -232,7 +232,8 @@ std::vector<Columns> Columns::parts() const {
   auto next = arrays.begin();
   for (const ItemType &part : type.parts) {
     auto end = next + std::ssize(part.layout());
-    all.push_back({part, joined(shape, type.shape), {std::exchange(next, end), end}});
+    all.push_back(
+        {part, joined(shape, type.shape), {std::exchange(next, end), end}});
   }
   return all;
 }
@@ -284,7 +285,9 @@ void Columns::store(Context &c, const Columns &source) const {
 Array Columns::typeNumbers(Context &c) const {
   Value numbers = Host::integer(0);
   for (auto [number, own] : llvm::enumerate(type.types))
-    numbers = c.call("where", {hasType(c, *this, own), Host::integer(static_cast<int64_t>(number)), numbers});
+    numbers =
+        c.call("where", {hasType(c, *this, own),
+                         Host::integer(static_cast<int64_t>(number)), numbers});
   return toArray(c, numbers);
 }
 

@@ -1,5 +1,5 @@
-// Strings that are put together from values. One whose values are constants is a
-// plain string. Any other is kept in parts until it is needed: a key needs it
+// Strings that are put together from values. One whose values are constants is
+// a plain string. Any other is kept in parts until it is needed: a key needs it
 // now, but a message or a `print` only when the program runs.
 
 #ifndef ARRJIT_LIB_FRONTEND_CORE_TEXT_H
@@ -17,8 +17,10 @@ bool isText(const Value &value);
 Value formatField(Context &c, const std::string &form, const Value &value);
 Value joinTexts(Context &c, const Values &texts);
 /// Python's `form % arguments` and `form.format(...)`.
-Value formatPercent(Context &c, const std::string &form, const Value &arguments);
-Value formatBraces(Context &c, const std::string &form, const Arguments &arguments);
+Value formatPercent(Context &c, const std::string &form,
+                    const Value &arguments);
+Value formatBraces(Context &c, const std::string &form,
+                   const Arguments &arguments);
 
 /// The string, whose integers must be known now.
 std::string toText(Context &c, const Value &value);

@@ -14,18 +14,21 @@ void Interpreter::run(const ast::Class &statement) {
   Object type = heap.make(*this, ObjectState::Kind::Class);
   type->name = definition.name;
   for (const Value &base : evaluateAll(statement.bases)) {
-    if (base.is<BuiltinRef>() && base.as<BuiltinRef>()->name.starts_with("builtins.object"))
+    if (base.is<BuiltinRef>() &&
+        base.as<BuiltinRef>()->name.starts_with("builtins.object"))
       continue;
     ObjectState *own = asObject(base, ObjectState::Kind::Class);
     if (!own || type->type || !own->outer.description.names.empty())
-      fail(ErrorKind::NotImplemented,
-           "a class in compiled code may have one base, which is a plain class");
+      fail(
+          ErrorKind::NotImplemented,
+          "a class in compiled code may have one base, which is a plain class");
     type->type = own;
   }
   Scope &body = scopes.emplace_back(Scope{scope, {}, scope});
   executeIn(body, definition.body);
   // A method sees the names around its class, and not those in it.
-  for (const auto &[name, value] : std::exchange(body.variables, {{"__class__", type}}))
+  for (const auto &[name, value] :
+       std::exchange(body.variables, {{"__class__", type}}))
     if (!flow::isFlow(name))
       heap.store(*this, *type.state, name, value);
   bind(definition.name, decorated(definition, type));
@@ -37,8 +40,9 @@ Value Interpreter::superHere() {
     call = call->parent;
   if (!call || call->function->parameters.empty())
     fail(ErrorKind::Type, "super() needs its arguments outside a method");
-  return heap.make(*this, ObjectState::Kind::Super,
-                   {lookup("__class__"), lookup(call->function->parameters[0].name)});
+  return heap.make(
+      *this, ObjectState::Kind::Super,
+      {lookup("__class__"), lookup(call->function->parameters[0].name)});
 }
 
 // A generator is not suspended. What takes its items runs inside it instead.
@@ -46,12 +50,15 @@ void Interpreter::runGenerator(const ObjectState &generator,
                                const std::function<void(const Value &)> &take) {
   auto &state = heap.objects[generator.number];
   if (state.parts.empty())
-    fail(ErrorKind::NotImplemented, "a generator can be gone through only once");
+    fail(ErrorKind::NotImplemented,
+         "a generator can be gone through only once");
   if (state.path != heap.path())
-    failUnlessUnrolled(ErrorKind::NotImplemented,
-                       "a generator cannot be taken into a loop or a branch on data");
+    failUnlessUnrolled(
+        ErrorKind::NotImplemented,
+        "a generator cannot be taken into a loop or a branch on data");
   Values parts = std::exchange(state.parts, {});
-  const Consumer own{take, scope, heap.path(), consumer, callStack, joinsAfter, builder.caller, builder.note};
+  const Consumer own{take,      scope,      heap.path(),    consumer,
+                     callStack, joinsAfter, builder.caller, builder.note};
   llvm::SaveAndRestore current(consumer, &own);
   runBody(*parts[0].as<Function>(), Values(parts.begin() + 1, parts.end()));
 }
@@ -76,11 +83,13 @@ void Interpreter::run(const ast::Yield &statement) {
 
 Values Interpreter::drain(const Object &generator) {
   Values items;
-  runGenerator(*generator.state, [&](const Value &item) { items.push_back(item); });
+  runGenerator(*generator.state,
+               [&](const Value &item) { items.push_back(item); });
   return items;
 }
 
-void Interpreter::runOverGenerator(const ast::For &loop, const ObjectState &generator) {
+void Interpreter::runOverGenerator(const ast::For &loop,
+                                   const ObjectState &generator) {
   struct Left {};
   try {
     runGenerator(generator, [&](const Value &item) {

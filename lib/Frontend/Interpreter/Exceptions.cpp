@@ -36,9 +36,11 @@ constexpr std::pair<std::string_view, std::string_view> baseClasses[] = {
     {"ZeroDivisionError", "ArithmeticError"}};
 
 /// Nothing if that depends on the bases of a class that is not Python's own.
-std::optional<bool> catches(const ast::Try::Handler &handler, std::string_view raised) {
+std::optional<bool> catches(const ast::Try::Handler &handler,
+                            std::string_view raised) {
   auto find = [](std::string_view name) {
-    return std::ranges::find(baseClasses, name, [](const auto &each) { return each.first; });
+    return std::ranges::find(baseClasses, name,
+                             [](const auto &each) { return each.first; });
   };
   const auto *own = find(raised);
   bool isKnown = own != std::end(baseClasses);
@@ -46,7 +48,8 @@ std::optional<bool> catches(const ast::Try::Handler &handler, std::string_view r
     return true;
   for (const std::string &name : handler.classNames) {
     if (name == raised || name == "BaseException" ||
-        (own != std::end(baseClasses) && (name == "Exception" || name == own->second)) ||
+        (own != std::end(baseClasses) &&
+         (name == "Exception" || name == own->second)) ||
         (name == "Exception" && raised.ends_with("Error")))
       return true;
     isKnown &= find(name) != std::end(baseClasses);
@@ -60,18 +63,24 @@ constexpr std::string_view uncaughtNote =
 } // namespace
 
 /// With `mayFetch`, the message shows numbers that kernels compute, too.
-std::optional<Message> Interpreter::messageOf(const ast::Assert &statement, bool mayFetch) {
+std::optional<Message> Interpreter::messageOf(const ast::Assert &statement,
+                                              bool mayFetch) {
   Message message{ErrorKind::Value, statement.raised ? "" : "assertion failed"};
   if (!statement.message)
     return message;
   if (const auto *text = statement.message->as<ast::String>())
     return Message{ErrorKind::Value, escaped(text->value)};
   unsigned firstNew = variableCount();
-  auto write = [&] { message = toMessage(*this, evaluate(*statement.message)); };
+  auto write = [&] {
+    message = toMessage(*this, evaluate(*statement.message));
+  };
   // Python evaluates it only on the way out, so its own faults must not count.
   if (!isTypedAside(write))
-    return Message{ErrorKind::Value, "the message of this error cannot be compiled"};
-  if (llvm::none_of(message.details, [&](const Expr &each) { return each.hasVariablesFrom(firstNew); }))
+    return Message{ErrorKind::Value,
+                   "the message of this error cannot be compiled"};
+  if (llvm::none_of(message.details, [&](const Expr &each) {
+        return each.hasVariablesFrom(firstNew);
+      }))
     return message;
   if (!mayFetch)
     return std::nullopt;
@@ -89,11 +98,14 @@ void Interpreter::run(const ast::Assert &statement) {
   // The host learns of the class, to give its error that class too.
   if (statement.raised && scope->isPython)
     isTypedAside([&] { evaluate(*statement.raised); });
-  std::optional<Message> message =
-      statement.className.empty() ? handled->message : messageOf(statement, isSure);
-  const std::string &name = statement.className.empty() ? handled->className : statement.className;
+  std::optional<Message> message = statement.className.empty()
+                                       ? handled->message
+                                       : messageOf(statement, isSure);
+  const std::string &name =
+      statement.className.empty() ? handled->className : statement.className;
   if (!message)
-    return branch(truth, [] {}, [&] { raise(name, messageOf(statement, true).value()); });
+    return branch(
+        truth, [] {}, [&] { raise(name, messageOf(statement, true).value()); });
   if (isSure && !builder.inElementCode())
     raise(name, *message);
   Message error = asException(name, *message);
@@ -126,13 +138,16 @@ void Interpreter::runHandlers(const ast::Try &statement) {
   for (const ast::Try::Handler &handler : statement.handlers) {
     std::optional<bool> isCaught = catches(handler, raised->className);
     if (!isCaught)
-      fail(ErrorKind::NotImplemented, "compiled code cannot tell whether this 'except' catches " + raised->className);
+      fail(ErrorKind::NotImplemented,
+           "compiled code cannot tell whether this 'except' catches " +
+               raised->className);
     if (!*isCaught)
       continue;
     if (handler.target) {
       Object exception = heap.make(*this, ObjectState::Kind::Refused);
       exception->name = raised->className;
-      exception->outer.description.text = "an exception can only be raised again, by a bare 'raise'";
+      exception->outer.description.text =
+          "an exception can only be raised again, by a bare 'raise'";
       assign(*handler.target, exception);
     }
     llvm::SaveAndRestore inside(handled, raised);
@@ -143,7 +158,8 @@ void Interpreter::runHandlers(const ast::Try &statement) {
 
 void Interpreter::run(const ast::Try &statement) {
   if (builder.inElementCode() && !statement.handlers.empty())
-    fail(ErrorKind::NotImplemented, "an @elementwise function cannot use 'except'");
+    fail(ErrorKind::NotImplemented,
+         "an @elementwise function cannot use 'except'");
   auto runLast = [&] {
     Variables exits;
     for (const auto &[name, value] : scope->variables)
@@ -153,7 +169,8 @@ void Interpreter::run(const ast::Try &statement) {
     resume();
     execute(statement.last);
     if (knownTruth(variable(flow::skipping)) != false)
-      fail(ErrorKind::NotImplemented, "compiled code cannot leave from a 'finally'");
+      fail(ErrorKind::NotImplemented,
+           "compiled code cannot leave from a 'finally'");
     for (const auto &[name, value] : exits)
       variable(name) = value;
   };
@@ -179,14 +196,16 @@ void Interpreter::run(const ast::With &statement) {
   // No `try` may catch what the context would have seen first.
   tries.push_back(std::numeric_limits<uint64_t>::max());
   llvm::scope_exit left([&] { tries.pop_back(); });
-  if (const ObjectState *generator = asObject(context, ObjectState::Kind::Generator)) {
+  if (const ObjectState *generator =
+          asObject(context, ObjectState::Kind::Generator)) {
     int yields = 0;
     runGenerator(*generator, [&](const Value &item) {
       if (++yields == 1)
         runBody(item);
     });
     if (yields != 1)
-      fail(ErrorKind::Value, "RuntimeError: the generator of a 'with' must yield once");
+      fail(ErrorKind::Value,
+           "RuntimeError: the generator of a 'with' must yield once");
     return;
   }
   std::optional<Value> entered = callMethod(*this, context, "__enter__");

@@ -80,7 +80,8 @@ Interpreter::Items Interpreter::itemsOf(const Source &source) {
     return itemsOf([own] { return *own; });
   if (iterable.is<std::string>() ||
       asObject(iterable, ObjectState::Kind::Generator)) {
-    Items items = itemsOf([all = Tuple(toItems(*this, iterable))] { return all; });
+    Items items =
+        itemsOf([all = Tuple(toItems(*this, iterable))] { return all; });
     items.isReadAtOnce = iterable.is<Object>();
     return items;
   }

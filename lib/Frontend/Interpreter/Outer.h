@@ -18,13 +18,15 @@ public:
   std::optional<Value> ask(const Question &question);
   Value open(ObjectState &list);
   void append(ObjectState &list, const Value &item);
-  Value callCached(const Object &cache, const Value &function, Arguments arguments);
+  Value callCached(const Object &cache, const Value &function,
+                   Arguments arguments);
 
   // Recipes.cpp
-  Value call(const Value &function, const Arguments &arguments, const Value &model);
-  /// Gives the arrays and numbers that the program must return, so that the host
-  /// can make `result` and all that was stored into its objects. `flat` is what
-  /// the program would return to a caller with no host, if anything.
+  Value call(const Value &function, const Arguments &arguments,
+             const Value &model);
+  /// Gives the arrays and numbers that the program must return, so that the
+  /// host can make `result` and all that was stored into its objects. `flat` is
+  /// what the program would return to a caller with no host, if anything.
   Values finish(const Value &result, const std::optional<Values> &flat);
 
   /// Whether the host's numbers are compiled in, and whether any was not.
@@ -53,7 +55,8 @@ private:
   Value model(const Answer &answer);
   Values itemsOf(AnswerId sequence, bool arePinned);
   /// Has the run do what the recipe says.
-  void callBack(const std::string &name, const std::function<void(Writer &)> &write,
+  void callBack(const std::string &name,
+                const std::function<void(Writer &)> &write,
                 const std::optional<Array> &result = std::nullopt);
 
   Interpreter &c;

@@ -43,14 +43,19 @@ class Outer::Writer {
 public:
   enum class Purpose : uint8_t { Result, Store, Callback };
 
-  Writer(Outer &owner, Purpose purpose) : purpose(purpose), owner(owner), c(owner.c) {}
+  Writer(Outer &owner, Purpose purpose)
+      : purpose(purpose), owner(owner), c(owner.c) {}
 
-  Step add(Op op, std::vector<Step> operands = {}, int32_t number = 0, std::string literal = "") {
+  Step add(Op op, std::vector<Step> operands = {}, int32_t number = 0,
+           std::string literal = "") {
     c.spend();
-    recipe.steps.push_back({op, std::move(operands), number, std::move(literal)});
+    recipe.steps.push_back(
+        {op, std::move(operands), number, std::move(literal)});
     return static_cast<Step>(recipe.steps.size() - 1);
   }
-  Step literal(std::string text) { return add(Op::Literal, {}, 0, std::move(text)); }
+  Step literal(std::string text) {
+    return add(Op::Literal, {}, 0, std::move(text));
+  }
   Step leaf(const Value &value) {
     leaves.push_back(value);
     return add(Op::Value, {}, static_cast<int32_t>(leaves.size() - 1));
@@ -77,7 +82,8 @@ private:
   Step makeTuple(const Tuple &tuple);
   Step makeObject(const Value &value);
   Step makeItems(const Value &array, bool arePythons = true) {
-    return add(Op::MakeItems, {leaf(copy(c, toArray(c, array))), literal(arePythons ? "True" : "False")});
+    return add(Op::MakeItems, {leaf(copy(c, toArray(c, array))),
+                               literal(arePythons ? "True" : "False")});
   }
   Step makeList(const Columns &items);
   Step makeDynamicList(const Value &list);
@@ -101,7 +107,8 @@ Step Outer::Writer::makeNumbers(const Value &value) {
     for (const Case &each : llvm::drop_end(cases)) {
       Step own = makeNumbers(each.number);
       leaves.push_back(onHost(c, each.condition));
-      chosen = add(Op::Choose, {own, chosen}, static_cast<int32_t>(leaves.size() - 1));
+      chosen = add(Op::Choose, {own, chosen},
+                   static_cast<int32_t>(leaves.size() - 1));
     }
     return chosen;
   }
@@ -126,17 +133,21 @@ Step Outer::Writer::makeTuple(const Tuple &tuple) {
     operands.insert(operands.begin(), make(Object{tuple.type}));
     return add(Op::MakeNamedTuple, operands);
   }
-  if (auto known = made.find(tuple.shared.get()); tuple.isList && known != made.end())
+  if (auto known = made.find(tuple.shared.get());
+      tuple.isList && known != made.end())
     return known->second;
   return made[tuple.shared.get()] =
-             add(tuple.isList ? Op::MakeList : Op::MakeTuple, makeAll(tuple.items()));
+             add(tuple.isList ? Op::MakeList : Op::MakeTuple,
+                 makeAll(tuple.items()));
 }
 
-/// Python's list would hold views of the caller's array, and columns are copies.
+/// Python's list would hold views of the caller's array, and columns are
+/// copies.
 void Outer::Writer::requireOwnArrays() const {
   for (const std::shared_ptr<Storage> &held : c.lists->held)
     if (held->argument && purpose != Purpose::Callback)
-      refuseList(c, "cannot take views of an argument back to the caller; put a copy() of each in it");
+      refuseList(c, "cannot take views of an argument back to the caller; put "
+                    "a copy() of each in it");
 }
 
 Step Outer::Writer::makeList(const Columns &items) {
@@ -156,9 +167,11 @@ Step Outer::Writer::makeList(const Columns &items) {
   }
   case ItemType::Kind::Dynamic: {
     Expr count = items.shape[0], length = type.shape[0], at = Expr::index(0);
-    Columns all = items.parts()[0].view({count * length}, {floorDiv(at, length), mod(at, length)});
+    Columns all = items.parts()[0].view(
+        {count * length}, {floorDiv(at, length), mod(at, length)});
     auto edges = [&](int64_t first) {
-      Value numbers = c.call("arange", {Host::integer(first), Host::integer(count + first)});
+      Value numbers = c.call(
+          "arange", {Host::integer(first), Host::integer(count + first)});
       return makeItems(c.call("multiply", {numbers, Host::integer(length)}));
     };
     return add(Op::MakeParts, {makeList(all), edges(0), edges(1)});
@@ -166,7 +179,8 @@ Step Outer::Writer::makeList(const Columns &items) {
   case ItemType::Kind::Array:
     requireOwnArrays();
     if (type.shape.empty() || type.isReordered)
-      refuseList(c, "can go back to the caller only with arrays that have axes in C order");
+      refuseList(c, "can go back to the caller only with arrays that have axes "
+                    "in C order");
     break;
   case ItemType::Kind::Scalar:
     break;
@@ -180,7 +194,8 @@ Step Outer::Writer::makeList(const Columns &items) {
 }
 
 Step Outer::Writer::makeDynamicList(const Value &list) {
-  if (auto known = dynamicLists.find(listNumber(list)); known != dynamicLists.end())
+  if (auto known = dynamicLists.find(listNumber(list));
+      known != dynamicLists.end())
     return known->second;
   Columns own = ownColumns(c, list);
   if (!isRagged(c, list) || own.arrays.empty())
@@ -188,15 +203,17 @@ Step Outer::Writer::makeDynamicList(const Value &list) {
   std::optional<Array> rows = allRows(c, list);
   if (rows)
     requireOwnArrays();
-  return dynamicLists[listNumber(list)] = add(
-             Op::MakeParts,
-             {rows ? leaf(*rows) : makeList(rowColumns(c, list)), makeItems(own.arrays[0]),
-              makeItems(c.call("add", {own.arrays[0], own.arrays[1]}))});
+  return dynamicLists[listNumber(list)] =
+             add(Op::MakeParts,
+                 {rows ? leaf(*rows) : makeList(rowColumns(c, list)),
+                  makeItems(own.arrays[0]),
+                  makeItems(c.call("add", {own.arrays[0], own.arrays[1]}))});
 }
 
 void Outer::Writer::fill(ObjectState &object, Step target, bool isNew) {
   Values keys = isNew ? c.heap.keysOf(c, object) : Values();
-  for (const std::string &each : isNew ? std::vector<std::string>() : object.order)
+  for (const std::string &each :
+       isNew ? std::vector<std::string>() : object.order)
     if (object.members.at(each).isSet)
       keys.push_back(object.members.at(each).key);
   for (const Value &key : keys) {
@@ -216,34 +233,39 @@ void Outer::Writer::fill(ObjectState &object, Step target, bool isNew) {
 
 Step Outer::Writer::makeObject(const Value &value) {
   ObjectState &object = *value.as<Object>()->state;
-  bool isStale = purpose == Purpose::Callback && object.kind == Kind::Dictionary &&
-                 !object.members.empty();
+  bool isStale = purpose == Purpose::Callback &&
+                 object.kind == Kind::Dictionary && !object.members.empty();
   if (object.isOuter() && !isStale)
     return add(Op::Answer, {}, object.outer.id);
   if (auto known = made.find(&object); known != made.end())
     return known->second;
   if (object.kind == Kind::Remote)
-    return add(Op::Recall, {literal("None")}, static_cast<int32_t>(object.number));
+    return add(Op::Recall, {literal("None")},
+               static_cast<int32_t>(object.number));
   if (object.kind == Kind::Text) {
     std::vector<Step> parts;
     for (const Value &part : object.parts)
-      parts.push_back(part.is<Tuple>() ? add(Op::MakeField, makeAll(part.as<Tuple>()->items()))
+      parts.push_back(part.is<Tuple>() ? add(Op::MakeField,
+                                             makeAll(part.as<Tuple>()->items()))
                                        : make(part));
     return add(Op::MakeText, parts);
   }
   if (object.kind == Kind::Instance && !object.type->isOuter()) {
-    std::optional<Value> plain = callMethod(c, value, "__arrjit_result__",
-                                            {Host::boolean(purpose == Purpose::Store)});
+    std::optional<Value> plain =
+        callMethod(c, value, "__arrjit_result__",
+                   {Host::boolean(purpose == Purpose::Store)});
     if (!plain)
-      c.fail(ErrorKind::Type, what + " cannot be " + describe(value) +
-                                  ", since its class exists only in compiled code");
+      c.fail(ErrorKind::Type,
+             what + " cannot be " + describe(value) +
+                 ", since its class exists only in compiled code");
     return make(*plain);
   }
   if (object.kind != Kind::Instance && object.kind != Kind::Dictionary)
     refuse(value);
-  Step step = made[&object] = object.kind == Kind::Instance
-                                  ? add(Op::MakeInstance, {make(Object{object.type})})
-                                  : add(Op::MakeDictionary);
+  Step step = made[&object] =
+      object.kind == Kind::Instance
+          ? add(Op::MakeInstance, {make(Object{object.type})})
+          : add(Op::MakeDictionary);
   fill(object, step, /*isNew=*/true);
   return step;
 }
@@ -260,7 +282,8 @@ Step Outer::Writer::make(const Value &value) {
   if (value.is<Object>())
     return makeObject(value);
   if (const auto *slice = value.as<Slice>())
-    return add(slice->isRange ? Op::MakeRange : Op::MakeSlice, makeAll(slice->bounds.items()));
+    return add(slice->isRange ? Op::MakeRange : Op::MakeSlice,
+               makeAll(slice->bounds.items()));
   if (isOptional(value))
     return make(resolved(c, value));
   if (isDynamicList(value))
@@ -270,10 +293,13 @@ Step Outer::Writer::make(const Value &value) {
       return add(Op::Answer, {}, id);
   if (isPackedList(value)) {
     auto [array, arePythons] = packedItems(c, value);
-    return add(Op::MakeItems, {leaf(array), literal(arePythons ? "True" : "False")});
+    return add(Op::MakeItems,
+               {leaf(array), literal(arePythons ? "True" : "False")});
   }
   if (const auto *type = value.as<Type>())
-    return add(Op::MakeDType, {make(type->weak ? describe(value).substr(std::size("the type")) : type->dtype.str())});
+    return add(Op::MakeDType,
+               {make(type->weak ? describe(value).substr(std::size("the type"))
+                                : type->dtype.str())});
   usable(c, value, what);
   refuse(value);
 }
@@ -286,8 +312,9 @@ Values Outer::finish(const Value &result, const std::optional<Values> &flat) {
     for (const Value &value : *flat)
       steps.push_back(writer.leaf(value));
     last = result.is<None>() ? writer.literal("None")
-           : result.is<Tuple>() && !result.as<Tuple>()->isList ? writer.add(Op::MakeTuple, steps)
-                                                               : steps[0];
+           : result.is<Tuple>() && !result.as<Tuple>()->isList
+               ? writer.add(Op::MakeTuple, steps)
+               : steps[0];
   } else {
     last = writer.make(result);
   }
@@ -295,10 +322,13 @@ Values Outer::finish(const Value &result, const std::optional<Values> &flat) {
 
   writer.purpose = Writer::Purpose::Store;
   // Making one may bring in more of the host's objects, with nothing stored.
-  for (size_t number = 0, count = c.heap.objects.size(); number < count; ++number) {
+  for (size_t number = 0, count = c.heap.objects.size(); number < count;
+       ++number) {
     ObjectState &object = c.heap.objects[number];
     auto target = [&] { return writer.add(Op::Answer, {}, object.outer.id); };
-    if (object.isOuter() && llvm::any_of(object.members, [](const auto &each) { return each.second.isSet; }))
+    if (object.isOuter() && llvm::any_of(object.members, [](const auto &each) {
+          return each.second.isSet;
+        }))
       writer.fill(object, target(), /*isNew=*/false);
     auto list = lists.find(number);
     if (list == lists.end())
@@ -309,7 +339,9 @@ Values Outer::finish(const Value &result, const std::optional<Values> &flat) {
       writer.add(Op::Append, {target(), writer.make(item)});
     if (const auto *now = opened ? opened->as<Tuple>() : nullptr;
         now && !llvm::equal(now->items(), first, identical))
-      writer.add(Op::SetItems, {target(), writer.add(Op::MakeList, writer.makeAll(now->items()))});
+      writer.add(
+          Op::SetItems,
+          {target(), writer.add(Op::MakeList, writer.makeAll(now->items()))});
   }
   work.needsDistinct = c.heap.needsDistinct;
   if (!flat || writer.recipe.steps.size() > work.resultSteps)
@@ -321,10 +353,13 @@ Values Outer::finish(const Value &result, const std::optional<Values> &flat) {
 // Calls back
 //===----------------------------------------------------------------------===//
 
-void Outer::callBack(const std::string &name, const std::function<void(Writer &)> &write,
+void Outer::callBack(const std::string &name,
+                     const std::function<void(Writer &)> &write,
                      const std::optional<Array> &result) {
   if (c.builder.inElementCode())
-    c.fail(ErrorKind::Type, "'" + name + "' runs on the host, in order, so an @elementwise function cannot use it");
+    c.fail(ErrorKind::Type, "'" + name +
+                                "' runs on the host, in order, so an "
+                                "@elementwise function cannot use it");
   const std::string reason = "the host's own function takes or gives it";
   if (!token)
     c.outside([&] { token = c.builder.alloc(1, /*zeroed=*/true, ""); });
@@ -347,7 +382,9 @@ void Outer::callBack(const std::string &name, const std::function<void(Writer &)
     Array own = isResult ? given : copy(c, given);
     materialize(c, own, reason);
     buffers.push_back(own.storage->buffer);
-    callback.operands.push_back({given.isScalar && !isResult ? ArgumentKind::Scalar : ArgumentKind::Array,
+    callback.operands.push_back({given.isScalar && !isResult
+                                     ? ArgumentKind::Scalar
+                                     : ArgumentKind::Array,
                                  own.dtype, static_cast<unsigned>(own.rank())});
     llvm::append_range(words, own.shape);
   }
@@ -356,8 +393,10 @@ void Outer::callBack(const std::string &name, const std::function<void(Writer &)
   work.callbacks.push_back(std::move(callback));
 }
 
-Value Outer::call(const Value &function, const Arguments &arguments, const Value &model) {
-  if (function.is<BuiltinRef>() && function.as<BuiltinRef>()->name == "outer.append()") {
+Value Outer::call(const Value &function, const Arguments &arguments,
+                  const Value &model) {
+  if (function.is<BuiltinRef>() &&
+      function.as<BuiltinRef>()->name == "outer.append()") {
     callBack("append", [&](Writer &writer) {
       writer.add(Op::Append, writer.makeAll(arguments.positional));
     });
@@ -365,7 +404,8 @@ Value Outer::call(const Value &function, const Arguments &arguments, const Value
   }
   const auto *callee = function.as<Object>();
   if (!callee || !(*callee)->isOuter())
-    c.fail(ErrorKind::Type, "only the host's own function can be called on the host");
+    c.fail(ErrorKind::Type,
+           "only the host's own function can be called on the host");
   Value value;
   std::optional<Array> result;
   if (ObjectState *type = asObject(model, Kind::Class)) {
@@ -375,21 +415,26 @@ Value Outer::call(const Value &function, const Arguments &arguments, const Value
     value = remote;
   } else if (!model.is<None>() && !c.builder.inElementCode()) {
     Array like = toArray(c, model);
-    result = wholeOf(std::make_shared<Storage>(Storage{like.dtype, like.shape}));
+    result =
+        wholeOf(std::make_shared<Storage>(Storage{like.dtype, like.shape}));
     result->storage->order = copy(c, like).storage->order;
     allocate(c, *result->storage, "the host's own function gives it");
     result->isScalar = like.isScalar || model.is<Host>();
     result->weak = isWeak(model);
     value = *result;
   }
-  callBack((*callee)->outer.path, [&](Writer &writer) {
-    Step step = writer.add(Op::Call, writer.makeAll({function, Tuple(arguments.positional),
-                                                     makeDictionary(c, arguments.keywords)}));
-    if (result)
-      writer.add(Op::SetElements, {writer.leaf(*result), step});
-    else if (const auto *remote = value.as<Object>())
-      writer.add(Op::Keep, {step}, static_cast<int32_t>((*remote)->number));
-  }, result);
+  callBack(
+      (*callee)->outer.path,
+      [&](Writer &writer) {
+        Step step = writer.add(
+            Op::Call, writer.makeAll({function, Tuple(arguments.positional),
+                                      makeDictionary(c, arguments.keywords)}));
+        if (result)
+          writer.add(Op::SetElements, {writer.leaf(*result), step});
+        else if (const auto *remote = value.as<Object>())
+          writer.add(Op::Keep, {step}, static_cast<int32_t>((*remote)->number));
+      },
+      result);
   return loaded(c, value);
 }
 

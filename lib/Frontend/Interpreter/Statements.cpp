@@ -107,7 +107,8 @@ Interpreter::Member Interpreter::memberOf(const ast::Expression &target) {
     if (object.is<Object>())
       return {access->object, loaded(*this, object), evaluate(*access->index)};
     return {access->object, object,
-            withoutInstances(*this, unpackedIndex(*this, evaluate(*access->index)))};
+            withoutInstances(*this,
+                             unpackedIndex(*this, evaluate(*access->index)))};
   }
   const auto &access = *target.as<ast::Attribute>();
   Value object = reference(*access.object);

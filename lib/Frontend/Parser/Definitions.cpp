@@ -83,7 +83,8 @@ std::vector<ast::Parameter> Parser::parseParameters(std::string_view closer) {
     int stars = accept("**") ? 2 : accept("*") ? 1 : 0;
     if (stars == 1 && std::exchange(keywordOnly, true))
       fail(position, "only one '*' is allowed among the parameters");
-    if (stars == 1 ? token.kind == TokenKind::Name : stars == 2 || !accept("/")) {
+    if (stars == 1 ? token.kind == TokenKind::Name
+                   : stars == 2 || !accept("/")) {
       if (!names.insert(token.text).second)
         fail(position, "this parameter is repeated");
       ast::Parameter &added =

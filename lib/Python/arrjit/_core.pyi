@@ -115,7 +115,6 @@ def parse_module(
     variables: Sequence[str],
     schedule: str,
     expression_only: bool,
-    
     fastmath: bool,
     default_float32: bool,
     host_calls: bool,
@@ -124,8 +123,6 @@ def parse_module(
     real_eigenvalues: bool,
     /,
 ) -> Module: ...
-
-
 
 class Profiler:
     def fields(

@@ -8,7 +8,15 @@ from typing import Any
 
 from arrjit import _errors
 from arrjit._function import Function
-from arrjit._links import ExternFunction, Link, address_of, is_file, link_address, link_file, to_links
+from arrjit._links import (
+    ExternFunction,
+    Link,
+    address_of,
+    is_file,
+    link_address,
+    link_file,
+    to_links,
+)
 from arrjit._program import Source, make_source, parse_cached
 
 _COMMENTS_AND_STRINGS = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\n])*"', re.DOTALL)

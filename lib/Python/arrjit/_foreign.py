@@ -1,6 +1,5 @@
 """Which objects of other libraries mean what their bare values do, and which share those."""
 
-
 import enum
 import functools
 import sys

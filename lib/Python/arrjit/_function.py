@@ -13,8 +13,6 @@ from arrjit._profile import Profile, profile_of
 from arrjit._program import Options, Parsed, Source, make_source, parse_cached
 
 
-
-
 class Explanation(str):
     """What a call would do, as text for a person and as three counts."""
 
@@ -46,7 +44,9 @@ class Method(functools.partial[Any]):
             return member[1:]
         if name == "emit":
             return lambda kind, /, *args, **kwargs: member(kind, *self.args, *args, **kwargs)
-        return functools.partial(member, *self.args) if callable(member) and name[0] != "_" else member
+        return (
+            functools.partial(member, *self.args) if callable(member) and name[0] != "_" else member
+        )
 
 
 class Function(_core.Callable):
@@ -66,7 +66,9 @@ class Function(_core.Callable):
 
     __name__: str
 
-    def __init__(self, source: Source, entry: str, target: Any, parsed: Parsed | None = None) -> None:
+    def __init__(
+        self, source: Source, entry: str, target: Any, parsed: Parsed | None = None
+    ) -> None:
         super().__init__()
         self.__name__ = self._entry_name = entry
         self._source, self._target, self._parsed = source, target, parsed

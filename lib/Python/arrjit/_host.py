@@ -160,7 +160,9 @@ class Host:
             return _labels.bare_values(value, labelled), ""
         if _foreign.is_buffer(value):
             return _arrays.asarray(value), "lb"
-        return None if self.roles.get(type(value)) == Role.BY_CLASS else (_arrays.asarray(value), "")
+        return (
+            None if self.roles.get(type(value)) == Role.BY_CLASS else (_arrays.asarray(value), "")
+        )
 
     def answer(self, question: int, holder: Any, key: Any) -> tuple[object, ...]:
         """The answer alone in a tuple, which is empty if there is none."""
@@ -184,8 +186,11 @@ class Host:
         except _errors.Error as error:
             description = Description.refusing(error)
         is_known = description.is_unique or isinstance(value, type | types.ModuleType)
-        for each in (type(value), getattr(value, "__code__", None) if inspect.isfunction(value) else None,
-                     value if is_known or self.roles.get(type(value)) == Role.UNIQUE else None):
+        for each in (
+            type(value),
+            getattr(value, "__code__", None) if inspect.isfunction(value) else None,
+            value if is_known or self.roles.get(type(value)) == Role.UNIQUE else None,
+        ):
             self.kept[id(each)] = each
         return description
 
@@ -204,7 +209,9 @@ class Host:
         if text := not is_short and not hasattr(value, "_fields") and _values.literal(value):
             key = sys.intern(value if type(value) is str else text)
             self.kept[id(key)] = key
-            name = text.replace("np.scipy", "scipy").replace("np.", "numpy.").removeprefix("builtins.")
+            name = (
+                text.replace("np.scipy", "scipy").replace("np.", "numpy.").removeprefix("builtins.")
+            )
             return Description(Kind.CONSTANT, name, text, is_unique=inspect.isfunction(value))
         if isinstance(value, types.FunctionType):
             return describe_function(value, self.generated.get(value.__code__))
@@ -222,14 +229,26 @@ class Host:
             if isinstance(kind.__getitem__, types.FunctionType):
                 _foreign.require_plain(value, dict)
             computes = any(hasattr(kind, name) for name in ("__missing__", "__getattr__"))
-            return Description(Kind.DICTIONARY, kind.__name__, computes=computes or bool(getattr(value, "__dict__", None)))
+            return Description(
+                Kind.DICTIONARY,
+                kind.__name__,
+                computes=computes or bool(getattr(value, "__dict__", None)),
+            )
         if _foreign.is_lazy(value):
             raise _errors.TypeError("only an argument can be split into blocks for Dask")
-        if inspect.isroutine(value) and not inspect.isfunction(getattr(kind, "__get__", None)) or isinstance(value, np.ufunc):
+        if (
+            inspect.isroutine(value)
+            and not inspect.isfunction(getattr(kind, "__get__", None))
+            or isinstance(value, np.ufunc)
+        ):
             name = getattr(value, "__qualname__", None) or getattr(value, "__name__", kind.__name__)
-            raise _errors.TypeError(f"{name} is neither a built-in nor a plain function with source")
+            raise _errors.TypeError(
+                f"{name} is neither a built-in nor a plain function with source"
+            )
         computes = hasattr(kind, "__getattr__") or inspect.isfunction(kind.__getattribute__)
-        return Description(Kind.INSTANCE, kind.__name__, computes=computes, is_unique=isinstance(value, enum.Enum))
+        return Description(
+            Kind.INSTANCE, kind.__name__, computes=computes, is_unique=isinstance(value, enum.Enum)
+        )
 
     def _describe_class(self, kind: Any) -> Description:
         fields = getattr(kind, "_fields", ()) if issubclass(kind, tuple) else ()

@@ -92,9 +92,18 @@ def _model(file: str, name: str, value: object) -> Description:
 
 def is_unique(value: object) -> bool:
     """Whether its class does not say what it is."""
-    if id(value) in _BY_IDENTITY or isinstance(value, enum.Enum | np.ufunc) or hasattr(type(value), "_recipe") and not hasattr(value, "_given"):
+    if (
+        id(value) in _BY_IDENTITY
+        or isinstance(value, enum.Enum | np.ufunc)
+        or hasattr(type(value), "_recipe")
+        and not hasattr(value, "_given")
+    ):
         return True
-    if type(value) in _BY_CLASS or isinstance(value, functools.partial | _core.Callable) or _numba_model(value):
+    if (
+        type(value) in _BY_CLASS
+        or isinstance(value, functools.partial | _core.Callable)
+        or _numba_model(value)
+    ):
         return False
     is_library_s = _library.package_of(value) in ("numpy", "scipy") and callable(value)
     return inspect.isroutine(value) or is_library_s or _library.name_of(value) is not None
@@ -145,7 +154,11 @@ def _python_model(value: Any) -> str | None:
         return "partial"
     if inspect.isfunction(value) and value.__module__ == "logging":
         return "effect" if value.__name__ in _LOGGING else None
-    return "normal_distribution" if value is getattr(sys.modules.get("scipy.stats"), "norm", ...) else None
+    return (
+        "normal_distribution"
+        if value is getattr(sys.modules.get("scipy.stats"), "norm", ...)
+        else None
+    )
 
 
 def describe(value: Any, is_python: bool) -> Description | None:
@@ -164,7 +177,9 @@ def describe(value: Any, is_python: bool) -> Description | None:
         for each in (name, re.sub(r"^(Generator|RandomState)_|_bound$", "", name)):
             if each in _functions_in("sampling.arr"):
                 return _model("sampling.arr", each, value)
-        raise _errors.NotImplementedError(f"the random function {value.__qualname__} is not supported")
+        raise _errors.NotImplementedError(
+            f"the random function {value.__qualname__} is not supported"
+        )
     return None
 
 

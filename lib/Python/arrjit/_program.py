@@ -61,7 +61,6 @@ class Source:
             self.variables,
             self.schedule,
             self.expression_only,
-            
             self.fastmath,
             self.default_float32,
             self.host_calls,

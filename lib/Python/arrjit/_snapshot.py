@@ -98,7 +98,11 @@ class _Pickler(pickle.Pickler):
         return {
             name: value
             for name, value in attributes.items()
-            if (isinstance(value, types.FunctionType) if name[:2] == "__" else is_any or name in self.names)
+            if (
+                isinstance(value, types.FunctionType)
+                if name[:2] == "__"
+                else is_any or name in self.names
+            )
         }
 
     def _reduce_function(self, function: types.FunctionType) -> tuple[Any, ...]:
@@ -140,10 +144,18 @@ class _Pickler(pickle.Pickler):
         if isinstance(value, _CACHE):
             return functools.cache, (value.__wrapped__,)  # type: ignore[attr-defined]
         if isinstance(value, type) and _is_plain_class(value):
-            own = {n: v for n, v in vars(value).items() if not isinstance(v, types.MemberDescriptorType)}
+            own = {
+                n: v
+                for n, v in vars(value).items()
+                if not isinstance(v, types.MemberDescriptorType)
+            }
             arguments = value.__name__, value.__bases__, {"__module__": value.__module__}
             return type(value), arguments, self._wanted(own), None, None, _fill
-        if _is_plain_class(type(value)) and hasattr(value, "__dict__") and not hasattr(value, "__array__"):
+        if (
+            _is_plain_class(type(value))
+            and hasattr(value, "__dict__")
+            and not hasattr(value, "__array__")
+        ):
             return _make_instance, (type(value),), self._wanted(vars(value)), None, None, _fill
         if isinstance(value, np.ndarray) and type(value) is np.memmap:
             return np.asarray, (np.array(value),)

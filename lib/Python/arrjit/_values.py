@@ -90,7 +90,9 @@ _ACTIONS: dict[int, Callable[..., object]] = {
     5: slice,
     6: range,
     7: _make_dtype,
-    8: lambda array, are_pythons: np.asarray(array).tolist() if are_pythons else list(np.asarray(array)),
+    8: lambda array, are_pythons: (
+        np.asarray(array).tolist() if are_pythons else list(np.asarray(array))
+    ),
     9: lambda form, value: form % (value,) if form[0] == "%" else form.format(value),
     10: lambda *parts: "".join(parts),
     14: lambda own, items: own.__setitem__(slice(None), items),

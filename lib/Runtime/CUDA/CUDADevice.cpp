@@ -45,7 +45,8 @@ private:
   GraphCache graphs;
 };
 
-CUDACode::CUDACode(Handle context, const plan::Plan &plan, unsigned localBytes) : context(context) {
+CUDACode::CUDACode(Handle context, const plan::Plan &plan, unsigned localBytes)
+    : context(context) {
   RelaxedScope scope(context);
   char log[4096] = {};
   int options[] = {jitErrorLog, jitErrorLogSize};
@@ -125,8 +126,8 @@ void CUDACode::launchIn(const ContextScope &scope,
   describe(dispatch, [&](const KernelNode &node) {
     scope.run("launch a kernel", [&] {
       return api().cuLaunchKernel(node.function, node.groups[0], 1, 1,
-                                  node.threads[0], 1, 1, node.sharedBytes, dispatch.stream,
-                                  node.parameters, nullptr);
+                                  node.threads[0], 1, 1, node.sharedBytes,
+                                  dispatch.stream, node.parameters, nullptr);
     });
   });
 }
@@ -233,7 +234,8 @@ public:
   }
 
   std::unique_ptr<Code> load(const plan::Plan &plan, const Loader &) override {
-    return std::make_unique<CUDACode>(context, plan, info.target.dynamicLocalBytes);
+    return std::make_unique<CUDACode>(context, plan,
+                                      info.target.dynamicLocalBytes);
   }
 
   void synchronize(Stream stream) override {

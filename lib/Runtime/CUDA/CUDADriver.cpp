@@ -71,22 +71,22 @@ DeviceInfo CUDADriver::describeDevice(int ordinal) const {
     return static_cast<unsigned>(value);
   };
   return {
-      .target = {.driver = Driver::CUDA,
-                 .format = CodeFormat::PTX,
-                 .arch = "sm_" +
-                         std::to_string(attribute(attributeCapabilityMajor)) +
-                         std::to_string(attribute(attributeCapabilityMinor)),
-                 .processors = attribute(attributeMultiprocessorCount),
-                 .threadsPerProcessor =
-                     attribute(attributeMaxThreadsPerMultiprocessor),
-                 .subgroupSize = attribute(attributeWarpSize),
-                 .maxGroupSize = attribute(attributeMaxThreadsPerBlock),
-                 .maxParameterBytes = maxParameterBytes,
-                 .localMemoryBytes =
-                     attribute(attributeMaxSharedMemoryPerBlock),
-                 // The code that uses it may need CUDA 12, as this function does.
-                 .dynamicLocalBytes = cuStreamGetId ?
-                     attribute(attributeMaxSharedMemoryPerBlockOptIn) : 0},
+      .target =
+          {.driver = Driver::CUDA,
+           .format = CodeFormat::PTX,
+           .arch = "sm_" + std::to_string(attribute(attributeCapabilityMajor)) +
+                   std::to_string(attribute(attributeCapabilityMinor)),
+           .processors = attribute(attributeMultiprocessorCount),
+           .threadsPerProcessor =
+               attribute(attributeMaxThreadsPerMultiprocessor),
+           .subgroupSize = attribute(attributeWarpSize),
+           .maxGroupSize = attribute(attributeMaxThreadsPerBlock),
+           .maxParameterBytes = maxParameterBytes,
+           .localMemoryBytes = attribute(attributeMaxSharedMemoryPerBlock),
+           // The code that uses it may need CUDA 12, as this function does.
+           .dynamicLocalBytes =
+               cuStreamGetId ? attribute(attributeMaxSharedMemoryPerBlockOptIn)
+                             : 0},
       .ordinal = ordinal,
       .model = name,
       .memoryBytes = static_cast<int64_t>(memory),

@@ -41,14 +41,12 @@ char *slotFor(char *pinned, int64_t offset) {
 /// Makes the driver's calls for one copy.
 struct Transfer {
   void start(Address to, const char *from, int64_t bytes) const {
-    scope.run(action, [&] {
-      return api().cuMemcpyHtoDAsync(to, from, bytes, stream);
-    });
+    scope.run(action,
+              [&] { return api().cuMemcpyHtoDAsync(to, from, bytes, stream); });
   }
   void start(char *to, Address from, int64_t bytes) const {
-    scope.run(action, [&] {
-      return api().cuMemcpyDtoHAsync(to, from, bytes, stream);
-    });
+    scope.run(action,
+              [&] { return api().cuMemcpyDtoHAsync(to, from, bytes, stream); });
   }
   void wait() const {
     scope.run(action, [&] { return api().cuStreamSynchronize(stream); });

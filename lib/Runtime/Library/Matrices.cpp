@@ -114,7 +114,8 @@ template <typename T> double rescale(T *elements, Index count, int exponent) {
   if (largest == 0)
     return 1;
   // Both it and its reciprocal must be finite.
-  double scale = std::ldexp(1.0, std::max(std::ilogb(largest) - exponent, -1022));
+  double scale =
+      std::ldexp(1.0, std::max(std::ilogb(largest) - exponent, -1022));
   for (double &part : parts)
     part *= 1 / scale;
   return scale;

@@ -49,7 +49,8 @@ void factorizeEach(const void *call, const Factorizer &factorizer);
 /// Brings the largest part of any element near 2 to the `exponent`, so that
 /// squares stay in range. Gives the power of two that it divided by, which is a
 /// NaN if an element is not finite.
-template <typename T> double rescale(T *elements, Index count, int exponent = 0);
+template <typename T>
+double rescale(T *elements, Index count, int exponent = 0);
 
 /// The factor of magnitude 1 that makes the largest element real and positive.
 template <typename T> T phaseOf(const T *elements, Index count);

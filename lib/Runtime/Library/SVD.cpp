@@ -70,15 +70,15 @@ std::vector<double> bisect(const Vector<double> &beside, Index count) {
     for (Index k = 0; k < count; ++k) {
       trials[k] =
           std::bit_cast<double>(std::bit_cast<uint64_t>(values[k]) | bit);
-      pivots[k] = shifts[k] = -std::max<Real>(
-          trials[k] * scale, std::numeric_limits<Real>::min());
+      pivots[k] = shifts[k] =
+          -std::max<Real>(trials[k] * scale, std::numeric_limits<Real>::min());
       negatives[k] = 1;
     }
     for (double element : beside) {
       Real scaled = element * scale;
       for (Index k = 0; k < count; ++k) {
-        pivots[k] =
-            element == 0 ? shifts[k] : shifts[k] - scaled * (scaled / pivots[k]);
+        pivots[k] = element == 0 ? shifts[k]
+                                 : shifts[k] - scaled * (scaled / pivots[k]);
         negatives[k] += pivots[k] < 0 ? 1 : 0;
       }
     }

@@ -148,8 +148,8 @@ std::string concatenate(ArrayRef<StringRef> modules) {
     bodies.push_back(header.body);
   }
   return (".version " + Twine(version / 10) + "." + Twine(version % 10) +
-          "\n.target sm_" + Twine(architecture) + (isSpecific ? "a" : "") + "\n.address_size 64" +
-          join(bodies, "\n"))
+          "\n.target sm_" + Twine(architecture) + (isSpecific ? "a" : "") +
+          "\n.address_size 64" + join(bodies, "\n"))
       .str();
 }
 

@@ -365,7 +365,8 @@ Section typeFunctions() {
            "dtype.name",
            [](Context &c, V a) -> Value {
              DType dtype = nativeOrder(dtypeOf(c, a));
-             return dtype.isRecord() ? "void" + std::to_string(8 * dtype.size()) : dtype.name();
+             return dtype.isRecord() ? "void" + std::to_string(8 * dtype.size())
+                                     : dtype.name();
            },
            "Such as `float32`."),
        limitsRow("finfo", isFloat, "The limits of a float type."),

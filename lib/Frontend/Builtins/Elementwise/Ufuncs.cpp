@@ -80,7 +80,8 @@ Scalars widenForComparison(Context &c, const Values &numbers) {
   return x;
 }
 
-Application::Application(Context &c, const Ufunc &row, const Call &call, bool isOperator)
+Application::Application(Context &c, const Ufunc &row, const Call &call,
+                         bool isOperator)
     : c(c), row(row), isOperator(isOperator), name(firstName(row)) {
   std::tie(inputs, outputs) = llvm::StringRef(row.signature).split("->");
   for (char letter : inputs) {
@@ -204,9 +205,8 @@ bool Application::takesRootForHalf() const {
     return false;
   if (isHalf(kind))
     return isOperator && kind == Float16 && isWeak(operands[1]);
-  return isSingle(operands[1]) ||
-         (product(shapeOf(operands[1])).is(1) &&
-          !product(shapeOf(operands[0])).is(1));
+  return isSingle(operands[1]) || (product(shapeOf(operands[1])).is(1) &&
+                                   !product(shapeOf(operands[0])).is(1));
 }
 
 void Application::remarkOnDouble() const {

@@ -27,7 +27,9 @@ Value update(Context &c, ObjectState &dictionary, K call) {
 
 std::optional<Value> itemIfAny(Context &c, K call) {
   std::optional<Value> item = c.heap.load(c, dictionaryOf(call), call["key"]);
-  return item ? std::optional(usable(c, *item, "the item " + keyLiteral(c, call["key"]))) : item;
+  return item ? std::optional(
+                    usable(c, *item, "the item " + keyLiteral(c, call["key"])))
+              : item;
 }
 
 Value viewOf(Context &c, K call) {
@@ -53,7 +55,9 @@ Values &changing(Context &c, K call, const Value &added = None{}) {
   const auto *list = call["self"].as<Tuple>();
   requireOwnList(c, call["self"]);
   if (!list || c.builder.inElementCode() || call["self"].identity)
-    c.failUnlessUnrolled(ErrorKind::Type, call.name + "() needs a list that is the same on every path");
+    c.failUnlessUnrolled(ErrorKind::Type,
+                         call.name +
+                             "() needs a list that is the same on every path");
   requireStorable(c, *list, added);
   return list->items();
 }
@@ -72,8 +76,10 @@ Value popFromList(Context &c, K call) {
 Value insertIntoList(Context &c, K call) {
   Values &items = changing(c, call, call["item"]);
   int64_t size = std::ssize(items);
-  int64_t position = std::clamp(toConstant(c, call["index"], "the index of insert()"), -size, size);
-  items.insert(items.begin() + (position < 0 ? position + size : position), call["item"]);
+  int64_t position = std::clamp(
+      toConstant(c, call["index"], "the index of insert()"), -size, size);
+  items.insert(items.begin() + (position < 0 ? position + size : position),
+               call["item"]);
   return None{};
 }
 
@@ -90,9 +96,9 @@ bool comesBefore(Context &c, const Value &a, const Value &b) {
   const Tuple *x = a.as<Tuple>(), *y = b.as<Tuple>();
   if (!x || !y)
     return toFlag(c, applyOperator(c, ast::CompareOp::Less, a, b));
-  return std::ranges::lexicographical_compare(x->items(), y->items(), [&](const Value &p, const Value &q) {
-    return comesBefore(c, p, q);
-  });
+  return std::ranges::lexicographical_compare(
+      x->items(), y->items(),
+      [&](const Value &p, const Value &q) { return comesBefore(c, p, q); });
 }
 
 Value sorted(Context &c, K call) {
@@ -102,7 +108,10 @@ Value sorted(Context &c, K call) {
   for (const Value &item : toItems(c, call["iterable"])) {
     Value key = call.has("key") ? c.invoke(call["key"], {{item}}) : item;
     auto at = rows.end();
-    for (; at != rows.begin() && (isReversed ? comesBefore(c, at[-1].first, key) : comesBefore(c, key, at[-1].first)); --at)
+    for (;
+         at != rows.begin() && (isReversed ? comesBefore(c, at[-1].first, key)
+                                           : comesBefore(c, key, at[-1].first));
+         --at)
       c.spend();
     rows.emplace(at, key, item);
   }
@@ -117,7 +126,8 @@ Value replaceFields(Context &c, K call) {
   for (const auto &[name, value] : toKeywords(c, call["fields"])) {
     auto *found = llvm::find(fields, name);
     if (found == fields.end() || name.empty())
-      c.fail(ErrorKind::Value, "_replace() got the unknown field '" + name + "'");
+      c.fail(ErrorKind::Value,
+             "_replace() got the unknown field '" + name + "'");
     tuple.items()[found - fields.begin()] = value;
   }
   return tuple;
@@ -139,10 +149,14 @@ Section containerMethods() {
   return {
       "Dictionaries, lists and tuples",
       {{"builtins.dict", "*items, **more",
-        [](Context &c, K call) { return update(c, *makeDictionary(c).state, call); },
+        [](Context &c, K call) {
+          return update(c, *makeDictionary(c).state, call);
+        },
         "Its keys must be known when the program is compiled.", true},
        {"dict.get()", "self, key, default=None",
-        [](Context &c, K call) { return itemIfAny(c, call).value_or(call["default"]); },
+        [](Context &c, K call) {
+          return itemIfAny(c, call).value_or(call["default"]);
+        },
         "The item, if there is one.", true},
        {"dict.setdefault()", "self, key, default=None",
         [](Context &c, K call) {
@@ -151,29 +165,44 @@ Section containerMethods() {
           return itemIfAny(c, call).value();
         },
         "The same, after adding it if there is none.", true},
-       {"dict.keys() dict.values() dict.items()", "self", viewOf, "A list of them as they are now.", true},
+       {"dict.keys() dict.values() dict.items()", "self", viewOf,
+        "A list of them as they are now.", true},
        {"dict.update()", "self, *items, **more",
         [](Context &c, K call) {
           update(c, dictionaryOf(call), call);
           return None{};
         },
         "Adds or replaces items.", true},
-       {"dict.pop()", "self, key, *default", popItem, "Removes an item, and gives it.", true},
-       {"dict.copy()", "self", [](Context &c, K call) { return c.call("builtins.dict", {call["self"]}); },
+       {"dict.pop()", "self, key, *default", popItem,
+        "Removes an item, and gives it.", true},
+       {"dict.copy()", "self",
+        [](Context &c, K call) {
+          return c.call("builtins.dict", {call["self"]});
+        },
         "A new one with the same items.", true},
-       {"list.copy()", "self", [](Context &c, K call) { return c.call("builtins.list", {call["self"]}); }, "Likewise.", true},
-       {"list.pop()", "self, index=-1", popFromList, "Removes an item, and gives it."},
-       {"list.insert()", "self, index, item", insertIntoList, "Adds an item before another."},
+       {"list.copy()", "self",
+        [](Context &c, K call) {
+          return c.call("builtins.list", {call["self"]});
+        },
+        "Likewise.", true},
+       {"list.pop()", "self, index=-1", popFromList,
+        "Removes an item, and gives it."},
+       {"list.insert()", "self, index, item", insertIntoList,
+        "Adds an item before another."},
        {"list.reverse()", "self",
         [](Context &c, K call) {
           std::ranges::reverse(changing(c, call));
           return None{};
         },
         "In place."},
-       {"list.index() tuple.index()", "self, item", indexOf, "Where an item is, which must be known before the run.", true},
-       {"builtins.sorted", "iterable, *, key=None, reverse=False", sorted, "The order must be known before the run. For data, use `sort`.", true},
-       {"tuple._replace()", "self, **fields", replaceFields, "A named tuple with other values in some fields.", true},
-       {"tuple._asdict()", "self", fieldsAsDictionary, "Its fields as a dictionary.", true}}};
+       {"list.index() tuple.index()", "self, item", indexOf,
+        "Where an item is, which must be known before the run.", true},
+       {"builtins.sorted", "iterable, *, key=None, reverse=False", sorted,
+        "The order must be known before the run. For data, use `sort`.", true},
+       {"tuple._replace()", "self, **fields", replaceFields,
+        "A named tuple with other values in some fields.", true},
+       {"tuple._asdict()", "self", fieldsAsDictionary,
+        "Its fields as a dictionary.", true}}};
 }
 
 } // namespace arrjit::frontend

@@ -106,7 +106,8 @@ Values emit(Context &c, llvm::StringRef ufunc, const Values &own) {
   std::optional<Expr> folded =
       host ? hostUfunc(ufunc, Float64, {host->re}) : std::nullopt;
   Value result = folded ? Host{Float64, true, *folded}
-                        : c.call(ufunc == "power" ? "<ops>.power" : ufunc, ufunc.starts_with("is") ? own : wide);
+                        : c.call(ufunc == "power" ? "<ops>.power" : ufunc,
+                                 ufunc.starts_with("is") ? own : wide);
 
   if (isAmong(ufunc, "exp exp2 expm1 sinh cosh gamma lgamma power ldexp")) {
     auto isInfinite = [&](const Value &x) {

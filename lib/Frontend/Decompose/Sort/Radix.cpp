@@ -95,11 +95,11 @@ private:
   void scanCounters(const Line &counters, const Line &totals);
   void sortByNibble(const Line &from, const Line &to, int shift,
                     const Line &counters, const Line &totals);
-  void scatter(const Tile &tile, const Lines &from,
-               const Lines &to, const Digit &digitOf, bool isNibble);
+  void scatter(const Tile &tile, const Lines &from, const Lines &to,
+               const Digit &digitOf, bool isNibble);
   /// If the digit `isNibble`, it is below 15.
-  void writePass(const Lines &from, const Lines &to,
-                 const Digit &digitOf, bool isNibble = false);
+  void writePass(const Lines &from, const Lines &to, const Digit &digitOf,
+                 bool isNibble = false);
 
   Context &c;
   const Rows &rows;
@@ -161,7 +161,8 @@ void RadixSort::clear(const Line &histogram, int64_t bins) {
   });
 }
 
-/// Where a subgroup adds a constant 1 to one counter, a GPU may add them at once.
+/// Where a subgroup adds a constant 1 to one counter, a GPU may add them at
+/// once.
 void RadixSort::increment(const Line &histogram, const Scalar &bin,
                           const Scalar &when) {
   c.builder.when(when, [&] {
@@ -271,8 +272,8 @@ void RadixSort::sortByNibble(const Line &from, const Line &to, int shift,
   });
 }
 
-void RadixSort::scatter(const Tile &tile, const Lines &from,
-                        const Lines &to, const Digit &digitOf, bool isNibble) {
+void RadixSort::scatter(const Tile &tile, const Lines &from, const Lines &to,
+                        const Digit &digitOf, bool isNibble) {
   Line items = local(tileLength, UInt32),
        spare = local(tileLength * stagedBytes / 4, UInt32),
        counters = local((counterWords + 1) * threads, UInt32),
@@ -291,13 +292,13 @@ void RadixSort::scatter(const Tile &tile, const Lines &from,
   c.builder.write(shifts[0], bases.at(Expr::index(0)));
 
   // The slots past the end take the last digit, and so stay last.
-  forEachItem(
-      [&](const Expr &slot) { return elementAt(from[0], tile, slot); },
-      [&](const Expr &slot, const Scalar &key) {
-        Scalar digit =
-            select(exists(tile, slot), digitOf(key, tile), digits - 1);
-        c.builder.store((digit << positionBits) | word(slot), (isNibble ? spare : items).at(slot));
-      });
+  forEachItem([&](const Expr &slot) { return elementAt(from[0], tile, slot); },
+              [&](const Expr &slot, const Scalar &key) {
+                Scalar digit =
+                    select(exists(tile, slot), digitOf(key, tile), digits - 1);
+                c.builder.store((digit << positionBits) | word(slot),
+                                (isNibble ? spare : items).at(slot));
+              });
   if (isNibble) {
     sortByNibble(spare, items, positionBits, counters, totals);
   } else {
@@ -316,28 +317,25 @@ void RadixSort::scatter(const Tile &tile, const Lines &from,
   for (size_t k = 0; k < from.size(); ++k) {
     Line staged{spare.buffer, from[k].kind};
     forEachItem(
-        [&](const Expr &slot) {
-          return elementAt(from[k], tile, slot);
-        },
+        [&](const Expr &slot) { return elementAt(from[k], tile, slot); },
         [&](const Expr &slot, const Scalar &element) {
           c.builder.store(element, staged.at(slot));
         });
-    forEachItem([&](const Expr &slot) { return load(items, slot); },
-                [&](const Expr &slot, const Scalar &item) {
-                  Scalar element =
-                             load(staged, item & ((1 << positionBits) - 1)),
-                         base = load(bases, item >> positionBits);
-                  c.builder.when(exists(tile, slot), [&] {
-                    c.builder.store(
-                        element, to[k].at(base, tile.rowStart + slot));
-                    return Scalars();
-                  });
-                });
+    forEachItem(
+        [&](const Expr &slot) { return load(items, slot); },
+        [&](const Expr &slot, const Scalar &item) {
+          Scalar element = load(staged, item & ((1 << positionBits) - 1)),
+                 base = load(bases, item >> positionBits);
+          c.builder.when(exists(tile, slot), [&] {
+            c.builder.store(element, to[k].at(base, tile.rowStart + slot));
+            return Scalars();
+          });
+        });
   }
 }
 
-void RadixSort::writePass(const Lines &from,
-                          const Lines &to, const Digit &digitOf, bool isNibble) {
+void RadixSort::writePass(const Lines &from, const Lines &to,
+                          const Digit &digitOf, bool isNibble) {
   count(from[0], digitOf);
   store(c, ends, scanBy(c, "add", counts, 1));
   forEachTile(c, rows.count * tilesPerRow, [&](const Expr &number) {
@@ -376,13 +374,15 @@ std::vector<Array> RadixSort::run() {
   }
   forEachStep(c, passes / 2, [&](const Expr &pair) {
     writePass(linesOf(first), linesOf(second), byteAt(2 * digitBits * pair));
-    writePass(linesOf(second), linesOf(first), byteAt(2 * digitBits * pair + digitBits));
+    writePass(linesOf(second), linesOf(first),
+              byteAt(2 * digitBits * pair + digitBits));
   });
   return first;
 }
 
-/// For a few tiles and each place, counts the digits of the keys that start with the
-/// place's prefix. Places with one prefix share the counters of the first.
+/// For a few tiles and each place, counts the digits of the keys that start
+/// with the place's prefix. Places with one prefix share the counters of the
+/// first.
 void RadixSort::countCandidates(const Line &keys, const Expr &shift,
                                 const Array &prefixes, const Array &table) {
   int64_t places = prefixes.shape[1].constant().value();
@@ -433,8 +433,8 @@ Array RadixSort::findKeysAt(const Line &keys, const Array &places) {
   // `rest` counts among the keys that start with the prefix.
   Array prefixes = uninitialized(c, rankKind(keys.kind), shape, why),
         rest = uninitialized(c, Int64, shape, why),
-        table = uninitialized(c, UInt32,
-                              {rows.count, groups, shape[1], digits}, why),
+        table = uninitialized(c, UInt32, {rows.count, groups, shape[1], digits},
+                              why),
         totals = uninitialized(c, Int64, {rows.count, shape[1], digits}, why);
   store(c, prefixes, integer(0));
   store(c, rest, places);
@@ -464,15 +464,18 @@ std::vector<Array> RadixSort::partition(const Array &places) {
   std::vector<Array> second = rows.allocate(c);
   Line found = lineOf(findKeysAt(first[0], places));
   int64_t count = places.shape[0].constant().value();
-  writePass(first, linesOf(second), [&](const Scalar &key, const Tile &tile) {
-    Scalar rank = rankOf(key), digit = word(0);
-    for (int64_t place = 0; place < count; ++place) {
-      Scalar other = load(found, tile.row * count + place);
-      digit = digit + convert(rank > other, UInt32) +
-              convert(rank >= other, UInt32);
-    }
-    return digit;
-  }, /*isNibble=*/2 * count < (1 << nibbleBits) - 1);
+  writePass(
+      first, linesOf(second),
+      [&](const Scalar &key, const Tile &tile) {
+        Scalar rank = rankOf(key), digit = word(0);
+        for (int64_t place = 0; place < count; ++place) {
+          Scalar other = load(found, tile.row * count + place);
+          digit = digit + convert(rank > other, UInt32) +
+                  convert(rank >= other, UInt32);
+        }
+        return digit;
+      },
+      /*isNibble=*/2 * count < (1 << nibbleBits) - 1);
   return second;
 }
 
