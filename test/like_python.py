@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import enum
 import functools
 import inspect
 import io
@@ -32,7 +33,9 @@ def assert_alike(ours, theirs, rtol=0.0, what="result"):
         assert_alike(
             *((each.func, each.args, each.keywords) for each in (ours, theirs)), rtol, what
         )
-    elif hasattr(theirs, "__dict__") and not (inspect.isroutine(theirs) or type(theirs) is type):
+    elif hasattr(theirs, "__dict__") and not (
+        inspect.isroutine(theirs) or isinstance(theirs, type | enum.Enum)
+    ):
         assert_alike(*(dict(sorted(vars(each).items())) for each in (ours, theirs)), rtol, what)
     else:
         assert ours == theirs, f"{what}: {ours!r}, not {theirs!r}"

@@ -279,7 +279,13 @@ EntryInfo Entry::build() {
     if (std::optional<Value> value = argument(number))
       given.emplace_back(definition.parameters[number].name, *value);
   c.builder.position = start;
-  Value result = callEntry(given);
+  Value result;
+  try {
+    result = callEntry(given);
+  } catch (const PathEnded &) {
+    // The run raises an error by then: this one, or an earlier step's.
+    result = None{};
+  }
   c.builder.position = c.end;
   result = resolved(c, result);
 

@@ -133,6 +133,8 @@ nb::handle Call::convert(arrjit_value &value, nb::handle object, bool isStatic,
     converted = keep(hooks.staticLiteral(object));
   else if (isEmitting || !entry->takesObjects)
     converted = keep(entry->host.attr("without_objects")(object));
+  if (converted.is_none() && !entry->takesObjects)
+    refuse("is IR, and IR takes no lists or other objects: pass an array");
   if (converted.is_none()) {
     value = {ARRJIT_VALUE_OBJECT, {.object = object.ptr()}};
   } else if (!convertPlain(value, converted)) {

@@ -175,6 +175,18 @@ nb::object pack(Objects items) {
   return result;
 }
 
+/// Whether it is an array by an attribute that its class lacks.
+bool hasOwnInterface(PyObject *object) {
+  if (Py_TYPE(object)->tp_dictoffset == 0)
+    return false;
+  static PyObject *const names[] = {
+      PyUnicode_InternFromString("__array_interface__"),
+      PyUnicode_InternFromString("__cuda_array_interface__")};
+  nb::object own = stealOrThrow(PyObject_GenericGetDict(object, nullptr));
+  return std::ranges::any_of(
+      names, [&](PyObject *name) { return PyDict_GetItem(own.ptr(), name); });
+}
+
 nb::object interned(nb::object text) {
   PyObject *own = text.release().ptr();
   PyUnicode_InternInPlace(&own);
@@ -231,6 +243,8 @@ void Call::classify(nb::handle handle, bool isArgument, arrjit_answer &answer) {
   } else if (!findValue(handle, handle, answer)) {
     answer.value.kind = ARRJIT_VALUE_ABSENT;
     Role role = roleOf(handle);
+    if (role == Role::ByClass && isArgument && hasOwnInterface(object))
+      role = Role::Converted;
     answer.identity = role == Role::Unique ? static_cast<void *>(object) : type;
     if (role == Role::Converted || role == Role::Modelled ||
         (role == Role::ArrayLike && isArgument)) {

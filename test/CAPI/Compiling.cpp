@@ -16,7 +16,8 @@ namespace arrjit {
 namespace {
 
 /// One kernel, which takes seconds to compile and no time to run.
-constexpr const char *slow = "sum([tan(x*i + 0.5)**x for i in range(1500)])";
+constexpr const char *slow =
+    "sum([tan(x*i + 0.5)**x for i in tuple(range(1500))])";
 /// Kernels for several pieces, and a built-in that is written in the language.
 constexpr const char *wide = "y = np.fft.fft(x).real\n"
                              "for f in (sqrt, abs, floor):\n"

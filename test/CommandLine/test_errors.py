@@ -10,7 +10,7 @@ from command_line import NO_DRIVERS, fails, on_terminal, succeeds
     ("code", "command", "cause"),
     [
         (1, "run -e '2 * (a + 1' a=[1]", "("),
-        (1, "run -e 'sqr(a)' a=[1]", "sqrt"),
+        (1, "run -e 'sqtr(a)' a=[1]", "sqrt"),
         (1, "run -e 'a << 1' a=[1.5]", "float64"),
         (1, "run -e 'a + b' a=[1,2] b=[1,2,3]", "broadcast"),
         (1, "run -e 'def blur(a): return a' --entry blurr a=1", "it has blur"),

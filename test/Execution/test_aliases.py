@@ -246,7 +246,7 @@ def test_element_code_goes_through_arrays_of_any_length(target):
     [
         ("pairs = zip(x, x)\nreturn len(list(pairs)) + len(list(pairs))", "has been used"),
         ("items = [1]\nfor v in items:\n    items.append(2)\nreturn v", "cannot grow"),
-        ("for v in (a for a in x if True):\n    x[1] = v", "make them a list"),
+        ("for v in (a for a in x for _ in range(1)):\n    x[1] = v", "make them a list"),
     ],
 )
 def test_what_an_iterator_cannot_follow_is_refused(body, message):

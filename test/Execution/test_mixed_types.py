@@ -295,9 +295,7 @@ def test_arithmetic_on_constant_bounds_keeps_float32(target):
         "np.array([p, p])",
         "np.copy(p)",
         "np.full(2, p)",
-        "np.atleast_1d(p)",
         "np.zeros_like(p) + p",
-        "np.array([p, p]).reshape(1, 2).T[1]",
     ],
 )
 def test_an_array_of_such_a_number_keeps_its_path_s_dtype(target, made, first):

@@ -279,7 +279,7 @@ class A(B):
 def h(): pass
 )");
   EXPECT_EQ(show(program.statements()[0]),
-            "(class [B] (A [] [] [(f [] [self ^rest] [(try [(with a b "
+            "(class [B] (A [] [] [(f [] [self ^*rest] [(try [(with a b "
             "[(yield b)])] (except [E F] e [(del (at c 0))]) [] "
             "[(call g [])])])]))");
 }

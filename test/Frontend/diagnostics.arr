@@ -236,12 +236,12 @@ def f():
 
 #--- unrolled.arr
 def f():
-    return [k for k in range(10**9)]
-# ERROR: :[[@LINE-1]]:15: error: unrolling this passes the limit of 100000 items
+    return tuple(range(10**9))
+# ERROR: :[[@LINE-1]]:12: error: unrolling this passes the limit of 100000 items
 
 #--- endless.arr
 def f():
-    return [0 for i in range(1000) for j in range(1000)]
+    return [0 for i in tuple(range(1000)) for j in tuple(range(1000))]
 # ERROR: :[[@LINE-1]]:{{[0-9]+}}: error: the program passes the limit of 300000 steps
 
 #--- doubling.arr

@@ -244,6 +244,7 @@ LIKE_NUMPY = {
     "softmax": (take("arrays.md", "python", "def softmax"), None, [GRID]),
     "store": (take("arrays.md", "python", "u[1:-1] ="), "u", [GRID]),
     "pad": (take("arrays.md", "python", "pad("), "u", [GRID]),
+    "peaks": (take("loops.md", "python", "def peaks"), None, [np.sin(np.arange(90.0))]),
     "relax": (take("loops.md", "python", "def relax"), None, [GRID, 0.01]),
 }
 

@@ -60,8 +60,7 @@ def test_keywords_and_defaults():
         ((X, 1, 2, 3), {}, "takes 3 positional"),
         ((X,), {"x": X}, "multiple values for argument 'x'"),
         ((X,), {"scael": 2}, "unexpected keyword argument 'scael'"),
-        ((object(),), {}, "type object is not an array"),
-        ((X, (X, X)), {}, "cannot hold an object of type ndarray"),
+        ((object(),), {}, "an object of type object cannot be compiled"),
         ((X,), {"target": 3}, "a target is a name"),
         ((X,), {"stream": "fast"}, "not a stream"),
         ((X,), {"should_stop": True}, "should_stop"),
@@ -188,7 +187,7 @@ def test_array_likes(tmp_path):
     assert_same(mapped, X * 2)
 
 
-@pytest.mark.parametrize("value", [[1, 2], b"12", np.broadcast_to(np.ones(2), 2)], ids=type)
+@pytest.mark.parametrize("value", [b"12", np.broadcast_to(np.ones(2), 2)], ids=type)
 def test_no_store_is_lost_or_made_into_read_only_memory(value):
     with pytest.raises(ValueError, match="read-only"):
         MODULE.clear(value)

@@ -14,7 +14,7 @@ import arrjit
 from harness import check, run_python
 
 # One kernel, which takes seconds to compile and no time to run.
-SLOW = "sum([tan(x*i + 0.5)**x for i in range(1500)])"
+SLOW = "sum([tan(x*i + 0.5)**x for i in tuple(range(1500))])"
 # Enough different kernels for several pieces, with tables, helpers and local memory.
 WIDE = """
 def f(x):

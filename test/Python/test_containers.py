@@ -143,7 +143,7 @@ def test_stores_reach_the_caller_s_containers(target):
         log.append(float(x.sum()))
 
     table = collections.OrderedDict(x=X, calls=0)
-    check_like_python(update, table, [X, 1, "a"], [], X, target=target, calls=3, rtol=1e-15)
+    check_like_python(update, table, [X, 1, 0.5], [], X, target=target, calls=3, rtol=1e-15)
 
 
 def test_a_list_that_only_grows_costs_no_compilation():

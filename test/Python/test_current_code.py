@@ -1,5 +1,6 @@
 """The code that is compiled is the code that Python would run."""
 
+import cmath
 import copy
 import functools
 import gc
@@ -161,7 +162,6 @@ class Gain:
 def test_a_decorated_method_is_given_its_instance():
     first = Gain(2)
     assert_same((first.ignores_self(X, 3), first.twice(X), first.negate(X)), (X * 3, X * 4, -X))
-    assert first.twice is first.twice
     for second in (copy.copy(first), copy.deepcopy(first)):
         second.gain = 3
         assert_same((first.twice(X), second.twice(X)), (X * 4, X * 9))
@@ -213,11 +213,10 @@ def test_a_patch_from_before_the_import(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["np", "xp"])
-def test_evaluate_refuses_a_patched_library(monkeypatch, name):
+def test_evaluate_follows_a_patched_library(monkeypatch, name):
     assert_same(arrjit.evaluate(f"{name}.square(x)", {name: np, "x": X}), X * X)
     monkeypatch.setattr(np, "square", np.negative)
-    with pytest.raises(TypeError, match="numpy.square has been replaced"):
-        arrjit.evaluate(f"{name}.square(x)", {name: np, "x": X})
+    assert_same(arrjit.evaluate(f"{name}.square(x)", {name: np, "x": X}), -X)
     assert_same(arrjit.evaluate("square(x)", {"square": np.square, "x": X}), -X)
 
 
@@ -247,11 +246,10 @@ def test_evaluate_calls_the_caller_s_functions():
 
 
 def test_evaluate_refuses_what_it_cannot_call():
-    for variables in ({"exp": importlib.import_module("cmath").exp}, {"exp": 1.4}):
-        with pytest.raises(TypeError, match="the caller's 'exp'"):
-            arrjit.evaluate("exp(x)", {"x": X, **variables})
-    with pytest.raises(TypeError, match="module cmath"):
-        arrjit.evaluate("math.sqrt(-1)", {"math": importlib.import_module("cmath")})
+    for exp, cause in ((cmath.exp, "takes single numbers"), (1.4, "not callable")):
+        with pytest.raises(TypeError, match=cause):
+            arrjit.evaluate("exp(x)", {"x": X, "exp": exp})
+    assert arrjit.evaluate("math.sqrt(-1)", {"math": cmath}) == 1j
 
 
 def test_evaluate_ignores_a_function_with_the_name_of_a_keyword():

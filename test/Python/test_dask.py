@@ -54,7 +54,7 @@ def test_elementwise_functions_map_lazily():
 def test_a_row_routine_or_an_ordered_function_does_not_map():
     da = pytest.importorskip("dask.array")
     for function in (
-        arrjit.extern("void f(int n, const float x[n], float y[n])", "libm.so.6"),
+        arrjit.extern("void sincosf(float x, float s[1], float c[1])", "libm.so.6"),
         arrjit.extern("double j0(double)", "libm.so.6", thread_safe=False),
     ):
         with pytest.raises(TypeError, match="plainly element-wise"):

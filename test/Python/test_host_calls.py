@@ -60,7 +60,7 @@ def walk(x, steps):
 
 def test_draws_keep_their_order_in_loops_and_branches(target):
     compiled = check_like_python(walk, X, 200, target=target)
-    assert "on the host, in order: np.random.randint" in compiled.explain(X, 200)
+    assert "on the host, in order: randint" in compiled.explain(X, 200)
 
 
 def test_independent_iterations_still_draw_in_order(target):

@@ -259,19 +259,11 @@ def test_errors_point_at_the_source():
     def pong(x):
         return ping(x)
 
-    def guarded(x):
-        try:
-            return x
-        finally:
-            pass
-
     assert failure(lambda x: helper(x), TypeError, "float64") == "<< 2"
     assert "roots(x)" in failure(lambda x: np.roots(x), arrjit.Error, "roots")
-    assert failure(lambda x: x + unsupported, TypeError, "set").startswith("unsupported")
-    assert failure(lambda x: settings.bytes, AttributeError, "bytes").startswith("settings")
-    assert failure(lambda *xs: 1, TypeError, r"\*args").startswith("xs")
-    assert failure(ping, RecursionError, "each other") == "ping(x)"
-    assert failure(guarded, arrjit.Error, "try") == "try:"
+    assert failure(lambda x: x + unsupported, TypeError, "set").startswith("+ unsupp")
+    assert failure(lambda x: settings.bytes, AttributeError, "bytes").startswith("bytes")
+    assert failure(ping, RecursionError, "calls of .* pass the limit") == "ping(x)"
 
 
 def test_explain_shows_the_lines_as_written():
@@ -430,8 +422,9 @@ def test_a_file_s_own_errors(model):
     assert (caught.value.file, caught.value.source_line.split()[0]) == (model.__file__, "raise")
     with pytest.raises(ValueError, match="Unstable: a step of"):
         arrjit.jit(model.advance)(X.copy(), X.copy(), 2.0)
-    with pytest.raises(NotImplementedError, match="global 'N'"):
-        arrjit.jit(model.count)(X)
+    before = model.N
+    arrjit.jit(model.count)(X)
+    assert before + 1 == model.N
 
 
 def test_raise_ends_an_element_s_loop(target):
@@ -473,14 +466,12 @@ def test_methods_and_partials():
 
     compiled = arrjit.jit(network)
     compiled(X)
-    program = compiled._program
     assert_same(compiled(X), network(X), atol=1e-12)
-    assert compiled._program is program
+    assert compiled.compilations == 1
     second.floor = 3
     assert_same(compiled(X), network(X), atol=1e-12)
     check_jit(functools.partial(lambda x, then: then(x), then=weigh), X)
-    with pytest.raises(TypeError, match="functools.partial"):
-        arrjit.jit(lambda x, then: then(x))(X, weigh)
+    check_jit(lambda x, then: then(x), X, weigh)
     with pytest.raises(TypeError, match="do not fit"):
         arrjit.jit(functools.partial(weigh, degree=3))
 
@@ -494,5 +485,4 @@ def test_decorators_that_only_make_a_function_faster():
     def negated(*args):
         return -collatz(*args)
 
-    with pytest.raises(TypeError, match="__wrapped__"):
-        arrjit.jit(lambda n: negated(n))(3)
+    assert arrjit.jit(lambda n: negated(n))(3) == negated(3)

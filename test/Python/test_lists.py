@@ -237,20 +237,28 @@ def update(log, x):
 
 @LENGTHS
 @pytest.mark.parametrize("change", [append, assign, extend, repeat, update])
-def test_a_change_to_an_outer_list_is_refused(change, items):
-    state = types.SimpleNamespace(log=items, nested=(items,))
-    for call in (
-        lambda: arrjit.jit(change)(items, 1),
-        lambda: arrjit.jit(change, static="log")(items, 1),
-        lambda: arrjit.jit(lambda x: change(items, x))(1),
-        lambda: arrjit.jit(lambda x: change(state.log, x))(1),
-        lambda: arrjit.jit(lambda x, log=items: change(log, x))(1),
-        lambda: arrjit.jit(lambda logs: change(logs[0], 1))((items,)),
-        lambda: arrjit.jit(lambda logs: change(logs[0], 1))([items, items]),
-        lambda: arrjit.elementwise(lambda x: change(items, x))(np.ones(2, int)),
-    ):
-        with pytest.raises(ValueError, match="list from outside"):
-            call()
+def test_a_change_reaches_an_outer_list_or_is_refused(change, items):
+    def calls(wrap, own):
+        state = types.SimpleNamespace(log=own)
+        return (
+            lambda: wrap(change)(own, 1),
+            lambda: wrap(lambda x: change(own, x))(1),
+            lambda: wrap(lambda x: change(state.log, x))(1),
+            lambda: wrap(lambda x, log=own: change(log, x))(1),
+            lambda: wrap(lambda logs: change(logs[0], 1))((own,)),
+        )
+
+    for number in range(5):
+        ours, theirs = list(items), list(items)
+        if len(items) <= 16 or (change is append and number == 0):
+            calls(arrjit.jit, ours)[number]()
+            calls(lambda function: function, theirs)[number]()
+        else:
+            with pytest.raises(ValueError, match="list from outside"):
+                calls(arrjit.jit, ours)[number]()
+        assert ours == theirs
+    with pytest.raises(ValueError, match="list from outside"):
+        arrjit.elementwise(lambda x: change(SHORT, x))(np.ones(2, int))
 
 
 @LENGTHS

@@ -136,9 +136,9 @@ def test_pandas_s_own_dtypes_are_refused(pd):
     for x in (pd.Series([1, None], dtype="Int64"), pd.DataFrame({"a": [2**60 + 1], "b": [0.5]})):
         with pytest.raises(TypeError, match="dtype.*to_numpy"):
             arrjit.evaluate("x + 1", {"x": x})
-    for x in (pd.Categorical([1, 2]), [pd.Series(X)]):
-        with pytest.raises(TypeError, match="np.asarray"):
-            arrjit.evaluate("sqrt(x)", {"x": x})
+    with pytest.raises(TypeError, match="np.asarray"):
+        arrjit.evaluate("sqrt(x)", {"x": pd.Categorical([1, 2])})
+    assert_same(arrjit.evaluate("square(x)", {"x": [pd.Series(X)]}), np.square([pd.Series(X)]))
 
 
 @pytest.mark.parametrize("text", ["a // b", "a % (b * 2)", "np.floor_divide(a, b)"])
@@ -194,8 +194,8 @@ def test_a_numpy_scalar_is_weak_beside_a_series(pd, dtype, k):
 def test_what_may_be_a_series_or_an_array_beside_a_scalar(pd):
     function = arrjit.jit(lambda s, x: scaled(s, WEIGHTS) + scaled(x, WEIGHTS))
     assert_same(function(pd.Series(X), X), X * 10)
-    with pytest.raises(TypeError, match="another in pandas.*to_numpy"):
-        function(pd.Series(X, dtype=np.float32), X)
+    narrow = pd.Series(X / 3, dtype=np.float32)
+    assert_same(function(narrow, X), function.__wrapped__(narrow, X).to_numpy())
 
 
 def test_an_update_that_would_change_a_series_s_dtype(pd):
@@ -279,7 +279,7 @@ def test_a_class_with_its_own_arithmetic_is_refused(value):
         lambda: arrjit.jit(lambda x: X + x[0])([value]),
         lambda: arrjit.jit(lambda: X + value)(),
     ):
-        with pytest.raises(TypeError, match="has its own __.*bare values"):
+        with pytest.raises(TypeError, match="has its own __.*bare values|operands for .*Duck"):
             call()
 
 
@@ -404,8 +404,11 @@ def test_an_update_of_an_immutable_array_reaches_one_name(library):
     a = module.Index(X) if library == "pandas" else module.from_array(X, 2)
     assert_same(np.asarray(arrjit.jit(under_one_name)(a)), X * 2 + 1)
     for function in (through_a_second_name, through_a_helper):
-        with pytest.raises(TypeError, match=r"\+= 1`"):
-            arrjit.jit(function)(a)
+        if library == "pandas":
+            assert_same(arrjit.jit(function)(a), X * 2)
+        else:
+            with pytest.raises(TypeError, match="second name"):
+                arrjit.jit(function)(a)
 
 
 def test_an_index_is_read_only(pd):

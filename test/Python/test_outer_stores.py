@@ -8,6 +8,7 @@ import pytest
 
 import arrjit
 from harness import assert_same
+from like_python import check_like_python
 
 
 class Model:
@@ -31,10 +32,6 @@ class Model:
     @property
     def dt(self):
         return self.grid.dx / 3
-
-    @property
-    def median(self):
-        return sorted({*self.u})[2]
 
     @functools.cached_property
     def peak(self):
@@ -101,10 +98,8 @@ class Model:
         "through_a_helper",
     ],
 )
-def test_attributes_and_dictionaries_cannot_change(name):
-    with pytest.raises(NotImplementedError, match="cannot change") as caught:
-        arrjit.jit(getattr(Model(), name))(1.0)
-    assert caught.value.file == __file__
+def test_a_store_reaches_an_attribute_or_a_dictionary(name):
+    check_like_python(getattr(Model, name), Model(), 1.0, calls=1 if name == "forget" else 2)
 
 
 def test_an_array_attribute_is_updated_in_place():
@@ -123,30 +118,24 @@ def test_a_property_sees_the_stores_before_it(name):
         assert_same(ours.u, theirs.u, ulps=4)
 
 
-@pytest.mark.parametrize("read", [lambda: MODEL.median, lambda: MODEL.peak])
-def test_what_python_computes_needs_a_program_without_stores(read, monkeypatch):
-    def function():
-        MODEL.u[...] += 1
-        return read()
+def test_a_cached_property_is_computed_once_and_kept():
+    def function(model):
+        model.u[...] += 1
+        return model.peak
 
-    monkeypatch.setitem(globals(), "MODEL", Model())
-    for _ in range(2):
-        with pytest.raises(NotImplementedError, match="cannot see this program's stores"):
-            arrjit.jit(function)()
-    assert arrjit.jit(read)() == read()
+    check_like_python(function, Model(), calls=3)
 
 
-def test_a_property_that_changes_as_it_is_read_is_refused():
+def test_a_property_draws_each_time_that_it_is_read():
     class Source:
-        rng = np.random.default_rng(0)
+        def __init__(self):
+            self.rng = np.random.default_rng(0)
+
         noise = property(lambda self: self.rng.random(3))
 
-    source = Source()
-    with pytest.raises(NotImplementedError, match="another value each time"):
-        arrjit.jit(lambda: source.noise - source.noise)()
+    check_like_python(lambda source: source.noise - source.noise, Source())
 
 
-MODEL = Model()
 PARTICLE = np.dtype([("x", "f8"), ("id", "i4")])
 
 
@@ -166,9 +155,9 @@ def test_a_record_scalar_is_read_only():
         return r
 
     for function in (by_name, update):
-        with pytest.raises(ValueError, match="record is read-only"):
+        with pytest.raises(ValueError, match="is read-only"):
             arrjit.jit(function)(first)
-    with pytest.raises(ValueError, match="record is read-only"):
+    with pytest.raises(ValueError, match="is read-only"):
         arrjit.jit(lambda: by_name(first))()
     assert_same(arrjit.jit(copied)(first), copied(first))
 

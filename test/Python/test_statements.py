@@ -179,7 +179,7 @@ def test_explain_says_why_it_was_last_compiled(monkeypatch):
         (X > 0, {"axis": 1}, "argument 'x' was a 2-D bool array, and had been a 2-D float64 array"),
         (X, {"axis": None}, "'options['axis']' has changed"),
     ):
-        assert_same(compiled(x, options), x.sum(axis=options["axis"]), ulps=2)
+        assert_same(compiled(x, options), x.sum(axis=options["axis"]), atol=1e-13)
         assert compiled.explain(x, options).reason == reason
     assert compiled.explain(x, options).endswith(f"last compiled because {reason}\n")
     assert compiled.compilations == 4

@@ -140,9 +140,8 @@ def test_an_optimiser_with_state(target):
     weights = {"slope": np.zeros(3), "level": np.ones(1)}
     options = {"target": target, "rtol": 1e-9, "calls": 3}
     check_like_python(Optimiser.step, Optimiser(), weights, {"slope": x[0]}, **options)
-    compiled = check_like_python(
-        Optimiser.fit, Optimiser(), weights, x, x @ [1, 2, 3], 200, **options
-    )
+    y = x @ [1, 2, 3] + np.sin(np.arange(40))
+    compiled = check_like_python(Optimiser.fit, Optimiser(), weights, x, y, 30, **options)
     assert compiled.compilations <= 6
 
 

@@ -29,5 +29,5 @@ def laplacian(field):
 def poisson(source, *, sweeps=None):
     pressure = np.zeros_like(source)
     for _ in range(sweeps or SETTINGS["sweeps"]):
-        pressure += (laplacian(pressure) - source) / 4.5
+        pressure += (laplacian(pressure) - source) / 9
     return pressure

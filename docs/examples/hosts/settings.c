@@ -90,8 +90,7 @@ int main(void) {
     arrjit_results *results;
     if (arrjit_call(function, &x, 1, &options, &results, &error) != ARRJIT_OK)
       break;
-    printf("%g, variants: %d\n",
-           *(const double *)arrjit_results_value(results, 0)->as.scalar.data,
+    printf("%g, variants: %d\n", arrjit_results_value(results, 0)->as.real,
            (int)arrjit_function_compilations(function));
     arrjit_results_free(results);
   }

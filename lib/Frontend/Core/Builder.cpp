@@ -167,6 +167,13 @@ Buffer Builder::argument(unsigned number, const Expr &span) {
   Inserter at(*this, programLevel);
   mlir::Value buffer = array::ArgumentOp::create(
       at, at.location, kernel::BufferType::get(context), number, span);
+  // One that is reached late still stands before every step.
+  mlir::Operation *own = buffer.getDefiningOp();
+  for (mlir::Operation &op : *own->getBlock())
+    if (!llvm::isa<array::ArgumentOp>(op) && op.isBeforeInBlock(own)) {
+      own->moveBefore(&op);
+      break;
+    }
   return {buffer.getAsOpaquePointer()};
 }
 

@@ -63,7 +63,7 @@ void Context::raise(const std::string &className, const Message &message) {
   if (!tries.empty() && tries.back() == heap.path() && !builder.inElementCode())
     throw Raised{className, message};
   Message error = asException(className, message);
-  if (builder.inElementCode() || !builder.inControlFlow())
+  if (builder.inElementCode() || !defersErrors())
     fail(error);
   require(0, error);
   throw PathEnded();

@@ -24,6 +24,9 @@ namespace {
 
 /// As for a `for`, so many items are better written out.
 constexpr int64_t longestUnrolled = 16;
+/// A table of up to so many constants is computed now, with integers of any
+/// size.
+constexpr int64_t mostConstants = 10000;
 
 enum class Fold : uint8_t { Collect, Sum, Step, Any, All };
 
@@ -127,6 +130,22 @@ bool mayBeLong(Context &c, const Value &iterable) {
   return mayBeLong(c, sources[0]);
 }
 
+/// More than mostConstants if it holds anything else.
+int64_t countConstants(const Value &value) {
+  const auto *tuple = value.as<Tuple>();
+  if (!tuple) {
+    const auto *host = value.as<Host>();
+    return value.is<std::string>() ||
+                   (host && (host->big || host->re.constant()))
+               ? 1
+               : mostConstants + 1;
+  }
+  int64_t count = 0;
+  for (const Value &item : tuple->items())
+    count += countConstants(item);
+  return count;
+}
+
 /// A generator's own clauses become the function's.
 Value runFold(Context &c, Scope &scope, const Value &iterable, Fold fold,
               const Value &start, const Value &step = {}) {
@@ -165,8 +184,23 @@ bool Interpreter::runsAsLoop(const Value &iterable) {
   const ast::Comprehension *list = iterator ? iterator->generator : nullptr;
   if (list ? iterator->scope->isPrelude : scope->isPrelude)
     return false;
-  if ((list && !isPlain(*list)) || mayBeLong(*this, iterable))
+  if (list && !isPlain(*list))
     return true;
+  // Its first item stands for the rest.
+  auto isTableOfConstants = [&] {
+    const Value &source = iterator->sources.items()[0];
+    const auto *range = source.as<Slice>();
+    int64_t count = range ? lengthOf(*this, source).constant().value_or(0) : 0;
+    Values first;
+    llvm::SaveAndRestore inside(
+        scope, &scopes.emplace_back(Scope{iterator->scope, {}, scope}));
+    return count > 0 && count <= mostConstants && isTypedAside([&] {
+             comprehend(*list, 0, {range->start()}, first);
+           }) &&
+           count * countConstants(first[0]) <= mostConstants;
+  };
+  if (mayBeLong(*this, iterable))
+    return !list || !isTableOfConstants();
   return list && iterator->sources.items()[0].is<Iterator>() &&
          runsAsLoop(iterator->sources.items()[0]);
 }
@@ -233,7 +267,7 @@ std::optional<Value> Interpreter::callOnIterable(std::string_view builtin,
                                                  Arguments &arguments) {
   Values &given = arguments.positional;
   llvm::StringRef name = llvm::StringRef(builtin).split(' ').first;
-  if (!lists || given.empty() ||
+  if (!lists || given.empty() || name.starts_with("itertools.") ||
       llvm::is_contained(
           {"builtins.zip", "builtins.enumerate", "builtins.tuple"}, name))
     return std::nullopt;

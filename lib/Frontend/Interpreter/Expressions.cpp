@@ -97,7 +97,6 @@ bool Interpreter::isTypedAside(const Action &action) {
   llvm::SaveAndRestore frozen(firstOwnList, Tuple::count());
   llvm::SaveAndRestore<unsigned> atOnce(branches, 0);
   llvm::SaveAndRestore asItIs(mayUnroll, false);
-  llvm::SaveAndRestore ownErrors(deferred);
   llvm::SaveAndRestore position(builder.position);
   try {
     if (builder.inElementCode())

@@ -423,8 +423,10 @@ Value Outer::call(const Value &function, const Arguments &arguments,
     result->weak = isWeak(model);
     value = *result;
   }
+  llvm::StringRef name = (*callee)->outer.path;
+  name.consume_back(".__func__");
   callBack(
-      (*callee)->outer.path,
+      name.str(),
       [&](Writer &writer) {
         Step step = writer.add(
             Op::Call, writer.makeAll({function, Tuple(arguments.positional),

@@ -265,7 +265,7 @@ class Host:
         return Description(Kind.CLASS, kind.__name__, problem, names=names, computes=is_remote)
 
     def _describe_extern(self, function: ExternFunction) -> Description:
-        text, links = function.declare()
+        text, links = function.declare(self.links)
         if not set(links) <= set(self.links):
             raise Relink(function.name, links)
         return Description(Kind.CONSTANT, function.name, text, is_unique=True)

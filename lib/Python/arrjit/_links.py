@@ -4,7 +4,7 @@ import ctypes
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -39,12 +39,14 @@ class ExternFunction:
     links: tuple[Link, ...]
     context: Link | None = None
 
-    def declare(self) -> tuple[str, tuple[Link, ...]]:
-        """Its expression in program text, and what that needs linked."""
+    def declare(self, linked: Collection[Link] = ()) -> tuple[str, tuple[Link, ...]]:
+        """Its expression in program text, and what that needs besides what is `linked`."""
         if not self.context:
             return f"extern({self.arguments})", self.links
-        context = replace(self.context, name=f"_context_of_{self.name}")
-        return f"extern({self.arguments}, context={context.name!r})", (*self.links, context)
+        known = {link.address: link.name for link in linked if link.name.startswith("_context_")}
+        name = known.get(self.context.address, f"_context_{len(known)}")
+        context = replace(self.context, name=name)
+        return f"extern({self.arguments}, context={name!r})", (*self.links, context)
 
 
 class Relink(Exception):  # noqa: N818

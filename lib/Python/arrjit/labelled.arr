@@ -26,7 +26,11 @@ class Labelled:
     def keep(self, result):
         if isinstance(result, tuple):
             return tuple(self.keep(item) for item in result)
-        return type(self)(result, self.origin)
+        return self.like(result)
+
+    def like(self, elements):
+        """`type(self)` is the library's own class."""
+        return Labelled(elements, self.origin)
 
     def strip(self, result):
         """For what the library leaves to NumPy."""
@@ -144,6 +148,9 @@ def weakened(x):
     return x.item() if hasattr(x, "dtype") and np.ndim(x) == 0 else x
 
 class Pandas(Labelled):
+    def like(self, elements):
+        return Pandas(elements, self.origin)
+
     def operate(self, function, name, args):
         # pandas turns a call of these ufuncs into the operator.
         is_operator = name in (
@@ -198,6 +205,9 @@ class Pandas(Labelled):
         return held
 
 class Index(Pandas):
+    def like(self, elements):
+        return Index(elements, self.origin)
+
     def __arrjit_update__(self, function, name, other):
         return self.__arrjit_call__(function, "operator." + name, (self, other), {})
 
@@ -206,6 +216,9 @@ def watch_for_blocks(name, kwargs, is_taken_apart):
         _refuse("Dask computes blocks at once and in any order, which a C function with thread_safe=False does not allow: call compute() on the arrays first")
 
 class Blocks(Labelled):
+    def like(self, elements):
+        return Blocks(elements, self.origin)
+
     def refuse(self, what):
         _refuse(
             "only a function that is plainly element-wise takes Dask arrays, and " + what + " is not: "
@@ -228,7 +241,15 @@ class Blocks(Labelled):
         return function(*bare(args))
 
     def __arrjit_update__(self, function, name, other):
-        return self.__arrjit_call__(function, "operator." + name, (self, other), {})
+        """Dask makes a new array, where each block would change in place."""
+        result = self.__arrjit_call__(function, "operator." + name, (self, other), {})
+        del self.elements
+        return result
+
+    def __getattr__(self, name):
+        if name == "elements":
+            self.refuse("an update such as `+=` of an array that has a second name")
+        return super().__getattr__(name)
 
 def xarray(x):
     return Labelled(_values(x), x)
