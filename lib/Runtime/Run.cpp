@@ -55,8 +55,7 @@ Results Executable::Run::operator()() {
   auto handBack = [&](Stream other) { device.order(call.stream, other); };
   try {
     stageArguments();
-    runSteps();
-    copyArgumentsBack();
+    runStepsAndCopyBack();
   } catch (const Error &) {
     // Kernels that were launched before the error still use the arguments.
     forEachOtherStream(handBack);
@@ -187,6 +186,18 @@ void Executable::Run::runSteps() {
     throw;
   }
   flushLaunches();
+}
+
+/// The stores that come before an error of the program's reach the caller too.
+void Executable::Run::runStepsAndCopyBack() {
+  try {
+    runSteps();
+  } catch (const Error &error) {
+    if (error.kind < ErrorKind::Limit && error.kind != ErrorKind::Memory)
+      copyArgumentsBack();
+    throw;
+  }
+  copyArgumentsBack();
 }
 
 void Executable::Run::perform(const plan::Jump &step) {

@@ -45,6 +45,7 @@ private:
   Allocation allocate(Device &where, int64_t bytes);
   void runStep();
   void runSteps();
+  void runStepsAndCopyBack();
   Results collect();
   plan::BufferId ownerOf(plan::BufferId id) const;
   void collectArray(size_t index, plan::BufferId id, arrjit_results &results);

@@ -21,6 +21,8 @@ def header(name):
     process = subprocess.run(["cc", "-E", "-"], input=source, capture_output=True, text=True)
     if process.returncode:
         pytest.skip(f"{name} is not installed")
+    if "openblas_" in process.stdout:
+        pytest.skip("OpenBLAS's header has other names for the parameters")
     return process.stdout
 
 
@@ -223,6 +225,7 @@ def test_a_summed_output(target, batch, tmp_path):
     dy = whole_numbers((*batch[-1:], 256), seed=2)
     wide = np.broadcast_to(dy, x.shape)
     dw = wide.reshape(-1, 256).T @ x.reshape(-1, 256)
-    results = backward(w, x, dy, target=target, memory_limit=20 << 20)
+    # All of `dw` would take 39 MB. For a GPU, the host has a second copy of each block.
+    results = backward(w, x, dy, target=target, memory_limit=(20 if target == "cpu" else 36) << 20)
     for result, expected in zip(results, (x[..., 0], dw, wide @ w), strict=True):
         np.testing.assert_array_equal(result, expected, strict=True)

@@ -40,7 +40,7 @@ def test_ranks(target):
             rank = scipy.stats.rankdata
             return rank(a), rank(a, axis=0), rank(b, axis=-1), rank(b[0] * 0), rank(a[:0])
     """
-    b = whole_numbers((3, 30))
+    b = whole_numbers((3, 30), np.float64)
     b[1, 4] = np.nan
     check(target, text, whole_numbers((20, 4), np.int16), b, names=NAMES)
 

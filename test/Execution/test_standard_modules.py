@@ -72,7 +72,7 @@ def test_a_product_is_a_loop_nest(target):
                 out[i, j] = a[i - 1, j + 1] * j
     """)
     function = compiled(target, text)
-    for shape in [(90, 70), (120, 53)]:
+    for shape in [(90, 71), (120, 53)]:
         a = whole_numbers(shape, np.float64)
         check(target, text, a, np.zeros(shape))
         explanation = function.explain(a, np.zeros(shape))

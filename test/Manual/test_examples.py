@@ -201,6 +201,9 @@ EXPLANATION = take("external-functions.md", "text")
 
 
 def test_external_functions_page(target, capsys):
+    header = subprocess.run(["cc", "-E", "-"], input=b"#include <cblas.h>", capture_output=True)
+    if b"CblasRowMajor" not in header.stdout or b"openblas_" in header.stdout:
+        pytest.skip("the page needs the reference BLAS's header")
     for text in SOURCES.texts():
         name, command = re.match(r"/[/*] (\S+): ([^*\n]+)", text).groups()
         Path(name).write_text(text)

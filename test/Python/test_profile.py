@@ -2,7 +2,6 @@
 
 import time
 
-import dask.array as da
 import numpy as np
 import pytest
 
@@ -103,4 +102,4 @@ def test_errors():
     with pytest.raises(IndexError):
         compiled("cpu", "x[int(x[0]) + len(x)]").profile(x=X)
     with pytest.raises(TypeError, match="Dask"):
-        compiled("cpu", "x + 1").profile(x=da.from_array(X))
+        compiled("cpu", "x + 1").profile(x=pytest.importorskip("dask.array").from_array(X))

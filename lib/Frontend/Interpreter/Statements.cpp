@@ -129,7 +129,9 @@ void Interpreter::noteStore(const ast::Expression &target, const Value &old,
          "store into it would not reach; store into that itself, or into a "
          "copy");
   heap.noteStore(old);
-  storeThroughAliases(*scope, old, changed, rootOf(target));
+  // The list that a comprehension is making has no other name.
+  if (std::string root = rootOf(target); !root.starts_with('.'))
+    storeThroughAliases(*scope, old, changed, root);
 }
 
 void Interpreter::assign(const Member &member, const Value &value,

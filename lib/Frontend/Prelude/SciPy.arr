@@ -34,6 +34,8 @@ def rankdata(a, method, axis):
     # The dtype of the others depends on SciPy's version.
     if method != "average":
         raise NotImplementedError("rankdata() takes only method='average'")
+    if result_type(a) in (float16, float32):
+        raise NotImplementedError("the dtype of these ranks depends on SciPy's version: give rankdata() float64")
     rows = ravel(a) if axis is None else moveaxis(a, axis, -1)
     order = argsort(rows, -1)
     values, places = take_along_axis(rows, order, -1), arange(rows.shape[-1])

@@ -16,6 +16,7 @@ import numpy as np
 
 from arrjit import _arrays, _core, _errors, _foreign, _labels, _library, _lists, _models, _values
 from arrjit._descriptions import Description, Kind, dataclass_init, describe_function
+from arrjit._devices import is_instance
 from arrjit._links import ExternFunction, Link, Relink
 
 
@@ -113,6 +114,8 @@ class Host:
         elif family in ("pandas", "xarray") or (self.is_python and _foreign.is_buffer(value)):
             role = Role.BY_CLASS
         elif kind is tuple or isinstance(value, (*_LITERALS, np.ndarray, _core.Array)):
+            role = Role.CONVERTED
+        elif is_instance(value, "pyopencl.array", "Array"):
             role = Role.CONVERTED
         elif _models.is_unique(value):
             role = Role.UNIQUE

@@ -22,7 +22,7 @@ class Integers:
             return tuple(self.keep(item) for item in result)
         if _is_per_element() or not hasattr(result, "dtype") or result.dtype.kind not in self.kinds:
             return result
-        return type(self)(result, self.origin)
+        return self.like(result)
 
     def __arrjit_call__(self, function, name, args, kwargs):
         if name.startswith("operator."):
@@ -75,6 +75,9 @@ def is_weak_beside(y, x):
     return bare(y).dtype.kind in "iu" and (x.elements.ndim > 0 or not isinstance(y, Torch))
 
 class Torch(Integers):
+    def like(self, elements):
+        return Torch(elements, self.origin)
+
     def operate(self, function, name, args):
         if len(args) == 2 and name != "divide" and name != "matmul":
             a, b = args
@@ -103,6 +106,9 @@ def within_32_bits(x):
 
 class Jax(Integers):
     kinds = "biu"
+
+    def like(self, elements):
+        return Jax(elements, self.origin)
 
     def operate(self, function, name, args):
         return within_32_bits(function(*bare(args)))
