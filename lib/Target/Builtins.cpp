@@ -209,6 +209,21 @@ static std::pair<Value *, Value *> multiplyExactly(Builder &b, Value *base,
   return {found, result};
 }
 
+void scaleSubnormalExp2(Module &module) {
+  rewriteCalls(module, "arrjit.math.exp2.f32", [](Builder &b, CallInst &call) {
+    Value *x = call.getArgOperand(0);
+    auto number = [&](double value) {
+      return ConstantFP::get(x->getType(), value);
+    };
+    Value *isTiny = b.CreateFCmpOLT(x, number(-126));
+    Value *normal =
+        b.CreateCall(call.getCalledFunction(),
+                     b.CreateSelect(isTiny, b.CreateFAdd(x, number(32)), x));
+    return b.CreateSelect(isTiny, b.CreateFMul(normal, number(0x1p-32)),
+                          normal);
+  });
+}
+
 void makeWholePowersExact(Module &module) {
   rewriteCalls(module, mathPrefix, [](Builder &b, CallInst &call) -> Value * {
     if (mathName(call) != "pow")

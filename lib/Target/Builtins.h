@@ -80,6 +80,10 @@ void widenGammaFunctions(llvm::Module &module);
 /// is a float, as in 10.0 ** n. A GPU's library may miss those by a bit.
 void makeWholePowersExact(llvm::Module &module);
 
+/// For a subnormal float32, NVIDIA's `exp2` squares a rounded root, and so
+/// misses a power of two. This scales a normal result instead.
+void scaleSubnormalExp2(llvm::Module &module);
+
 /// Replaces half_to_float and float_to_half, by integer code unless the target
 /// has instructions for them.
 void lowerHalfConversions(llvm::Module &module, bool hasInstructions);

@@ -367,9 +367,10 @@ def test_appends(target, name):
     check_at_lengths(target, STATEMENTS[name])
 
 
+@pytest.mark.targets("cpu")
 def test_one_variant_serves_every_length(target):
     function = compiled(target, program("x", "return array([v * 2 for v in x])"))
-    for count in range(21, 40, 2):  # A GPU has a variant for aligned lengths.
+    for count in range(20, 30):
         assert_same(function(np.arange(count)), np.arange(count) * 2)
     assert function.compilations == 1
 

@@ -159,6 +159,13 @@ def test_pandas_s_bounds(pd):
             call()
 
 
+def test_a_clip_whose_dtype_pandas_chooses_by_the_values(pd):
+    s = pd.Series([1, 2, 100], dtype=np.int8)
+    for bound in (np.uint8([3, 100, 2]), s > 1):
+        with pytest.raises(TypeError, match="dtype of this clip"):
+            arrjit.jit(lambda s, bound: s.clip(bound))(s, bound)
+
+
 def test_a_series_takes_only_what_its_dtype_holds(pd):
     def capped(s, value):
         s = s.copy()

@@ -236,6 +236,21 @@ def test_a_cached_function_without_parameters_gives_its_cached_array():
     assert_same(counts(), np.ones(2))
 
 
+def test_a_cached_helper_keeps_its_result_when_a_global_changes():
+    settings = {"gain": 2}
+
+    @functools.cache
+    def scaled(n):
+        return n * settings["gain"]
+
+    compiled = arrjit.jit(lambda x, n: x * scaled(n))
+    assert compiled(1.0, 1) == 2
+    settings["gain"] = 10
+    assert (compiled(1.0, 1), compiled(1.0, 2)) == (2, 20)
+    scaled.cache_clear()
+    assert compiled(1.0, 1) == 10
+
+
 def test_the_results_of_other_cached_functions_are_read_only():
     @functools.lru_cache
     def tables(n, *, step=2):

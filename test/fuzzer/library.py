@@ -23,7 +23,7 @@ def _ufunc_templates() -> list[str]:
     table = (Path(__file__).parents[2] / "docs" / "functions.md").read_text()
     templates = []
     for name in re.findall(r"^\| `(\w+)\(", table, re.MULTILINE):
-        ufunc = getattr(np, name, None)
+        ufunc = vars(np).get(name)
         if not isinstance(ufunc, np.ufunc) or name in _ELSEWHERE.split():
             continue
         if name in _EXACT.split():

@@ -195,6 +195,9 @@ class Pandas(Labelled):
         for bound in (low, high):
             if bound is not None and np.any(np.isnan(bound)):
                 raise ValueError("pandas's clip ignores a bound of NaN: for NumPy's, pass x.to_numpy()")
+            own, kinds = self.elements.dtype, kind_of(self.elements) + kind_of(0 if bound is None else bound)
+            if "b" in kinds or "c" in kinds or (bound is not None and np.ndim(bound) > 0 and np.result_type(own, np.asarray(bound).dtype) != own):
+                raise TypeError("pandas chooses the dtype of this clip by the values: cast first, or for NumPy's dtype pass x.to_numpy()")
         if low is not None and high is not None and np.any(low > high):
             raise ValueError("pandas and NumPy differ on a clip whose bounds are reversed: swap them, or for NumPy's pass x.to_numpy()")
         # The dtype changes only if a bound that it cannot hold is reached.

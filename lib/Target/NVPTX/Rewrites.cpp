@@ -62,21 +62,6 @@ void separateConstantOffsets(Module &module) {
   });
 }
 
-void scaleSubnormalExp2(Module &module) {
-  rewriteCalls(module, "arrjit.math.exp2.f32", [](Builder &b, CallInst &call) {
-    Value *x = call.getArgOperand(0);
-    auto number = [&](double value) {
-      return ConstantFP::get(x->getType(), value);
-    };
-    Value *isTiny = b.CreateFCmpOLT(x, number(-126));
-    Value *normal =
-        b.CreateCall(call.getCalledFunction(),
-                     b.CreateSelect(isTiny, b.CreateFAdd(x, number(32)), x));
-    return b.CreateSelect(isTiny, b.CreateFMul(normal, number(0x1p-32)),
-                          normal);
-  });
-}
-
 /// After one correction the error is about 2^-24. A quotient of 11-bit numbers
 /// is either a tie between two halves, or twice that far from one.
 void shortenHalfDivisions(Module &module) {

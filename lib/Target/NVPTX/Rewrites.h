@@ -11,10 +11,6 @@ namespace arrjit::target {
 /// no register, and accesses that differ only in it share one address.
 void separateConstantOffsets(llvm::Module &module);
 
-/// For a subnormal float32, libdevice's `exp2` squares a rounded root, and so
-/// misses a power of two. This scales a normal result instead.
-void scaleSubnormalExp2(llvm::Module &module);
-
 /// A quotient of halves needs no exactly rounded float32 on its way, and so no
 /// branch. Quotients by one divisor then share its reciprocal.
 void shortenHalfDivisions(llvm::Module &module);

@@ -102,6 +102,7 @@ void OpenCLBackend::lower(Module &module) {
   scalarize(module, *targetMachine);
   scopeAtomicsToDevice(module);
   makeWholePowersExact(module);
+  scaleSubnormalExp2(module);
   lowerToOpenCLBuiltins(module);
   widenOddIntegers(module);
   rewriteInstructions(module, rewriteBoolean);

@@ -7,6 +7,7 @@
 #include "Passes.h"
 
 #include "llvm/Analysis/Utils/Local.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/IR/ReplaceConstant.h"
 
 using namespace llvm;
@@ -39,6 +40,35 @@ Value *joinMultiplyAdd(Builder &b, Instruction &sum) {
                                {product->getOperand(0), product->getOperand(1),
                                 sum.getOperand(1 - k)});
   return nullptr;
+}
+
+/// NVIDIA's compiler takes a 16-bit negation never to wrap, and loses the sign
+/// of a -0.0 that is chosen beside another constant. These go through words
+/// that it cannot see into.
+Value *hideFromCompiler(Builder &b, Instruction &old) {
+  using namespace PatternMatch;
+  auto hidden = [&](Value *word) {
+    return callFunction(b, opencl::opaqueFunction, b.getInt32Ty(), word);
+  };
+  Value *x = nullptr;
+  const APFloat *taken = nullptr, *other = nullptr;
+  if (old.getType()->isFloatTy() &&
+      match(&old, m_Select(m_Value(x), m_APFloat(taken), m_APFloat(other))) &&
+      (taken->isNegZero() || other->isNegZero()))
+    return b.CreateBitCast(
+        hidden(b.CreateSelect(x, b.getInt(taken->bitcastToAPInt()),
+                              b.getInt(other->bitcastToAPInt()))),
+        old.getType());
+  bool negates = match(&old, m_Neg(m_Value(x)));
+  if (!old.getType()->isIntegerTy(16) ||
+      !(negates || match(&old, m_Intrinsic<Intrinsic::abs>(m_Value(x)))))
+    return nullptr;
+  Value *wide = hidden(b.CreateSExt(x, b.getInt32Ty()));
+  return b.CreateTrunc(
+      hidden(negates
+                 ? b.CreateNeg(wide)
+                 : b.CreateBinaryIntrinsic(Intrinsic::abs, wide, b.getFalse())),
+      old.getType());
 }
 
 /// Whether an operand is no constant, or one that C can write.
@@ -75,6 +105,7 @@ public:
 
   void lower(Module &module) override {
     OpenCLBackend::lower(module);
+    rewriteInstructions(module, hideFromCompiler);
     for (GlobalVariable &variable : module.globals())
       convertUsersOfConstantsToInstructions({&variable});
     rewriteInstructions(module, offsetInBytes);

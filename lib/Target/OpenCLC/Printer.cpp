@@ -211,6 +211,16 @@ Code Printer::print(const Module &module, bool allowsContraction) {
                         allowsContraction ? "ON" : "OFF");
   if (operands.usesFloat64())
     code.bytes += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+  if (const Function *opaque = module.getFunction(opaqueFunction);
+      opaque && !opaque->use_empty())
+    code.bytes += R"(
+static uint opaque(uint word) {
+#ifdef __NV_CL_C_VERSION
+  asm("mov.b32 %0, %0;" : "+r"(word));
+#endif
+  return word;
+}
+)";
   code.bytes += "\n" + operands.typedefs() + text;
   return code;
 }

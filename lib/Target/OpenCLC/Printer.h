@@ -8,6 +8,9 @@
 
 namespace arrjit::target::opencl {
 
+/// The mangled name of a function that the text defines. It returns its uint.
+constexpr const char *opaqueFunction = "_Z6opaquej";
+
 /// The module must hold only what the back end supports.
 Code printModule(const llvm::Module &module, bool allowsContraction);
 
