@@ -11,6 +11,7 @@
 #include "Core/OuterLists.h"
 #include "Core/Stores.h"
 #include "Interpreter/Boundary.h"
+#include "Interpreter/Branches.h"
 #include "Interpreter/Outer.h"
 
 #include "arrjit/Dialect/Array/IR/ProgramState.h"
@@ -38,6 +39,26 @@ struct Lessons {
   /// Whether something needs one of the host's numbers as a constant.
   bool pinsNumbers = false;
   std::unique_ptr<ListLessons> lists = std::make_unique<ListLessons>();
+  std::unique_ptr<BranchLessons> branches = std::make_unique<BranchLessons>();
+  /// For the last error of a typing that could have dynamic lists.
+  std::optional<BranchLessons::Blame> blame;
+
+  /// Returns if another typing may get past the error.
+  void retreat(const Error &error) {
+    std::optional<BranchLessons::Blame> own = branches->blameFor(error);
+    if (!lists->failure)
+      blame = own;
+    try {
+      lists->retreat(error);
+    } catch (const Error &last) {
+      if (last.kind >= ErrorKind::Cancelled)
+        throw;
+      if (blame && branches->learn(*blame))
+        lists->failure.reset();
+      else if (!own || !branches->learn(*own))
+        throw;
+    }
+  }
 };
 
 struct NeedsConstants {};
@@ -77,6 +98,9 @@ public:
     c.binder = request.binder.get();
     c.outer = c.binder ? &outer : nullptr;
     outer.pinsNumbers = lessons.pinsNumbers;
+    lessons.branches->restart();
+    if (request.isDeclared && c.binder)
+      c.branchLessons = lessons.branches.get();
     c.target = request.target;
     c.orderUse.isExact = lessons.needsExactOrder;
     c.speculation.mode = lessons.dtypes;
@@ -302,6 +326,12 @@ EntryInfo Entry::build() {
     c.fail(ErrorKind::Value, "'out' has " + std::to_string(outs) +
                                  " arrays, but the function has " +
                                  std::to_string(flat->size()) + " results");
+  // A function of the host's gives its own numbers, as it would uncompiled.
+  if (flat && !listIsArray && request.isDeclared && request.returnViews &&
+      llvm::any_of(*flat, [](const Value &each) {
+        return each.is<Array>() && each.as<Array>()->weak;
+      }))
+    flat.reset();
   Values results = c.binder ? outer.finish(result, flat) : *flat;
   info.returnsTuple |= results.size() > 1;
   for (Value &each : results)
@@ -337,7 +367,9 @@ EntryInfo buildEntry(const CompileRequest &request, ShapeEnvironment &env,
   } catch (Error &error) {
     entry.speculation().giveUp();
     // The program's own errors would only be raised again.
-    if (entry.hasPassedNumbers() && error.kind == ErrorKind::Type)
+    if (entry.hasPassedNumbers() && error.kind == ErrorKind::Type &&
+        (llvm::StringRef(error.message).contains("known") ||
+         !lessons.branches->blameFor(error)))
       throw NeedsConstants();
     if (error.location.line == 0)
       error.location = builder.where().location();
@@ -403,7 +435,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importProgram(const CompileRequest &request,
     } catch (const ListLessons::Retype &) {
       continue;
     } catch (const Error &error) {
-      lessons.lists->retreat(error);
+      lessons.retreat(error);
       continue;
     } catch (const Speculation::Retype &next) {
       lessons.dtypes = next.mode;

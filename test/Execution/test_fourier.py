@@ -243,3 +243,17 @@ def test_an_infinity_leaves_no_result_finite(target, n):
     a = np.where(np.eye(n), np.inf, 1)
     for result in compiled(target, "def f(a): return fft.rfft(a), fft.fft(a)")(a):
         assert not np.isfinite(result).any()
+
+
+@pytest.mark.parametrize("options", [{}, KERNELS])
+def test_a_loop_of_transforms_keeps_their_axis(target, options):
+    text = """
+def f(a):
+    out = zeros(a.shape, complex)
+    for k in range(len(a)):
+        out[k] = fft.fft(a[k], axis=0)
+    return out
+"""
+    a = random_array((4, 8, 8), np.float64)
+    result = arrjit.compile(text, target=target, **options).f(a)
+    np.testing.assert_allclose(result, np.fft.fft(a, axis=1), atol=1e-12 * abs(a).max())

@@ -94,7 +94,9 @@ struct Printer {
       parts += field ? "{" + show(field) + text + "}" : text;
     return "<" + parts + ">";
   }
-  S operator()(const Unsupported &n) { return list("unsupported", n.items); }
+  S operator()(const Set &n) { return list("set", n.items); }
+  S operator()(const Named &n) { return list(":=", n.target, n.value); }
+  S operator()(const Unsupported &) { return "unsupported"; }
   S operator()(const Class &n) {
     return list("class", n.bases, (*this)(*n.definition));
   }
@@ -263,7 +265,8 @@ def f(x: unsigned char[:, 4], /, n: static = 2, *, k) -> None:
 TEST(Parser, ReadsContainersAndClasses) {
   expectExpressions({
       {"{1: a, **b}", "(dict [1 _] [a b])"},
-      {"{a, b}", "(unsupported [a b])"},
+      {"{a, b}", "(set [a b])"},
+      {"(a := b)", "(:= a b)"},
       {"f(**a)", "(call f [] =a)"},
       {"f'{{{a + 1!r:>8}' ' b'", "<{{(+ a 1)!r:>8} b>"},
   });

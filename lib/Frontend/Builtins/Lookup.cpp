@@ -151,6 +151,11 @@ Value builtinMember(Context &c, const Value &object, const std::string &name) {
       return callBuiltin(c, {path}, {{object}});
     candidates = namesAfter(*owner + ".");
   }
+  // Only the host knows whether Python would have raised it too.
+  if (c.binder && !c.tries.empty() && !object.is<BuiltinRef>() &&
+      (ownerOf(object) || object.is<None>()) && isMissingOnHost(c, object, name))
+    c.raise("AttributeError",
+            describe(object) + " has no attribute '" + name + "'");
   if (std::optional<Type> type = typeOf(object)) {
     if (isMissingFromNumPy(name))
       c.fail(ErrorKind::NotImplemented,

@@ -21,6 +21,11 @@ using Table = std::map<std::string, std::vector<TableEntry>, std::less<>>;
 
 const Table &builtinTable();
 
+/// Whether it holds no array, and no number that only the run can tell.
+bool isConstant(const Value &value);
+/// Whether the host's class for a value that is no Object lacks the attribute.
+bool isMissingOnHost(Context &c, const Value &object, const std::string &name);
+
 } // namespace arrjit::frontend
 
 #endif // ARRJIT_LIB_FRONTEND_BUILTINS_TABLE_H

@@ -21,6 +21,10 @@ constexpr size_t steps = 300000;
 namespace arrjit::frontend {
 
 void Context::fail(ErrorKind kind, std::string text) const {
+  // Unlike a TypeError, this is never a refusal of what Python would do.
+  if (kind == ErrorKind::Index && !deferred && !tries.empty() &&
+      tries.back() == heap.path() && !builder.inElementCode())
+    throw Raised{"IndexError", {kind, escaped(text)}};
   throw deferred.value_or(
       Error(kind, std::move(text), builder.where().location()));
 }

@@ -232,7 +232,8 @@ std::optional<Value> callOnDynamicList(Context &c, std::string_view builtin,
     return popItem(c, given[0]);
   if (is("builtins.list", 1) || is("list.copy()", 1))
     return copyOfList(c, given[0]);
-  if (name.starts_with("list."))
+  if (name == "list.append()" || name == "list.extend()" ||
+      name == "list.copy()")
     refuseList(c, "cannot take this call of " + name.drop_front(5).str());
   if (!c.builder.inElementCode() &&
       llvm::is_contained({"stack", "concatenate", "concat", "vstack", "hstack",

@@ -293,6 +293,13 @@ Value instantiate(Context &c, ObjectState &type, Arguments arguments) {
   // A source of random numbers has its state on the host.
   if (description.computes)
     return c.callHost(Object{&type}, arguments, Object{&type});
+  // The host may have a model of a class that cannot be compiled.
+  if (std::optional<Value> make = description.text.empty()
+                                      ? std::nullopt
+                                      : classMember(c, type, "__new__");
+      make && make->is<Function>())
+    return c.invoke(bindFirst(c, *make, {{Object{&type}}}),
+                    std::move(arguments));
   for (ObjectState *each = &type; each; each = each->type)
     if (!each->outer.description.text.empty())
       c.failIfReached(ErrorKind::Type, each->outer.description.text);

@@ -395,12 +395,16 @@ Value truthOf(Context &c, const Value &value) {
     return Host::boolean(!value.is<None>());
 
   Exprs shape = shapeOf(value);
-  if (type->dtype.isRecord() || !c.env.guard(eq(product(shape), 1)))
-    c.failUnlessUnrolled(
-        ErrorKind::Value,
-        "the truth value of " + describe(value) +
-            " is ambiguous; use where(), any(), all(), & and |, or an "
-            "@elementwise function");
+  if (Expr size = product(shape);
+      type->dtype.isRecord() || !c.env.guard(eq(size, 1))) {
+    std::string text = "the truth value of " + describe(value) +
+                       " is ambiguous; use where(), any(), all(), & and |, or "
+                       "an @elementwise function";
+    if (type->dtype.isRecord() || !size.hasVariables() ||
+        c.builder.inElementCode())
+      c.failUnlessUnrolled(ErrorKind::Value, text);
+    c.require(eq(size, 1), {ErrorKind::Value, escaped(text)});
+  }
   if (c.builder.inElementCode())
     return weaken(Element::of(toCondition(c, value)));
   return weaken(castTo(c, view(*value.as<Array>(), {}, Exprs(shape.size())),

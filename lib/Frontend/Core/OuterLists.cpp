@@ -320,7 +320,7 @@ std::optional<Value> callOnPackedList(Context &c, std::string_view builtin,
   llvm::StringRef name = llvm::StringRef(builtin).split(' ').first;
   bool takesList = !given.empty() && isPackedList(given[0]);
   if (name.starts_with("list.") && name != "list.copy()" &&
-      name != "list.index()")
+      name != "list.index()" && name != "list.count()")
     requireOwnList(c, given[0]);
   if (takesList && name == "builtins.isinstance")
     given[0] = Tuple({}, true);

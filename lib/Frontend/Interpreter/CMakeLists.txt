@@ -3,12 +3,14 @@ arrjit_component(ArrjitInterpreter MLIR
     Access.cpp
     Aliases.cpp
     Arguments.cpp
+    Branches.cpp
     Calls.cpp
     Classes.cpp
     Comprehensions.cpp
     ControlFlow.cpp
     Exceptions.cpp
     Expressions.cpp
+    Generators.cpp
     HostVariables.cpp
     Iterators.cpp
     Join.cpp

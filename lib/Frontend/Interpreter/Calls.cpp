@@ -6,6 +6,7 @@
 #include "Core/Constructors.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
+#include "Core/Optionals.h"
 #include "Core/Operators.h"
 #include "Core/OuterLists.h"
 #include "Core/Unions.h"
@@ -298,10 +299,17 @@ Value Interpreter::runStatements(const Function &function,
   if (const auto *unusable = result.as<Unusable>())
     failUnlessUnrolled(ErrorKind::Type, "the result of '" + definition.name +
                                             "' " + unusable->reason);
-  if (!result.is<None>() && knownTruth(variable(flow::returned)) != true)
-    failUnlessUnrolled(ErrorKind::Type,
-                       "'" + definition.name +
-                           "' does not return a value on every path");
+  if (!result.is<None>() && knownTruth(variable(flow::returned)) != true) {
+    const auto *returned = variable(flow::returned).as<Host>();
+    Optional own = Optional::of(result);
+    if (!inner.isPython || builder.inElementCode() || !returned ||
+        own.otherwise.is<Tuple>())
+      failUnlessUnrolled(ErrorKind::Type,
+                         "'" + definition.name +
+                             "' does not return a value on every path");
+    result = Optional{either(negate(returned->re), own.isNone), own.otherwise}
+                 .value();
+  }
   if (result.is<None>() && inner.variables.contains(flow::changedCopy))
     fail(ErrorKind::Type,
          "'" + definition.name +
@@ -451,7 +459,7 @@ Value Interpreter::invoke(const Value &callee, Arguments arguments) {
     for (Value &argument : llvm::concat<Value>(
              arguments.positional, llvm::make_second_range(arguments.keywords)))
       argument = asObject(argument, ObjectState::Kind::Generator)
-                     ? Tuple(toItems(*this, argument), true)
+                     ? call("builtins.list", {argument})
                      : withoutInstances(*this, argument);
   }
   if (builtin)

@@ -47,7 +47,8 @@ Value Interpreter::superHere() {
 
 // A generator is not suspended. What takes its items runs inside it instead.
 void Interpreter::runGenerator(const ObjectState &generator,
-                               const std::function<void(const Value &)> &take) {
+                               const std::function<void(const Value &)> &take,
+                               bool takesAnywhere) {
   auto &state = heap.objects[generator.number];
   if (state.parts.empty())
     fail(ErrorKind::NotImplemented,
@@ -57,7 +58,7 @@ void Interpreter::runGenerator(const ObjectState &generator,
         ErrorKind::NotImplemented,
         "a generator cannot be taken into a loop or a branch on data");
   Values parts = std::exchange(state.parts, {});
-  const Consumer own{take,      scope,      heap.path(),    consumer,
+  const Consumer own{take, takesAnywhere ? nullptr : scope,      heap.path(),    consumer,
                      callStack, joinsAfter, builder.caller, builder.note};
   llvm::SaveAndRestore current(consumer, &own);
   runBody(*parts[0].as<Function>(), Values(parts.begin() + 1, parts.end()));
@@ -66,11 +67,11 @@ void Interpreter::runGenerator(const ObjectState &generator,
 void Interpreter::run(const ast::Yield &statement) {
   Value item = statement.value ? evaluate(*statement.value) : None{};
   const Consumer &own = *consumer;
-  if (heap.path() != own.path)
+  if (own.scope && heap.path() != own.path)
     failUnlessUnrolled(ErrorKind::NotImplemented,
                        "the number of a generator's items must be known when "
                        "the program is compiled");
-  llvm::SaveAndRestore there(scope, own.scope);
+  llvm::SaveAndRestore there(scope, own.scope ? own.scope : scope);
   llvm::SaveAndRestore outer(consumer, own.outer);
   llvm::SaveAndRestore stack(callStack, own.callStack);
   llvm::SaveAndRestore joins(joinsAfter, own.joinsAfter);

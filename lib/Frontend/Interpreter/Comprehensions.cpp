@@ -186,6 +186,9 @@ bool Interpreter::runsAsLoop(const Value &iterable) {
     return false;
   if (list && !isPlain(*list))
     return true;
+  if (asObject(list ? iterator->sources.items()[0] : iterable,
+               ObjectState::Kind::Generator))
+    return true;
   // Its first item stands for the rest.
   auto isTableOfConstants = [&] {
     const Value &source = iterator->sources.items()[0];
@@ -276,6 +279,8 @@ std::optional<Value> Interpreter::callOnIterable(std::string_view builtin,
   bool isWhole =
       first.is<Array>() || (isPackedList(first) && !isDynamicList(first));
   bool isAlone = given.size() == 1 && arguments.keywords.empty();
+  if (name == "_collect" && !builder.inElementCode() && mayBeLong(*this, first))
+    return collect(first);
   if (name == "builtins.list" && isAlone && !isPackedList(first) &&
       runsAsLoop(first))
     return collect(first);

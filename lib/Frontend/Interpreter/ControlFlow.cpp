@@ -2,6 +2,7 @@
 // `return` set flags that guard whatever follows them.
 
 #include "Aliases.h"
+#include "Branches.h"
 #include "Core/CheckedMath.h"
 #include "Core/Numbers.h"
 #include "Core/Operators.h"
@@ -186,10 +187,39 @@ void Interpreter::branch(const Value &condition, const Action &then,
   heap.settle(*this, scope->variables);
 }
 
+DataBranch Interpreter::openBranch(const Value &truth) {
+  return {*this, scope->isPython ? branchLessons : nullptr, truth};
+}
+
 void Interpreter::run(const ast::If &statement) {
-  branch(
-      decide(evaluate(*statement.condition)), [&] { execute(statement.then); },
-      [&] { execute(statement.otherwise); });
+  DataBranch fork = openBranch(decide(evaluate(*statement.condition)));
+  auto then = [&] { fork.take(true, [&] { execute(statement.then); }); };
+  auto otherwise = [&] {
+    fork.take(false, [&] { execute(statement.otherwise); });
+  };
+  if (!branchLessons || knownTruth(fork.truth()))
+    return branch(fork.truth(), then, otherwise);
+  auto reasons = [&] {
+    std::set<std::string> all;
+    for (const Value &value : llvm::make_second_range(scope->variables))
+      if (const auto *unusable = value.as<Unusable>())
+        all.insert(unusable->reason);
+    for (const ObjectState &object : heap.objects)
+      for (const auto &member : llvm::make_second_range(object.members))
+        if (member.value && member.value->is<Unusable>())
+          all.insert(member.value->as<Unusable>()->reason);
+    return all;
+  };
+  std::set<std::string> lost = reasons();
+  branch(fork.truth(), then, otherwise);
+  for (const std::string &reason : reasons())
+    if (!lost.contains(reason))
+      fork.noteConflict(reason);
+  if (scope->variables.contains(flow::result) && !callStack.empty()) {
+    const std::string &name = callStack.back()->name;
+    fork.noteConflict("the result of '" + name + "'");
+    fork.noteConflict("'" + name + "' does not return");
+  }
 }
 
 Value Interpreter::chooseSteps(const Expr &condition,

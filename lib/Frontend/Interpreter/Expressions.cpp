@@ -1,5 +1,6 @@
 #include "Access.h"
 #include "Aliases.h"
+#include "Branches.h"
 #include "Builtins/Lookup.h"
 #include "Core/Arrays.h"
 #include "Core/DynamicLists.h"
@@ -131,7 +132,25 @@ Value Interpreter::decide(const Value &value) {
 Value Interpreter::choose(const Value &condition,
                           const std::function<Value()> &ifTrue,
                           const std::function<Value()> &ifFalse) {
-  return chooseValue(*this, decide(condition), ifTrue, ifFalse);
+  DataBranch fork = openBranch(decide(condition));
+  if (std::optional<bool> known = knownTruth(fork.truth()))
+    return *known ? ifTrue() : ifFalse();
+  unsigned taken = 0;
+  auto take = [&](bool side, const std::function<Value()> &get) {
+    Value value;
+    fork.take(side, [&] { value = get(); });
+    ++taken;
+    return value;
+  };
+  try {
+    return chooseValue(
+        *this, fork.truth(), [&] { return take(true, ifTrue); },
+        [&] { return take(false, ifFalse); });
+  } catch (const Error &error) {
+    if (taken == 2)
+      fork.noteConflict(error.message);
+    throw;
+  }
 }
 
 Value Interpreter::define(const ast::Function &function) {
@@ -271,7 +290,8 @@ Value Interpreter::visit(const ast::Call &call) {
   Value result = invokeByCases(callee, std::move(arguments));
   if (const auto *method = callee.as<BuiltinRef>();
       method && method->name.starts_with("list.") &&
-      method->name != "list.copy()" && method->name != "list.index()")
+      method->name != "list.copy()" && method->name != "list.index()" &&
+      method->name != "list.count()")
     noteStore(*call.callee, *method->self, *method->self);
   return result;
 }
@@ -360,6 +380,46 @@ Value Interpreter::visit(const ast::Formatted &string) {
     texts.push_back(
         field ? formatField(*this, "{" + text + "}", evaluate(*field)) : text);
   return joinTexts(*this, texts);
+}
+
+Value Interpreter::visit(const ast::Set &set) {
+  std::optional<Value> builtins =
+      binder ? askHost({Question::Kind::Module, noAnswer, quoted("builtins")})
+             : std::nullopt;
+  if (!builtins)
+    failIfReached(ErrorKind::NotImplemented,
+                  "a set is supported only after 'in', or where the host has "
+                  "sets, as Python does");
+  const auto *only =
+      set.items.size() == 1 ? set.items[0]->as<ast::Starred>() : nullptr;
+  Value items = only ? evaluate(*only->value) : Tuple(evaluateAll(set.items));
+  return invoke(attributeOf(*builtins, "set"), {{items}});
+}
+
+Value Interpreter::visit(const ast::Named &named) {
+  const std::string &name = named.target->as<ast::Name>()->id;
+  Value value = evaluate(*named.value);
+  // A comprehension keeps the name to itself, so nothing outside may have it.
+  bool isLocal = false;
+  if (bool isInside = scope->function
+                          ? scope->function->name == "<comprehension>"
+                          : scope->parent != nullptr;
+      isInside) {
+    Scope *around = scope->parent;
+    llvm::SaveAndRestore outside(scope, around);
+    const ast::Function *function = around->function;
+    if (findVariableOrOuter(name, isLocal) ||
+        (function && llvm::is_contained(function->globals, name)))
+      fail(ErrorKind::NotImplemented,
+           "':=' in a comprehension needs a name that is used nowhere else");
+  } else if (heap.path() != statementPath &&
+             !heap.isOpenIn(scope->variables)) {
+    failUnlessUnrolled(ErrorKind::NotImplemented,
+                       "the data cannot decide whether ':=' is reached; use an "
+                       "'if' statement");
+  }
+  bind(name, value);
+  return value;
 }
 
 Value Interpreter::visit(const ast::Unsupported &unsupported) {

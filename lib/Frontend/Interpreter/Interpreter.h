@@ -55,6 +55,8 @@ struct Annotation {
   std::vector<Axis> axes;
 };
 
+class BranchLessons;
+class DataBranch;
 class Outer;
 
 class Interpreter final : public Context {
@@ -92,6 +94,8 @@ public:
 
   /// Null if the call has no host.
   Outer *outer = nullptr;
+  /// Null unless the call is of one of the host's functions.
+  BranchLessons *branchLessons = nullptr;
   /// The last statement of the outermost function.
   ast::Position end;
 
@@ -143,6 +147,8 @@ private:
   Value visit(const ast::Lambda &lambda);
   Value visit(const ast::Dictionary &dictionary);
   Value visit(const ast::Formatted &string);
+  Value visit(const ast::Set &set);
+  Value visit(const ast::Named &named);
   Value visit(const ast::Unsupported &unsupported);
 
   // Names.cpp
@@ -165,6 +171,7 @@ private:
   /// What takes a generator's items, and where it stands.
   struct Consumer {
     std::function<void(const Value &)> take;
+    /// Null if it can take items under a loop or a branch on data.
     Scope *scope;
     uint64_t path;
     const Consumer *outer;
@@ -175,10 +182,16 @@ private:
   };
   Value superHere();
   void runGenerator(const ObjectState &generator,
-                    const std::function<void(const Value &)> &take);
+                    const std::function<void(const Value &)> &take,
+                    bool takesAnywhere = false);
   void runOverGenerator(const ast::For &loop, const ObjectState &generator);
   void run(const ast::Class &statement);
   void run(const ast::Yield &statement);
+
+  // Generators.cpp
+  /// Runs a loop over a generator, or `enumerate` of one, inside the
+  /// generator's own loops. Returns false for a loop that cannot be.
+  bool runInsideGenerator(const ast::For &loop, const Value &iterable);
 
   // Statements.cpp
   struct Member {
@@ -273,6 +286,7 @@ private:
   Value addUp(const Value &iterable, const Value &start);
 
   // ControlFlow.cpp
+  DataBranch openBranch(const Value &truth);
   void run(const ast::If &statement);
   void run(const ast::Break &statement);
   void run(const ast::Continue &statement);
@@ -372,6 +386,8 @@ private:
   /// Outermost first.
   std::vector<OpenLoop *> openLoops;
   const Consumer *consumer = nullptr;
+  /// The path on which the statement began.
+  uint64_t statementPath = 0;
   /// What the innermost `except` has caught.
   std::optional<Raised> handled;
   /// A call whose result is being subscripted or unpacked.

@@ -10,7 +10,7 @@
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
 #include "Core/OuterLists.h"
-#include "Interpreter.h"
+#include "Outer.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -81,7 +81,7 @@ Interpreter::Items Interpreter::itemsOf(const Source &source) {
   if (iterable.is<std::string>() ||
       asObject(iterable, ObjectState::Kind::Generator)) {
     Items items =
-        itemsOf([all = Tuple(toItems(*this, iterable))] { return all; });
+        itemsOf([all = call("builtins.list", {iterable})] { return all; });
     items.isReadAtOnce = iterable.is<Object>();
     return items;
   }
@@ -210,13 +210,20 @@ void Interpreter::iterate(const ast::For &loop, const Value &iterable,
                           const std::function<void(const Items &)> &run) {
   Held held(*this, iterable);
   Exprs listed = listedItems(*this, iterable);
+  auto hostCalls = [&] { return outer ? outer->work.callbacks.size() : 0; };
+  size_t before = hostCalls();
   Items items = itemsOf(std::cref(held));
+  size_t ahead = hostCalls();
   if (items.isReadAtOnce && ast::usesIn(loop.body).storesIntoItems)
     fail(ErrorKind::NotImplemented,
          "a loop that stores cannot take its items from a generator with an "
          "'if' or a second 'for', from pairwise() of an array, or from chain() "
          "of an iterator; make them a list first");
   run(items);
+  if (items.isReadAtOnce && before < ahead && ahead < hostCalls())
+    fail(ErrorKind::NotImplemented,
+         "this loop's items are made before it starts, so its calls of the "
+         "host would be out of order; make them a list first");
   if (!listed.empty() && listedItems(*this, held()) != listed)
     fail(ErrorKind::NotImplemented,
          "a list cannot grow while a loop goes through it");

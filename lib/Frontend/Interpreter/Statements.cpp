@@ -76,6 +76,7 @@ void assignShape(Interpreter &c, Scope &scope, const ast::Function *function,
 void Interpreter::execute(std::span<const ast::Statement *const> block) {
   llvm::SaveAndRestore nested(depth, depth + 1);
   llvm::SaveAndRestore around(joinsAfter);
+  llvm::SaveAndRestore began(statementPath, heap.path());
   ast::Position outer = builder.position;
   while (!block.empty()) {
     joinsAfter = block[0];

@@ -244,6 +244,8 @@ void Interpreter::run(const ast::For &statement) {
     iterable = unwrapped(*this, iterable);
   if (std::optional<Value> own = callMethod(*this, iterable, "__iter__"))
     iterable = *own;
+  if (runInsideGenerator(statement, iterable))
+    return;
   if (const ObjectState *generator =
           asObject(iterable, ObjectState::Kind::Generator))
     return runOverGenerator(statement, *generator);

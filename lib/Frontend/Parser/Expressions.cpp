@@ -55,11 +55,10 @@ const Expression *Parser::parseExpression() {
   const Expression *then = parseOperators(Precedence::Or);
   if (at(":=")) {
     Nesting nesting(*this);
+    if (!then->as<ast::Name>())
+      fail(then->position, "only a name can be assigned with ':='");
     ast::Position position = advance();
-    parseExpression();
-    return make(
-        position,
-        ast::Unsupported{"assignment expressions (':=') are not supported"});
+    return make(position, ast::Named{then, parseExpression()});
   }
   if (!at("if"))
     return then;
@@ -147,8 +146,7 @@ const Expression *Parser::parseComparison(const Expression *first) {
     chain.ops.push_back(op);
     const Expression *operand = parseOperators(Precedence::BitOr);
     // A set has no order, which does not matter here.
-    if (const auto *set = operand->as<ast::Unsupported>();
-        set && !set->items.empty() && op >= CompareOp::In)
+    if (const auto *set = operand->as<ast::Set>(); set && op >= CompareOp::In)
       operand = make(operand->position, ast::Sequence{set->items});
     chain.operands.push_back(operand);
   }
@@ -255,7 +253,7 @@ const Expression *Parser::parseBrackets(bool isList) {
 const Expression *Parser::parseBraces() {
   ast::Position position = advance();
   ast::Dictionary dictionary;
-  ast::Unsupported set{"a set is supported only after 'in'"};
+  ast::Set set;
   while (!accept("}")) {
     const Expression *key = accept("**") ? nullptr : parseItem();
     bool isSet = key && !accept(":");

@@ -103,6 +103,11 @@ struct Children {
   }
   void operator()(const Lambda &n) { add(*n.function); }
   void operator()(const Dictionary &n) { addAll(n.keys, n.values); }
+  void operator()(const Set &n) { add(n.items); }
+  void operator()(const Named &n) {
+    add(n.value);
+    add(n.target, Role::Target);
+  }
   void operator()(const Formatted &n) {
     for (const Formatted::Part &part : n.parts)
       add(part.field);
@@ -247,8 +252,7 @@ std::vector<std::string> ast::assignedNames(const Block &block) {
     std::string_view name = node.boundName();
     if (!name.empty() && seen.insert(name).second)
       names.emplace_back(name);
-    return node.statement ? node.function() == nullptr
-                          : node.role == Role::Target;
+    return !node.function() && !node.inExpression<Comprehension>();
   });
   return names;
 }
@@ -274,6 +278,9 @@ NameUses ast::usesIn(const Block &block) {
       if (functionDepth)
         uses.captured.push_back(name->id);
     }
+    // An `and` may pass it by, and so keep the old value.
+    if (const auto *named = node.inExpression<Named>())
+      uses.read.push_back(named->target->as<Name>()->id);
     if (const auto *access = node.inExpression<Attribute>();
         access && access->name == "append" && access->object->as<Name>())
       uses.appended.push_back(access->object->as<Name>()->id);
@@ -289,6 +296,7 @@ NameUses ast::usesIn(const Block &block) {
           target->as<Subscript>() || target->as<Attribute>();
     uses.hasLoops |= node.inStatement<For>() || node.inStatement<While>();
     uses.hasBreak |= node.inStatement<Break>() != nullptr;
+    uses.hasReturn |= !functionDepth && node.inStatement<Return>();
     return true;
   });
   return uses;

@@ -116,7 +116,7 @@ def ndenumerate(arr):
     return zip(ndindex(arr.shape), arr.flat)
 
 def tolist(a):
-    return a.item() if ndim(a) == 0 else [tolist(part) for part in a]
+    return a.item() if ndim(a) == 0 else _collect(tolist(part) for part in a)
 
 def fromiter(items, dtype, count):
     values = array(items, dtype)

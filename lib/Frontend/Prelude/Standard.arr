@@ -116,3 +116,8 @@ def reduce(function, iterable, initial):
     for k in range(1 - len(initial), len(iterable)):
         total = function(total, iterable[k])
     return total
+
+def distance(p, q):
+    if len(p) != len(q):
+        raise ValueError("both points must have the same number of dimensions")
+    return float(hypot.reduce(asarray(p, float64) - asarray(q, float64), initial=0.0))

@@ -25,7 +25,12 @@ _PREFIXES = {
     "copy": "copy",
     "builtins": "builtins",
 }
-
+# Those that are built in, of modules that otherwise are not.
+_LONE_FUNCTIONS = (
+    ("scipy.ndimage", "gaussian_filter"),
+    ("scipy.ndimage", "gaussian_filter1d"),
+    ("scipy.stats", "rankdata"),
+)
 
 _ABSTRACT = (
     *(np.generic, np.number, np.integer, np.signedinteger, np.unsignedinteger),
@@ -100,6 +105,9 @@ def _name_in_scipy(value: object) -> str | None:
     if not (package_of(value) == "scipy" or isinstance(value, np.ufunc)):
         return None
     name = getattr(value, "__name__", "")
+    for path, own in _LONE_FUNCTIONS:
+        if name == own and value is getattr(sys.modules.get(path), own, None):
+            return f"{path}.{own}"
     for path in ("scipy.fft", "scipy.special"):
         if module := sys.modules.get(path):
             if value is module:

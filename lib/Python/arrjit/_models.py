@@ -1,6 +1,7 @@
 """Objects that a program cannot take as they are, and the functions in this package's .arr files
 that make what stands for each."""
 
+import collections
 import contextlib
 import dataclasses
 import enum
@@ -71,8 +72,26 @@ _BY_IDENTITY: dict[int, str] = {
         (map, "mapping"),
         (filter, "filtering"),
         (issubclass, "is_subclass"),
+        (iter, "iterator"),
+        (next, "next_item"),
+        (np.geterr, "error_modes"),
+        (np.seterr, "set_error_modes"),
+        (sys.float_info, "itself"),
     )
 }
+_MAKERS = {
+    id(set.__new__): "new_set",
+    id(frozenset.__new__): "new_set",
+    id(dict.__new__): "new_dictionary",
+}
+# What `type` and `isinstance` see of those that a program makes.
+EMPTY_SETS: dict[str, object] = {"set": set(), "frozenset": frozenset()}
+EMPTY_COUNTER: collections.Counter[object] = collections.Counter()
+# Their functions are in the file of their package, with the last word of these names before each.
+_MODULES = (
+    *("numpy", "numpy.ma", "numpy.polynomial.polynomial", "numpy.testing"),
+    *("scipy.integrate", "scipy.linalg", "scipy.ndimage", "scipy.signal", "scipy.spatial.distance"),
+)
 _LOGGING = frozenset(["debug", "info", "warning", "warn", "error", "critical", "log"])
 
 
@@ -88,6 +107,24 @@ def _functions_in(file: str) -> frozenset[str]:
 
 def _model(file: str, name: str, value: object) -> Description:
     return Description(Kind.MODEL, name, _text(file), file=f"<{file}>", is_unique=is_unique(value))
+
+
+@functools.cache
+def _with_makers(file: str) -> str:
+    """The text of a file of plain functions, and for each a model that gives it."""
+    makers = (f"def give_{name}(own): return {name}\n" for name in sorted(_functions_in(file)))
+    return _text(file) + "".join(makers)
+
+
+def _library_model(value: object) -> Description | None:
+    package = _library.package_of(value)
+    name = getattr(value, "__name__", "") if package in ("numpy", "scipy") else ""
+    for path in _MODULES if name else ():
+        file, own = f"{path.partition('.')[0]}.arr", f"{path.rpartition('.')[2]}_{name}"
+        if own in _functions_in(file) and value is getattr(sys.modules.get(path), name, None):
+            text = _with_makers(file)
+            return Description(Kind.MODEL, f"give_{own}", text, file=f"<{file}>", is_unique=True)
+    return None
 
 
 def is_unique(value: object) -> bool:
@@ -172,6 +209,10 @@ def describe(value: Any, is_python: bool) -> Description | None:
         return _model("tensors.arr", "wide_jax" if is_wide else family, None)
     if value is not ... and (name := _python_model(value)):
         return _model("python.arr", name, value)
+    if name := _MAKERS.get(id(value)):
+        return _model("collections.arr", name, value)
+    if model := _library_model(value):
+        return model
     if name := _sampling_model(value):
         # A method that both kinds of generator have is written once.
         for each in (name, re.sub(r"^(Generator|RandomState)_|_bound$", "", name)):

@@ -91,6 +91,30 @@ def mapping(function):
 def filtering(function):
     return lambda f, items: (item for item in items if (item if f is None else f(item)))
 
+def itself(own):
+    return own
+
+def iterator(function):
+    def go_through(items):
+        if items is None or np.isscalar(items) and not isinstance(items, str) or isinstance(items, np.ndarray) and items.ndim == 0:
+            raise TypeError("this is not iterable")
+        return (item for item in items)
+    return go_through
+
+# It ends the iterator, so that a second use is an error.
+def next_item(function):
+    def first(items, *default):
+        if isinstance(items, (tuple, list, dict, range, np.ndarray)):
+            raise TypeError("this is not an iterator")
+        if hasattr(items, "__next__"):
+            _refuse("next() takes a generator, or what iter() gives")
+        for item in items:
+            return item
+        if not default:
+            raise StopIteration
+        return default[0]
+    return first
+
 # ---- What runs on the host
 
 def effect(function):
@@ -146,6 +170,25 @@ def warn(function):
         elif not Warnings.filters[-1]:
             _refuse("under catch_warnings, compiled code can only ignore all warnings")
     return give
+
+# Compiled code reports no floating-point error, so NumPy's modes matter only to Python.
+class Modes:
+    changed = {}
+
+def error_modes(function):
+    return lambda: {**_cached(function, None, (), {}), **Modes.changed}
+
+def set_error_modes(function):
+    def change(all=None, divide=None, over=None, under=None, invalid=None):
+        old = _module("numpy").geterr()
+        given = {"divide": divide, "over": over, "under": under, "invalid": invalid}
+        new = {name: mode or all or old[name] for name, mode in given.items()}
+        if any([mode not in ("ignore", "warn", old[name]) for name, mode in new.items()]):
+            _refuse("floating-point errors cannot be trapped")
+        Modes.changed = new
+        _on_host(function, None, (), new)
+        return old
+    return change
 
 def generator_context(own):
     return lambda function, args, kwargs: function(*args, **kwargs)

@@ -97,9 +97,14 @@ def shuffle(function):
     """It draws what `permutation` does."""
     def in_place(*args, **kwargs):
         generator, x = (function.__self__, *args) if hasattr(function, "__self__") else args
-        if not isinstance(x, np.ndarray):
-            _refuse("compiled code can shuffle only an array")
-        x[...] = generator.permutation(x, **kwargs)
+        if isinstance(x, list):
+            old = x.copy()
+            for k, other in enumerate(generator.permutation(len(x))):
+                x[k] = old[other]
+        elif isinstance(x, np.ndarray):
+            x[...] = generator.permutation(x, **kwargs)
+        else:
+            _refuse("compiled code can shuffle only an array or a list")
     return in_place
 
 def effect(f): return lambda *args, **kwargs: _on_host(f, None, args, kwargs)
@@ -122,3 +127,26 @@ def Random_expovariate(f): return drawn(f, lambda lambd=1.0: 0.0)
 def Random_randint(f): return drawn(f, lambda a, b: 0)
 def Random_randrange(f): return drawn(f, lambda start, stop=None, step=1: 0)
 def Random_seed(f): return effect(f)
+
+# These draw the same numbers for any items.
+def Random_choice(function):
+    def choose(generator, seq):
+        if len(seq) == 0:
+            raise IndexError("Cannot choose from an empty sequence")
+        return seq[generator.randrange(len(seq))]
+    return choose
+
+def Random_sample(function):
+    def sample(generator, population, k):
+        if not isinstance(population, (list, tuple, range)):
+            raise TypeError("Population must be a sequence")
+        places = _on_host(function, np.empty(k, float), (generator, range(len(population)), k), {})
+        return _collect(population[int(place)] for place in places)
+    return sample
+
+def Random_shuffle(function):
+    def shuffle(generator, x):
+        for i in range(len(x) - 1, 0, -1):
+            j = generator.randrange(i + 1)
+            x[i], x[j] = x[j], x[i]
+    return shuffle

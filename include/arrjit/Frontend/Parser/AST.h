@@ -198,6 +198,17 @@ struct Dictionary {
   Expressions keys, values;
 };
 
+/// A comprehension is one starred item.
+struct Set {
+  Expressions items;
+};
+
+/// `target := value`. The target is a name.
+struct Named {
+  const Expression *target;
+  const Expression *value;
+};
+
 /// An f-string.
 struct Formatted {
   struct Part {
@@ -211,15 +222,13 @@ struct Formatted {
 /// Python that is an error only where it is reached.
 struct Unsupported {
   std::string problem;
-  /// Of a set.
-  Expressions items;
 };
 
 struct Expression
     : Node<Name, None, Ellipsis, Bool, Integer, Float, String, Unary, Binary,
            Logical, Compare, Conditional, Starred, Call, Attribute, Subscript,
            Slice, Sequence, Comprehension, Lambda, Dictionary, Formatted,
-           Unsupported> {};
+           Set, Named, Unsupported> {};
 
 //===----------------------------------------------------------------------===//
 // Statements
@@ -377,6 +386,7 @@ struct NameUses {
   bool storesIntoItems = false;
   bool hasLoops = false;
   bool hasBreak = false;
+  bool hasReturn = false;
 };
 NameUses usesIn(const Block &block);
 NameUses usesIn(const Expression *expression, bool isTarget = false);

@@ -1,12 +1,14 @@
 // The methods of dictionaries, lists and tuples.
 
-#include "Builtins/Lookup.h"
+#include "Builtins/Table.h"
+#include "Core/DynamicLists.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
 #include "Core/Operators.h"
 #include "Core/OuterLists.h"
 #include "Core/Text.h"
+#include "Prelude/Prelude.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -43,7 +45,7 @@ Value viewOf(Context &c, K call) {
   return Tuple(std::move(items), true);
 }
 
-Value popItem(Context &c, K call) {
+Value popKey(Context &c, K call) {
   Values fallback = toItems(c, call["default"]);
   if (!fallback.empty() && !itemIfAny(c, call))
     return fallback[0];
@@ -60,6 +62,24 @@ Values &changing(Context &c, K call, const Value &added = None{}) {
                              "() needs a list that is the same on every path");
   requireStorable(c, *list, added);
   return list->items();
+}
+
+Value inPrelude(Context &c, const char *function, Values arguments) {
+  return Prelude("Lists.arr").call(c, function, std::move(arguments));
+}
+
+/// Runs `constant` on a list whose length is one, unless the data says how it
+/// changes. `function` of Lists.arr takes any other.
+auto listMethod(const char *function,
+                const std::function<Value(Context &, K)> &constant) {
+  return [=](Context &c, K call) {
+    auto given = llvm::make_second_range(call.bound);
+    if (call.has("index") && !isConstant(call["index"]))
+      askForDynamic(c, {call["self"]});
+    return isDynamicList(call["self"])
+               ? inPrelude(c, function, {given.begin(), given.end()})
+               : constant(c, call);
+  };
 }
 
 Value popFromList(Context &c, K call) {
@@ -84,6 +104,8 @@ Value insertIntoList(Context &c, K call) {
 }
 
 Value indexOf(Context &c, K call) {
+  if (!isConstant(Tuple({call["self"], call["item"]})))
+    return inPrelude(c, "index_of", {call["self"], call["item"]});
   for (auto [position, item] : llvm::enumerate(toItems(c, call["self"])))
     if (toFlag(c, applyOperator(c, ast::CompareOp::Equal, item, call["item"])))
       return Host::integer(static_cast<int64_t>(position));
@@ -101,12 +123,22 @@ bool comesBefore(Context &c, const Value &a, const Value &b) {
       [&](const Value &p, const Value &q) { return comesBefore(c, p, q); });
 }
 
-Value sorted(Context &c, K call) {
+Value sorted(Context &c, const Value &iterable, K call) {
   std::vector<std::pair<Value, Value>> rows;
   bool isReversed = toFlag(c, call["reverse"]);
+  Value reverse = Host::boolean(isReversed);
+  Value listed = callMethod(c, iterable, "__arrjit_items__").value_or(iterable);
+  if (!listed.is<Array>() && !isPackedList(listed))
+    listed = c.call("_collect", {listed});
+  if (!listed.is<Tuple>())
+    return inPrelude(c, "sorted_by", {listed, call["key"], reverse});
+  Values given = toItems(c, listed), keys;
+  for (const Value &item : given)
+    keys.push_back(call.has("key") ? c.invoke(call["key"], {{item}}) : item);
+  if (!isConstant(Tuple(keys)) && !c.builder.inElementCode())
+    return inPrelude(c, "in_order", {listed, Tuple(keys, true), reverse});
   // By insertion, which no order of NaNs can lead astray.
-  for (const Value &item : toItems(c, call["iterable"])) {
-    Value key = call.has("key") ? c.invoke(call["key"], {{item}}) : item;
+  for (auto [item, key] : llvm::zip(given, keys)) {
     auto at = rows.end();
     for (;
          at != rows.begin() && (isReversed ? comesBefore(c, at[-1].first, key)
@@ -117,6 +149,16 @@ Value sorted(Context &c, K call) {
   }
   auto items = llvm::make_second_range(rows);
   return Tuple({items.begin(), items.end()}, true);
+}
+
+Value sortInPlace(Context &c, K call) {
+  Value items = sorted(c, call["self"], call);
+  if (isDynamicList(items))
+    askForDynamic(c, {call["self"]});
+  if (isDynamicList(call["self"]))
+    return inPrelude(c, "replace_items", {call["self"], items});
+  changing(c, call) = toItems(c, items);
+  return None{};
 }
 
 Value replaceFields(Context &c, K call) {
@@ -173,7 +215,7 @@ Section containerMethods() {
           return None{};
         },
         "Adds or replaces items.", true},
-       {"dict.pop()", "self, key, *default", popItem,
+       {"dict.pop()", "self, key, *default", popKey,
         "Removes an item, and gives it.", true},
        {"dict.copy()", "self",
         [](Context &c, K call) {
@@ -185,20 +227,37 @@ Section containerMethods() {
           return c.call("builtins.list", {call["self"]});
         },
         "Likewise.", true},
-       {"list.pop()", "self, index=-1", popFromList,
+       {"list.pop()", "self, index=-1", listMethod("pop", popFromList),
         "Removes an item, and gives it."},
-       {"list.insert()", "self, index, item", insertIntoList,
+       {"list.insert()", "self, index, item", listMethod("insert_at", insertIntoList),
         "Adds an item before another."},
        {"list.reverse()", "self",
-        [](Context &c, K call) {
+        listMethod("reverse", [](Context &c, K call) {
           std::ranges::reverse(changing(c, call));
           return None{};
-        },
+        }),
         "In place."},
+       {"list.clear()", "self",
+        listMethod("clear", [](Context &c, K call) {
+          changing(c, call).clear();
+          return None{};
+        }),
+        "Removes every item."},
+       {"list.remove()", "self, item",
+        [](Context &c, K call) {
+          c.call("list.pop()", {call["self"], indexOf(c, call)});
+          return None{};
+        },
+        "Removes the first item that equals it."},
+       {"list.count() tuple.count()", "self, item", Prelude("Lists.arr")("count"),
+        "How many items equal it.", true},
+       {"list.sort()", "self, *, key=None, reverse=False", sortInPlace,
+        "As `sorted`, in place."},
        {"list.index() tuple.index()", "self, item", indexOf,
-        "Where an item is, which must be known before the run.", true},
-       {"builtins.sorted", "iterable, *, key=None, reverse=False", sorted,
-        "The order must be known before the run. For data, use `sort`.", true},
+        "Where the first item that equals it is.", true},
+       {"builtins.sorted", "iterable, *, key=None, reverse=False",
+        [](Context &c, K call) { return sorted(c, call["iterable"], call); },
+        "Keys from data are real numbers or tuples of them, and not NaN.", true},
        {"tuple._replace()", "self, **fields", replaceFields,
         "A named tuple with other values in some fields.", true},
        {"tuple._asdict()", "self", fieldsAsDictionary,

@@ -4,6 +4,7 @@
 #include "Core/Objects.h"
 #include "Builtins/Table.h"
 #include "Core/Constructors.h"
+#include "Core/DynamicLists.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Operators.h"
@@ -166,6 +167,26 @@ Value valuesOnHost(Context &c, K call) {
   return *values;
 }
 
+/// It refuses a sequence that has numbers of several types.
+Value holdsPythonNumbers(Context &c, K call) {
+  const Value &items = call["items"];
+  std::vector<Type> types;
+  if (isDynamicList(items))
+    llvm::append_range(types, listColumns(c, items).type.types);
+  else if (isPackedList(items))
+    return Host::boolean(packedItems(c, items).second);
+  else
+    for (const Value &item : toItems(c, items)) {
+      requireOneType(c, item);
+      types.push_back(typeOf(item).value_or(Type{ScalarKind::Bool}));
+    }
+  if (llvm::any_of(types, [&](const Type &type) {
+        return type.weak != types[0].weak || type.dtype != types[0].dtype;
+      }))
+    c.fail(ErrorKind::Type, "these numbers need one type");
+  return Host::boolean(!types.empty() && types[0].weak);
+}
+
 Section publicRows() {
   return {"Classes and attributes",
           {{"builtins.type", "object", typeOfValue, "Its class.", true},
@@ -293,6 +314,17 @@ Section hiddenRows() {
                                nullptr);
         },
         "", true},
+       {"_collect", "items",
+        [](Context &c, K call) {
+          return c.call("builtins.list", {call["items"]});
+        },
+        "", true},
+       {"_is_constant", "object",
+        [](Context &, K call) {
+          return Host::boolean(isConstant(call["object"]));
+        },
+        "", true},
+       {"_holds_python_numbers", "items", holdsPythonNumbers, "", true},
        {"_is_per_element", "",
         [](Context &c, K) { return Host::boolean(c.builder.inElementCode()); },
         "", true},
@@ -324,6 +356,21 @@ Section hiddenRows() {
 }
 
 } // namespace
+
+bool isConstant(const Value &value) {
+  if (const auto *tuple = value.as<Tuple>())
+    return llvm::all_of(tuple->items(), isConstant);
+  if (const auto *host = value.as<Host>())
+    return !isUnion(value) && !host->re.hasVariables();
+  return !typeOf(value) && !isPackedList(value) && !value.is<Slice>();
+}
+
+bool isMissingOnHost(Context &c, const Value &object, const std::string &name) {
+  std::optional<Value> has =
+      c.askHost({Question::Kind::IsKept, noAnswer,
+                 quoted(builtinClassOf(object) + "." + name)});
+  return has && !toFlag(c, *has);
+}
 
 bool takesAnyObject(std::string_view builtin) {
   constexpr llvm::StringLiteral computing =

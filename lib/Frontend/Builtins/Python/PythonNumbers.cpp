@@ -7,6 +7,9 @@
 #include "Core/HostMath.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
+#include "Core/OuterLists.h"
+#include "Prelude/Prelude.h"
 #include "Core/Operators.h"
 #include "Core/Unions.h"
 
@@ -297,6 +300,30 @@ Value item(Context &c, Value value) {
                   {{value}});
 }
 
+bool hasKey(Context &, const Arguments &arguments) {
+  return llvm::any_of(arguments.keywords, [](const auto &keyword) {
+    return keyword.first == "key" || keyword.first == "default";
+  });
+}
+
+Value extremeByKey(Context &c, const Call &call) {
+  Values given = toItems(c, call["values"]);
+  Value items = given.size() == 1 ? given[0] : call["values"];
+  if (!items.is<Array>() && !isPackedList(items))
+    items = c.call("_collect", {items});
+  Values fallback;
+  for (const auto &[name, value] : toKeywords(c, call["default"])) {
+    if (name != "default")
+      c.fail(ErrorKind::Type,
+             call.name + "() got an unexpected keyword argument '" + name + "'");
+    fallback.push_back(value);
+  }
+  return Prelude("Lists.arr")
+      .call(c, "extreme",
+            {Host::boolean(call.name == "max"), items, call["key"],
+             Tuple(fallback)});
+}
+
 } // namespace
 
 Section pythonNumberFunctions() {
@@ -306,6 +333,8 @@ Section pythonNumberFunctions() {
       "Python's built-ins on numbers",
       {{"builtins.min builtins.max", "*values", extreme,
         "Of several single numbers, or of a sequence.", true, takesCandidates},
+       {"builtins.min builtins.max", "*values, key=None, **default",
+        extremeByKey, "The same by a function of each item.", true, hasKey},
        {"builtins.sum", "iterable, start=0", sumItems,
         "Of a sequence, or of one vector's lanes.", true, takesSequence},
        {"builtins.any builtins.all", "iterable", anyOrAll, "Likewise.", true,

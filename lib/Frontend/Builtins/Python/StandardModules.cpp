@@ -5,6 +5,7 @@
 #include "Core/Arrays.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/Operators.h"
 #include "Core/OuterLists.h"
 #include "Core/RealMath.h"
@@ -46,8 +47,57 @@ Builtin operatorRow(std::vector<std::pair<std::string, Op>> operators,
   return {qualified("operator", names), isUnary ? "a" : "a, b", run, doc, true};
 }
 
-/// `seen` holds the arrays and lists that a deep copy has met.
+Value copyOf(Context &c, const Value &value, bool isDeep, Values &seen);
+
+Value copyOfObject(Context &c, const Value &value, bool isDeep, Values &seen) {
+  using Kind = ObjectState::Kind;
+  ObjectState &object = *value.as<Object>()->state;
+  const Description &description = object.outer.description;
+  if (object.kind == Kind::List)
+    return copyOf(c, loaded(c, value), isDeep, seen);
+  if (object.kind == Kind::Class || object.kind == Kind::Text ||
+      description.isUnique)
+    return value;
+  for (size_t k = 0; k < seen.size(); ++k)
+    if (seen[k].is<Object>() && identical(seen[k++], value))
+      return seen[k];
+  ObjectState *type = object.kind == Kind::Instance ? classOf(c, value) : nullptr;
+  auto defines = [&](const char *name) {
+    std::optional<Value> method = findAttribute(c, Object{type}, name);
+    return method && method->is<Function>();
+  };
+  if (type && !isDeep && defines("__copy__"))
+    return callMethod(c, value, "__copy__").value();
+  bool isPlain =
+      type ? type->outer.description.text.empty() &&
+                 !type->outer.description.computes &&
+                 llvm::none_of(std::array{"__deepcopy__", "__reduce__",
+                                          "__reduce_ex__", "__getstate__",
+                                          "__setstate__"},
+                               defines)
+           : object.kind == Kind::Dictionary &&
+                 (!object.isOuter() || description.name == "dict");
+  if (!isPlain || object.aliases)
+    c.fail(ErrorKind::NotImplemented, describe(value) + " cannot be copied");
+  Object result = c.heap.make(c, object.kind);
+  result->type = type;
+  result->name = object.name;
+  seen.insert(seen.end(), {value, result});
+  // Two of the host's objects that are one must have one copy.
+  c.heap.needsDistinct |= object.isOuter();
+  for (const Value &key : c.heap.keysOf(c, object)) {
+    Value member = c.heap.load(c, object, key).value();
+    c.heap.store(c, *result.state, key,
+                 isDeep ? copyOf(c, member, true, seen) : member);
+  }
+  return result;
+}
+
+/// `seen` holds the arrays and lists that a deep copy has met, and each object
+/// with its copy after it.
 Value copyOf(Context &c, const Value &value, bool isDeep, Values &seen) {
+  if (value.is<Object>())
+    return copyOfObject(c, value, isDeep, seen);
   const auto *array = value.as<Array>();
   const auto *tuple = value.as<Tuple>();
   if (isPackedList(value))
@@ -75,7 +125,9 @@ Value copyOf(Context &c, const Value &value, bool isDeep, Values &seen) {
                ? value
                : c.call("copy", {value});
   if (!value.is<None>() && !value.is<std::string>() && !value.is<Slice>() &&
-      !value.is<Type>() && !value.is<Function>())
+      !value.is<Type>() &&
+      !(value.is<BuiltinRef>() && !value.as<BuiltinRef>()->self) &&
+      !(value.is<Function>() && !(isDeep && value.as<Function>()->bound)))
     c.fail(ErrorKind::NotImplemented, describe(value) + " cannot be copied");
   return value;
 }
@@ -125,7 +177,7 @@ Section operatorFunctions(const Prelude &in) {
               Values seen;
               return copyOf(c, call["x"], call.name == "copy.deepcopy", seen);
             },
-            "Of an array, a number, a tuple or a list.", true}}};
+            "Of an array, a number, a container or a plain instance.", true}}};
 }
 
 Section complexFunctions(const Prelude &in) {
@@ -170,6 +222,8 @@ std::vector<Section> standardModuleSections() {
        {"math.isclose", "a, b, *, rel_tol=1e-09, abs_tol=0.0",
         in("are_close_reals"),
         "Whether two numbers are within either tolerance.", true},
+       {"math.dist", "p, q", in("distance"),
+        "The Euclidean distance between two points."},
        {"math.factorial", "n", in("factorial"), "Up to 20.", true},
        {"math.comb", "n, k", in("comb"),
         "The ways to choose `k` items of `n`, if that fits in an int64.",

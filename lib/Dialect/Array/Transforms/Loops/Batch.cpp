@@ -409,6 +409,8 @@ bool Batch::addOther(Operation *step) {
   Operation *made = copy(step, operands, varies);
   if (scan)
     cast<ScanOp>(made).setAxis(scan.getAxis() + varies);
+  if (auto fft = dyn_cast<FFTOp>(made); fft && fft.getAxis())
+    fft.setAxis(*fft.getAxis() + varies);
   return true;
 }
 

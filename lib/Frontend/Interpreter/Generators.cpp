@@ -1,0 +1,100 @@
+// A `for` over a generator runs at each `yield`, and so inside the generator's
+// loops and branches. Those join only their own function's variables, and the
+// members of objects. So the variables that the loop carries are kept in an
+// object meanwhile.
+
+#include "Core/Numbers.h"
+#include "Core/Objects.h"
+#include "Core/Operators.h"
+#include "Interpreter.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace arrjit::frontend {
+
+bool Interpreter::runInsideGenerator(const ast::For &loop,
+                                     const Value &iterable) {
+  const auto *counted = iterable.as<Iterator>();
+  if (counted && counted->kind != Iterator::Kind::Enumerate)
+    return false;
+  const ObjectState *generator =
+      asObject(counted ? counted->sources.items()[0] : iterable,
+               ObjectState::Kind::Generator);
+  const ast::Function *function = scope->function;
+  if (!generator || builder.inElementCode() || !function ||
+      !function->globals.empty() || !function->nonlocals.empty())
+    return false;
+  ast::NameUses uses = ast::usesIn(ast::Block{joinsAfter});
+  std::vector<std::string> captured = ast::usesIn(function->body).captured;
+  if (uses.hasBreak || uses.hasReturn ||
+      llvm::any_of(uses.bound, [&](const std::string &name) {
+        return llvm::is_contained(captured, name);
+      }))
+    return false;
+
+  // No program can spell this name.
+  const std::string counter = "<count>";
+  ObjectState &state = *makeDictionary(*this).state;
+  std::vector<std::string> carried;
+  for (const std::string &name : uses.bound)
+    if (isNeeded(joinsAfter, name))
+      carried.push_back(name);
+  auto save = [&](Variables &variables) {
+    for (const std::string &name : carried) {
+      const Value *value = findVariable(variables, name);
+      const Value *flag = findVariable(variables, flow::assigned(name));
+      if (value)
+        heap.store(*this, state, name, *value);
+      heap.store(*this, state, flow::assigned(name),
+                 flag ? *flag : Host::boolean(value != nullptr));
+    }
+  };
+  auto restore = [&](Variables &variables) {
+    for (const std::string &name : carried) {
+      std::optional<Value> value = heap.load(*this, state, name);
+      if (!value)
+        continue;
+      variables[name] = *value;
+      Value flag = heap.load(*this, state, flow::assigned(name)).value();
+      if (knownTruth(flag) != true)
+        variables[flow::assigned(name)] = flag;
+    }
+  };
+  save(scope->variables);
+  for (const std::string &name : uses.bound) {
+    scope->variables.erase(name);
+    scope->variables.erase(flow::assigned(name));
+  }
+  if (counted)
+    heap.store(*this, state, counter,
+               Host::integer(toInteger(*this, counted->sources.items()[1])));
+
+  Scope *home = scope;
+  auto take = [&](Value item) {
+    if (counted) {
+      Value count = heap.load(*this, state, counter).value();
+      item = Tuple({count, item});
+      heap.store(*this, state, counter,
+                 Host::integer(toInteger(*this, count) + 1));
+    }
+    Scope &inner = scopes.emplace_back(Scope{home, {}, scope});
+    inner.function = function;
+    inner.path = heap.path();
+    inner.firstMemory = home->firstMemory;
+    for (const auto &[name, value] : home->variables)
+      if (!flow::isFlow(name) || flow::isAssignedFlag(name))
+        inner.variables.emplace(name, value);
+    llvm::SaveAndRestore inside(scope, &inner);
+    restore(inner.variables);
+    resume();
+    assign(*loop.target, item);
+    execute(loop.body);
+    save(inner.variables);
+  };
+  runGenerator(*generator, take, /*takesAnywhere=*/true);
+  restore(scope->variables);
+  return true;
+}
+
+} // namespace arrjit::frontend
