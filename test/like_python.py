@@ -43,10 +43,10 @@ def assert_alike(ours, theirs, rtol=0.0, what="result"):
 
 def _run(function, args, kwargs, seed):
     """What a call returns and prints, and the next random number after it."""
-    np.random.seed(seed)  # noqa: NPY002
+    np.random.seed(seed)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         result = function(*args, **kwargs)
-    return result, printed.getvalue(), np.random.random()  # noqa: NPY002
+    return result, printed.getvalue(), np.random.random()
 
 
 def check_like_python(function, *args, target="cpu", rtol=0.0, calls=2, **kwargs):

@@ -249,10 +249,7 @@ void Entry::refuseStaleAttributes() {
   if (c.heap.computed &&
       outer.work.recipe.steps.size() > outer.work.resultSteps)
     throw Error(*c.heap.computed);
-  if (c.heap.recomputed &&
-      llvm::any_of(c.speculation.arguments, [](const Buffer &buffer) {
-        return !storesInto(buffer).empty();
-      }))
+  if (c.heap.recomputed && storesIntoArguments(c))
     throw Error(*c.heap.recomputed);
 }
 

@@ -183,19 +183,14 @@ void Call::setOuts(nb::handle object) {
 }
 
 void Call::setOption(nb::handle name, nb::handle object) {
-  if (!trySetOption(name, object))
-    refuse("got an unexpected keyword argument " + quoted(name));
-}
-
-bool Call::trySetOption(nb::handle name, nb::handle object) {
   static constexpr std::string_view names[] = {
       "out",          "target",  "stream",      "block",    "grid",
       "memory_limit", "timeout", "should_stop", "_profiler"};
   std::string_view text = nb::cast<const char *>(name);
   if (std::ranges::find(names, text) == std::end(names))
-    return false;
+    refuse("got an unexpected keyword argument " + quoted(name));
   if (object.is_none())
-    return true;
+    return;
 
   if (text == "out") {
     setOuts(object);
@@ -219,7 +214,6 @@ bool Call::trySetOption(nb::handle name, nb::handle object) {
   } else {
     refuse("needs a function for 'should_stop'");
   }
-  return true;
 }
 
 void Call::bind(PyObject *positional, PyObject *keywords) {
@@ -256,9 +250,10 @@ void Call::bind(PyObject *positional, PyObject *keywords) {
       refuse("got multiple values for argument " + quoted(name));
     if (index < sources.size()) {
       setArgument(index, item.second);
-    } else if (index == 0 || entry->parameters.back().stars != 2) {
+    } else if (index == 0 || entry->parameters.back().stars != 2 ||
+               name.equal(nb::str("_profiler"))) {
       setOption(name, item.second);
-    } else if (!trySetOption(name, item.second)) {
+    } else {
       if (isAbsent(index - 1))
         setArgument(index - 1, keep(nb::dict()));
       nb::handle(sources[index - 1].given)[name] = item.second;
@@ -442,6 +437,8 @@ nb::object Call::run() {
       observer.attr("after_store")();
     if (given != array)
       hooks.noteStore(nb::handle(given));
+    if (labelled && PyArray_Check(array))
+      entry->host.attr("check_store")(nb::handle(array), labelled);
   }
   if (interruption)
     throw std::move(*interruption);

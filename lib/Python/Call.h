@@ -138,7 +138,6 @@ private:
   nb::handle convert(arrjit_value &value, nb::handle object, bool isStatic,
                      bool isEmitting);
   bool convertPlain(arrjit_value &value, nb::handle object);
-  bool trySetOption(nb::handle name, nb::handle object);
   void setOuts(nb::handle object);
   void openDevice();
   /// Gives the object that `value` then describes.
@@ -185,7 +184,8 @@ private:
   arrjit_host host = ARRJIT_INIT(arrjit_host);
   /// The argument that is a method's `self`, if any.
   PyObject *instance = nullptr;
-  /// The labelled arrays so far, which must be aligned.
+  /// The labelled arrays so far, which must be aligned, and the lists of
+  /// arrays that have been copied.
   nb::object labelled;
   arrjit_call_options options = ARRJIT_INIT(arrjit_call_options);
   nb::handle target, out, stopCallback;

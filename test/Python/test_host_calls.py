@@ -11,8 +11,6 @@ import arrjit
 from harness import assert_same, random_array
 from like_python import check_like_python
 
-# ruff: noqa: NPY002
-
 X = random_array((6, 4), np.float64)
 P = np.array([0.5, 0.25, 0.25])
 LOG = logging.getLogger(__name__)
@@ -110,7 +108,7 @@ def report(x, steps):
         x *= 0.5
         if k % 7 == 0 and x.max() > 1e-4:
             print(f"{k:3d}: {x.max():.3e} {k=} {'é'!r}", "%s and %5.2f" % (before, x[0, 0]))  # noqa: UP031
-    print(x, {"k": float(x[0, 0])}, "{0} {size}".format(len(x), size=x.size), end="!\n")  # noqa: UP030, UP032
+    print(x, {"k": float(x[0, 0])}, "{0} {size}".format(len(x), size=x.size), end="!\n")  # noqa: UP032
 
 
 def test_print_shows_each_value_as_it_is_then(target):

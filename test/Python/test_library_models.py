@@ -18,8 +18,16 @@ EXTENTS = ("full", "same", "valid")
 
 def solutions(a, b):
     return (
-        [linalg.solve(a, b, lower, assume_a=kind) for kind in (None, "pos", "sym") for lower in (False, True)],
-        [linalg.solve_triangular(a, b, trans, lower, trans == 2) for trans in (0, 1, 2) for lower in (False, True)],
+        [
+            linalg.solve(a, b, lower, assume_a=kind)
+            for kind in (None, "pos", "sym")
+            for lower in (False, True)
+        ],
+        [
+            linalg.solve_triangular(a, b, trans, lower, trans == 2)
+            for trans in (0, 1, 2)
+            for lower in (False, True)
+        ],
         linalg.cho_solve(linalg.cho_factor(a, lower=True), b),
     )
 
@@ -34,7 +42,15 @@ def factors(a):
 
 
 def distances(a, b):
-    metrics = ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation", "hamming")
+    metrics = (
+        "euclidean",
+        "sqeuclidean",
+        "cityblock",
+        "chebyshev",
+        "cosine",
+        "correlation",
+        "hamming",
+    )
     square = distance.squareform(distance.pdist(a))
     return (
         [distance.cdist(a, b, metric) for metric in metrics],
@@ -48,17 +64,26 @@ def filters(image, kernel):
         [ndimage.convolve(image, kernel, mode=mode, cval=2) for mode in MODES],
         (ndimage.correlate(image, kernel), ndimage.laplace(image), ndimage.sobel(image, 0)),
         (ndimage.convolve1d(image, kernel[:, 0], 0), ndimage.correlate1d(image, kernel[:, 0])),
-        [f(image, (2, 3)) for f in (ndimage.maximum_filter, ndimage.minimum_filter, ndimage.median_filter)],
+        [
+            f(image, (2, 3))
+            for f in (ndimage.maximum_filter, ndimage.minimum_filter, ndimage.median_filter)
+        ],
     )
 
 
 def smoothing(image):
-    return ndimage.uniform_filter(image, 4), ndimage.gaussian_filter(image, 1.0), stats.rankdata(image)
+    return (
+        ndimage.uniform_filter(image, 4),
+        ndimage.gaussian_filter(image, 1.0),
+        stats.rankdata(image),
+    )
 
 
 def convolutions(a, b):
     functions = (signal.convolve, signal.correlate, signal.convolve2d, signal.correlate2d)
-    return [f(a, b, mode) for f in functions for mode in EXTENTS], signal.convolve2d(a, b, "same", "wrap")
+    return [f(a, b, mode) for f in functions for mode in EXTENTS], signal.convolve2d(
+        a, b, "same", "wrap"
+    )
 
 
 def recurrences(x):

@@ -165,7 +165,7 @@ def test_globals_closures_and_class_attributes_change(monkeypatch):
 
     @arrjit.jit
     def count(x):
-        global CALLS  # noqa: PLW0603
+        global CALLS
         nonlocal total
         for row in x:
             total += float(row[0] > 0)

@@ -35,7 +35,7 @@ def tolerant(x, name, size):
     except TypeError:
         count = size
     try:
-        import no_such_module  # noqa: PLC0415
+        import no_such_module
     except ImportError:
         no_such_module = None
     try:
@@ -120,8 +120,8 @@ def test_what_only_a_branch_that_is_not_taken_uses():
 
 def test_an_import_inside_a_function():
     def price(x):
-        import scipy.special  # noqa: PLC0415
-        from scipy.stats import norm  # noqa: PLC0415
+        import scipy.special
+        from scipy.stats import norm
 
         return norm.cdf(x) * scipy.special.expit(x) + norm(1, 2).pdf(x), norm.ppf(0.25, scale=3)
 

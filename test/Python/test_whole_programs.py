@@ -12,8 +12,6 @@ import arrjit
 from harness import random_array
 from like_python import assert_alike, check_like_python
 
-# ruff: noqa: NPY002
-
 _file = importlib.util.spec_from_file_location(
     "grid", Path(__file__).with_name("whole_programs.py")
 )

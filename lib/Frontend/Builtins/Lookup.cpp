@@ -153,7 +153,8 @@ Value builtinMember(Context &c, const Value &object, const std::string &name) {
   }
   // Only the host knows whether Python would have raised it too.
   if (c.binder && !c.tries.empty() && !object.is<BuiltinRef>() &&
-      (ownerOf(object) || object.is<None>()) && isMissingOnHost(c, object, name))
+      (ownerOf(object) || object.is<None>()) &&
+      isMissingOnHost(c, object, name))
     c.raise("AttributeError",
             describe(object) + " has no attribute '" + name + "'");
   if (std::optional<Type> type = typeOf(object)) {

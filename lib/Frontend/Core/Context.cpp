@@ -11,6 +11,7 @@
 #include "arrjit/Support/Checkpoint.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::limits {
@@ -67,8 +68,19 @@ void Context::raise(const std::string &className, const Message &message) {
   if (!tries.empty() && tries.back() == heap.path() && !builder.inElementCode())
     throw Raised{className, message};
   Message error = asException(className, message);
-  if (builder.inElementCode() || !defersErrors())
+  // The run does what comes before it, and has the numbers for its message.
+  bool needsRun =
+      env.hasSample() &&
+      (speculation.hasImpureCalls ||
+       llvm::any_of(error.details, std::mem_fn(&Expr::hasVariables)));
+  if (builder.inElementCode() || !(defersErrors() || needsRun))
     fail(error);
+  if (!defersErrors()) {
+    deferred.emplace(error.kind, textOf(error, env),
+                     builder.where().location());
+    builder.check(0, error);
+    throw PathEnded();
+  }
   require(0, error);
   throw PathEnded();
 }
@@ -299,8 +311,10 @@ Values toItems(Context &c, const Value &value) {
   }
   Values items;
   if (const auto *text = value.as<std::string>()) {
-    for (char letter : *text)
-      items.emplace_back(std::string(1, letter));
+    for (size_t at = 0, size = 0; at < text->size(); at += size) {
+      size = llvm::getNumBytesForUTF8((*text)[at]);
+      items.emplace_back(text->substr(at, size));
+    }
     return items;
   }
   if (const auto *iterator = value.as<Iterator>())

@@ -20,6 +20,11 @@ constexpr std::string_view memberPrefix = "<member ";
 /// What a hidden variable holds for a member that is not there.
 constexpr std::string_view absentName = "nothing";
 
+/// The key of a hidden member that lists the keys which paths have added, so
+/// that it cannot be joined if their orders differ.
+const std::string addedKey = "\x01"
+                             "added";
+
 std::string variableFor(const ObjectState &object, const std::string &literal) {
   return std::string(memberPrefix) + std::to_string(object.number) + " " +
          literal;
@@ -214,11 +219,24 @@ void Heap::store(Context &c, ObjectState &object, const Value &given,
       owner.order.push_back(literal);
   };
   // A key that comes back goes last.
-  if (auto old = object.members.find(literal);
-      value && object.kind == Kind::Dictionary && old != object.members.end() &&
+  bool isOld = object.members.contains(literal),
+       isOnPath = object.path != path() && !paths.empty();
+  if (value && object.kind == Kind::Dictionary && (isOld || isOnPath) &&
       !load(c, object, key)) {
-    std::erase(object.order, literal);
-    object.order.push_back(literal);
+    if (isOld) {
+      std::erase(object.order, literal);
+      object.order.push_back(literal);
+    }
+    if (isOld && object.isOuter())
+      object.parts.push_back(key);
+    if (isOnPath) {
+      object.members.try_emplace(quoted(addedKey),
+                                 ObjectState::Member{addedKey});
+      Value added = load(c, object, addedKey).value_or(std::string());
+      set(c, object, quoted(addedKey),
+          added.is<Unusable>() ? added
+                               : Value(*added.as<std::string>() + literal));
+    }
   }
   addMember(object);
   set(c, object, literal, value);
@@ -240,6 +258,17 @@ Values Heap::keysOf(Context &c, ObjectState &object) {
   if (object.isOuter())
     keys =
         toItems(c, c.askHost({Question::Kind::Keys, object.outer.id}).value());
+  if (object.isOuter())
+    std::erase_if(keys, [&](const Value &key) {
+      return llvm::any_of(object.parts, [&](const Value &moved) {
+        return keyLiteral(c, moved) == keyLiteral(c, key);
+      });
+    });
+  if (isStored(c, object, addedKey) &&
+      load(c, object, addedKey).value_or(None{}).is<Unusable>())
+    c.failUnlessUnrolled(
+        ErrorKind::Type,
+        "the keys of this dictionary, or their order, depend on the data");
   for (const std::string &literal : object.order)
     keys.push_back(object.members.at(literal).key);
   for (const Value &each : keys) {

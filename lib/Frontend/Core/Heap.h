@@ -67,6 +67,9 @@ struct ObjectState {
   std::string name;
   /// An instance's class, or a class's base.
   ObjectState *type = nullptr;
+  /// Besides those of the kinds above, the host's dictionary has the keys that
+  /// were removed and set again. An object that paths have joined has the
+  /// number of the caller's that it is, or -1.
   Values parts;
 
   /// By their keys' literals.
@@ -132,6 +135,9 @@ public:
   std::deque<ObjectState> objects;
   /// The hidden variables that were looked for on a path which lacked them.
   std::set<std::string> missed;
+  /// For a list that paths have joined, by its serial: the number of the
+  /// caller's list that it is, or -1.
+  std::map<uint64_t, Expr> listOrigins;
   /// See HostWork::needsDistinct.
   bool needsDistinct = false;
   /// Whether the program has stored into one of the host's classes.

@@ -87,8 +87,8 @@ Expr lengthOf(Context &c, const Value &value) {
     return listLength(c, value);
   if (isPackedList(value))
     return packedLength(value);
-  if (const auto *text = value.as<std::string>())
-    return std::ssize(*text);
+  if (value.is<std::string>())
+    return std::ssize(toItems(c, value));
   if (const auto *range = value.as<Slice>(); range && range->isRange)
     return max(stepsIn(c, *range), 0);
   if (std::optional<Value> length = callMethod(c, value, "__len__"))

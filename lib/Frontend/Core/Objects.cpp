@@ -3,6 +3,7 @@
 #include "Members.h"
 #include "Numbers.h"
 #include "Operators.h"
+#include "Stores.h"
 #include "Text.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -62,22 +63,32 @@ Value bindMember(Context &c, const Value &member,
       .value();
 }
 
-/// Has the host's own code compute an attribute, before the call.
-std::optional<Value> computeOnHost(Context &c, const ObjectState &object,
-                                   const std::string &name) {
-  std::optional<Value> value =
-      c.askHost({Ask::Computed, object.outer.id, quoted(name)});
-  if (!value)
-    return value;
+/// The host has run its own code for `name`, before the call. That is refused
+/// in the end if a store may have come first.
+void noteComputed(Context &c, const std::string &name, bool isKept) {
   Error error(ErrorKind::NotImplemented,
               "'" + name +
                   "' is computed by Python, which cannot see this "
                   "program's stores: pass its value as an argument",
               c.builder.where().location());
-  if (!toFlag(c,
-              c.askHost({Ask::IsKept, object.outer.id, quoted(name)}).value()))
+  bool mayRepeat = c.heap.path() != 0;
+  if (!isKept && (mayRepeat || storesIntoArguments(c)))
     c.heap.recomputed = c.heap.recomputed.value_or(error);
-  c.heap.computed = c.heap.computed.value_or(error);
+  if (mayRepeat || c.heap.needsDistinct)
+    c.heap.computed = c.heap.computed.value_or(error);
+}
+
+/// Has the host's own code compute an attribute, before the call.
+std::optional<Value> computeOnHost(Context &c, const ObjectState &object,
+                                   const std::string &name) {
+  std::optional<Value> value =
+      c.askHost({Ask::Computed, object.outer.id, quoted(name)});
+  if (value)
+    noteComputed(
+        c, name,
+        toFlag(
+            c,
+            c.askHost({Ask::IsKept, object.outer.id, quoted(name)}).value()));
   return value;
 }
 
@@ -153,6 +164,13 @@ std::optional<Value> superAttribute(Context &c, const ObjectState &proxy,
   return std::nullopt;
 }
 
+/// Whether it stands for another library's array.
+bool isModel(const Value &value) {
+  const ObjectState *instance = asObject(value, Kind::Instance);
+  return instance && !instance->isOuter() && !instance->type->isOuter() &&
+         instance->members.contains(quoted("origin"));
+}
+
 Value makeNamedTuple(Context &c, ObjectState &type, Arguments arguments) {
   const std::string &fields = type.outer.description.names;
   Value defaults = c.attributeOf(Object{&type}, "_field_defaults");
@@ -179,6 +197,7 @@ Value makeNamedTuple(Context &c, ObjectState &type, Arguments arguments) {
 std::optional<Value> callOnDictionary(Context &c, ObjectState &dictionary,
                                       const std::string &name,
                                       const Values &x) {
+  requireInherited(c, dictionary, name);
   if (name == "__len__")
     return Host::integer(std::ssize(c.heap.keysOf(c, dictionary)));
   if (name == "__iter__")
@@ -222,6 +241,24 @@ std::optional<Value> callOnDictionary(Context &c, ObjectState &dictionary,
 }
 
 } // namespace
+
+void requireInherited(Context &c, const ObjectState &dictionary,
+                      const std::string &method) {
+  const Description &own = dictionary.outer.description;
+  if (llvm::is_contained(llvm::split(own.names, ' '), llvm::StringRef(method)))
+    c.fail(ErrorKind::Type, own.name + " has its own " + method +
+                                ", which compiled code would not call: to use "
+                                "the bare items, pass dict(x)");
+}
+
+std::optional<Value> attributeOfFunction(Context &c, const Function &function,
+                                         const std::string &name) {
+  const Scope &around = *function.enclosing;
+  if (around.outer >= 0 && around.isPython)
+    return c.askHost({Ask::Computed, around.outer, quoted(name)});
+  return name == "__name__" ? std::optional<Value>(function.definition->name)
+                            : std::nullopt;
+}
 
 void requireCompilable(Context &c, const Value &value) {
   if (const ObjectState *refused = asObject(value, Kind::Refused))
@@ -398,8 +435,13 @@ std::optional<Value> callMethod(Context &c, const Value &object,
     return callOnDictionary(c, *dictionary, name, arguments);
   // Only the host knows whether its object would give a copy.
   if (const ObjectState *own = asObject(object, Kind::Instance);
-      own && own->isOuter() && name == "__array__")
-    return c.askHost({Ask::Values, own->outer.id});
+      own && own->isOuter() && name == "__array__") {
+    std::optional<Value> values = c.askHost({Ask::Values, own->outer.id});
+    if (values)
+      noteComputed(c, name, /*isKept=*/!values->is<Array>() ||
+                                !values->as<Array>()->readOnly);
+    return values;
+  }
   ObjectState *type = object.is<Object>() ? classOf(c, object) : nullptr;
   std::optional<Value> method =
       type ? classMember(c, *type, name) : std::nullopt;
@@ -439,7 +481,8 @@ std::optional<Value> applyToObjects(Context &c, std::string_view name,
                                   {"invert", "invert"}};
   if (llvm::none_of(operands, std::mem_fn(&Value::is<Object>)) ||
       (name == "equal" &&
-       llvm::any_of(operands, std::mem_fn(&Value::is<None>))))
+       llvm::any_of(operands, std::mem_fn(&Value::is<None>)) &&
+       llvm::none_of(operands, isModel)))
     return std::nullopt;
   auto tryMethod = [&](const Value &self, const std::string &method,
                        Values others) {
@@ -456,6 +499,11 @@ std::optional<Value> applyToObjects(Context &c, std::string_view name,
         c, operands[0], "__arrjit_update__",
         {BuiltinRef{"_operator", std::make_shared<Value>(std::string(name))},
          std::string(name), rest[0]});
+    if (!result && !shapeOf(operands[0]).empty())
+      result = callMethod(
+          c, rest[0], "__arrjit_update_of__",
+          {BuiltinRef{"_operator", std::make_shared<Value>(std::string(name))},
+           std::string(name), operands[0]});
     return result ? result : tryMethod(operands[0], "i" + methods.own, rest);
   }
   if (std::optional<Value> result = callThroughInstance(
@@ -463,6 +511,19 @@ std::optional<Value> applyToObjects(Context &c, std::string_view name,
           BuiltinRef{"_operator", std::make_shared<Value>(std::string(name))},
           "operator." + std::string(name), {operands}))
     return result;
+  // A subclass's reflected method comes first, if it is its own.
+  if (ObjectState *left = classOf(c, operands[0]),
+      *right = rest.empty() ? nullptr : classOf(c, rest[0]);
+      left && right && left != right && derivesFrom(c, *right, *left)) {
+    std::string reflected = "__" + methods.reflected + "__";
+    bool isComparison = !methods.reflected.starts_with('r');
+    if (isComparison ||
+        !identical(classMember(c, *left, reflected).value_or(None{}),
+                   classMember(c, *right, reflected).value_or(None{})))
+      if (std::optional<Value> result =
+              tryMethod(rest[0], methods.reflected, {operands[0]}))
+        return result;
+  }
   if (std::optional<Value> result = tryMethod(operands[0], methods.own, rest))
     return result;
   // NumPy would go through an array's elements, and make an array of objects.

@@ -42,6 +42,15 @@ std::optional<Value> callThroughInstance(Context &c, const Value &function,
                                          const std::string &name,
                                          const Arguments &arguments);
 
+/// What a tuple has for its fields if it stands for a view of a dictionary.
+constexpr std::string_view viewFields = "<view>";
+
+/// Refuses a dictionary whose class has replaced that method.
+void requireInherited(Context &c, const ObjectState &dictionary,
+                      const std::string &method);
+std::optional<Value> attributeOfFunction(Context &c, const Function &function,
+                                         const std::string &name);
+
 Object makeDictionary(Context &c, const Keywords &items = {});
 /// Adds the items of a dictionary, or pairs.
 void updateDictionary(Context &c, ObjectState &dictionary, const Value &items);

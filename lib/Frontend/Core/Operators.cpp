@@ -139,7 +139,8 @@ bool isSameObject(Context &c, const Value &a, const Value &b) {
   if (isDynamicList(a) && isDynamicList(b))
     refuseList(c, "cannot be compared by 'is'");
   if (const auto *type = a.as<Type>())
-    return strengthen(c, *type) == strengthen(c, *b.as<Type>());
+    return type->weak == b.as<Type>()->weak &&
+           strengthen(c, *type) == strengthen(c, *b.as<Type>());
   if (const auto *builtin = a.as<BuiltinRef>())
     return llvm::StringRef(builtin->name).split(' ').first ==
                llvm::StringRef(b.as<BuiltinRef>()->name).split(' ').first &&
@@ -213,7 +214,22 @@ Value isEqual(Context &c, const Value &a, const Value &b) {
   if ((a.is<Type>() && b.is<std::string>()) ||
       (b.is<Type>() && a.is<std::string>()))
     return Host::boolean(toDType(c, a) == toDType(c, b));
+  if (a.is<Type>() && b.is<Type>())
+    return Host::boolean(strengthen(c, *a.as<Type>()) ==
+                         strengthen(c, *b.as<Type>()));
+  if (const Value &other = a.is<None>() ? b : a;
+      (a.is<None>() || b.is<None>()) && other.is<Array>() && !isSingle(other) &&
+      !c.builder.inElementCode())
+    return c.call("zeros_like", {other, Type{ScalarKind::Bool}});
+  if (const Function *f = a.as<Function>(), *g = b.as<Function>();
+      f && g && f->bound && g->bound && f->definition == g->definition &&
+      f->bound != g->bound)
+    c.fail(ErrorKind::NotImplemented, "bound methods cannot be compared");
   const Tuple *first = a.as<Tuple>(), *second = b.as<Tuple>();
+  if ((first && first->fields == viewFields) ||
+      (second && second->fields == viewFields))
+    c.fail(ErrorKind::NotImplemented, "the views of dictionaries cannot be "
+                                      "compared; compare their sorted() items");
   if (!first || !second)
     return Host::boolean(isSameObject(c, a, b));
   if (first->isList != second->isList ||

@@ -1,4 +1,5 @@
 #include "Stores.h"
+#include "Context.h"
 #include "Inserter.h"
 
 #include "arrjit/Dialect/Array/Analysis/Aliasing.h"
@@ -139,6 +140,12 @@ findStoreAfterPoints(Builder &builder, ShapeEnvironment &env,
   for (array::CheckOp mark : marks)
     mark.erase();
   return found;
+}
+
+bool storesIntoArguments(const Context &c) {
+  return llvm::any_of(c.speculation.arguments, [](const Buffer &buffer) {
+    return !storesInto(buffer).empty();
+  });
 }
 
 std::vector<SourceLocation> storesInto(const Buffer &buffer) {

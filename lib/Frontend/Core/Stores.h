@@ -10,6 +10,8 @@
 
 namespace arrjit::frontend {
 
+class Context;
+
 /// Where the ops come from that may store into a buffer, by any view of it and
 /// on any path.
 std::vector<SourceLocation> storesInto(const Buffer &buffer);
@@ -29,6 +31,9 @@ bool isUnchanged(const ComponentArray &read);
 /// The element (i0, i1...) of an integer array, if that is the low bits of a
 /// polynomial in the indices and the host's values, as for `2 * arange(n) + 1`.
 std::optional<Expr> formulaOf(const ComponentArray &component);
+
+/// Whether the program so far stores into one of the caller's arrays.
+bool storesIntoArguments(const Context &c);
 
 } // namespace arrjit::frontend
 

@@ -235,6 +235,8 @@ Value attributeOfObject(Context &c, const Value &value,
                      name);
   if (object.kind == Kind::Property && name == "setter")
     return BuiltinRef{"_with_setter", std::make_shared<Value>(value)};
+  if (object.kind == Kind::Dictionary)
+    requireInherited(c, object, name);
   if (object.kind == Kind::Dictionary &&
       builtinTable().contains("dict." + name + "()"))
     return builtinMember(c, value, name);
@@ -245,6 +247,13 @@ Value attributeOfObject(Context &c, const Value &value,
       object.kind == Kind::Module && path.consume_front("np"))
     return moduleMember(c, {path.empty() ? "" : path.drop_front().str() + "."},
                         name);
+  if (object.kind == Kind::Dictionary &&
+      (object.outer.description.name != "dict" && object.isOuter()))
+    c.fail(ErrorKind::Attribute, "'" + name + "' of a " +
+                                     object.outer.description.name +
+                                     " is not supported");
+  if (object.kind == Kind::Dictionary && !isMissingOnHost(c, value, name))
+    c.fail(ErrorKind::NotImplemented, "'dict." + name + "' is not supported");
   c.raise("AttributeError",
           describe(value) + " has no attribute '" + name + "'");
 }
@@ -256,6 +265,9 @@ Value attribute(Context &c, const Value &object, const std::string &name) {
     return attribute(c, unwrapped(c, object, ErrorKind::Attribute), name);
   if (object.is<Object>())
     return attributeOfObject(c, object, name);
+  if (const auto *function = object.as<Function>())
+    if (std::optional<Value> member = attributeOfFunction(c, *function, name))
+      return *member;
   if (const auto *tuple = object.as<Tuple>();
       tuple && tuple->type && name != "_replace" && name != "_asdict" &&
       !llvm::is_contained(llvm::split(tuple->fields, ' '),

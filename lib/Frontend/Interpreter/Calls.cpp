@@ -6,12 +6,13 @@
 #include "Core/Constructors.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
-#include "Core/Optionals.h"
 #include "Core/Operators.h"
+#include "Core/Optionals.h"
 #include "Core/OuterLists.h"
 #include "Core/Unions.h"
 #include "Extern/Call.h"
 #include "Extern/Prototype.h"
+#include "Generators.h"
 #include "Interpreter.h"
 
 #include "arrjit/Frontend/Parser/Program.h"
@@ -456,10 +457,17 @@ Value Interpreter::invoke(const Value &callee, Arguments arguments) {
     if (std::optional<Value> result =
             callThroughInstance(*this, callee, name, arguments))
       return *result;
+    auto itemsToTake = [&](const Value &generator) -> Value {
+      if ((name == "builtins.any" || name == "builtins.all") &&
+          runsAsLoop(generator))
+        return generator;
+      return name == "builtins.sum" ? itemsAhead(*this, generator)
+                                    : call("builtins.list", {generator});
+    };
     for (Value &argument : llvm::concat<Value>(
              arguments.positional, llvm::make_second_range(arguments.keywords)))
       argument = asObject(argument, ObjectState::Kind::Generator)
-                     ? call("builtins.list", {argument})
+                     ? itemsToTake(argument)
                      : withoutInstances(*this, argument);
   }
   if (builtin)

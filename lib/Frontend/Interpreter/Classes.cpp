@@ -2,6 +2,7 @@
 
 #include "Core/Objects.h"
 #include "Core/Operators.h"
+#include "Generators.h"
 #include "Interpreter.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -58,8 +59,10 @@ void Interpreter::runGenerator(const ObjectState &generator,
         ErrorKind::NotImplemented,
         "a generator cannot be taken into a loop or a branch on data");
   Values parts = std::exchange(state.parts, {});
-  const Consumer own{take, takesAnywhere ? nullptr : scope,      heap.path(),    consumer,
-                     callStack, joinsAfter, builder.caller, builder.note};
+  const Consumer own{take,           takesAnywhere ? nullptr : scope,
+                     heap.path(),    consumer,
+                     callStack,      joinsAfter,
+                     builder.caller, builder.note};
   llvm::SaveAndRestore current(consumer, &own);
   runBody(*parts[0].as<Function>(), Values(parts.begin() + 1, parts.end()));
 }
@@ -91,7 +94,6 @@ Values Interpreter::drain(const Object &generator) {
 
 void Interpreter::runOverGenerator(const ast::For &loop,
                                    const ObjectState &generator) {
-  struct Left {};
   try {
     runGenerator(generator, [&](const Value &item) {
       assign(*loop.target, item);
@@ -102,9 +104,9 @@ void Interpreter::runOverGenerator(const ast::For &loop,
         fail(ErrorKind::NotImplemented,
              "a loop over a generator cannot end on a condition of the data");
       if (*hasLeft)
-        throw Left();
+        throw GeneratorLeft();
     });
-  } catch (const Left &) {
+  } catch (const GeneratorLeft &) {
     builder.position = loop.iterable->position;
   }
   endLoop();

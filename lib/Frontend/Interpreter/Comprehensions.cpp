@@ -292,9 +292,13 @@ std::optional<Value> Interpreter::callOnIterable(std::string_view builtin,
   if (name == "builtins.sum" && given.size() <= 2 &&
       arguments.keywords.empty() && !isWhole && runsAsLoop(first))
     return addUp(first, isAlone ? Host::integer(0) : given[1]);
+  // Python's own generators stop at the first item that decides.
+  const auto *iterator = first.as<Iterator>();
+  bool isLazy = iterator && iterator->generator && iterator->scope->isPython &&
+                !builder.inElementCode();
   if (bool isAll = name == "builtins.all"; (isAll || name == "builtins.any") &&
                                            isAlone && !isWhole &&
-                                           runsAsLoop(first))
+                                           (isLazy || runsAsLoop(first)))
     return runFold(*this, *scope, first, isAll ? Fold::All : Fold::Any,
                    Host::boolean(isAll));
   for (Value &value : given)

@@ -5,6 +5,7 @@
 #include "Core/Objects.h"
 #include "Core/Operators.h"
 #include "Core/Text.h"
+#include "Generators.h"
 #include "Interpreter.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -160,7 +161,30 @@ void Interpreter::run(const ast::Try &statement) {
   if (builder.inElementCode() && !statement.handlers.empty())
     fail(ErrorKind::NotImplemented,
          "an @elementwise function cannot use 'except'");
+  const Variables before =
+      statement.last.empty() ? Variables() : scope->variables;
+  // A path that has returned keeps no variables.
+  auto restoreVariables = [&] {
+    ast::Block guarded = statement.body;
+    llvm::append_range(guarded, statement.otherwise);
+    for (const ast::Try::Handler &handler : statement.handlers)
+      llvm::append_range(guarded, handler.body);
+    std::vector<std::string> bound = ast::usesIn(guarded).bound;
+    std::optional<bool> returned = knownTruth(variable(flow::returned));
+    for (const std::string &name : ast::usesIn(statement.last).read) {
+      if (returned == true && scope->variables.contains(name))
+        continue;
+      if (llvm::is_contained(bound, name))
+        scope->variables[name] =
+            Unusable{"is set in a 'try' that returns on a condition of the "
+                     "data, so its 'finally' cannot read it"};
+      else if (const Value *old = findVariable(before, name))
+        scope->variables.try_emplace(name, *old);
+    }
+  };
   auto runLast = [&] {
+    if (knownTruth(variable(flow::returned)) != false)
+      restoreVariables();
     Variables exits;
     for (const auto &[name, value] : scope->variables)
       if (llvm::is_contained(flow::flags, name) || name == flow::result ||
@@ -178,6 +202,10 @@ void Interpreter::run(const ast::Try &statement) {
     runHandlers(statement);
   } catch (const Raised &) {
     runLast();
+    throw;
+  } catch (const GeneratorLeft &) {
+    if (!statement.last.empty())
+      runLast();
     throw;
   }
   if (!statement.last.empty())
@@ -211,7 +239,12 @@ void Interpreter::run(const ast::With &statement) {
   std::optional<Value> entered = callMethod(*this, context, "__enter__");
   if (!entered)
     fail(ErrorKind::Type, describe(context) + " cannot be used in 'with'");
-  runBody(*entered);
+  try {
+    runBody(*entered);
+  } catch (const GeneratorLeft &) {
+    fail(ErrorKind::NotImplemented,
+         "a loop cannot leave a generator inside its 'with'");
+  }
   callMethod(*this, context, "__exit__", {None{}, None{}, None{}});
 }
 

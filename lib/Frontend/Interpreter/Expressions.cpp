@@ -349,10 +349,22 @@ Value Interpreter::visit(const ast::Comprehension &list) {
     return generator;
   if (runsAsLoop(generator))
     return collect(generator);
-  Values items = toItems(*this, outermost), results;
-  llvm::SaveAndRestore inner(scope,
-                             &scopes.emplace_back(Scope{scope, {}, scope}));
-  comprehend(list, 0, items, results);
+  Values results;
+  Scope *own = &scopes.emplace_back(Scope{scope, {}, scope});
+  auto take = [&](const Values &items) {
+    llvm::SaveAndRestore inner(scope, own);
+    comprehend(list, 0, items, results);
+  };
+  if (!outermost.is<Iterator>()) {
+    take(toItems(*this, outermost));
+    return Tuple(std::move(results), true);
+  }
+  // Each item is made when its turn comes.
+  Items items = itemsOf([outermost] { return outermost; });
+  for (int64_t k = 0,
+               count = toItemCount(*this, max(items.count, 0), outermost);
+       k < count; ++k)
+    take({items.at(Host::integer(k))});
   return Tuple(std::move(results), true);
 }
 
@@ -412,8 +424,7 @@ Value Interpreter::visit(const ast::Named &named) {
         (function && llvm::is_contained(function->globals, name)))
       fail(ErrorKind::NotImplemented,
            "':=' in a comprehension needs a name that is used nowhere else");
-  } else if (heap.path() != statementPath &&
-             !heap.isOpenIn(scope->variables)) {
+  } else if (heap.path() != statementPath && !heap.isOpenIn(scope->variables)) {
     failUnlessUnrolled(ErrorKind::NotImplemented,
                        "the data cannot decide whether ':=' is reached; use an "
                        "'if' statement");

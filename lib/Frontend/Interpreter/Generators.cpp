@@ -3,6 +3,7 @@
 // members of objects. So the variables that the loop carries are kept in an
 // object meanwhile.
 
+#include "Generators.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
 #include "Core/Operators.h"
@@ -12,6 +13,30 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
+
+/// It may have changed since it was first yielded.
+static bool repeatsMutableItem(const Tuple &all) {
+  std::set<const void *> seen;
+  std::function<bool(const Value &)> repeats = [&](const Value &item) {
+    if (const auto *tuple = item.as<Tuple>())
+      return tuple->isList ? !seen.insert(tuple->shared.get()).second
+                           : llvm::any_of(tuple->items(), repeats);
+    if (const auto *array = item.as<Array>())
+      return !array->isScalar && !array->isView &&
+             !seen.insert(array->storage.get()).second;
+    return item.is<Object>() && !seen.insert(item.as<Object>()->state).second;
+  };
+  return llvm::any_of(all.items(), repeats);
+}
+
+Value itemsAhead(Context &c, const Value &generator) {
+  Value all = c.call("builtins.list", {generator});
+  if (all.is<Tuple>() && repeatsMutableItem(*all.as<Tuple>()))
+    c.fail(ErrorKind::NotImplemented,
+           "this generator yields one array or object again and again, so only "
+           "a 'for' or a comprehension can take its items; yield a copy");
+  return all;
+}
 
 bool Interpreter::runInsideGenerator(const ast::For &loop,
                                      const Value &iterable) {

@@ -10,6 +10,7 @@
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
 #include "Core/OuterLists.h"
+#include "Generators.h"
 #include "Outer.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -31,6 +32,21 @@ bool isComputed(const Value &value) {
   const auto *tuple = value.as<Tuple>();
   return tuple ? llvm::any_of(tuple->items(), isComputed)
                : isSingle(value) && !value.is<Host>();
+}
+
+/// Whether a loop stores, and goes through such as `self.table.items()`, which
+/// can be evaluated again.
+bool isStillTheSameView(const ast::For &loop) {
+  const auto *call = loop.iterable->as<ast::Call>();
+  const ast::Expression *root = call ? call->callee : nullptr;
+  while (root && root->as<ast::Attribute>())
+    root = root->as<ast::Attribute>()->object;
+  ast::NameUses uses = ast::usesIn(loop.body);
+  llvm::append_range(uses.bound,
+                     ast::usesIn(loop.target, /*isTarget=*/true).bound);
+  return root && root != call->callee && root->as<ast::Name>() &&
+         uses.storesIntoItems &&
+         !llvm::is_contained(uses.bound, root->as<ast::Name>()->id);
 }
 
 /// The lengths of the lists that an iterable goes through.
@@ -80,8 +96,8 @@ Interpreter::Items Interpreter::itemsOf(const Source &source) {
     return itemsOf([own] { return *own; });
   if (iterable.is<std::string>() ||
       asObject(iterable, ObjectState::Kind::Generator)) {
-    Items items =
-        itemsOf([all = call("builtins.list", {iterable})] { return all; });
+    Value all = itemsAhead(*this, iterable);
+    Items items = itemsOf([all] { return all; });
     items.isReadAtOnce = iterable.is<Object>();
     return items;
   }
@@ -129,6 +145,9 @@ Interpreter::Items Interpreter::itemsOf(const Iterator &iterator,
   }
   if (given.empty())
     return {0};
+  if (iterator.kind == Iterator::Kind::Reversed)
+    if (std::optional<Value> own = callMethod(*this, given[0], "__reversed__"))
+      return itemsOf([own] { return *own; });
   Items items = column(0), first = items;
   switch (iterator.kind) {
   case Iterator::Kind::Reversed:
@@ -212,7 +231,12 @@ void Interpreter::iterate(const ast::For &loop, const Value &iterable,
   Exprs listed = listedItems(*this, iterable);
   auto hostCalls = [&] { return outer ? outer->work.callbacks.size() : 0; };
   size_t before = hostCalls();
-  Items items = itemsOf(std::cref(held));
+  // A view of a dictionary shows what the loop stores into that.
+  Source source = std::cref(held);
+  if (const auto *view = iterable.as<Tuple>();
+      view && view->fields == viewFields && isStillTheSameView(loop))
+    source = [&] { return evaluate(*loop.iterable); };
+  Items items = itemsOf(source);
   size_t ahead = hostCalls();
   if (items.isReadAtOnce && ast::usesIn(loop.body).storesIntoItems)
     fail(ErrorKind::NotImplemented,

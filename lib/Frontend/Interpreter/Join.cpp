@@ -38,15 +38,32 @@ bool Join::giveUp(std::string reason) {
   return hasGivenUp = true;
 }
 
+static bool mayBeCallersList(Context &c, const Tuple &tuple) {
+  return tuple.isList && !c.builder.inElementCode() &&
+         llvm::any_of(c.heap.objects, [](const ObjectState &object) {
+           return object.kind == ObjectState::Kind::List;
+         });
+}
+
 /// A tuple's items, or an object's members, if the value has the first's form.
 std::optional<Values> Join::itemsOf(const Value &value) {
   Context &c = point->c;
   if (const Tuple *tuple = value.as<Tuple>(), *model = first.as<Tuple>();
-      tuple && model)
-    return tuple->items().size() == model->items().size() &&
-                   tuple->type == model->type
-               ? std::optional(tuple->items())
-               : std::nullopt;
+      tuple && model) {
+    if (tuple->items().size() != model->items().size() ||
+        tuple->type != model->type)
+      return std::nullopt;
+    Values all = tuple->items();
+    // A last item tells which of the caller's lists it is, if any.
+    if (hasItems ? items.size() > all.size() : mayBeCallersList(c, *tuple)) {
+      auto known = c.heap.listOrigins.find(tuple->serial);
+      all.push_back(Host::integer(
+          tuple->outer ? Expr(static_cast<int64_t>(tuple->outer->number))
+          : known == c.heap.listOrigins.end() ? Expr(-1)
+                                              : known->second));
+    }
+    return all;
+  }
   auto isJoinable = [](const Value &each) {
     const ObjectState *object = asObject(each, ObjectState::Kind::Dictionary);
     object = object ? object : asObject(each, ObjectState::Kind::Instance);
@@ -66,6 +83,12 @@ std::optional<Values> Join::itemsOf(const Value &value) {
     Value member = c.heap.load(c, object, key).value();
     members.push_back(member.is<Object>() ? loaded(c, member) : member);
   }
+  // The last item tells which of the caller's objects it is, if any.
+  if (!c.builder.inElementCode())
+    members.push_back(object.isOuter()
+                          ? Host::integer(static_cast<int64_t>(object.number))
+                      : object.parts.empty() ? Host::integer(-1)
+                                             : object.parts[0]);
   addAlias(object);
   return members;
 }
@@ -244,6 +267,11 @@ Value Join::declare() {
     values.push_back(item.declare());
   if (const auto *model = first.as<Tuple>()) {
     Tuple tuple(std::move(values), model->isList);
+    if (tuple.items().size() > model->items().size()) {
+      point->c.heap.listOrigins[tuple.serial] =
+          toInteger(point->c, tuple.items().back());
+      tuple.items().pop_back();
+    }
     tuple.fields = model->fields;
     tuple.type = model->type;
     noteJoinedList(point->c, tuple, serials);
@@ -254,7 +282,8 @@ Value Join::declare() {
   Object object = c.heap.make(c, model.kind);
   object->type = model.type;
   object->name = model.name;
-  for (auto [key, value] : llvm::zip_equal(keys, values))
+  object->parts.assign(values.begin() + std::ssize(keys), values.end());
+  for (auto [key, value] : llvm::zip(keys, values))
     c.heap.store(c, *object.state, key, value);
   object->isFrozen =
       llvm::any_of(*aliases, std::mem_fn(&ObjectState::isFrozen));

@@ -37,6 +37,9 @@ Liveness::Names Liveness::before(const ast::Block &block, Names after,
       needed[&statement] = after;
       addAll(needed[&statement], head);
     }
+    // Paths also meet between the parts of a `try`.
+    if (statement.as<ast::Try>())
+      needed.erase(&statement);
     after = before(statement, std::move(after), head);
   }
   return after;

@@ -50,8 +50,12 @@ std::optional<Value> Interpreter::findVariableOrOuter(const std::string &name,
       requireAssigned(*each, name);
       return *found;
     }
-    isLocal = each->isPython && each->function &&
-              llvm::is_contained(each->function->locals, name);
+    isLocal =
+        each->isPython && each->function &&
+        (llvm::is_contained(each->function->locals, name) ||
+         llvm::is_contained(llvm::map_range(each->function->parameters,
+                                            std::mem_fn(&ast::Parameter::name)),
+                            name));
     if (isLocal)
       break;
     if (each->outer != noAnswer)

@@ -321,6 +321,47 @@ void Outer::append(ObjectState &state, const Value &item) {
 // Functions that keep their results
 //===----------------------------------------------------------------------===//
 
+/// Python fills the cache before the call, so the function must neither read
+/// what the program has stored, nor call the host after the program has.
+void Outer::requireNoOrder(const Value &function, const Arguments &arguments) {
+  size_t calls = work.callbacks.size(), objects = c.heap.objects.size();
+  bool isFirst = calls == 0 && c.heap.path() == 0;
+  if (isFirst && !c.heap.needsDistinct &&
+      llvm::none_of(arguments.positional, [](const Value &each) {
+        return each.is<Object>() && !each.as<Object>()->state->isOuter();
+      }))
+    return;
+  // On a path of its own, each member that it reads is noted as missed.
+  std::set<std::string> missed = std::exchange(c.heap.missed, {});
+  {
+    llvm::SaveAndRestore trial(isOnTrial, true);
+    llvm::SaveAndRestore impure(c.speculation.hasImpureCalls);
+    c.isTypedAside([&] { c.invoke(function, arguments); });
+  }
+  bool readsStores =
+      llvm::any_of(c.heap.missed, [&](const std::string &variable) {
+        const ObjectState &owner = c.heap.ownerOf(variable);
+        return owner.number < objects &&
+               (owner.isOuter() ||
+                (owner.kind == Kind::Instance && owner.type->isOuter())) &&
+               llvm::any_of(
+                   llvm::make_first_range(owner.members),
+                   [&](const std::string &key) {
+                     return variable.ends_with(" " + key);
+                   });
+      });
+  c.heap.missed.merge(missed);
+  bool callsHost = work.callbacks.size() > calls;
+  work.callbacks.resize(calls);
+  if (readsStores || (callsHost && !isFirst))
+    c.fail(ErrorKind::NotImplemented,
+           std::string("Python would run this cached function before the "
+                       "program, but it ") +
+               (readsStores ? "reads what the program has stored"
+                            : "draws or prints in the program's order") +
+               "; call its __wrapped__");
+}
+
 /// One that depends on its arguments alone is compiled. Any other may have kept
 /// a result from when its outer variables were different.
 Value Outer::callCached(const Object &cache, const Value &function,
@@ -339,6 +380,8 @@ Value Outer::callCached(const Object &cache, const Value &function,
         literalOf(c, Tuple({Tuple(given), Tuple(keywords)}), mayGuard);
     return key ? ask({Ask::Result, cache->outer.id, *key}) : std::nullopt;
   };
+  if (!isOnTrial && !function.is<None>() && !c.builder.inElementCode())
+    requireNoOrder(function, arguments);
   if (std::optional<Value> kept = askFor(/*mayGuard=*/false))
     return *kept;
   size_t before = reads;

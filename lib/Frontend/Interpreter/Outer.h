@@ -36,6 +36,7 @@ public:
   HostWork work;
 
 private:
+  void requireNoOrder(const Value &function, const Arguments &arguments);
   class Writer;
   struct List {
     std::optional<Value> opened;

@@ -3,6 +3,7 @@
 
 #include "Core/Arrays.h"
 #include "Core/DynamicLists.h"
+#include "Core/Identity.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
@@ -14,6 +15,7 @@
 #include "llvm/ADT/APInt.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace arrjit::frontend {
 namespace {
@@ -80,6 +82,7 @@ public:
 private:
   Step makeNumbers(const Value &value);
   Step makeTuple(const Tuple &tuple);
+  Step unlessItIs(const ObjectState &own, const Expr &origin, Step copy);
   Step makeObject(const Value &value);
   Step makeItems(const Value &array, bool arePythons = true) {
     return add(Op::MakeItems, {leaf(copy(c, toArray(c, array))),
@@ -88,6 +91,7 @@ private:
   Step makeList(const Columns &items);
   Step makeDynamicList(const Value &list);
   void requireOwnArrays() const;
+  bool holdsStores(const ObjectState &object) const;
   [[noreturn]] void refuse(const Value &value) const {
     c.fail(ErrorKind::Type, what + " cannot be " + describe(value));
   }
@@ -98,6 +102,7 @@ private:
   std::map<const void *, Step> made;
   std::vector<std::pair<Value, Step>> arrays;
   std::map<unsigned, Step> dynamicLists;
+  bool isInText = false;
 };
 
 Step Outer::Writer::makeNumbers(const Value &value) {
@@ -125,8 +130,19 @@ Step Outer::Writer::makeNumbers(const Value &value) {
   return arrays.emplace_back(value, leaf(value)).second;
 }
 
+/// What paths have joined may be the caller's own object. See Join::itemsOf().
+Step Outer::Writer::unlessItIs(const ObjectState &own, const Expr &origin,
+                               Step copy) {
+  Expr isOwn = eq(origin, static_cast<int64_t>(own.number));
+  if (isOwn.is(0) || purpose == Purpose::Callback || isInText)
+    return copy;
+  leaves.push_back(Host::boolean(isOwn));
+  return add(Op::Choose, {add(Op::Answer, {}, own.outer.id), copy},
+             static_cast<int32_t>(leaves.size() - 1));
+}
+
 Step Outer::Writer::makeTuple(const Tuple &tuple) {
-  if (tuple.outer && purpose != Purpose::Callback)
+  if (tuple.outer && purpose != Purpose::Callback && !isInText)
     return add(Op::Answer, {}, tuple.outer->outer.id);
   if (tuple.type) {
     std::vector<Step> operands = makeAll(tuple.items());
@@ -136,9 +152,14 @@ Step Outer::Writer::makeTuple(const Tuple &tuple) {
   if (auto known = made.find(tuple.shared.get());
       tuple.isList && known != made.end())
     return known->second;
-  return made[tuple.shared.get()] =
-             add(tuple.isList ? Op::MakeList : Op::MakeTuple,
-                 makeAll(tuple.items()));
+  Step step =
+      add(tuple.isList ? Op::MakeList : Op::MakeTuple, makeAll(tuple.items()));
+  if (auto origin = c.heap.listOrigins.find(tuple.serial);
+      origin != c.heap.listOrigins.end())
+    for (const auto &[number, list] : owner.lists)
+      if (list.opened && list.opened->is<Tuple>())
+        step = unlessItIs(c.heap.objects[number], origin->second, step);
+  return made[tuple.shared.get()] = step;
 }
 
 /// Python's list would hold views of the caller's array, and columns are
@@ -216,6 +237,9 @@ void Outer::Writer::fill(ObjectState &object, Step target, bool isNew) {
        isNew ? std::vector<std::string>() : object.order)
     if (object.members.at(each).isSet)
       keys.push_back(object.members.at(each).key);
+  // Keys that were removed and set again go last.
+  for (const Value &key : isNew ? Values() : object.parts)
+    add(Op::SetItem, {target, make(key)});
   for (const Value &key : keys) {
     std::vector<Step> operands = {target, make(key)};
     std::string outer = what;
@@ -231,10 +255,40 @@ void Outer::Writer::fill(ObjectState &object, Step target, bool isNew) {
   }
 }
 
+/// Whether the program has stored into it, or into what was reached through it.
+bool Outer::Writer::holdsStores(const ObjectState &object) const {
+  if (object.kind != Kind::Dictionary && object.kind != Kind::Instance &&
+      object.kind != Kind::List)
+    return false;
+  return llvm::any_of(c.heap.objects, [&](const ObjectState &each) {
+    llvm::StringRef rest = each.outer.path;
+    bool isWithin =
+        &each == &object ||
+        (!object.outer.path.empty() && rest.consume_front(object.outer.path) &&
+         (rest.starts_with(".") || rest.starts_with("[")));
+    if (!each.isOuter() || !isWithin)
+      return false;
+    auto list = owner.lists.find(each.number);
+    if (list == owner.lists.end())
+      return !each.members.empty();
+    const auto *now =
+        list->second.opened ? list->second.opened->as<Tuple>() : nullptr;
+    return !list->second.appended.empty() ||
+           (now && !llvm::equal(now->items(), list->second.first, identical));
+  });
+}
+
 Step Outer::Writer::makeObject(const Value &value) {
   ObjectState &object = *value.as<Object>()->state;
-  bool isStale = purpose == Purpose::Callback &&
-                 object.kind == Kind::Dictionary && !object.members.empty();
+  bool isStale = (purpose == Purpose::Callback || isInText) &&
+                 object.isOuter() && holdsStores(object);
+  if (isStale && object.kind == Kind::List)
+    return make(loaded(c, value));
+  if (isStale && object.kind != Kind::Dictionary)
+    c.fail(ErrorKind::NotImplemented,
+           "Python would see '" + object.outer.path +
+               "' without this program's stores, so it cannot print or take it "
+               "here; give it the values");
   if (object.isOuter() && !isStale)
     return add(Op::Answer, {}, object.outer.id);
   if (auto known = made.find(&object); known != made.end())
@@ -244,6 +298,7 @@ Step Outer::Writer::makeObject(const Value &value) {
                static_cast<int32_t>(object.number));
   if (object.kind == Kind::Text) {
     std::vector<Step> parts;
+    llvm::SaveAndRestore inText(isInText, true);
     for (const Value &part : object.parts)
       parts.push_back(part.is<Tuple>() ? add(Op::MakeField,
                                              makeAll(part.as<Tuple>()->items()))
@@ -253,7 +308,7 @@ Step Outer::Writer::makeObject(const Value &value) {
   if (object.kind == Kind::Instance && !object.type->isOuter()) {
     std::optional<Value> plain =
         callMethod(c, value, "__arrjit_result__",
-                   {Host::boolean(purpose == Purpose::Store)});
+                   {Host::boolean(purpose != Purpose::Result || isInText)});
     if (!plain)
       c.fail(ErrorKind::Type,
              what + " cannot be " + describe(value) +
@@ -267,7 +322,11 @@ Step Outer::Writer::makeObject(const Value &value) {
           ? add(Op::MakeInstance, {make(Object{object.type})})
           : add(Op::MakeDictionary);
   fill(object, step, /*isNew=*/true);
-  return step;
+  if (!object.isOuter() && !object.parts.empty())
+    for (const ObjectState &other : c.heap.objects)
+      if (other.isOuter() && object.aliases && other.aliases == object.aliases)
+        step = unlessItIs(other, toInteger(c, object.parts[0]), step);
+  return made[&object] = step;
 }
 
 Step Outer::Writer::make(const Value &value) {
@@ -277,6 +336,12 @@ Step Outer::Writer::make(const Value &value) {
     return literal("...");
   if (typeOf(value))
     return makeNumbers(value);
+  if (value.is<Tuple>() && value.identity && value.identity->mayBeOutside &&
+      purpose != Purpose::Callback &&
+      !c.heap.listOrigins.contains(value.as<Tuple>()->serial))
+    c.fail(ErrorKind::Type,
+           what + " is the caller's own list on only some paths; give the "
+                  "other paths a list(...) of it");
   if (const auto *tuple = value.as<Tuple>())
     return makeTuple(*tuple);
   if (value.is<Object>())
@@ -321,6 +386,7 @@ Values Outer::finish(const Value &result, const std::optional<Values> &flat) {
   work.resultSteps = writer.add(Op::Alias, {last}) + 1;
 
   writer.purpose = Writer::Purpose::Store;
+  bool hasChangedList = false;
   // Making one may bring in more of the host's objects, with nothing stored.
   for (size_t number = 0, count = c.heap.objects.size(); number < count;
        ++number) {
@@ -338,11 +404,24 @@ Values Outer::finish(const Value &result, const std::optional<Values> &flat) {
     for (const Value &item : appended)
       writer.add(Op::Append, {target(), writer.make(item)});
     if (const auto *now = opened ? opened->as<Tuple>() : nullptr;
-        now && !llvm::equal(now->items(), first, identical))
+        now && !llvm::equal(now->items(), first, identical)) {
+      hasChangedList = true;
       writer.add(
           Op::SetItems,
           {target(), writer.add(Op::MakeList, writer.makeAll(now->items()))});
+    }
   }
+  // It was copied, and the list that has changed may be one of its rows.
+  for (const auto &[number, list] : lists)
+    if (hasChangedList && list.opened && isPackedList(*list.opened) &&
+        shapeOf(unpacked(c, *list.opened)).size() > 1)
+      c.fail(ErrorKind::NotImplemented,
+             "a program that changes one of the caller's lists cannot also "
+             "read the long list of lists '" +
+                 c.heap.objects[number].outer.path + "'; pass it as an array");
+  if (c.methodWatcher && writer.recipe.steps.size() > work.resultSteps)
+    c.invoke(*c.methodWatcher,
+             {{std::string("an effect"), makeDictionary(c), Host::boolean(0)}});
   work.needsDistinct = c.heap.needsDistinct;
   if (!flat || writer.recipe.steps.size() > work.resultSteps)
     work.recipe = std::move(writer.recipe);
@@ -360,6 +439,9 @@ void Outer::callBack(const std::string &name,
     c.fail(ErrorKind::Type, "'" + name +
                                 "' runs on the host, in order, so an "
                                 "@elementwise function cannot use it");
+  if (c.methodWatcher)
+    c.invoke(*c.methodWatcher,
+             {{std::string("an effect"), makeDictionary(c), Host::boolean(0)}});
   const std::string reason = "the host's own function takes or gives it";
   if (!token)
     c.outside([&] { token = c.builder.alloc(1, /*zeroed=*/true, ""); });

@@ -15,7 +15,8 @@ import numpy as np
 from arrjit import _errors, _snapshot
 from arrjit._arrays import asarray
 from arrjit._bytecode import find_definition
-from arrjit._foreign import is_lazy, read_only, require_bare
+from arrjit._foreign import is_labelled, is_lazy, read_only, require_bare
+from arrjit._labels import bare_values
 from arrjit._models import Blocks
 
 if TYPE_CHECKING:
@@ -106,7 +107,10 @@ def map_elements(
     whole = _whole_parameters(function)
     if type(function).__name__ != "Elementwise" and any(type(x) is list for x in given.values()):
         raise _errors.TypeError("a list cannot be split into blocks for Dask: pass np.asarray(x)")
-    mapped = {
+    labelled: list[Any] = []
+    for value in filter(is_labelled, given.values()):
+        bare_values(value, labelled)
+    mapped: dict[str, Any] = {
         name: value if is_lazy(value) else read_only(np.array(asarray(value)))
         for name, value in given.items()
         if name not in whole

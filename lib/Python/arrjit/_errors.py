@@ -5,7 +5,6 @@ import functools
 import linecache
 import re
 import weakref
-
 from typing import Any
 
 import numpy as np
@@ -170,7 +169,7 @@ _CLASSES: dict[int, type[Error]] = {
 _raised: weakref.WeakValueDictionary[str, type[Exception]] = weakref.WeakValueDictionary()
 
 
-def learn_of(kind: type[Exception]) -> None:
+def learn_of(kind: type) -> None:
     _raised[kind.__name__] = kind
 
 

@@ -3,7 +3,6 @@
 import enum
 import functools
 import sys
-
 from typing import Any
 
 import numpy as np
@@ -86,6 +85,14 @@ def _override(kind: type, base: type) -> str | None:
                 if (hasattr(base, name) or name in _DISPATCH) and name not in _HARMLESS:
                     return name
     return None
+
+
+def plain_fields(kind: type) -> tuple[str, ...]:
+    """Those of a named tuple's class, unless it makes its instances or computes in its own way."""
+    if not issubclass(kind, tuple) or _override(kind, tuple):
+        return ()
+    maker = next(owner for owner in kind.__mro__ if "__new__" in vars(owner))
+    return tuple(vars(maker).get("_fields", ()))
 
 
 def require_plain(value: object, base: type) -> None:

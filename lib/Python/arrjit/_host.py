@@ -8,8 +8,10 @@ import importlib
 import inspect
 import pickle
 import sys
+import threading
 import types
-from collections.abc import Collection
+import weakref
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -64,7 +66,7 @@ def _has_buffer(value: Any) -> bool:
 def _is_kept(holder: object, name: str) -> bool:
     """An attribute is computed once for a call, however often the program reads it."""
     first, second = getattr(holder, name), getattr(holder, name)
-    if isinstance(first, _LITERALS + (np.ndarray, tuple, list)):
+    if isinstance(first, (*_LITERALS, np.ndarray, tuple, list)):
         if first is not second and pickle.dumps(first) != pickle.dumps(second):
             raise _errors.NotImplementedError(
                 "it has another value each time that it is read: pass its value as an argument"
@@ -113,9 +115,11 @@ class Host:
             role = Role.MODELLED
         elif family in ("pandas", "xarray") or (self.is_python and _foreign.is_buffer(value)):
             role = Role.BY_CLASS
-        elif kind is tuple or isinstance(value, (*_LITERALS, np.ndarray, _core.Array)):
-            role = Role.CONVERTED
-        elif is_instance(value, "pyopencl.array", "Array"):
+        elif (
+            kind is tuple
+            or isinstance(value, (*_LITERALS, np.ndarray, _core.Array))
+            or is_instance(value, "pyopencl.array", "Array")
+        ):
             role = Role.CONVERTED
         elif _models.is_unique(value):
             role = Role.UNIQUE
@@ -156,7 +160,10 @@ class Host:
     def values_of(self, value: Any, labelled: list[Any]) -> tuple[object, str] | None:
         """An array, and for a sequence the letters that say how it is nested."""
         if isinstance(value, list):
-            return _lists.pack(value) if type(value) is list else None
+            packed = _lists.pack(value) if type(value) is list else None
+            if packed and packed[0].ndim >= len(packed[1]):
+                labelled.append(value)
+            return packed
         if isinstance(value, _models.Blocks):
             return value.sample, ""
         if _foreign.is_labelled(value):
@@ -167,21 +174,51 @@ class Host:
             None if self.roles.get(type(value)) == Role.BY_CLASS else (_arrays.asarray(value), "")
         )
 
+    def check_store(self, array: Any, labelled: list[Any]) -> None:
+        """A long list of arrays is copied as the call starts, and so misses its stores."""
+        if any(type(each) is list and _lists.holds_part_of(each, array) for each in labelled):
+            raise _errors.NotImplementedError(
+                "the program has stored into an array that a long list holds too, and read the "
+                "list as it was before: pass np.stack(items), and store into its rows"
+            )
+
     def answer(self, question: int, holder: Any, key: Any) -> tuple[object, ...]:
         """The answer alone in a tuple, which is empty if there is none."""
         if question == _Question.MODULE:
             return _import(key, holder)
         if question == _Question.KEYS:
-            return (_attributes_of(holder),)
+            is_proxy = isinstance(holder, types.MappingProxyType)
+            return (tuple(holder) if is_proxy else _attributes_of(holder),)
         if question == _Question.IS_BASE:
-            return (issubclass(_class_named(key) if isinstance(key, str) else key, holder),)
+            kind = _class_named(key) if isinstance(key, str) else key
+            if isinstance(key, str) and not issubclass(kind, holder):
+                self._require_exact(kind, lambda seen: issubclass(seen, holder))
+            return (issubclass(kind, holder),)
         if question == _Question.RESULT:
             args, keywords = key if type(key) is tuple else ((key,), ())
             return (_models.result_of(holder, args, dict(keywords)),)
         if holder is None:
             owner, _, name = key.partition(".")
-            return (hasattr(_class_named(owner), name),)
+            kind = _class_named(owner)
+            is_there = any(name in vars(base) for base in kind.__mro__)
+            if not is_there and not name.startswith("_"):
+                self._require_exact(kind, lambda seen: "__dict__" in dir(seen))
+            return (is_there,)
         return (_is_kept(holder, key),)
+
+    def _require_exact(self, kind: type, would_differ: Callable[[type], bool]) -> None:
+        """An instance of a subclass of an array or a number arrives as a plain one."""
+        for seen, role in self.roles.items():
+            if (
+                role == Role.CONVERTED
+                and seen is not kind
+                and issubclass(seen, kind)
+                and would_differ(seen)
+            ):
+                raise _errors.TypeError(
+                    f"compiled code takes a {seen.__name__} as a plain {kind.__name__}, and cannot "
+                    "tell its class or its attributes: pass the answer as an argument"
+                )
 
     def describe(self, value: Any) -> Description:
         try:
@@ -209,7 +246,7 @@ class Host:
         if isinstance(value, type) and not _library.is_built_in_class(value):
             return self._describe_class(value)
         is_short = type(value) is tuple and len(value) <= _lists.MOST_ITEMS
-        if text := not is_short and not hasattr(value, "_fields") and _values.literal(value):
+        if text := not is_short and not hasattr(type(value), "_fields") and _values.literal(value):
             key = sys.intern(value if type(value) is str else text)
             self.kept[id(key)] = key
             name = (
@@ -229,32 +266,37 @@ class Host:
         if self.is_python and _foreign.is_buffer(value):
             return Description(Kind.LIST)
         if isinstance(value, dict | types.MappingProxyType):
-            if isinstance(kind.__getitem__, types.FunctionType):
+            replaced = [
+                name
+                for name in dir(dict)
+                if inspect.isfunction(inspect.getattr_static(kind, name, None))
+            ]
+            if {"__getitem__", "__iter__", "keys"} & {*replaced}:
                 _foreign.require_plain(value, dict)
             computes = any(hasattr(kind, name) for name in ("__missing__", "__getattr__"))
             return Description(
                 Kind.DICTIONARY,
                 kind.__name__,
+                names=" ".join(replaced),
                 computes=computes or bool(getattr(value, "__dict__", None)),
             )
         if _foreign.is_lazy(value):
             raise _errors.TypeError("only an argument can be split into blocks for Dask")
         if (
-            inspect.isroutine(value)
-            and not inspect.isfunction(getattr(kind, "__get__", None))
-            or isinstance(value, np.ufunc)
-        ):
+            inspect.isroutine(value) and not inspect.isfunction(getattr(kind, "__get__", None))
+        ) or isinstance(value, np.ufunc):
             name = getattr(value, "__qualname__", None) or getattr(value, "__name__", kind.__name__)
             raise _errors.TypeError(
                 f"{name} is neither a built-in nor a plain function with source"
             )
         computes = hasattr(kind, "__getattr__") or inspect.isfunction(kind.__getattribute__)
+        computes |= issubclass(kind, (threading.local, *weakref.ProxyTypes))
         return Description(
             Kind.INSTANCE, kind.__name__, computes=computes, is_unique=isinstance(value, enum.Enum)
         )
 
     def _describe_class(self, kind: Any) -> Description:
-        fields = getattr(kind, "_fields", ()) if issubclass(kind, tuple) else ()
+        fields = _foreign.plain_fields(kind)
         if issubclass(kind, Exception):
             _errors.learn_of(kind)
         for owner in kind.__mro__:

@@ -38,7 +38,7 @@ def _are_aligned(a: Any, b: Any) -> bool:
 def bare_values(value: Any, others: list[Any]) -> Any:
     """The array inside a labelled one, which is read-only if it is a copy. It joins the `others`
     of its call."""
-    if not all(_are_aligned(value, other) for other in others):
+    if not all(_are_aligned(value, other) for other in others if type(other) is not list):
         _refuse(value, "has other labels than another operand, and would not be aligned with it")
     others.append(value)
     if not _foreign.is_pandas(value):

@@ -49,7 +49,7 @@ class ExternFunction:
         return f"extern({self.arguments}, context={name!r})", (*self.links, context)
 
 
-class Relink(Exception):  # noqa: N818
+class Relink(Exception):
     """A program has reached a function of that name, which needs links that its module lacks."""
 
     def __init__(self, name: str, links: tuple[Link, ...]) -> None:

@@ -1,4 +1,4 @@
-"""Long lists of numbers, which reach a program as one array but stay lists until NumPy takes them."""
+"""Long lists of numbers, which arrive as one array but stay lists until NumPy takes them."""
 
 import itertools
 from typing import Any
@@ -11,6 +11,7 @@ MOST_ITEMS = 16
 """Of a list or a tuple of numbers that is passed item by item. Host.cpp has it too."""
 # The limit for arrays, and for numbers of mixed types, which lose more by being packed.
 _MOST_OTHERS = 64
+_MOST_MIXED_ROWS = 256
 
 _PYTHON_NUMBERS = frozenset([bool, int, float, complex])
 
@@ -26,6 +27,9 @@ def pack(value: list[Any]) -> tuple[Any, str] | None:
         items = list(itertools.chain.from_iterable(items))
     if len(items) <= MOST_ITEMS:
         return None
+    # Rows such as (shift, weight) are mostly taken apart, which needs each item's own type.
+    if levels.endswith("t") and len(kinds) > 1 and len(value) <= _MOST_MIXED_ROWS:
+        return None
     if kinds <= {np.ndarray, np.void}:
         if len(items) <= _MOST_OTHERS or len({(item.dtype, item.shape) for item in items}) > 1:
             return None
@@ -39,3 +43,10 @@ def pack(value: list[Any]) -> tuple[Any, str] | None:
     if len(kinds) == 1 and array.dtype == kind:
         return _foreign.read_only(array), levels + "p"
     return (_foreign.read_only(array), levels + "?") if len(items) > _MOST_OTHERS else None
+
+
+def holds_part_of(value: Any, array: Any) -> bool:
+    """Whether an array in nested lists and tuples may share memory with `array`."""
+    if isinstance(value, list | tuple):
+        return any(holds_part_of(item, array) for item in value)
+    return bool(np.may_share_memory(value, array))

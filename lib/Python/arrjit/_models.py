@@ -132,8 +132,7 @@ def is_unique(value: object) -> bool:
     if (
         id(value) in _BY_IDENTITY
         or isinstance(value, enum.Enum | np.ufunc)
-        or hasattr(type(value), "_recipe")
-        and not hasattr(value, "_given")
+        or (hasattr(type(value), "_recipe") and not hasattr(value, "_given"))
     ):
         return True
     if (

@@ -28,10 +28,11 @@ _COMPUTING = frozenset(["getattr", "hasattr", "__getattr__"])
 
 
 def _is_users(value: object) -> bool:
-    return _library.package_of(value) not in _LIBRARIES
+    package = _library.package_of(value)
+    return package not in _LIBRARIES and not package.startswith("_cython")
 
 
-def _is_plain_class(kind: type) -> bool:
+def _is_plain_class(kind: Any) -> bool:
     is_made = "__dataclass_fields__" in dir(kind) or issubclass(kind, enum.Enum)
     return _is_users(kind) and kind.__new__ is object.__new__ and not is_made
 
@@ -43,8 +44,29 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
+def _outer_data(function: types.FunctionType) -> str | None:
+    """The first outer name in a method with source that is neither a class nor a library's."""
+    code = function.__code__
+    if code.co_filename.startswith("<") and function.__name__.startswith("__"):
+        return None
+    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    outer = {name: cell.cell_contents for name, cell in cells if not _is_empty(cell)}
+    outer |= {
+        name: function.__globals__[name] for name in {*_names_in(code)} & {*function.__globals__}
+    }
+    for name, value in sorted(outer.items()):
+        is_code = callable(value) or isinstance(value, types.ModuleType)
+        if (
+            _is_users(function)
+            and not isinstance(value, type)
+            and (not is_code or _is_users(value))
+        ):
+            return name
+    return None
+
+
 def _is_empty(cell: Any) -> bool:
-    return cell == types.CellType()
+    return bool(cell == types.CellType())
 
 
 _load_code = functools.lru_cache(256)(marshal.loads)
@@ -90,8 +112,21 @@ class _Pickler(pickle.Pickler):
         )
         if self.shared is None or not is_shared:
             return None
+        if isinstance(value, type) and _is_users(value):
+            self._require_self_contained(value)
         self.shared.append(value)
         return len(self.shared) - 1
+
+    def _require_self_contained(self, kind: type) -> None:
+        """A class that is shared would go on reading the globals as they change."""
+        for owner in filter(_is_users, kind.__mro__):
+            for name, member in self._wanted(vars(owner)).items():
+                function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+                if isinstance(function, types.FunctionType) and (read := _outer_data(function)):
+                    raise _errors.NotImplementedError(
+                        f"{kind.__name__}.{name} reads '{read}', which may change before Dask "
+                        "computes the result: pass its value as an argument"
+                    )
 
     def _wanted(self, attributes: Any) -> dict[str, Any]:
         is_any = not self.names.isdisjoint(_COMPUTING)
@@ -142,7 +177,7 @@ class _Pickler(pickle.Pickler):
         if isinstance(value, functools.cached_property):
             return _make_cached, (value.func, value.attrname)
         if isinstance(value, _CACHE):
-            return functools.cache, (value.__wrapped__,)  # type: ignore[attr-defined]
+            return functools.cache, (value.__wrapped__,)
         if isinstance(value, type) and _is_plain_class(value):
             own = {
                 n: v

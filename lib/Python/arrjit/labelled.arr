@@ -77,7 +77,7 @@ class Labelled:
 
     def __arrjit_result__(self, is_stored):
         if is_stored:
-            self.refuse("an attribute or an item that holds it")
+            self.refuse("storing or printing it")
         return self.elements
 
     def __arrjit_whole__(self):
@@ -151,6 +151,17 @@ class Pandas(Labelled):
     def like(self, elements):
         return Pandas(elements, self.origin)
 
+    def __arrjit_update_of__(self, function, name, array):
+        """After `array += series`, the name is a series that has the array's memory."""
+        result = self.__arrjit_call__(function, "operator." + name, (self.like(array), self), {})
+        array[...] = result.elements.astype(array.dtype, casting="same_kind")
+        return self.like(array)
+
+    def __getattr__(self, name):
+        if name in ("real", "imag"):
+            self.refuse("`" + name + "`")
+        return super().__getattr__(name)
+
     def operate(self, function, name, args):
         # pandas turns a call of these ufuncs into the operator.
         is_operator = name in (
@@ -217,6 +228,8 @@ class Index(Pandas):
 def watch_for_blocks(name, kwargs, is_taken_apart):
     if name == "thread_safe=False":
         _refuse("Dask computes blocks at once and in any order, which a C function with thread_safe=False does not allow: call compute() on the arrays first")
+    if name == "an effect":
+        _refuse("Dask would repeat this function's stores, random draws or printing for each block: do those outside it")
 
 class Blocks(Labelled):
     def like(self, elements):

@@ -83,7 +83,7 @@ def is_subdtype(function):
     return lambda dtype, kind: isinstance(np.dtype(dtype).type(0), kind if _is_class(kind) else np.dtype(kind))
 
 def is_subclass(function):
-    return lambda kind, base: isinstance(np.dtype(kind).type(0), base)
+    return lambda kind, base: isinstance(np.dtype(kind).type(0) if _is_class(kind) else kind(0), base)
 
 def mapping(function):
     return lambda f, *iterables: (f(*items) for items in zip(*iterables))

@@ -67,6 +67,8 @@ def multivariate_normal(f): return drawn(f, lambda mean, cov, size=None, *args, 
 
 def whole(low, high=None, size=None, dtype=np.int64, endpoint=False):
     shape = np.broadcast_shapes(np.shape(low), () if high is None else np.shape(high))
+    if size is None and not shape and (dtype is int or dtype is bool):
+        return dtype(0)
     return np.empty(size, dtype) if size is not None else np.empty(shape, dtype)[()]
 
 def legacy_whole(low, high=None, size=None, dtype=None):
@@ -120,7 +122,7 @@ def default_rng(function):
 
 def Random_random(f): return drawn(f, lambda: 0.0)
 def Random_random_bound(f): return Random_random(f)
-def Random_uniform(f): return drawn(f, lambda a, b: 0.0)
+def Random_uniform(f): return drawn(f, lambda a, b: a + (b - a) * 0.5)
 def Random_gauss(f): return drawn(f, lambda mu=0.0, sigma=1.0: 0.0)
 def Random_normalvariate(f): return Random_gauss(f)
 def Random_expovariate(f): return drawn(f, lambda lambd=1.0: 0.0)

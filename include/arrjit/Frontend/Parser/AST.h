@@ -227,8 +227,8 @@ struct Unsupported {
 struct Expression
     : Node<Name, None, Ellipsis, Bool, Integer, Float, String, Unary, Binary,
            Logical, Compare, Conditional, Starred, Call, Attribute, Subscript,
-           Slice, Sequence, Comprehension, Lambda, Dictionary, Formatted,
-           Set, Named, Unsupported> {};
+           Slice, Sequence, Comprehension, Lambda, Dictionary, Formatted, Set,
+           Named, Unsupported> {};
 
 //===----------------------------------------------------------------------===//
 // Statements

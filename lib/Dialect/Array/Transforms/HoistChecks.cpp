@@ -14,13 +14,16 @@ bool isForeseen(CheckOp check) {
          llvm::none_of(check.getDetails(), std::mem_fn(&Expr::hasVariables));
 }
 
-bool raises(Operation *step) {
-  return !isa<ModuleOp>(step) && step->walk([](Operation *op) {
-                                       return isa<CheckOp, CheckFaultsOp>(op)
-                                                  ? WalkResult::interrupt()
-                                                  : WalkResult::advance();
-                                     })
-                                     .wasInterrupted();
+/// Whether it may raise an error, or the host would see that it was skipped.
+bool mustComeFirst(Operation *step) {
+  auto isSeen = [](Operation *op) {
+    auto call = dyn_cast<LibraryCallOp>(op);
+    return isa<CheckOp, CheckFaultsOp>(op) ||
+                   (call && call.getRoutine() == "host")
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return !isa<ModuleOp>(step) && step->walk(isSeen).wasInterrupted();
 }
 
 struct HoistChecks : impl::HoistChecksBase<HoistChecks> {
@@ -30,7 +33,7 @@ struct HoistChecks : impl::HoistChecksBase<HoistChecks> {
     for (Operation &step : block) {
       if (auto check = dyn_cast<CheckOp>(step); check && isForeseen(check))
         checks.push_back(check);
-      else if (raises(&step))
+      else if (mustComeFirst(&step))
         break;
     }
     for (CheckOp check : llvm::reverse(checks))

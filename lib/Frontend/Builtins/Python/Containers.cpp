@@ -42,7 +42,9 @@ Value viewOf(Context &c, K call) {
     Value value = loaded(c, c.heap.load(c, dictionaryOf(call), item).value());
     item = call.name == "dict.values" ? value : Tuple({item, value});
   }
-  return Tuple(std::move(items), true);
+  Tuple view(std::move(items), true);
+  view.fields = viewFields;
+  return view;
 }
 
 Value popKey(Context &c, K call) {
@@ -229,19 +231,22 @@ Section containerMethods() {
         "Likewise.", true},
        {"list.pop()", "self, index=-1", listMethod("pop", popFromList),
         "Removes an item, and gives it."},
-       {"list.insert()", "self, index, item", listMethod("insert_at", insertIntoList),
+       {"list.insert()", "self, index, item",
+        listMethod("insert_at", insertIntoList),
         "Adds an item before another."},
        {"list.reverse()", "self",
-        listMethod("reverse", [](Context &c, K call) {
-          std::ranges::reverse(changing(c, call));
-          return None{};
-        }),
+        listMethod("reverse",
+                   [](Context &c, K call) {
+                     std::ranges::reverse(changing(c, call));
+                     return None{};
+                   }),
         "In place."},
        {"list.clear()", "self",
-        listMethod("clear", [](Context &c, K call) {
-          changing(c, call).clear();
-          return None{};
-        }),
+        listMethod("clear",
+                   [](Context &c, K call) {
+                     changing(c, call).clear();
+                     return None{};
+                   }),
         "Removes every item."},
        {"list.remove()", "self, item",
         [](Context &c, K call) {
@@ -249,15 +254,16 @@ Section containerMethods() {
           return None{};
         },
         "Removes the first item that equals it."},
-       {"list.count() tuple.count()", "self, item", Prelude("Lists.arr")("count"),
-        "How many items equal it.", true},
+       {"list.count() tuple.count()", "self, item",
+        Prelude("Lists.arr")("count"), "How many items equal it.", true},
        {"list.sort()", "self, *, key=None, reverse=False", sortInPlace,
         "As `sorted`, in place."},
        {"list.index() tuple.index()", "self, item", indexOf,
         "Where the first item that equals it is.", true},
        {"builtins.sorted", "iterable, *, key=None, reverse=False",
         [](Context &c, K call) { return sorted(c, call["iterable"], call); },
-        "Keys from data are real numbers or tuples of them, and not NaN.", true},
+        "Keys from data are real numbers or tuples of them, and not NaN.",
+        true},
        {"tuple._replace()", "self, **fields", replaceFields,
         "A named tuple with other values in some fields.", true},
        {"tuple._asdict()", "self", fieldsAsDictionary,

@@ -104,11 +104,17 @@ std::optional<Value> attributeIfAny(Context &c, const Value &object,
       c.fail(asException(raised.className, raised.message));
     }
   }
+  if (const auto *function = object.as<Function>();
+      function && name != "__call__")
+    if (std::optional<Value> member = attributeOfFunction(c, *function, name))
+      return member;
   // Only the host knows all that its own classes have.
   std::optional<Value> probe =
       c.binder ? c.askHost({Question::Kind::IsKept, noAnswer,
                             quoted(builtinClassOf(object) + "." + name)})
                : std::nullopt;
+  if (probe)
+    requireCompilable(c, *probe);
   const auto *tuple = object.as<Tuple>();
   if (probe && !toFlag(c, *probe) && !(tuple && !tuple->fields.empty()))
     return std::nullopt;
@@ -412,7 +418,9 @@ bool isInstance(Context &c, const Value &object, const Value &classes) {
       question = {
           question.kind, question.object, "",
           c.binder->ask({Question::Kind::Class, (*state)->outer.id}).id};
-    return toFlag(c, c.askHost(question).value());
+    Value answer = c.askHost(question).value();
+    requireCompilable(c, answer);
+    return toFlag(c, answer);
   }
   requireCompilable(c, object);
   const auto *builtin = classes.as<BuiltinRef>();

@@ -8,10 +8,10 @@
 #include "Core/Members.h"
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
-#include "Core/OuterLists.h"
-#include "Prelude/Prelude.h"
 #include "Core/Operators.h"
+#include "Core/OuterLists.h"
 #include "Core/Unions.h"
+#include "Prelude/Prelude.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -314,8 +314,9 @@ Value extremeByKey(Context &c, const Call &call) {
   Values fallback;
   for (const auto &[name, value] : toKeywords(c, call["default"])) {
     if (name != "default")
-      c.fail(ErrorKind::Type,
-             call.name + "() got an unexpected keyword argument '" + name + "'");
+      c.fail(ErrorKind::Type, call.name +
+                                  "() got an unexpected keyword argument '" +
+                                  name + "'");
     fallback.push_back(value);
   }
   return Prelude("Lists.arr")

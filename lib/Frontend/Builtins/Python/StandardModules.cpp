@@ -61,7 +61,8 @@ Value copyOfObject(Context &c, const Value &value, bool isDeep, Values &seen) {
   for (size_t k = 0; k < seen.size(); ++k)
     if (seen[k].is<Object>() && identical(seen[k++], value))
       return seen[k];
-  ObjectState *type = object.kind == Kind::Instance ? classOf(c, value) : nullptr;
+  ObjectState *type =
+      object.kind == Kind::Instance ? classOf(c, value) : nullptr;
   auto defines = [&](const char *name) {
     std::optional<Value> method = findAttribute(c, Object{type}, name);
     return method && method->is<Function>();

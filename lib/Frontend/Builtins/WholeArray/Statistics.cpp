@@ -1,6 +1,7 @@
 // Filters and summaries, made of the simpler built-ins.
 
 #include "Common.h"
+#include "Core/Numbers.h"
 #include "Prelude/Prelude.h"
 
 namespace arrjit::frontend {
@@ -201,8 +202,9 @@ Value corrcoef(Context &c, const Call &call) {
 }
 
 Value allclose(Context &c, const Call &call) {
-  return c.call("all", {c.call("isclose", {call["a"], call["b"], call["rtol"],
-                                           call["atol"], call["equal_nan"]})});
+  return weaken(
+      c.call("all", {c.call("isclose", {call["a"], call["b"], call["rtol"],
+                                        call["atol"], call["equal_nan"]})}));
 }
 
 Value arrayEqual(Context &c, const Call &call) {
@@ -223,7 +225,8 @@ Value arrayEqual(Context &c, const Call &call) {
     equal = c.call("logical_or",
                    {equal, c.call("logical_and", {c.call("isnan", {a}),
                                                   c.call("isnan", {b})})});
-  return c.call("logical_and", {Host::boolean(same), c.call("all", {equal})});
+  return weaken(
+      c.call("logical_and", {Host::boolean(same), c.call("all", {equal})}));
 }
 
 } // namespace
