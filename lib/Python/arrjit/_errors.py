@@ -204,7 +204,7 @@ def from_status(
     if name == "LinAlgError":
         kind = LinAlgError
     elif isinstance(own, type) and issubclass(own, Exception):
-        kind = _also(own)
+        kind = _also(cast(Any, own))
     places = re.findall(r"called from (.*):(\d+)$", calls, re.MULTILINE)
     chain = tuple((place, int(number)) for place, number in places)
     return kind(message, file, line, column, source_line, chain)
