@@ -84,6 +84,8 @@ typedef struct arrjit_error {
 } arrjit_error;
 
 ARRJIT_API void arrjit_error_free(arrjit_error *error);
+/* Its field `formatted`. */
+ARRJIT_API const char *arrjit_error_text(const arrjit_error *error);
 
 /* Text or binary output. A zero byte follows the last of `size`. */
 typedef struct arrjit_bytes {
@@ -407,6 +409,86 @@ arrjit_results_info(const arrjit_results *results, size_t index);
 ARRJIT_API void *arrjit_results_object(const arrjit_results *results);
 ARRJIT_API void arrjit_results_free(arrjit_results *results);
 
+/* ---- Views and values without their layout ------------------------------ */
+
+/* These serve languages that would otherwise have to repeat the declarations of
+ * arrjit_view and of arrjit_value's union. */
+
+/* Makes a view of host memory. The parameters are its fields, and the shape and
+ * the strides are copied. */
+ARRJIT_API arrjit_status arrjit_view_create(void *data,
+                                            const arrjit_dtype *dtype,
+                                            int32_t rank, const int64_t *shape,
+                                            const int64_t *strides,
+                                            uint32_t flags, arrjit_view **view,
+                                            arrjit_error **error);
+/* Says that its `data` is a device's, and sets these three fields. */
+ARRJIT_API void arrjit_view_set_device(arrjit_view *view, arrjit_device *device,
+                                       int64_t offset, void *stream);
+/* Only for one that arrjit_view_create made. */
+ARRJIT_API void arrjit_view_free(arrjit_view *view);
+
+/* These read any view, and give 0 for NULL or for an axis that it lacks. */
+
+/* The element whose indices are all 0. NULL if it is on a device. */
+ARRJIT_API void *arrjit_view_host_data(const arrjit_view *view);
+ARRJIT_API const arrjit_dtype *arrjit_view_dtype(const arrjit_view *view);
+ARRJIT_API int32_t arrjit_view_rank(const arrjit_view *view);
+ARRJIT_API int64_t arrjit_view_extent(const arrjit_view *view, int32_t axis);
+/* In bytes, also where `strides` is NULL. */
+ARRJIT_API int64_t arrjit_view_stride(const arrjit_view *view, int32_t axis);
+
+/* A list of values: the arguments of a call, or its outs. It copies all that is
+ * added, but for an array's elements. No thread may use one while another adds
+ * to it. */
+typedef struct arrjit_values arrjit_values;
+
+ARRJIT_API arrjit_status arrjit_values_create(arrjit_values **values,
+                                              arrjit_error **error);
+ARRJIT_API void arrjit_values_free(arrjit_values *values);
+/* What arrjit_call takes. It is valid until the list changes. */
+ARRJIT_API const arrjit_value *arrjit_values_data(const arrjit_values *values);
+ARRJIT_API size_t arrjit_values_count(const arrjit_values *values);
+
+/* Each appends a value of the kind that it is named for. */
+ARRJIT_API arrjit_status arrjit_values_add_absent(arrjit_values *values,
+                                                  arrjit_error **error);
+ARRJIT_API arrjit_status arrjit_values_add_array(arrjit_values *values,
+                                                 const arrjit_view *view,
+                                                 arrjit_error **error);
+ARRJIT_API arrjit_status arrjit_values_add_scalar(arrjit_values *values,
+                                                  const arrjit_dtype *dtype,
+                                                  const void *data,
+                                                  arrjit_error **error);
+ARRJIT_API arrjit_status arrjit_values_add_bool(arrjit_values *values,
+                                                int truth,
+                                                arrjit_error **error);
+ARRJIT_API arrjit_status arrjit_values_add_int(arrjit_values *values,
+                                               int64_t integer,
+                                               arrjit_error **error);
+ARRJIT_API arrjit_status arrjit_values_add_float(arrjit_values *values,
+                                                 double real,
+                                                 arrjit_error **error);
+ARRJIT_API arrjit_status arrjit_values_add_complex(arrjit_values *values,
+                                                   double real,
+                                                   double imaginary,
+                                                   arrjit_error **error);
+ARRJIT_API arrjit_status arrjit_values_add_static(arrjit_values *values,
+                                                  const char *literal,
+                                                  arrjit_error **error);
+
+/* These read a value, such as a result. Each gives 0 for NULL, and for a kind
+ * that it does not name. */
+ARRJIT_API arrjit_value_kind arrjit_value_kind_of(const arrjit_value *value);
+/* ARRAY */
+ARRJIT_API const arrjit_view *arrjit_value_view(const arrjit_value *value);
+/* BOOL or INT */
+ARRJIT_API int64_t arrjit_value_integer(const arrjit_value *value);
+/* FLOAT or COMPLEX */
+ARRJIT_API double arrjit_value_real(const arrjit_value *value);
+/* COMPLEX */
+ARRJIT_API double arrjit_value_imaginary(const arrjit_value *value);
+
 /* ---- The host's objects ------------------------------------------------- */
 
 /* A call that has a host may reach the host's own functions, names, containers
@@ -600,6 +682,13 @@ typedef struct arrjit_module_options {
   /* Has `eig` and `eigvals` give real numbers where a real matrix's eigenvalues
    * are real, as NumPy did before 2.5. */
   int32_t real_eigenvalues;
+  int32_t reserved;
+  /* Converts each result to the type of its out, where NumPy's `same_kind` rule
+   * would refuse or wrap. Floats are truncated, and all numbers saturate. */
+  int32_t convert_outs;
+  /* Refuses a program in which an element of a result could depend on its
+   * position, on an array's shape, or on elements at other positions. */
+  int32_t elementwise_only;
 } arrjit_module_options;
 
 /* Parses `size` bytes of UTF-8 or UTF-16. Text that ends in an expression or
@@ -619,8 +708,8 @@ ARRJIT_API arrjit_status arrjit_module_load(
 /* Reads a program in the array dialect, such as an emitted "array". It is
  * verified, but may address any memory, and so must be trusted as C is. The
  * module's one entry serves the calls that have its signature and pass its
- * guards. The options add to those in the IR; `expression_only` and
- * `protect_arguments` are errors. */
+ * guards. The options add to those in the IR; `expression_only`,
+ * `protect_arguments`, `convert_outs` and `elementwise_only` are errors. */
 ARRJIT_API arrjit_status arrjit_module_from_ir(
     const char *text, size_t size, const arrjit_module_options *options,
     arrjit_module **module, arrjit_error **error);
@@ -857,6 +946,23 @@ ARRJIT_API void arrjit_routine_fft(const void *call);
 ARRJIT_API void arrjit_routine_host(const void *call);
 
 /* ---- The disk cache ----------------------------------------------------- */
+
+/* What is set here overrides the environment. */
+typedef struct arrjit_cache_options {
+  size_t struct_size;
+  /* Made when first needed. A relative one is resolved at once. */
+  const char *folder;
+  /* In bytes. */
+  int64_t limit;
+  /* Nonzero has compilations neither read nor write any file of the cache. */
+  int32_t disabled;
+  int32_t reserved;
+} arrjit_cache_options;
+
+/* Sets the options of the whole process, for later compilations. They replace
+ * all that were set before, so NULL restores the defaults. */
+ARRJIT_API arrjit_status arrjit_cache_configure(
+    const arrjit_cache_options *options, arrjit_error **error);
 
 /* Made only by the library, which may add fields. No string is NULL. */
 typedef struct arrjit_cache_info {

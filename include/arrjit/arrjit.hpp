@@ -1,4 +1,4 @@
-// arrjit for C++20: ownership and exceptions over arrjit.h, and nothing more.
+// arrjit for C++20: ownership, exceptions and element types over arrjit.h.
 // Each class gives its C handle from get().
 
 #ifndef ARRJIT_ARRJIT_HPP
@@ -7,9 +7,11 @@
 #include "arrjit/arrjit.h"
 
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -18,6 +20,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 // The library's own classes of these names must stay distinct in a static link.
@@ -99,6 +102,168 @@ template <Number T> const arrjit_dtype *dtype() {
   return arrjit_dtype_of(static_cast<arrjit_scalar_type>(type));
 }
 
+/// OpenCL's vectors. They have the size of `cl_float3` and its kin, but only a
+/// lane's alignment.
+template <Number T, int Lanes> struct Vec {
+  T s[Lanes];
+  bool operator==(const Vec &) const = default;
+};
+template <Number T> struct Vec<T, 2> {
+  T x, y;
+  bool operator==(const Vec &) const = default;
+};
+template <Number T> struct Vec<T, 3> {
+  T x, y, z, padding{};
+  bool operator==(const Vec &other) const {
+    return x == other.x && y == other.y && z == other.z;
+  }
+};
+template <Number T> struct Vec<T, 4> {
+  T x, y, z, w;
+  bool operator==(const Vec &) const = default;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define ARRJIT_VECTORS(name, T)                                                \
+  using name##2 = Vec<T, 2>;                                                   \
+  using name##3 = Vec<T, 3>;                                                   \
+  using name##4 = Vec<T, 4>;                                                   \
+  using name##8 = Vec<T, 8>;                                                   \
+  using name##16 = Vec<T, 16>;
+// NOLINTEND(bugprone-macro-parentheses)
+ARRJIT_VECTORS(char, int8_t)
+ARRJIT_VECTORS(uchar, uint8_t)
+ARRJIT_VECTORS(short, int16_t)
+ARRJIT_VECTORS(ushort, uint16_t)
+ARRJIT_VECTORS(int, int32_t)
+ARRJIT_VECTORS(uint, uint32_t)
+ARRJIT_VECTORS(long, int64_t)
+ARRJIT_VECTORS(ulong, uint64_t)
+ARRJIT_VECTORS(float, float)
+ARRJIT_VECTORS(double, double)
+#undef ARRJIT_VECTORS
+
+/// A member of a struct, and what programs call it.
+template <typename Struct, typename T> struct Member {
+  const char *name;
+  T Struct::*pointer;
+};
+template <typename Struct, typename T>
+Member(const char *, T Struct::*) -> Member<Struct, T>;
+
+/// Specialise it as a tuple of Members to make a struct a record. Each is an
+/// Item, an enum, or an array of those. Members that it leaves out are gaps.
+template <typename Struct> inline constexpr std::tuple<> members;
+
+namespace detail {
+template <typename T> inline constexpr int lanesOf = 0;
+template <typename T, int Lanes>
+inline constexpr int lanesOf<Vec<T, Lanes>> = Lanes;
+} // namespace detail
+
+template <typename T>
+concept Record =
+    detail::lanesOf<T> > 0 ||
+    std::tuple_size_v<std::remove_const_t<decltype(members<T>)>> > 0;
+
+/// What an array can hold.
+template <typename T>
+concept Item = Number<T> || Record<T>;
+
+template <Record T> const arrjit_dtype *dtype();
+
+namespace detail {
+
+template <typename T, int Lanes> std::string describe(const Vec<T, Lanes> &) {
+  constexpr const char *integers[] = {"char", "short", "int", "long"};
+  std::string lane = sizeof(T) == 4 ? "float" : "double";
+  if constexpr (!std::floating_point<T>) {
+    static_assert(std::integral<T> && !std::same_as<T, bool>,
+                  "a lane is an integer or a float");
+    lane = std::string(std::is_signed_v<T> ? "" : "u") +
+           integers[(sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4)];
+  }
+  return "cl_" + lane + std::to_string(Lanes);
+}
+
+inline std::string quoted(std::string_view name) {
+  std::string text = "'";
+  for (char next : name)
+    (text += next == '\'' || next == '\\' ? "\\" : "") += next;
+  return text + "'";
+}
+
+/// A member's type as NumPy writes it, with the extents of any arrays around.
+template <typename T> std::string formatOf(const std::string &extents = {}) {
+  if constexpr (std::is_enum_v<T>) {
+    return formatOf<std::underlying_type_t<T>>(extents);
+  } else if constexpr (std::is_bounded_array_v<T>) {
+    return formatOf<std::remove_extent_t<T>>(
+        extents + std::to_string(std::extent_v<T>) + ",");
+  } else if constexpr (requires {
+                         requires std::same_as<
+                             T, std::array<typename T::value_type,
+                                           std::tuple_size<T>::value>>;
+                       }) {
+    return formatOf<typename T::value_type[std::tuple_size_v<T>]>(extents);
+  } else {
+    static_assert(Item<T>, "a member must be a number, an enum, a vector, a "
+                           "struct with arrjit::members, or an array of one");
+    std::string text = arrjit_dtype_text(dtype<T>());
+    text = Number<T> ? quoted(text) : text;
+    return extents.empty() ? text : "(" + text + ", (" + extents + "))";
+  }
+}
+
+/// NumPy's dictionary, with the offsets and size that this compiler chose.
+template <typename Struct> std::string describe(const Struct &sample) {
+  std::string names, formats, offsets;
+  auto add = [&]<typename Base, typename T>(const Member<Base, T> &member) {
+    names += quoted(member.name) + ",";
+    formats += formatOf<std::remove_cv_t<T>>() + ",";
+    offsets += std::to_string(
+                   reinterpret_cast<const char *>(&(sample.*member.pointer)) -
+                   reinterpret_cast<const char *>(&sample)) +
+               ",";
+  };
+  std::apply([&](const auto &...each) { (add(each), ...); }, members<Struct>);
+  return "{'names': [" + names + "], 'formats': [" + formats +
+         "], 'offsets': [" + offsets +
+         "], 'itemsize': " + std::to_string(sizeof(Struct)) + "}";
+}
+
+/// Whether the types differ at most in titles, and in how a vector's lanes and
+/// padding are named.
+inline bool isAlike(const arrjit_dtype *a, const arrjit_dtype *b) {
+  if (a == b)
+    return true;
+  int lanes = arrjit_dtype_lanes(a, nullptr);
+  if (lanes == 1 || lanes != arrjit_dtype_lanes(b, nullptr) ||
+      arrjit_dtype_size(a) != arrjit_dtype_size(b))
+    return false;
+  for (int index = 0; lanes == 0 || index < lanes; ++index) {
+    const arrjit_field *x = arrjit_dtype_field(a, index);
+    const arrjit_field *y = arrjit_dtype_field(b, index);
+    if (!x || !y)
+      return x == y;
+    if ((lanes == 0 && std::string_view(x->name) != y->name) ||
+        x->offset != y->offset || !isAlike(x->dtype, y->dtype) ||
+        !std::equal(x->shape, x->shape + x->rank, y->shape, y->shape + y->rank))
+      return false;
+  }
+  return true;
+}
+
+} // namespace detail
+
+template <Record T> const arrjit_dtype *dtype() {
+  static_assert(std::is_trivially_copyable_v<T>,
+                "a record is copied as bytes, so it cannot own anything");
+  static const arrjit_dtype *const type =
+      dtype(detail::describe(*std::make_unique<T>()));
+  return type;
+}
+
 class Device {
 public:
   /// The CPU.
@@ -152,9 +317,9 @@ public:
     base.dtype = type;
   }
 
-  /// Host numbers. A pointer to const makes it read-only.
+  /// Host elements. A pointer to const makes it read-only.
   template <typename T>
-    requires Number<std::remove_const_t<T>>
+    requires Item<std::remove_const_t<T>>
   View(T *data, std::vector<int64_t> shape, std::vector<int64_t> strides = {})
       : View(const_cast<std::remove_const_t<T> *>(data),
              dtype<std::remove_const_t<T>>(), std::move(shape),
@@ -162,12 +327,21 @@ public:
     base.flags = std::is_const_v<T> ? ARRJIT_VIEW_READ_ONLY : 0;
   }
 
-  /// A std::vector, std::array or std::span of numbers.
+  /// A std::vector, std::array or std::span.
   template <std::ranges::contiguous_range Range>
-    requires Number<std::ranges::range_value_t<Range>>
+    requires Item<std::ranges::range_value_t<Range>>
   View(Range &&range)
       : View(std::ranges::data(range),
              {static_cast<int64_t>(std::ranges::size(range))}) {}
+
+  /// The same in C order, with a shape that must hold all of its elements.
+  template <std::ranges::contiguous_range Range>
+    requires(Item<std::ranges::range_value_t<Range>> &&
+             !std::is_array_v<std::remove_reference_t<Range>>)
+  View(Range &&range, std::vector<int64_t> extents)
+      : View(std::ranges::data(range), std::move(extents)) {
+    requireCount(std::ranges::size(range));
+  }
 
   /// Points into this object.
   arrjit_view get() const {
@@ -179,6 +353,20 @@ public:
   }
 
 private:
+  void requireCount(size_t size) const {
+    // A double cannot wrap, and is exact for any count that fits in memory.
+    double count = 1;
+    std::string text;
+    for (int64_t extent : shape) {
+      count *= static_cast<double>(extent);
+      text += (text.empty() ? "" : ", ") + std::to_string(extent);
+    }
+    if (count != static_cast<double>(size))
+      throw std::invalid_argument(std::to_string(size) +
+                                  " elements do not have the shape (" + text +
+                                  ")");
+  }
+
   arrjit_view base{};
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
@@ -205,25 +393,89 @@ public:
     return {view().shape, static_cast<size_t>(view().rank)};
   }
 
+  /// The number of elements.
+  size_t size() const {
+    size_t count = 1;
+    for (int64_t extent : shape())
+      count *= extent;
+    return count;
+  }
+
   /// An element of a host array. The type and the indices are checked.
-  template <Number T> T &at(std::initializer_list<int64_t> indices = {}) const {
+  template <Item T> T &at(std::initializer_list<int64_t> indices = {}) const {
     const arrjit_view &array = view();
-    if (array.device || array.dtype != dtype<T>())
-      throw std::invalid_argument("not a host array of that type");
+    char *element = hostData<T>();
     if (!std::ranges::equal(indices, shape(),
                             [](int64_t index, int64_t extent) {
                               return index >= 0 && index < extent;
                             }))
       throw std::out_of_range("the indices do not fit the array's shape");
-    char *element = static_cast<char *>(array.data) + array.offset;
     for (const int64_t *stride = array.strides; int64_t index : indices)
       element += index * *stride++;
     return *reinterpret_cast<T *>(element);
   }
 
+  /// The elements of a host array in C order, where they lie. They live as long
+  /// as the array does. T must be const if that is read-only.
+  template <typename T>
+    requires Item<std::remove_const_t<T>>
+  std::span<T> span() const & {
+    char *first = hostData<std::remove_const_t<T>>();
+    if (!isInCOrder() || reinterpret_cast<uintptr_t>(first) % alignof(T) != 0)
+      throw std::invalid_argument(
+          "the array is not aligned and in C order; use toVector");
+    if (!std::is_const_v<T> && (view().flags & ARRJIT_VIEW_READ_ONLY))
+      throw std::invalid_argument("the array is read-only");
+    return {reinterpret_cast<T *>(first), size()};
+  }
+  template <typename T> void span() const && = delete;
+
+  /// A copy of the elements in C order, from any layout and any device.
+  template <Item T> std::vector<T> toVector() const {
+    Array host = toHost();
+    const char *first = host.hostData<T>();
+    const arrjit_view &array = host.view();
+    bool isDense = host.isInCOrder();
+    std::vector<T> items(size());
+    for (size_t position = 0; position < items.size(); ++position) {
+      auto rest = static_cast<int64_t>(position);
+      int64_t offset = isDense ? rest * int64_t{sizeof(T)} : 0;
+      for (int axis = array.rank; !isDense && axis-- > 0;
+           rest /= array.shape[axis])
+        offset += rest % array.shape[axis] * array.strides[axis];
+      T item;
+      std::memcpy(&item, first + offset, sizeof(T));
+      items[position] = item;
+    }
+    return items;
+  }
+
   arrjit_array *get() const { return handle.get(); }
 
 private:
+  template <Item T> char *hostData() const {
+    const arrjit_view &array = view();
+    if (array.device)
+      throw std::invalid_argument("the array is on a device; use toHost");
+    auto describe = [](const arrjit_dtype *type) {
+      return std::string(arrjit_dtype_name(type)) + " (" +
+             std::to_string(arrjit_dtype_size(type)) + " bytes)";
+    };
+    if (!detail::isAlike(array.dtype, dtype<T>()))
+      throw std::invalid_argument("the array holds " + describe(array.dtype) +
+                                  ", not " + describe(dtype<T>()));
+    return static_cast<char *>(array.data) + array.offset;
+  }
+
+  bool isInCOrder() const {
+    const arrjit_view &array = view();
+    int64_t stride = arrjit_dtype_size(array.dtype);
+    for (int axis = array.rank; axis-- > 0; stride *= array.shape[axis])
+      if (array.shape[axis] > 1 && array.strides[axis] != stride)
+        return size() == 0;
+    return true;
+  }
+
   std::shared_ptr<arrjit_array> handle;
 };
 
@@ -236,7 +488,7 @@ public:
   Value(View view) : view(std::move(view)) {}
   Value(const Array &array) : view(array.view()) {}
   template <std::ranges::contiguous_range Range>
-    requires(Number<std::ranges::range_value_t<Range>> &&
+    requires(Item<std::ranges::range_value_t<Range>> &&
              !std::convertible_to<Range, std::string_view>)
   Value(Range &&range) : view(View(range)) {}
 
@@ -256,6 +508,9 @@ public:
     }
   }
 
+  /// One vector or record, by value.
+  template <Record T> Value(const T &record) : Value(scalar(record)) {}
+
   /// A scalar or record that keeps its type. Copies the bytes.
   static Value scalar(const arrjit_dtype *type, const void *data) {
     Value made;
@@ -264,8 +519,8 @@ public:
     made.bytes.assign(static_cast<const char *>(data), arrjit_dtype_size(type));
     return made;
   }
-  template <Number T> static Value scalar(T number) {
-    return scalar(dtype<T>(), &number);
+  template <Item T> static Value scalar(const T &item) {
+    return scalar(dtype<T>(), &item);
   }
   /// A compile-time value, such as "(0, 1)" or "'edge'".
   static Value literal(std::string text) {
@@ -462,6 +717,12 @@ private:
 
   std::shared_ptr<arrjit_module> handle;
 };
+
+/// See arrjit_cache_configure. The `struct_size` is filled in here.
+inline void configureCache(arrjit_cache_options options = {}) {
+  options.struct_size = sizeof(options);
+  check(arrjit_cache_configure, &options);
+}
 
 } // namespace arrjit::inline v1
 

@@ -1,5 +1,5 @@
 # The part of the interface that needs no compiler, which both libraries hold.
-add_library(ArrjitInterface OBJECT Data.cpp Errors.cpp Objects.cpp)
+add_library(ArrjitInterface OBJECT Data.cpp Errors.cpp Objects.cpp Values.cpp)
 target_link_libraries(ArrjitInterface PRIVATE ArrjitRuntime)
 target_compile_definitions(ArrjitInterface PRIVATE
   $<IF:$<BOOL:${WIN32}>,ARRJIT_STATIC,ARRJIT_BUILDING>

@@ -96,3 +96,7 @@ void arrjit_error_free(arrjit_error *error) {
   if (error != &arrjit::capi::outOfMemory)
     delete static_cast<arrjit::capi::OwnedError *>(error);
 }
+
+const char *arrjit_error_text(const arrjit_error *error) {
+  return error ? error->formatted : "";
+}

@@ -227,6 +227,12 @@ void arrjit_bytes_free(arrjit_bytes *bytes) {
   delete static_cast<OwnedBytes *>(bytes);
 }
 
+arrjit_status arrjit_cache_configure(const arrjit_cache_options *options,
+                                     arrjit_error **error) {
+  return guarded(error,
+                 [&] { jit::DiskCache::configure(readOptions(options)); });
+}
+
 arrjit_status arrjit_cache_describe(arrjit_cache_info **info,
                                     arrjit_error **error) {
   return guarded(error, [&] {

@@ -12,6 +12,7 @@
 #include "Core/Stores.h"
 #include "Interpreter/Boundary.h"
 #include "Interpreter/Branches.h"
+#include "Interpreter/Formulas.h"
 #include "Interpreter/Outer.h"
 
 #include "arrjit/Dialect/Array/IR/ProgramState.h"
@@ -241,7 +242,9 @@ Value Entry::callEntry(const Keywords &given) {
       request.isDeclared
           ? c.askHost({Question::Kind::Self, rootAnswer}).value_or(None{})
           : c.lookup(definition.name);
-  return c.invoke(callee, std::move(arguments));
+  return request.elementwiseOnly
+             ? callElementwiseOnly(c, callee, std::move(arguments))
+             : c.invoke(callee, std::move(arguments));
 }
 
 /// The host computed those before the call.
@@ -343,8 +346,10 @@ EntryInfo Entry::build() {
   }
   refuseStaleAttributes();
   c.speculation.finish(llvm::any_of(results, holdsComplex));
-  info.results =
-      emitResults(c, results, bindOuts(results.size()), request.returnViews);
+  std::vector<std::optional<Array>> outArrays = bindOuts(results.size());
+  if (request.convertOuts)
+    convertForOuts(c, results, outArrays);
+  info.results = emitResults(c, results, outArrays, request.returnViews);
   info.work = std::move(outer.work);
   for (auto &[text, position] : c.remarks)
     info.remarks.push_back({text, position.location()});

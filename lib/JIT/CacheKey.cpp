@@ -87,7 +87,8 @@ std::string cacheKey(const CompileRequest &request, const Signature &signature,
   addTarget(key, request.target);
   addOptions(key, request.options);
   key.add(request.protectArguments, request.returnViews,
-          request.realEigenvalues);
+          request.realEigenvalues, request.convertOuts,
+          request.elementwiseOnly);
   Predictions predictions = request.predictions.value_or(Predictions());
   key.add(predictions.size());
   for (const auto &[place, prediction] : predictions)

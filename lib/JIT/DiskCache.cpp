@@ -2,6 +2,7 @@
 
 #include "arrjit/Plan/IO.h"
 #include "arrjit/Runtime/Platform.h"
+#include "arrjit/Support/Locks.h"
 
 #include <algorithm>
 #include <charconv>
@@ -20,6 +21,19 @@ constexpr uint32_t defaultMebibytes = 512;
 /// limit, so that no operation on one entry lists the whole cache.
 constexpr std::string_view hexDigits = "0123456789abcdef";
 constexpr size_t digestDigits = 32;
+
+/// What the host has set. Guarded by Lock::Compiler.
+struct Settings {
+  std::string folder;
+  int64_t limit = 0;
+  bool isDisabled = false;
+};
+Settings hostSettings;
+
+Settings readSettings() {
+  auto guard = lock(Lock::Compiler);
+  return hostSettings;
+}
 
 /// What an entry starts with. Its checksum follows.
 std::string headerFor(const std::string &key) {
@@ -96,18 +110,44 @@ bool offer(std::string_view entry, const std::string &key,
 
 } // namespace
 
+void DiskCache::configure(const arrjit_cache_options &options) {
+  if (options.limit < 0)
+    throw Error(ErrorKind::Value, "the cache's limit cannot be negative");
+  Settings settings{.limit = options.limit,
+                    .isDisabled = options.disabled != 0};
+  if (options.folder) {
+    if (*options.folder == '\0')
+      throw Error(ErrorKind::Value, "the cache's folder has an empty name");
+    std::error_code error, ignored;
+    settings.folder = fs::absolute(options.folder, error).string();
+    if (fs::exists(settings.folder, ignored) &&
+        !fs::is_directory(settings.folder, ignored))
+      error = std::make_error_code(std::errc::not_a_directory);
+    if (error)
+      throw Error(ErrorKind::File, "cannot keep the cache in '" +
+                                       std::string(options.folder) +
+                                       "': " + error.message());
+  }
+  auto guard = lock(Lock::Compiler);
+  hostSettings = std::move(settings);
+}
+
 DiskCache::DiskCache() {
+  Settings settings = readSettings();
   uint32_t mebibytes = defaultMebibytes;
   if (const char *text = std::getenv("ARRJIT_CACHE_MIB"))
     std::from_chars(text, text + std::strlen(text), mebibytes);
-  limit = mebibytes * mebibyte;
+  limit = settings.limit > 0 ? settings.limit : mebibytes * mebibyte;
 
-  const char *named = std::getenv("ARRJIT_CACHE_DIR");
+  const char *named = settings.folder.empty() ? std::getenv("ARRJIT_CACHE_DIR")
+                                              : settings.folder.c_str();
   std::string home = runtime::userCacheFolder();
   if (named || !home.empty())
     folder = named ? named : home + "/arrjit";
   std::error_code ignored;
-  if (folder.empty())
+  if (settings.isDisabled)
+    problem = "the host has turned it off";
+  else if (folder.empty())
     problem = named ? "ARRJIT_CACHE_DIR is empty" : "HOME is not set";
   else if (fs::exists(folder, ignored) && !runtime::isPrivate(folder))
     problem = "other users can write to its folder";
@@ -133,6 +173,9 @@ void DiskCache::find(const std::string &key, const Accept &accept) const {
 
 void DiskCache::store(const std::string &key, const plan::Plan &plan,
                       std::string_view driverBinary) const {
+  // It may have been turned off during the compilation.
+  if (!isOn())
+    return;
   std::string text = plan::write(plan);
   std::string body = text + '\0' + std::string(driverBinary);
   std::string entry = headerFor(key) + digest(body) + "\n" + body;

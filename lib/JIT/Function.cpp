@@ -166,7 +166,9 @@ CompileRequest Function::request(const Call *sample, TargetInfo target) const {
                          .options = module.options,
                          .protectArguments = module.protectArguments,
                          .returnViews = module.returnViews,
-                         .realEigenvalues = module.realEigenvalues};
+                         .realEigenvalues = module.realEigenvalues,
+                         .convertOuts = module.convertOuts,
+                         .elementwiseOnly = module.elementwiseOnly};
   if (sample) {
     if (int32_t block = sample->options.block)
       request.options.forcedSchedule += ",block=" + std::to_string(block);

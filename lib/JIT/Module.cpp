@@ -15,6 +15,8 @@ Module::Module(std::string_view text, const arrjit_module_options &given)
     : protectArguments(given.protect_arguments || given.expression_only),
       returnViews(given.return_views != 0),
       realEigenvalues(given.real_eigenvalues != 0),
+      convertOuts(given.convert_outs != 0),
+      elementwiseOnly(given.elementwise_only != 0),
       options{.fastmath = given.fastmath != 0,
               .defaultFloat32 = given.default_float32 != 0,
               .forcedSchedule = given.schedule ? given.schedule : ""},
@@ -59,6 +61,9 @@ Module::Module(FromIR, std::string_view text,
   if (given.expression_only || given.protect_arguments)
     throw Error(ErrorKind::Value, "IR may store anywhere, so expression_only "
                                   "and protect_arguments refuse it");
+  if (given.convert_outs || given.elementwise_only)
+    throw Error(ErrorKind::Value, "IR is typed already, so convert_outs and "
+                                  "elementwise_only cannot apply to it");
   ir = std::make_shared<ProgramIR>(readIR(std::string(text), file));
   functions.emplace_back(*this, ir->entry,
                          runtime::parametersOf(ir->parameters, ir->signature));

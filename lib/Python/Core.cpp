@@ -60,6 +60,13 @@ NB_MODULE(_core, module) {
              "The threads that one CPU call may use.");
   module.def("set_num_threads", arrjit_set_num_threads,
              "Sets that number, or with 0 restores the default.");
+  module.def("configure_cache", [](const nb::bytes &folder, int64_t limit,
+                                   bool isDisabled) {
+    arrjit_cache_options options = {sizeof options,
+                                    folder.size() ? folder.c_str() : nullptr,
+                                    limit, isDisabled};
+    checked(arrjit_cache_configure, &options);
+  });
   module.def("dtype_name", [](nb::handle dtype) {
     if (!PyArray_DescrCheck(dtype.ptr()))
       throw nb::type_error("expected a dtype");

@@ -27,7 +27,8 @@ Module parseModule(const nb::bytes &text, const char *fileName,
                    const std::vector<Link> &links, Names variables,
                    const char *schedule, bool expressionOnly, bool fastmath,
                    bool defaultFloat32, bool hostCalls, bool isIR,
-                   bool isHeader, bool realEigenvalues) {
+                   bool isHeader, bool realEigenvalues, bool convertOuts,
+                   bool elementwiseOnly) {
   std::vector<arrjit_link> linkViews;
   linkViews.reserve(links.size());
   for (const auto &[path, name, address] : links)
@@ -51,6 +52,8 @@ Module parseModule(const nb::bytes &text, const char *fileName,
   options.fastmath = fastmath;
   options.default_float32 = defaultFloat32;
   options.no_host_calls = !hostCalls;
+  options.convert_outs = convertOuts;
+  options.elementwise_only = elementwiseOnly;
 
   arrjit_module *module = nullptr;
   if (isHeader)

@@ -1,1 +1,1 @@
-arrjit_unit_test(CAPI SOURCES CAPI.cpp Compiling.cpp LINKS arrjit)
+arrjit_unit_test(CAPI SOURCES CAPI.cpp Compiling.cpp Hosts.cpp LINKS arrjit)

@@ -159,3 +159,41 @@ def test_eight_processes_of_which_some_are_killed():
         writer.communicate(timeout=120)
     assert [writer.returncode for writer in writers[4:]] == [0] * 4
     assert [compilations(factor=k) for k in range(6)] == [0] * 6
+
+
+@pytest.fixture
+def configured():
+    yield arrjit.configure_cache
+    arrjit.configure_cache()
+
+
+def test_the_host_moves_limits_and_stops_it(configured, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    configured("own")
+    monkeypatch.chdir("/")
+    assert [compilations(), compilations()] == [1, 0]
+    configured(tmp_path / "own", enabled=False)
+    assert compilations() == 1
+    configured(tmp_path / "own", limit=1000)
+    assert [compilations(factor=3), compilations(factor=3)] == [1, 1]
+    assert len(entries(tmp_path / "own")) == 1 and not folder.exists()
+    configured()
+    assert compilations() == len(entries(folder)) == 1
+
+
+def test_settings_that_cannot_serve(configured):
+    with pytest.raises(OSError, match="Not a directory"):
+        configured(__file__)
+    with pytest.raises(ValueError, match="enabled=False"):
+        configured(limit=0)
+    with pytest.raises(ValueError, match="cannot name"):
+        configured("")
+
+
+def test_the_options_for_formulas_are_in_the_key():
+    out = np.zeros(100, np.uint8)
+    arrjit.expression("x[::-1]", convert_outs=True)(x=X, out=out)
+    with pytest.raises(TypeError, match="same_kind"):
+        arrjit.expression("x[::-1]")(x=X, out=out)
+    with pytest.raises(TypeError, match="element-wise"):
+        arrjit.expression("x[::-1]", convert_outs=True, elementwise_only=True)(x=X, out=out)

@@ -78,6 +78,13 @@ def test_cpp_through_the_cmake_package(softmax, target):
     assert output(softmax, target) == SOFTMAX
 
 
+def test_typed_pixels_and_no_file_in_the_home(softmax, tmp_path, monkeypatch):
+    monkeypatch.delenv("ARRJIT_CACHE_DIR")
+    printed = output(softmax.with_name("pixels"), HOME=tmp_path, XDG_CACHE_HOME=tmp_path)
+    assert printed == "15 150 255 255\n1 3 4 6\n64\n128\n"
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_cmake_function_compiles_ahead_of_time(prefix, tmp_path):
     source = shutil.copytree(AHEAD, tmp_path / "a folder")
     build = tmp_path / "build"
@@ -122,3 +129,11 @@ def test_luajit(prefix, library):
     header = prefix / "include" / "arrjit" / "arrjit.h"
     printed = output("luajit", EXAMPLES / "formula.lua", header, library, "x**2 + 1")
     assert printed == "0\t1\n1\t2\n2\t5\n3\t10\n"
+
+
+@pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
+def test_rust(library, tmp_path):
+    host, folder = tmp_path / "host", library.parent
+    output("rustc", "--edition=2021", EXAMPLES / "formula.rs", "-L", folder, "-o", host)
+    assert output(host, LD_LIBRARY_PATH=folder) == "[0.5, 2.0, 4.5]\n"
+    assert output(host, "x + nothing", code=1, LD_LIBRARY_PATH=folder) == ""

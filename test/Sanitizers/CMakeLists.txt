@@ -52,7 +52,8 @@ foreach(kind address thread)
       ../Support/Support.cpp
     LINKS StandInCUDA GTest::gtest_main)
   sanitized_program(CAPITests-${kind} ${library}
-    SOURCES ../CAPI/CAPI.cpp ../CAPI/Compiling.cpp ${interface_sources}
+    SOURCES ../CAPI/CAPI.cpp ../CAPI/Compiling.cpp ../CAPI/Hosts.cpp
+      ${interface_sources}
     LINKS ArrjitJIT GTest::gtest_main)
   target_compile_definitions(CAPITests-${kind} PRIVATE
     $<TARGET_PROPERTY:ArrjitInterface,COMPILE_DEFINITIONS>)

@@ -35,6 +35,8 @@ struct CompileRequest {
   bool protectArguments = false;
   bool returnViews = false;
   bool realEigenvalues = false;
+  bool convertOuts = false;
+  bool elementwiseOnly = false;
   /// Whether the code is emitted, and so runs where no other variant can be
   /// compiled.
   bool isEmitted = false;

@@ -4,6 +4,7 @@
 #define ARRJIT_JIT_DISKCACHE_H
 
 #include "arrjit/Runtime/Device.h"
+#include "arrjit/arrjit.h"
 
 namespace arrjit {
 struct CompileRequest;
@@ -15,8 +16,10 @@ namespace arrjit::jit {
 /// is an error in find() or store(): it costs a compilation.
 class DiskCache {
 public:
-  /// As the environment describes it now.
+  /// As configure() and the environment describe it now.
   DiskCache();
+  /// See arrjit_cache_configure.
+  static void configure(const arrjit_cache_options &options);
 
   bool isOn() const { return problem.empty(); }
 

@@ -130,6 +130,8 @@ public:
   bool protectArguments = false;
   bool returnViews = false;
   bool realEigenvalues = false;
+  bool convertOuts = false;
+  bool elementwiseOnly = false;
   CompileOptions options;
   /// Before the functions, so that it outlives their code.
   runtime::Links links;

@@ -10,6 +10,7 @@ arrjit_component(ArrjitInterpreter MLIR
     ControlFlow.cpp
     Exceptions.cpp
     Expressions.cpp
+    Formulas.cpp
     Generators.cpp
     HostVariables.cpp
     Iterators.cpp

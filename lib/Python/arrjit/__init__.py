@@ -9,6 +9,7 @@ from arrjit._arrays import DeviceArray as DeviceArray
 from arrjit._arrays import asarray as asarray
 from arrjit._arrays import from_handle as from_handle
 from arrjit._arrays import to_device as to_device
+from arrjit._cache import configure_cache as configure_cache
 from arrjit._core import Device as Device
 from arrjit._core import DeviceInfo as DeviceInfo
 from arrjit._core import get_num_threads as get_num_threads

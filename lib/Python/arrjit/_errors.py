@@ -5,7 +5,7 @@ import functools
 import linecache
 import re
 import weakref
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 

@@ -30,6 +30,10 @@ class Options(TypedDict, total=False):
     """Allows FMA contraction, reassociation and approximate functions."""
     default_float: DTypeLike
     """float32 puts float32 wherever NumPy makes float64 from integers and literals."""
+    convert_outs: bool
+    """Converts each result to the dtype of its `out`, saturating, where NumPy would refuse."""
+    elementwise_only: bool
+    """Refuses a program unless each element of a result comes from the same of the arguments."""
     schedule: str
     """Overrides the choice of schedules, for tests and tuning."""
 
@@ -52,6 +56,8 @@ class Source:
     is_header: bool = False
     is_python: bool = False
     """Whether it is Python's code, as under `jit` and `evaluate`, and not program text."""
+    convert_outs: bool = False
+    elementwise_only: bool = False
 
     def parse(self) -> "Parsed":
         module = _core.parse_module(
@@ -67,6 +73,8 @@ class Source:
             self.is_ir,
             self.is_header,
             _REAL_EIGENVALUES,
+            self.convert_outs,
+            self.elementwise_only,
         )
         return Parsed(module, Host(self.links, self.is_python))
 
@@ -97,4 +105,6 @@ def make_source(text: str, file_name: str, **options: Unpack[Options]) -> Source
         fastmath=bool(options.get("fastmath")),
         default_float32=np.dtype(default_float) == np.float32,
         host_calls=bool(options.get("host_calls", True)),
+        convert_outs=bool(options.get("convert_outs")),
+        elementwise_only=bool(options.get("elementwise_only")),
     )
