@@ -56,6 +56,12 @@ def test_names_that_opencl_c_reserves(text_target):
     check(text_target, text, *random_array((3, 10)))
 
 
+def test_a_loop_that_branches_after_its_last_barrier(text_target):
+    a, b = random_array((165, 165), np.float64), random_array((165, 9), np.float64, 1)
+    solve = compiled(text_target, "def f(a, b): return linalg.solve(a, b)")
+    assert_same(solve(a, b), np.linalg.solve(a, b), atol=1e-9)
+
+
 C_FUNCTIONS = """
 int depth(int n) { return n < 2 ? n : depth(n - 1) - depth(n - 2) * depth(n - 3); }
 static const struct { char key; double value; } table[] = {{1, 0.5}, {2, -0.0}, {3, 4}};

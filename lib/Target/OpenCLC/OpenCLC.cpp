@@ -6,7 +6,9 @@
 #include "OpenCLC/Printer.h"
 #include "Passes.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/Utils/Local.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/IR/ReplaceConstant.h"
 
@@ -71,6 +73,35 @@ Value *hideFromCompiler(Builder &b, Instruction &old) {
       old.getType());
 }
 
+bool isBarrier(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  return callee && callee->getName() == "_Z7barrierj";
+}
+
+/// A loop whose iterations pass a barrier and then branch gets another at its
+/// latch, which every work-item reaches alike. Without it PoCL 3.1 gives wrong
+/// results, as for the loop around an LU factorisation's panel.
+void closeLoopsWithBarriers(Function &kernel) {
+  DominatorTree dominators(kernel);
+  LoopInfo loops(dominators);
+  for (Loop *loop : loops.getLoopsInPreorder()) {
+    BasicBlock *latch = loop->getLoopLatch();
+    bool branches = false;
+    for (DomTreeNode *node = latch ? dominators.getNode(latch) : nullptr;
+         node && loop->contains(node->getBlock()); node = node->getIDom()) {
+      BasicBlock *block = node->getBlock();
+      branches |= block != latch && !block->getSingleSuccessor();
+      auto barrier = find_if(*block, isBarrier);
+      if (barrier == block->end())
+        continue;
+      if (branches)
+        barrier->clone()->insertBefore(latch->getTerminator()->getIterator());
+      break;
+    }
+  }
+}
+
 /// Whether an operand is no constant, or one that C can write.
 bool isPrintable(const Value *operand) {
   if (const auto *table = dyn_cast<GlobalVariable>(operand))
@@ -111,6 +142,9 @@ public:
     rewriteInstructions(module, offsetInBytes);
     rewriteInstructions(module, joinMultiplyAdd);
     runPasses(module, machine(), {Step::RemoveDeadCode});
+    for (Function &function : module)
+      if (!function.isDeclaration())
+        closeLoopsWithBarriers(function);
   }
 
   using OpenCLBackend::supports;
