@@ -158,7 +158,8 @@ def test_text_as_an_editor_saves_it():
         ("[-1, 18446744073709551615]", "", "not '-1'"),
         ("[(1, 2)]", "", "a record needs its type"),
         ("[1, 2", "", "not the end"),
-        ("", "", "not the end"),
+        ("", "", "it is empty"),
+        ("[1,000, 2,500]", "", "'000' starts with a zero"),
         ("[" * 100, "", "nest more than"),
         ("[\0001\0]\0", "", "UTF-8"),
     ],
@@ -213,3 +214,29 @@ def test_a_timeout_ends_even_a_c_function():
     succeeds(*command, "n=[0]", "--timeout=100")
     for seconds in ("0", "-1", "nan", "soon"):
         assert "above 0" in fails(2, *command, "n=[0]", f"--timeout={seconds}")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["in.npz", "x=1"], ["x=[1]", "--expect", "x=in.npz"], ["x=[1]", "--expect", "in.npz:x"]],
+)
+def test_an_archive_that_is_read_is_never_replaced(words):
+    np.savez("in.npz", x=[1], other=[2])
+    assert "would replace" in fails(2, "run", "-e", "x", *words, "-o", "in.npz")
+    assert list(np.load("in.npz")) == ["x", "other"]
+
+
+def test_a_table_is_not_taken_for_raw_bytes():
+    Path("a.csv").write_text("1,2\n3,4\n")
+    assert "tables are not read" in fails(3, "run", "-e", "x", "x=a.csv:float32")
+
+
+def test_raw_bytes_come_from_standard_input_once():
+    assert "only once" in fails(2, "run", "-e", "x + y", "x=-:uint8", "y=-:uint8", stdin=b"a")
+
+
+def test_an_archive_with_another_compression():
+    np.save("x.npy", [1])
+    with zipfile.ZipFile("in.npz", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.write("x.npy")
+    assert "not compressed as NumPy would" in fails(3, "run", "-e", "x", "in.npz")

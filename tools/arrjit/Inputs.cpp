@@ -97,7 +97,8 @@ HostArray layOut(const Layout &layout, char *data, int64_t size,
 HostArray readOnlyArray(const NpzReader &reader, const std::string &path) {
   const std::vector<std::string> &names = reader.names();
   if (names.size() > 1)
-    fail("it holds " + join(names) + "; name one, as in " + path + ":" +
+    fail("it holds " + join(names) + "; name one, as in " +
+         (InputFile{path}.isArchive() ? path : "FILE.npz") + ":" +
          names.front());
   return reader.read(names.front());
 }
@@ -118,6 +119,10 @@ std::optional<InputFile> InputFile::find(const std::string &word) {
 
 HostArray InputFile::read(std::optional<PngForm> &png,
                           const arrjit_dtype *textType) const {
+  // Given a type, its characters would be taken for raw elements.
+  if (extensionOf(path) == ".csv" || extensionOf(path) == ".tsv")
+    fail("cannot read " + quote(path) +
+         ": tables are not read; convert it with numpy.loadtxt and numpy.save");
   bool hasLayout = !detail.empty() && !isArchive();
   if (hasLayout && (extensionOf(path) == ".npy" || extensionOf(path) == ".png"))
     throw Failure(ExitCode::Usage,

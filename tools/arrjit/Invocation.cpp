@@ -33,7 +33,8 @@ Operands sortOperands(const Options &options) {
     } else {
       throw Failure(ExitCode::Usage, quote(word) + " is not NAME=VALUE");
     }
-    readsOfInput += word == "-" || word == name + "=-";
+    readsOfInput +=
+        word == "-" || word == name + "=-" || word.starts_with(name + "=-:");
   }
   if (!options.expression && !operands.file)
     throw Failure(ExitCode::Usage, "give a program: a FILE or -e EXPR");
@@ -154,8 +155,10 @@ Invocation Invocation::load(const Options &options) {
   for (const arrjit_parameter &parameter : invocation.function.parameters())
     names.emplace_back(parameter.name);
   checkNames(invocation.function, names, operands.assignments);
-  for (const Archive &archive : operands.archives)
+  for (const Archive &archive : operands.archives) {
     checkNames(invocation.function, names, archive);
+    invocation.keptPaths.push_back(archive.path);
+  }
   for (const std::string &name : names) {
     auto given = operands.assignments.find(name);
     invocation.arguments.push_back(

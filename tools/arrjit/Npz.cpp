@@ -93,7 +93,10 @@ HostArray NpzReader::read(const std::string &name) const {
   if (unzLocateFile(archive.get(), (name + std::string(suffix)).c_str(),
                     caseSensitive) != UNZ_OK)
     fail("it has no array " + quote(name) + ", only " + join(arrayNames));
-  if (unzOpenCurrentFile(archive.get()) != UNZ_OK)
+  // A minizip without bzip2 would hand such bytes over as they are.
+  int method = 0;
+  if (unzOpenCurrentFile2(archive.get(), &method, nullptr, 0) != UNZ_OK ||
+      (method != 0 && method != Z_DEFLATED))
     fail(quote(name) + " is damaged, or is not compressed as NumPy would");
   FileContents member = readMember(archive.get());
   try {

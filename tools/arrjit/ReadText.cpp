@@ -191,6 +191,10 @@ const arrjit_dtype *TextReader::inferType() {
 void TextReader::readElement(const arrjit_dtype *dtype, std::string &bytes) {
   arrjit_scalar_type type = ARRJIT_BOOL;
   if (arrjit_dtype_lanes(dtype, &type) == 1) {
+    if (token.size() > 1 && token[0] == '0' && token[1] >= '0' &&
+        token[1] <= '9')
+      fail(quote(token) + " starts with a zero; a comma separates elements, "
+                          "so write 1000 for 1,000 and 1.05 for 1,05");
     std::string number = encode(type, token);
     if (number.empty())
       unexpected(std::string("a value of ") + arrjit_dtype_name(dtype));
@@ -251,6 +255,8 @@ HostArray readText(std::string_view text, const arrjit_dtype *dtype) {
     text.remove_prefix(byteOrderMark.size());
   if (text.find('\0') != std::string_view::npos)
     throw Failure(ExitCode::File, "it is not text in UTF-8");
+  if (text.find_first_not_of(spaces) == std::string_view::npos)
+    throw Failure(ExitCode::File, "it is empty");
   return TextReader(text).read(dtype ? dtype : TextReader(text).inferType());
 }
 

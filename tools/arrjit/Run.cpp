@@ -2,6 +2,7 @@
 
 #include "Failure.h"
 #include "Files.h"
+#include "Inputs.h"
 #include "Outcome.h"
 #include "Strings.h"
 
@@ -128,11 +129,13 @@ void runCommand(const Options &options) {
   std::optional<Deadline> deadline(std::in_place, options.timeout);
   Device device = openDevice(options.target);
   Invocation invocation = Invocation::load(options);
-  std::vector<NamedFile> destinations = parseDestinations(options, invocation),
-                         expected;
-  expected.reserve(options.expected.size());
-  for (const std::string &word : options.expected)
+  std::vector<NamedFile> expected;
+  for (const std::string &word : options.expected) {
     expected.push_back(NamedFile::parse("--expect", word, invocation));
+    if (std::optional<InputFile> file = InputFile::find(expected.back().path))
+      invocation.keptPaths.push_back(file->path);
+  }
+  std::vector<NamedFile> destinations = parseDestinations(options, invocation);
   Outcome outcome = options.check
                         ? executeAndCheck(invocation, device, tolerance)
                         : execute(invocation, device);
