@@ -143,7 +143,7 @@ def test_the_user_links_what_spirv_imports(target):
     assert manifest["imports"] == [{"kind": "external", "symbol": "halve", "name": "halve"}]
     Path("f.c").write_text("float halve(float x) { return x / 2; }")
     page = (ROOT / "docs/portable.md").read_text()
-    compiling, linking = re.findall(r"`((?:clang|spirv-link) [^`]+)`", page)
+    compiling, linking = re.findall(r"`((?:clang-22|spirv-link) [^`]+)`", page)
     subprocess.run([CLANG, *compiling.split()[1:]], check=True)
     subprocess.run(linking.split(), check=True)
     assert list(PORTABLE["load"]("k.spv")([2, 5])) == [2, 3.5]

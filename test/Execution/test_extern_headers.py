@@ -229,3 +229,10 @@ def test_a_summed_output(target, batch, tmp_path):
     results = backward(w, x, dy, target=target, memory_limit=(20 if target == "cpu" else 36) << 20)
     for result, expected in zip(results, (x[..., 0], dw, wide @ w), strict=True):
         np.testing.assert_array_equal(result, expected, strict=True)
+
+
+def test_an_error_does_not_quote_a_whole_header():
+    text = "".join(f"double f{k}(double x);\n" for k in range(100))
+    with pytest.raises(SyntaxError, match="unless name= chooses one") as raised:
+        arrjit.extern(text, "libm.so.6")
+    assert "f99" not in str(raised.value) and "<extern>" not in str(raised.value)

@@ -424,6 +424,27 @@ def test_finally_of_a_generator_runs_at_break():
     same(f, Box(closed=False))
 
 
+def test_except_goes_by_class_and_not_by_name():
+    class A:
+        class Error(Exception):
+            pass
+
+    class B:
+        class Error(Exception):
+            pass
+
+    def f():
+        try:
+            try:
+                raise A.Error()
+            except B.Error:
+                return 1
+        except A.Error:
+            return 2
+
+    same(f, must_run=True)
+
+
 def test_except_does_not_hide_a_missing_dictionary_method():
     def f(d):
         try:

@@ -56,6 +56,8 @@ struct PathEnded {};
 struct Raised {
   std::string className;
   Message message;
+  /// The host's class, if the program has named one.
+  ObjectState *type = nullptr;
 };
 
 struct DynamicLists;

@@ -58,6 +58,26 @@ std::optional<bool> catches(const ast::Try::Handler &handler,
   return isKnown ? std::optional(false) : std::nullopt;
 }
 
+bool catches(Context &c, const Value &classes, ObjectState &raised) {
+  if (const auto *several = classes.as<Tuple>())
+    return llvm::any_of(several->items(), [&](const Value &each) {
+      return catches(c, each, raised);
+    });
+  ObjectState *base = asObject(classes, ObjectState::Kind::Class);
+  if (!base)
+    c.fail(ErrorKind::Type, "'except' needs a class, not " + describe(classes));
+  return derivesFrom(c, raised, *base);
+}
+
+/// Keeps its class, for an outer `try`.
+[[noreturn]] void raiseAgain(Context &c, const Raised &exception) {
+  try {
+    c.raise(exception.className, exception.message);
+  } catch (const Raised &) {
+    throw Raised(exception);
+  }
+}
+
 constexpr std::string_view uncaughtNote =
     " (in compiled code, 'except' catches no error that depends on the data)";
 
@@ -97,8 +117,11 @@ void Interpreter::run(const ast::Assert &statement) {
   if (statement.className.empty() && !handled)
     fail(ErrorKind::Value, "RuntimeError: No active exception to reraise");
   // The host learns of the class, to give its error that class too.
+  ObjectState *type = statement.raised || !handled ? nullptr : handled->type;
   if (statement.raised && scope->isPython)
-    isTypedAside([&] { evaluate(*statement.raised); });
+    isTypedAside([&] {
+      type = asObject(evaluate(*statement.raised), ObjectState::Kind::Class);
+    });
   std::optional<Message> message = statement.className.empty()
                                        ? handled->message
                                        : messageOf(statement, isSure);
@@ -108,7 +131,7 @@ void Interpreter::run(const ast::Assert &statement) {
     return branch(
         truth, [] {}, [&] { raise(name, messageOf(statement, true).value()); });
   if (isSure && !builder.inElementCode())
-    raise(name, *message);
+    raiseAgain(*this, {name, *message, type});
   Message error = asException(name, *message);
   if (const auto *host = truth.as<Host>())
     require(host->re, error);
@@ -137,7 +160,10 @@ void Interpreter::runHandlers(const ast::Try &statement) {
   if (!raised)
     return unless(flow::skipping, [&] { execute(statement.otherwise); });
   for (const ast::Try::Handler &handler : statement.handlers) {
-    std::optional<bool> isCaught = catches(handler, raised->className);
+    std::optional<bool> isCaught =
+        raised->type && handler.classes && scope->isPython
+            ? catches(*this, evaluate(*handler.classes), *raised->type)
+            : catches(handler, raised->className);
     if (!isCaught)
       fail(ErrorKind::NotImplemented,
            "compiled code cannot tell whether this 'except' catches " +
@@ -154,7 +180,7 @@ void Interpreter::runHandlers(const ast::Try &statement) {
     llvm::SaveAndRestore inside(handled, raised);
     return execute(handler.body);
   }
-  raise(raised->className, raised->message);
+  raiseAgain(*this, *raised);
 }
 
 void Interpreter::run(const ast::Try &statement) {

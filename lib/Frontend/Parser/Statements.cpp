@@ -243,7 +243,7 @@ void Parser::parseTry(Block &block) {
   while (accept("except")) {
     ast::Try::Handler handler;
     if (!at(":")) {
-      const Expression *classes = parseExpression();
+      const Expression *classes = handler.classes = parseExpression();
       const auto *several = classes->as<ast::Sequence>();
       for (const Expression *each :
            several ? several->items : ast::Expressions{classes})

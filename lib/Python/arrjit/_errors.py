@@ -27,6 +27,8 @@ class Error(Exception):
         calls: tuple[tuple[str, int], ...] = (),
     ) -> None:
         Exception.__init__(self, message)
+        if file == "<extern>":  # The package wrote that text, so it would show users nothing.
+            file, line, column, source_line = "", 0, 0, ""
         self.message, self.file, self.line, self.column = message, file, line, column
         self.source_line, self.calls = source_line, calls
 

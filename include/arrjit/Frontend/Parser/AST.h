@@ -327,6 +327,8 @@ struct Try {
     std::vector<std::string> classNames;
     const Expression *target = nullptr;
     Block body;
+    /// A class or a tuple of them.
+    const Expression *classes = nullptr;
   };
   Block body;
   std::vector<Handler> handlers;
