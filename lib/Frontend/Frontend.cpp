@@ -57,7 +57,7 @@ struct Lessons {
       if (blame && branches->learn(*blame))
         lists->failure.reset();
       else if (!own || !branches->learn(*own))
-        throw;
+        throw branches->avoided.value_or(last);
     }
   }
 };

@@ -49,7 +49,7 @@ def early_number(x):
     return x * 2, x.sum()
 
 
-def falls_off_the_end(x):
+def falls_off_the_end(x):  # noqa: RET503
     for value in x:
         if value > 5:
             return x * value
@@ -131,3 +131,11 @@ def test_try_catches_a_missing_axis_or_attribute(target):
 
     check_like_python(columns, LOW, target=target)
     check_like_python(columns, LOW.reshape(3, 3), target=target)
+
+
+def test_a_message_shows_data_without_a_branch(target):
+    def complain(x):
+        raise ValueError(f"the top is {x.max():.1f}")
+
+    with pytest.raises(ValueError, match=r"the top is 9\.0"):
+        arrjit.jit(complain, target=target)(HIGH)

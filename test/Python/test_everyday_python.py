@@ -30,7 +30,7 @@ def batches(x, size):
 
 def noisy(x):
     for value in x:
-        yield value + np.random.rand()  # noqa: NPY002
+        yield value + np.random.rand()
 
 
 class Tally:
@@ -40,7 +40,7 @@ class Tally:
 
 @program
 def generator_in_a_loop(x, y):
-    tally, total, means = Tally(np.zeros(2)), 0, []
+    tally, total, means, last = Tally(np.zeros(2)), 0, [], None
     for _ in range(y[0] + 20):
         tally.seen += 1
         for number, batch in enumerate(batches(x, 2), 1):
@@ -63,7 +63,7 @@ def generator_as_an_argument(x, y):
 def generator_keeps_the_order_of_draws(x, y):
     total = 0.0
     for k, value in enumerate(noisy(x)):
-        total = total / 2 + k * value * np.random.rand()  # noqa: NPY002
+        total = total / 2 + k * value * np.random.rand()
     return total
 
 
@@ -179,7 +179,7 @@ def shuffling(x, y):
     random.seed(4)
     order, other = list(range(len(x))), list(range(len(x)))
     random.shuffle(order)
-    np.random.shuffle(other)  # noqa: NPY002
+    np.random.shuffle(other)
     return order, other, random.choice(x), random.sample(order, 5), random.random()
 
 
@@ -208,8 +208,8 @@ def running_total(x):
 
 def draws_out_of_order(x):
     total = 0.0
-    for a, b in zip(noisy(x), x, strict=True):
-        total += a * b * np.random.rand()  # noqa: NPY002
+    for a, b in zip(noisy(x[:3]), x[:3], strict=True):
+        total += a * b * np.random.rand()
     return total
 
 

@@ -85,8 +85,14 @@ def test_state_that_a_loop_and_its_branches_change(target):
 
 
 def test_an_attribute_that_only_some_paths_make_is_refused():
+    def note_positive(own, x):
+        for row in x:
+            if row[0] > 0:
+                own.positive = 1
+
+    compiled = check_like_python(note_positive, Filter(0.5), -abs(X))
     with pytest.raises(TypeError, match="'positive'.* on one path"):
-        arrjit.jit(run_rows)(Filter(0.5), X)
+        compiled(Filter(0.5), X)
 
 
 def test_instances_that_are_made_inside():

@@ -165,6 +165,12 @@ bool takesLists(llvm::StringRef builtin) {
                              builtin.split('.').first));
 }
 
+bool asksOnlyForClass(llvm::StringRef builtin) {
+  return llvm::is_contained(
+      {"builtins.isinstance", "builtins.hasattr", "builtins.type"},
+      builtin.split(' ').first);
+}
+
 /// Only Python's own iterators leave another's items for later.
 void drainIterators(Context &c, llvm::StringRef builtin, Arguments &arguments) {
   if (builtin.starts_with("builtins.zip") ||
@@ -276,9 +282,11 @@ Value callBuiltin(Context &c, const BuiltinRef &builtin, Arguments arguments) {
     for (Value &value : llvm::make_second_range(arguments.keywords))
       value = unwrapped(c, value);
   }
-  if (std::optional<Value> result = c.callOnIterable(builtin.name, arguments))
-    return *result;
-  drainIterators(c, builtin.name, arguments);
+  if (!asksOnlyForClass(builtin.name)) {
+    if (std::optional<Value> result = c.callOnIterable(builtin.name, arguments))
+      return *result;
+    drainIterators(c, builtin.name, arguments);
+  }
   if (!takesLists(builtin.name))
     if (std::optional<Value> result =
             callOnPackedList(c, builtin.name, arguments))

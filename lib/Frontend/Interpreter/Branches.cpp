@@ -19,6 +19,7 @@ constexpr size_t mostPredictions = 8;
 
 void BranchLessons::restart() {
   innermost.reset();
+  avoided.reset();
   conflicts.clear();
   predictions.clear();
 }
@@ -76,6 +77,7 @@ DataBranch::DataBranch(Context &c, BranchLessons *lessons, Value truth)
   } else if (conflict) {
     // Programs test for the unusual case.
     exclude(true, *conflict);
+    lessons->avoided = lessons->avoided.value_or(*conflict);
   }
 }
 

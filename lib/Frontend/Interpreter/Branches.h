@@ -32,6 +32,10 @@ public:
   /// Returns whether another typing may get further.
   bool learn(const Blame &blame);
 
+  /// The first join that this typing has avoided by a guess. Any later error
+  /// may follow from that.
+  std::optional<Error> avoided;
+
 private:
   friend class DataBranch;
 

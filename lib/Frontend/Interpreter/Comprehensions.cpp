@@ -13,6 +13,7 @@
 #include "Core/DynamicLists.h"
 #include "Core/Members.h"
 #include "Core/Numbers.h"
+#include "Core/Objects.h"
 #include "Core/OuterLists.h"
 #include "Interpreter.h"
 
@@ -281,6 +282,11 @@ std::optional<Value> Interpreter::callOnIterable(std::string_view builtin,
   bool isAlone = given.size() == 1 && arguments.keywords.empty();
   if (name == "_collect" && !builder.inElementCode() && mayBeLong(*this, first))
     return collect(first);
+  if (name == "builtins.list" && isAlone &&
+      asObject(first, ObjectState::Kind::Instance))
+    if (std::optional<Value> own = callMethod(*this, first, "__iter__");
+        own && !asObject(*own, ObjectState::Kind::Instance))
+      return call("builtins.list", {*own});
   if (name == "builtins.list" && isAlone && !isPackedList(first) &&
       runsAsLoop(first))
     return collect(first);

@@ -253,6 +253,8 @@ std::optional<Value> Interpreter::itemAtRunTime(const Value &object,
           {ErrorKind::Index,
            "index {} is out of range for a length of {}",
            {at, count}});
+  // A built-in's choice among the program's items is the program's branch.
+  llvm::SaveAndRestore asProgram(scope->isPython, true);
   return pickItem(tuple->items(), env.guard(le(0, at))
                                       ? at
                                       : select(lt(at, 0), at + count, at));

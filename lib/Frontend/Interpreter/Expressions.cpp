@@ -343,6 +343,8 @@ void Interpreter::comprehend(const ast::Comprehension &list, size_t clause,
 
 Value Interpreter::visit(const ast::Comprehension &list) {
   Value outermost = evaluate(*list.clauses[0].iterable);
+  if (asObject(outermost, ObjectState::Kind::Instance))
+    outermost = callMethod(*this, outermost, "__iter__").value_or(outermost);
   Iterator generator{Iterator::Kind::Generator, Tuple({outermost}), &list,
                      scope};
   if (!list.isList)

@@ -46,7 +46,12 @@ class _Question(enum.IntEnum):
 
 _PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__cuda_array_interface__")
 _LITERALS = (int, float, complex, str, np.generic, np.dtype, slice, range, types.EllipsisType)
-_OTHER_CLASSES = {"function": types.FunctionType, "NoneType": types.NoneType}
+_OTHER_CLASSES = {
+    "function": types.FunctionType,
+    "NoneType": types.NoneType,
+    "generator": types.GeneratorType,
+    "iterator": type(iter(())),
+}
 # Long tuples whose literals are remembered.
 _MOST_TUPLES = 256
 

@@ -12,7 +12,7 @@ def listed(items):
 
 def as_array(items):
     """And whether they are Python's own numbers."""
-    values = np.arange(items.start, items.stop, items.step) if isinstance(items, range) else np.asarray(items)
+    values = np.asarray(items, int) if isinstance(items, range) else np.asarray(items)
     if values.ndim != 1 or values.dtype.kind not in "biuf":
         _refuse("the data can decide a set's or a Counter's keys only if they are real numbers")
     # Each NaN is a key of its own, unless it is the same object.
@@ -25,15 +25,21 @@ def as_array(items):
 def item_of(values, k, is_python):
     return values[k].item() if is_python else values[k]
 
+OPERATORS = {
+    "operator.bitwise_or": "__or__", "operator.bitwise_and": "__and__", "operator.subtract": "__sub__",
+    "operator.bitwise_xor": "__xor__", "operator.equal": "__eq__", "operator.not_equal": "__ne__",
+    "operator.less_equal": "__le__", "operator.greater_equal": "__ge__",
+}
+
 class Set:
     """It has `keys`, which are constants, or else sorted `values`."""
 
     def __init__(self, kind, items):
-        self.kind, self.keys = kind, None
+        self.kind, self.keys, self.values, self.is_python, self.widest = kind, {}, None, None, 0.0
         items = listed(items)
         if is_numbers(items):
             values, self.is_python = as_array(items)
-            self.values, self.widest = np.unique(values), 0.0
+            self.values = np.unique(values)
             self.widen(values)
         else:
             self.keys = {key: None for key in items}
@@ -47,47 +53,49 @@ class Set:
         return _module("arrjit._models").EMPTY_SETS[self.kind.__name__]
 
     def __arrjit_items__(self):
-        if self.keys is not None:
+        if self.values is None:
             return list(self.keys)
         return _collect(item_of(self.values, k, self.is_python) for k in range(len(self.values)))
 
     def __arrjit_call__(self, function, name, args, kwargs):
+        if name.startswith("operator."):
+            return getattr(as_set(args[0]), OPERATORS.get(name, "refuse"))(*args[1:])
         if not name.startswith("builtins.") or args[0] is not self:
             _refuse("NumPy would take a set as one object; give it sorted() of the set")
-        is_free = not kwargs and (name != "builtins.sum" or self.keys is None and self.values.dtype.kind != "f")
+        is_free = not kwargs and (name != "builtins.sum" or self.values is not None and self.values.dtype.kind != "f")
         return function(self.__arrjit_items__() if is_free else self.__iter__(), *args[1:], **kwargs)
 
     def __iter__(self):
         # Python's table is less than 3/5 full, and has at least 8 slots.
-        if len(self) > 1 and (self.keys is not None or self.widest >= max(8, len(self) * 5 // 3)):
+        if len(self) > 1 and (self.values is None or self.widest >= max(8, len(self) * 5 // 3)):
             raise NotImplementedError("Python's order for this set depends on its hash table; go through sorted() of it")
         return self.__arrjit_items__()
 
     def __len__(self):
-        return len(self.values if self.keys is None else self.keys)
+        return len(self.values if self.values is not None else self.keys)
 
     def __contains__(self, item):
-        if self.keys is not None:
+        if self.values is None:
             return any([key == item for key in self.keys])
         return np.isscalar(item) and not isinstance(item, str) and bool((self.values == item).any())
 
     def become(self, other, keeps_own, keeps_both, keeps_other):
         other = other if isinstance(other, Set) else Set(self.kind, other)
-        if self.keys is None and other.keys is None:
+        if self.values is not None and other.values is not None:
             if (keeps_other or not keeps_own) and (self.values.dtype != other.values.dtype or self.is_python != other.is_python):
                 _refuse("the numbers in a set need one type")
             own = self.values[np.where(np.isin(self.values, other.values), keeps_both, keeps_own)]
             self.values = np.union1d(own, np.setdiff1d(other.values, self.values)) if keeps_other else own
             self.widest = max(self.widest, other.widest)
-        elif self.keys is not None and other.keys is not None:
+        elif self.values is None and other.values is None:
             own = [key for key in self.keys if (keeps_both if key in other.keys else keeps_own)]
             self.keys = {key: None for key in own + [key for key in other.keys if keeps_other and key not in self.keys]}
-        elif len(other.keys if self.keys is None else self.keys) > 0:
+        elif len(other.keys if self.values is not None else self.keys) > 0:
             _refuse("a set cannot hold both numbers and other things")
-        elif self.keys is None:
+        elif self.values is not None:
             self.values = self.values if keeps_own else self.values[:0]
         elif keeps_other:
-            self.keys, self.values, self.is_python, self.widest = None, other.values, other.is_python, other.widest
+            self.values, self.is_python, self.widest = other.values, other.is_python, other.widest
         return self
 
     def change(self, others, *keeps):
@@ -103,6 +111,7 @@ class Set:
             result.become(other, *keeps)
         return result
 
+    def refuse(self, *others): _refuse("a set does not have this operator here")
     def copy(self): return copy.copy(self)
     def union(self, *others): return self.combined(others, True, True, True)
     def intersection(self, *others): return self.combined(others, False, True, False)

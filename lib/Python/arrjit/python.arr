@@ -96,7 +96,7 @@ def itself(own):
 
 def iterator(function):
     def go_through(items):
-        if items is None or np.isscalar(items) and not isinstance(items, str) or isinstance(items, np.ndarray) and items.ndim == 0:
+        if not (isinstance(items, dict) or hasattr(items, "__iter__") or hasattr(items, "__len__")) or isinstance(items, np.ndarray) and items.ndim == 0:
             raise TypeError("this is not iterable")
         return (item for item in items)
     return go_through
@@ -104,10 +104,8 @@ def iterator(function):
 # It ends the iterator, so that a second use is an error.
 def next_item(function):
     def first(items, *default):
-        if isinstance(items, (tuple, list, dict, range, np.ndarray)):
+        if not hasattr(items, "__next__"):
             raise TypeError("this is not an iterator")
-        if hasattr(items, "__next__"):
-            _refuse("next() takes a generator, or what iter() gives")
         for item in items:
             return item
         if not default:

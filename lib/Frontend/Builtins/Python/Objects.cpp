@@ -33,6 +33,10 @@ std::string builtinClassOf(const Value &value) {
     return tuple->isList ? "list" : "tuple";
   if (const auto *slice = value.as<Slice>())
     return slice->isRange ? "range" : "slice";
+  if (const auto *iterator = value.as<Iterator>())
+    return iterator->generator ? "generator" : "iterator";
+  if (asObject(value, Kind::Generator))
+    return "generator";
   if (isArray(value))
     return "ndarray";
   if (std::optional<Type> type = typeOf(value))
@@ -82,7 +86,8 @@ Value typeOfValue(Context &c, K call) {
   const ObjectState *dictionary = asObject(object, Kind::Dictionary);
   if (dictionary && dictionary->isOuter())
     return c.askHost({Question::Kind::Class, dictionary->outer.id}).value();
-  if (name == "object" || name == "function" || name == "dtype")
+  if (name == "object" || name == "function" || name == "dtype" ||
+      name == "generator" || name == "iterator")
     c.fail(ErrorKind::NotImplemented,
            "the type of " + describe(object) + " is not supported");
   return BuiltinRef{
@@ -93,7 +98,7 @@ std::optional<Value> attributeIfAny(Context &c, const Value &object,
                                     const Value &key) {
   std::string name = toText(c, key);
   if (object.is<Object>() && !asObject(object, Kind::Dictionary) &&
-      !isText(object)) {
+      !asObject(object, Kind::Generator) && !isText(object)) {
     c.tries.push_back(c.heap.path());
     llvm::scope_exit left([&] { c.tries.pop_back(); });
     try {
