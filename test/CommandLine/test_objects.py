@@ -99,3 +99,13 @@ def test_the_full_library_runs_objects_too():
     assert list(out) == list(3 * x)
     seven = ctypes.c_int64()
     assert (library.none(ctypes.byref(seven), None, None), seven.value) == (0, 7)
+
+
+@pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v4"])
+def test_a_named_triple_imports_only_what_every_glibc_has(cpu):
+    arguments = ["-e", "tan(x) + erf(x) + x ** x", "--arg=x: float64[::1]", "--prefix=my_"]
+    options = ["--triple=x86_64-linux-gnu", f"--cpu={cpu}", "--emit=obj", "-o", "math.o"]
+    succeeds("compile", *arguments, *options)
+    imports = output("nm", "--undefined-only", "-j", "math.o").split()
+    assert {"tan", "erf"} <= set(imports)
+    assert [name.split("_")[-1] for name in imports if name.startswith("_ZGV")] == ["pow"]

@@ -14,21 +14,33 @@ using namespace llvm;
 namespace arrjit::target {
 namespace {
 
+/// Whether every glibc for the triple has a vector form of the function. These
+/// came with libmvec itself, in 2.22.
+bool isInEveryLibmvec(StringRef function, const Triple &triple) {
+  static constexpr StringLiteral first[] = {"cos", "exp", "log", "pow", "sin"};
+  function.consume_back("f");
+  return triple.isX86() && triple.isOSLinux() && triple.isGNUEnvironment() &&
+         is_contained(first, function);
+}
+
+bool isInHostLibmvec(const std::string &symbol) {
+  static sys::DynamicLibrary libmvec =
+      sys::DynamicLibrary::getLibrary("libmvec.so.1");
+  return libmvec.getAddressOfSymbol(symbol.c_str()) != nullptr;
+}
+
 /// The name of glibc's vector form of the call's function, if there is one.
 std::optional<std::string> libmvecName(const CallInst &call, unsigned lanes,
                                        const Processor &processor) {
-  static sys::DynamicLibrary libmvec =
-      sys::DynamicLibrary::getLibrary("libmvec.so.1");
-  if (!processor.sharesHostSystem || !libmvec.isValid())
-    return std::nullopt;
   char isa = 'n';
   if (processor.triple.isX86())
     isa = "bd e"[processor.vectorBytes / 16 - 1];
   std::string name = std::string("_ZGV") + isa + "N" + std::to_string(lanes) +
                      std::string(call.arg_size(), 'v') + "_" + libmName(call);
-  if (!libmvec.getAddressOfSymbol(name.c_str()))
-    return std::nullopt;
-  return name;
+  bool exists = processor.sharesHostSystem
+                    ? isInHostLibmvec(name)
+                    : isInEveryLibmvec(libmName(call), processor.triple);
+  return exists ? std::optional(name) : std::nullopt;
 }
 
 /// Applies `routine`, which takes `width` lanes, to vectors of any length.

@@ -80,10 +80,7 @@ Processor describe(const std::string &triple, const std::string &arch) {
   }
   processor.hasFMA = !isX86 || has("+fma");
   processor.hasHalfConversions = !isX86 || has("+f16c");
-  processor.sharesHostSystem =
-      processor.triple.getArch() == host.getArch() &&
-      processor.triple.getOS() == host.getOS() &&
-      processor.triple.getEnvironment() == host.getEnvironment();
+  processor.sharesHostSystem = triple.empty();
   return processor;
 }
 

@@ -26,7 +26,8 @@ struct Processor {
   bool hasByteMasks = false;
   bool hasFMA = false;
   bool hasHalfConversions = false;
-  /// Whether the code will see this machine's system libraries.
+  /// Whether the code will see this machine's system libraries. That for a
+  /// named triple may run anywhere.
   bool sharesHostSystem = false;
 };
 

@@ -1,6 +1,7 @@
-; RUN: arrjit-codegen %s --triple x86_64-linux-gnu --arch haswell --emit llvm | FileCheck %s --check-prefixes CHECK,AVX2
-; RUN: arrjit-codegen %s --triple x86_64-linux-gnu --arch skylake-avx512 --emit llvm | FileCheck %s --check-prefixes CHECK,AVX512
+; RUN: arrjit-codegen %s --arch haswell --emit llvm | FileCheck %s --check-prefixes CHECK,AVX2
+; RUN: arrjit-codegen %s --arch skylake-avx512 --emit llvm | FileCheck %s --check-prefixes CHECK,AVX512
 ; RUN: arrjit-codegen %s --triple x86_64-pc-windows-msvc --emit llvm | FileCheck %s --check-prefix LIBM --implicit-check-not _ZGV
+; RUN: arrjit-codegen %s --triple x86_64-linux-gnu --arch haswell --emit llvm | FileCheck %s --check-prefix ANY-GLIBC --implicit-check-not _ZGVdN4v_tan
 ; REQUIRES: x86-libmvec
 
 declare double @arrjit.math.tan.f64(double)
@@ -73,3 +74,7 @@ define <4 x double> @angle(<4 x double> %x) {
   %y = call <4 x double> @arrjit.math.sin.v4f64(<4 x double> %x)
   ret <4 x double> %y
 }
+
+; A named triple takes only the vector functions that every glibc has.
+; ANY-GLIBC: call double @tan(
+; ANY-GLIBC: call <8 x float> @_ZGVdN8vv_powf
