@@ -1,17 +1,12 @@
 # How the project's own static libraries are declared.
 
-include(CheckLinkerFlag)
-include(Guest)
+include(Platform)
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers -ffunction-sections -fdata-sections
   # Host expressions must round as Python's do.
   -ffp-contract=off)
-add_link_options(LINKER:--gc-sections LINKER:--as-needed)
-check_linker_flag(CXX -fuse-ld=lld-22 ARRJIT_HAS_LLD)
-if(ARRJIT_HAS_LLD)
-  add_link_options(-fuse-ld=lld-22)
-endif()
+arrjit_link_sparingly()
 
 # arrjit_component(<name> [MLIR] SOURCES <file>... [LINKS <target>...])
 #

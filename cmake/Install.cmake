@@ -1,5 +1,7 @@
 # What `cmake --install` gives. The installed folder may be moved.
 
+# Not lib64, so that one layout serves every system and the wheel.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries are installed")
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -7,6 +9,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/arrjit)
 
 install(FILES include/arrjit/arrjit.h include/arrjit/arrjit.hpp
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/arrjit)
+install(FILES docs/third-party-notices.txt DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(EXPORT arrjit NAMESPACE arrjit:: FILE arrjitTargets.cmake
   DESTINATION ${package_folder})
 file(CONFIGURE OUTPUT arrjitConfig.cmake @ONLY CONTENT [[
@@ -29,6 +32,8 @@ function(arrjit_install_library name description)
     get_property(libraries TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES)
     get_property(macros TARGET ${name} PROPERTY INTERFACE_COMPILE_DEFINITIONS)
     list(TRANSFORM libraries PREPEND " -l")
+    get_property(options TARGET ${name} PROPERTY INTERFACE_LINK_OPTIONS)
+    list(TRANSFORM options PREPEND " ")
     list(TRANSFORM macros PREPEND " -D")
     list(JOIN libraries "" libraries)
   endif()
@@ -40,7 +45,7 @@ Name: @name@
 Description: @description@
 Version: @PROJECT_VERSION@
 Cflags: -I${includedir}@macros@
-Libs: -L${libdir} -l@name@@libraries@
+Libs: -L${libdir} -l@name@@libraries@@options@
 ]])
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -3,6 +3,9 @@
 # Debian's CMake packages would pull in the shared LLVM and z3, and a shared
 # LLVM clashes with the other copies that a host process may hold.
 
+if(DEFINED ENV{ARRJIT_LLVM_CONFIG})
+  set(ARRJIT_LLVM_CONFIG $ENV{ARRJIT_LLVM_CONFIG} CACHE FILEPATH "")
+endif()
 find_program(ARRJIT_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
 
 function(llvm_config variable)
@@ -23,6 +26,12 @@ llvm_config(LLVM_TOOLS_DIR --bindir)
 llvm_config(llvm_archives --link-static --libfiles
   x86 aarch64 nvptx spirv orcjit passes irreader linker)
 list(FILTER llvm_archives EXCLUDE REGEX "Polly")
+if(CMAKE_CROSSCOMPILING)
+  # The other system's packages lie in its root as this one's do here.
+  foreach(paths LLVM_INCLUDE_DIR LLVM_LIBRARY_DIR llvm_archives)
+    list(TRANSFORM ${paths} PREPEND "${CMAKE_SYSROOT}")
+  endforeach()
+endif()
 file(GLOB mlir_archives ${LLVM_LIBRARY_DIR}/libMLIR*.a)
 list(FILTER mlir_archives EXCLUDE REGEX "MLIRCAPI|Test|ExecutionEngine")
 find_program(ARRJIT_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_DIR} REQUIRED)
@@ -35,10 +44,8 @@ find_library(ARRJIT_ZSTD zstd REQUIRED)
 add_library(ArrjitLLVM INTERFACE)
 target_include_directories(ArrjitLLVM SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/include)
-list(JOIN mlir_archives "," mlir_group)
-list(JOIN llvm_archives "," llvm_group)
-target_link_libraries(ArrjitLLVM INTERFACE
-  "$<LINK_GROUP:RESCAN,${mlir_group},${llvm_group}>"
+arrjit_link_group(archives ${mlir_archives} ${llvm_archives})
+target_link_libraries(ArrjitLLVM INTERFACE ${archives}
   ZLIB::ZLIB ${ARRJIT_ZSTD} Threads::Threads ${CMAKE_DL_LIBS})
 
 # The compiler's own code takes little of a compilation's time, and takes half

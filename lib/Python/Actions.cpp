@@ -2,8 +2,8 @@
 // host.
 
 #include "Call.h"
+#include "Introspection.h"
 
-#include <algorithm>
 #include <span>
 
 namespace arrjit::python {
@@ -14,8 +14,9 @@ using Objects = std::span<PyObject *const>;
 nb::object makeSequence(Objects items, bool isList) {
   nb::object result = stealOrThrow(isList ? PyList_New(std::ssize(items))
                                           : PyTuple_New(std::ssize(items)));
-  std::ranges::transform(items, PySequence_Fast_ITEMS(result.ptr()),
-                         [](PyObject *item) { return Py_NewRef(item); });
+  auto store = isList ? PyList_SetItem : PyTuple_SetItem;
+  for (Py_ssize_t i = 0; i < std::ssize(items); ++i)
+    store(result.ptr(), i, Py_NewRef(items[i]));
   return result;
 }
 
@@ -39,8 +40,8 @@ nb::object apply(arrjit_action action, Objects x) {
                     ? PyObject_SetAttr(x[0], x[1], stored)
                     : PyObject_GenericSetAttr(x[0], x[1], stored));
   case ARRJIT_SET_NAME:
-    if (PyCell_Check(x[0]))
-      return done(PyCell_Set(x[0], stored));
+    if (isCell(x[0]))
+      return done(PyObject_SetAttrString(x[0], "cell_contents", stored));
     if (PyTuple_Check(x[0]))
       raiseError(ARRJIT_ERROR_TYPE,
                  "an expression cannot assign to its caller's variables");

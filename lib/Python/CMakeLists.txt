@@ -25,34 +25,29 @@ if(NOT Python_EXECUTABLE AND EXISTS ${root}/.venv/bin/python)
   set(Python_EXECUTABLE ${root}/.venv/bin/python)
 endif()
 find_package(Python 3.11 ${required}
-  COMPONENTS Interpreter Development.Module NumPy)
+  COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT} NumPy)
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  find_package(nanobind CONFIG QUIET ${required})
+  find_package(nanobind 3.1 CONFIG QUIET ${required} NO_CMAKE_FIND_ROOT_PATH)
 endif()
 if(NOT nanobind_FOUND)
   message(STATUS "Not building the Python package, which needs Python 3.11 "
-    "with NumPy and nanobind")
+    "with NumPy and nanobind 3.1")
   return()
 endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/arrjit)
-nanobind_add_module(arrjit-python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN arrjit
+# STABLE_ABI takes effect in a wheel, from Python 3.12 on.
+nanobind_add_module(arrjit-python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+  NB_DOMAIN arrjit
   Actions.cpp Arrays.cpp Call.cpp Core.cpp DLPack.cpp DTypes.cpp Devices.cpp
-  Functions.cpp Host.cpp Profiles.cpp)
-if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  target_sources(arrjit-python PRIVATE Finalization.cpp)
-  target_link_options(arrjit-python PRIVATE LINKER:--wrap=__gxx_personality_v0)
-endif()
+  Functions.cpp Host.cpp Introspection.cpp Profiles.cpp)
 target_compile_features(arrjit-python PRIVATE cxx_std_20)
 target_include_directories(arrjit-python PRIVATE ${root}/include)
 target_link_libraries(arrjit-python PRIVATE arrjit Python::NumPy)
-include(${root}/cmake/Guest.cmake)
-arrjit_link_as_guest(arrjit-python)
-# With a RUNPATH, the loader would ignore the interpreter's own search path, and
-# take the system's libraries in place of a conda environment's newer ones.
-target_link_options(arrjit-python PRIVATE LINKER:--disable-new-dtags)
+include(${root}/cmake/Platform.cmake)
+arrjit_link_as_extension(arrjit-python)
 set_target_properties(arrjit-python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
@@ -65,24 +60,17 @@ foreach(source IN LISTS sources)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC COPY_ON_ERROR)
 endforeach()
 
-# A wheel has the library and the command inside the package, in the build
-# folder's layout, so that the command still finds the library.
+# A wheel's package also holds all that `cmake --install` gives.
 if(SKBUILD)
   set_target_properties(arrjit-python PROPERTIES INSTALL_RPATH $ORIGIN/lib
     BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS arrjit-python DESTINATION arrjit COMPONENT wheel)
   if(ARRJIT_LIBRARY)
-    get_filename_component(libraries ${ARRJIT_LIBRARY} DIRECTORY)
-    set(command ${libraries}/../bin/arrjit)
+    get_filename_component(built ${ARRJIT_LIBRARY}/../.. ABSOLUTE)
   else()
-    set(command $<TARGET_FILE:arrjit-cli>)
-    add_dependencies(arrjit-python arrjit-cli)
+    set(built ${PROJECT_BINARY_DIR})
+    add_dependencies(arrjit-python arrjit-cli arrjit-runtime)
   endif()
-  install(PROGRAMS ${command} DESTINATION arrjit/bin COMPONENT wheel)
-  string(REGEX MATCH "^[0-9]+" major ${SKBUILD_PROJECT_VERSION})
-  install(PROGRAMS $<TARGET_FILE:arrjit> DESTINATION arrjit/lib
-    RENAME libarrjit.so.${major} COMPONENT wheel)
-  install(CODE "execute_process(COMMAND \"${CMAKE_STRIP}\" bin/arrjit
-    lib/libarrjit.so.${major} WORKING_DIRECTORY \${CMAKE_INSTALL_PREFIX}/arrjit)"
-    COMPONENT wheel)
+  install(CODE "set(built \"${built}\")" COMPONENT wheel)
+  install(SCRIPT ${root}/cmake/InstallInWheel.cmake COMPONENT wheel)
 endif()

@@ -91,7 +91,7 @@ bool Call::convertPlain(arrjit_value &value, nb::handle handle) {
     returnsDeviceArrays = true;
   } else if (PyFloat_CheckExact(object)) {
     value.kind = ARRJIT_VALUE_FLOAT;
-    value.as.real = PyFloat_AS_DOUBLE(object);
+    value.as.real = PyFloat_AsDouble(object);
   } else if (PyLong_CheckExact(object) || PyBool_Check(object)) {
     int overflow = 0;
     value.kind = PyBool_Check(object) ? ARRJIT_VALUE_BOOL : ARRJIT_VALUE_INT;
@@ -164,7 +164,7 @@ void Call::setOuts(nb::handle object) {
   outs.reset(isTuple ? nb::len(out) : 1);
   outSources.resize(outs.size());
   for (size_t i = 0; i < outs.size(); ++i) {
-    nb::handle item = isTuple ? PyTuple_GET_ITEM(out.ptr(), i) : out,
+    nb::handle item = isTuple ? NB_TUPLE_GET_ITEM(out.ptr(), i) : out,
                array = item;
     if (!item.is_none() && !convertPlain(outs[i], item)) {
       if (!labelled)
@@ -176,7 +176,7 @@ void Call::setOuts(nb::handle object) {
     if (!item.is_none() && outs[i].kind != ARRJIT_VALUE_ARRAY)
       refuse(
           std::string("needs an array or a tuple of arrays for 'out', not ") +
-          Py_TYPE(item.ptr())->tp_name);
+          nb::inst_name(item).c_str());
   }
   options.outs = outs.data();
   options.out_count = outs.size();
@@ -217,7 +217,7 @@ void Call::setOption(nb::handle name, nb::handle object) {
 }
 
 void Call::bind(PyObject *positional, PyObject *keywords) {
-  size_t count = PyTuple_GET_SIZE(positional);
+  size_t count = Py_SIZE(positional);
   if (count > entry->positional && entry->positional < sources.size() &&
       entry->parameters[entry->positional].stars == 1) {
     count = entry->positional;
@@ -226,13 +226,13 @@ void Call::bind(PyObject *positional, PyObject *keywords) {
                            PY_SSIZE_T_MAX))));
   }
   if (count > 0 && entry->isMethod)
-    instance = PyTuple_GET_ITEM(positional, 0);
+    instance = NB_TUPLE_GET_ITEM(positional, 0);
   if (count > entry->positional)
     refuse("takes " + std::to_string(entry->positional) +
            " positional arguments but " + std::to_string(count) +
            " were given");
   for (size_t i = 0; i < count; ++i)
-    setArgument(i, PyTuple_GET_ITEM(positional, i));
+    setArgument(i, NB_TUPLE_GET_ITEM(positional, i));
   if (!keywords)
     return;
 
@@ -241,9 +241,8 @@ void Call::bind(PyObject *positional, PyObject *keywords) {
     if (!PyUnicode_Check(name.ptr()))
       refuse("keywords must be strings");
     auto found = std::ranges::find_if(entry->parameters, [&](const auto &p) {
-      return p.stars == 0 &&
-             (p.name.is(name) ||
-              (!PyUnicode_CHECK_INTERNED(name.ptr()) && p.name.equal(name)));
+      return p.stars == 0 && (p.name.is(name) ||
+                              PyUnicode_Compare(p.name.ptr(), name.ptr()) == 0);
     });
     size_t index = found - entry->parameters.begin();
     if (index < count)
@@ -380,10 +379,10 @@ nb::object Call::gather(const arrjit_results *results) {
     for (size_t i = 0; i < count; ++i)
       if (int32_t base = arrjit_results_info(results, i)->base;
           (base >= 0) == hasBase)
-        PyTuple_SET_ITEM(
+        NB_TUPLE_SET_ITEM(
             tuple.ptr(), i,
             makeResult(results, i,
-                       hasBase ? PyTuple_GET_ITEM(tuple.ptr(), base) : nullptr)
+                       hasBase ? NB_TUPLE_GET_ITEM(tuple.ptr(), base) : nullptr)
                 .release()
                 .ptr());
   return tuple;

@@ -2,6 +2,7 @@
 
 #define ARRJIT_PYTHON_OWNS_NUMPY_API
 #include "Binding.h"
+#include "Introspection.h"
 
 #include <cstring>
 
@@ -53,6 +54,7 @@ NB_MODULE(_core, module) {
   if (PyArray_ImportNumPyAPI() < 0)
     throw nb::python_error();
   nb::set_leak_warnings(false);
+  findInternals();
 
   module.def("install_hooks", installHooks);
   module.def("version", arrjit_version);

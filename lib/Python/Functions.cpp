@@ -101,7 +101,7 @@ public:
   }
 
   PyObject *item(StateItem index) const {
-    return PyTuple_GET_ITEM(tuple.ptr(), index);
+    return NB_TUPLE_GET_ITEM(tuple.ptr(), index);
   }
   const Entry &entry() const { return *nb::inst_ptr<Entry>(item(EntryItem)); }
 

@@ -2,23 +2,16 @@
 // all again, so the usual ones run no Python code. _host.py has the rest.
 
 #include "Call.h"
+#include "Introspection.h"
 
 #include <algorithm>
-#include <span>
 
 namespace arrjit::python {
 namespace {
 
-using Objects = std::span<PyObject *const>;
-
 /// A list or a tuple of up to this many items is passed item by item, so that
 /// they may be extents or axes. Each length is compiled apart.
 constexpr Py_ssize_t mostItems = 16;
-
-Objects itemsOf(PyObject *sequence) {
-  return {PySequence_Fast_ITEMS(sequence),
-          static_cast<size_t>(Py_SIZE(sequence))};
-}
 
 /// Null, with no exception, if there was one of that class.
 nb::object unless(PyObject *kind, PyObject *result) {
@@ -29,76 +22,62 @@ nb::object unless(PyObject *kind, PyObject *result) {
 }
 
 std::optional<Py_ssize_t> positionOf(PyObject *name, const nb::object &names) {
-  Objects items = itemsOf(names.ptr());
-  auto found = std::ranges::find_if(items, [&](PyObject *each) {
-    return each == name || PyUnicode_Compare(each, name) == 0;
-  });
-  return found == items.end() ? std::nullopt
-                              : std::optional(found - items.begin());
+  for (Py_ssize_t i = 0; i < Py_SIZE(names.ptr()); ++i)
+    if (PyObject *each = PyTuple_GetItem(names.ptr(), i);
+        each == name || PyUnicode_Compare(each, name) == 0)
+      return i;
+  return std::nullopt;
 }
 
-PyCodeObject *codeOf(PyObject *function) {
-  return reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function));
-}
-
-PyObject *scopeOf(PyObject *object, PyObject *name) {
-  if (!PyFunction_Check(object))
-    return PyModule_Check(object) ? PyModule_GetDict(object) : object;
+nb::object scopeOf(PyObject *object, PyObject *name) {
+  if (!isFunction(object))
+    return nb::borrow(PyModule_Check(object) ? PyModule_GetDict(object)
+                                             : object);
   if (!name)
-    return PyFunction_GET_GLOBALS(object);
+    return internals.globals(object);
   auto position =
-      positionOf(name, stealOrThrow(PyCode_GetFreevars(codeOf(object))));
-  return position ? PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(object), *position)
-                  : nullptr;
+      positionOf(name, internals.freeNames(internals.code(object).ptr()));
+  return nb::borrow(
+      position ? PyTuple_GetItem(internals.closure(object).ptr(), *position)
+               : nullptr);
 }
 
 nb::object nameIn(PyObject *scope, PyObject *name) {
-  if (PyCell_Check(scope))
-    return nb::borrow(PyCell_GET(scope));
+  if (PyDict_CheckExact(scope))
+    return lookUp(scope, name);
+  if (isCell(scope))
+    return unless(PyExc_ValueError, internals.contents.tryRead(scope));
   if (PyType_Check(scope))
     return lookUp(nb::getattr(scope, "__dict__"), name);
   if (!PyTuple_CheckExact(scope))
     return lookUp(scope, name);
-  for (PyObject *mapping : itemsOf(scope))
+  for (nb::handle mapping : nb::borrow<nb::tuple>(scope))
     if (nb::object value = lookUp(mapping, name))
       return value;
   return {};
 }
 
 PyObject *defaultOf(PyObject *function, PyObject *name) {
-  PyCodeObject *code = codeOf(function);
-  auto position = positionOf(name, stealOrThrow(PyCode_GetVarnames(code)));
-  if (!position || *position >= code->co_argcount) {
-    PyObject *named = PyFunction_GET_KW_DEFAULTS(function);
-    return named ? PyDict_GetItem(named, name) : nullptr;
+  nb::object code = internals.code(function);
+  auto position = positionOf(name, internals.localNames(code.ptr()));
+  Py_ssize_t count =
+      PyLong_AsSsize_t(internals.argumentCount(code.ptr()).ptr());
+  if (!position || *position >= count) {
+    nb::object named = internals.keywordDefaults(function);
+    return named.is_none() ? nullptr : PyDict_GetItem(named.ptr(), name);
   }
-  PyObject *defaults = PyFunction_GET_DEFAULTS(function);
+  nb::object defaults = internals.defaults(function);
   Py_ssize_t index =
-      *position - code->co_argcount + (defaults ? Py_SIZE(defaults) : 0);
-  return index < 0 ? nullptr : PyTuple_GET_ITEM(defaults, index);
-}
-
-/// What every class has from `object` does not count, nor does a copy of its
-/// plain way with attributes.
-PyObject *classMember(PyTypeObject *type, PyObject *name) {
-  PyObject *member = _PyType_Lookup(type, name);
-  if (member && Py_IS_TYPE(member, &PyWrapperDescr_Type)) {
-    void *slot = reinterpret_cast<PyWrapperDescrObject *>(member)->d_wrapped;
-    if (slot == reinterpret_cast<void *>(PyObject_GenericSetAttr) ||
-        slot == reinterpret_cast<void *>(PyObject_GenericGetAttr))
-      return nullptr;
-  }
-  return member && member == _PyType_Lookup(&PyBaseObject_Type, name) ? nullptr
-                                                                      : member;
+      *position - count + (defaults.is_none() ? 0 : Py_SIZE(defaults.ptr()));
+  return index < 0 ? nullptr : PyTuple_GetItem(defaults.ptr(), index);
 }
 
 /// Python's own look-up, short of calling any property or `__getattr__`.
 nb::object storedAttribute(PyObject *object, PyObject *name,
                            int32_t &isInherited) {
   if (PyType_Check(object)) {
-    auto *type = reinterpret_cast<PyTypeObject *>(object);
     if (PyUnicode_CompareWithASCIIString(name, "__mro__") == 0)
-      return nb::borrow(type->tp_mro);
+      return internals.mro(object);
     // An enumeration may keep its members apart.
     if (!Py_IS_TYPE(object, &PyType_Type))
       if (nb::object members =
@@ -106,23 +85,20 @@ nb::object storedAttribute(PyObject *object, PyObject *name,
         if (nb::object member = lookUp(members, name))
           return member;
     // A slot is its instances' own attribute.
-    PyObject *member = classMember(type, name);
+    PyObject *member = classMember(object, name);
     return nb::borrow(
         member && Py_IS_TYPE(member, &PyMemberDescr_Type) ? nullptr : member);
   }
-  PyTypeObject *type = Py_TYPE(object);
-  if (type->tp_getattro != PyObject_GenericGetAttr)
-    if (PyObject *own = classMember(type, nb::str("__getattribute__").ptr());
-        own && PyFunction_Check(own))
-      return {};
-  PyObject *member = classMember(type, name);
+  if (interceptsAttributes(object))
+    return {};
+  PyObject *member = classMember(nb::handle(object).type().ptr(), name);
   if (!member || Py_IS_TYPE(member, &PyMemberDescr_Type) ||
       Py_IS_TYPE(member, &PyGetSetDescr_Type))
     return unless(PyExc_AttributeError, PyObject_GenericGetAttr(object, name));
-  if (!Py_TYPE(member)->tp_descr_set && type->tp_dictoffset != 0)
-    if (nb::object own = lookUp(
-            stealOrThrow(PyObject_GenericGetDict(object, nullptr)), name))
-      return own;
+  if (!PyType_GetSlot(Py_TYPE(member), Py_tp_descr_set))
+    if (nb::object attributes = ownAttributes(object))
+      if (nb::object own = lookUp(attributes, name))
+        return own;
   isInherited = 1;
   return nb::borrow(member);
 }
@@ -130,7 +106,7 @@ nb::object storedAttribute(PyObject *object, PyObject *name,
 nb::object itemOf(PyObject *object, PyObject *key) {
   if (PyTuple_Check(object) || PyList_Check(object)) {
     Py_ssize_t position = PyLong_AsSsize_t(key);
-    return nb::borrow(position < Py_SIZE(object) ? itemsOf(object)[position]
+    return nb::borrow(position < Py_SIZE(object) ? itemAt(object, position)
                                                  : nullptr);
   }
   if (PyAnySet_Check(object))
@@ -144,30 +120,32 @@ nb::object itemOf(PyObject *object, PyObject *key) {
 Py_ssize_t countNumbers(PyObject *object, Py_ssize_t count = 0, int depth = 0) {
   if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object))
     return count + (PyArray_IsAnyScalar(object) ? 1 : 0);
-  for (PyObject *item : itemsOf(object))
-    count = count > mostItems || depth > ARRJIT_MAX_RANK
-                ? mostItems + 1
-                : countNumbers(item, count, depth + 1);
+  for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
+    if (count > mostItems || depth > ARRJIT_MAX_RANK)
+      return mostItems + 1;
+    count = countNumbers(itemAt(object, i), count, depth + 1);
+  }
   return count;
 }
 
 /// A read-only array of Python's floats or ints. Null for any other items.
-nb::object pack(Objects items) {
-  bool isFloat = PyFloat_CheckExact(items[0]);
-  npy_intp size = std::ssize(items);
+nb::object pack(PyObject *list) {
+  bool isFloat = PyFloat_CheckExact(PyList_GetItem(list, 0));
+  npy_intp size = Py_SIZE(list);
   nb::object result = stealOrThrow(
       PyArray_SimpleNew(1, &size, isFloat ? NPY_FLOAT64 : NPY_INT64));
   auto *array = reinterpret_cast<PyArrayObject *>(result.ptr());
   void *data = PyArray_DATA(array);
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (!Py_IS_TYPE(items[i], isFloat ? &PyFloat_Type : &PyLong_Type))
+  for (npy_intp i = 0; i < size; ++i) {
+    PyObject *item = NB_LIST_GET_ITEM(list, i);
+    if (!Py_IS_TYPE(item, isFloat ? &PyFloat_Type : &PyLong_Type))
       return {};
     int overflow = 0;
     if (isFloat)
-      static_cast<double *>(data)[i] = PyFloat_AS_DOUBLE(items[i]);
+      static_cast<double *>(data)[i] = PyFloat_AsDouble(item);
     else
       static_cast<int64_t *>(data)[i] =
-          PyLong_AsLongLongAndOverflow(items[i], &overflow);
+          PyLong_AsLongLongAndOverflow(item, &overflow);
     if (overflow)
       return {};
   }
@@ -177,12 +155,12 @@ nb::object pack(Objects items) {
 
 /// Whether it is an array by an attribute that its class lacks.
 bool hasOwnInterface(PyObject *object) {
-  if (Py_TYPE(object)->tp_dictoffset == 0)
+  nb::object own = ownAttributes(object);
+  if (!own)
     return false;
   static PyObject *const names[] = {
       PyUnicode_InternFromString("__array_interface__"),
       PyUnicode_InternFromString("__cuda_array_interface__")};
-  nb::object own = stealOrThrow(PyObject_GenericGetDict(object, nullptr));
   return std::ranges::any_of(
       names, [&](PyObject *name) { return PyDict_GetItem(own.ptr(), name); });
 }
@@ -229,10 +207,9 @@ void Call::classify(nb::handle handle, bool isArgument, arrjit_answer &answer) {
   PyObject *object = handle.ptr();
   PyTypeObject *type = Py_TYPE(object);
   answer.object = object;
-  if (PyFunction_Check(object)) {
-    answer.identity = PyFunction_GET_CODE(object);
-  } else if (type == &PyDict_Type || type == &PyList_Type ||
-             type == &PyCell_Type ||
+  if (isFunction(object)) {
+    answer.identity = internals.code(object).ptr();
+  } else if (type == &PyDict_Type || type == &PyList_Type || isCell(object) ||
              (type == &PyTuple_Type && Py_SIZE(object) <= mostItems)) {
     answer.identity = type;
   } else if (handle.is_none() || type == &PyModule_Type ||
@@ -263,7 +240,7 @@ void Call::findValues(PyObject *object, arrjit_answer &answer) {
   if (PyList_CheckExact(object)) {
     if (Py_SIZE(object) <= mostItems && countNumbers(object) <= mostItems)
       return;
-    array = pack(itemsOf(object));
+    array = pack(object);
     levels = nb::str("lp");
   }
   if (!array) {
@@ -286,7 +263,7 @@ nb::object Call::answerFor(arrjit_question question, PyObject *object,
   case ARRJIT_ASK_SELF:
     return nb::borrow(object);
   case ARRJIT_ASK_SCOPE:
-    return nb::borrow(scopeOf(object, key));
+    return scopeOf(object, key);
   case ARRJIT_ASK_NAME:
     return nameIn(object, key);
   case ARRJIT_ASK_ATTRIBUTE:
@@ -351,7 +328,7 @@ void Call::describe(PyObject *object, arrjit_description &description) {
     return nb::cast<size_t>(fields.attr(name));
   };
   auto text = [&](const char *name) {
-    return PyBytes_AS_STRING(
+    return PyBytes_AsString(
         keep(stealOrThrow(PyUnicode_AsEncodedString(fields.attr(name).ptr(),
                                                     "utf-8", "replace")))
             .ptr());
