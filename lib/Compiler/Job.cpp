@@ -3,12 +3,11 @@
 #include "arrjit/Support/Checkpoint.h"
 #include "arrjit/Support/Error.h"
 #include "arrjit/Support/Locks.h"
+#include "arrjit/Support/Platform.h"
 
 #include <cfenv>
 #include <condition_variable>
-#include <csignal>
 #include <future>
-#include <pthread.h>
 #include <vector>
 
 namespace arrjit {
@@ -52,33 +51,13 @@ struct Job {
 
 constinit thread_local Job *currentJob = nullptr;
 
-using Task = std::function<void()>;
-
-void *runTask(void *argument) {
-  std::unique_ptr<Task> task(static_cast<Task *>(argument));
-  // Constants must fold alike whatever mode the caller's thread is in.
-  std::fesetenv(FE_DFL_ENV);
-  (*task)();
-  return nullptr;
-}
-
-/// Gives an error number, or 0. The thread takes no signals but its own faults.
-int startThread(pthread_t &thread, Task task) {
-  auto owned = std::make_unique<Task>(std::move(task));
-  sigset_t blocked, previous;
-  sigfillset(&blocked);
-  for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
-    sigdelset(&blocked, fault);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stackBytes);
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-  int status = pthread_create(&thread, &attributes, runTask, owned.get());
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  pthread_attr_destroy(&attributes);
-  if (status == 0)
-    std::ignore = owned.release();
-  return status;
+std::error_code startThread(SystemThread &thread, std::function<void()> task) {
+  auto body = [task = std::move(task)] {
+    // Constants must fold alike whatever mode the caller's thread is in.
+    std::fesetenv(FE_DFL_ENV);
+    task();
+  };
+  return thread.start(std::move(body), stackBytes);
 }
 
 } // namespace
@@ -106,13 +85,13 @@ void runJob(const Supervision &supervision, std::function<void()> body) {
         body();
       });
   std::future<void> outcome = task->get_future();
-  pthread_t thread;
-  if (int status = startThread(thread, [job, task] {
+  SystemThread thread;
+  if (std::error_code failure = startThread(thread, [job, task] {
         (*task)();
         job->update([&] { job->isOver = true; });
       }))
-    throw Error(ErrorKind::Memory, "could not start the compiler's thread: " +
-                                       std::generic_category().message(status));
+    throw Error(ErrorKind::Memory,
+                "could not start the compiler's thread: " + failure.message());
   unsigned generation = forkGeneration();
   try {
     supervision.waitUntil(
@@ -120,11 +99,11 @@ void runJob(const Supervision &supervision, std::function<void()> body) {
   } catch (...) {
     if (forkGeneration() == generation) {
       job->update([&] { job->abandoned = true; });
-      pthread_detach(thread);
+      thread.detach();
     }
     throw;
   }
-  pthread_join(thread, nullptr);
+  thread.join();
   outcome.get();
 }
 
@@ -158,11 +137,11 @@ void parallelFor(size_t count, const std::function<void(size_t)> &body) {
   };
   {
     // It makes do with fewer if the system will not start more.
-    struct Helpers : std::vector<pthread_t> {
+    struct Helpers : std::vector<SystemThread> {
       ~Helpers() {
         WaitScope waiting;
-        for (pthread_t helper : *this)
-          pthread_join(helper, nullptr);
+        for (SystemThread helper : *this)
+          helper.join();
       }
     } helpers;
     size_t threads = std::min<size_t>(count, job ? job->threads : 1);
@@ -171,8 +150,8 @@ void parallelFor(size_t count, const std::function<void(size_t)> &body) {
       JobScope scope(job->abandoned);
       work();
     };
-    for (pthread_t helper;
-         helpers.size() + 1 < threads && startThread(helper, help) == 0;)
+    for (SystemThread helper;
+         helpers.size() + 1 < threads && !startThread(helper, help);)
       helpers.push_back(helper);
     work();
   }

@@ -162,7 +162,8 @@ void DiskCache::find(const std::string &key, const Accept &accept) const {
     if (!path.filename().string().starts_with(key) ||
         path.extension() != ".plan")
       continue;
-    std::optional<std::string> entry = runtime::readPrivateFile(path, limit);
+    std::optional<std::string> entry =
+        runtime::readPrivateFile(path.string(), limit);
     if (!entry || !offer(*entry, key, accept))
       continue;
     std::error_code ignored;

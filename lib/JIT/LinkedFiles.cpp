@@ -11,8 +11,6 @@
 
 #include <map>
 
-#include <dlfcn.h>
-
 namespace arrjit::jit {
 namespace {
 
@@ -99,9 +97,7 @@ std::string spellForLoader(const std::string &path) {
       path.find(".so", slash) == std::string::npos ||
       llvm::sys::fs::getUniqueID(path, file))
     return path;
-  void *inUse = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (inUse)
-    dlclose(inUse);
+  bool inUse = runtime::SharedLibrary::isLoaded(path);
   auto guard = lock(Lock::Types, &loaded);
   if (inUse && !loaded.contains(path))
     return path;

@@ -18,6 +18,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace arrjit::runtime {
@@ -118,6 +119,13 @@ SharedLibrary::SharedLibrary(const std::string &path) {
   if (!opened)
     throw Error(ErrorKind::Link, dlerror());
   handle.reset(opened, dlclose);
+}
+
+bool SharedLibrary::isLoaded(const std::string &path) {
+  void *opened = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (opened)
+    dlclose(opened);
+  return opened != nullptr;
 }
 
 void *SharedLibrary::find(const char *name) const {
@@ -267,6 +275,6 @@ bool startThread(std::function<void()> body) {
   return started;
 }
 
-bool isMainThread() { return gettid() == getpid(); }
+bool isMainThread() { return syscall(SYS_gettid) == getpid(); }
 
 } // namespace arrjit::runtime

@@ -166,6 +166,10 @@ SharedLibrary::SharedLibrary(const std::string &path) {
   handle = std::shared_ptr<HINSTANCE__>(opened, FreeLibrary);
 }
 
+bool SharedLibrary::isLoaded(const std::string &path) {
+  return GetModuleHandleW(widen(path).c_str()) != nullptr;
+}
+
 void *SharedLibrary::find(const char *name) const {
   return reinterpret_cast<void *>(
       GetProcAddress(static_cast<HMODULE>(handle.get()), name));

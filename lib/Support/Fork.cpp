@@ -7,13 +7,10 @@
 
 #include "arrjit/Support/Checkpoint.h"
 #include "arrjit/Support/Locks.h"
+#include "arrjit/Support/Platform.h"
 
 #include <chrono>
 #include <thread>
-
-#ifndef _WIN32
-#include <pthread.h>
-#endif
 
 namespace arrjit {
 namespace {
@@ -38,7 +35,6 @@ void resume() {
   }
 }
 
-#ifndef _WIN32
 void beforeFork() {
   // LLVM takes its locks as a pass starts. A thread that needs longer than this
   // is deep inside one, perhaps for minutes.
@@ -57,13 +53,11 @@ void afterFork() {
   --forks;
 }
 
-[[maybe_unused]] const int forkHandlers =
-    pthread_atfork(beforeFork, afterFork, [] {
-      afterFork();
-      working = forks = 0;
-      ++generation;
-    });
-#endif
+[[maybe_unused]] const bool forkHandlers = onFork(beforeFork, afterFork, [] {
+  afterFork();
+  working = forks = 0;
+  ++generation;
+});
 
 } // namespace
 

@@ -1,16 +1,18 @@
 #include "arrjit/Target/Capabilities.h"
 
 #include "CPU/Processor.h"
+#include "arrjit/Support/Platform.h"
+
+#include "llvm/ADT/STLExtras.h"
 
 #include <algorithm>
-#include <unistd.h>
 
 namespace arrjit {
 namespace {
 
 /// A larger last-level cache is shared by many cores, and often by other
 /// machines. A smaller one has large private caches before it.
-constexpr long leastCacheBytes = 8 << 20, mostCacheBytes = 32 << 20;
+constexpr int64_t leastCacheBytes = 8 << 20, mostCacheBytes = 32 << 20;
 /// PTX may declare no more, and a group that took more would often run alone.
 constexpr unsigned mostLocalMemoryBytes = 48 << 10;
 /// NVIDIA's OpenCL reports all of that, but cannot launch a kernel that uses
@@ -62,7 +64,7 @@ TargetInfo describeCPU(const std::string &triple, const std::string &arch) {
                   .hasByteMasks = processor.hasByteMasks};
   if (processor.vectorBytes == 64 || processor.triple.isAArch64())
     info.vectorRegisters = 32;
-  if (long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  if (int64_t bytes = sharedCacheBytes();
       bytes > 0 && triple.empty() && arch.empty())
     info.cacheBytes = std::clamp(bytes, leastCacheBytes, mostCacheBytes);
   return info;

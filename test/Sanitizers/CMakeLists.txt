@@ -61,7 +61,7 @@ endforeach()
 
 sources_of(parser_sources ArrjitParser)
 sources_of(npy_sources arrjit-cli)
-list(FILTER npy_sources INCLUDE REGEX "/(Array|Failure|Files|Npy).cpp")
+list(FILTER npy_sources INCLUDE REGEX "/(Array|Failure|Files|Npy|Platform.*).cpp")
 set(frontend ${PROJECT_SOURCE_DIR}/lib/Frontend)
 sanitized_program(ParserFuzzer ArrjitRuntime-address
   SOURCES Fuzzer.cpp ${parser_sources} ${npy_sources}

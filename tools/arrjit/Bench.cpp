@@ -3,6 +3,7 @@
 #include "Failure.h"
 #include "Files.h"
 #include "Invocation.h"
+#include "Platform.h"
 #include "Strings.h"
 
 #include <chrono>
@@ -172,7 +173,7 @@ std::optional<size_t> parseRepeat(const OptionalText &text) {
 
 void benchCommand(const Options &options) {
   // A hit in the disk cache would hide the time that compiling takes.
-  setenv("ARRJIT_CACHE_DIR", "", /*replace=*/1);
+  setEmptyVariable("ARRJIT_CACHE_DIR");
   std::optional<size_t> repeat = parseRepeat(options.repeat);
   Device device = openDevice(options.target);
   Invocation invocation = Invocation::load(options);

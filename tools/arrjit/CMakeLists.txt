@@ -17,6 +17,7 @@ add_executable(arrjit-cli
   Invocation.cpp
   Npy.cpp
   Npz.cpp
+  Platform${CMAKE_SYSTEM_NAME}.cpp
   Png.cpp
   PngForm.cpp
   ReadText.cpp

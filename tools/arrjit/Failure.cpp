@@ -1,6 +1,7 @@
 #include "Failure.h"
 
 #include "Files.h"
+#include "Platform.h"
 
 #include "arrjit/arrjit.hpp"
 

@@ -1,17 +1,12 @@
 #include "Files.h"
 
 #include "Failure.h"
+#include "Platform.h"
 
-#include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <utility>
-
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 namespace fs = std::filesystem;
 
@@ -19,7 +14,7 @@ namespace arrjit::cli {
 namespace {
 
 /// Below this size, reading costs less than setting up a mapping.
-constexpr off_t mapThreshold = 1 << 20;
+constexpr int64_t mapThreshold = 1 << 20;
 
 [[noreturn]] void failToRead(const std::string &name) {
   std::string reason = std::strerror(errno);
@@ -46,27 +41,6 @@ fs::path resolve(fs::path path) {
   return error ? path : resolved;
 }
 
-/// A list that only grows, so that a signal handler may walk it.
-struct Temporary {
-  std::string path;
-  const Temporary *next;
-};
-constinit std::atomic<const Temporary *> temporaries = nullptr;
-
-void removeTemporaries(int number) {
-  for (const Temporary *each = temporaries; each; each = each->next)
-    unlink(each->path.c_str());
-  std::signal(number, SIG_DFL);
-  std::raise(number);
-}
-
-void removeOnSignal(const std::string &path) {
-  temporaries = new Temporary{path, temporaries};
-  for (int number : {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM})
-    if (std::signal(number, removeTemporaries) == SIG_IGN)
-      std::signal(number, SIG_IGN);
-}
-
 } // namespace
 
 FileContents readFile(const std::string &path) {
@@ -74,23 +48,15 @@ FileContents readFile(const std::string &path) {
     return readStream(stdin, "standard input");
   std::unique_ptr<std::FILE, int (*)(std::FILE *)> stream(
       std::fopen(path.c_str(), "rb"), std::fclose);
-  struct stat status = {};
-  if (!stream || fstat(fileno(stream.get()), &status) != 0)
+  if (!stream)
     failToRead(quote(path));
-  if (S_ISREG(status.st_mode) && status.st_size >= mapThreshold) {
-    size_t size = status.st_size;
-    void *data = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_NORESERVE, fileno(stream.get()), 0);
-    if (data != MAP_FAILED)
-      return {static_cast<char *>(data), size, {data, [size](void *mapping) {
-                                                  munmap(mapping, size);
-                                                }}};
-  }
+  if (std::optional<FileContents> mapped = mapFile(stream.get(), mapThreshold))
+    return *mapped;
   return readStream(stream.get(), quote(path));
 }
 
 std::string extensionOf(const std::string &path) {
-  std::string extension = fs::path(path).extension();
+  std::string extension = fs::path(path).extension().string();
   for (char &letter : extension)
     if (letter >= 'A' && letter <= 'Z')
       letter += 'a' - 'A';
@@ -98,7 +64,7 @@ std::string extensionOf(const std::string &path) {
 }
 
 std::string withExtension(const std::string &path, std::string_view extension) {
-  return fs::path(path).replace_extension(extension);
+  return fs::path(path).replace_extension(extension).string();
 }
 
 bool isStream(const std::string &path) {
@@ -117,8 +83,6 @@ void refuseToReplace(const std::string &input, const std::string &output) {
                                        " would replace the input " +
                                        quote(input));
 }
-
-bool isTerminal(std::FILE *stream) { return isatty(fileno(stream)); }
 
 void refuseTerminal(const std::string &path) {
   if (path == "-" && isTerminal(stdout))
@@ -141,14 +105,14 @@ OutputFile::OutputFile(std::string name) : path(std::move(name)) {
     stream = stdout;
   } else if (isStream(path)) {
     stream = std::fopen(path.c_str(), "wb");
-  } else if (!fs::exists(existing) || access(path.c_str(), W_OK) == 0) {
-    destination = resolve(path);
+  } else if (!fs::exists(existing) || isWritable(path)) {
+    destination = resolve(path).string();
     for (int attempt = 0; attempt == 0 || (!stream && errno == EEXIST);
          ++attempt) {
-      temporary = fs::path(destination)
-                      .replace_filename(".arrjit-" + std::to_string(getpid()) +
-                                        "-" + std::to_string(attempt));
-      stream = std::fopen(temporary.c_str(), "wbx");
+      std::string unique = ".arrjit-" + std::to_string(processNumber()) + "-" +
+                           std::to_string(attempt);
+      temporary = fs::path(destination).replace_filename(unique).string();
+      stream = createFile(temporary);
     }
     if (stream)
       removeOnSignal(temporary);
@@ -178,9 +142,11 @@ void OutputFile::close() {
 }
 
 void OutputFile::publish() {
-  if (!temporary.empty() &&
-      std::rename(temporary.c_str(), destination.c_str()) != 0)
-    fail(std::strerror(errno));
+  std::error_code error;
+  if (!temporary.empty())
+    fs::rename(temporary, destination, error);
+  if (error)
+    fail(error.message());
   temporary.clear();
 }
 

@@ -32,7 +32,6 @@ bool isStream(const std::string &path);
 /// Whether writing to one would replace the other, however each is spelt.
 bool isSameFile(const std::string &first, const std::string &second);
 void refuseToReplace(const std::string &input, const std::string &output);
-bool isTerminal(std::FILE *stream);
 /// Throws if binary data written to `path` would land on a terminal.
 void refuseTerminal(const std::string &path);
 

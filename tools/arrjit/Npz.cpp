@@ -2,6 +2,7 @@
 
 #include "Failure.h"
 #include "Formats.h"
+#include "Platform.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -60,7 +61,7 @@ NpzReader::NpzReader(FileContents contents) : file(std::move(contents)) {
     fail("it is not a .npz file");
   if (file.text().starts_with("PK\5\6"))
     fail("it holds no arrays");
-  std::FILE *opened = fmemopen(file.data, file.size, "rb");
+  std::FILE *opened = openBytes(file);
   if (!opened)
     fail(std::strerror(errno));
   std::shared_ptr<std::FILE> stream(opened, std::fclose);

@@ -2,12 +2,10 @@
 
 #include "Commands.h"
 #include "Failure.h"
-
-#include <csignal>
+#include "Platform.h"
 
 int main(int argc, char **argv) {
-  // A write past the file size limit then fails, and its file is removed.
-  std::signal(SIGXFSZ, SIG_IGN);
+  arrjit::cli::prepareProcess();
   try {
     arrjit::cli::dispatch(argc, argv);
     return 0;

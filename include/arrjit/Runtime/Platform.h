@@ -19,6 +19,7 @@ class SharedLibrary {
 public:
   /// Throws a Link error with the loader's reason.
   explicit SharedLibrary(const std::string &path);
+  static bool isLoaded(const std::string &path);
 
   /// Looks in the library and in those that it depends on.
   void *find(const char *name) const;

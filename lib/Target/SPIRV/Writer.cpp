@@ -10,10 +10,10 @@
 #include "SPIRV/Writer.h"
 
 #include "arrjit/Support/Checkpoint.h"
+#include "arrjit/Support/Platform.h"
 
 #include <array>
 #include <memory>
-#include <pthread.h>
 
 using WriterState = std::array<char, ARRJIT_SPIRV_STATE_BYTES>;
 extern WriterState writerState asm("_ZN4llvm19SPIRVModuleAnalysis3MAIE");
@@ -22,12 +22,12 @@ void destroy(WriterState *) asm("_ZN4llvm5SPIRV18ModuleAnalysisInfoD2Ev");
 namespace arrjit::target {
 namespace {
 
-constinit std::mutex mutex;
+std::mutex mutex;
 constinit WriterState unused = {};
 constinit bool isSaved = false;
 
 /// A fork cannot wait for a long module, so its child drops a half-written one.
-[[maybe_unused]] const int forkHandler = pthread_atfork(nullptr, nullptr, [] {
+[[maybe_unused]] const bool forkHandler = onFork(nullptr, nullptr, [] {
   std::construct_at(&mutex);
   if (isSaved)
     writerState = unused;
