@@ -16,11 +16,12 @@
 // Without SIMD instructions, the standard library is faster than emulation.
 #define HWY_BROKEN_EMU128 1
 #define HWY_DISABLE_PCLMUL_AES
+// The targets after AVX3, however many a version knows, have lower bits.
 #if defined(__x86_64__) && defined(_WIN32)
 // GCC does not align the Windows stack for wider vectors.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX2 | HWY_AVX3 | HWY_AVX3_DL)
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX2 | HWY_AVX3 | (HWY_AVX3 - 1))
 #elif defined(__x86_64__)
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1))
 #else
 #define HWY_COMPILE_ONLY_STATIC
 #endif
@@ -52,7 +53,7 @@ namespace hwy::HWY_NAMESPACE {
   }
 ARRJIT_COMPRESS_IN_REGISTERS(int32_t)
 ARRJIT_COMPRESS_IN_REGISTERS(int64_t)
-#elif HWY_TARGET == HWY_NEON
+#elif HWY_TARGET == HWY_NEON || HWY_TARGET == HWY_NEON_WITHOUT_AES
 // Highway's own rewrites a whole vector, which may be partly another thread's.
 #define ARRJIT_STORE_ONLY_CHOSEN(T)                                            \
   HWY_API size_t CompressBlendedStore(Vec128<T> v, Mask128<T> m, Full128<T> d, \
@@ -80,8 +81,15 @@ template <typename T> constexpr int64_t lanes = HWY_LANES(T);
 template <typename T> using Ascending = hn::detail::OrderAscending<T>;
 template <typename T>
 using Traits = hn::detail::SharedTraits<hn::detail::TraitsLane<Ascending<T>>>;
+// Debian 12 has Highway 1.0.3. The other forms are those from 1.2 on.
+#define ARRJIT_OLD_HIGHWAY (HWY_MAJOR == 1 && HWY_MINOR == 0)
+
 template <typename T> struct alignas(64) Workspace {
+#if ARRJIT_OLD_HIGHWAY
   T data[hwy::SortConstants::BufNum<T>(lanes<T>)];
+#else
+  T data[hwy::SortConstants::BufNum<T, 1>(lanes<T>)];
+#endif
 };
 
 /// Lets vqsort partition elements that have not been turned into keys.
@@ -160,12 +168,20 @@ template <typename T> void sortKeys(T *keys, int64_t rows, int64_t length) {
     sortInLanes(keys, row, length);
   // Highway's own entry clears a workspace and seeds a generator for each row.
   Workspace<T> workspace{};
-  hn::detail::Generator generator(static_cast<uint64_t>(length));
   size_t levels = 2 * hwy::CeilLog2(length) + 4;
+#if ARRJIT_OLD_HIGHWAY
+  hn::detail::Generator generator(static_cast<uint64_t>(length));
   for (; row < rows; ++row)
     hn::detail::Recurse(hn::SortTag<T>(), Traits<T>(), keys + row * length,
                         keys + (row + 1) * length, length, workspace.data,
                         generator, levels);
+#else
+  uint64_t state[3] = {0x9E3779B97F4A7C15, static_cast<uint64_t>(length), 1};
+  for (; row < rows; ++row)
+    hn::detail::Recurse<hn::detail::RecurseMode::kSort>(
+        hn::SortTag<T>(), Traits<T>(), keys + row * length, length,
+        workspace.data, state, levels);
+#endif
 }
 
 #else
