@@ -102,7 +102,7 @@ struct Printer {
   }
   S operator()(const Try &n) {
     S handlers;
-    for (const auto &[classNames, target, body] : n.handlers)
+    for (const auto &[classNames, target, body, classes] : n.handlers)
       handlers += list("except", classNames, target, body);
     return list("try", n.body, handlers, n.otherwise, n.last);
   }
