@@ -34,7 +34,8 @@ def solutions(a, b):
 
 def factors(a):
     return (
-        [f(a) for f in (linalg.inv, linalg.pinv, linalg.det, linalg.cholesky, linalg.cho_factor)],
+        [f(a) for f in (linalg.inv, linalg.pinv, linalg.det, linalg.cholesky)],
+        np.triu(linalg.cho_factor(a)[0]),  # SciPy leaves the other triangle open.
         (linalg.eigh(a)[0], linalg.eigvalsh(a, lower=False), linalg.svd(a)[1], linalg.svdvals(a)),
         (linalg.norm(a), linalg.norm(a[0]), linalg.norm(a, axis=0), linalg.norm(a[0], 1)),
         (linalg.toeplitz(a[0]), linalg.toeplitz(a[0], a[1, :3]), linalg.block_diag(a, a[0], 2)),
@@ -55,7 +56,7 @@ def distances(a, b):
     return (
         [distance.cdist(a, b, metric) for metric in metrics],
         (distance.cdist(a, b, "minkowski", p=3), square, distance.squareform(square)),
-        distance.euclidean(a[0], b[1]),
+        float(distance.euclidean(a[0], b[1])),
     )
 
 

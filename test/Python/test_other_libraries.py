@@ -357,8 +357,8 @@ def test_a_tensor_s_integers_wrap_where_pytorch_s_do(torch, device, dtype):
         expected = (each.cpu().numpy() for each in function(t, np.int64(7)))
         assert_same(tuple(map(np.asarray, results)), tuple(expected))
     assert_same(np.asarray(arrjit.evaluate("-t.sum()")), np.array(-230))
-    with pytest.raises(TypeError, match="another in PyTorch"):
-        arrjit.jit(lambda ts, k: ts[0] * k)([t], np.int64(7))
+    in_a_list = arrjit.jit(lambda ts, k: ts[0] * k)([t], np.int64(7))
+    assert_same(np.asarray(in_a_list), (t * np.int64(7)).cpu().numpy())
     assert arrjit.evaluate("t + 1", out=t) is t
     assert arrjit.expression("t * k")(t=t, k=np.int64(7)).dtype == np.int64
 

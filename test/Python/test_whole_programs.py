@@ -206,7 +206,7 @@ def test_rolling_windows_with_optional_arguments(target, options):
 class Flow:
     velocity: list
     time: float = 0.0
-    spacing: tuple = (1.0, 0.5)
+    spacing: tuple = (1.0, 1.25)
 
 
 def advance(flow, dt, steps):
@@ -227,3 +227,4 @@ def advance(flow, dt, steps):
 def test_a_fluid_solver_with_helpers_in_another_module(target):
     velocity = [random_array((12, 10), np.float64, seed=k) / 100 for k in range(2)]
     check_like_python(advance, Flow(velocity), 0.05, 20, target=target, rtol=1e-10)
+    assert advance(Flow(velocity), 0.05, 40) < 1  # It is stable, so no NaNs were compared.
