@@ -75,7 +75,9 @@ def test_the_command_on_aarch64_makes_neon_kernels():
 
 @needs_cross
 def test_the_c_api_on_aarch64():
-    done = on_arm(ARM_BUILD / "test/bin/CAPITests", "--gtest_brief=1")
+    # QEMU cannot exec an AArch64 program, and aborts when a forked child starts a thread.
+    others = "--gtest_filter=-Devices.SayWhyOneIsAbsent:*.WorksOrSaysWhyNotAfterFork/*"
+    done = on_arm(ARM_BUILD / "test/bin/CAPITests", "--gtest_brief=1", others)
     print(done.stdout)
     assert done.returncode == 0
 
