@@ -19,7 +19,7 @@ needs_cross = pytest.mark.skipif(not ARM_ROOT.name, reason="run by tools/dev cro
 
 QEMU = ["qemu-aarch64", "-cpu", "neoverse-n1", "-L", ARM_ROOT]
 # Of the execution tests, one in this many runs.
-SHARE = 40
+SHARE = 20
 # These start other programs, link code that is built for this machine, or import pyopencl.
 NATIVE_ONLY = [
     "test_extern_*",
