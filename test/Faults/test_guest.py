@@ -242,7 +242,8 @@ def test_every_c_function_takes_nulls():
     # Only generated code and plans call these.
     called = [name for _, name in functions if not re.match("arrjit_(launch|routine_)", name)]
     # For these, NULL is the CPU or no argument at all.
-    harmless = {"arrjit_device_synchronize", "arrjit_device_order_streams", "arrjit_cache_clear"}
+    harmless = {"arrjit_device_synchronize", "arrjit_device_order_streams"}
+    harmless |= {"arrjit_cache_clear", "arrjit_cache_configure"}
     refusing = {name for result, name in functions if "arrjit_status" in result} - harmless
     assert len(called) > 50 and len(refusing) > 10
     succeeds(f"""
