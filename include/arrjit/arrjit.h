@@ -812,10 +812,10 @@ typedef struct arrjit_call_options {
   int32_t grid;
   /* The most bytes that the call may hold in new buffers at once. */
   int64_t memory_limit;
-  /* Ends a call that is still compiling, or running on the CPU, after this
-   * long. */
+  /* Ends a call that is still compiling, running on the CPU, or in a loop on a
+   * GPU, after this long. */
   double timeout_seconds;
-  /* Asked about every 20 ms during either. Nonzero ends the call. */
+  /* Asked about every 20 ms during those. Nonzero ends the call. */
   int (*should_stop)(void *context);
   /* Called before the call compiles, waits for a device or starts long work:
    * once, and again after the host's callbacks. An interpreter releases its

@@ -75,7 +75,7 @@ Description readDescription(const arrjit_description &given) {
   return description;
 }
 
-bool isAlike(const Check &check, const arrjit_answer &answer) {
+bool isAlike(const Probe &check, const arrjit_answer &answer) {
   return check.identity == answer.identity &&
          check.exists == (answer.object != nullptr) &&
          check.kind == answer.value.kind &&
@@ -115,7 +115,7 @@ void *Invocation::objectOf(AnswerId id) const {
              : nullptr;
 }
 
-arrjit_answer Invocation::ask(const Check &check) {
+arrjit_answer Invocation::ask(const Probe &check) {
   arrjit_answer answer = {};
   void *object = objectOf(check.object);
   void *key = check.key ? check.key : objectOf(check.keyObject);
@@ -125,11 +125,11 @@ arrjit_answer Invocation::ask(const Check &check) {
   return answer;
 }
 
-const Check *Invocation::replay(const Binding &binding) {
+const Probe *Invocation::replay(const Binding &binding) {
   answers = {replayed.emplace(binding.checks.size()).begin(),
              binding.checks.size()};
   arrjit_answer *next = answers.data();
-  for (const Check &check : binding.checks) {
+  for (const Probe &check : binding.checks) {
     arrjit_answer &answer = *next++;
     if (check.isSettled)
       continue;
@@ -216,7 +216,7 @@ bool Recorder::isSteady(const Question &question, const Answer &answer) {
              std::to_string(answers.size()) + answer.path, answer.words[0]);
 }
 
-void Recorder::describe(const arrjit_answer &found, Check &check,
+void Recorder::describe(const arrjit_answer &found, Probe &check,
                         Answer &answer) {
   arrjit_description described = {};
   const arrjit_host &host = *invocation.host;
@@ -234,7 +234,7 @@ void Recorder::describe(const arrjit_answer &found, Check &check,
 }
 
 Answer Recorder::record(const Question &question) {
-  Check check{.question = static_cast<arrjit_question>(question.kind),
+  Probe check{.question = static_cast<arrjit_question>(question.kind),
               .object = question.object,
               .keyObject = question.keyObject,
               .key = question.key.empty() ? nullptr : intern(question.key),
@@ -288,7 +288,7 @@ Answer Recorder::ask(const Question &question) {
 
 void Recorder::pin(AnswerId id) {
   runOnCaller([&] {
-    Check &check = binding->checks[id];
+    Probe &check = binding->checks[id];
     if (std::exchange(check.isPinned, true))
       return;
     check.words = answers[id].words;

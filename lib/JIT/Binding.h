@@ -8,7 +8,7 @@
 namespace arrjit::jit {
 
 /// A question, and what its answer must be like.
-struct Check {
+struct Probe {
   arrjit_question question = ARRJIT_ASK_SELF;
   AnswerId object = noAnswer, keyObject = noAnswer;
   void *key = nullptr;
@@ -24,11 +24,11 @@ struct Check {
   AnswerId sameAs = noAnswer;
   std::string path;
 
-  bool operator==(const Check &) const = default;
+  bool operator==(const Probe &) const = default;
 };
 
 struct Binding {
-  std::vector<Check> checks;
+  std::vector<Probe> checks;
   /// Those that are arguments, and those that must be different objects.
   std::vector<AnswerId> hidden, distinct;
   /// The function's own, and then the hidden ones.
@@ -67,7 +67,7 @@ public:
 
 private:
   Answer record(const Question &question);
-  void describe(const arrjit_answer &given, Check &check, Answer &answer);
+  void describe(const arrjit_answer &given, Probe &check, Answer &answer);
   std::string pathOf(const Question &question) const;
   bool isSteady(const Question &question, const Answer &answer);
   void addLeaves(size_t argument, SampleLeaves &sample) const;

@@ -50,7 +50,7 @@ std::string Invocation::whyCompiled() {
   Variant last = function.latest();
   if (!last.executable)
     return "it was the first call";
-  if (const Check *check =
+  if (const Probe *check =
           last.binding && host ? replay(*last.binding) : nullptr)
     return check->path.empty() ? "the function has changed"
                                : "'" + check->path + "' has changed";

@@ -137,11 +137,13 @@ def test_among_loops_and_stores(schedule):
     check("cpu", text, random_array(50) / 8, 5, options={"schedule": schedule})
 
 
-def test_it_heeds_the_limits_of_a_call():
+def test_it_heeds_the_limits_of_a_call(request):
     function, a = compiled("cpu", "def f(a): return argsort(a)"), random_array(1 << 23, np.float64)
     function(a[:9])
     with pytest.raises(MemoryError):
         function(a, memory_limit=5 * a.nbytes // 2)
+    arrjit.set_num_threads(1)  # Many cores would finish before the fourth question.
+    request.addfinalizer(lambda: arrjit.set_num_threads(0))
     # The copy before the sort is too short to be asked about, so the routine must be.
     asked = []
     with pytest.raises(arrjit.CancelledError):

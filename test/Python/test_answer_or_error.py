@@ -623,6 +623,192 @@ def test_dask_with_a_generator_argument():
     )
 
 
+# ---- Iterators, views and sets
+
+
+def rises(u, n):
+    for _ in range(n):
+        u += 1
+        yield u[0]
+
+
+def draws(n):
+    for _ in range(n):
+        yield np.random.rand()
+
+
+def test_a_loop_sees_each_step_of_a_generator_that_stores():
+    def f(x, n):
+        total = 0.0
+        for _, _ in zip(range(n), rises(x, n), strict=False):
+            total += x[1]
+        return total
+
+    same(f, X, 3)
+
+
+def test_a_generator_reads_the_variables_that_its_loop_sets():
+    def f(x):
+        k = total = 0.0
+
+        def shifted():
+            for v in x:
+                yield v + k
+
+        for _, v in zip(x, shifted(), strict=False):
+            k = k + 1
+            total += v
+        return total
+
+    same(f, X)
+
+
+def test_any_stops_its_generator():
+    same(lambda x, n: any(v > 2 for v in rises(x, n)), X, 4)
+
+
+def test_zip_takes_its_generators_draws_in_turn():
+    same(lambda n: list(zip(draws(n), draws(n), strict=False)), 3)
+
+
+def test_next_stops_its_filter():
+    def f(x):
+        def visit(i):
+            x[i] = 0
+            return i > 0
+
+        return next(filter(visit, range(4)))
+
+    same(f, X)
+
+
+def test_zip_takes_one_iterator_twice():
+    def f(x):
+        it = iter(x)
+        return list(zip(it, it, strict=False))
+
+    same(f, X)
+
+
+class Reader:
+    def __init__(self, x):
+        self.items = iter(x)
+
+    def read(self):
+        return next(self.items)
+
+
+def test_an_iterator_in_an_attribute_moves_on():
+    def f(x):
+        reader = Reader(x)
+        return reader.read(), reader.read()
+
+    same(f, X)
+
+
+def test_an_iterator_in_a_closure_moves_on():
+    def f(x):
+        def reader():
+            it = iter(x)
+            return lambda: next(it)
+
+        read = reader()
+        return read(), read()
+
+    same(f, X)
+
+
+def test_finally_calls_a_function_that_reads_a_variable():
+    def f(x):
+        k = 5.0
+
+        def put():
+            x[3] = k
+
+        try:
+            if x[0] > 0:
+                return 1
+            k = 7.0
+        finally:
+            put()
+        return 2
+
+    same(f, X)
+
+
+def test_finally_reads_what_a_nested_function_has_set():
+    def f(x):
+        k = 1.0
+
+        def change():
+            nonlocal k
+            k = 5.0
+
+        try:
+            change()
+            if x[0] > 0:
+                return 1
+            else:
+                return 2
+        finally:
+            x[3] = k
+
+    same(f, X)
+
+
+def test_a_view_of_a_dictionary_shows_later_stores():
+    def f(d):
+        values = d.values()
+        d["a"] = 5.0
+        return sum(values)
+
+    same(f, {"a": 1.0, "b": 2.0})
+
+
+def test_a_convolution_keeps_a_nan_of_its_second_operand_local():
+    signal = pytest.importorskip("scipy.signal")
+    same(lambda k, x: np.isnan(signal.convolve(k, x)), X[:2], np.array([1, 2, np.nan, 3, 4, 5]))
+
+
+def test_correlate2d_conjugates_a_larger_second_operand():
+    signal = pytest.importorskip("scipy.signal")
+    a = np.arange(9.0).reshape(3, 3) * (1 + 1j)
+    same(lambda a, b: signal.correlate2d(a, b, "valid"), np.ones((2, 2), complex), a)
+
+
+def test_solve_keeps_float32_with_small_integers():
+    linalg = pytest.importorskip("scipy.linalg")
+    same(lambda a, b: linalg.solve(a, b), np.eye(2, dtype="f4"), np.array([1, 2], "u1"))
+
+
+def test_a_set_compares_its_keys_exactly():
+    same(lambda x: (0.1 in set(x), collections.Counter(x)[0.1]), np.array([0.1, 0.2], "f4"))
+
+
+def test_a_set_display_compares_its_keys_exactly():
+    same(lambda x: x[0] in {0.1, 0.5}, np.array([0.1], "f4"))
+
+
+def test_a_counter_of_numbers_has_no_tuple():
+    same(lambda x: collections.Counter(x)[1, 2], np.array([1, 2]))
+
+
+def test_a_set_hides_its_models_attributes():
+    same(lambda x: hasattr(set(x), "keys"), X)
+
+
+class Ticker:
+    def __iter__(self):
+        return iter([7, 8])
+
+    def __next__(self):
+        return 1
+
+
+def test_next_calls_the_method():
+    same(lambda x: next(Ticker()), X)
+
+
 # ---- What must compile
 
 

@@ -51,10 +51,10 @@ private:
   // Binding.cpp
   [[noreturn]] void failInHost() const;
   void *objectOf(AnswerId id) const;
-  arrjit_answer ask(const Check &check);
+  arrjit_answer ask(const Probe &check);
   /// Asks a binding's questions again. Gives the first that is answered
   /// otherwise, or null.
-  const Check *replay(const Binding &binding);
+  const Probe *replay(const Binding &binding);
 
   // Recipes.cpp
   class Assembler;

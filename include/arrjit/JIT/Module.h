@@ -25,7 +25,7 @@ namespace arrjit::jit {
 
 class Module;
 struct Binding;
-struct Check;
+struct Probe;
 
 struct Explanation {
   std::string text;

@@ -166,9 +166,9 @@ bool takesLists(llvm::StringRef builtin) {
 }
 
 bool asksOnlyForClass(llvm::StringRef builtin) {
-  return llvm::is_contained(
-      {"builtins.isinstance", "builtins.hasattr", "builtins.type"},
-      builtin.split(' ').first);
+  return llvm::is_contained({"builtins.isinstance", "builtins.hasattr",
+                             "builtins.getattr", "builtins.type"},
+                            builtin.split(' ').first);
 }
 
 /// Only Python's own iterators leave another's items for later.

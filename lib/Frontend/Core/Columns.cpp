@@ -316,11 +316,10 @@ DType Columns::commonDType(Context &c) const {
       Value any = c.call("any", {hasType(c, *each.second, each.first)});
       return c.fetch(toArray(c, any), 1);
     };
-    if (present.empty()
-            ? &each == &doubtful.back()
-            : resultType(c, more).dtype == resultType(c, present).dtype)
-      present = more;
-    else if (c.speculation.predict(c, isPresent) != false)
+    bool isCertain = present.empty() ? &each == &doubtful.back()
+                                     : resultType(c, more).dtype ==
+                                           resultType(c, present).dtype;
+    if (isCertain || c.speculation.predict(c, isPresent) != false)
       present = more;
   }
   return resultType(c, present).dtype;

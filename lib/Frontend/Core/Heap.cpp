@@ -2,6 +2,7 @@
 #include "Identity.h"
 #include "Members.h"
 #include "Numbers.h"
+#include "Objects.h"
 #include "OuterLists.h"
 #include "Text.h"
 
@@ -15,6 +16,7 @@ namespace arrjit::frontend {
 namespace {
 
 using Kind = ObjectState::Kind;
+using Part = ObjectState::View::Part;
 
 constexpr std::string_view memberPrefix = "<member ";
 /// What a hidden variable holds for a member that is not there.
@@ -212,8 +214,16 @@ void Heap::store(Context &c, ObjectState &object, const Value &given,
                  "outside it");
   if (object.isFrozen)
     c.fail(ErrorKind::Value, "the result of a cached function is read-only");
+  if (value && value->is<Iterator>())
+    c.fail(
+        ErrorKind::NotImplemented,
+        "an attribute or a dictionary cannot hold an iterator; make it a list");
   Value key = constantKey(c, given);
   std::string literal = keyLiteral(c, key);
+  std::erase_if(object.views,
+                [](const auto &view) { return view.items.expired(); });
+  bool changesKeys = !object.views.empty() &&
+                     load(c, object, key).has_value() != value.has_value();
   auto addMember = [&](ObjectState &owner) {
     if (owner.members.try_emplace(literal, ObjectState::Member{key}).second)
       owner.order.push_back(literal);
@@ -240,6 +250,7 @@ void Heap::store(Context &c, ObjectState &object, const Value &given,
   }
   addMember(object);
   set(c, object, literal, value);
+  renewViews(c, object, key, changesKeys);
   needsDistinct |= object.isOuter();
   hasClassStores |= object.isOuter() && object.kind == Kind::Class;
   for (ObjectState *other : object.aliases ? *object.aliases : Aliases()) {
@@ -285,6 +296,46 @@ Values Heap::keysOf(Context &c, ObjectState &object) {
       present.push_back(key);
   }
   return present;
+}
+
+Values Heap::itemsOfView(Context &c, ObjectState &dictionary, Part part) {
+  Values items = keysOf(c, dictionary);
+  if (part == Part::Keys)
+    return items;
+  for (Value &item : items) {
+    Value value = loaded(c, load(c, dictionary, item).value());
+    item = part == Part::Values ? value : Tuple({item, value});
+  }
+  return items;
+}
+
+Tuple Heap::viewOf(Context &c, ObjectState &dictionary, Part part) {
+  Tuple view(itemsOfView(c, dictionary, part), true);
+  view.fields = viewFields;
+  dictionary.views.push_back({part, path(), view.shared});
+  return view;
+}
+
+void Heap::renewViews(Context &c, ObjectState &dictionary, const Value &key,
+                      bool changesKeys) {
+  const Unusable stale{"is in a view of a dictionary that a loop or a branch "
+                       "on data has changed since"};
+  for (const ObjectState::View &view : std::vector(dictionary.views)) {
+    std::shared_ptr<Values> items = view.items.lock();
+    if (!items || (view.part == Part::Keys && !changesKeys))
+      continue;
+    if (view.path == path()) {
+      *items = itemsOfView(c, dictionary, view.part);
+      continue;
+    }
+    if (changesKeys)
+      c.failUnlessUnrolled(ErrorKind::Type,
+                           "a loop or a branch on data cannot change the keys "
+                           "of a dictionary that has a view");
+    for (auto [own, item] : llvm::zip(keysOf(c, dictionary), *items))
+      if (keyLiteral(c, own) == keyLiteral(c, key))
+        item = view.part == Part::Values ? Value(stale) : Tuple({own, stale});
+  }
 }
 
 bool Heap::isMember(std::string_view variable) {

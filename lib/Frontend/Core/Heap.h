@@ -81,6 +81,16 @@ struct ObjectState {
   bool isFrozen = false;
   std::shared_ptr<Aliases> aliases;
 
+  /// What a dictionary's keys(), values() or items() has given, and on which
+  /// path.
+  struct View {
+    enum class Part : uint8_t { Keys, Values, Items };
+    Part part;
+    uint64_t path;
+    std::weak_ptr<Values> items;
+  };
+  std::vector<View> views;
+
   bool isOuter() const { return outer.id != noAnswer; }
 };
 
@@ -120,6 +130,10 @@ public:
   /// The keys of the members that it has now, in order.
   Values keysOf(Context &c, ObjectState &object);
 
+  /// A list that shows the dictionary's later stores too.
+  Tuple viewOf(Context &c, ObjectState &dictionary,
+               ObjectState::View::Part part);
+
   static bool isMember(std::string_view variable);
   /// The object of a hidden variable, and its value outside the open paths'
   /// innermost, which has just been closed.
@@ -150,6 +164,10 @@ public:
 private:
   friend class Context;
 
+  Values itemsOfView(Context &c, ObjectState &dictionary,
+                     ObjectState::View::Part part);
+  void renewViews(Context &c, ObjectState &dictionary, const Value &key,
+                  bool changesKeys);
   void set(Context &c, ObjectState &object, const std::string &literal,
            const std::optional<Value> &value);
 

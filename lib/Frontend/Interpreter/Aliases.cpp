@@ -166,7 +166,8 @@ void endIterator(Scope &scope, const Iterator &iterator) {
                     "make it a list to go through it twice"};
   };
   for (Scope *each = &scope; each; each = each->caller) {
-    replaceIn(each->variables, visit);
+    for (Scope *around = each; around; around = around->parent)
+      replaceIn(around->variables, visit);
     if (each->firstMemory <= serial)
       break;
   }

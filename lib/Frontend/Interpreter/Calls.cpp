@@ -405,7 +405,8 @@ Values Interpreter::bindParameters(const Function &function,
   return values;
 }
 
-Value Interpreter::callFunction(const Function &function, Arguments arguments) {
+Value Interpreter::callFunction(const Function &function,
+                                const Arguments &arguments) {
   Values values = bindParameters(function, arguments);
   if (function.definition->isGenerator) {
     values.insert(values.begin(), function);
@@ -436,7 +437,7 @@ Value Interpreter::itemAt(const Value &object, const Value &index) {
 
 Value Interpreter::invoke(const Value &callee, Arguments arguments) {
   if (const auto *function = callee.as<Function>())
-    return callFunction(*function, std::move(arguments));
+    return callFunction(*function, arguments);
   if (ObjectState *type = asObject(callee, ObjectState::Kind::Class))
     return instantiate(*this, *type, std::move(arguments));
   if (std::optional<Value> method =

@@ -197,7 +197,13 @@ void Interpreter::run(const ast::Try &statement) {
       llvm::append_range(guarded, handler.body);
     std::vector<std::string> bound = ast::usesIn(guarded).bound;
     std::optional<bool> returned = knownTruth(variable(flow::returned));
-    for (const std::string &name : ast::usesIn(statement.last).read) {
+    for (const Value &value : llvm::make_second_range(before))
+      if (const auto *nested = value.as<Function>())
+        llvm::append_range(bound, nested->definition->nonlocals);
+    std::vector<std::string> read = ast::usesIn(statement.last).read;
+    if (scope->function)
+      llvm::append_range(read, ast::usesIn(scope->function->body).captured);
+    for (const std::string &name : read) {
       if (returned == true && scope->variables.contains(name))
         continue;
       if (llvm::is_contained(bound, name))

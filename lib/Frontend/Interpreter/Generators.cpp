@@ -7,7 +7,8 @@
 #include "Core/Numbers.h"
 #include "Core/Objects.h"
 #include "Core/Operators.h"
-#include "Interpreter.h"
+#include "Core/Stores.h"
+#include "Outer.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -27,6 +28,48 @@ static bool repeatsMutableItem(const Tuple &all) {
     return item.is<Object>() && !seen.insert(item.as<Object>()->state).second;
   };
   return llvm::any_of(all.items(), repeats);
+}
+
+/// The members of the first so many objects.
+static Values membersOf(Context &c, size_t count) {
+  Values all;
+  for (size_t number = 0; number < count; ++number) {
+    ObjectState &object = c.heap.objects[number];
+    for (const auto &member : llvm::make_second_range(object.members))
+      all.push_back(c.heap.load(c, object, member.key).value_or(None{}));
+  }
+  return all;
+}
+
+void runAhead(Interpreter &c, const std::function<void()> &make) {
+  std::vector<Buffer> buffers = c.speculation.arguments;
+  // One that is not in memory yet gets a first store when it is put there.
+  std::vector<std::shared_ptr<Storage>> values;
+  for (const Scope *each = &c.currentScope(); each; each = each->caller)
+    for (const Value &value : llvm::make_second_range(each->variables))
+      if (const auto *array = value.as<Array>();
+          array && array->storage->buffer)
+        buffers.push_back(array->storage->buffer);
+      else if (array)
+        values.push_back(array->storage);
+  auto countEffects = [&] {
+    size_t count = c.outer ? c.outer->work.callbacks.size() : 0;
+    for (const Buffer &buffer : buffers)
+      count += storesInto(buffer).size();
+    for (const std::shared_ptr<Storage> &storage : values)
+      count +=
+          storage->buffer && storesInto(storage->buffer).size() > 1 ? 1 : 0;
+    return count;
+  };
+  size_t objects = c.heap.objects.size(), effects = countEffects();
+  Values members = membersOf(c, objects);
+  make();
+  if (countEffects() != effects ||
+      !llvm::equal(members, membersOf(c, objects), identical))
+    c.fail(ErrorKind::NotImplemented,
+           "these items are all made before the first is taken, so the stores "
+           "and calls of the host that make them would be out of order; make "
+           "them a list first");
 }
 
 Value itemsAhead(Context &c, const Value &generator) {

@@ -86,6 +86,7 @@ public:
 
   /// One with no names but the built-ins.
   Scope &newScope() { return scopes.emplace_back(); }
+  const Scope &currentScope() const { return *scope; }
   Scope &topScope() { return scopes.front(); }
   Value evaluateIn(Scope &where, const ast::Expression &expression);
   void executeIn(Scope &where, const ast::Block &block);
@@ -363,7 +364,7 @@ private:
   void noteUnboundName(const std::string &name);
 
   // Calls.cpp
-  Value callFunction(const Function &function, Arguments arguments);
+  Value callFunction(const Function &function, const Arguments &arguments);
   Values bindParameters(const Function &function, Arguments arguments);
   Value mapFunction(const Function &function, Values arguments);
   Value runStatements(const Function &function, const Values &arguments);

@@ -34,19 +34,24 @@ bool isComputed(const Value &value) {
                : isSingle(value) && !value.is<Host>();
 }
 
-/// Whether a loop stores, and goes through such as `self.table.items()`, which
-/// can be evaluated again.
-bool isStillTheSameView(const ast::For &loop) {
-  const auto *call = loop.iterable->as<ast::Call>();
-  const ast::Expression *root = call ? call->callee : nullptr;
-  while (root && root->as<ast::Attribute>())
-    root = root->as<ast::Attribute>()->object;
-  ast::NameUses uses = ast::usesIn(loop.body);
-  llvm::append_range(uses.bound,
-                     ast::usesIn(loop.target, /*isTarget=*/true).bound);
-  return root && root != call->callee && root->as<ast::Name>() &&
-         uses.storesIntoItems &&
-         !llvm::is_contained(uses.bound, root->as<ast::Name>()->id);
+/// Whether no iterator is among the sources twice, at any depth.
+bool hasDistinctSources(const Value &value, std::set<uint64_t> &seen) {
+  const auto *iterator = value.as<Iterator>();
+  const Tuple *sources = iterator ? &iterator->sources : value.as<Tuple>();
+  if (iterator && !seen.insert(sources->serial).second)
+    return false;
+  return !sources || llvm::all_of(sources->items(), [&](const Value &each) {
+    return hasDistinctSources(each, seen);
+  });
+}
+
+/// Whether it may make its items before the first is taken.
+bool mayRunAhead(const Value &iterable) {
+  const auto *iterator = iterable.as<Iterator>();
+  return iterator && ((iterator->generator &&
+                       (iterator->generator->clauses.size() > 1 ||
+                        !iterator->generator->clauses[0].conditions.empty())) ||
+                      llvm::any_of(iterator->sources.items(), mayRunAhead));
 }
 
 /// The lengths of the lists that an iterable goes through.
@@ -96,7 +101,8 @@ Interpreter::Items Interpreter::itemsOf(const Source &source) {
     return itemsOf([own] { return *own; });
   if (iterable.is<std::string>() ||
       asObject(iterable, ObjectState::Kind::Generator)) {
-    Value all = itemsAhead(*this, iterable);
+    Value all;
+    runAhead(*this, [&] { all = itemsAhead(*this, iterable); });
     Items items = itemsOf([all] { return all; });
     items.isReadAtOnce = iterable.is<Object>();
     return items;
@@ -113,6 +119,9 @@ Interpreter::Items Interpreter::itemsOf(const Source &source) {
 
 Interpreter::Items Interpreter::itemsOf(const Iterator &iterator,
                                         const Source &source) {
+  if (std::set<uint64_t> seen; !hasDistinctSources(iterator, seen))
+    fail(ErrorKind::NotImplemented, "one iterator cannot be given twice; slice "
+                                    "or reshape a list of its items");
   endIterator(*scope, iterator);
   const Values &given = iterator.sources.items();
   auto column = [&](size_t k) {
@@ -229,25 +238,24 @@ void Interpreter::iterate(const ast::For &loop, const Value &iterable,
                           const std::function<void(const Items &)> &run) {
   Held held(*this, iterable);
   Exprs listed = listedItems(*this, iterable);
-  auto hostCalls = [&] { return outer ? outer->work.callbacks.size() : 0; };
-  size_t before = hostCalls();
-  // A view of a dictionary shows what the loop stores into that.
-  Source source = std::cref(held);
-  if (const auto *view = iterable.as<Tuple>();
-      view && view->fields == viewFields && isStillTheSameView(loop))
-    source = [&] { return evaluate(*loop.iterable); };
-  Items items = itemsOf(source);
-  size_t ahead = hostCalls();
+  Items items;
+  auto start = [&] { items = itemsOf(std::cref(held)); };
+  mayRunAhead(iterable) ? runAhead(*this, start) : start();
+  if (items.isReadAtOnce && scope->function) {
+    std::vector<std::string> captured =
+        ast::usesIn(scope->function->body).captured;
+    for (const std::string &name : ast::usesIn(loop.body).bound)
+      if (llvm::is_contained(captured, name))
+        fail(ErrorKind::NotImplemented, "this loop's items are made before it "
+                                        "starts, and might not see it set '" +
+                                            name + "'; make them a list first");
+  }
   if (items.isReadAtOnce && ast::usesIn(loop.body).storesIntoItems)
     fail(ErrorKind::NotImplemented,
          "a loop that stores cannot take its items from a generator with an "
          "'if' or a second 'for', from pairwise() of an array, or from chain() "
          "of an iterator; make them a list first");
   run(items);
-  if (items.isReadAtOnce && before < ahead && ahead < hostCalls())
-    fail(ErrorKind::NotImplemented,
-         "this loop's items are made before it starts, so its calls of the "
-         "host would be out of order; make them a list first");
   if (!listed.empty() && listedItems(*this, held()) != listed)
     fail(ErrorKind::NotImplemented,
          "a list cannot grow while a loop goes through it");

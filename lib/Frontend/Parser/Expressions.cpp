@@ -4,6 +4,9 @@
 
 #include <unordered_set>
 
+#include <algorithm>
+#include <cmath>
+
 namespace arrjit::parser {
 
 using ast::BinaryOp;
@@ -132,6 +135,14 @@ const Expression *Parser::parseOperators(Precedence loosest) {
   return left;
 }
 
+/// Whether `==` would round it to a narrow float, as a set does not.
+static bool mayBeRounded(const Expression *item) {
+  if (const auto *sign = item->as<ast::Unary>())
+    return mayBeRounded(sign->operand);
+  const auto *real = item->as<ast::Float>();
+  return real && std::fmod(real->value, 0.125) != 0;
+}
+
 const Expression *Parser::parseComparison(const Expression *first) {
   ast::Position position = token.position;
   ast::Compare chain{{}, {first}};
@@ -146,7 +157,9 @@ const Expression *Parser::parseComparison(const Expression *first) {
     chain.ops.push_back(op);
     const Expression *operand = parseOperators(Precedence::BitOr);
     // A set has no order, which does not matter here.
-    if (const auto *set = operand->as<ast::Set>(); set && op >= CompareOp::In)
+    if (const auto *set = operand->as<ast::Set>();
+        set && op >= CompareOp::In &&
+        std::ranges::none_of(set->items, mayBeRounded))
       operand = make(operand->position, ast::Sequence{set->items});
     chain.operands.push_back(operand);
   }

@@ -25,6 +25,17 @@ def as_array(items):
 def item_of(values, k, is_python):
     return values[k].item() if is_python else values[k]
 
+def matches(values, item):
+    """Keys are equal only if their values are, with no rounding to a common type."""
+    if not np.isscalar(item) or isinstance(item, str):
+        return np.zeros(len(values), bool)
+    if "f" not in (values.dtype.kind, np.result_type(item).kind):
+        return values == item
+    found = np.float64(values) == np.float64(item)
+    if values.dtype.kind != np.result_type(item).kind and abs(np.float64(item)) >= 2**53 and found.any():
+        raise NotImplementedError("an integer and a float of 2**53 or more cannot be compared as keys")
+    return found
+
 OPERATORS = {
     "operator.bitwise_or": "__or__", "operator.bitwise_and": "__and__", "operator.subtract": "__sub__",
     "operator.bitwise_xor": "__xor__", "operator.equal": "__eq__", "operator.not_equal": "__ne__",
@@ -32,17 +43,17 @@ OPERATORS = {
 }
 
 class Set:
-    """It has `keys`, which are constants, or else sorted `values`."""
+    """It has `_keys`, which are constants, or else sorted `_values`."""
 
     def __init__(self, kind, items):
-        self.kind, self.keys, self.values, self.is_python, self.widest = kind, {}, None, None, 0.0
+        self.kind, self._keys, self._values, self.is_python, self.widest = kind, {}, None, None, 0.0
         items = listed(items)
         if is_numbers(items):
             values, self.is_python = as_array(items)
-            self.values = np.unique(values)
+            self._values = np.unique(values)
             self.widen(values)
         else:
-            self.keys = {key: None for key in items}
+            self._keys = {key: None for key in items}
 
     def widen(self, values):
         """A table of more slots than `widest` has each number at its own value."""
@@ -53,49 +64,49 @@ class Set:
         return _module("arrjit._models").EMPTY_SETS[self.kind.__name__]
 
     def __arrjit_items__(self):
-        if self.values is None:
-            return list(self.keys)
-        return _collect(item_of(self.values, k, self.is_python) for k in range(len(self.values)))
+        if self._values is None:
+            return list(self._keys)
+        return _collect(item_of(self._values, k, self.is_python) for k in range(len(self._values)))
 
     def __arrjit_call__(self, function, name, args, kwargs):
         if name.startswith("operator."):
             return getattr(as_set(args[0]), OPERATORS.get(name, "refuse"))(*args[1:])
         if not name.startswith("builtins.") or args[0] is not self:
             _refuse("NumPy would take a set as one object; give it sorted() of the set")
-        is_free = not kwargs and (name != "builtins.sum" or self.values is not None and self.values.dtype.kind != "f")
+        is_free = not kwargs and (name != "builtins.sum" or self._values is not None and self._values.dtype.kind != "f")
         return function(self.__arrjit_items__() if is_free else self.__iter__(), *args[1:], **kwargs)
 
     def __iter__(self):
         # Python's table is less than 3/5 full, and has at least 8 slots.
-        if len(self) > 1 and (self.values is None or self.widest >= max(8, len(self) * 5 // 3)):
+        if len(self) > 1 and (self._values is None or self.widest >= max(8, len(self) * 5 // 3)):
             raise NotImplementedError("Python's order for this set depends on its hash table; go through sorted() of it")
         return self.__arrjit_items__()
 
     def __len__(self):
-        return len(self.values if self.values is not None else self.keys)
+        return len(self._values if self._values is not None else self._keys)
 
     def __contains__(self, item):
-        if self.values is None:
-            return any([key == item for key in self.keys])
-        return np.isscalar(item) and not isinstance(item, str) and bool((self.values == item).any())
+        if self._values is None:
+            return any([key == item for key in self._keys])
+        return bool(matches(self._values, item).any())
 
     def become(self, other, keeps_own, keeps_both, keeps_other):
         other = other if isinstance(other, Set) else Set(self.kind, other)
-        if self.values is not None and other.values is not None:
-            if (keeps_other or not keeps_own) and (self.values.dtype != other.values.dtype or self.is_python != other.is_python):
+        if self._values is not None and other._values is not None:
+            if (keeps_other or not keeps_own) and (self._values.dtype != other._values.dtype or self.is_python != other.is_python):
                 _refuse("the numbers in a set need one type")
-            own = self.values[np.where(np.isin(self.values, other.values), keeps_both, keeps_own)]
-            self.values = np.union1d(own, np.setdiff1d(other.values, self.values)) if keeps_other else own
+            own = self._values[np.where(np.isin(self._values, other._values), keeps_both, keeps_own)]
+            self._values = np.union1d(own, np.setdiff1d(other._values, self._values)) if keeps_other else own
             self.widest = max(self.widest, other.widest)
-        elif self.values is None and other.values is None:
-            own = [key for key in self.keys if (keeps_both if key in other.keys else keeps_own)]
-            self.keys = {key: None for key in own + [key for key in other.keys if keeps_other and key not in self.keys]}
-        elif len(other.keys if self.values is not None else self.keys) > 0:
+        elif self._values is None and other._values is None:
+            own = [key for key in self._keys if (keeps_both if key in other._keys else keeps_own)]
+            self._keys = {key: None for key in own + [key for key in other._keys if keeps_other and key not in self._keys]}
+        elif len(other._keys if self._values is not None else self._keys) > 0:
             _refuse("a set cannot hold both numbers and other things")
-        elif self.values is not None:
-            self.values = self.values if keeps_own else self.values[:0]
+        elif self._values is not None:
+            self._values = self._values if keeps_own else self._values[:0]
         elif keeps_other:
-            self.values, self.is_python, self.widest = other.values, other.is_python, other.widest
+            self._values, self.is_python, self.widest = other._values, other.is_python, other.widest
         return self
 
     def change(self, others, *keeps):
@@ -182,7 +193,7 @@ class Counts:
     def __len__(self): return len(self.distinct)
     def __iter__(self): return self.keys()
     def __contains__(self, key): return self[key] > 0
-    def __getitem__(self, key): return int(np.where(self.distinct == key, self.counts, 0).sum())
+    def __getitem__(self, key): return int(np.where(matches(self.distinct, key), self.counts, 0).sum())
     def __eq__(self, other): _refuse("Counters cannot be compared")
 
 def new_dictionary(function):

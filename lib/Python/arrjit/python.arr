@@ -106,6 +106,10 @@ def next_item(function):
     def first(items, *default):
         if not hasattr(items, "__next__"):
             raise TypeError("this is not an iterator")
+        if getattr(getattr(items, "__next__", None), "__name__", None) == "__next__":
+            if default:
+                _refuse("next() of an instance takes no default here")
+            return items.__next__()
         for item in items:
             return item
         if not default:

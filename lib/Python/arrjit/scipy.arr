@@ -31,6 +31,7 @@ def linalg_pinv(a, *, rtol=None, check_finite=True):
 
 def linalg_solve(a, b, lower=False, overwrite_a=False, overwrite_b=False, check_finite=True, assume_a=None):
     a, b = matrix(a, check_finite), finite(b, check_finite)
+    b = b.astype(np.result_type(a, b))
     if assume_a in ("pos", "positive definite"):
         return linalg_cho_solve((linalg_cholesky(a, lower, False, False), lower), b, False, False)
     if assume_a in ("her", "hermitian") or (assume_a in ("sym", "symmetric") and a.dtype.kind == "f"):
@@ -41,6 +42,7 @@ def linalg_solve(a, b, lower=False, overwrite_a=False, overwrite_b=False, check_
 
 def linalg_solve_triangular(a, b, trans=0, lower=False, unit_diagonal=False, overwrite_b=False, check_finite=True):
     a, b = matrix(a, check_finite), finite(b, check_finite)
+    b = b.astype(np.result_type(a, b))
     a = np.tril(a) if lower else np.triu(a)
     if unit_diagonal:
         np.fill_diagonal(a, 1)
@@ -292,10 +294,12 @@ def slid(a, weights, mode, shift, boundary="fill", fillvalue=0):
 
 def signal_convolve(in1, in2, mode="full", method="auto"):
     a, b = operands(in1, in2, mode)
+    if not np.isfinite(b).all() or (method != "direct" and not np.isfinite(a).all()):
+        raise NotImplementedError("how far SciPy spreads a NaN or an infinity depends on its method: use np.convolve or ndimage.convolve")
     return slid(a, np.flip(b), mode, 0)
 
 def signal_correlate(in1, in2, mode="full", method="auto"):
-    return signal_convolve(in1, np.conj(np.flip(in2)), mode)
+    return signal_convolve(in1, np.conj(np.flip(in2)), mode, method)
 
 def signal_convolve2d(in1, in2, mode="full", boundary="fill", fillvalue=0):
     a, b = operands(in1, in2, mode)
@@ -304,6 +308,8 @@ def signal_convolve2d(in1, in2, mode="full", boundary="fill", fillvalue=0):
     return slid(a, np.flip(b), mode, 0, boundary, fillvalue)
 
 def signal_correlate2d(in1, in2, mode="full", boundary="fill", fillvalue=0):
+    if mode == "valid" and (np.iscomplexobj(in1) or np.iscomplexobj(in2)) and np.size(in2) > np.size(in1):
+        raise NotImplementedError("correlate2d() of complex numbers needs the larger operand first")
     if mode != "same":
         return signal_convolve2d(in1, np.conj(np.flip(in2)), mode, boundary, fillvalue)
     a, b = operands(in1, in2, mode)

@@ -3,6 +3,8 @@
 #include "Builtins.h"
 #include "OpenCL/Linked.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace arrjit::target {
@@ -38,12 +40,30 @@ Value *lowerTrailingZeros(Builder &b, CallInst &call) {
                                 b.CreateAnd(b.CreateNot(value), less));
 }
 
+/// No value that is out of range reaches the driver's own conversion.
+Value *lowerSaturatingConversion(Builder &b, CallInst &call) {
+  Value *x = call.getArgOperand(0);
+  unsigned bits = call.getType()->getIntegerBitWidth();
+  Value *limit = ConstantFP::get(x->getType(),
+                                 std::ldexp(1.0, static_cast<int>(bits) - 1));
+  Value *isHigh = b.CreateFCmpOGE(x, limit),
+        *isLow = b.CreateFCmpOLE(x, b.CreateFNeg(limit));
+  Value *inside = b.CreateSelect(
+      b.CreateFCmpOLT(b.CreateUnaryIntrinsic(Intrinsic::fabs, x), limit), x,
+      ConstantFP::getZero(x->getType()));
+  return b.CreateSelect(isHigh, b.getInt(APInt::getSignedMaxValue(bits)),
+                        b.CreateSelect(isLow,
+                                       b.getInt(APInt::getSignedMinValue(bits)),
+                                       b.CreateFPToSI(inside, call.getType())));
+}
+
 /// Replaces the arrjit.* declarations of a scalarised module, and the
 /// intrinsics that are more than OpenCL 1.2 has.
 void lowerToOpenCLBuiltins(Module &module) {
   lowerHalfConversions(module, /*hasInstructions=*/false);
   rewriteCalls(module, mathPrefix, lowerMath);
   rewriteCalls(module, "llvm.cttz.", lowerTrailingZeros);
+  rewriteCalls(module, "llvm.fptosi.sat.", lowerSaturatingConversion);
   for (StringRef hint : {"llvm.lifetime.", "llvm.assume",
                          "llvm.experimental.noalias.scope.decl"})
     rewriteCalls(module, hint, [](Builder &, CallInst &call) { return &call; });

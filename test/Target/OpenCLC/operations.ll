@@ -40,6 +40,15 @@ define void @floats(ptr addrspace(1) %p, float %x) "arrjit-kernel"="1" {
   ret void
 }
 
+; CHECK-LABEL: void saturate(
+; CHECK: >= 0x1p63
+; CHECK: (long)
+define void @saturate(ptr addrspace(1) %p, double %x) "arrjit-kernel"="1" {
+  %y = call i64 @llvm.fptosi.sat.i64.f64(double %x)
+  store i64 %y, ptr addrspace(1) %p
+  ret void
+}
+
 ; CHECK-LABEL: void swap(
 ; CHECK: uint [[A:v[0-9]+]] = [[A]]_next;
 ; CHECK: uint [[B:v[0-9]+]] = [[B]]_next;

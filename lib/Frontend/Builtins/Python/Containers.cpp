@@ -35,16 +35,11 @@ std::optional<Value> itemIfAny(Context &c, K call) {
 }
 
 Value viewOf(Context &c, K call) {
-  Values items = c.heap.keysOf(c, dictionaryOf(call));
-  for (Value &item : items) {
-    if (call.name == "dict.keys")
-      break;
-    Value value = loaded(c, c.heap.load(c, dictionaryOf(call), item).value());
-    item = call.name == "dict.values" ? value : Tuple({item, value});
-  }
-  Tuple view(std::move(items), true);
-  view.fields = viewFields;
-  return view;
+  using enum ObjectState::View::Part;
+  return c.heap.viewOf(c, dictionaryOf(call),
+                       call.name == "dict.keys"    ? Keys
+                       : call.name == "dict.items" ? Items
+                                                   : Values);
 }
 
 Value popKey(Context &c, K call) {
@@ -210,7 +205,7 @@ Section containerMethods() {
         },
         "The same, after adding it if there is none.", true},
        {"dict.keys() dict.values() dict.items()", "self", viewOf,
-        "A list of them as they are now.", true},
+        "A view, which is returned to the caller as a list.", true},
        {"dict.update()", "self, *items, **more",
         [](Context &c, K call) {
           update(c, dictionaryOf(call), call);

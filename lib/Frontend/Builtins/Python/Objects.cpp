@@ -242,7 +242,6 @@ Section publicRows() {
             true}}};
 }
 
-/// docs/bindings.md describes those that start with an underscore.
 Section hiddenRows() {
   return {
       "",
@@ -281,8 +280,14 @@ Section hiddenRows() {
           operands.insert(operands.begin(), call["first"]);
           return applyOperator(c, toText(c, call["name"]), operands);
         },
-        "", true},
-       {"_append_to_host", "list, item",
+        "", true}}};
+}
+
+/// docs/bindings.md describes these.
+Section modelRows() {
+  return {
+      "",
+      {{"_append_to_host", "list, item",
         [](Context &c, K call) {
           hostObject(c, call["list"]);
           c.appendToHostList(*call["list"].as<Object>(), call["item"]);
@@ -444,6 +449,8 @@ bool isInstance(Context &c, const Value &object, const Value &classes) {
   return name == "object" || name == builtinClassOf(object);
 }
 
-std::vector<Section> objectSections() { return {publicRows(), hiddenRows()}; }
+std::vector<Section> objectSections() {
+  return {publicRows(), hiddenRows(), modelRows()};
+}
 
 } // namespace arrjit::frontend

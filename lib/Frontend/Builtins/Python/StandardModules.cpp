@@ -59,8 +59,11 @@ Value copyOfObject(Context &c, const Value &value, bool isDeep, Values &seen) {
       description.isUnique)
     return value;
   for (size_t k = 0; k < seen.size(); ++k)
-    if (seen[k].is<Object>() && identical(seen[k++], value))
-      return seen[k];
+    if (seen[k].is<Object>()) {
+      ++k; // Its copy follows it.
+      if (identical(seen[k - 1], value))
+        return seen[k];
+    }
   ObjectState *type =
       object.kind == Kind::Instance ? classOf(c, value) : nullptr;
   auto defines = [&](const char *name) {
