@@ -319,3 +319,13 @@ def test_a_local_array_keeps_its_path_s_dtype(target, carried):
     x = np.array([1.0, -1.0, 0.5])
     python = reference(text.replace("@elementwise", ""))
     assert compiled(target, text)(x).tolist() == [python(each) for each in x]
+
+
+def test_a_loop_that_computes_a_constant_beyond_an_int64_settles(target):
+    text = """def f(x, n):
+        r = 0.1
+        for i in range(n):
+            if x[i] > r:
+                r = math.floor(2**63 - 4 + 0.5)
+        return r > 1"""
+    check(target, text, np.arange(3.0), 3)

@@ -748,7 +748,7 @@ def test_finally_reads_what_a_nested_function_has_set():
             change()
             if x[0] > 0:
                 return 1
-            else:
+            else:  # noqa: RET505
                 return 2
         finally:
             x[3] = k

@@ -2,6 +2,7 @@
 #include "Optionals.h"
 #include "OuterLists.h"
 
+#include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/STLExtras.h"
 
 namespace arrjit::frontend {
@@ -87,7 +88,10 @@ bool sameScalars(const Scalars &a, const Scalars &b) {
 
 bool same(const Host &a, const Host &b) {
   return a.kind == b.kind && a.weak == b.weak && a.re == b.re && a.im == b.im &&
-         a.big == b.big;
+         (a.big && b.big ? llvm::APSInt::isSameValue(
+                               llvm::APSInt(*a.big, /*isUnsigned=*/false),
+                               llvm::APSInt(*b.big, /*isUnsigned=*/false))
+                         : a.big == b.big);
 }
 bool same(const Array &a, const Array &b) {
   return a.storage == b.storage && a.dtype == b.dtype && a.shape == b.shape &&
