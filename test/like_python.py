@@ -10,6 +10,7 @@ import io
 import numpy as np
 
 import arrjit
+from arrjit._program import parse_cached
 from harness import assert_same
 
 
@@ -49,10 +50,16 @@ def _run(function, args, kwargs, seed):
     return result, printed.getvalue(), np.random.random()
 
 
+def jit_afresh(function, **options):
+    """It shares no code with an earlier test's, so its compilations can be counted."""
+    parse_cached.cache_clear()
+    return arrjit.jit(function, **options)
+
+
 def check_like_python(function, *args, target="cpu", rtol=0.0, calls=2, **kwargs):
     """Each side has its own copy of the arguments, which carry their state from call to call."""
     __tracebackhide__ = True
-    compiled = arrjit.jit(function, target=target)
+    compiled = jit_afresh(function, target=target)
     ours, theirs = copy.deepcopy((args, kwargs)), copy.deepcopy((args, kwargs))
     for seed in range(calls):
         assert_alike(_run(compiled, *ours, seed), _run(function, *theirs, seed), rtol)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import arrjit
-from like_python import check_like_python
+from like_python import check_like_python, jit_afresh
 
 LOW, HIGH = np.linspace(0, 1, 9), np.linspace(1, 9, 9)
 
@@ -24,7 +24,7 @@ def test_a_side_that_cannot_be_compiled_fails_only_when_taken(target):
     with pytest.raises(arrjit.Error, match="einsum") as raised:
         compiled(HIGH)
     assert raised.value.line == scaled.__code__.co_firstlineno + 3
-    assert compiled.compilations == 1 or target != "cpu"  # A GPU has variants for alignment.
+    assert compiled.compilations == 1
 
 
 def ranks_differ(x):
@@ -69,7 +69,7 @@ def test_the_data_may_decide_a_type(function, target):
 
 
 def test_each_outcome_is_compiled_once():
-    compiled = arrjit.jit(label)
+    compiled = jit_afresh(label)
     assert [compiled(x) for x in (LOW, HIGH) * 3] == ["low", "high"] * 3
     assert compiled.compilations == 2
 
