@@ -51,7 +51,8 @@ def test_externs_and_deadlines(triple):
 
 
 @pytest.mark.parametrize("driver", ["cuda", "opencl"])
-def test_a_gpu_object_says_that_the_driver_is_missing(triple, driver):
+def test_a_gpu_object_says_that_the_driver_is_missing(triple, driver, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", "none")  # Wine would pass on this machine's drivers.
     system = system_for(triple)
     emitted = system.emit(INPUTS / "hosted.arr", "--prefix=my_", f"--target={driver}")
     program = system.link(INPUTS / "hosted.c", emitted)
