@@ -126,7 +126,7 @@ r_[{x}, {y}]
 packbits({mask}, {axis})
 unpackbits(astype({x}, uint8), {axis})
 insert({x}, {i}, 1, {axis})
-insert({x}, [0, -1, 0], take({x}, [0], {axis}), {axis})
+insert({x}, [0, {i}, 0], take({x}, [0], {axis}), {axis})
 trim_zeros(ravel({t}))
 rollaxis({x}, {axis})
 cumulative_sum({t}, axis={axis}, include_initial=True)
